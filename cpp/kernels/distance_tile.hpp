@@ -1,0 +1,41 @@
+// Exact distances between two small sets of rows.
+//
+// Each lane holds one pair and runs through the columns in order, without fusing, so the results
+// have the same bits as the scalar formulas of metric/formula.hpp on every instruction set.
+#pragma once
+
+#include "base/mask.hpp"
+
+namespace bosket::kernel {
+
+// Points stored by coordinate, with a vector's worth of readable values after the last.
+template <class T>
+struct Panel {
+  const T* data;
+  Index stride;
+
+  const T* coordinate(Index dimension) const { return data + dimension * stride; }
+};
+
+enum class Fold { sqeuclidean, euclidean, manhattan, chebyshev, hamming, dot, cosine };
+
+struct FoldTile {
+  Fold fold;
+  Index dimensions;
+  const double* rows;  // row-major
+  Index row_count;
+  Panel<double> columns;
+  Index column_count;
+  double* out;
+  Index out_stride;
+  // Squared lengths, for the cosine alone.
+  const double* row_squares = nullptr;
+  const double* column_squares = nullptr;
+};
+
+void fold_tile(const FoldTile& tile);
+
+// Jaccard distances from one row to the given rows of a table of bits, `words` to a row.
+void jaccard_row(const Mask* row, const Mask* table, Index words, RowIds columns, double* out);
+
+}  // namespace bosket::kernel

@@ -1,0 +1,161 @@
+#include "kernels/leaf_scan.hpp"
+
+#include "kernels/simd.hpp"
+
+namespace bosket::kernel {
+namespace {
+
+template <Norm norm, class V>
+V extend(V total, V difference) {
+  if constexpr (norm == Norm::l1) return total + abs(difference);
+  if constexpr (norm == Norm::maximum) return max(total, abs(difference));
+  if constexpr (std::is_same_v<V, Vec<float>>) return multiply_add(difference, difference, total);
+  return total + difference * difference;
+}
+
+template <Norm norm, class V>
+V start(V difference) {
+  return norm == Norm::l2 ? difference * difference : abs(difference);
+}
+
+template <class Body>
+Mask with_norm(Norm norm, Body body) {
+  if (norm == Norm::l2) return body(std::integral_constant<Norm, Norm::l2>());
+  if (norm == Norm::l1) return body(std::integral_constant<Norm, Norm::l1>());
+  return body(std::integral_constant<Norm, Norm::maximum>());
+}
+
+// Records one query's reduced distances to the targets from `first` on.
+template <class T, int Vectors>
+[[gnu::always_inline]] inline Mask record(const LeafScan<T>& scan, int query, int first,
+                                          const Vec<T> (&totals)[Vectors]) {
+  const auto within = [&](T bound) {
+    Mask found = 0;
+    unrolled<Vectors>([&](int v) { found |= at_most(totals[v], splat(bound)) << v * lanes<T>; });
+    return (found << first) & scan.targets.members;
+  };
+  const bool opening = first <= lowest(scan.targets.members);
+  const Mask near = within(scan.bounds[query]);
+  scan.near[query] = opening ? near : scan.near[query] | near;
+  if (scan.sure) scan.sure[query] = within(scan.inner) | (opening ? 0 : scan.sure[query]);
+  if (scan.reduced) {
+    T* out = scan.reduced + query * mask_width + first;
+    unrolled<Vectors>([&](int v) { store(out + v * lanes<T>, totals[v]); });
+  }
+  return Mask{near != 0} << query;
+}
+
+// Calls strip(first) for each run of `Width` targets that has a member.
+template <int Width, class Strip>
+Mask for_each_strip(Mask targets, Strip strip) {
+  Mask found = 0;
+  while (targets) {
+    const int first = lowest(targets) / Width * Width;
+    found |= strip(first);
+    targets &= ~(first_bits(Width) << first);
+  }
+  return found;
+}
+
+// Two or three dimensions: the targets stay in registers while the queries pass by.
+template <Norm norm, int Dimensions>
+Mask scan_held(const LeafScan<double> scan) {
+  constexpr int vectors = vector_registers / 8;
+  return for_each_strip<vectors * lanes<double>>(scan.targets.members, [&](int first) {
+    Vec<double> targets[Dimensions][vectors];
+    unrolled<Dimensions>([&](int dimension) {
+      const double* from = scan.targets.panel.coordinate(dimension) + first;
+      unrolled<vectors>([&](int v) { targets[dimension][v] = load(from + v * lanes<double>); });
+    });
+    Mask found = 0;
+    for (const int query : Members(scan.queries.members)) {
+      Vec<double> totals[vectors];
+      unrolled<Dimensions>([&](int dimension) {
+        const double value = scan.queries.panel.coordinate(dimension)[query];
+        unrolled<vectors>([&](int v) {
+          const Vec<double> difference = value - targets[dimension][v];
+          totals[v] = dimension ? extend<norm>(totals[v], difference) : start<norm>(difference);
+        });
+      });
+      found |= record(scan, query, first, totals);
+    }
+    return found;
+  });
+}
+
+// Any dimension: takes the lowest `Queries` of `waiting` through one strip of targets.
+template <Norm norm, int Queries, int Vectors, class T>
+Mask scan_block(const LeafScan<T>& scan, Mask& waiting, int first) {
+  int queries[Queries];
+  unrolled<Queries>([&](int q) { queries[q] = pop_lowest(waiting); });
+  Vec<T> totals[Queries][Vectors];
+  unrolled<Queries>([&](int q) { unrolled<Vectors>([&](int v) { totals[q][v] = Vec<T>{}; }); });
+  const T* values = scan.queries.panel.data;
+  const T* from = scan.targets.panel.data + first;
+  for (Index left = scan.dimensions; left > 0; --left) {
+    Vec<T> targets[Vectors];
+    unrolled<Vectors>([&](int v) { targets[v] = load(from + v * lanes<T>); });
+    unrolled<Queries>([&](int q) {
+      const Vec<T> value = splat(values[queries[q]]);
+      unrolled<Vectors>(
+          [&](int v) { totals[q][v] = extend<norm>(totals[q][v], value - targets[v]); });
+    });
+    values += scan.queries.panel.stride;
+    from += scan.targets.panel.stride;
+  }
+  Mask found = 0;
+  unrolled<Queries>([&](int q) { found |= record(scan, queries[q], first, totals[q]); });
+  return found;
+}
+
+template <Norm norm, class T>
+Mask scan_streamed(const LeafScan<T> scan) {
+  constexpr int vectors = vector_registers / 8;
+  return for_each_strip<vectors * lanes<T>>(scan.targets.members, [&](int first) {
+    Mask found = 0, waiting = scan.queries.members;
+    int left = std::popcount(waiting);
+    for (; left >= 4; left -= 4) found |= scan_block<norm, 4, vectors>(scan, waiting, first);
+    for (; left >= 1; left -= 1) found |= scan_block<norm, 1, vectors>(scan, waiting, first);
+    return found;
+  });
+}
+
+}  // namespace
+
+Mask near_box(Norm norm, Index dimensions, LeafPoints<double> points, const double* bounds,
+              const double* low, const double* high) {
+  constexpr int vectors = 4;
+  const Mask near = with_norm(norm, [&](auto fixed_norm) {
+    return for_each_strip<vectors * lanes<double>>(points.members, [&](int first) {
+      Vec<double> totals[vectors] = {};
+      for (Index dimension = 0; dimension < dimensions; ++dimension) {
+        const Vec<double> least = splat(low[dimension]), greatest = splat(high[dimension]);
+        unrolled<vectors>([&](int v) {
+          const auto values = load(points.panel.coordinate(dimension) + first + v * lanes<double>);
+          totals[v] = extend<fixed_norm()>(totals[v], values - min(max(values, least), greatest));
+        });
+      }
+      Mask found = 0;
+      unrolled<vectors>([&](int v) {
+        const int shift = first + v * lanes<double>;
+        found |= at_most(totals[v], load(bounds + shift)) << shift;
+      });
+      return found;
+    });
+  });
+  return near & points.members;
+}
+
+Mask scan_leaf(const LeafScan<double>& scan) {
+  return with_norm(scan.norm, [&](auto norm) {
+    if (scan.dimensions == 2) return scan_held<norm(), 2>(scan);
+    if (scan.dimensions == 3) return scan_held<norm(), 3>(scan);
+    return scan_streamed<norm()>(scan);
+  });
+}
+
+Mask scan_sketch(const LeafScan<float>& scan) {
+  return with_norm(scan.norm, [&](auto norm) { return scan_streamed<norm()>(scan); });
+}
+
+}  // namespace bosket::kernel

@@ -1,0 +1,41 @@
+// Comparisons between two leaves of a tree, each of at most 64 points.
+//
+// They work on reduced distances: the sum of squares for l2, and the distance itself otherwise.
+#pragma once
+
+#include "kernels/distance_tile.hpp"
+
+namespace bosket::kernel {
+
+enum class Norm { l1, l2, maximum };
+
+// The members of a leaf that take part.
+template <class T>
+struct LeafPoints {
+  Panel<T> panel;
+  Mask members;
+};
+
+// The points whose reduced distance to the box is at most their own bound (64 are readable).
+Mask near_box(Norm norm, Index dimensions, LeafPoints<double> points, const double* bounds,
+              const double* low, const double* high);
+
+template <class T>
+struct LeafScan {
+  Norm norm;
+  Index dimensions;
+  LeafPoints<T> queries;
+  LeafPoints<T> targets;
+  const T* bounds;       // by query
+  Mask* near;            // out, by query: the targets within its bound
+  T* reduced = nullptr;  // optional out, 64 to a query: the reduced distances
+  T inner = 0;
+  Mask* sure = nullptr;  // optional out, by query: the targets within `inner`
+};
+
+// Both return the queries that have a near target. scan_leaf has the bits of the scalar formula;
+// scan_sketch may fuse.
+Mask scan_leaf(const LeafScan<double>& scan);
+Mask scan_sketch(const LeafScan<float>& scan);
+
+}  // namespace bosket::kernel

@@ -1,0 +1,286 @@
+#include "kernels/nearest_center.hpp"
+
+#include <algorithm>
+
+#include "kernels/rows.hpp"
+#include "kernels/simd.hpp"
+
+namespace bosket::kernel {
+namespace {
+
+using Floats = Vec<float>;
+using Ints = Vec<std::int32_t>;
+constexpr int width = lanes<float>;
+
+constexpr float unbounded = std::numeric_limits<float>::infinity();
+
+// Factors that push a float32 result past its own rounding, and past that of the float64 formula.
+constexpr float up = 1 + 0x1p-21f;
+constexpr float down = 1 - 0x1p-21f;
+
+// A key is a lower bound on a squared distance whose last bits are replaced by the slot's place in
+// its group. Keys order as integers, so one minimum finds both the value and the slot. (Negative
+// ones order wrongly among themselves, but two of them leave the row doubtful in any case.)
+struct TwoLeast {
+  Ints first = splat(INT32_MAX);
+  Ints second = splat(INT32_MAX);
+
+  void insert(Ints keys) {
+    second = min(second, max(first, keys));
+    first = min(first, keys);
+  }
+};
+
+template <int Parity>
+Ints alternate_lanes(Ints a, Ints b) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+    return __builtin_shufflevector(a, b, (2 * Lane + Parity)...);
+  }(std::make_integer_sequence<int, width>());
+}
+
+// A tournament over the lanes of `Count` rows, all played at once: each row keeps width / Count
+// lanes of the result.
+template <int Count>
+[[gnu::always_inline]] inline TwoLeast across_lanes(const TwoLeast* rows) {
+  if constexpr (Count == 1) {
+    return *rows;
+  } else {
+    const TwoLeast a = across_lanes<Count / 2>(rows), b = across_lanes<Count / 2>(rows + Count / 2);
+    TwoLeast merged{
+        alternate_lanes<0>(a.first, b.first),
+        min(alternate_lanes<0>(a.second, b.second), alternate_lanes<1>(a.second, b.second))};
+    merged.insert(alternate_lanes<1>(a.first, b.first));
+    return merged;
+  }
+}
+
+template <class T>
+Vec<T> gather(const T* from, const std::int32_t* places) {
+  Vec<T> values;
+  unrolled<width>([&](int lane) { values[lane] = from[places[lane]]; });
+  return values;
+}
+
+// A comparison sets every bit of a true lane, which spells NaN.
+Mask lanes_where(Ints comparison) {
+  return at_most(Floats(comparison), Floats{}) ^ first_bits(width);
+}
+
+// Row numbers within a block, with room to pad the last vector.
+struct RowList {
+  Index count = 0;
+  alignas(64) std::int32_t rows[center_block + width];
+
+  void append(Index first, Mask members) {
+#if defined(__AVX512F__)
+    const Ints numbers = Ints{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + int(first);
+    store(rows + count, Ints(_mm512_maskz_compress_epi32(members, __m512i(numbers))));
+    count += std::popcount(members);
+#else
+    unrolled<width>([&](int lane) {
+      rows[count] = static_cast<std::int32_t>(first + lane);
+      count += members >> lane & 1;
+    });
+#endif
+  }
+};
+
+// One call's work. `Dimensions` is an Index, or a constant for very short rows.
+template <class Dimensions>
+class Block {
+ public:
+  Block(const CenterSlots& centers, const BoundedRows& rows, Dimensions dimensions)
+      : centers_(centers),
+        rows_(rows),
+        dimensions_(dimensions),
+        padded_(round_up(rows.count, slot_run)),
+        place_mask_(static_cast<int>(std::bit_ceil<std::size_t>(centers.group_size)) - 1) {}
+
+  void reassign(Reassigned& out) {
+    // A row's own group comes first: it tightens the upper bound, which then rules out most others.
+    const RowList active = loosen_bounds();
+    if (centers_.groups == 1) {
+      visit_group(0, active);
+    } else {
+      for (Index group = 0; group < centers_.groups; ++group) visit_group(group, owned_by(group));
+      for (Index group = 0; group < centers_.groups; ++group) visit_group(group, tempted_by(group));
+    }
+    conclude(out);
+  }
+
+ private:
+  float* lower(Index group) const { return rows_.lower + group * padded_; }
+
+  Floats least_lower(Index first) const {
+    Floats least = load(lower(0) + first);
+    for (Index group = 1; group < centers_.groups; ++group) {
+      least = min(least, load(lower(group) + first));
+    }
+    return least;
+  }
+
+  template <class Test>
+  RowList active_rows_where(Test test) const {
+    RowList list;
+    for (Index first = 0; first < rows_.count; first += width) {
+      list.append(first, active_[first / width] & test(first));
+    }
+    return list;
+  }
+
+  // Widens the bounds by the centres' drift and lists the rows where they now overlap.
+  RowList loosen_bounds() {
+    for (Index group = 0; group < centers_.groups; ++group) {
+      const float drift = centers_.group_drifts[group];
+      float* bounds = lower(group);
+      for (Index first = 0; first < rows_.count; first += width) {
+        store(bounds + first, (load(bounds + first) - drift) * down);
+      }
+    }
+    for (Index first = 0; first < rows_.count; first += width) {
+      const Floats drifts = gather(centers_.drifts, rows_.slots + first);
+      const Floats upper = (load(rows_.upper + first) + drifts) * up;
+      store(rows_.upper + first, upper);
+      store(before_ + first, load(rows_.slots + first));
+      store(best_ + first, splat(unbounded));
+      active_[first / width] = at_most(least_lower(first), upper) &
+                               first_bits(std::min<Index>(width, rows_.count - first));
+    }
+    return active_rows_where([](Index) { return ~Mask{0}; });
+  }
+
+  Mask began_in(Index group, Index first) const {
+    const auto places =
+        Vec<std::uint32_t>(load(before_ + first) - int(group * centers_.group_size));
+    return lanes_where(places < static_cast<std::uint32_t>(centers_.group_size));
+  }
+
+  RowList owned_by(Index group) const {
+    return active_rows_where([&](Index first) { return began_in(group, first); });
+  }
+
+  RowList tempted_by(Index group) const {
+    return active_rows_where([&](Index first) {
+      return at_most(load(lower(group) + first), load(rows_.upper + first)) &
+             ~began_in(group, first);
+    });
+  }
+
+  // The two least keys of a group for `Rows` rows, lane by lane.
+  template <int Rows>
+  [[gnu::always_inline]] void score(Index group, const std::int32_t* list, TwoLeast* out) const {
+    const float shrink = 1 - centers_.error.relative;
+    const float* rows[Rows];
+    Floats row_squares[Rows];
+    TwoLeast least[Rows];
+    unrolled<Rows>([&](int r) {
+      rows[r] = rows_.rows + Index{list[r]} * dimensions_;
+      row_squares[r] = splat(rows_.squares[list[r]] * shrink - centers_.error.absolute);
+    });
+    Ints places;
+    unrolled<width>([&](int lane) { places[lane] = lane; });
+    const Index end = (group + 1) * centers_.group_size;
+    for (Index slot = group * centers_.group_size; slot < end; slot += width, places += width) {
+      const float* panel = centers_.panels + (slot & -slot_run) * dimensions_ + slot % slot_run;
+      const Floats center_squares = load(centers_.squares + slot) * shrink;
+      Floats totals[Rows];
+      unrolled<Rows>([&](int r) { totals[r] = center_squares + row_squares[r]; });
+      for (Index dimension = 0; dimension < dimensions_; ++dimension) {
+        const Floats values = load(panel + dimension * slot_run);
+        unrolled<Rows>(
+            [&](int r) { totals[r] = multiply_add(splat(rows[r][dimension]), values, totals[r]); });
+      }
+      unrolled<Rows>([&](int r) { least[r].insert((Ints(totals[r]) & ~place_mask_) | places); });
+    }
+    unrolled<Rows>([&](int r) { out[r] = least[r]; });
+  }
+
+  // Scores the listed rows against a group. Afterwards a row's bound for the group covers all its
+  // centres, and `rest_` has the bound without the row's best centre so far.
+  void visit_group(Index group, RowList list) {
+    if (list.count == 0) return;
+    std::fill_n(list.rows + list.count, width, list.rows[list.count - 1]);
+    constexpr int at_once = std::is_same_v<Dimensions, Index> ? std::min(width, 8) : width / 4;
+    for (Index at = 0; at < list.count; at += width) {
+      const std::int32_t* rows = list.rows + at;
+      const Index count = std::min<Index>(width, list.count - at);
+      TwoLeast by_row[width];
+      for (int r = 0; r < count; r += at_once) score<at_once>(group, rows + r, by_row + r);
+      const TwoLeast least = across_lanes<width>(by_row);
+
+      const auto floor_of = [&](Ints keys) { return Floats(max(keys, Ints{}) & ~place_mask_); };
+      alignas(64) std::int32_t slots[width];
+      store(slots, (least.first & place_mask_) + static_cast<int>(group * centers_.group_size));
+      const Floats squares = gather(rows_.squares, rows) + gather(centers_.squares, slots);
+      const Floats error = squares * centers_.error.relative + centers_.error.absolute;
+      const Floats ceiling = Floats(max(least.first, Ints{}) | place_mask_) + 2 * error;
+      const Floats upper = squares < sketch_limit * sketch_limit ? sqrt(ceiling) * up : unbounded;
+      const Floats first = sqrt(floor_of(least.first)) * down;
+      const Floats second = sqrt(floor_of(least.second)) * down;
+      float* bounds = lower(group);
+      for (int lane = 0; lane < count; ++lane) {
+        const std::int32_t row = rows[lane];
+        bounds[row] = first[lane];
+        if (first[lane] >= best_[row]) continue;
+        best_[row] = first[lane];
+        rest_[row] = second[lane];
+        best_bound_[row] = bounds + row;
+        rows_.upper[row] = upper[lane];
+        rows_.slots[row] = slots[lane];
+      }
+    }
+  }
+
+  // A doubtful row keeps the bounds that cover every centre, so they hold whichever it is given.
+  void conclude(Reassigned& out) {
+    const RowList active = active_rows_where([](Index) { return ~Mask{0}; });
+    for (Index at = 0; at < active.count; ++at) {
+      *best_bound_[active.rows[at]] = rest_[active.rows[at]];
+    }
+    out.moved_count = out.doubtful_count = 0;
+    for (Index first = 0; first < rows_.count; first += width) {
+      const Mask visited = active_[first / width];
+      const Mask doubtful = visited & at_most(least_lower(first), load(rows_.upper + first));
+      const Mask moved = lanes_where(load(rows_.slots + first) != load(before_ + first));
+      for (const int lane : Members(moved & ~doubtful)) {
+        out.moved[out.moved_count++] = static_cast<std::int32_t>(first + lane);
+      }
+      for (const int lane : Members(doubtful)) {
+        *best_bound_[first + lane] = best_[first + lane];
+        out.doubtful[out.doubtful_count++] = static_cast<std::int32_t>(first + lane);
+      }
+    }
+  }
+
+  const CenterSlots centers_;
+  const BoundedRows rows_;
+  const Dimensions dimensions_;
+  const Index padded_;
+  const int place_mask_;
+
+  Mask active_[center_block / width];
+  alignas(64) std::int32_t before_[center_block];
+  alignas(64) float best_[center_block];
+  float rest_[center_block];
+  float* best_bound_[center_block];
+};
+
+}  // namespace
+
+void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassigned& out) {
+  with_dimensions(centers.dimensions,
+                  [&](auto dimensions) { Block(centers, rows, dimensions).reassign(out); });
+}
+
+void sparse_products(const SparseRows& table, Index row, const double* centers, Index stride,
+                     double* out) {
+  std::fill_n(out, stride, 0.0);
+  table.for_each(row, [&](Index column, double value) {
+    const double* from = centers + column * stride;
+    for (Index at = 0; at < stride; at += lanes<double>) {
+      store(out + at, multiply_add(splat(value), load(from + at), load(out + at)));
+    }
+  });
+}
+
+}  // namespace bosket::kernel

@@ -1,0 +1,63 @@
+// The assignment step of k-means on float32 sketches, with Yinyang's bounds (Ding and others 2015).
+//
+// Centres sit in slots, and consecutive slots form groups. A row keeps an upper bound on the
+// distance to its own centre and, for each group, a lower bound on the distances to the group's
+// other centres. With one group these are Hamerly's bounds. All rounding is accounted for, so a
+// row that the kernel decides has the nearest centre of the float64 formula.
+#pragma once
+
+#include "base/array.hpp"
+
+namespace bosket::kernel {
+
+// Groups are whole multiples of this many slots.
+inline constexpr Index slot_run = 16;
+
+// The most rows in one call.
+inline constexpr Index center_block = 1024;
+
+// The squared distance computed for a row x and a centre c is off by at most
+// relative * (|x|^2 + |c|^2) + absolute.
+struct SketchError {
+  float relative;
+  float absolute;
+};
+
+struct CenterSlots {
+  Index dimensions;
+  Index groups;
+  Index group_size;
+  const float* panels;   // -2 c, as [run of slots][dimension][slot in run]
+  const float* squares;  // |c|^2 by slot; huge for a vacant slot
+  SketchError error;
+  // At least how far each centre, and the farthest of each group, moved since the last call.
+  const float* drifts;
+  const float* group_drifts;
+};
+
+// All arrays but `rows` have room for `count` rounded up to slot_run.
+struct BoundedRows {
+  Index count;
+  const float* rows;  // row-major
+  const float* squares;
+  std::int32_t* slots;
+  float* upper;
+  float* lower;  // [group][row], a group's rows rounded up as above
+};
+
+// Rows by their place in the block, ascending.
+struct Reassigned {
+  Index moved_count;
+  Index doubtful_count;
+  std::int32_t moved[center_block];     // decided, and in another slot than before
+  std::int32_t doubtful[center_block];  // too close to call: the caller settles them
+};
+
+void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassigned& out);
+
+// The products of a sparse row with each centre. `centers` is [column][centre], `stride` to a
+// column, which is a multiple of 8.
+void sparse_products(const SparseRows& table, Index row, const double* centers, Index stride,
+                     double* out);
+
+}  // namespace bosket::kernel

@@ -1,0 +1,82 @@
+#include "kernels/rows.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/sum.hpp"
+#include "kernels/simd.hpp"
+
+namespace bosket::kernel {
+namespace {
+
+float squared_length(const float* row, Index columns) {
+  float total = 0;
+  Index column = 0;
+  if (columns >= lanes<float>) {
+    Vec<float> totals{};
+    for (; column + lanes<float> <= columns; column += lanes<float>) {
+      totals = multiply_add(load(row + column), load(row + column), totals);
+    }
+    unrolled<lanes<float>>([&](int lane) { total += totals[lane]; });
+  }
+  for (; column < columns; ++column) total += row[column] * row[column];
+  return total;
+}
+
+}  // namespace
+
+double largest_magnitude(Reals values, Index begin, Index end) {
+  return values.visit([=]<class T>(const T* data) -> double {
+    // Without the sign, bit patterns order as the numbers do, and NaN comes after infinity.
+    using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+    Bits largest = 0;
+    for (Index at = begin; at < end; ++at) {
+      largest = std::max(largest, std::bit_cast<Bits>(data[at]) & std::numeric_limits<Bits>::max());
+    }
+    return std::bit_cast<T>(largest);
+  });
+}
+
+void gather_rows(const DenseRows& table, RowIds rows, double* out) {
+  table.values.visit([&](const auto* data) {
+    with_dimensions(table.columns, [&](auto columns) {
+      for (const RowId row : rows) {
+        const auto* from = data + Index{row} * columns;
+        for (Index column = 0; column < columns; ++column) out[column] = from[column];
+        out += columns;
+      }
+    });
+  });
+}
+
+void sketch_rows(const double* rows, Index count, Index dimensions, const double* origin,
+                 double scale, float* out, float* squared_lengths) {
+  with_dimensions(dimensions, [&](auto columns) {
+    for (Index row = 0; row < count; ++row, rows += columns, out += columns) {
+      for (Index column = 0; column < columns; ++column) {
+        const double value = (rows[column] - origin[column]) * scale;
+        out[column] =
+            static_cast<float>(min<double>(max<double>(value, -sketch_limit), sketch_limit));
+      }
+      squared_lengths[row] = squared_length(out, columns);
+    }
+  });
+}
+
+void accumulate_rows(const DenseRows& table, std::span<const RowTerm> terms, double* high,
+                     double* low) {
+  table.values.visit([&](const auto* data) {
+    with_dimensions(table.columns, [&](auto columns) {
+      for (const auto [row, group, factor] : terms) {
+        const auto* __restrict from = data + Index{row} * columns;
+        double* __restrict highs = high + Index{group} * columns;
+        double* __restrict lows = low + Index{group} * columns;
+        for (Index column = 0; column < columns; ++column) {
+          Sum::add(highs[column], lows[column], factor * from[column]);
+        }
+      }
+    });
+  });
+}
+
+}  // namespace bosket::kernel

@@ -1,0 +1,33 @@
+// Streaming passes over whole rows.
+#pragma once
+
+#include "base/array.hpp"
+
+namespace bosket::kernel {
+
+// The largest absolute value among values[begin, end); NaN if there is one.
+double largest_magnitude(Reals values, Index begin, Index end);
+
+// Copies the given rows to `out` as float64.
+void gather_rows(const DenseRows& table, RowIds rows, double* out);
+
+// Sketches are clipped to this, so that no sum of squares overflows. Clipping can only shorten a
+// distance: lower bounds stay true, and upper bounds are void for a sketch this long.
+inline constexpr float sketch_limit = 0x1p40f;
+
+// out = float32((rows - origin) * scale), with the squared length of each row of `out`.
+void sketch_rows(const double* rows, Index count, Index dimensions, const double* origin,
+                 double scale, float* out, float* squared_lengths);
+
+// One term of a grouped sum: `factor` times a row goes to `group`.
+struct RowTerm {
+  RowId row;
+  Label group;
+  double factor;
+};
+
+// Adds the terms to row-major arrays that hold the two halves of a Sum for each group and column.
+void accumulate_rows(const DenseRows& table, std::span<const RowTerm> terms, double* high,
+                     double* low);
+
+}  // namespace bosket::kernel

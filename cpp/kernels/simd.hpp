@@ -1,0 +1,142 @@
+// The widest vector of the instruction set being compiled. Only kernel sources include this.
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#include "base/mask.hpp"
+
+namespace bosket::kernel {
+
+#if defined(__AVX512F__)
+inline constexpr int vector_bytes = 64;
+inline constexpr int vector_registers = 32;
+#elif defined(__AVX2__)
+inline constexpr int vector_bytes = 32;
+inline constexpr int vector_registers = 16;
+#else
+inline constexpr int vector_bytes = 16;
+inline constexpr int vector_registers = 16;
+#endif
+
+template <class T>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(vector_bytes)));
+};
+template <class T>
+using Vec = typename VectorOf<T>::type;
+template <class T>
+inline constexpr int lanes = vector_bytes / sizeof(T);
+
+// Calls body(0) to body(Count - 1) in straight-line code, so that arrays of vectors indexed by the
+// argument live in registers.
+template <int Count, class Body>
+[[gnu::always_inline]] inline void unrolled(Body body) {
+  [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+    (body(std::integral_constant<int, I>()), ...);
+  }(std::make_integer_sequence<int, Count>());
+}
+
+// Calls body(dimensions), as a compile-time constant where a loop over so few would not pay.
+template <class Body>
+auto with_dimensions(Index dimensions, Body body) {
+  if (dimensions == 2) return body(std::integral_constant<Index, 2>());
+  if (dimensions == 3) return body(std::integral_constant<Index, 3>());
+  return body(dimensions);
+}
+
+template <class T>
+Vec<T> load(const T* from) {
+  Vec<T> vector;
+  std::memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class T>
+void store(T* to, Vec<T> vector) {
+  std::memcpy(to, &vector, sizeof vector);
+}
+
+// Stores the first `count` lanes, or all if there are fewer.
+template <class T>
+void store(T* to, Vec<T> vector, Index count) {
+  if (count >= lanes<T>) return store(to, vector);
+  for (Index lane = 0; lane < count; ++lane) to[lane] = vector[lane];
+}
+
+template <class T>
+Vec<T> splat(T value) {
+  return value - Vec<T>{};
+}
+
+template <class V>
+V min(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+V max(V a, V b) {
+  return a > b ? a : b;
+}
+
+inline Vec<float> abs(Vec<float> a) { return Vec<float>(Vec<std::int32_t>(a) & INT32_MAX); }
+inline Vec<double> abs(Vec<double> a) { return Vec<double>(Vec<std::int64_t>(a) & INT64_MAX); }
+
+// multiply_add is fused where the processor can, so it is for screening and never for a distance.
+// at_most has a bit for each lane where a <= b.
+#if defined(__AVX512F__)
+inline Vec<float> multiply_add(Vec<float> a, Vec<float> b, Vec<float> c) {
+  return _mm512_fmadd_ps(a, b, c);
+}
+inline Vec<double> multiply_add(Vec<double> a, Vec<double> b, Vec<double> c) {
+  return _mm512_fmadd_pd(a, b, c);
+}
+inline Mask at_most(Vec<float> a, Vec<float> b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
+inline Mask at_most(Vec<double> a, Vec<double> b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+inline Vec<float> sqrt(Vec<float> a) { return _mm512_maskz_sqrt_ps(0xffff, a); }
+inline Vec<double> sqrt(Vec<double> a) { return _mm512_maskz_sqrt_pd(0xff, a); }
+#elif defined(__AVX2__)
+inline Vec<float> multiply_add(Vec<float> a, Vec<float> b, Vec<float> c) {
+  return _mm256_fmadd_ps(a, b, c);
+}
+inline Vec<double> multiply_add(Vec<double> a, Vec<double> b, Vec<double> c) {
+  return _mm256_fmadd_pd(a, b, c);
+}
+inline Mask at_most(Vec<float> a, Vec<float> b) { return _mm256_movemask_ps(__m256(a <= b)); }
+inline Mask at_most(Vec<double> a, Vec<double> b) { return _mm256_movemask_pd(__m256d(a <= b)); }
+inline Vec<float> sqrt(Vec<float> a) { return _mm256_sqrt_ps(a); }
+inline Vec<double> sqrt(Vec<double> a) { return _mm256_sqrt_pd(a); }
+#elif defined(__x86_64__)
+inline Vec<float> multiply_add(Vec<float> a, Vec<float> b, Vec<float> c) { return a * b + c; }
+inline Vec<double> multiply_add(Vec<double> a, Vec<double> b, Vec<double> c) { return a * b + c; }
+inline Mask at_most(Vec<float> a, Vec<float> b) { return _mm_movemask_ps(__m128(a <= b)); }
+inline Mask at_most(Vec<double> a, Vec<double> b) { return _mm_movemask_pd(__m128d(a <= b)); }
+inline Vec<float> sqrt(Vec<float> a) { return _mm_sqrt_ps(a); }
+inline Vec<double> sqrt(Vec<double> a) { return _mm_sqrt_pd(a); }
+#elif defined(__aarch64__)
+inline Vec<float> multiply_add(Vec<float> a, Vec<float> b, Vec<float> c) {
+  return vfmaq_f32(c, a, b);
+}
+inline Vec<double> multiply_add(Vec<double> a, Vec<double> b, Vec<double> c) {
+  return vfmaq_f64(c, a, b);
+}
+inline Mask at_most(Vec<float> a, Vec<float> b) {
+  return vaddvq_u32(vcleq_f32(a, b) & uint32x4_t{1, 2, 4, 8});
+}
+inline Mask at_most(Vec<double> a, Vec<double> b) {
+  return vaddvq_u64(vcleq_f64(a, b) & uint64x2_t{1, 2});
+}
+inline Vec<float> sqrt(Vec<float> a) { return vsqrtq_f32(a); }
+inline Vec<double> sqrt(Vec<double> a) { return vsqrtq_f64(a); }
+#else
+#error "bosket runs on x86-64 and aarch64"
+#endif
+
+}  // namespace bosket::kernel

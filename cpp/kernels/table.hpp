@@ -1,0 +1,42 @@
+// The hot loops. This folder is compiled once for each instruction set, and the rest of the core
+// reaches it only through kernels(). A call should do a tile's or a leaf's worth of work.
+#pragma once
+
+#include "kernels/distance_tile.hpp"
+#include "kernels/leaf_scan.hpp"
+#include "kernels/nearest_center.hpp"
+#include "kernels/rows.hpp"
+#include "kernels/split.hpp"
+
+namespace bosket {
+
+#define BOSKET_KERNEL(name) decltype(&kernel::name) name = &kernel::name
+
+struct Kernels {
+  BOSKET_KERNEL(largest_magnitude);
+  BOSKET_KERNEL(gather_rows);
+  BOSKET_KERNEL(sketch_rows);
+  BOSKET_KERNEL(accumulate_rows);
+
+  BOSKET_KERNEL(fold_tile);
+  BOSKET_KERNEL(jaccard_row);
+
+  BOSKET_KERNEL(bound_points);
+  BOSKET_KERNEL(split_points);
+
+  BOSKET_KERNEL(near_box);
+  BOSKET_KERNEL(scan_leaf);
+  BOSKET_KERNEL(scan_sketch);
+
+  BOSKET_KERNEL(reassign_block);
+  BOSKET_KERNEL(sparse_products);
+};
+
+#undef BOSKET_KERNEL
+
+// Set once, by load_kernels, when the package is imported.
+inline const Kernels* loaded_kernels = nullptr;
+
+inline const Kernels& kernels() { return *loaded_kernels; }
+
+}  // namespace bosket
