@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/buffer.hpp"
+#include "metric/metric.hpp"
+
+namespace bosket {
+
+// The Jaccard distance between the sets of nonzero columns, on a copy of one bit a value.
+class JaccardMetric final : public Metric {
+ public:
+  explicit JaccardMetric(DenseRows table);
+
+  Index size() const override { return rows_; }
+  bool accepts(const Metric& other) const override;
+  double distance(RowId row, const Metric& other, RowId column) const override;
+  void tile(const Tile& tile) const override;
+
+ private:
+  Index rows_;
+  Index words_;
+  Buffer<Mask> bits_;
+};
+
+}  // namespace bosket

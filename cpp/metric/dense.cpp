@@ -1,0 +1,175 @@
+#include "metric/dense.hpp"
+
+#include "base/parallel.hpp"
+#include "kernels/table.hpp"
+#include "metric/binary.hpp"
+#include "metric/sphere.hpp"
+
+namespace bosket {
+namespace {
+
+kernel::Fold fold_for(Distance kind) {
+  switch (kind) {
+    case Distance::euclidean:
+      return kernel::Fold::euclidean;
+    case Distance::manhattan:
+      return kernel::Fold::manhattan;
+    case Distance::chebyshev:
+      return kernel::Fold::chebyshev;
+    case Distance::cosine:
+      return kernel::Fold::cosine;
+    case Distance::hamming:
+      return kernel::Fold::hamming;
+    default:
+      return kernel::Fold::sqeuclidean;
+  }
+}
+
+// The largest number whose rounded square root is at most `length`.
+double largest_square(double length) {
+  if (length == infinity) return infinity;
+  double square = length * length;
+  while (std::sqrt(square) > length) square = std::nextafter(square, 0);
+  for (double next; std::sqrt(next = std::nextafter(square, infinity)) <= length;) square = next;
+  return square;
+}
+
+}  // namespace
+
+DenseMetric::DenseMetric(DenseRows table, Formula formula) : table_(table), formula_(formula) {
+  if (formula.kind != Distance::cosine) return;
+  squares_.resize(table.rows);
+  parallel_blocks(table.rows, block_for(table.columns), [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      double square = 0;
+      for (Index column = 0; column < table.columns; ++column) {
+        square += table(row, column) * table(row, column);
+      }
+      squares_[row] = square;
+    }
+  });
+  for (Index row = 0; row < table.rows; ++row) require_direction(squares_[row], row);
+}
+
+bool DenseMetric::accepts(const Metric& other) const {
+  const auto* dense = dynamic_cast<const DenseMetric*>(&other);
+  return dense && dense->formula_ == formula_ && dense->table_.columns == table_.columns;
+}
+
+double DenseMetric::distance(RowId row, const Metric& other, RowId column) const {
+  const Index columns = table_.columns;
+  return table_.values.visit([&](const auto* own) {
+    return static_cast<const DenseMetric&>(other).table_.values.visit([&](const auto* others) {
+      return formula_(
+          columns, [a = own + row * columns, b = others + column * columns, columns](auto visit) {
+            for (Index at = 0; at < columns; ++at) visit(a[at], b[at]);
+          });
+    });
+  });
+}
+
+void DenseMetric::tile(const Tile& tile) const {
+  if (formula_.kind == Distance::minkowski) return Metric::tile(tile);
+  const auto& other = static_cast<const DenseMetric&>(tile.other);
+  const Index dimensions = table_.columns, count = std::ssize(tile.columns);
+  const Index stride = round_up(count, 8);
+  const Index strip = std::clamp<Index>(2048 / dimensions / 8 * 8, 8, 256);
+
+  // The columns by coordinate, then their squared lengths, a strip of rows and theirs.
+  Buffer<double> scratch((stride + strip) * (dimensions + 1));
+  double* panel = scratch.data();
+  double* column_squares = panel + stride * dimensions;
+  double* rows = column_squares + stride;
+  double* row_squares = rows + strip * dimensions;
+  other.table_.values.visit([&](const auto* values) {
+    for (Index at = 0; at < stride; ++at) {
+      const RowId column = tile.columns[std::min(at, count - 1)];
+      for (Index dimension = 0; dimension < dimensions; ++dimension) {
+        panel[dimension * stride + at] = values[column * dimensions + dimension];
+      }
+      if (!squares_.empty()) column_squares[at] = other.squares_[column];
+    }
+  });
+
+  for (Index first = 0; first < std::ssize(tile.rows); first += strip) {
+    const RowIds part = tile.rows.subspan(first, std::min(strip, std::ssize(tile.rows) - first));
+    kernels().gather_rows(table_, part, rows);
+    if (!squares_.empty()) {
+      std::ranges::transform(part, row_squares, [&](RowId row) { return squares_[row]; });
+    }
+    kernels().fold_tile({.fold = fold_for(formula_.kind),
+                         .dimensions = dimensions,
+                         .rows = rows,
+                         .row_count = std::ssize(part),
+                         .columns = {panel, stride},
+                         .column_count = count,
+                         .out = tile.out + first * tile.stride,
+                         .out_stride = tile.stride,
+                         .row_squares = row_squares,
+                         .column_squares = column_squares});
+  }
+}
+
+const Embedding* DenseMetric::embedding() const {
+  return formula_.kind == Distance::hamming ? nullptr : this;
+}
+
+// A general Minkowski distance is bracketed by the nearest of the three norms.
+Norm DenseMetric::norm() const {
+  const bool general = formula_.kind == Distance::minkowski;
+  if (formula_.kind == Distance::manhattan || (general && formula_.p < 4.0 / 3)) return Norm::l1;
+  if (formula_.kind == Distance::chebyshev || (general && formula_.p > 4)) return Norm::maximum;
+  return Norm::l2;
+}
+
+void DenseMetric::embed(RowIds rows, double* out) const {
+  kernels().gather_rows(table_, rows, out);
+  if (squares_.empty()) return;
+  for (const RowId row : rows) {
+    const double factor = scale(row);
+    for (Index column = 0; column < table_.columns; ++column) *out++ *= factor;
+  }
+}
+
+Band DenseMetric::band(double distance) const {
+  const double rounding = 16 * static_cast<double>(table_.columns + 8) * unit_roundoff;
+  if (formula_.kind == Distance::cosine) {
+    // Between unit vectors, |a - b|^2 = 2 (1 - cos).
+    return {2 * distance - rounding, 2 * distance + rounding};
+  }
+  if (formula_.kind == Distance::minkowski) {
+    // Hölder's inequality: in d dimensions, the q-norm over the p-norm lies between 1 and
+    // d^(1/q - 1/p).
+    const double inverse_q = norm() == Norm::l1 ? 1 : norm() == Norm::l2 ? 0.5 : 0;
+    const double ratio = std::pow(static_cast<double>(table_.columns), inverse_q - 1 / formula_.p);
+    const double margin = rounding * std::max(1.0, 1 / formula_.p);
+    const double tiny = 0x1p-1000;  // squares below this may have lost digits
+    return {reduce(norm(), distance * std::min(ratio, 1.0) * (1 - margin)) - tiny,
+            reduce(norm(), distance * std::max(ratio, 1.0) * (1 + margin)) + tiny};
+  }
+  const double edge = formula_.kind == Distance::euclidean ? largest_square(distance) : distance;
+  return {edge, edge};
+}
+
+bool DenseMetric::exact() const {
+  return formula_.kind != Distance::cosine && formula_.kind != Distance::minkowski;
+}
+
+double DenseMetric::restore(double reduced) const {
+  return formula_.kind == Distance::euclidean ? std::sqrt(reduced) : reduced;
+}
+
+std::unique_ptr<Metric> dense_metric(DenseRows table, Formula formula) {
+  switch (formula.kind) {
+    case Distance::jaccard:
+      return std::make_unique<JaccardMetric>(table);
+    case Distance::haversine:
+      return std::make_unique<SphereMetric>(table, SphereMetric::unit_sphere);
+    case Distance::geographic:
+      return std::make_unique<SphereMetric>(table, SphereMetric::earth);
+    default:
+      return std::make_unique<DenseMetric>(table, formula);
+  }
+}
+
+}  // namespace bosket

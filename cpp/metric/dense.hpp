@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/buffer.hpp"
+#include "metric/formula.hpp"
+#include "metric/metric.hpp"
+
+namespace bosket {
+
+// The Minkowski family, cosine and Hamming on a dense table, which must outlive the metric.
+class DenseMetric final : public Metric, public Embedding {
+ public:
+  DenseMetric(DenseRows table, Formula formula);
+
+  const DenseRows& table() const { return table_; }
+  const Formula& formula() const { return formula_; }
+
+  // What `embed` multiplies a row by: under the cosine it comes to unit length.
+  double scale(RowId row) const { return squares_.empty() ? 1 : 1 / std::sqrt(squares_[row]); }
+
+  Index size() const override { return table_.rows; }
+  bool accepts(const Metric& other) const override;
+  double distance(RowId row, const Metric& other, RowId column) const override;
+  void tile(const Tile& tile) const override;
+  const Embedding* embedding() const override;
+
+  Norm norm() const override;
+  Index dimensions() const override { return table_.columns; }
+  void embed(RowIds rows, double* out) const override;
+  Band band(double distance) const override;
+  bool exact() const override;
+  double restore(double reduced) const override;
+
+ private:
+  DenseRows table_;
+  Formula formula_;
+  Buffer<double> squares_;  // squared lengths, under the cosine
+};
+
+// The metric that serves `formula` best on a dense table.
+std::unique_ptr<Metric> dense_metric(DenseRows table, Formula formula);
+
+}  // namespace bosket

@@ -1,0 +1,86 @@
+// What every algorithm knows of the data: rows, and the distances between them.
+#pragma once
+
+#include <cmath>
+#include <memory>
+
+#include "base/array.hpp"
+#include "kernels/leaf_scan.hpp"
+
+namespace bosket {
+
+using kernel::Norm;
+
+class Metric;
+
+// A request for the distances from some rows of a metric to some rows of `other`.
+struct Tile {
+  RowIds rows;
+  const Metric& other;
+  RowIds columns;
+  double* out;  // row-major
+  Index stride;
+  // Optional, one for each of `rows`. A distance above its limit may be given as infinity.
+  const double* limits = nullptr;
+};
+
+// Reduced distances (kernels/leaf_scan.hpp) that enclose a distance: pairs up to `inner` are within
+// it, and pairs past `outer` are not.
+struct Band {
+  double inner;
+  double outer;
+};
+
+// Coordinates whose norm brackets a metric, so that trees and float32 screens can serve it.
+class Embedding {
+ public:
+  virtual Norm norm() const = 0;
+  virtual Index dimensions() const = 0;
+
+  // Writes the coordinates of the given rows, row-major.
+  virtual void embed(RowIds rows, double* out) const = 0;
+
+  virtual Band band(double distance) const = 0;
+
+  // Whether the reduced distance fixes the distance. Bands then have no width, and `restore` works.
+  virtual bool exact() const { return false; }
+  virtual double restore(double reduced) const { return reduced; }
+
+ protected:
+  ~Embedding() = default;
+};
+
+// A set of rows with a distance. `other` is the set itself, or one that `accepts` allows: new rows
+// look at the training rows that way.
+class Metric {
+ public:
+  virtual ~Metric() = default;
+
+  virtual Index size() const = 0;
+  virtual bool accepts(const Metric& other) const = 0;
+
+  virtual double distance(RowId row, const Metric& other, RowId column) const = 0;
+
+  // The same bits as `distance`, faster. Meant for up to a few hundred columns.
+  virtual void tile(const Tile& tile) const {
+    double* out = tile.out;
+    for (const RowId row : tile.rows) {
+      for (Index at = 0; at < std::ssize(tile.columns); ++at) {
+        out[at] = distance(row, tile.other, tile.columns[at]);
+      }
+      out += tile.stride;
+    }
+  }
+
+  virtual const Embedding* embedding() const { return nullptr; }
+};
+
+// The length that a reduced distance stands for, and back.
+inline double length_of(Norm norm, double reduced) {
+  return norm == Norm::l2 ? std::sqrt(reduced) : reduced;
+}
+inline double reduce(Norm norm, double length) {
+  return norm == Norm::l2 ? length * std::abs(length) : length;
+}
+
+}  // namespace bosket

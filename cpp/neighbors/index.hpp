@@ -1,0 +1,56 @@
+// The neighbour layer: any metric as a tree of small leaves.
+//
+// Searches pair a leaf of queries with the leaves that boxes cannot rule out. How a pair is then
+// compared depends on the metric, and is hidden from the algorithms:
+//
+//   direct    Few embedded dimensions. The tree holds the coordinates themselves, in float64.
+//   sketched  Many. The tree holds a few guide directions, and each leaf a float32 sketch of all
+//             dimensions that screens the pairs.
+//   plain     No embedding. The boxes are empty, and the metric computes each tile.
+//
+// Whatever a screen leaves in doubt, Metric::distance settles.
+#pragma once
+
+#include <memory>
+
+#include "metric/metric.hpp"
+#include "neighbors/kd_tree.hpp"
+
+namespace bosket {
+
+// The metric must outlive the index, and have at least one row.
+class NeighborIndex {
+ public:
+  enum class Layout { direct, sketched, plain };
+
+  explicit NeighborIndex(const Metric& metric);
+
+  // An index of new rows that can be searched against `targets`.
+  NeighborIndex(const Metric& queries, const NeighborIndex& targets);
+
+  const Metric& metric() const { return metric_; }
+  const KdTree& tree() const { return tree_; }
+
+ private:
+  friend class LeafPairs;
+  struct Chart;
+
+  NeighborIndex(const Metric& metric, std::shared_ptr<const Chart> chart);
+  KdTree grow_tree();
+  Points embed_directly() const;
+  Points project_on_guide();
+  void sketch_leaves();
+
+  const Metric& metric_;
+  std::shared_ptr<const Chart> chart_;
+  Layout layout_;
+  Norm norm_;
+  double guide_error_ = 0;  // how far a point of the tree may lie from its true projection
+  KdTree tree_;
+
+  double sketch_scale_ = 1;
+  Buffer<float> sketches_;        // each leaf by coordinate, mask_width to a coordinate
+  Buffer<double> sketch_errors_;  // by leaf: the same for its sketches; infinite if clipped
+};
+
+}  // namespace bosket

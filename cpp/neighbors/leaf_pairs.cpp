@@ -1,0 +1,85 @@
+#include "neighbors/leaf_pairs.hpp"
+
+#include "kernels/table.hpp"
+#include "metric/sketch.hpp"
+
+namespace bosket {
+
+Band LeafPairs::band(double distance) const {
+  if (layout() == Layout::plain) return {-infinity, infinity};
+  return targets_.metric().embedding()->band(distance);
+}
+
+double LeafPairs::gap_bound(double outer) const {
+  if (layout() != Layout::sketched) return outer;
+  // The factor covers the formula's rounding, and guide directions that are not quite orthonormal.
+  const Norm norm = targets_.norm_;
+  const double length = length_of(norm, outer + 0x1p-1000) * (1 + 0x1p-20);
+  return reduce(norm, length + queries_.guide_error_ + targets_.guide_error_);
+}
+
+Band LeafPairs::sketch_band(Band embedded, NodeId query, NodeId target) const {
+  const Norm norm = targets_.norm_;
+  const double scale = targets_.sketch_scale_;
+  const double moved = queries_.sketch_errors_[query] + targets_.sketch_errors_[target];
+  // One rounding for each dimension in the kernel, and a few for these bounds themselves.
+  const Index dimensions = targets_.metric().embedding()->dimensions();
+  const double growth = 1 + 2 * static_cast<double>(dimensions + 8) * sketch_roundoff;
+  const double inner = length_of(norm, std::max(embedded.inner, 0.0)) * scale;
+  const double outer = length_of(norm, embedded.outer) * scale;
+  return {moved < inner ? reduce(norm, inner - moved) / growth : -1,
+          reduce(norm, outer + moved) * growth};
+}
+
+Mask LeafPairs::near_box(LeafPart queries, NodeId target, const double* gap_bounds) const {
+  if (layout() == Layout::plain) return queries.members;
+  return kernels().near_box(targets_.norm_, target_tree().dimensions(),
+                            {query_tree().panel(queries.leaf), queries.members}, gap_bounds,
+                            target_tree().low(target), target_tree().high(target));
+}
+
+kernel::LeafScan<double> LeafPairs::direct_scan(LeafPart queries, LeafPart targets) const {
+  return {.norm = targets_.norm_,
+          .dimensions = target_tree().dimensions(),
+          .queries = {query_tree().panel(queries.leaf), queries.members},
+          .targets = {target_tree().panel(targets.leaf), targets.members}};
+}
+
+kernel::LeafScan<float> LeafPairs::sketch_scan(LeafPart queries, LeafPart targets) const {
+  const Index dimensions = targets_.metric().embedding()->dimensions();
+  const auto points = [&](const NeighborIndex& index, LeafPart part) -> kernel::LeafPoints<float> {
+    const float* first = index.sketches_.data() + index.tree()[part.leaf].begin * dimensions;
+    return {{first, mask_width}, part.members};
+  };
+  return {.norm = targets_.norm_,
+          .dimensions = dimensions,
+          .queries = points(queries_, queries),
+          .targets = points(targets_, targets)};
+}
+
+void LeafPairs::plain_tile(LeafPart queries, LeafPart targets, const double* limits,
+                           double* out) const {
+  ByMember<RowId> rows, columns;
+  ByMember<double> row_limits;
+  Index height = 0, width = 0;
+  for (const int query : Members(queries.members)) {
+    row_limits[height] = limits[query];
+    rows[height++] = query_tree().rows(queries.leaf)[query];
+  }
+  for (const int target : Members(targets.members)) {
+    columns[width++] = target_tree().rows(targets.leaf)[target];
+  }
+  double packed[mask_width * mask_width];
+  queries_.metric().tile({.rows = RowIds(rows.data(), height),
+                          .other = targets_.metric(),
+                          .columns = RowIds(columns.data(), width),
+                          .out = packed,
+                          .stride = width,
+                          .limits = row_limits.data()});
+  const double* next = packed;
+  for (const int query : Members(queries.members)) {
+    for (const int target : Members(targets.members)) out[query * mask_width + target] = *next++;
+  }
+}
+
+}  // namespace bosket
