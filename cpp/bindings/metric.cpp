@@ -1,0 +1,115 @@
+#include "bindings/runtime.hpp"
+#include "metric/dense.hpp"
+#include "metric/pairwise.hpp"
+#include "metric/precomputed.hpp"
+#include "metric/sparse.hpp"
+
+namespace bosket {
+namespace {
+
+// A Python function of two rows.
+class CallableMetric final : public Metric {
+ public:
+  CallableMetric(py::list rows, py::function function)
+      : size_(std::ssize(rows)), rows_(std::move(rows)), function_(std::move(function)) {}
+
+  Index size() const override { return size_; }
+  bool accepts(const Metric& other) const override {
+    return dynamic_cast<const CallableMetric*>(&other);
+  }
+
+  double distance(RowId row, const Metric& other, RowId column) const override {
+    const py::gil_scoped_acquire held;
+    // A compiled function would not notice Ctrl-C itself.
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    const py::list& others = static_cast<const CallableMetric&>(other).rows_;
+    const double value = py::float_(function_(rows_[row], others[column]));
+    if (value >= 0) return value;
+    throw py::value_error(py::str("The metric returned {} for a pair with row {}, but a distance "
+                                  "must be 0 or more.")
+                              .format(value, row));
+  }
+
+  void tile(const Tile& tile) const override {
+    const py::gil_scoped_acquire held;
+    Metric::tile(tile);
+  }
+
+ private:
+  Index size_;
+  py::list rows_;
+  py::function function_;
+};
+
+Formula formula_of(const std::string& name, double p) {
+  static const std::unordered_map<std::string, Distance> kinds = {
+      {"euclidean", Distance::euclidean}, {"sqeuclidean", Distance::sqeuclidean},
+      {"manhattan", Distance::manhattan}, {"chebyshev", Distance::chebyshev},
+      {"minkowski", Distance::minkowski}, {"cosine", Distance::cosine},
+      {"hamming", Distance::hamming},     {"jaccard", Distance::jaccard},
+      {"haversine", Distance::haversine}, {"geographic", Distance::geographic}};
+  return {kinds.at(name), p};
+}
+
+SparseRows sparse_rows_of(const Array<std::int64_t>& starts, const Array<std::int32_t>& indices,
+                          const py::array& values, Index columns) {
+  return {starts.data(), indices.data(), reals_of(values), starts.size() - 1, columns};
+}
+
+py::array distances(const Metric& rows, const Metric& columns) {
+  require(rows.accepts(columns), "The two sets of rows do not match.");
+  Array<double> out({rows.size(), columns.size()});
+  compute([&, data = out.mutable_data()] { pairwise_distances(rows, columns, data); });
+  return out;
+}
+
+}  // namespace
+
+// A view keeps the arrays that it reads alive.
+void bind_metric(py::module_& module) {
+  using Owned = std::unique_ptr<Metric>;
+
+  py::class_<SparseRows>(module, "SparseRows")
+      .def(py::init(&sparse_rows_of), "starts"_a.noconvert(), "indices"_a.noconvert(), "values"_a,
+           "columns"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
+  py::class_<Metric>(module, "Metric").def("__len__", &Metric::size);
+
+  module.def(
+      "dense_metric",
+      [](const py::array& table, const std::string& name, double p) {
+        const DenseRows rows = dense_rows_of(table);
+        return compute([&] { return dense_metric(rows, formula_of(name, p)); });
+      },
+      "table"_a, "name"_a, "p"_a, py::keep_alive<0, 1>());
+  module.def(
+      "sparse_metric",
+      [](const SparseRows& rows, const std::string& name, double p) {
+        return compute(
+            [&]() -> Owned { return std::make_unique<SparseMetric>(rows, formula_of(name, p)); });
+      },
+      "table"_a, "name"_a, "p"_a, py::keep_alive<0, 1>());
+  module.def(
+      "precomputed_metric",
+      [](const py::array& matrix, const Array<RowId>& own_columns) -> Owned {
+        return std::make_unique<PrecomputedMetric>(dense_rows_of(matrix), span_of(own_columns));
+      },
+      "matrix"_a, "own_columns"_a.noconvert(), py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
+  module.def(
+      "callable_metric",
+      [](py::list rows, py::function function) -> Owned {
+        return std::make_unique<CallableMetric>(std::move(rows), std::move(function));
+      },
+      "rows"_a, "function"_a);
+
+  module.def("pairwise_distances", distances, "rows"_a, "columns"_a);
+  module.def(
+      "find_asymmetry",
+      [](const py::array& matrix, double tolerance) {
+        const DenseRows rows = dense_rows_of(matrix);
+        require(rows.rows == rows.columns, "Expected a square matrix.");
+        return compute([&] { return find_asymmetry(rows, tolerance); });
+      },
+      "matrix"_a, "tolerance"_a);
+}
+
+}  // namespace bosket

@@ -1,0 +1,17 @@
+#include <pybind11/pybind11.h>
+
+namespace bosket {
+
+void bind_runtime(pybind11::module_& module);
+void bind_metric(pybind11::module_& module);
+void bind_density(pybind11::module_& module);
+void bind_partition(pybind11::module_& module);
+
+}  // namespace bosket
+
+PYBIND11_MODULE(_core, module) {
+  bosket::bind_runtime(module);
+  bosket::bind_metric(module);
+  bosket::bind_density(module);
+  bosket::bind_partition(module);
+}

@@ -1,0 +1,116 @@
+#include "base/lottery.hpp"
+#include "bindings/runtime.hpp"
+#include "partition/centers.hpp"
+#include "partition/lloyd.hpp"
+#include "partition/minibatch.hpp"
+#include "partition/seeding.hpp"
+
+namespace bosket {
+namespace {
+
+// Observations that keep their array of weights alive.
+struct Data : Observations {
+  Data(const Metric& rows, OptionalWeights array)
+      : Observations(rows, weights_of(array, rows.size())), kept(std::move(array)) {}
+  OptionalWeights kept;
+};
+
+using Seed = std::uint64_t;
+
+py::tuple assign(const Data& data, const Array<double>& array, bool with_inertia) {
+  const Matrix matrix = matrix_of(array, data.dimensions());
+  double total = 0;
+  Buffer<Label> labels = compute([&] {
+    const Buffer<RowId> rows = row_range(0, data.size());
+    const auto centers = Centers::prepare(data, matrix);
+    Buffer<Label> nearest = centers->nearest(rows);
+    if (with_inertia) total = inertia(data, *centers, rows, nearest.data());
+    return nearest;
+  });
+  return py::make_tuple(to_numpy(std::move(labels)), total);
+}
+
+py::array center_distances(const Data& data, const Array<double>& array) {
+  const Matrix centers = matrix_of(array, data.dimensions());
+  Array<double> out({data.size(), centers.rows()});
+  compute(
+      [&, values = out.mutable_data()] { Centers::prepare(data, centers)->all_distances(values); });
+  return out;
+}
+
+py::tuple run_lloyd(const Data& data, const Array<double>& start, Index max_iter,
+                    double tolerance) {
+  const Matrix centers = matrix_of(start, data.dimensions());
+  LloydResult result = compute([&] { return lloyd(data, centers, {max_iter, tolerance}); });
+  return py::make_tuple(to_numpy(std::move(result.centers)), to_numpy(std::move(result.labels)),
+                        result.inertia, result.iterations);
+}
+
+py::tuple to_python(MiniBatchState&& state) {
+  return py::make_tuple(to_numpy(std::move(state.centers)), to_numpy(std::move(state.weights)),
+                        state.rows_since_review);
+}
+
+py::tuple run_step(const Data& data, const std::tuple<Array<double>, Array<double>, Index>& before,
+                   double reassignment_ratio, Seed seed) {
+  const auto& [centers, weights, rows_since_review] = before;
+  MiniBatchState state{matrix_of(centers, data.dimensions()),
+                       Vector::Map(weights.data(), weights.size()), rows_since_review};
+  require(state.weights.size() == state.centers.rows(), "Expected one weight for each centre.");
+  compute([&] {
+    minibatch_step(data, row_range(0, data.size()), state, reassignment_ratio, Random(seed));
+  });
+  return to_python(std::move(state));
+}
+
+py::tuple run_minibatch(const Data& data, const Array<double>& start, Index batch_size,
+                        Index max_steps, Index max_no_improvement, double tolerance,
+                        double reassignment_ratio, Seed seed) {
+  const Matrix centers = matrix_of(start, data.dimensions());
+  const MiniBatchOptions options{batch_size, max_steps, max_no_improvement, tolerance,
+                                 reassignment_ratio};
+  MiniBatchResult result =
+      compute([&] { return minibatch_kmeans(data, centers, options, Random(seed)); });
+  return py::make_tuple(to_python(std::move(result.state)), result.steps, result.mean_distance);
+}
+
+}  // namespace
+
+void bind_partition(py::module_& module) {
+  py::class_<Data>(module, "Observations")
+      .def(py::init<const Metric&, OptionalWeights>(), "metric"_a, "weights"_a,
+           py::keep_alive<1, 2>())
+      .def("mean_variance",
+           [](const Data& data) { return compute([&] { return mean_variance(data); }); })
+      .def(
+          "sample",
+          [](const Data& data, Index count, Seed seed) {
+            Random random(seed);
+            return to_numpy(
+                compute([&] { return RowSampler(data.size(), data.weights).draw(count, random); }));
+          },
+          "count"_a, "seed"_a)
+      .def(
+          "random_centers",
+          [](const Data& data, Index count, Seed seed) {
+            return to_numpy(compute([&] {
+              return data.take(random_rows(data.size(), data.weights, count, Random(seed)));
+            }));
+          },
+          "count"_a, "seed"_a)
+      .def(
+          "plusplus_centers",
+          [](const Data& data, Index count, Seed seed) {
+            return to_numpy(
+                compute([&] { return data.take(kmeans_plusplus(data, count, Random(seed))); }));
+          },
+          "count"_a, "seed"_a)
+      .def("assign", assign, "centers"_a, "with_inertia"_a)
+      .def("distances", center_distances, "centers"_a)
+      .def("lloyd", run_lloyd, "centers"_a, "max_iter"_a, "tolerance"_a)
+      .def("minibatch_step", run_step, "state"_a, "reassignment_ratio"_a, "seed"_a)
+      .def("minibatch", run_minibatch, "centers"_a, "batch_size"_a, "max_steps"_a,
+           "max_no_improvement"_a, "tolerance"_a, "reassignment_ratio"_a, "seed"_a);
+}
+
+}  // namespace bosket

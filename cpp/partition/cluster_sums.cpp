@@ -1,0 +1,109 @@
+#include "partition/cluster_sums.hpp"
+
+#include "base/parallel.hpp"
+
+namespace bosket {
+
+Moves arrivals(RowIds rows, const Label* labels) {
+  Moves moves(divide_up(std::ssize(rows), light_block));
+  parallel_blocks(std::ssize(rows), light_block, [&](Index begin, Index end) {
+    std::vector<Move>& list = moves[begin / light_block];
+    list.resize(end - begin);
+    for (Index at = begin; at < end; ++at) list[at - begin] = {rows[at], noise, labels[at]};
+  });
+  return moves;
+}
+
+ClusterSums::ClusterSums(const Observations& data, Index clusters)
+    : data_(data),
+      high_(Matrix::Zero(clusters, data.dimensions())),
+      low_(Matrix::Zero(clusters, data.dimensions())),
+      weights_(clusters),
+      members_(clusters),
+      peak_sums_(Vector::Zero(clusters)),
+      peak_weights_(Vector::Zero(clusters)) {}
+
+// Each task reads all moves and applies those of its own clusters. A cluster's terms thus come in
+// one order however many tasks there are.
+void ClusterSums::apply(const Moves& moves) {
+  Index count = 0;
+  for (const std::vector<Move>& list : moves) count += std::ssize(list);
+  if (count == 0) return;
+  const Index clusters = high_.rows();
+  const Index tasks = count * (data_.row_cost() + 16) < 4 * light_block ? 1 : thread_count();
+
+  parallel_blocks(clusters, divide_up(clusters, tasks), [&](Index first, Index last) {
+    constexpr Index capacity = 256;
+    kernel::RowTerm terms[capacity + 2];
+    Index waiting = 0;
+    const auto offer = [&](RowId row, Label cluster, double sign) {
+      terms[waiting] = {row, cluster, sign};
+      waiting += (cluster >= first) & (cluster < last);
+    };
+    const auto flush = [&] {
+      checkpoint();
+      for (auto& [row, cluster, factor] : std::span(terms, waiting)) {
+        const double weight = factor * data_.weights[row];
+        members_[cluster] += (weight > 0) - (weight < 0);
+        weights_[cluster] += weight;
+        factor = data_.spherical() ? weight * data_.scale(row) : weight;
+      }
+      data_.accumulate(std::span(terms, std::exchange(waiting, 0)), high_, low_);
+    };
+    for (const std::vector<Move>& list : moves) {
+      for (const Move& move : list) {
+        offer(move.row, move.from, -1);
+        offer(move.row, move.to, +1);
+        if (waiting >= capacity) flush();
+      }
+    }
+    flush();
+    for (Index cluster = first; cluster < last; ++cluster) watch_erosion(cluster);
+  });
+}
+
+void ClusterSums::start_from(Label cluster, const double* point, double weight) {
+  high_.row(cluster) = weight * Eigen::RowVectorXd::Map(point, high_.cols());
+  weights_[cluster] += weight;
+}
+
+void ClusterSums::write_mean(Label cluster, double* out) const {
+  if (members_[cluster] == 0) return;
+  Eigen::RowVectorXd::Map(out, high_.cols()) =
+      (high_.row(cluster) + low_.row(cluster)) / weight(cluster);
+}
+
+double ClusterSums::update(Matrix& centers) const {
+  Vector shifts(centers.rows());
+  parallel_blocks(centers.rows(), block_for(4 * centers.cols()), [&](Index begin, Index end) {
+    Eigen::RowVectorXd mean;
+    for (auto cluster = static_cast<Label>(begin); cluster < end; ++cluster) {
+      mean = centers.row(cluster);
+      write_mean(cluster, mean.data());
+      if (data_.spherical() && members_[cluster] > 0) {
+        double square = 0;
+        for (const double value : mean) square += value * value;
+        if (square < std::numeric_limits<double>::min()) {
+          mean = centers.row(cluster);
+        } else {
+          mean *= 1 / std::sqrt(square);
+        }
+      }
+      shifts[cluster] = (mean - centers.row(cluster)).squaredNorm();
+      centers.row(cluster) = mean;
+    }
+  });
+  return shifts.sum();
+}
+
+// A Sum has 53 bits to spare; this leaves a good part of them to the rounding of many terms.
+void ClusterSums::watch_erosion(Label cluster) {
+  const auto watch = [&](double& peak, double now) {
+    peak = std::max(peak, now);
+    if (now < 0x1p-30 * peak) eroded_ = true;
+  };
+  watch(peak_sums_[cluster], (high_.row(cluster) + low_.row(cluster)).cwiseAbs().maxCoeff());
+  watch(peak_weights_[cluster], weight(cluster));
+}
+
+}  // namespace bosket

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "base/sum.hpp"
+#include "partition/observations.hpp"
+
+namespace bosket {
+
+// A row that changes cluster. It comes from `noise` when it had none.
+struct Move {
+  RowId row;
+  Label from;
+  Label to;
+};
+
+// Lists of moves, applied in this order.
+using Moves = std::vector<std::vector<Move>>;
+
+// Every row, from no cluster to its label.
+Moves arrivals(RowIds rows, const Label* labels);
+
+// The weighted sum of each cluster's rows, kept up to date by the rows that move. Being Sums, they
+// equal what adding up the present members would give.
+class ClusterSums {
+ public:
+  ClusterSums(const Observations& data, Index clusters);
+
+  void apply(const Moves& moves);
+
+  // Counts `weight` copies of a point that is not among the rows into a cluster that is empty.
+  void start_from(Label cluster, const double* point, double weight);
+
+  // Rows of positive weight.
+  Index members(Label cluster) const { return members_[cluster]; }
+  double weight(Label cluster) const { return weights_[cluster].value(); }
+
+  // Writes the cluster's mean, unless it has no members.
+  void write_mean(Label cluster, double* out) const;
+
+  // Moves each centre to its cluster's mean, or under the cosine to that direction. A cluster
+  // without either keeps its centre. Returns the total squared shift.
+  double update(Matrix& centers) const;
+
+  // Whether rows have left that were so much larger than the rest that the rest lost digits.
+  bool eroded() const { return eroded_; }
+
+ private:
+  void watch_erosion(Label cluster);
+
+  const Observations& data_;
+  Matrix high_;
+  Matrix low_;
+  std::vector<Sum> weights_;
+  std::vector<Index> members_;
+  Vector peak_sums_;
+  Vector peak_weights_;
+  std::atomic<bool> eroded_ = false;
+};
+
+}  // namespace bosket

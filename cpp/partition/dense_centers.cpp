@@ -1,0 +1,152 @@
+#include "partition/dense_centers.hpp"
+
+#include "base/parallel.hpp"
+#include "kernels/table.hpp"
+#include "metric/pairwise.hpp"
+
+namespace bosket {
+
+using kernel::slot_run;
+
+SketchedRows::SketchedRows(Index count, Index dimensions, Index groups)
+    : dimensions_(dimensions),
+      groups_(groups),
+      sketches_(count * dimensions),
+      squares_(round_up(count, slot_run)),
+      slots_(squares_.size()),
+      upper_(squares_.size()),
+      lower_(squares_.size() * groups) {}
+
+// A block's sketches should stay in the second-level cache while the groups pass by.
+Index SketchedRows::block_size(Index dimensions) {
+  return std::min(round_up(divide_up(160'000, dimensions), slot_run), kernel::center_block);
+}
+
+void SketchedRows::fill(Index first, const Embedding& embedding, const SketchFrame& frame,
+                        RowIds rows) {
+  const Index count = std::ssize(rows), padded = round_up(count, slot_run);
+  const Index strip = std::min(divide_up(2048, dimensions_), count);
+  Buffer<double> embedded(strip * dimensions_);
+  for (Index at = 0; at < count; at += strip) {
+    const Index size = std::min(strip, count - at);
+    embedding.embed(rows.subspan(at, size), embedded.data());
+    frame.sketch(embedded.data(), size, &sketches_[(first + at) * dimensions_],
+                 &squares_[first + at]);
+  }
+  std::fill_n(&slots_[first], padded, 0);
+  std::fill_n(&upper_[first], padded, static_cast<float>(infinity));
+  std::fill_n(&lower_[first * groups_], padded * groups_, 0.0f);
+}
+
+kernel::BoundedRows SketchedRows::block(Index first, Index count) {
+  return {.count = count,
+          .rows = &sketches_[first * dimensions_],
+          .squares = &squares_[first],
+          .slots = &slots_[first],
+          .upper = &upper_[first],
+          .lower = &lower_[first * groups_]};
+}
+
+DenseCenters::DenseCenters(const DenseMetric& rows, const Matrix& centers, SketchFrame frame,
+                           SlotLayout layout)
+    : rows_(rows),
+      centers_(rows_of(centers), rows.formula()),
+      embedded_(centers.rows(), centers.cols()),
+      frame_(std::move(frame)),
+      layout_(std::move(layout)),
+      panels_(layout_.groups * layout_.group_size * centers.cols(), 0.0f),
+      squares_(layout_.groups * layout_.group_size, 0x1p120f),
+      drifts_(squares_.size(), 0.0f),
+      group_drifts_(layout_.groups, 0.0f) {
+  const Index dimensions = centers.cols();
+  const Index block = round_up(block_for(4 * dimensions), slot_run);
+  parallel_blocks(centers.rows(), block, [&](Index begin, Index end) {
+    Buffer<float> sketches((end - begin) * dimensions);
+    centers_.embed(RowIds(layout_.center_at).subspan(begin, end - begin), &embedded_(begin, 0));
+    frame_.sketch(&embedded_(begin, 0), end - begin, sketches.data(), &squares_[begin]);
+    const float* next = sketches.data();
+    for (Index slot = begin; slot < end; ++slot) {
+      float* out = &panels_[slot / slot_run * slot_run * dimensions + slot % slot_run];
+      for (Index at = 0; at < dimensions; ++at) out[at * slot_run] = -2 * *next++;
+    }
+  });
+}
+
+void DenseCenters::measure_drift(const DenseCenters& before) {
+  for (Index slot = 0; slot < embedded_.rows(); ++slot) {
+    const double drift = ((embedded_.row(slot) - before.embedded_.row(slot)) * frame_.scale).norm();
+    drifts_[slot] = static_cast<float>(drift * (1 + 4 * sketch_roundoff));
+    float& of_group = group_drifts_[slot / layout_.group_size];
+    of_group = std::max(of_group, drifts_[slot]);
+  }
+}
+
+void DenseCenters::screen(const kernel::BoundedRows& block, kernel::Reassigned& changes) const {
+  // In units of |x|^2 + |c|^2, the sketches' own rounding accounts for 4 roundings, their squared
+  // lengths for d, and the running sum for 2 d. The absolute term covers underflow, and the gap
+  // between the cosine formula and its embedding.
+  const auto dimensions = static_cast<double>(embedded_.cols());
+  const double relative = std::min(std::expm1((3 * dimensions + 16) * sketch_roundoff), 1.0);
+  const double absolute = dimensions * 0x1p-70 + rows_.band(0).outer * frame_.scale * frame_.scale;
+  kernels().reassign_block(
+      {.dimensions = embedded_.cols(),
+       .groups = layout_.groups,
+       .group_size = layout_.group_size,
+       .panels = panels_.data(),
+       .squares = squares_.data(),
+       .error = {static_cast<float>(relative), static_cast<float>(std::min(absolute, 0x1p100))},
+       .drifts = drifts_.data(),
+       .group_drifts = group_drifts_.data()},
+      block, changes);
+}
+
+// Searches the groups that the bounds leave open. A vectorised float64 sum thins their centres out
+// before the formula, whose every step waits for the last, decides.
+Label DenseCenters::settle(const kernel::BoundedRows& block, Index place, RowId row) const {
+  Eigen::RowVectorXd point(embedded_.cols());
+  rows_.embed({&row, 1}, point.data());
+  Label nearest = layout_.center_at[block.slots[place]];
+  double least = exact_distance(row, nearest);
+  for (Index group = 0; group < layout_.groups; ++group) {
+    if (block.lower[group * round_up(block.count, slot_run) + place] > block.upper[place]) continue;
+    const double bound = rows_.band(least).outer * (1 + 0x1p-20) + 0x1p-1000;
+    const Index end = std::min((group + 1) * layout_.group_size, embedded_.rows());
+    for (Index slot = group * layout_.group_size; slot < end; ++slot) {
+      const Label center = layout_.center_at[slot];
+      if (center == nearest || (embedded_.row(slot) - point).squaredNorm() > bound) continue;
+      const double distance = exact_distance(row, center);
+      if (std::pair(distance, center) < std::pair(least, nearest)) {
+        least = distance;
+        nearest = center;
+      }
+    }
+  }
+  block.slots[place] = layout_.slot_of[nearest];
+  return nearest;
+}
+
+Buffer<Label> DenseCenters::nearest(RowIds rows) const {
+  const Index dimensions = embedded_.cols();
+  // A mini-batch is still worth sharing among threads.
+  const Index block = std::min(SketchedRows::block_size(dimensions),
+                               round_up(16 * block_for(embedded_.size() / 4), slot_run));
+  Buffer<Label> labels(rows.size(), layout_.center_at[0]);
+  Stage stage("labelling", std::ssize(rows));
+  parallel_blocks(std::ssize(rows), block, [&](Index begin, Index end) {
+    SketchedRows sketched(end - begin, dimensions, layout_.groups);
+    sketched.fill(0, rows_, frame_, rows.subspan(begin, end - begin));
+    reassign(
+        sketched.block(0, end - begin), [&](Index place) { return rows[begin + place]; },
+        [&](Index place, Label label) { labels[begin + place] = label; });
+    stage.advance(end - begin);
+  });
+  return labels;
+}
+
+double DenseCenters::exact_distance(RowId row, Label center) const {
+  return rows_.distance(row, centers_, center);
+}
+
+void DenseCenters::all_distances(double* out) const { pairwise_distances(rows_, centers_, out); }
+
+}  // namespace bosket

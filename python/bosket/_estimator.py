@@ -1,0 +1,90 @@
+"""The shell that every estimator shares with its twin."""
+
+import functools
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, TypeVar, cast
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from bosket._job import job
+from bosket._parameters import Rule
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+Handle = TypeVar("Handle")
+
+_handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.WeakKeyDictionary()
+
+
+class Estimator(BaseEstimator):
+    """A subclass lists a rule for each parameter, and marks its methods with the decorators below.
+
+    What it learns is kept in plain arrays and Python values, which fitting replaces and never
+    changes in place.
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]]
+    n_jobs: int | None
+
+    def _check_parameters(self) -> None:
+        for name, rule in self._rules.items():
+            rule.check(name, getattr(self, name))
+
+    def _job(self) -> AbstractContextManager[None]:
+        # A callable metric holds the GIL, and need not be safe to call from two threads.
+        serial = callable(getattr(self, "metric", None))
+        return job(type(self).__name__, 1 if serial else self.n_jobs)
+
+    def _native(self, build: Callable[[], Handle], key: object = None) -> Handle:
+        """The native form of the fitted state, kept until the next fit or another `key`.
+
+        It lives outside `__dict__`, so pickles and copies never see it.
+        """
+        cached = _handles.get(self)
+        if cached is None or cached[0] != key:
+            cached = _handles[self] = (key, build())
+        return cast(Handle, cached[1])
+
+
+def _all_or_nothing(method: Method, *, anew: bool) -> Method:
+    @functools.wraps(method)
+    def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Any:
+        self._check_parameters()
+        before = dict(vars(self))
+        try:
+            if anew:
+                self.__dict__ = {name: value for name, value in before.items() if name[-1] != "_"}
+            _handles.pop(self, None)
+            with self._job():
+                return method(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        finally:
+            _handles.pop(self, None)
+
+    return cast(Method, guarded)
+
+
+def fits(method: Method) -> Method:
+    """Mark `fit`: it checks the parameters, and if it fails the estimator is as it was before."""
+    return _all_or_nothing(method, anew=True)
+
+
+def continues_fit(method: Method) -> Method:
+    """Mark `partial_fit`: like `fits`, but it starts from what has been learnt."""
+    return _all_or_nothing(method, anew=False)
+
+
+def needs_fit(method: Method) -> Method:
+    """Mark a method of the fitted model."""
+
+    @functools.wraps(method)
+    def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Any:
+        check_is_fitted(self)
+        with self._job():
+            return method(self, *args, **kwargs)
+
+    return cast(Method, guarded)

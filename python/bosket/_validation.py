@@ -1,0 +1,160 @@
+"""From what users pass to the arrays that the core reads."""
+
+import copy
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from bosket import _core
+from bosket._typing import Data, Floats, Rows
+
+MOST_ROWS = 2**31 - 2
+_LARGEST = float(np.finfo(np.float64).max)
+_MISSING = "Drop or fill missing and infinite values."
+_DATES = "Convert it to a number in the unit that distances should have, such as seconds."
+
+
+def read_rows(
+    X: Data,
+    estimator: BaseEstimator | None = None,
+    *,
+    reset: bool = True,
+    name: str = "X",
+    accept_sparse: bool = True,
+    finite: bool = True,
+) -> Rows:
+    """A table of numbers as C-ordered float32 or float64, or as canonical CSR.
+
+    Nothing is copied that is already in that form. With an `estimator`, its columns are recorded
+    if `reset` is true, and otherwise compared with the recorded ones.
+    """
+    numbers, columns = _as_numbers(X, name)
+    rows = check_array(
+        numbers,
+        accept_sparse="csr" if accept_sparse else False,
+        dtype=[np.float64, np.float32],
+        order="C",
+        ensure_all_finite=False,
+        estimator=estimator,
+        input_name=name,
+    )
+    if estimator is not None:
+        validate_data(estimator, X if columns else rows, reset=reset, skip_check_array=True)
+    if max(rows.shape) > MOST_ROWS:
+        raise ValueError(f"{name} has shape {rows.shape}; the limit is {MOST_ROWS:,} either way.")
+    rows = _canonical(rows) if sparse.issparse(rows) else contiguous(rows)
+    if finite:
+        _check_values(rows, name, columns, refuse_tiny=reset)
+    return rows
+
+
+def _as_numbers(X: Data, name: str) -> tuple[Data, Sequence[Any]]:
+    """X in a form that `check_array` reads rightly, and its column names if it has any."""
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        raise ValueError(f"{name} holds {X.dtype}. {_DATES}")
+    if np.ma.is_masked(X):
+        return X.astype(np.float64).filled(np.nan), ()
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        return X, ()
+    for column, dtype in frame.schema.items():
+        if dtype.is_temporal():
+            raise ValueError(f"Column {column!r} of {name} holds dates or times. {_DATES}")
+        if not dtype.is_numeric() and dtype != nw.Boolean:
+            _check_convertible(frame.get_column(column), name)
+    return X, frame.columns
+
+
+def _check_convertible(column: nw.Series[Any], name: str) -> None:
+    try:
+        column.drop_nulls().to_numpy().astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"Column {column.name!r} of {name} does not hold numbers ({error}). Drop or encode it."
+        ) from None
+    if column.null_count():
+        row = column.is_null().arg_true()[0]
+        raise ValueError(f"{name} has NaN in row {row}, column {column.name!r}. {_MISSING}")
+
+
+def contiguous(values: Data, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """The values as the core can read them in place, copied only if they must be."""
+    return np.require(values, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def _canonical(matrix: Rows) -> Rows:
+    matrix = copy.copy(matrix)  # the check may replace attributes, though it writes to no array
+    matrix.check_format(full_check=True)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    matrix.data = contiguous(matrix.data)
+    return matrix
+
+
+def stored_values(rows: Rows) -> Rows:
+    return rows.data if sparse.issparse(rows) else rows
+
+
+def locate(rows: Rows, wrong: Any, columns: Sequence[Any] = ()) -> str:
+    """Describe the first value that `wrong`, a mask over the stored values, marks."""
+    at = int(np.argmax(wrong))
+    if sparse.issparse(rows):
+        row, column = int(np.searchsorted(rows.indptr, at, side="right")) - 1, int(rows.indices[at])
+    else:
+        row, column = divmod(at, rows.shape[1])
+    value = stored_values(rows).flat[at]
+    shown = "NaN" if np.isnan(value) else f"{value:g}"
+    return f"{shown} in row {row}, column {columns[column] if columns else column!r}"
+
+
+def _check_values(rows: Rows, name: str, columns: Sequence[Any], *, refuse_tiny: bool) -> None:
+    values = stored_values(rows)
+    largest = _core.largest_magnitude(values)
+    if not math.isfinite(largest):
+        where = locate(rows, ~np.isfinite(values), columns)
+        raise ValueError(f"{name} has {where}. {_MISSING}")
+    # Squared differences, summed over the whole table, must stay within float64.
+    if largest > math.sqrt(_LARGEST / 4 / max(values.size, 1)):
+        where = locate(rows, np.abs(values) == largest, columns)
+        raise ValueError(f"{name} has {where}, which is too large to square. Rescale the data.")
+    if refuse_tiny and 0 < largest < 1e-153:
+        raise ValueError(f"The values of {name} are too small to square. Rescale the data.")
+
+
+def sparse_view(matrix: Rows) -> _core.SparseRows:
+    return _core.SparseRows(
+        contiguous(matrix.indptr, np.int64),
+        contiguous(matrix.indices, np.int32),
+        matrix.data,
+        matrix.shape[1],
+    )
+
+
+def read_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight") -> Floats | None:
+    """One weight for each row, or None where the user gave none."""
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights: Floats = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name=name
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(f"{name} has shape {weights.shape}, but there are {n_rows} rows.")
+    if weights.min() < 0:
+        row = int(np.argmax(weights < 0))
+        raise ValueError(f"{name} is {weights[row]:g} in row {row}; weights must not be negative.")
+    if weights.max() == 0:
+        raise ValueError(f"{name} is zero in every row; at least one weight must be positive.")
+    if not 1e-100 <= weights.max() <= 1e100:
+        raise ValueError(f"The largest {name} must lie between 1e-100 and 1e100. Rescale them.")
+    return contiguous(weights)

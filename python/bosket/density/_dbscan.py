@@ -1,0 +1,155 @@
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import ClusterMixin
+from sklearn.utils import Tags
+
+from bosket import _core
+from bosket._estimator import Estimator, fits, needs_fit
+from bosket._parameters import DICT, N_JOBS, NONE, Rule, integer, one_of, real
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import read_weights, sparse_view
+from bosket.metrics._distance import EXPONENT, METRIC, Distance, MetricLike
+
+
+class DBSCAN(ClusterMixin, Estimator):
+    """Clusters of any shape, as connected regions of high density (Ester and others 1996).
+
+    A row is a *core* if at least `min_samples` rows, itself included, lie within `eps`. Cores
+    within `eps` of each other share a cluster, and clusters are numbered by their first core row.
+    Any other row is a *border* row of the lowest-numbered cluster that has a core within `eps`, or
+    else *noise*. Memory is linear in the rows for any `eps`.
+
+    Parameters
+    ----------
+    eps : float, default=0.5
+        The largest distance between neighbours; in metres for `metric="geographic"`.
+    min_samples : int, default=5
+        The number, or total weight, of neighbours that makes a row a core.
+    metric : str or callable, default="euclidean"
+        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a square matrix
+        of distances; if it is sparse, absent pairs are far apart.
+    metric_params : dict, default=None
+        `p` for "minkowski", or arguments for a callable.
+    algorithm, leaf_size
+        Accepted for scikit-learn's sake and ignored: the search is chosen from the data.
+    p : float, default=None
+        The exponent for "minkowski". None is 2.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each row's cluster; -1 for noise.
+    core_sample_indices_ : ndarray of shape (n_cores,)
+    components_ : ndarray or sparse matrix of shape (n_cores, n_features)
+        A copy of the core rows. The model keeps no other training rows.
+    roles_ : ndarray of shape (n_samples,)
+        "core", "border" or "noise" for each row.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = DBSCAN(eps=1.5, min_samples=3).fit([[1], [2], [3], [9]])
+    >>> model.labels_.tolist(), model.roles_.tolist()
+    ([0, 0, 0, -1], ['border', 'core', 'border', 'noise'])
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "eps": real(0, ends="(]"),
+        "min_samples": integer(1),
+        "metric": METRIC,
+        "metric_params": NONE | DICT,
+        "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
+        "leaf_size": integer(1),
+        "p": NONE | EXPONENT,
+        "n_jobs": N_JOBS,
+    }
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: MetricLike = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+
+    @fits
+    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
+        """Find the clusters of X. A row of weight w counts as w neighbours; y is ignored."""
+        rows = self._distance.read(X, self)
+        weights = read_weights(sample_weight, rows.shape[0])
+        self.labels_, cores = self._cluster(rows, weights)
+        self.core_sample_indices_ = cores
+        self.components_ = rows[cores] if sparse.issparse(rows) else rows.take(cores, axis=0)
+        return self
+
+    def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The lowest-numbered cluster with a core within `eps` of each row; -1 if there is none.
+
+        On the training rows this is `labels_`. With "precomputed", X holds the distances to all
+        training rows; a sparse X then gives `labels_` if it is symmetric and stores its diagonal.
+        """
+        rows = self._distance.read(X, self, reset=False, like=self.components_)
+        if len(self.core_sample_indices_) == 0:
+            return np.full(rows.shape[0], -1)
+        return self._label(rows)
+
+    @property
+    @needs_fit
+    def roles_(self) -> NDArray[np.str_]:
+        roles = np.where(self.labels_ < 0, "noise", "border")
+        roles[self.core_sample_indices_] = "core"
+        return roles
+
+    @property
+    def _distance(self) -> Distance:
+        return Distance.of(self.metric, self.p, self.metric_params)
+
+    def _cluster(self, rows: Rows, weights: Floats | None) -> tuple[Integers, Integers]:
+        """The labels and the core rows."""
+        if self._distance.precomputed and sparse.issparse(rows):
+            return _core.dbscan_graph(sparse_view(rows), self.eps, self.min_samples, weights)
+        return _core.dbscan(self._distance.metric(rows), self.eps, self.min_samples, weights)
+
+    def _label(self, rows: Rows) -> Integers:
+        distance, cores = self._distance, self.core_sample_indices_
+        if distance.precomputed and sparse.issparse(rows):
+            offers = np.full(len(self.labels_), -1)
+            offers[cores] = self.labels_[cores]
+            return _core.lowest_labels_within(sparse_view(rows), self.eps, offers)
+
+        def index_cores() -> _core.DbscanPredictor:
+            kept = np.empty((len(cores), 0)) if distance.precomputed else self.components_
+            return _core.DbscanPredictor(distance.metric(kept, cores), self.labels_[cores])
+
+        return self._native(index_cores, key=distance).predict(distance.metric(rows), self.eps)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags

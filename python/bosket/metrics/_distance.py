@@ -1,0 +1,167 @@
+"""What a `metric` parameter means, and the data that suit it."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from bosket import _core
+from bosket._parameters import CALLABLE, one_of, real
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import locate, read_rows, sparse_view, stored_values
+
+MetricLike: TypeAlias = str | Callable[..., float]
+
+_NAMES = (
+    *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "jaccard"),
+    *("hamming", "haversine", "geographic", "precomputed"),
+)
+_ALIASES = {
+    "l2": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+    "infinity": "chebyshev",
+    "p": "minkowski",
+}
+_NAMED_EXPONENTS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+
+METRIC = one_of(*_NAMES, *_ALIASES) | CALLABLE
+EXPONENT = real(0, ends="(]")
+
+
+@dataclass(frozen=True)
+class Distance:
+    """A metric under its one name, with its settings."""
+
+    name: str
+    p: float = 2.0
+    function: Callable[..., float] | None = None
+
+    @classmethod
+    def of(
+        cls, metric: MetricLike, p: float | None = None, params: Mapping[str, Any] | None = None
+    ) -> "Distance":
+        """Read scikit-learn's `metric`, `p` and `metric_params`."""
+        METRIC.check("metric", metric)
+        params = dict(params or {})
+        if callable(metric):
+            return cls(
+                "callable", function=functools.partial(metric, **params) if params else metric
+            )
+        name = _ALIASES.get(metric, metric)
+        p = params.pop("p", 2 if p is None else p) if name == "minkowski" else 2
+        if params:
+            raise ValueError(
+                f"The {metric} metric takes no parameter {next(iter(params))!r}. To weight "
+                "columns, scale them; for another distance, pass a callable."
+            )
+        EXPONENT.check("p", p)
+        if name == "minkowski" and p in _NAMED_EXPONENTS:
+            return cls(_NAMED_EXPONENTS[p])
+        return cls(name, float(p))
+
+    @property
+    def precomputed(self) -> bool:
+        return self.name == "precomputed"
+
+    def read(
+        self,
+        X: Data,
+        estimator: BaseEstimator | None = None,
+        *,
+        reset: bool = True,
+        name: str = "X",
+        like: Rows | None = None,
+    ) -> Rows:
+        """Validate X for this distance. The result is dense or sparse as `like` is."""
+        rows = read_rows(X, estimator, reset=reset, name=name)
+        on_sphere = self.name in ("haversine", "geographic")
+        if on_sphere:
+            _check_coordinates(rows, name, in_degrees=self.name == "geographic")
+        if self.precomputed:
+            _check_distances(rows, name, among_themselves=reset)
+        elif sparse.issparse(rows):
+            if on_sphere or (like is not None and not sparse.issparse(like)):
+                return rows.toarray()
+        elif sparse.issparse(like):
+            return sparse.csr_array(rows)
+        return rows
+
+    def metric(self, rows: Rows, own_columns: Integers | None = None) -> _core.Metric:
+        """The core's view of rows that `read` returned.
+
+        `own_columns` says which training rows these are, if they are precomputed and not all.
+        """
+        if self.function is not None:
+            return _core.callable_metric(listed(rows), self.function)
+        if self.precomputed:
+            if sparse.issparse(rows):
+                raise TypeError("This method needs every distance, so X must not be sparse.")
+            own = np.array([] if own_columns is None else own_columns, dtype=np.int32)
+            return _core.precomputed_metric(rows, own)
+        if sparse.issparse(rows):
+            return _core.sparse_metric(sparse_view(rows), self.name, self.p)
+        return _core.dense_metric(rows, self.name, self.p)
+
+    def between(self, rows: Rows, others: Rows) -> Floats:
+        """The matrix from each of `rows` to each of `others`."""
+        own = self.metric(rows)
+        return _core.pairwise_distances(own, own if others is rows else self.metric(others))
+
+
+def listed(rows: Rows) -> list[Rows]:
+    """The rows one by one, as a callable metric gets them."""
+    if sparse.issparse(rows):
+        return [rows[[row]] for row in range(rows.shape[0])]
+    view = rows.view()
+    view.flags.writeable = False
+    return list(view)
+
+
+def _check_coordinates(rows: Rows, name: str, *, in_degrees: bool) -> None:
+    if rows.shape[1] != 2:
+        raise ValueError(
+            f"{name} must have two columns, latitude and then longitude, but has {rows.shape[1]}."
+        )
+    latitudes = rows[:, [0]].toarray() if sparse.issparse(rows) else rows[:, :1]
+    # Wide enough for a pole that was rounded to float32 on its way here.
+    beyond = np.abs(latitudes) > (90 if in_degrees else np.float32(np.pi / 2))
+    if beyond.any():
+        remedy = (
+            "Latitude comes first, then longitude."
+            if in_degrees
+            else "The haversine metric takes radians; for degrees, use metric='geographic'."
+        )
+        raise ValueError(f"{name} has {locate(latitudes, beyond)}, beyond the pole. {remedy}")
+
+
+def _check_distances(rows: Rows, name: str, *, among_themselves: bool) -> None:
+    values = stored_values(rows)
+    if values.size and values.min() < 0:
+        raise ValueError(
+            f"Negative values in data: {name} has {locate(rows, values < 0)}, but precomputed "
+            "distances must be 0 or more."
+        )
+    if not among_themselves:
+        return
+    if rows.shape[0] != rows.shape[1]:
+        raise ValueError(f"Precomputed distances must be square, but {name} is {rows.shape}.")
+    if sparse.issparse(rows):
+        return
+    tolerance = 1e-6 * _core.largest_magnitude(rows)  # what float32 arithmetic may leave
+    if (diagonal := rows.diagonal()).max() > tolerance:
+        row = int(diagonal.argmax())
+        raise ValueError(
+            f"Row {row} of {name} is at distance {diagonal[row]:g} from itself. If these are "
+            "similarities, turn them into distances."
+        )
+    if pair := _core.find_asymmetry(rows, tolerance):
+        raise ValueError(
+            f"Precomputed distances must be symmetric, but {name}{list(pair)} is {rows[pair]:g} "
+            f"and its mirror image {rows[pair[::-1]]:g}. Use ({name} + {name}.T) / 2."
+        )

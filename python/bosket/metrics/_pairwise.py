@@ -1,0 +1,91 @@
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from bosket._job import job
+from bosket._memory import require_memory
+from bosket._parameters import N_JOBS, Rule
+from bosket._typing import Data, Floats, Rows
+from bosket.metrics._distance import Distance, MetricLike
+
+_FINITE = Rule("True, as no metric here is defined on NaN or infinity", lambda value: value is True)
+
+
+def pairwise_distances(
+    X: Data,
+    Y: Data | None = None,
+    metric: MetricLike = "euclidean",
+    *,
+    n_jobs: int | None = None,
+    ensure_all_finite: bool = True,
+    **kwds: Any,
+) -> Floats:
+    """The distance from each row of X to each row of Y, in float64.
+
+    Distances come from coordinate differences, so close rows keep their digits however far they
+    lie from the origin.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix of shape (n, d)
+    Y : the same of shape (m, d), default=None
+        None compares X with itself.
+    metric : str or callable, default="euclidean"
+        "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "jaccard",
+        "hamming", "haversine", "geographic", "precomputed", or a function of two rows.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+    ensure_all_finite : True
+        NaN and infinity are always refused.
+    **kwds
+        `p` for "minkowski", or arguments for a callable.
+
+    Returns
+    -------
+    ndarray of shape (n, m)
+
+    Examples
+    --------
+    >>> paris, london = [48.857, 2.352], [51.507, -0.128]
+    >>> pairwise_distances([paris], [london], metric="geographic").round(-3)
+    array([[343000.]])
+    """
+    N_JOBS.check("n_jobs", n_jobs)
+    _FINITE.check("ensure_all_finite", ensure_all_finite)
+    with job("pairwise_distances", 1 if callable(metric) else n_jobs):
+        distance, rows, others = read_pair(X, Y, metric, kwds)
+        if distance.precomputed:
+            return np.asarray(rows, dtype=np.float64)
+        return distance.between(rows, others)
+
+
+def read_pair(
+    X: Data, Y: Data | None, metric: MetricLike, params: Mapping[str, Any]
+) -> tuple[Distance, Rows, Rows]:
+    """The distance and both tables, which are one object if Y is None."""
+    distance = Distance.of(metric, params=params)
+    if distance.precomputed and sparse.issparse(X):
+        raise TypeError("A sparse X lacks distances, so it cannot be returned as a full matrix.")
+    rows = distance.read(X, reset=Y is None or not distance.precomputed)
+    if distance.precomputed:
+        return distance, rows, rows
+    others = rows if Y is None or Y is X else distance.read(Y, reset=False, name="Y", like=rows)
+    if rows.shape[1] != others.shape[1]:
+        raise ValueError(f"X has {rows.shape[1]} columns and Y has {others.shape[1]}.")
+    if hasattr(X, "columns") and hasattr(Y, "columns"):
+        _check_same_order(X, Y)
+    require_memory(
+        8 * rows.shape[0] * others.shape[0],
+        f"A matrix of {rows.shape[0]:,} by {others.shape[0]:,} distances",
+        "Pass the rows and the metric to the estimator instead, or work through X in parts.",
+    )
+    return distance, rows, others
+
+
+def _check_same_order(X: Data, Y: Data) -> None:
+    own, others = (nw.from_native(table, eager_only=True).columns for table in (X, Y))
+    if own != others and set(own) == set(others):
+        raise ValueError(f"X has the columns {own}, but Y has them in the order {others}.")

@@ -1,0 +1,161 @@
+"""What KMeans and MiniBatchKMeans share: the start, and the model of centres."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from bosket import _core
+from bosket._estimator import Estimator, needs_fit
+from bosket._memory import require_memory
+from bosket._parameters import (
+    ARRAY,
+    CALLABLE,
+    N_JOBS,
+    RANDOM_STATE,
+    VERBOSE,
+    Rule,
+    integer,
+    one_of,
+    real,
+)
+from bosket._random import draw_seed
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import read_rows, read_weights
+from bosket.metrics._distance import Distance
+
+Init: TypeAlias = str | Callable[..., Any] | Data
+
+
+class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_clusters": integer(1),
+        "init": one_of("k-means++", "random") | CALLABLE | ARRAY,
+        "n_init": one_of("auto") | integer(1),
+        "max_iter": integer(1),
+        "tol": real(0),
+        "verbose": VERBOSE,
+        "random_state": RANDOM_STATE,
+        "metric": one_of("euclidean", "l2", "cosine"),
+        "n_jobs": N_JOBS,
+    }
+
+    n_clusters: int
+    init: Init
+    n_init: int | str
+    tol: float
+    verbose: int
+    metric: str
+    cluster_centers_: Floats
+    labels_: Integers
+    inertia_: float
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The nearest centre of each row, and of equally near ones the lowest.
+
+        On the training rows this is `labels_`. The model keeps no training rows.
+        """
+        data = self._observe(read_rows(X, self, reset=False), None)
+        return data.assign(self.cluster_centers_, with_inertia=False)[0]
+
+    def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
+        """Fit, and return the rows' labels."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
+
+    def fit_transform(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Floats:
+        """Fit, and return the rows' distances to the centres."""
+        distances: Floats = self.fit(X, sample_weight=sample_weight).transform(X)
+        return distances
+
+    @needs_fit
+    def transform(self, X: Data) -> Floats:
+        """The distance from each row to each centre."""
+        rows = read_rows(X, self, reset=False)
+        size = 8 * rows.shape[0] * len(self.cluster_centers_)
+        require_memory(size, "The matrix of distances", "Use predict, or transform X in parts.")
+        distances = self._observe(rows, None).distances(self.cluster_centers_)
+        return distances if self.metric == "cosine" else np.sqrt(distances, out=distances)
+
+    @needs_fit
+    def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
+        """The inertia of X about the fitted centres, negated so that higher is better."""
+        rows = read_rows(X, self, reset=False)
+        data = self._observe(rows, read_weights(sample_weight, rows.shape[0]))
+        return -finite_inertia(data.assign(self.cluster_centers_, with_inertia=True)[1])
+
+    def _observe(self, rows: Rows, weights: Floats | None) -> _core.Observations:
+        """The rows with every step that is computed on them. A twin replaces this alone."""
+        return _core.Observations(self._loss.metric(rows), weights)
+
+    @property
+    def _loss(self) -> Distance:
+        return Distance("cosine" if self.metric == "cosine" else "sqeuclidean")
+
+    def _check_size(self, rows: Rows) -> None:
+        if rows.shape[0] < self.n_clusters:
+            raise ValueError(
+                f"n_samples={rows.shape[0]} should be >= n_clusters={self.n_clusters}."
+            )
+        require_memory(
+            5 * 8 * self.n_clusters * rows.shape[1],
+            f"Fitting {self.n_clusters:,} centres in {rows.shape[1]:,} columns",
+            "Use fewer clusters or fewer columns.",
+        )
+
+    def _count_starts(self, random_starts: int) -> int:
+        if isinstance(self.init, str) or callable(self.init):
+            automatic = 1 if self.init == "k-means++" else random_starts
+            return automatic if isinstance(self.n_init, str) else self.n_init
+        if self.n_init not in ("auto", 1):
+            message = f"init gives the centres, so there is one start and not n_init={self.n_init}."
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+        return 1
+
+    def _tolerance(self, data: _core.Observations) -> float:
+        return self.tol * data.mean_variance() if self.tol else 0.0
+
+    def _start(self, rows: Rows, data: _core.Observations, random: np.random.RandomState) -> Floats:
+        if isinstance(self.init, str):
+            choose = data.plusplus_centers if self.init == "k-means++" else data.random_centers
+            return choose(self.n_clusters, draw_seed(random))
+        given = self.init
+        if callable(given):
+            given = given(rows, self.n_clusters, random_state=random)
+        if hasattr(given, "columns") and hasattr(self, "feature_names_in_"):
+            read_rows(given, self, reset=False, name="init")
+        given = read_rows(given, reset=False, name="init")
+        if given.shape != (self.n_clusters, rows.shape[1]):
+            raise ValueError(
+                f"init has shape {given.shape}, but must have n_clusters={self.n_clusters} rows "
+                f"and the {rows.shape[1]} columns of X."
+            )
+        centers = np.array(given.toarray() if sparse.issparse(given) else given, dtype=np.float64)
+        if self.metric == "cosine":
+            lengths = np.linalg.norm(centers, axis=1, keepdims=True)
+            if not lengths.all():
+                raise ValueError(f"Row {lengths.argmin()} of init is zero and has no direction.")
+            centers /= lengths
+        return centers
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+
+def finite_inertia(inertia: float) -> float:
+    if not math.isfinite(inertia):
+        raise ValueError("The inertia is too large for float64. Rescale X or sample_weight.")
+    return inertia

@@ -1,0 +1,12 @@
+"""A pure-Python twin of each estimator and function, under the same name.
+
+A twin is the textbook algorithm with no index and no pruning. It shares its namesake's parameters,
+validation, tie rule and random numbers, so `bosket.crosscheck` can compare the two result for
+result.
+"""
+
+from bosket.reference._dbscan import DBSCAN
+from bosket.reference._distances import pairwise_distances
+from bosket.reference._kmeans import KMeans, MiniBatchKMeans
+
+__all__ = ["DBSCAN", "KMeans", "MiniBatchKMeans", "pairwise_distances"]

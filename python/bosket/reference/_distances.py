@@ -1,0 +1,116 @@
+"""Each distance by its formula. Columns are summed in order, which fixes the rounding."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bosket._typing import Data, Floats, Rows
+from bosket.metrics._distance import Distance, MetricLike, listed
+from bosket.metrics._pairwise import read_pair
+
+EARTH_RADIUS = 6_371_008.8
+
+
+def _scalar(function: Callable[..., float]) -> Callable[..., Floats]:
+    """The C library's function on each element: NumPy's own may differ in the last bit."""
+    return np.vectorize(function, otypes=[np.float64])
+
+
+_sin, _asin = _scalar(math.sin), _scalar(math.asin)
+_pow, _remainder = _scalar(math.pow), _scalar(math.remainder)
+
+
+def pairwise_distances(
+    X: Data,
+    Y: Data | None = None,
+    metric: MetricLike = "euclidean",
+    *,
+    n_jobs: int | None = None,
+    ensure_all_finite: bool = True,
+    **kwds: Any,
+) -> Floats:
+    """The twin of `bosket.metrics.pairwise_distances`."""
+    return distances(*read_pair(X, Y, metric, kwds))
+
+
+def as_dense(rows: Rows) -> Floats:
+    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float64)
+
+
+def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
+    """The matrix from each of `rows` to each of `others`. Precomputed `rows` are that matrix."""
+    if distance.precomputed:
+        return _with_absent_pairs_far(rows)
+    if distance.function is not None:
+        columns = listed(others)
+        return np.array([[distance.function(a, b) for b in columns] for a in listed(rows)], float)
+
+    A, B = as_dense(rows), as_dense(others)
+
+    def fold(term: Callable[[Floats, Floats], Any], combine: np.ufunc = np.add) -> Floats:
+        total = np.zeros((len(A), len(B)))
+        for a, b in zip(A.T, B.T, strict=True):
+            combine(total, term(a[:, None], b[None, :]), out=total)
+        return total
+
+    match distance.name:
+        case "euclidean":
+            return np.sqrt(fold(lambda a, b: (a - b) ** 2))
+        case "sqeuclidean":
+            return fold(lambda a, b: (a - b) ** 2)
+        case "manhattan":
+            return fold(lambda a, b: abs(a - b))
+        case "chebyshev":
+            return fold(lambda a, b: abs(a - b), np.maximum)
+        case "minkowski":
+            largest = fold(lambda a, b: abs(a - b), np.maximum)
+            unit = np.where(largest > 0, largest, 1)
+            powers = fold(lambda a, b: _pow(abs(a - b) / unit, distance.p))
+            return largest * _pow(powers, 1 / distance.p)
+        case "cosine":
+            dot = fold(np.multiply)
+            squared = (dot / squared_lengths(A)[:, None]) * (dot / squared_lengths(B))
+            return np.asarray(1 - np.sign(dot) * np.minimum(np.sqrt(squared), 1))
+        case "hamming":
+            return fold(np.not_equal) / len(A.T)
+        case "jaccard":
+            return fold(np.logical_xor) / np.maximum(fold(np.logical_or), 1)
+        case "haversine":
+            return _great_circle(A, B, quarter_turn=math.pi / 2, radius=1)
+        case _:
+            return _great_circle(A, B, quarter_turn=90, radius=EARTH_RADIUS)
+
+
+def squared_lengths(rows: Floats) -> Floats:
+    squares = np.cumsum(rows**2, axis=1)[:, -1]
+    if not squares.all():
+        raise ValueError(f"Row {squares.argmin()} is all zeros and so has no direction.")
+    return squares
+
+
+def _great_circle(A: Floats, B: Floats, quarter_turn: float, radius: float) -> Floats:
+    to_radians = math.pi / 2 / quarter_turn
+
+    def wrapped(angle: Floats) -> Floats:
+        return _remainder(angle, 4 * quarter_turn)
+
+    def cos(latitude: Floats) -> Floats:
+        return _sin((quarter_turn - abs(latitude)) * to_radians)
+
+    north_a, north_b = (np.clip(a, -quarter_turn, quarter_turn) for a in (A[:, :1], B[:, 0]))
+    north = _sin((north_a - north_b) * to_radians / 2)
+    east = _sin(wrapped(wrapped(A[:, 1:]) - wrapped(B[:, 1])) * to_radians / 2)
+    haversine = north**2 + cos(north_a) * cos(north_b) * east**2
+    return 2 * radius * _asin(np.sqrt(np.minimum(haversine, 1)))
+
+
+def _with_absent_pairs_far(matrix: Rows) -> Floats:
+    if not sparse.issparse(matrix):
+        return np.array(matrix, dtype=np.float64)
+    stored = matrix.tocoo()
+    full = np.full(matrix.shape, np.nan)  # compares as neither near nor equal, even to infinity
+    full[stored.row, stored.col] = stored.data
+    return full
