@@ -1,0 +1,103 @@
+"""Threads, the progress bar, the instruction set and the random numbers."""
+
+import io
+import sys
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import bosket
+from bosket import _core, _job
+from bosket.reference._random import Random
+from samples import haze
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+COUNT_WORKERS = """
+    import os, numpy as np, bosket, threadpoolctl
+    X = np.random.default_rng(0).normal(size=(100_000, 2))
+    def workers(limit=None, **params):
+        before = len(os.listdir("/proc/self/task"))
+        pool = threadpoolctl.ThreadpoolController().select(user_api="openmp")
+        with pool.limit(limits=limit):
+            bosket.DBSCAN(0.01, **params).fit(X)
+        return len(os.listdir("/proc/self/task")) - before
+"""
+
+
+@linux_only
+def test_threads_obey_n_jobs_threadpoolctl_and_the_environment(run_python):
+    calls = "    print(workers(n_jobs=1), workers(limit=1), workers(n_jobs=-3), workers(n_jobs=9))"
+    assert run_python(COUNT_WORKERS + calls, OMP_NUM_THREADS="4") == "0 0 1 2"
+
+
+@linux_only
+def test_a_forked_child_works_in_parallel(run_python):
+    calls = """
+    workers()
+    if os.fork() == 0:
+        print(workers(), flush=True)
+        raise SystemExit
+    assert os.wait()[1] == 0
+    """
+    assert run_python(COUNT_WORKERS + calls, OMP_NUM_THREADS="3") == "2"
+
+
+def test_threadpoolctl_lists_the_pool():
+    with threadpool_limits(3):
+        (pool,) = [entry for entry in threadpool_info() if entry["internal_api"] == "bosket"]
+    assert pool["num_threads"] == 3
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+class Notebook(io.StringIO):
+    __module__ = "ipykernel.iostream"
+
+
+@pytest.mark.parametrize(
+    ("stream", "shown"), [(Terminal, True), (Notebook, True), (io.StringIO, False)]
+)
+def test_long_work_shows_a_bar_only_to_a_person(monkeypatch, stream, shown):
+    monkeypatch.setattr(sys, "stderr", stream())
+    monkeypatch.setattr(_job._ProgressBar, "delay", 0)
+    reports = []
+    report = _job._ProgressBar.report
+    monkeypatch.setattr(_job._ProgressBar, "report", lambda *a: reports.append(report(*a) or a[3]))
+    rows = 10_000
+    while not any(reports):
+        bosket.DBSCAN(5.0).fit(haze(rows := 2 * rows)[0])
+    assert ("DBSCAN: " in sys.stderr.getvalue()) == shown
+    assert bool(sys.stderr.getvalue()) == shown
+
+
+def test_short_work_shows_no_bar(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    _job._ProgressBar("fit").report("stage", 1, 2)
+    assert not sys.stderr.getvalue()
+
+
+@pytest.mark.parametrize("level", _core.supported_levels())
+def test_the_environment_chooses_the_instruction_set(run_python, level):
+    shown = run_python("import bosket; bosket.show_config()", BOSKET_ISA=level)
+    assert f"instruction set  {level} " in shown
+
+
+def test_an_unknown_instruction_set_is_refused(run_python):
+    with pytest.raises(AssertionError, match="ImportError: BOSKET_ISA is 'v9'"):
+        run_python("import bosket", BOSKET_ISA="v9")
+
+
+def test_the_generator_is_splitmix64():
+    random = Random(1234567)
+    assert [random.bits() for _ in range(2)] == [6457827717110365317, 3203168211198807973]
+
+
+def test_core_and_twin_draw_the_same_numbers():
+    data = _core.Observations(_core.dense_metric(np.zeros((1000, 1)), "sqeuclidean", 2), None)
+    random = Random(2**64 - 1)
+    assert data.sample(50, 2**64 - 1).tolist() == [random.below(1000) for _ in range(50)]

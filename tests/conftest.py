@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile(
+    "thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def run_python():
+    """Runs source in a fresh interpreter that can import the tests' helpers; gives its output."""
+
+    def run(source, **environment):
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(source)],
+            env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,0 +1,85 @@
+"""The promises Parallel, Lean and Stoppable."""
+
+import multiprocessing
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from numpy.testing import assert_equal
+from sklearn.base import clone
+
+from catalog import CASES, build, every_estimator, learnt, make, results, target_for
+
+
+@every_estimator
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_fits(name):
+    model, X, y = make(name, n=5000)
+    expected = results(model.fit(X, y), X)
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=lambda: sender.send(results(model.fit(X, y), X)))
+    child.start()
+    try:
+        assert receiver.poll(120), "the child hangs"
+        assert_equal(receiver.recv(), expected)
+    finally:
+        child.kill()
+        child.join()
+
+
+@every_estimator
+def test_python_threads_fit_and_predict_at_once(name):
+    model, X, y = make(name, n=3000)
+    expected = results(model.fit(X, y), X)
+    with ThreadPoolExecutor(4) as pool:
+        fitted = pool.map(lambda _: results(clone(model).fit(X, y), X), range(4))
+        shared = pool.map(lambda _: results(model, X), range(4))
+        assert_equal([*fitted, *shared], [expected] * 8)
+
+
+@every_estimator
+def test_a_small_stack_is_enough(name):
+    model, X, y = make(name, n=3000)
+    expected = results(model.fit(X, y), X)
+    before = threading.stack_size(256 * 1024)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            assert_equal(pool.submit(lambda: results(model.fit(X, y), X)).result(), expected)
+    finally:
+        threading.stack_size(before)
+
+
+@every_estimator
+def test_ctrl_c_ends_a_fit_that_leaves_the_gil_free(name):
+    """The signal comes from a Python thread, which can run only if the fit has let go of the GIL.
+
+    Time is this thread's processor time, which a busy machine does not stretch.
+    """
+    model = build(name, **CASES[name].slow_params)
+    X, group = CASES[name].slow_data()
+    main = threading.main_thread().ident
+    clock = time.pthread_getcpuclockid(main) if hasattr(time, "pthread_getcpuclockid") else None
+    used = time.process_time if clock is None else lambda: time.clock_gettime(clock)
+    start, sent, over = used(), [], threading.Event()
+
+    def interrupt():
+        while used() < start + 0.7:
+            if over.wait(0.01):
+                return
+        sent.append(used())
+        signal.pthread_kill(main, signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=interrupt).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X, target_for(model, group))
+    finally:
+        over.set()
+        signal.signal(signal.SIGINT, handler)
+    assert used() - sent[0] < 1
+    assert sent[0] - start < 1.7
+    assert not learnt(model)

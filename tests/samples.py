@@ -1,0 +1,49 @@
+"""Data for the tests. The functions of `n` return n rows and each row's group."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+
+def blobs(n):
+    group = np.arange(n) % 3
+    centers = np.array([[0.0, 0.0], [12.0, 24.0], [24.0, 12.0]])
+    return np.random.default_rng(0).normal(centers[group]), group
+
+
+def haze(n, columns=64):
+    """Rows without structure, which no index can prune."""
+    return np.random.default_rng(0).normal(size=(n, columns)), np.arange(n) % 3
+
+
+def widened(X, columns):
+    """The same distances in more dimensions, which takes the neighbour layer to its sketches."""
+    return np.pad(X, ((0, 0), (0, columns - X.shape[1])))
+
+
+@st.composite
+def awkward_tables(draw, rows=(1, 300), columns=(1, 2, 3, 5, 9, 20)):
+    """A table with ties, duplicates, outliers, an offset and a unit, and that unit."""
+    random = np.random.default_rng(draw(st.integers(0, 2**32)))
+    shape = draw(st.integers(*rows)), draw(st.sampled_from(columns))
+    X = {
+        "lattice": lambda: random.integers(0, 5, shape).astype(float),
+        "decimals": lambda: random.integers(0, 30, shape) / 10,
+        "clumps": lambda: random.normal(random.integers(0, 3, (shape[0], 1)) * 4, 0.7, shape),
+        "piles": lambda: random.normal(0, 2, (5, shape[1]))[random.integers(0, 5, shape[0])],
+        "heavy tails": lambda: random.standard_cauchy(shape),
+    }[draw(st.sampled_from(["lattice", "decimals", "clumps", "piles", "heavy tails"]))]()
+    X += draw(st.sampled_from([0, 0, -7.3, 1.75e9]))
+    X[random.integers(0, len(X), draw(st.integers(0, 2)))] *= draw(st.sampled_from([1e7, 1e30]))
+    unit = draw(st.sampled_from([1.0, 1.0, 0.1, 1e-100, 1e100]))
+    return X * unit, unit
+
+
+@st.composite
+def weights_for(draw, n):
+    random = np.random.default_rng(draw(st.integers(0, 2**32)))
+    weights = draw(
+        st.sampled_from(
+            [None, random.integers(0, 4, n).astype(float), random.integers(0, 20, n) / 10]
+        )
+    )
+    return None if weights is None or not weights.any() else weights
