@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""How the time grows with ten times the rows, at the same density.
+
+scaling.py            every method
+scaling.py dbscan     the methods whose names start so
+"""
+
+import sys
+import time
+
+import numpy as np
+
+import bosket
+
+
+def walks(n_rows):
+    """Random walks of varied density and 5% uniform noise, on an area that grows with the rows."""
+    rng = np.random.default_rng(0)
+    count, side = n_rows // 10_000, 5000 * (n_rows / 2_000_000) ** 0.5
+    steps = rng.normal(size=(count, 9500, 2)) * rng.uniform(0.2, 1.5, (count, 1, 1))
+    paths = rng.uniform(0, side, (count, 1, 2)) + steps.cumsum(axis=1)
+    rows = np.vstack([paths.reshape(-1, 2), rng.uniform(0, side, (count * 500, 2))])
+    return rows[rng.permutation(len(rows))]
+
+
+# Each has its job, its smaller size, and the most that ten times the rows may cost.
+METHODS = {
+    "dbscan": (lambda X: bosket.DBSCAN(2.0, min_samples=10).fit(X), 2_000_000, 13),
+}
+
+
+def best_seconds(job, X):
+    times = []
+    while len(times) < 3 or (len(times) < 9 and sum(times) < 5):
+        start = time.perf_counter()
+        job(X)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def main(prefixes):
+    held = True
+    for name, (job, n_rows, goal) in METHODS.items():
+        if name.startswith(prefixes):
+            small, large = (best_seconds(job, walks(size)) for size in (n_rows, 10 * n_rows))
+            print(
+                f"{name:10}{n_rows:>10,} rows {small:7.3f} s {10 * n_rows:>12,} rows {large:7.3f} s"
+                f"   {large / small:.1f}x, at most {goal}x"
+            )
+            held &= large / small <= goal
+    return 0 if held else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(tuple(sys.argv[1:]) or ""))

@@ -1,0 +1,51 @@
+from importlib import import_module as use
+
+import numpy as np
+
+import datasets
+from workload import drop_ins, workload
+
+
+def clusters_and_noise(labels):
+    """Both counts in one number; neither depends on which cluster takes a border point."""
+    return (int(labels.max()) + 1) * 10**7 + int((labels < 0).sum())
+
+
+def dbscan(X, eps, m):
+    entrants = drop_ins(
+        "cluster", lambda lib: lib.DBSCAN(eps, min_samples=m, n_jobs=-1).fit(X).labels_
+    )
+    entrants["dbscan"] = lambda: use("dbscan").DBSCAN(X, eps=eps, min_samples=m)[0]
+    return clusters_and_noise, entrants
+
+
+@workload("dbscan sklearn", goal=2, max_mb=200)
+def dbscan_2d():
+    return dbscan(datasets.streaks(), 2.0, 10)
+
+
+@workload("dbscan sklearn", goal=2)
+def dbscan_pixels():
+    return dbscan(datasets.pixels(), 2.5, 20)
+
+
+@workload("dbscan sklearn", goal=2)
+def dbscan_cities():
+    """The `dbscan` package sets the pace, though it misses 18 core points here."""
+    X, eps = datasets.cities(), 15 / 6371
+    lat, lon = X.T
+
+    def on_unit_sphere():
+        points = np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
+        return use("dbscan").DBSCAN(points, eps=2 * np.sin(eps / 2), min_samples=10)[0]
+
+    entrants = drop_ins(
+        "cluster",
+        lambda lib: lib.DBSCAN(eps, min_samples=10, metric="haversine", n_jobs=-1).fit(X).labels_,
+    )
+    return clusters_and_noise, entrants | {"dbscan": on_unit_sphere}
+
+
+@workload("sklearn sklearnex", goal=10)
+def dbscan_32d():
+    return dbscan(datasets.fashion32(), 2.0, 10)
