@@ -1,0 +1,111 @@
+import narwhals.stable.v2 as nw
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import read_rows
+from bosket.plot._style import axes_or_new, cluster_colors, literal
+
+_MOST_MARKERS = 50_000
+_MOST_LEGEND_ENTRIES = 12
+
+
+def clusters(X: Data, labels: Data, *, ax: Axes | None = None) -> Axes:
+    """Draw the rows in their clusters' colours, with noise in grey.
+
+    More than two columns are projected on their first two principal components, and one column is
+    drawn against the row number. Above 50,000 rows the picture is an image whose pixels blend the
+    rows that fall on them and darken with their number.
+
+    Parameters
+    ----------
+    X : array-like or data frame of shape (n_samples, n_features)
+    labels : array-like of shape (n_samples,), or a fitted clusterer
+        Integers; negative ones are noise.
+    ax : matplotlib Axes, default=None
+        Where to draw. None opens a new figure.
+    """
+    rows = read_rows(X, accept_sparse=False)
+    numbers = np.asarray(getattr(labels, "labels_", labels))
+    if numbers.shape != rows.shape[:1] or numbers.dtype.kind not in "iu":
+        raise ValueError(f"labels must be one integer for each of the {len(rows)} rows of X.")
+    points, titles = _plane(rows, _column_names(X, rows.shape[1]))
+
+    ax = axes_or_new(ax)
+    if len(points) <= _MOST_MARKERS:
+        order = np.argsort(numbers >= 0, kind="stable")  # noise lies underneath
+        size = np.clip(12_000 / len(points), 1.5, 30)
+        ax.scatter(*points[order].T, c=cluster_colors(numbers[order]), s=size, linewidths=0)
+    else:
+        _draw_image(ax, points, numbers)
+    ax.set(xlabel=literal(titles[0]), ylabel=literal(titles[1]))
+    _add_legend(ax, numbers)
+    return ax
+
+
+def _column_names(X: Data, count: int) -> list[str]:
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    named = isinstance(frame, nw.DataFrame)
+    return list(frame.columns) if named else [f"column {at}" for at in range(count)]
+
+
+def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str]]:
+    if rows.shape[1] == 1:
+        return np.column_stack([rows[:, 0], np.arange(len(rows))]), [names[0], "row"]
+    if rows.shape[1] == 2:
+        return rows.astype(np.float64), names
+    sample = rows[:: 1 + rows.size // 2_000_000].astype(np.float64)
+    mean = sample.mean(axis=0)
+    _, spreads, axes = np.linalg.svd(np.vstack([sample, mean]) - mean, full_matrices=False)
+    shares = spreads**2 / ((spreads**2).sum() or 1)
+    parts = np.array_split(rows, 1 + rows.size // 2_000_000)
+    titles = [f"principal component {at + 1} ({shares[at]:.0%} of variance)" for at in (0, 1)]
+    return np.vstack([(part - mean) @ axes[:2].T for part in parts]), titles
+
+
+def _draw_image(ax: Axes, points: Floats, labels: Integers) -> None:
+    box = ax.get_window_extent()
+    shape = np.maximum([int(box.width), int(box.height)], 16)
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = np.where(high > low, 0.02 * (high - low), np.maximum(abs(low), 1) / 2)
+    low, high = low - margin, high + margin
+    column, row = np.minimum(((points - low) / (high - low) * shape).astype(int), shape - 1).T
+    pixel = row * shape[0] + column
+
+    counts = np.bincount(pixel, minlength=shape.prod())
+    sums = [np.bincount(pixel, channel, counts.size) for channel in cluster_colors(labels).T]
+    crowded = np.quantile(counts[counts > 0], 0.9)
+    opacity = np.where(counts > 0, 0.45 + 0.55 * np.log1p(counts) / np.log1p(crowded), 0)
+    image = np.column_stack([*(sums / np.maximum(counts, 1)), opacity]).clip(0, 1)
+    ax.imshow(
+        image.reshape(shape[1], shape[0], 4),
+        extent=(low[0], high[0], low[1], high[1]),
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+    )
+
+
+def _add_legend(ax: Axes, labels: Integers) -> None:
+    present, counts = np.unique(np.where(labels < 0, -1, labels), return_counts=True)
+    if len(present) > _MOST_LEGEND_ENTRIES:
+        found, noise = np.count_nonzero(present >= 0), np.mean(labels < 0)
+        ax.set_title(f"{found:,} clusters" + (f", {noise:.1%} noise" if noise else ""))
+        return
+    entries = [
+        Line2D([], [], marker="o", linestyle="", color=color, label=f"{name} ({count:,})")
+        for name, color, count in zip(
+            np.where(present < 0, "noise", present.astype(str)),
+            cluster_colors(present),
+            counts,
+            strict=True,
+        )
+    ]
+    ax.legend(
+        handles=entries,
+        title="cluster (rows)",
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+    )
