@@ -92,4 +92,4 @@ def _format(value: object) -> str:
         return "" if value is None else str(value)
     if np.isnan(value):
         return ""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e15 else f"{value:.4g}"

@@ -36,7 +36,8 @@ def clusters(X: Data, labels: Data, *, ax: Axes | None = None) -> Axes:
     if len(points) <= _MOST_MARKERS:
         order = np.argsort(numbers >= 0, kind="stable")  # noise lies underneath
         size = np.clip(12_000 / len(points), 1.5, 30)
-        ax.scatter(*points[order].T, c=cluster_colors(numbers[order]), s=size, linewidths=0)
+        across, up = points[order].T
+        ax.scatter(across, up, c=cluster_colors(numbers[order]), s=size, linewidths=0)
     else:
         _draw_image(ax, points, numbers)
     ax.set(xlabel=literal(titles[0]), ylabel=literal(titles[1]))
