@@ -3,6 +3,12 @@
 import numpy as np
 from hypothesis import strategies as st
 
+METRICS = [
+    *({"metric": name} for name in ("euclidean", "sqeuclidean", "manhattan", "chebyshev")),
+    *({"metric": name} for name in ("cosine", "hamming", "jaccard")),
+    *({"metric": "minkowski", "p": p} for p in (0.5, 3, 7)),
+]
+
 
 def blobs(n):
     group = np.arange(n) % 3

@@ -4,6 +4,7 @@ namespace bosket {
 
 void bind_runtime(pybind11::module_& module);
 void bind_metric(pybind11::module_& module);
+void bind_neighbors(pybind11::module_& module);
 void bind_density(pybind11::module_& module);
 void bind_partition(pybind11::module_& module);
 
@@ -12,6 +13,7 @@ void bind_partition(pybind11::module_& module);
 PYBIND11_MODULE(_core, module) {
   bosket::bind_runtime(module);
   bosket::bind_metric(module);
+  bosket::bind_neighbors(module);
   bosket::bind_density(module);
   bosket::bind_partition(module);
 }

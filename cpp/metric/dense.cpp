@@ -151,12 +151,9 @@ Band DenseMetric::band(double distance) const {
   return {edge, edge};
 }
 
-bool DenseMetric::exact() const {
-  return formula_.kind != Distance::cosine && formula_.kind != Distance::minkowski;
-}
-
-double DenseMetric::restore(double reduced) const {
-  return formula_.kind == Distance::euclidean ? std::sqrt(reduced) : reduced;
+Embedding::Fit DenseMetric::fit() const {
+  if (formula_.kind == Distance::cosine || formula_.kind == Distance::minkowski) return Fit::loose;
+  return formula_.kind == Distance::euclidean ? Fit::root : Fit::equal;
 }
 
 std::unique_ptr<Metric> dense_metric(DenseRows table, Formula formula) {

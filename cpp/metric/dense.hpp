@@ -27,8 +27,7 @@ class DenseMetric final : public Metric, public Embedding {
   Index dimensions() const override { return table_.columns; }
   void embed(RowIds rows, double* out) const override;
   Band band(double distance) const override;
-  bool exact() const override;
-  double restore(double reduced) const override;
+  Fit fit() const override;
 
  private:
   DenseRows table_;

@@ -42,9 +42,10 @@ class Embedding {
 
   virtual Band band(double distance) const = 0;
 
-  // Whether the reduced distance fixes the distance. Bands then have no width, and `restore` works.
-  virtual bool exact() const { return false; }
-  virtual double restore(double reduced) const { return reduced; }
+  // Whether the distance is the reduced distance itself or its square root, bit for bit. Bands then
+  // have no width.
+  enum class Fit { loose, equal, root };
+  virtual Fit fit() const { return Fit::loose; }
 
  protected:
   ~Embedding() = default;

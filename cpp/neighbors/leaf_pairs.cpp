@@ -10,25 +10,13 @@ Band LeafPairs::band(double distance) const {
   return targets_.metric().embedding()->band(distance);
 }
 
-double LeafPairs::gap_bound(double outer) const {
-  if (layout() != Layout::sketched) return outer;
-  // The factor covers the formula's rounding, and guide directions that are not quite orthonormal.
-  const Norm norm = targets_.norm_;
-  const double length = length_of(norm, outer + 0x1p-1000) * (1 + 0x1p-20);
-  return reduce(norm, length + queries_.guide_error_ + targets_.guide_error_);
-}
-
-Band LeafPairs::sketch_band(Band embedded, NodeId query, NodeId target) const {
-  const Norm norm = targets_.norm_;
-  const double scale = targets_.sketch_scale_;
-  const double moved = queries_.sketch_errors_[query] + targets_.sketch_errors_[target];
-  // One rounding for each dimension in the kernel, and a few for these bounds themselves.
+LeafPairs::SketchError LeafPairs::sketch_error(NodeId query, NodeId target) const {
+  // One rounding for each dimension in the kernel, and a few for the bounds themselves.
   const Index dimensions = targets_.metric().embedding()->dimensions();
-  const double growth = 1 + 2 * static_cast<double>(dimensions + 8) * sketch_roundoff;
-  const double inner = length_of(norm, std::max(embedded.inner, 0.0)) * scale;
-  const double outer = length_of(norm, embedded.outer) * scale;
-  return {moved < inner ? reduce(norm, inner - moved) / growth : -1,
-          reduce(norm, outer + moved) * growth};
+  return {.norm = targets_.norm_,
+          .scale = targets_.sketch_scale_,
+          .moved = queries_.sketch_errors_[query] + targets_.sketch_errors_[target],
+          .growth = 1 + 2 * static_cast<double>(dimensions + 8) * sketch_roundoff};
 }
 
 Mask LeafPairs::near_box(LeafPart queries, NodeId target, const double* gap_bounds) const {

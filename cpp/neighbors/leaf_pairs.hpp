@@ -88,10 +88,35 @@ class LeafPairs {
   Band band(double distance) const;
 
   // The largest gap at which two boxes may hold a pair within the embedding's `outer`.
-  double gap_bound(double outer) const;
+  double gap_bound(double outer) const {
+    if (layout() != Layout::sketched) return outer;
+    // The factor covers the formula's rounding, and guide directions not quite orthonormal.
+    const double length = length_of(targets_.norm_, outer + 0x1p-1000) * (1 + 0x1p-20);
+    return reduce(targets_.norm_, length + queries_.guide_error_ + targets_.guide_error_);
+  }
 
-  // The band for the sketches of two leaves.
-  Band sketch_band(Band embedded, NodeId query, NodeId target) const;
+  // How the reduced distances between the sketches of two leaves relate to the embedding's.
+  struct SketchError {
+    Norm norm;
+    double scale;
+    double moved;   // the most that rounding has moved two points apart, or together
+    double growth;  // the factor that the kernel's own rounding may be off by
+
+    // Pairs within `reduced` have sketches within this.
+    double outer(double reduced) const {
+      return reduce(norm, length_of(norm, reduced) * scale + moved) * growth;
+    }
+    // Sketches within this belong to pairs within `reduced`.
+    double inner(double reduced) const {
+      const double length = length_of(norm, std::max(reduced, 0.0)) * scale;
+      return moved < length ? reduce(norm, length - moved) / growth : -1;
+    }
+    // No pair with sketches this far apart is nearer.
+    double least(double sketched) const {
+      return reduce(norm, std::max(length_of(norm, sketched / growth) - moved, 0.0) / scale);
+    }
+  };
+  SketchError sketch_error(NodeId query, NodeId target) const;
 
   // The queries that are within their own gap bound of the target's box.
   Mask near_box(LeafPart queries, NodeId target, const double* gap_bounds) const;

@@ -45,13 +45,13 @@ Mask RadiusSearch::meet(LeafPart queries, LeafPart targets, ByMember<Mask>& neig
   }
 
   if (layout() == Layout::sketched) {
-    const Band band = sketch_band(band_, queries.leaf, targets.leaf);
+    const SketchError error = sketch_error(queries.leaf, targets.leaf);
     ByMember<float> bounds;
-    bounds.fill(static_cast<float>(band.outer));
+    bounds.fill(static_cast<float>(error.outer(band_.outer)));
     auto scan = sketch_scan(queries, targets);
     scan.bounds = bounds.data();
     scan.near = neighbors.data();
-    scan.inner = static_cast<float>(band.inner);
+    scan.inner = static_cast<float>(error.inner(band_.inner));
     return screen(scan, kernels().scan_sketch, queries, targets);
   }
 

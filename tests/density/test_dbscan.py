@@ -12,13 +12,7 @@ from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 
 from bosket import DBSCAN, reference
 from bosket.metrics import pairwise_distances
-from samples import awkward_tables, blobs, weights_for, widened
-
-METRICS = [
-    *({"metric": name} for name in ("euclidean", "sqeuclidean", "manhattan", "chebyshev")),
-    *({"metric": name} for name in ("cosine", "hamming", "jaccard")),
-    *({"metric": "minkowski", "p": p} for p in (0.5, 3, 7)),
-]
+from samples import METRICS, awkward_tables, blobs, weights_for, widened
 
 # The three layouts of the neighbour layer, on the same distances.
 LAYOUTS = {"direct": lambda X: X, "sketched": lambda X: widened(X, 24), "plain": sparse.csr_array}

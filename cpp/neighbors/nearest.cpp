@@ -1,0 +1,119 @@
+#include "neighbors/nearest.hpp"
+
+#include <optional>
+
+namespace bosket {
+namespace {
+
+// The k nearest so far, the farthest first: sorted if few, and otherwise a heap.
+class Shortlist {
+ public:
+  explicit Shortlist(std::span<Neighbor> slots) : slots_(slots) {}
+
+  void clear() { std::ranges::fill(slots_, Neighbor{infinity, INT32_MAX, 0}); }
+  const Neighbor& farthest() const { return slots_[0]; }
+
+  void replace_farthest(Neighbor neighbor) {
+    const Index size = std::ssize(slots_);
+    Index at = 0;
+    if (is_sorted()) {
+      for (; at + 1 < size && neighbor < slots_[at + 1]; ++at) slots_[at] = slots_[at + 1];
+    } else {
+      for (Index child; (child = 2 * at + 1) < size; at = child) {
+        child += child + 1 < size && slots_[child] < slots_[child + 1];
+        if (slots_[child] < neighbor) break;
+        slots_[at] = slots_[child];
+      }
+    }
+    slots_[at] = neighbor;
+  }
+
+  std::span<const Neighbor> nearest_first() {
+    if (is_sorted()) {
+      std::ranges::reverse(slots_);
+    } else {
+      std::sort(slots_.begin(), slots_.end());
+    }
+    return slots_;
+  }
+
+ private:
+  bool is_sorted() const { return slots_.size() <= 64; }
+
+  std::span<Neighbor> slots_;
+};
+
+}  // namespace
+
+NearestNeighbors::NearestNeighbors(const Metric& targets)
+    : index_(targets),
+      lowest_rows_(index_.tree().summarize(
+          [&](NodeId leaf) { return std::ranges::min(index_.tree().rows(leaf)); },
+          [](RowId a, RowId b) { return std::min(a, b); })) {}
+
+void NearestNeighbors::for_each(const NeighborIndex& queries, Index k, const Use& use) const {
+  const NearestSearch search(queries, index_);
+  const KdTree& targets = index_.tree();
+  PerThread<Buffer<Neighbor>> scratch;
+  Stage stage("nearest neighbours", queries.tree().size());
+  queries.tree().for_each_leaf([&](NodeId leaf) {
+    const KdTree::Node& own = queries.tree()[leaf];
+    Buffer<Neighbor>& slots = scratch.local();
+    slots.resize(own.size() * k);
+    const auto shortlist = [&](int query) {
+      return Shortlist({&slots[query * k], std::size_t(k)});
+    };
+    NearestSearch::Limits limits;
+    for (const int query : Members(own.members())) {
+      shortlist(query).clear();
+      search.limit(limits, query, infinity);
+    }
+
+    // Queries with k copies can gain only a copy of a lower row. Without this, a pile of
+    // duplicates would take quadratic time.
+    Mask surrounded = 0;
+    double widest = infinity;
+    search.walk(leaf, widest, [&](NodeId node, double) {
+      Mask open = own.members();
+      for (const int query : Members(surrounded)) {
+        open ^= Mask{shortlist(query).farthest().row <= lowest_rows_[node]} << query;
+      }
+      if (!open) return Step::skip;
+      if (!targets[node].is_leaf()) return Step::descend;
+      const auto offer = [&](int query, RowId position, double distance) {
+        const Neighbor neighbor{distance, targets.order()[position], position};
+        if (!(neighbor < shortlist(query).farthest())) return;
+        shortlist(query).replace_farthest(neighbor);
+        search.limit(limits, query, shortlist(query).farthest().distance);
+        surrounded |= Mask{limits.distance[query] == 0} << query;
+      };
+      if (search.scan({leaf, open}, {node, targets[node].members()}, limits,
+                      NearestSearch::any_pair, offer)) {
+        widest = limits.widest_gap(own.members());
+      }
+      return Step::skip;
+    });
+
+    for (const int query : Members(own.members())) {
+      use(own.begin + query, shortlist(query).nearest_first());
+    }
+    if (k > mask_width) checkpoint();
+    stage.advance(own.size());
+  });
+}
+
+Neighbors NearestNeighbors::find(const Metric& queries, Index k) const {
+  std::optional<NeighborIndex> separate;
+  const NeighborIndex& index =
+      &queries == &index_.metric() ? index_ : separate.emplace(queries, index_);
+  Neighbors found{Buffer<RowId>(queries.size() * k), Buffer<double>(queries.size() * k)};
+  for_each(index, k, [&](RowId position, std::span<const Neighbor> neighbors) {
+    for (Index at = index.tree().order()[position] * k; const Neighbor& neighbor : neighbors) {
+      found.rows[at] = neighbor.row;
+      found.distances[at++] = neighbor.distance;
+    }
+  });
+  return found;
+}
+
+}  // namespace bosket

@@ -1,0 +1,62 @@
+"""`predict` for clusterers that have no centres."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClusterMixin
+
+from bosket import _core
+from bosket._estimator import Estimator, needs_fit
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket.metrics._distance import Distance
+
+
+class NearestRowClusterer(ClusterMixin, Estimator, ABC):
+    """A new row takes the label of the nearest training row.
+
+    A subclass gives its `_distance`, and calls `_keep_rows` in `fit`.
+    """
+
+    labels_: Integers
+
+    @property
+    @abstractmethod
+    def _distance(self) -> Distance: ...
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The label of each row's nearest training row, and of equally near ones the lowest.
+
+        On the training rows this is `labels_`, unless copies of one row have different labels.
+        The model keeps a copy of the training rows. With precomputed distances it keeps none, and
+        X holds the distances to them.
+        """
+        return self.labels_[self._nearest(self._read_new(X))[0]]
+
+    def _keep_rows(self, rows: Rows) -> None:
+        self._rows = np.empty((rows.shape[0], 0)) if self._distance.precomputed else rows.copy()
+
+    def _read_new(self, X: Data) -> Rows:
+        return self._distance.read(X, self, reset=False, like=self._rows)
+
+    def _nearest(self, rows: Rows) -> tuple[Integers, Floats]:
+        """The nearest training row of each row, and the distance to it."""
+        distance = self._distance
+        if distance.precomputed and sparse.issparse(rows):
+            return _nearest_stored(rows)
+        index = self._native(
+            lambda: _core.NearestNeighbors(distance.metric(self._rows)), key=distance
+        )
+        nearest, distances = index.find(distance.metric(rows), 1)
+        return nearest[:, 0], distances[:, 0]
+
+
+def _nearest_stored(graph: Rows) -> tuple[Integers, Floats]:
+    """A row that stores nothing is infinitely far from all."""
+    sizes = np.diff(graph.indptr)
+    by_distance = np.lexsort((graph.data, np.repeat(np.arange(len(sizes)), sizes)))
+    least = by_distance[graph.indptr[:-1][sizes > 0]]
+    nearest, distances = np.zeros(len(sizes), np.int32), np.full(len(sizes), np.inf)
+    nearest[sizes > 0], distances[sizes > 0] = graph.indices[least], graph.data[least]
+    return nearest, distances
