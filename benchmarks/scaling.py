@@ -26,6 +26,10 @@ def walks(n_rows):
 # Each has its job, its smaller size, and the most that ten times the rows may cost.
 METHODS = {
     "dbscan": (lambda X: bosket.DBSCAN(2.0, min_samples=10).fit(X), 2_000_000, 13),
+    "optics": (lambda X: bosket.OPTICS(min_samples=10).fit(X), 200_000, 15),
+    "hdbscan": (lambda X: bosket.HDBSCAN(50, min_samples=10).fit(X), 200_000, 15),
+    "single": (lambda X: bosket.linkage(X, "single"), 200_000, 15),
+    "ward": (lambda X: bosket.linkage(X, "ward"), 200_000, 15),
 }
 
 

@@ -49,3 +49,41 @@ def dbscan_cities():
 @workload("sklearn sklearnex", goal=10)
 def dbscan_32d():
     return dbscan(datasets.fashion32(), 2.0, 10)
+
+
+@workload("sklearn", goal=300, slack=1e-3)
+def optics_cities():
+    X = datasets.cities()[:20_000]
+    entrants = drop_ins("cluster", lambda lib: lib.OPTICS(min_samples=10).fit(X).reachability_)
+    return (lambda reach: reach[np.isfinite(reach)].sum()), entrants
+
+
+def hdbscan(X):
+    """Scored by the entropy of the labels, loosely: libraries break tied edges differently."""
+    params = {"min_cluster_size": 50, "min_samples": 10}
+
+    def quitefastmst():  # its spanning tree, cut by scikit-learn
+        weights, ends = use("quitefastmst").mst_euclid(X, M=9)[:2]
+        steps = use("sklearn.cluster._hdbscan._linkage")
+        edges = np.rec.fromarrays([*ends.T, weights], dtype=steps.MST_edge_dtype)
+        return use("sklearn.cluster._hdbscan._tree").tree_to_labels(
+            steps.make_single_linkage(edges), 50
+        )[0]
+
+    entrants = drop_ins("cluster", lambda lib: lib.HDBSCAN(**params).fit(X).labels_)
+    entrants["fast_hdbscan"] = lambda: (
+        use("fast_hdbscan").HDBSCAN(min_cluster_size=50, min_samples=9).fit(X).labels_
+    )
+    entrants["hdbscan_rs"] = lambda: np.asarray(use("hdbscan_rs").HDBSCAN(**params).fit_predict(X))
+    entrants["quitefastmst"] = quitefastmst
+    return (lambda labels: use("scipy.stats").entropy(np.bincount(labels + 1))), entrants
+
+
+@workload("quitefastmst hdbscan_rs fast_hdbscan", goal=2, judge="quitefastmst", slack=0.03)
+def hdbscan_cities():
+    return hdbscan(datasets.cities())
+
+
+@workload("hdbscan_rs quitefastmst sklearn", goal=8, slack=0.02)
+def hdbscan_32d():
+    return hdbscan(datasets.fashion32()[:20_000])

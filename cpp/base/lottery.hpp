@@ -72,10 +72,9 @@ class RowSampler {
 
   Buffer<RowId> draw(Index count, Random& random) {
     Buffer<RowId> rows(count);
-    for (Index at = 0; at < count; ++at) {
-      if (at % light_block == 0) checkpoint();
+    serial_each(count, [&](Index at) {
       rows[at] = lottery_ ? lottery_->draw(random) : static_cast<RowId>(random.below(size_));
-    }
+    });
     return rows;
   }
 

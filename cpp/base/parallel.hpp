@@ -56,6 +56,15 @@ void parallel_each(Index count, const Body& body) {
   });
 }
 
+// The same in order on this thread, with checkpoints.
+template <class Body>
+void serial_each(Index count, const Body& body) {
+  for (Index i = 0; i < count; ++i) {
+    if (i % light_block == 0) checkpoint();
+    body(i);
+  }
+}
+
 // Folds part(begin, end) of each block into `total` with merge(total, part), in block order.
 template <class Total, class Part, class Merge>
 Total parallel_reduce(Index count, Index block, Total total, const Part& part, const Merge& merge) {

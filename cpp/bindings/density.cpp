@@ -1,33 +1,94 @@
 #include "bindings/runtime.hpp"
 #include "density/core_labels.hpp"
 #include "density/dbscan.hpp"
+#include "density/hdbscan.hpp"
+#include "density/optics.hpp"
+#include "density/xi.hpp"
+#include "hierarchy/dendrogram.hpp"
+#include "neighbors/spanning_tree.hpp"
 
 namespace bosket {
 namespace {
 
+// Each method takes a Metric, or a SparseRows of distances among the rows.
+
+Index count_rows(const Metric& metric) {
+  require(metric.accepts(metric), "Expected distances among the rows.");
+  return metric.size();
+}
+
+Index count_rows(const SparseRows& graph) {
+  require(graph.rows == graph.columns, "Expected a square matrix.");
+  return graph.rows;
+}
+
 template <class Data>
-py::tuple run_dbscan(const Data& data, const DbscanOptions& options) {
+py::tuple run_dbscan(const Data& data, double eps, double min_samples,
+                     const OptionalWeights& weights) {
+  const DbscanOptions options{eps, min_samples, weights_of(weights, count_rows(data))};
   DbscanResult result = compute([&] { return dbscan(data, options); });
   return py::make_tuple(to_numpy(std::move(result.labels)), to_numpy(std::move(result.core_rows)));
+}
+
+template <class Data>
+py::tuple run_optics(const Data& data, Index min_samples, double max_eps, Index max_edges) {
+  require(min_samples >= 1 && min_samples <= count_rows(data), "Expected min_samples rows.");
+  OpticsResult result = compute([&] { return optics(data, {min_samples, max_eps, max_edges}); });
+  return py::make_tuple(
+      to_numpy(std::move(result.ordering)), to_numpy(std::move(result.core_distances)),
+      to_numpy(std::move(result.reachability)), to_numpy(std::move(result.predecessors)));
+}
+
+template <class Data>
+py::tuple run_hdbscan(const Data& data, Index min_samples, double alpha, Index min_cluster_size,
+                      Index max_cluster_size, double epsilon, bool select_leaves,
+                      bool allow_single_cluster) {
+  require(min_samples >= 1 && min_samples <= count_rows(data), "Expected min_samples rows.");
+  HdbscanResult result;
+  Matrix linkage;
+  compute([&] {
+    Edges edges = spanning_tree(data, {min_samples, alpha}).edges;
+    if (alpha != 1) std::ranges::for_each(edges, [&](Edge& edge) { edge.weight /= alpha; });
+    parallel_for(2, [&](Index task) {
+      if (task == 0) {
+        result = hdbscan(edges, {min_cluster_size, max_cluster_size, epsilon, select_leaves,
+                                 allow_single_cluster});
+      } else {
+        linkage = linkage_matrix(edges);
+      }
+    });
+  });
+  return py::make_tuple(to_numpy(std::move(result.labels)),
+                        to_numpy(std::move(result.probabilities)),
+                        to_numpy(std::move(result.outlier_scores)),
+                        to_numpy(std::move(result.reaches)), to_numpy(std::move(linkage)));
+}
+
+template <class Data>
+void bind_methods(py::module_& module) {
+  module.def("dbscan", run_dbscan<Data>, "data"_a, "eps"_a, "min_samples"_a, "weights"_a);
+  module.def("optics", run_optics<Data>, "data"_a, "min_samples"_a, "max_eps"_a, "max_edges"_a);
+  module.def("hdbscan", run_hdbscan<Data>, "data"_a, "min_samples"_a, "alpha"_a,
+             "min_cluster_size"_a, "max_cluster_size"_a, "epsilon"_a, "select_leaves"_a,
+             "allow_single_cluster"_a);
+}
+
+py::array run_xi(const Array<double>& plot, const Array<Index>& predecessors, double xi,
+                 Index min_samples, Index min_cluster_size, bool predecessor_correction) {
+  require(plot.size() == predecessors.size(), "Expected one predecessor for each place.");
+  const XiOptions options{xi, min_samples, min_cluster_size, predecessor_correction};
+  return to_numpy(compute([&, heights = span_of(plot), places = span_of(predecessors)] {
+    return xi_clusters(heights, places, options);
+  }));
 }
 
 }  // namespace
 
 void bind_density(py::module_& module) {
-  module.def(
-      "dbscan",
-      [](const Metric& metric, double eps, double min_samples, const OptionalWeights& weights) {
-        require(metric.accepts(metric), "Expected distances among the rows.");
-        return run_dbscan(metric, {eps, min_samples, weights_of(weights, metric.size())});
-      },
-      "metric"_a, "eps"_a, "min_samples"_a, "weights"_a);
-  module.def(
-      "dbscan_graph",
-      [](const SparseRows& graph, double eps, double min_samples, const OptionalWeights& weights) {
-        require(graph.rows == graph.columns, "Expected a square matrix.");
-        return run_dbscan(graph, {eps, min_samples, weights_of(weights, graph.rows)});
-      },
-      "graph"_a, "eps"_a, "min_samples"_a, "weights"_a);
+  bind_methods<Metric>(module);
+  bind_methods<SparseRows>(module);
+  module.def("xi_clusters", run_xi, "plot"_a, "predecessors"_a, "xi"_a, "min_samples"_a,
+             "min_cluster_size"_a, "predecessor_correction"_a);
   module.def(
       "lowest_labels_within",
       [](const SparseRows& graph, double eps, const Array<Label>& labels) {

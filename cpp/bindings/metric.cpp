@@ -91,9 +91,19 @@ void bind_metric(py::module_& module) {
   module.def(
       "precomputed_metric",
       [](const py::array& matrix, const Array<RowId>& own_columns) -> Owned {
-        return std::make_unique<PrecomputedMetric>(dense_rows_of(matrix), span_of(own_columns));
+        const DenseRows rows = dense_rows_of(matrix);
+        return compute([&, columns = span_of(own_columns)] {
+          return std::make_unique<PrecomputedMetric>(rows, columns);
+        });
       },
       "matrix"_a, "own_columns"_a.noconvert(), py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
+  module.def(
+      "condensed_metric",
+      [](const py::array& distances, Index rows) -> Owned {
+        require(distances.size() == rows * (rows - 1) / 2, "Expected one distance for each pair.");
+        return std::make_unique<CondensedMetric>(reals_of(distances), rows);
+      },
+      "distances"_a, "rows"_a, py::keep_alive<0, 1>());
   module.def(
       "callable_metric",
       [](py::list rows, py::function function) -> Owned {

@@ -6,6 +6,7 @@ void bind_runtime(pybind11::module_& module);
 void bind_metric(pybind11::module_& module);
 void bind_neighbors(pybind11::module_& module);
 void bind_density(pybind11::module_& module);
+void bind_hierarchy(pybind11::module_& module);
 void bind_partition(pybind11::module_& module);
 
 }  // namespace bosket
@@ -15,5 +16,6 @@ PYBIND11_MODULE(_core, module) {
   bosket::bind_metric(module);
   bosket::bind_neighbors(module);
   bosket::bind_density(module);
+  bosket::bind_hierarchy(module);
   bosket::bind_partition(module);
 }

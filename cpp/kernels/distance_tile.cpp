@@ -79,6 +79,30 @@ void fold_tile(const FoldTile& tile) {
   }
 }
 
+Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count) {
+  return with_dimensions(dimensions, [&](auto fixed_dimensions) {
+    constexpr int vectors = 2;
+    Doubles places, least = splat(infinity), least_places = splat(0.0);
+    unrolled<lanes<double>>([&](int lane) { places[lane] = lane; });
+    for (Index first = 0; first < count; first += vectors * lanes<double>) {
+      Doubles totals[vectors] = {};
+      for (Index dimension = 0; dimension < fixed_dimensions; ++dimension) {
+        unrolled<vectors>([&](int v) {
+          const Doubles others = load(panel.coordinate(dimension) + first + v * lanes<double>);
+          totals[v] = step<Fold::sqeuclidean>(totals[v], splat(point[dimension]), others);
+        });
+      }
+      unrolled<vectors>([&](int v) {
+        const Doubles total = places < static_cast<double>(count) ? totals[v] : infinity;
+        least_places = total < least ? places : least_places;
+        least = min(least, total);
+        places += lanes<double>;
+      });
+    }
+    return static_cast<Index>(least_lane(least == least_lane(least) ? least_places : infinity)[0]);
+  });
+}
+
 void jaccard_row(const Mask* row, const Mask* table, Index words, RowIds columns, double* out) {
   for (const RowId column : columns) {
     const Mask* other = table + column * words;

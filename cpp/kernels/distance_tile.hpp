@@ -35,6 +35,9 @@ struct FoldTile {
 
 void fold_tile(const FoldTile& tile);
 
+// The first of the panel's `count` points with the least squared Euclidean distance to `point`.
+Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count);
+
 // Jaccard distances from one row to the given rows of a table of bits, `words` to a row.
 void jaccard_row(const Mask* row, const Mask* table, Index words, RowIds columns, double* out);
 

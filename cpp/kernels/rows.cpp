@@ -37,6 +37,27 @@ double largest_magnitude(Reals values, Index begin, Index end) {
   });
 }
 
+Least least_sum(const double* values, const double* penalties, Index count) {
+  // Finds the best run first, which needs no index in the inner loop.
+  constexpr Index run = 8 * lanes<double>;
+  Least best{infinity, 0};
+  Index at = 0;
+  for (; at + run <= count; at += run) {
+    Vec<double> least = splat(infinity);
+    unrolled<8>([&](int v) {
+      least = min(least,
+                  load(values + at + v * lanes<double>) + load(penalties + at + v * lanes<double>));
+    });
+    if (at_most(splat(best.value), least) == first_bits(lanes<double>)) continue;
+    best = {least_lane(least)[0], at};
+  }
+  while (at > 0 && values[best.index] + penalties[best.index] > best.value) ++best.index;
+  for (; at < count; ++at) {
+    if (values[at] + penalties[at] < best.value) best = {values[at] + penalties[at], at};
+  }
+  return best;
+}
+
 void gather_rows(const DenseRows& table, RowIds rows, double* out) {
   table.values.visit([&](const auto* data) {
     with_dimensions(table.columns, [&](auto columns) {

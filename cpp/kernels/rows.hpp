@@ -8,6 +8,14 @@ namespace bosket::kernel {
 // The largest absolute value among values[begin, end); NaN if there is one.
 double largest_magnitude(Reals values, Index begin, Index end);
 
+struct Least {
+  double value;
+  Index index;
+};
+
+// The first of the least values[i] + penalties[i]. Neither array holds NaN.
+Least least_sum(const double* values, const double* penalties, Index count);
+
 // Copies the given rows to `out` as float64.
 void gather_rows(const DenseRows& table, RowIds rows, double* out);
 

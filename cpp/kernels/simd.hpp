@@ -86,6 +86,16 @@ V max(V a, V b) {
   return a > b ? a : b;
 }
 
+// The least lane, in every lane.
+template <int Stride = lanes<double> / 2>
+Vec<double> least_lane(Vec<double> a) {
+  a = min(a, [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+    return __builtin_shufflevector(a, a, (Lane ^ Stride)...);
+  }(std::make_integer_sequence<int, lanes<double>>()));
+  if constexpr (Stride > 1) return least_lane<Stride / 2>(a);
+  return a;
+}
+
 inline Vec<float> abs(Vec<float> a) { return Vec<float>(Vec<std::int32_t>(a) & INT32_MAX); }
 inline Vec<double> abs(Vec<double> a) { return Vec<double>(Vec<std::int64_t>(a) & INT64_MAX); }
 

@@ -69,13 +69,8 @@ void bound_points(const PointRange& points, double* low, double* high) {
       least = inside ? min(least, load(values + at)) : least;
       greatest = inside ? max(greatest, load(values + at)) : greatest;
     }
-    double lowest_value = least[0], highest_value = greatest[0];
-    unrolled<lanes<double>>([&](int lane) {
-      lowest_value = min(lowest_value, least[lane]);
-      highest_value = max(highest_value, greatest[lane]);
-    });
-    low[dimension] = lowest_value;
-    high[dimension] = highest_value;
+    low[dimension] = least_lane(least)[0];
+    high[dimension] = -least_lane(-greatest)[0];
   }
 }
 

@@ -14,6 +14,7 @@ namespace bosket {
 
 struct Kernels {
   BOSKET_KERNEL(largest_magnitude);
+  BOSKET_KERNEL(least_sum);
   BOSKET_KERNEL(gather_rows);
   BOSKET_KERNEL(sketch_rows);
   BOSKET_KERNEL(accumulate_rows);
@@ -30,6 +31,7 @@ struct Kernels {
 
   BOSKET_KERNEL(reassign_block);
   BOSKET_KERNEL(sparse_products);
+  BOSKET_KERNEL(nearest_in_panel);
 };
 
 #undef BOSKET_KERNEL

@@ -27,6 +27,7 @@ class DenseMetric final : public Metric, public Embedding {
   Index dimensions() const override { return table_.columns; }
   void embed(RowIds rows, double* out) const override;
   Band band(double distance) const override;
+  std::uint64_t fingerprint(RowId row) const override { return fingerprint_of(table_, row); }
   Fit fit() const override;
 
  private:

@@ -22,6 +22,16 @@ struct Tile {
   Index stride;
   // Optional, one for each of `rows`. A distance above its limit may be given as infinity.
   const double* limits = nullptr;
+
+  // Writes distance(row, column) for each pair.
+  template <class Function>
+  void fill(Function distance) const {
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      for (std::size_t column = 0; column < columns.size(); ++column) {
+        out[row * stride + column] = distance(rows[row], columns[column]);
+      }
+    }
+  }
 };
 
 // Reduced distances (kernels/leaf_scan.hpp) that enclose a distance: pairs up to `inner` are within
@@ -41,6 +51,9 @@ class Embedding {
   virtual void embed(RowIds rows, double* out) const = 0;
 
   virtual Band band(double distance) const = 0;
+
+  // A hash of the row as it was given.
+  virtual std::uint64_t fingerprint(RowId row) const = 0;
 
   // Whether the distance is the reduced distance itself or its square root, bit for bit. Bands then
   // have no width.
@@ -64,17 +77,20 @@ class Metric {
 
   // The same bits as `distance`, faster. Meant for up to a few hundred columns.
   virtual void tile(const Tile& tile) const {
-    double* out = tile.out;
-    for (const RowId row : tile.rows) {
-      for (Index at = 0; at < std::ssize(tile.columns); ++at) {
-        out[at] = distance(row, tile.other, tile.columns[at]);
-      }
-      out += tile.stride;
-    }
+    tile.fill([&](RowId row, RowId column) { return distance(row, tile.other, column); });
   }
 
   virtual const Embedding* embedding() const { return nullptr; }
 };
+
+inline std::uint64_t fingerprint_of(const DenseRows& table, Index row) {
+  std::uint64_t hash = 0;
+  for (Index column = 0; column < table.columns; ++column) {
+    hash ^= std::bit_cast<std::uint64_t>(table(row, column) + 0.0);
+    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+  }
+  return hash;
+}
 
 // The length that a reduced distance stands for, and back.
 inline double length_of(Norm norm, double reduced) {

@@ -4,6 +4,41 @@
 
 namespace bosket {
 
+PrecomputedMetric::PrecomputedMetric(DenseRows matrix, RowIds own_columns)
+    : matrix_(matrix),
+      own_columns_(own_columns),
+      symmetric_(matrix.rows == matrix.columns && !find_asymmetry(matrix, 0)) {}
+
+bool PrecomputedMetric::accepts(const Metric& other) const {
+  const auto* given = dynamic_cast<const PrecomputedMetric*>(&other);
+  if (!given) return false;
+  if (given->own_columns_.empty()) return given->size() == matrix_.columns;
+  const auto [least, greatest] = std::ranges::minmax(given->own_columns_);
+  return std::ssize(given->own_columns_) == given->size() && least >= 0 &&
+         greatest < matrix_.columns;
+}
+
+double PrecomputedMetric::distance(RowId row, const Metric& other, RowId column) const {
+  if (&other == this) {
+    if (!symmetric_ && column < row) std::swap(row, column);
+    return row == column ? 0 : matrix_(row, column);
+  }
+  const RowIds columns = static_cast<const PrecomputedMetric&>(other).own_columns_;
+  return matrix_(row, columns.empty() ? column : columns[column]);
+}
+
+void PrecomputedMetric::tile(const Tile& tile) const {
+  if (&tile.other == this && tile.columns.size() == 1) {
+    tile.fill([&](RowId row, RowId column) { return distance(column, *this, row); });
+  } else {
+    tile.fill([&](RowId row, RowId column) { return distance(row, tile.other, column); });
+  }
+}
+
+void CondensedMetric::tile(const Tile& tile) const {
+  tile.fill([&](RowId row, RowId column) { return distance(row, *this, column); });
+}
+
 std::optional<std::pair<Index, Index>> find_asymmetry(DenseRows matrix, double tolerance) {
   using Found = std::optional<std::pair<Index, Index>>;
   // A few rows at a time, so that the mirrored entries share cache lines.

@@ -32,6 +32,7 @@ class SphereMetric final : public Metric, public Embedding {
   Index dimensions() const override { return 3; }
   void embed(RowIds rows, double* out) const override;
   Band band(double distance) const override;
+  std::uint64_t fingerprint(RowId row) const override { return fingerprint_of(table_, row); }
 
  private:
   double radians(double angle) const { return angle * radians_per_unit_; }

@@ -46,7 +46,23 @@ NeighborIndex::NeighborIndex(const Metric& metric, std::shared_ptr<const Chart> 
       layout_(chart_->layout),
       norm_(chart_->norm),
       tree_(grow_tree()) {
-  if (layout_ == Layout::sketched) sketch_leaves();
+  if (layout_ != Layout::sketched) return;
+  sketch_scale_ = chart_->frame.scale;
+  sketches_.resize(round_up(tree_.size(), mask_width) * metric.embedding()->dimensions());
+  std::fill(sketches_.end() - mask_width * metric.embedding()->dimensions(), sketches_.end(), 0.0f);
+  sketch_errors_.assign(tree_.node_count(), 0);
+  tree_.for_each_leaf([&](NodeId leaf) { sketch(leaf, tree_[leaf].begin, tree_[leaf].size()); });
+}
+
+void NeighborIndex::refresh(NodeId leaf, RowId position) {
+  const RowIds row = tree_.order().subspan(position, 1);
+  double coordinates[guide_dimensions];
+  if (layout_ == Layout::direct) metric_.embedding()->embed(row, coordinates);
+  if (layout_ == Layout::sketched) {
+    guide_error_ = std::max(guide_error_, project(row, coordinates));
+    sketch(leaf, position, 1);
+  }
+  tree_.move(leaf, position, coordinates);
 }
 
 KdTree NeighborIndex::grow_tree() {
@@ -76,67 +92,60 @@ Points NeighborIndex::embed_directly() const {
 }
 
 Points NeighborIndex::project_on_guide() {
-  const Embedding& embedding = *metric_.embedding();
-  const Index dimensions = embedding.dimensions();
+  const Index dimensions = metric_.embedding()->dimensions();
   Points points(metric_.size(), std::min(dimensions, guide_dimensions));
-  const auto project = [&](Index begin, Index end) {
-    Matrix rows(end - begin, dimensions), projected(end - begin, points.dimensions);
-    embedding.embed(row_range(begin, end), rows.data());
-    rows.rowwise() -= chart_->frame.origin.transpose();
-    kernels().fold_tile({.fold = kernel::Fold::dot,
-                         .dimensions = dimensions,
-                         .rows = rows.data(),
-                         .row_count = rows.rows(),
-                         .columns = {chart_->guide.data(), chart_->guide.cols()},
-                         .column_count = points.dimensions,
-                         .out = projected.data(),
-                         .out_stride = points.dimensions});
+  const auto project_block = [&](Index begin, Index end) {
+    Matrix projected(end - begin, guide_dimensions);
+    const double error = project(row_range(begin, end), projected.data());
     for (Index dimension = 0; dimension < points.dimensions; ++dimension) {
       Vector::Map(&points(begin, dimension), end - begin) = projected.col(dimension);
     }
-    return rows.rowwise().lpNorm<1>().maxCoeff();
+    return error;
   };
-  const double longest =
-      parallel_reduce(points.count, round_up(block_for(8 * dimensions), 8), 0.0, project,
-                      [](double& so_far, double length) { so_far = std::max(so_far, length); });
-  guide_error_ = static_cast<double>(guide_dimensions * (dimensions + 2)) * unit_roundoff * longest;
+  guide_error_ =
+      parallel_reduce(points.count, round_up(block_for(8 * dimensions), 8), 0.0, project_block,
+                      [](double& so_far, double error) { so_far = std::max(so_far, error); });
   return points;
 }
 
-void NeighborIndex::sketch_leaves() {
+// Writes guide_dimensions coordinates for each row, and returns a bound on their error.
+double NeighborIndex::project(RowIds rows, double* out) const {
   const Index dimensions = metric_.embedding()->dimensions();
-  sketch_scale_ = chart_->frame.scale;
-  sketches_.resize(round_up(tree_.size(), mask_width) * dimensions);
-  sketch_errors_.resize(tree_.node_count());
+  Matrix centred(std::ssize(rows), dimensions);
+  metric_.embedding()->embed(rows, centred.data());
+  centred.rowwise() -= chart_->frame.origin.transpose();
+  kernels().fold_tile({.fold = kernel::Fold::dot,
+                       .dimensions = dimensions,
+                       .rows = centred.data(),
+                       .row_count = centred.rows(),
+                       .columns = {chart_->guide.data(), guide_dimensions},
+                       .column_count = guide_dimensions,
+                       .out = out,
+                       .out_stride = guide_dimensions});
+  return static_cast<double>(guide_dimensions * (dimensions + 2)) * unit_roundoff *
+         centred.rowwise().lpNorm<1>().maxCoeff();
+}
 
-  struct Scratch {
-    Buffer<double> embedded;
-    Buffer<float> sketched;
-  };
-  PerThread<Scratch> scratches;
-  tree_.for_each_leaf([&](NodeId leaf) {
-    const Index count = tree_[leaf].size();
-    auto& [embedded, sketched] = scratches.local();
-    embedded.resize(count * dimensions);
-    sketched.resize(count * dimensions);
-    float squares[mask_width];
-    metric_.embedding()->embed(tree_.rows(leaf), embedded.data());
-    chart_->frame.sketch(embedded.data(), count, sketched.data(), squares);
+void NeighborIndex::sketch(NodeId leaf, RowId first, Index count) {
+  const Index dimensions = metric_.embedding()->dimensions();
+  Buffer<double> embedded(count * dimensions);
+  Buffer<float> sketched(count * dimensions);
+  float squares[mask_width];
+  metric_.embedding()->embed(tree_.order().subspan(first, count), embedded.data());
+  chart_->frame.sketch(embedded.data(), count, sketched.data(), squares);
 
-    float* panel = sketches_.data() + tree_[leaf].begin * dimensions;
-    for (Index dimension = 0; dimension < dimensions; ++dimension, panel += mask_width) {
-      for (Index at = 0; at < count; ++at) panel[at] = sketched[at * dimensions + dimension];
-      std::fill(panel + count, panel + mask_width, 0.0f);
-    }
+  float* panel = &sketches_[tree_[leaf].begin * dimensions + first - tree_[leaf].begin];
+  for (Index dimension = 0; dimension < dimensions; ++dimension, panel += mask_width) {
+    for (Index at = 0; at < count; ++at) panel[at] = sketched[at * dimensions + dimension];
+  }
 
-    // Each coordinate is rounded once. The factor 2 covers the rounding of `squares`, and the last
-    // term whatever underflows in float32 or in the metric's own squares.
-    const double longest = std::sqrt(*std::max_element(squares, squares + count));
-    const double in_norm = longest * (norm_ == Norm::l1 ? std::sqrt(dimensions) : 1);
-    sketch_errors_[leaf] = longest < kernel::sketch_limit
-                               ? 2 * sketch_roundoff * in_norm + 0x1p-36 * std::sqrt(dimensions)
-                               : infinity;
-  });
+  // Each coordinate is rounded once. The factor 2 covers the rounding of `squares`, and the last
+  // term whatever underflows in float32 or in the metric's own squares.
+  const double longest = std::sqrt(*std::max_element(squares, squares + count));
+  const double in_norm = longest * (norm_ == Norm::l1 ? std::sqrt(dimensions) : 1);
+  const double error = 2 * sketch_roundoff * in_norm + 0x1p-36 * std::sqrt(dimensions);
+  sketch_errors_[leaf] =
+      std::max(sketch_errors_[leaf], longest < kernel::sketch_limit ? error : infinity);
 }
 
 }  // namespace bosket

@@ -31,6 +31,10 @@ class NeighborIndex {
   const Metric& metric() const { return metric_; }
   const KdTree& tree() const { return tree_; }
 
+  // Catches up with a row that has changed in the metric. Searches stay exact, but slow down as
+  // rows stray from their leaves. No search may be running.
+  void refresh(NodeId leaf, RowId position);
+
  private:
   friend class LeafPairs;
   struct Chart;
@@ -39,7 +43,8 @@ class NeighborIndex {
   KdTree grow_tree();
   Points embed_directly() const;
   Points project_on_guide();
-  void sketch_leaves();
+  double project(RowIds rows, double* out) const;
+  void sketch(NodeId leaf, RowId first, Index count);
 
   const Metric& metric_;
   std::shared_ptr<const Chart> chart_;

@@ -170,4 +170,14 @@ KdTree::KdTree(Points points, Options options) : points_(std::move(points)), ord
   Builder(*this, options).build();
 }
 
+void KdTree::move(NodeId leaf, RowId position, const double* coordinates) {
+  for (Index axis = 0; axis < dimensions(); ++axis) {
+    const double value = points_(position, axis) = coordinates[axis];
+    for (NodeId node = leaf; value < low(node)[axis] || value > high(node)[axis];) {
+      boxes_[(2 * node + (value > high(node)[axis])) * dimensions() + axis] = value;
+      node = nodes_[node].parent;
+    }
+  }
+}
+
 }  // namespace bosket

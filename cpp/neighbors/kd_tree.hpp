@@ -71,6 +71,9 @@ class KdTree {
     return {points_.values.data() + nodes_[node].begin, points_.stride};
   }
 
+  // Gives a point new coordinates. It stays in its leaf, and the boxes grow to hold it.
+  void move(NodeId leaf, RowId position, const double* coordinates);
+
   // Subtrees that divide the points among them, each the right size for a task, by position.
   struct Branch {
     NodeId root;

@@ -37,6 +37,12 @@ class NearestSearch : public LeafPairs {
     limits.gap[query] = gap_bound(limits.outer[query] = outer(distance));
   }
 
+  void limit_all(Limits& limits, double distance) const {
+    limits.distance.fill(distance);
+    limits.outer.fill(outer(distance));
+    limits.gap.fill(gap_bound(limits.outer[0]));
+  }
+
   // Calls offer(query, target's position, distance) for the pairs within the query's limit, which
   // it may lower. Before a distance is computed, wanted(query, position, screened value) may pass
   // the pair over. Returns the queries that may have had an offer.

@@ -96,6 +96,15 @@ double ClusterSums::update(Matrix& centers) const {
   return shifts.sum();
 }
 
+void ClusterSums::mend(RowIds rows, const Label* labels) {
+  if (!eroded_.exchange(false)) return;
+  for (Matrix* sums : {&high_, &low_}) sums->setZero();
+  for (Vector* peaks : {&peak_sums_, &peak_weights_}) peaks->setZero();
+  std::ranges::fill(weights_, Sum());
+  std::ranges::fill(members_, 0);
+  apply(arrivals(rows, labels));
+}
+
 // A Sum has 53 bits to spare; this leaves a good part of them to the rounding of many terms.
 void ClusterSums::watch_erosion(Label cluster) {
   const auto watch = [&](double& peak, double now) {

@@ -43,8 +43,8 @@ class ClusterSums {
   // without either keeps its centre. Returns the total squared shift.
   double update(Matrix& centers) const;
 
-  // Whether rows have left that were so much larger than the rest that the rest lost digits.
-  bool eroded() const { return eroded_; }
+  // Sums the members anew if rows have left that were so much larger that the rest lost digits.
+  void mend(RowIds rows, const Label* labels);
 
  private:
   void watch_erosion(Label cluster);

@@ -1,7 +1,5 @@
 #include "partition/lloyd.hpp"
 
-#include <optional>
-
 #include "base/parallel.hpp"
 #include "partition/assignment.hpp"
 #include "partition/relocation.hpp"
@@ -11,18 +9,15 @@ namespace bosket {
 LloydResult lloyd(const Observations& data, Matrix centers, const LloydOptions& options) {
   Stage stage("k-means steps", options.max_iter);
   Assignment assignment(data, centers);
-  std::optional<ClusterSums> sums(std::in_place, data, centers.rows());
+  ClusterSums sums(data, centers.rows());
 
   Index iterations = 0;
   double shift = infinity;
   do {
-    sums->apply(assignment.update(centers));
-    sums->apply(relocate_into_empty_clusters(data, centers.rows(), *sums, assignment));
-    if (sums->eroded()) {
-      sums.emplace(data, centers.rows());
-      sums->apply(arrivals(assignment.rows(), assignment.labels().data()));
-    }
-    shift = sums->update(centers);
+    sums.apply(assignment.update(centers));
+    sums.apply(relocate_into_empty_clusters(data, centers.rows(), sums, assignment));
+    sums.mend(assignment.rows(), assignment.labels().data());
+    shift = sums.update(centers);
     stage.advance();
   } while (++iterations < options.max_iter && shift > options.tolerance);
 

@@ -1,18 +1,35 @@
 """Fast, exact and checkable cluster analysis and decision trees."""
 
+import importlib
+from types import ModuleType
+
 from bosket import metrics, reference
 from bosket._config import __version__, show_config
 from bosket._crosscheck import crosscheck
-from bosket.density import DBSCAN
+from bosket.density import DBSCAN, HDBSCAN, OPTICS
+from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
 from bosket.partition import KMeans, MiniBatchKMeans
 
 __all__ = [
     "DBSCAN",
+    "HDBSCAN",
+    "OPTICS",
+    "AgglomerativeClustering",
+    "Birch",
+    "DivisiveClustering",
     "KMeans",
     "MiniBatchKMeans",
     "__version__",
     "crosscheck",
+    "linkage",
     "metrics",
     "reference",
     "show_config",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`bosket.plot` loads on first use, as matplotlib is optional and slow to import."""
+    if name != "plot":
+        raise AttributeError(f"module 'bosket' has no attribute {name!r}")
+    return importlib.import_module("bosket.plot")

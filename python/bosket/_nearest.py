@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClusterMixin
+from sklearn.utils import Tags
 
 from bosket import _core
 from bosket._estimator import Estimator, needs_fit
@@ -50,6 +51,13 @@ class NearestRowClusterer(ClusterMixin, Estimator, ABC):
         )
         nearest, distances = index.find(distance.metric(rows), 1)
         return nearest[:, 0], distances[:, 0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        precomputed = getattr(self, "metric", None) == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = precomputed
+        return tags
 
 
 def _nearest_stored(graph: Rows) -> tuple[Integers, Floats]:

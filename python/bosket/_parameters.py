@@ -65,4 +65,5 @@ ARRAY = Rule(
 )
 N_JOBS = NONE | Rule("an integer other than 0", lambda n: isinstance(n, Integral) and n != 0)
 RANDOM_STATE = NONE | integer(0) | instance("a RandomState", np.random.RandomState)
+MEMORY = NONE | instance("a path", str) | Rule("a joblib.Memory", lambda m: hasattr(m, "cache"))
 VERBOSE = integer(0) | BOOLEAN

@@ -51,8 +51,7 @@ def read_rows(
     if max(rows.shape) > MOST_ROWS:
         raise ValueError(f"{name} has shape {rows.shape}; the limit is {MOST_ROWS:,} either way.")
     rows = _canonical(rows) if sparse.issparse(rows) else contiguous(rows)
-    if finite:
-        _check_values(rows, name, columns, refuse_tiny=reset)
+    _check_values(rows, name, columns, finite=finite, refuse_tiny=reset)
     return rows
 
 
@@ -116,9 +115,13 @@ def locate(rows: Rows, wrong: Any, columns: Sequence[Any] = ()) -> str:
     return f"{shown} in row {row}, column {columns[column] if columns else column!r}"
 
 
-def _check_values(rows: Rows, name: str, columns: Sequence[Any], *, refuse_tiny: bool) -> None:
+def _check_values(
+    rows: Rows, name: str, columns: Sequence[Any], *, finite: bool, refuse_tiny: bool
+) -> None:
     values = stored_values(rows)
     largest = _core.largest_magnitude(values)
+    if not math.isfinite(largest) and not finite:
+        largest = _core.largest_magnitude(values[np.isfinite(values)])
     if not math.isfinite(largest):
         where = locate(rows, ~np.isfinite(values), columns)
         raise ValueError(f"{name} has {where}. {_MISSING}")

@@ -131,9 +131,7 @@ class DBSCAN(ClusterMixin, Estimator):
 
     def _cluster(self, rows: Rows, weights: Floats | None) -> tuple[Integers, Integers]:
         """The labels and the core rows."""
-        if self._distance.precomputed and sparse.issparse(rows):
-            return _core.dbscan_graph(sparse_view(rows), self.eps, self.min_samples, weights)
-        return _core.dbscan(self._distance.metric(rows), self.eps, self.min_samples, weights)
+        return _core.dbscan(self._distance.among(rows), self.eps, self.min_samples, weights)
 
     def _label(self, rows: Rows) -> Integers:
         distance, cores = self._distance, self.core_sample_indices_

@@ -77,9 +77,10 @@ class Distance:
         reset: bool = True,
         name: str = "X",
         like: Rows | None = None,
+        finite: bool = True,
     ) -> Rows:
         """Validate X for this distance. The result is dense or sparse as `like` is."""
-        rows = read_rows(X, estimator, reset=reset, name=name)
+        rows = read_rows(X, estimator, reset=reset, name=name, finite=finite or self.precomputed)
         on_sphere = self.name in ("haversine", "geographic")
         if on_sphere:
             _check_coordinates(rows, name, in_degrees=self.name == "geographic")
@@ -108,6 +109,12 @@ class Distance:
             return _core.sparse_metric(sparse_view(rows), self.name, self.p)
         return _core.dense_metric(rows, self.name, self.p)
 
+    def among(self, rows: Rows) -> "_core.Metric | _core.SparseRows":
+        """The same for the methods that can also work on a sparse matrix of distances."""
+        return (
+            sparse_view(rows) if self.precomputed and sparse.issparse(rows) else self.metric(rows)
+        )
+
     def between(self, rows: Rows, others: Rows) -> Floats:
         """The matrix from each of `rows` to each of `others`."""
         own = self.metric(rows)
@@ -130,7 +137,8 @@ def _check_coordinates(rows: Rows, name: str, *, in_degrees: bool) -> None:
         )
     latitudes = rows[:, [0]].toarray() if sparse.issparse(rows) else rows[:, :1]
     # Wide enough for a pole that was rounded to float32 on its way here.
-    beyond = np.abs(latitudes) > (90 if in_degrees else np.float32(np.pi / 2))
+    pole = 90 if in_degrees else np.float32(np.pi / 2)
+    beyond = (np.abs(latitudes) > pole) & np.isfinite(latitudes)
     if beyond.any():
         remedy = (
             "Latitude comes first, then longitude."

@@ -1,5 +1,11 @@
 """Pictures of fitted models. Each function takes `ax=` and returns it. They need `bosket[plot]`."""
 
 from bosket.plot._clusters import clusters
+from bosket.plot._dendrogram import dendrogram
+from bosket.plot._reachability import reachability
 
-__all__ = ["clusters"]
+__all__ = [
+    "clusters",
+    "dendrogram",
+    "reachability",
+]

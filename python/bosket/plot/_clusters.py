@@ -5,7 +5,7 @@ from matplotlib.lines import Line2D
 
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket._validation import read_rows
-from bosket.plot._style import axes_or_new, cluster_colors, literal
+from bosket.plot._style import axes_or_new, cluster_colors, count_clusters, literal
 
 _MOST_MARKERS = 50_000
 _MOST_LEGEND_ENTRIES = 12
@@ -91,8 +91,7 @@ def _draw_image(ax: Axes, points: Floats, labels: Integers) -> None:
 def _add_legend(ax: Axes, labels: Integers) -> None:
     present, counts = np.unique(np.where(labels < 0, -1, labels), return_counts=True)
     if len(present) > _MOST_LEGEND_ENTRIES:
-        found, noise = np.count_nonzero(present >= 0), np.mean(labels < 0)
-        ax.set_title(f"{found:,} clusters" + (f", {noise:.1%} noise" if noise else ""))
+        ax.set_title(count_clusters(labels))
         return
     entries = [
         Line2D([], [], marker="o", linestyle="", color=color, label=f"{name} ({count:,})")

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from numpy.typing import ArrayLike
 
-from bosket._typing import Floats
+from bosket._typing import Floats, Integers
 
 NOISE_COLOR = to_rgb("0.72")
 
@@ -23,6 +23,11 @@ def cluster_colors(labels: ArrayLike) -> Floats:
     """Red, green and blue for each label: the same in every picture, and grey for noise."""
     numbers = np.asarray(labels)
     return np.where(numbers[..., None] < 0, NOISE_COLOR, _PALETTE[numbers % len(_PALETTE)])
+
+
+def count_clusters(labels: Integers) -> str:
+    found, noise = len(np.unique(labels[labels >= 0])), np.mean(labels < 0)
+    return f"{found:,} cluster{'s' * (found != 1)}" + (f", {noise:.1%} noise" if noise else "")
 
 
 def literal(text: object) -> str:

@@ -5,8 +5,24 @@ validation, tie rule and random numbers, so `bosket.crosscheck` can compare the 
 result.
 """
 
+from bosket.reference._birch import Birch
 from bosket.reference._dbscan import DBSCAN
 from bosket.reference._distances import pairwise_distances
+from bosket.reference._divisive import DivisiveClustering
+from bosket.reference._hdbscan import HDBSCAN
 from bosket.reference._kmeans import KMeans, MiniBatchKMeans
+from bosket.reference._linkage import AgglomerativeClustering, linkage
+from bosket.reference._optics import OPTICS
 
-__all__ = ["DBSCAN", "KMeans", "MiniBatchKMeans", "pairwise_distances"]
+__all__ = [
+    "DBSCAN",
+    "HDBSCAN",
+    "OPTICS",
+    "AgglomerativeClustering",
+    "Birch",
+    "DivisiveClustering",
+    "KMeans",
+    "MiniBatchKMeans",
+    "linkage",
+    "pairwise_distances",
+]

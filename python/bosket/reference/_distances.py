@@ -33,7 +33,8 @@ def pairwise_distances(
     **kwds: Any,
 ) -> Floats:
     """The twin of `bosket.metrics.pairwise_distances`."""
-    return distances(*read_pair(X, Y, metric, kwds))
+    distance, rows, others = read_pair(X, Y, metric, kwds)
+    return as_dense(rows) if distance.precomputed else distances(distance, rows, others)
 
 
 def as_dense(rows: Rows) -> Floats:
@@ -42,6 +43,9 @@ def as_dense(rows: Rows) -> Floats:
 
 def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
     """The matrix from each of `rows` to each of `others`. Precomputed `rows` are that matrix."""
+    if distance.precomputed and rows is others and not sparse.issparse(rows):
+        upper = np.triu(as_dense(rows), 1)
+        return upper + upper.T
     if distance.precomputed:
         return _with_absent_pairs_far(rows)
     if distance.function is not None:
@@ -82,6 +86,14 @@ def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
             return _great_circle(A, B, quarter_turn=math.pi / 2, radius=1)
         case _:
             return _great_circle(A, B, quarter_turn=90, radius=EARTH_RADIUS)
+
+
+def distances_among(distance: Distance, rows: Rows) -> Floats:
+    """The square matrix, with the pairs that a sparse one lacks at infinity."""
+    between = distances(distance, rows, rows)
+    between[np.isnan(between)] = np.inf
+    np.fill_diagonal(between, 0)
+    return between
 
 
 def squared_lengths(rows: Floats) -> Floats:

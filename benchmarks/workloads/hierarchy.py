@@ -1,0 +1,56 @@
+from importlib import import_module as use
+
+import numpy as np
+
+import datasets
+from workload import drop_ins, workload
+
+
+def linkage(X, method):
+    def total_height(merges):
+        return merges[:, 2].sum()
+
+    return total_height, {
+        "bosket": lambda: use("bosket").linkage(X, method),
+        "scipy": lambda: use("scipy.cluster.hierarchy").linkage(X, method),
+        "fastcluster": lambda: use("fastcluster").linkage(X, method),
+        "fastcluster_vector": lambda: use("fastcluster").linkage_vector(X, method),
+        "quitefastmst": lambda: np.tile(use("quitefastmst").mst_euclid(X)[0][:, None], 4),
+    }
+
+
+@workload("quitefastmst", goal=1.5, judge="quitefastmst", slack=1e-6)
+def single_cities():
+    return linkage(datasets.cities(), "single")
+
+
+@workload("fastcluster_vector", goal=50, judge="fastcluster_vector", slack=1e-5)
+def ward_cities():
+    return linkage(datasets.cities()[:50_000], "ward")
+
+
+@workload("fastcluster scipy", goal=5, judge="scipy", slack=1e-6, max_mb=1000)
+def average_32d():
+    return linkage(datasets.fashion32()[:15_000], "average")
+
+
+@workload("betulars sklearn", goal=1.5, slack=0.1)
+def birch_pixels():
+    """Scored by the number of subclusters, so that nobody wins with a coarser summary."""
+    X = datasets.pixels()
+
+    def job(lib):
+        return len(
+            lib.Birch(threshold=4, branching_factor=50, n_clusters=None, compute_labels=False)
+            .fit(X)
+            .subcluster_centers_
+        )
+
+    def betulars():  # its threshold is a squared radius
+        return (
+            use("betulars")
+            .Betula(X, capacity=50, maxleaves=10**6, threshold=16.0, absorption="radius")
+            .num_clusters
+        )
+
+    return float, drop_ins("cluster", job) | {"betulars": betulars}

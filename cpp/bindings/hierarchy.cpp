@@ -1,0 +1,135 @@
+#include "bindings/runtime.hpp"
+#include "hierarchy/cf_tree.hpp"
+#include "hierarchy/dendrogram.hpp"
+#include "hierarchy/divide.hpp"
+#include "hierarchy/leaf_order.hpp"
+#include "hierarchy/linkage.hpp"
+
+namespace bosket {
+namespace {
+
+Linkage linkage_of(const std::string& name) {
+  static const std::unordered_map<std::string, Linkage> methods = {
+      {"single", Linkage::single},   {"complete", Linkage::complete},
+      {"average", Linkage::average}, {"weighted", Linkage::weighted},
+      {"ward", Linkage::ward},       {"centroid", Linkage::centroid},
+      {"median", Linkage::median}};
+  return methods.at(name);
+}
+
+Edges links_of(const SparseRows& graph) {
+  Edges links;
+  for (RowId row = 0; row < graph.rows; ++row) {
+    graph.for_each(row, [&](RowId other, double value) {
+      if (other != row && value != 0) links.push_back(Edge::between(row, other, 0));
+    });
+  }
+  return links;
+}
+
+py::array run_linkage(const Metric& metric, const std::string& method, bool optimal_ordering) {
+  return to_numpy(compute([&] {
+    Matrix linkage = linkage_matrix(agglomerate(metric, linkage_of(method)));
+    if (optimal_ordering) order_leaves_optimally(metric, linkage);
+    return linkage;
+  }));
+}
+
+py::array run_constrained(const Metric& metric, const std::string& method,
+                          const SparseRows& graph) {
+  require(graph.rows == metric.size() && graph.columns == metric.size(),
+          "Expected links among the rows.");
+  return to_numpy(compute([&] {
+    Edges links = links_of(graph);
+    for (const Edge& bridge : bridge_parts(metric, links)) links.push_back(bridge);
+    return linkage_matrix(agglomerate(metric, linkage_of(method), std::move(links)));
+  }));
+}
+
+py::array run_cut(const Array<double>& array, Index merges) {
+  require(array.ndim() == 2 && array.shape(1) == 4 && merges >= 0 && merges <= array.shape(0),
+          "Expected a linkage matrix and a number of its rows.");
+  const auto linkage = Matrix::Map(array.data(), array.shape(0), 4);
+  for (Index step = 0; step < merges; ++step) {
+    const auto parts = linkage.row(step).head<2>().array();
+    require((parts >= 0 && parts <= static_cast<double>(linkage.rows() + step)).all(),
+            "The linkage matrix uses a cluster before it is made.");
+  }
+  return to_numpy(compute([&] { return cut(linkage, merges); }));
+}
+
+using CfState = std::tuple<Array<Index>, Array<double>, Array<double>, Array<double>, double>;
+
+FlatCfTree flat_tree_of(const CfState& state, Index dimensions) {
+  const auto& [sizes, counts, means, deviations, threshold] = state;
+  const Index entries = counts.size();
+  require(means.size() == entries * dimensions && deviations.size() == entries,
+          "Expected a count, a mean and deviations for each entry.");
+  Index total = 0;
+  bool leaves_follow = sizes.size() <= 1;
+  for (Index node = 0; node < sizes.size(); ++node) {
+    require(sizes.data()[node] > 0 && sizes.data()[node] <= entries && node <= total,
+            "Expected the nodes of a tree.");
+    leaves_follow |= (total += sizes.data()[node]) == sizes.size() - 1;
+  }
+  require(total == entries && leaves_follow, "Expected the nodes of a tree.");
+  return {{sizes.data(), sizes.data() + sizes.size()},
+          {counts.data(), counts.data() + entries},
+          Matrix::Map(means.data(), entries, dimensions),
+          {deviations.data(), deviations.data() + entries},
+          threshold};
+}
+
+template <class Rows>
+py::tuple grow_cf_tree(const CfState& state, const Rows& rows, CfOptions options) {
+  const FlatCfTree before = flat_tree_of(state, rows.columns);
+  FlatCfTree after = compute([&] {
+    CfTree tree(before, options);
+    tree.insert(rows);
+    return tree.flatten();
+  });
+  return py::make_tuple(to_numpy(std::move(after.node_sizes)), to_numpy(std::move(after.counts)),
+                        to_numpy(std::move(after.means)), to_numpy(std::move(after.deviations)),
+                        after.threshold);
+}
+
+}  // namespace
+
+void bind_hierarchy(py::module_& module) {
+  module.def("linkage", run_linkage, "metric"_a, "method"_a, "optimal_ordering"_a);
+  module.def("constrained_linkage", run_constrained, "metric"_a, "method"_a, "graph"_a);
+  module.def(
+      "count_parts",
+      [](const SparseRows& graph) {
+        require(graph.rows == graph.columns, "Expected a square matrix.");
+        return compute([&] { return count_parts(graph.rows, links_of(graph)); });
+      },
+      "graph"_a);
+  module.def("cut", run_cut, "linkage"_a, "merges"_a);
+  module.def(
+      "diana",
+      [](const Metric& metric) {
+        return to_numpy(compute([&] { return linkage_matrix(diana(metric)); }));
+      },
+      "metric"_a);
+  module.def(
+      "bisect",
+      [](const Metric& metric, std::uint64_t seed) {
+        const auto& dense = dynamic_cast<const DenseMetric&>(metric);
+        return to_numpy(
+            compute([&] { return linkage_matrix(bisect_by_kmeans(dense, Random(seed))); }));
+      },
+      "metric"_a, "seed"_a);
+  module.def(
+      "grow_cf_tree",
+      [](const CfState& state, const py::object& rows, Index branching_factor,
+         Index max_subclusters) {
+        const CfOptions options{branching_factor, max_subclusters};
+        return py::isinstance<SparseRows>(rows)
+                   ? grow_cf_tree(state, rows.cast<const SparseRows&>(), options)
+                   : grow_cf_tree(state, dense_rows_of(rows), options);
+      },
+      "state"_a, "rows"_a, "branching_factor"_a, "max_subclusters"_a);
+}
+
+}  // namespace bosket

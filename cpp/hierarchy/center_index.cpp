@@ -1,0 +1,141 @@
+#include "hierarchy/center_index.hpp"
+
+namespace bosket {
+
+CenterIndex::CenterIndex(ClusterCenters& centers, Buffer<RowId> names)
+    : centers_(centers),
+      names_(std::move(names)),
+      count_(std::ssize(names_)),
+      all_(rows_of(centers.rounded()), {Distance::sqeuclidean}),
+      positions_(row_range(0, count_)),
+      clusters_(positions_) {
+  rebuild();
+}
+
+void CenterIndex::rebuild() {
+  indexed_.clear();
+  std::ranges::copy_if(clusters_, std::back_inserter(indexed_),
+                       [&](RowId cluster) { return alive(cluster); });
+  index_.reset();
+  const KdTree& tree = index_.emplace(subset_.emplace(all_, indexed_)).tree();
+  search_.emplace(*index_, *index_);
+
+  clusters_.resize(count_);
+  leaves_.resize(count_);
+  living_.resize(tree.node_count());
+  asking_.assign(tree.node_count(), 0);
+  const auto enter = [&](NodeId leaf) {
+    living_[leaf] = tree[leaf].members();
+    double least = infinity;
+    for (RowId position = tree[leaf].begin; position < tree[leaf].end; ++position) {
+      const RowId cluster = clusters_[position] = indexed_[tree.order()[position]];
+      positions_[cluster] = position;
+      leaves_[position] = leaf;
+      least = std::min(least, centers_.size(cluster));
+    }
+    return least;
+  };
+  least_sizes_ = tree.summarize(enter, [](double a, double b) { return std::min(a, b); });
+}
+
+RowId CenterIndex::merge(RowId a, RowId b) {
+  const KdTree& tree = index_->tree();
+  // The union goes where the larger part was, so that the boxes grow least.
+  if (std::pair(centers_.size(b), names_[a]) > std::pair(centers_.size(a), names_[b])) {
+    std::swap(a, b);
+  }
+  centers_.merge(a, b);
+  names_[a] = std::min(names_[a], names_[b]);
+  const RowId vacated = std::exchange(positions_[b], gone);
+  living_[leaves_[vacated]] ^= bit(vacated - tree[leaves_[vacated]].begin);
+  index_->refresh(leaves_[positions_[a]], positions_[a]);
+  for (const RowId position : {vacated, positions_[a]}) update_least_sizes(leaves_[position]);
+  --count_;
+  return a;
+}
+
+void CenterIndex::update_least_sizes(NodeId node) {
+  const KdTree& tree = index_->tree();
+  double least = infinity;
+  for (const int member : Members(living_[node])) {
+    const double size = centers_.size(clusters_[tree[node].begin + member]);
+    if (size == least_sizes_[node]) return;
+    least = std::min(least, size);
+  }
+  while (std::exchange(least_sizes_[node], least) != least && node != KdTree::root) {
+    node = tree[node].parent;
+    least = std::min(least_sizes_[tree[node].left], least_sizes_[tree[node].right()]);
+  }
+}
+
+void CenterIndex::find_partners(RowIds clusters, Buffer<Partner>& partners) {
+  if (2 * count_ <= index_->tree().size()) rebuild();
+  const KdTree& tree = index_->tree();
+  Buffer<NodeId> leaves;
+  for (const RowId cluster : clusters) {
+    const NodeId leaf = leaves_[positions_[cluster]];
+    if (!asking_[leaf]) leaves.push_back(leaf);
+    asking_[leaf] |= bit(positions_[cluster] - tree[leaf].begin);
+  }
+  const Index block = tree.dimensions() > 3 ? 1 : 16;
+  parallel_blocks(std::ssize(leaves), block, [&](Index begin, Index end) {
+    for (const NodeId leaf : std::span(leaves).subspan(begin, end - begin)) {
+      search_from({leaf, std::exchange(asking_[leaf], 0)}, partners);
+    }
+  });
+}
+
+void CenterIndex::search_from(LeafPart queries, Buffer<Partner>& partners) const {
+  const KdTree& tree = index_->tree();
+  const RowId* own = &clusters_[tree[queries.leaf].begin];
+
+  // The index holds rounded centres, which are off by at most `slack` from the true ones nearby.
+  ByMember<double> slack;
+  for (const int query : Members(queries.members)) {
+    partners[own[query]] = {infinity, gone};
+    slack[query] = 4 * unit_roundoff * centers_.rounded().row(own[query]).lpNorm<1>();
+  }
+  // The largest squared distance in the index at which a cluster of some size could still win.
+  const auto reach = [&](int query, double size) {
+    const double factor = centers_.factor(centers_.size(own[query]), size);
+    const double length = std::sqrt(partners[own[query]].cost / factor + 0x1p-1020) + slack[query];
+    return length * length * (1 + 0x1p-30);
+  };
+
+  NearestSearch::Limits limits;
+  double least_size = 0, widest_gap = infinity;
+  const auto limit_all = [&](double size) {
+    least_size = size;
+    for (const int query : Members(queries.members)) {
+      search_->limit(limits, query, reach(query, size));
+    }
+  };
+  const auto offer = [&](int query, RowId position, double) {
+    const RowId other = clusters_[position];
+    Partner& best = partners[own[query]];
+    const double cost = centers_.cost(own[query], other);
+    if (cost > best.cost ||
+        (cost == best.cost && best.cluster != gone && names_[other] > names_[best.cluster]))
+      return;
+    best = {cost, other};
+    search_->limit(limits, query, reach(query, least_size));
+  };
+  const auto another = [&](int query, RowId position, double) {
+    return clusters_[position] != own[query];
+  };
+
+  limit_all(least_sizes_[KdTree::root]);
+  search_->walk(queries.leaf, widest_gap, [&](NodeId node, double gap) {
+    if (least_sizes_[node] == infinity) return Step::skip;
+    if (least_sizes_[node] != least_size) limit_all(least_sizes_[node]);
+    if (gap > limits.widest_gap(queries.members)) return Step::skip;
+    if (!tree[node].is_leaf()) return Step::descend;
+    if (search_->scan(queries, {node, living_[node]}, limits, another, offer)) {
+      limit_all(least_sizes_[KdTree::root]);
+      widest_gap = limits.widest_gap(queries.members);
+    }
+    return Step::skip;
+  });
+}
+
+}  // namespace bosket

@@ -1,0 +1,54 @@
+#include "metric/distinct.hpp"
+
+#include "base/sort.hpp"
+
+namespace bosket {
+
+DistinctRows::DistinctRows(const Metric& rows)
+    : next_copies_(rows.size(), none),
+      counts_(rows.size(), 1),
+      first_rows_(find_first_rows(rows)),
+      points_(rows, first_rows_) {}
+
+// A stable sort by fingerprint brings the copies together, in order.
+Buffer<RowId> DistinctRows::find_first_rows(const Metric& rows) {
+  struct Marked {
+    std::int32_t fingerprint;
+    RowId row;
+  };
+  const Embedding& embedding = *rows.embedding();
+  const Index count = rows.size();
+  Buffer<Marked> marked(count);
+  parallel_blocks(count, block_for(embedding.dimensions()), [&](Index begin, Index end) {
+    for (auto row = static_cast<RowId>(begin); row < end; ++row) {
+      marked[row] = {static_cast<std::int32_t>(embedding.fingerprint(row) >> 32), row};
+    }
+  });
+  parallel_sort(marked, [](Marked entry) { return entry.fingerprint; });
+
+  // A block takes the runs that begin in it.
+  parallel_blocks(count, block_for(embedding.dimensions()), [&](Index begin, Index end) {
+    const auto continues = [&](Index at) {
+      return at > 0 && at < count && marked[at].fingerprint == marked[at - 1].fingerprint;
+    };
+    while (begin < end && continues(begin)) ++begin;
+    for (Index at = begin; at < end || (begin < end && continues(at)); ++at) {
+      const RowId first = marked[at].row;
+      if (!continues(at + 1) || counts_[first] == 0) continue;
+      RowId last = first;
+      for (Index later = at + 1; continues(later); ++later) {
+        if (later % light_block == 0) checkpoint();
+        const RowId row = marked[later].row;
+        if (counts_[row] == 0 || embedding.fingerprint(row) != embedding.fingerprint(first) ||
+            rows.distance(first, rows, row) > 0) {
+          continue;
+        }
+        next_copies_[std::exchange(last, row)] = row;
+        counts_[first] += std::exchange(counts_[row], 0);
+      }
+    }
+  });
+  return parallel_select(count, [&](Index row) { return counts_[row] > 0; });
+}
+
+}  // namespace bosket

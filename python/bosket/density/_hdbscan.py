@@ -1,0 +1,246 @@
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import Tags
+
+from bosket import _core
+from bosket._estimator import fits, needs_fit
+from bosket._nearest import NearestRowClusterer
+from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, Rule, integer, one_of, real
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import stored_values
+from bosket.hierarchy._model import just_below, merges_up_to
+from bosket.metrics._distance import METRIC, Distance, MetricLike
+
+INFINITE, MISSING = -2, -3
+
+
+class HDBSCAN(NearestRowClusterer):
+    """The most stable clusters among DBSCAN's at every eps (Campello and others 2015).
+
+    Links of equal length are cut together, so the order of the rows does not matter. Clusters are
+    numbered by their first row. In few dimensions this takes about n log n time.
+
+    Parameters
+    ----------
+    min_cluster_size : int, default=5
+    min_samples : int, default=None
+        A row's core distance is that to its `min_samples`-th nearest row, counting itself. None is
+        `min_cluster_size`.
+    cluster_selection_epsilon : float, default=0.0
+        Clusters that part below this distance stay together.
+    max_cluster_size : int, default=None
+        For "eom": larger clusters give way to their parts.
+    metric : str or callable, default="euclidean"
+        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a square matrix
+        of distances; if it is sparse, absent pairs are far apart.
+    metric_params : dict, default=None
+        `p` for "minkowski", or arguments for a callable.
+    alpha : float, default=1.0
+        Distances, but not core distances, are divided by this.
+    algorithm, leaf_size, copy
+        Accepted for scikit-learn's sake and ignored: the search is chosen from the data, and X is
+        never changed.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+    cluster_selection_method : {"eom", "leaf"}, default="eom"
+        The clusters with the greatest excess of mass, or the innermost ones.
+    allow_single_cluster : bool, default=False
+    store_centers : {"centroid", "medoid", "both"}, default=None
+        Which centres to compute, with the rows weighted by `probabilities_`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        -1 for noise, -2 for a row with infinity, and -3 for one with NaN.
+    probabilities_ : ndarray of shape (n_samples,)
+        How long a row stays in its cluster, from 0 for noise to 1; NaN for a row with NaN.
+    outlier_scores_ : ndarray of shape (n_samples,)
+        GLOSH: from 0 in the densest part of a row's cluster towards 1 far from it. It is 1 for a
+        row with infinity, and NaN for one with NaN.
+    centroids_, medoids_ : ndarray of shape (n_clusters, n_features)
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = HDBSCAN(3, min_samples=2).fit([[1], [2], [3], [11], [13], [15], [60]])
+    >>> model.labels_.tolist(), model.outlier_scores_.round(2).tolist()
+    ([0, 0, 0, 1, 1, 1, -1], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.98])
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "min_cluster_size": integer(2),
+        "min_samples": NONE | integer(1),
+        "cluster_selection_epsilon": real(0),
+        "max_cluster_size": NONE | integer(1),
+        "metric": METRIC,
+        "metric_params": NONE | DICT,
+        "alpha": real(0, ends="()"),
+        "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
+        "leaf_size": integer(1),
+        "n_jobs": N_JOBS,
+        "cluster_selection_method": one_of("eom", "leaf"),
+        "allow_single_cluster": BOOLEAN,
+        "store_centers": NONE | one_of("centroid", "medoid", "both"),
+        "copy": BOOLEAN | one_of("warn"),
+    }
+
+    def __init__(
+        self,
+        min_cluster_size: int = 5,
+        min_samples: int | None = None,
+        cluster_selection_epsilon: float = 0.0,
+        max_cluster_size: int | None = None,
+        metric: MetricLike = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        alpha: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 40,
+        n_jobs: int | None = None,
+        cluster_selection_method: str = "eom",
+        allow_single_cluster: bool = False,
+        store_centers: str | None = None,
+        copy: bool = False,
+    ) -> None:
+        self.min_cluster_size = min_cluster_size
+        self.min_samples = min_samples
+        self.cluster_selection_epsilon = cluster_selection_epsilon
+        self.max_cluster_size = max_cluster_size
+        self.metric = metric
+        self.metric_params = metric_params
+        self.alpha = alpha
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.cluster_selection_method = cluster_selection_method
+        self.allow_single_cluster = allow_single_cluster
+        self.store_centers = store_centers
+        self.copy = copy
+
+    @fits
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Find the clusters of X; y is ignored."""
+        if self.store_centers and self._distance.precomputed:
+            raise ValueError("store_centers needs the rows themselves, not precomputed distances.")
+        rows, flags = _set_aside(self._distance.read(X, self, finite=False))
+        min_samples = self.min_samples or self.min_cluster_size
+        if rows.shape[0] < max(min_samples, 2):
+            raise ValueError(
+                f"min_samples={min_samples} needs {max(min_samples, 2)} finite rows, but "
+                f"n_samples={rows.shape[0]}."
+            )
+        labels, strengths, scores, reaches, self._linkage_matrix = self._cluster(rows, min_samples)
+        self.labels_ = _among(flags, labels, INFINITE, MISSING)
+        self.probabilities_ = _among(flags, strengths, 0, np.nan)
+        self.outlier_scores_ = _among(flags, scores, 1, np.nan)
+        self._reaches = np.append(reaches * self.alpha, 0)
+        self._finite_labels = labels
+        self._keep_rows(rows)
+        if self.store_centers:
+            self._store_centers(rows, labels, strengths)
+        return self
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The label of each row's nearest training row, or -1 beyond that cluster's reach.
+
+        A cluster's reach is the distance at which it sheds its first row. Rows with infinity or
+        NaN get -2 or -3. On the training rows this is `labels_`, unless copies of one row have
+        different labels. The model keeps a copy of the training rows; with precomputed distances
+        it keeps none, and X holds the distances to them.
+        """
+        read = self._distance.read(X, self, reset=False, like=self._rows, finite=False)
+        rows, flags = _set_aside(read)
+        if rows.shape[0] == 0:
+            return flags
+        nearest, distances = self._nearest(rows)
+        labels = self._finite_labels[nearest]
+        labels[distances > self._reaches[labels]] = -1
+        return _among(flags, labels, INFINITE, MISSING)
+
+    @needs_fit
+    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Integers:
+        """The groups of cores linked below `cut_distance`; smaller groups than given are noise."""
+        real(0, ends="[]").check("cut_distance", cut_distance)
+        integer(1).check("min_cluster_size", min_cluster_size)
+        merges = merges_up_to(self._linkage_matrix, just_below(cut_distance))
+        groups = self._cut(self._linkage_matrix, merges)
+        large = np.bincount(groups) >= min_cluster_size
+        labels = np.where(large, np.cumsum(large) - 1, -1)[groups]
+        return _among(np.where(self.labels_ < -1, self.labels_, 0), labels, INFINITE, MISSING)
+
+    @property
+    def _distance(self) -> Distance:
+        return Distance.of(self.metric, params=self.metric_params)
+
+    def _cluster(
+        self, rows: Rows, min_samples: int
+    ) -> tuple[Integers, Floats, Floats, Floats, Floats]:
+        """The labels, probabilities, outlier scores, each cluster's reach, and the hierarchy."""
+        return _core.hdbscan(
+            self._distance.among(rows),
+            min_samples,
+            self.alpha,
+            self.min_cluster_size,
+            self.max_cluster_size or rows.shape[0],
+            self.cluster_selection_epsilon,
+            select_leaves=self.cluster_selection_method == "leaf",
+            allow_single_cluster=bool(self.allow_single_cluster),
+        )
+
+    @staticmethod
+    def _cut(linkage_matrix: Floats, merges: int) -> Integers:
+        return _core.cut(linkage_matrix, merges)
+
+    def _between(self, rows: Rows, others: Rows) -> Floats:
+        return self._distance.between(rows, others)
+
+    def _store_centers(self, rows: Rows, labels: Integers, strengths: Floats) -> None:
+        clusters = np.split(np.argsort(labels, kind="stable"), np.bincount(labels + 1).cumsum())[
+            1:-1
+        ]
+        if self.store_centers != "medoid":
+            self.centroids_ = np.zeros((len(clusters), rows.shape[1]))
+            for label, members in enumerate(clusters):
+                self.centroids_[label] = (
+                    strengths[members] @ rows[members] / strengths[members].sum()
+                )
+        if self.store_centers != "centroid":
+            medoids = rows[[own[self._medoid(rows[own], strengths[own])] for own in clusters]]
+            self.medoids_ = (medoids.toarray() if sparse.issparse(rows) else medoids).astype(float)
+
+    def _medoid(self, rows: Rows, weights: Floats) -> int:
+        step = 1 + 2**22 // len(weights)
+        costs = [
+            (self._between(rows[first : first + step], rows) * weights).sum(axis=1)
+            for first in range(0, len(weights), step)
+        ]
+        return int(np.concatenate(costs).argmin())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.metric != "precomputed"
+        return tags
+
+
+def _set_aside(rows: Rows) -> tuple[Rows, Integers]:
+    """The finite rows; and for every row 0, INFINITE or MISSING."""
+    flags = np.zeros(rows.shape[0], np.intp)
+    if np.isfinite(_core.largest_magnitude(stored_values(rows))):
+        return rows, flags
+    flags[(abs(rows) == np.inf).nonzero()[0]] = INFINITE
+    flags[(rows != rows).nonzero()[0]] = MISSING
+    return rows[flags == 0], flags
+
+
+def _among(flags: Integers, values: NDArray[Any], infinite: float, missing: float) -> NDArray[Any]:
+    """The values of the finite rows, in their places among all."""
+    if len(values) == len(flags):
+        return values
+    spread = np.where(flags == INFINITE, infinite, missing).astype(values.dtype)
+    spread[flags == 0] = values
+    return spread

@@ -1,0 +1,223 @@
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bosket import _core
+from bosket._estimator import fits, needs_fit
+from bosket._memory import memory_limit
+from bosket._nearest import NearestRowClusterer
+from bosket._parameters import BOOLEAN, DICT, MEMORY, N_JOBS, NONE, Rule, integer, one_of, real
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket.metrics._distance import EXPONENT, METRIC, Distance, MetricLike
+
+_SIZE = integer(2) | real(0, 1, ends="[]")
+_EPS = real(0, ends="[]")
+_XI = real(0, 1)
+
+
+class OPTICS(NearestRowClusterer):
+    """An order of the rows in which clusters of any density are valleys (Ankerst and others 1999).
+
+    The next row is the one most reachable from those already taken, and of equal ones the lowest.
+    In few dimensions this takes about n log n time, for any `max_eps`.
+
+    Parameters
+    ----------
+    min_samples : int or float, default=5
+        A row's core distance is that to its `min_samples`-th nearest row, counting itself. A number
+        up to 1 is a share of the rows.
+    max_eps : float, default=inf
+        Rows farther apart than this are not neighbours.
+    metric : str or callable, default="minkowski"
+        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a square matrix
+        of distances; if it is sparse, absent pairs are far apart.
+    p : float, default=2
+        The exponent for "minkowski".
+    metric_params : dict, default=None
+        `p` for "minkowski", or arguments for a callable.
+    cluster_method : {"xi", "dbscan"}, default="xi"
+        How `labels_` is read from the plot: by steep sides, or by a level cut at `eps`.
+    eps : float, default=None
+        For "dbscan". None is `max_eps`.
+    xi : float, default=0.05
+        For "xi": the relative change from one row to the next that makes a side steep.
+    predecessor_correction : bool, default=True
+        For "xi": drop rows from a cluster's end that were reached from outside it.
+    min_cluster_size : int or float, default=None
+        For "xi": a number or share of rows. None is `min_samples`.
+    algorithm, leaf_size, memory
+        Accepted for scikit-learn's sake and ignored: use `cut` to try other settings.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        For "xi", the innermost clusters; -1 for noise.
+    ordering_ : ndarray of shape (n_samples,)
+    reachability_, core_distances_, predecessor_ : ndarray of shape (n_samples,)
+        By row. `reachability_[ordering_]` is the plot.
+    cluster_hierarchy_ : ndarray of shape (n_clusters, 2)
+        For "xi": each cluster's first and last place in the ordering, inner ones first.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = OPTICS(min_samples=2).fit([[1], [2], [3], [8], [9], [30]])
+    >>> model.reachability_.tolist(), model.cut(eps=2).tolist()
+    ([inf, 1.0, 1.0, 5.0, 1.0, 21.0], [0, 0, 0, 1, 1, -1])
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "min_samples": _SIZE,
+        "max_eps": _EPS,
+        "metric": METRIC,
+        "p": EXPONENT,
+        "metric_params": NONE | DICT,
+        "cluster_method": one_of("xi", "dbscan"),
+        "eps": NONE | _EPS,
+        "xi": _XI,
+        "predecessor_correction": BOOLEAN,
+        "min_cluster_size": NONE | _SIZE,
+        "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
+        "leaf_size": integer(1),
+        "memory": MEMORY,
+        "n_jobs": N_JOBS,
+    }
+
+    def __init__(
+        self,
+        *,
+        min_samples: float = 5,
+        max_eps: float = math.inf,
+        metric: MetricLike = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        cluster_method: str = "xi",
+        eps: float | None = None,
+        xi: float = 0.05,
+        predecessor_correction: bool = True,
+        min_cluster_size: float | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        memory: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.min_samples = min_samples
+        self.max_eps = max_eps
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.cluster_method = cluster_method
+        self.eps = eps
+        self.xi = xi
+        self.predecessor_correction = predecessor_correction
+        self.min_cluster_size = min_cluster_size
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.memory = memory
+        self.n_jobs = n_jobs
+
+    @fits
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Order the rows of X and find its clusters; y is ignored."""
+        rows = self._distance.read(X, self)
+        min_samples = _count("min_samples", self.min_samples, rows.shape[0])
+        self.ordering_, self.core_distances_, self.reachability_, self.predecessor_ = self._order(
+            rows, min_samples
+        )
+        if self.cluster_method == "xi":
+            self.cluster_hierarchy_ = self._valleys(self.xi)
+            self.labels_ = self._innermost(self.cluster_hierarchy_)
+        else:
+            self.labels_ = self.cut(eps=self.max_eps if self.eps is None else self.eps)
+
+        # The first row of a cluster is reached from outside it.
+        labels, plot = self.labels_[self.ordering_], self.reachability_[self.ordering_]
+        within = (labels[1:] == labels[:-1]) & (labels[1:] >= 0) & np.isfinite(plot[1:])
+        self._reaches = np.zeros(labels.max() + 2)
+        np.maximum.at(self._reaches, labels[1:][within], plot[1:][within])
+        self._keep_rows(rows)
+        return self
+
+    @needs_fit
+    def cut(self, eps: float | None = None, *, xi: float | None = None) -> Integers:
+        """The labels at another `eps` or `xi`, without fitting again.
+
+        At `eps` the cores have DBSCAN's clusters, and a few of its border rows may be noise.
+        """
+        if xi is not None and eps is None:
+            _XI.check("xi", xi)
+            return self._innermost(self._valleys(xi))
+        if eps is None or xi is not None:
+            raise ValueError("Give either eps or xi.")
+        _EPS.check("eps", eps)
+        if eps > self.max_eps:
+            raise ValueError(f"eps={eps} must be at most max_eps={self.max_eps}.")
+        reached = np.isfinite(self.reachability_) & (self.reachability_ <= eps)
+        core = np.isfinite(self.core_distances_) & (self.core_distances_ <= eps)
+        labels = np.empty_like(self.ordering_)
+        labels[self.ordering_] = np.cumsum((core & ~reached)[self.ordering_]) - 1
+        return np.where(reached | core, labels, -1)
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The label of each row's nearest training row, or -1 beyond that cluster's reach.
+
+        A cluster's reach is the greatest reachability within it. On the training rows this is
+        `labels_`, unless copies of one row have different labels. The model keeps a copy of the
+        training rows; with precomputed distances it keeps none, and X holds the distances to them.
+        """
+        nearest, distances = self._nearest(self._read_new(X))
+        labels = self.labels_[nearest]
+        return np.where(distances <= self._reaches[labels], labels, -1)
+
+    @property
+    def _distance(self) -> Distance:
+        return Distance.of(self.metric, self.p, self.metric_params)
+
+    def _order(self, rows: Rows, min_samples: int) -> tuple[Integers, Floats, Floats, Integers]:
+        # An edge takes about 50 bytes.
+        max_edges = min(max(512 * rows.shape[0], 2**23), memory_limit() // 100)
+        return _core.optics(self._distance.among(rows), min_samples, self.max_eps, max_edges)
+
+    def _valleys(self, xi: float) -> Integers:
+        n_rows = len(self.ordering_)
+        least = self.min_samples if self.min_cluster_size is None else self.min_cluster_size
+        places = np.full(n_rows + 1, -1)  # the last serves the rows without a predecessor
+        places[self.ordering_] = np.arange(n_rows)
+        return self._steep_valleys(
+            self.reachability_[self.ordering_],
+            places[self.predecessor_[self.ordering_]],
+            xi,
+            _count("min_samples", self.min_samples, n_rows),
+            _count("min_cluster_size", least, n_rows),
+        )
+
+    def _steep_valleys(
+        self, plot: Floats, predecessors: Integers, xi: float, min_samples: int, least_size: int
+    ) -> Integers:
+        correction = bool(self.predecessor_correction)
+        found = _core.xi_clusters(plot, predecessors, xi, min_samples, least_size, correction)
+        return found.reshape(-1, 2)
+
+    def _innermost(self, hierarchy: Integers) -> Integers:
+        by_place = np.full(len(self.ordering_), -1)
+        label, taken_to = 0, -1
+        for first, last in zip(*hierarchy.T.tolist(), strict=True):
+            if first > taken_to:
+                by_place[first : last + 1] = label
+                label, taken_to = label + 1, last
+        labels = np.empty_like(by_place)
+        labels[self.ordering_] = by_place
+        return labels
+
+
+def _count(name: str, size: float, n_rows: int) -> int:
+    count = int(size) if size > 1 else max(2, int(size * n_rows))
+    if count > n_rows:
+        raise ValueError(f"{name}={size} needs {count} rows, but n_samples={n_rows}.")
+    return count

@@ -1,0 +1,150 @@
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from bosket import _core
+from bosket._estimator import fits
+from bosket._memory import require_memory
+from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, MEMORY, NONE, Rule, one_of
+from bosket._typing import Data, Floats, Rows
+from bosket._validation import read_rows, sparse_view
+from bosket.hierarchy._linkage import GEOMETRIC, METHOD, check_geometry, check_memory
+from bosket.hierarchy._model import HierarchyModel
+from bosket.metrics._distance import MetricLike
+
+
+class AgglomerativeClustering(HierarchyModel):
+    """A hierarchy built by merging the two closest clusters until one is left.
+
+    See `bosket.linkage` for the tie rule and the memory that each linkage needs.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=2
+        Where to cut for `labels_`. It must be None if `distance_threshold` is given.
+    metric : str or callable, default="euclidean"
+        Any metric of `bosket.metrics.pairwise_distances`.
+    memory
+        Accepted for scikit-learn's sake and ignored: use `cut` for other levels.
+    connectivity : array-like, sparse matrix or callable, default=None
+        A square matrix, or a function of X that gives one. Only clusters that a nonzero entry
+        links can merge, and the linkages without centres see only the linked pairs. Parts that
+        it leaves apart are linked at their closest rows, with a warning.
+    compute_full_tree : "auto" or bool, default="auto"
+        With `connectivity`, whether `children_` goes on past `n_clusters`. "auto" stops there if
+        that is at least 100 and 2% of the rows. `linkage_matrix_` is always whole.
+    linkage : str, default="ward"
+        "ward", "complete", "average", "single", "weighted", "centroid" or "median".
+    distance_threshold : float, default=None
+        Clusters at this distance or more are not merged.
+    compute_distances : bool, default=False
+        Whether to set `distances_` even without a `distance_threshold`.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Clusters are numbered by their first row.
+    linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
+        The whole hierarchy in SciPy's format.
+    children_, distances_ : ndarray
+        Its first two columns, and its third.
+    n_clusters_, n_leaves_, n_connected_components_ : int
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = AgglomerativeClustering(2).fit([[0], [1], [5], [7], [20]])
+    >>> model.labels_.tolist(), model.cut(n_clusters=3).tolist()
+    ([0, 0, 0, 0, 1], [0, 0, 1, 1, 2])
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **HierarchyModel._rules,
+        "memory": MEMORY,
+        "connectivity": NONE | ARRAY | CALLABLE,
+        "compute_full_tree": one_of("auto") | BOOLEAN,
+        "linkage": METHOD,
+        "compute_distances": BOOLEAN,
+    }
+
+    def __init__(
+        self,
+        n_clusters: int | None = 2,
+        *,
+        metric: MetricLike = "euclidean",
+        memory: Any = None,
+        connectivity: Data | None = None,
+        compute_full_tree: str | bool = "auto",
+        linkage: str = "ward",
+        distance_threshold: float | None = None,
+        compute_distances: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.memory = memory
+        self.connectivity = connectivity
+        self.compute_full_tree = compute_full_tree
+        self.linkage = linkage
+        self.distance_threshold = distance_threshold
+        self.compute_distances = compute_distances
+        self.n_jobs = n_jobs
+
+    @fits
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Build the hierarchy of X; y is ignored."""
+        check_geometry(self._distance, self.linkage)
+        rows = self._distance.read(X, self)
+        self._check_level(rows)
+        self.n_leaves_, self.n_connected_components_ = rows.shape[0], 1
+        if self.connectivity is None:
+            check_memory(self._distance, rows, self.n_leaves_, self.linkage)
+            self._adopt(rows, self._merge(rows))
+        else:
+            links = self._read_links(rows)
+            needs_dense = sparse.issparse(rows) and self.linkage in GEOMETRIC
+            self._adopt(rows, self._merge_along(rows.toarray() if needs_dense else rows, links))
+
+        shown = self.linkage_matrix_
+        if self._stops_early():
+            shown = shown[: self.n_leaves_ - self.n_clusters_]
+        self.children_ = shown[:, :2].astype(np.intp)
+        if self.compute_distances or self.distance_threshold is not None:
+            self.distances_ = shown[:, 2].copy()
+        return self
+
+    def _stops_early(self) -> bool:
+        if self.connectivity is None or self.n_clusters is None:
+            return False
+        if self.compute_full_tree == "auto":
+            return bool(self.n_clusters >= max(100, 0.02 * self.n_leaves_))
+        return not self.compute_full_tree
+
+    def _read_links(self, rows: Rows) -> Rows:
+        given = self.connectivity(rows) if callable(self.connectivity) else self.connectivity
+        links = sparse.csr_array(read_rows(given, reset=False, name="connectivity"))
+        if links.shape != (self.n_leaves_, self.n_leaves_):
+            raise ValueError(f"connectivity has shape {links.shape}, for {self.n_leaves_} rows.")
+        parts = self.n_connected_components_ = self._count_parts(links)
+        if parts > 1:
+            purpose = f"Linking the {parts:,} parts of connectivity"
+            require_memory(64 * parts**2, purpose, "Link more rows, or use no connectivity.")
+            message = f"connectivity has {parts} parts, which are linked at their closest rows."
+            warnings.warn(message, stacklevel=4)
+        return links
+
+    def _count_parts(self, links: Rows) -> int:
+        return _core.count_parts(sparse_view(links))
+
+    def _merge(self, rows: Rows) -> Floats:
+        return _core.linkage(self._distance.metric(rows), self.linkage, optimal_ordering=False)
+
+    def _merge_along(self, rows: Rows, links: Rows) -> Floats:
+        metric = self._distance.metric(rows)
+        return _core.constrained_linkage(metric, self.linkage, sparse_view(links))

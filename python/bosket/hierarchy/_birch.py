@@ -1,0 +1,195 @@
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+
+from bosket import _core
+from bosket._estimator import Estimator, continues_fit, fits, needs_fit
+from bosket._memory import require_memory
+from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import read_rows, sparse_view
+from bosket.hierarchy._agglomerative import AgglomerativeClustering
+from bosket.metrics._distance import Distance
+
+# The size of each node, level by level; each entry's count, mean and squared deviations, in the
+# same order; and the threshold. Entry i of an inner level has node i + 1 below it.
+Tree: TypeAlias = tuple[Integers, Floats, Floats, Floats, float]
+
+_CLUSTERER = Rule("a clusterer", lambda value: hasattr(value, "fit_predict"))
+_SQUARED = Distance("sqeuclidean")
+
+
+class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):
+    """One pass that sums the rows up as small subclusters, which are then clustered.
+
+    Each row descends a tree to its nearest subcluster, and joins it if the radius (the root mean
+    square distance to the centre) stays within `threshold`. Memory follows the subclusters and not
+    the rows, so `partial_fit` can take a stream of any length (Zhang, Ramakrishnan and Livny 1996).
+
+    Parameters
+    ----------
+    threshold : float, default=0.5
+        The largest radius of a subcluster.
+    branching_factor : int, default=50
+        The most entries in a node of the tree.
+    n_clusters : int, clusterer or None, default=3
+        How the subclusters' centres are clustered: into this many by Ward's linkage, by a copy of
+        the given clusterer, or not at all.
+    compute_labels : bool, default=True
+        Whether to label the rows of each call.
+    max_subclusters : int, default=None
+        Whenever there are more subclusters, the threshold rises and the tree is rebuilt.
+    n_jobs : int, default=None
+        The number of threads for labelling and for Ward's linkage. None uses all cores.
+
+    Attributes
+    ----------
+    subcluster_centers_ : ndarray of shape (n_subclusters, n_features)
+    subcluster_sizes_, subcluster_radii_, subcluster_labels_ : ndarray of shape (n_subclusters,)
+    threshold_ : float
+        The threshold after any rebuilding.
+    labels_ : ndarray of shape (n_samples,)
+        If `compute_labels`; after `partial_fit`, for its rows.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = Birch(threshold=1, n_clusters=None)
+    >>> for batch in ([[0], [9]], [[1], [10], [30]]):
+    ...     _ = model.partial_fit(batch)
+    >>> model.subcluster_centers_.tolist()
+    [[0.5], [9.5], [30.0]]
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "threshold": real(0),
+        "branching_factor": integer(2),
+        "n_clusters": NONE | integer(1) | _CLUSTERER,
+        "compute_labels": BOOLEAN,
+        "max_subclusters": NONE | integer(1),
+        "n_jobs": N_JOBS,
+    }
+
+    def __init__(
+        self,
+        *,
+        threshold: float = 0.5,
+        branching_factor: int = 50,
+        n_clusters: Any = 3,
+        compute_labels: bool = True,
+        max_subclusters: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.branching_factor = branching_factor
+        self.n_clusters = n_clusters
+        self.compute_labels = compute_labels
+        self.max_subclusters = max_subclusters
+        self.n_jobs = n_jobs
+
+    @fits
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Sum X up and cluster it; y is ignored."""
+        return self._absorb(X)
+
+    @continues_fit
+    def partial_fit(self, X: Data | None = None, y: object = None) -> Self:
+        """Add rows and cluster the subclusters again. Without X, only the latter.
+
+        On a long stream, set `n_clusters=None` and `compute_labels=False` until the last call.
+        """
+        if X is not None:
+            return self._absorb(X)
+        if not hasattr(self, "threshold_"):
+            raise ValueError("The first call of partial_fit needs X.")
+        self.subcluster_labels_ = self._cluster_centers()
+        return self
+
+    def fit_predict(self, X: Data, y: object = None) -> Integers:
+        """Fit, and return the rows' labels."""
+        return self.fit(X).labels_ if self.compute_labels else self.fit(X).predict(X)
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The label of each row's nearest subcluster, and of equally near ones the lowest.
+
+        On the training rows this is `labels_`. The model keeps no training rows.
+        """
+        return self.subcluster_labels_[self._nearest(read_rows(X, self, reset=False))]
+
+    @needs_fit
+    def transform(self, X: Data) -> Floats:
+        """The distance from each row to each subcluster's centre."""
+        rows = read_rows(X, self, reset=False)
+        size = 8 * rows.shape[0] * len(self.subcluster_centers_)
+        require_memory(size, "The matrix of distances", "Use predict, or transform X in parts.")
+        squared = self._observe(rows).distances(self.subcluster_centers_)
+        return np.sqrt(squared, out=squared)
+
+    def _absorb(self, X: Data) -> Self:
+        first = not hasattr(self, "threshold_")
+        rows = read_rows(X, self, reset=first)
+        if first:
+            nothing = np.empty(0)
+            self._tree: Tree = (nothing.astype(np.intp), nothing, nothing, nothing, 0.0)
+        sizes, counts, means, deviations, threshold = self._tree
+        self._tree = sizes, counts, means, deviations, self.threshold_ = self._grow(
+            (sizes, counts, means, deviations, max(threshold, self.threshold)), rows
+        )
+        leaves = slice(len(sizes) - 1, None)
+        self.subcluster_centers_ = means[leaves]
+        self.subcluster_sizes_ = counts[leaves].astype(np.intp)
+        self.subcluster_radii_ = np.sqrt(deviations[leaves] / counts[leaves])
+        self.subcluster_labels_ = self._cluster_centers()
+        if self.compute_labels:
+            self.labels_ = self.subcluster_labels_[self._nearest(rows)]
+        return self
+
+    def _cluster_centers(self) -> Integers:
+        centers = self.subcluster_centers_
+        if _CLUSTERER.allows(self.n_clusters):
+            return np.asarray(clone(self.n_clusters).fit_predict(centers))
+        if self.n_clusters is not None and len(centers) > self.n_clusters:
+            return self._ward(self.n_clusters).fit(centers).labels_
+        if self.n_clusters is not None and len(centers) < self.n_clusters:
+            warnings.warn(
+                f"There are only {len(centers)} subclusters for n_clusters={self.n_clusters}. "
+                "Lower the threshold, or raise max_subclusters.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
+        return np.arange(len(centers))
+
+    def _grow(self, tree: Tree, rows: Rows) -> Tree:
+        view = sparse_view(rows) if sparse.issparse(rows) else rows
+        return _core.grow_cf_tree(tree, view, self.branching_factor, self.max_subclusters or 2**62)
+
+    def _ward(self, n_clusters: int) -> AgglomerativeClustering:
+        return AgglomerativeClustering(n_clusters, n_jobs=self.n_jobs)
+
+    def _observe(self, rows: Rows) -> _core.Observations:
+        return _core.Observations(_SQUARED.metric(rows), None)
+
+    def _nearest(self, rows: Rows) -> Integers:
+        centers = self.subcluster_centers_
+        if sparse.issparse(rows):
+            return self._observe(rows).assign(centers, with_inertia=False)[0]
+        index = self._native(lambda: _core.NearestNeighbors(_SQUARED.metric(centers)))
+        return index.find(_SQUARED.metric(rows), 1)[0][:, 0]
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.subcluster_centers_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags

@@ -1,0 +1,134 @@
+import math
+import warnings
+
+import numpy as np
+from scipy import sparse
+
+from bosket import _core
+from bosket._job import job
+from bosket._memory import require_memory
+from bosket._parameters import BOOLEAN, N_JOBS, one_of
+from bosket._typing import Data, Floats, Rows
+from bosket._validation import read_rows
+from bosket.metrics._distance import Distance, MetricLike
+
+GEOMETRIC = ("ward", "centroid", "median")
+METHOD = one_of("single", "complete", "average", "weighted", *GEOMETRIC)
+
+
+def linkage(
+    y: Data,
+    method: str = "single",
+    metric: MetricLike = "euclidean",
+    optimal_ordering: bool = False,
+    *,
+    n_jobs: int | None = None,
+) -> Floats:
+    """Agglomerative clustering, as `scipy.cluster.hierarchy.linkage`.
+
+    Each step merges the two closest clusters, and of equally close pairs the one with the lowest
+    rows. On observations, "single", "ward", "centroid" and "median" take linear memory; the other
+    methods store 8 bytes for each pair of rows.
+
+    Parameters
+    ----------
+    y : array-like
+        Observations of shape (n, d), or a condensed matrix of the n (n - 1) / 2 distances.
+    method : str, default="single"
+        "single", "complete", "average", "weighted", "ward", "centroid" or "median". The last three
+        need Euclidean distances.
+    metric : str or callable, default="euclidean"
+        Any metric of `bosket.metrics.pairwise_distances`. A condensed matrix needs none.
+    optimal_ordering : bool, default=False
+        Order the leaves so that the distances between neighbours have the least sum. This takes
+        cubic time and 16 n^2 bytes.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+        Row i makes cluster n + i, and holds its two parts, its height and its size.
+
+    Examples
+    --------
+    >>> linkage([[0], [1], [5]], "average").tolist()
+    [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 4.5, 3.0]]
+    """
+    N_JOBS.check("n_jobs", n_jobs)
+    BOOLEAN.check("optimal_ordering", optimal_ordering)
+    with job("linkage", 1 if callable(metric) else n_jobs):
+        distance, rows, n_rows = read_observations(y, method, metric)
+        if optimal_ordering:
+            purpose = f"Ordering {n_rows:,} leaves"
+            require_memory(16 * n_rows**2, purpose, "Use optimal_ordering=False.")
+        check_memory(distance, rows, n_rows, method)
+        view = _core.condensed_metric(rows, n_rows) if rows.ndim == 1 else distance.metric(rows)
+        return _core.linkage(view, method, bool(optimal_ordering))
+
+
+def read_observations(y: Data, method: str, metric: MetricLike) -> tuple[Distance, Rows, int]:
+    """The distance, the rows or the condensed matrix, and the number of rows."""
+    METHOD.check("method", method)
+    if len(y.shape if hasattr(y, "shape") else np.shape(y)) == 1:
+        return Distance("precomputed"), *_read_condensed(y)
+    distance = Distance.of(metric)
+    if not distance.precomputed:
+        check_geometry(distance, method)
+    rows = distance.read(y, name="y")
+    check_two_rows(rows.shape[0])
+    if not distance.precomputed and _looks_like_distances(rows):
+        warnings.warn(
+            "y looks like a square matrix of distances, but is read as observations. If it is "
+            "one, pass metric='precomputed'.",
+            stacklevel=3,
+        )
+    return distance, rows, rows.shape[0]
+
+
+def _read_condensed(y: Data) -> tuple[Rows, int]:
+    n_rows = (1 + math.isqrt(1 + 8 * len(y))) // 2
+    if n_rows * (n_rows - 1) // 2 != len(y):
+        raise ValueError(
+            f"y has one dimension, but {len(y)} is not n (n - 1) / 2 for any n. For observations "
+            "of one variable, pass a column: y.reshape(-1, 1)."
+        )
+    check_two_rows(n_rows)
+    distances = read_rows(np.reshape(np.asanyarray(y), (-1, 1)), name="y")[:, 0]
+    if distances.min() < 0:
+        raise ValueError(f"y[{distances.argmin()}] is negative, but distances must be 0 or more.")
+    return distances, n_rows
+
+
+def _looks_like_distances(rows: Rows) -> bool:
+    if sparse.issparse(rows) or rows.shape[0] != rows.shape[1] or rows.diagonal().any():
+        return False
+    return bool(rows.min() >= 0 and rows.any()) and not _core.find_asymmetry(
+        rows, 1e-6 * rows.max()
+    )
+
+
+def check_two_rows(n_rows: int) -> None:
+    if n_rows < 2:
+        raise ValueError(f"A hierarchy needs two rows or more, but n_samples={n_rows}.")
+
+
+def check_geometry(distance: Distance, method: str) -> None:
+    if method in GEOMETRIC and distance.name != "euclidean":
+        raise ValueError(
+            f"{method.capitalize()} linkage needs metric='euclidean'. For {distance.name} "
+            "distances, use 'average', 'complete' or 'single'."
+        )
+
+
+def works_on_centers(distance: Distance, rows: Rows, method: str) -> bool:
+    return method in GEOMETRIC and not distance.precomputed and not sparse.issparse(rows)
+
+
+def check_memory(distance: Distance, rows: Rows, n_rows: int, method: str) -> None:
+    if method != "single" and not works_on_centers(distance, rows, method):
+        require_memory(
+            4 * n_rows * (n_rows - 1),
+            f"{method.capitalize()} linkage of {n_rows:,} rows",
+            "Single linkage needs no matrix, nor does Ward's on dense rows; or use Birch.",
+        )

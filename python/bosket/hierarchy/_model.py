@@ -1,0 +1,88 @@
+"""What the agglomerative and the divisive hierarchy share."""
+
+import math
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from bosket import _core
+from bosket._estimator import needs_fit
+from bosket._nearest import NearestRowClusterer
+from bosket._parameters import N_JOBS, NONE, Rule, integer, real
+from bosket._typing import Floats, Integers, Rows
+from bosket.hierarchy._linkage import check_two_rows
+from bosket.metrics._distance import METRIC, Distance, MetricLike
+
+
+def merges_up_to(linkage_matrix: Floats, height: float) -> int:
+    """How many merges come before the first that is higher."""
+    higher = linkage_matrix[:, 2] > height
+    return int(higher.argmax()) if higher.any() else len(higher)
+
+
+def just_below(height: float) -> float:
+    return math.nextafter(height, -math.inf)
+
+
+class HierarchyModel(NearestRowClusterer):
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_clusters": NONE | integer(1),
+        "metric": METRIC,
+        "distance_threshold": NONE | real(0, ends="[]"),
+        "n_jobs": N_JOBS,
+    }
+
+    n_clusters: int | None
+    metric: MetricLike
+    distance_threshold: float | None
+    linkage_matrix_: Floats
+
+    @needs_fit
+    def cut(self, n_clusters: int | None = None, *, height: float | None = None) -> Integers:
+        """The labels at another level of the hierarchy, numbered by their first row.
+
+        Give `n_clusters`, or a `height` up to which merges are kept, that height included.
+        """
+        n_rows = len(self.linkage_matrix_) + 1
+        if height is not None and n_clusters is None:
+            real(0, ends="[]").check("height", height)
+            return self._cut(self.linkage_matrix_, merges_up_to(self.linkage_matrix_, height))
+        if n_clusters is None or height is not None:
+            raise ValueError("Give either n_clusters or height.")
+        _check_count(n_clusters, n_rows)
+        return self._cut(self.linkage_matrix_, n_rows - n_clusters)
+
+    @property
+    def _distance(self) -> Distance:
+        return Distance.of(self.metric)
+
+    def _check_level(self, rows: Rows) -> None:
+        check_two_rows(rows.shape[0])
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise ValueError(
+                "Exactly one of n_clusters and distance_threshold must be set, and the other None."
+            )
+        if self.n_clusters is not None:
+            _check_count(self.n_clusters, rows.shape[0])
+
+    def _adopt(self, rows: Rows, linkage_matrix: Floats) -> None:
+        self.linkage_matrix_ = linkage_matrix
+        threshold = self.distance_threshold
+        self.labels_ = (
+            self.cut(self.n_clusters)
+            if threshold is None
+            else self._cut(linkage_matrix, merges_up_to(linkage_matrix, just_below(threshold)))
+        )
+        self.n_clusters_ = int(np.max(self.labels_)) + 1
+        self._keep_rows(rows)
+
+    @staticmethod
+    def _cut(linkage_matrix: Floats, merges: int) -> Integers:
+        return _core.cut(linkage_matrix, merges)
+
+
+def _check_count(n_clusters: int, n_rows: int) -> None:
+    integer(1).check("n_clusters", n_clusters)
+    if n_clusters > n_rows:
+        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")

@@ -1,0 +1,118 @@
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from bosket import _core
+from bosket._parameters import integer
+from bosket._typing import Data, Floats, Integers
+from bosket.hierarchy._model import merges_up_to
+from bosket.plot._style import axes_or_new, cluster_colors, literal
+
+_ABOVE_THE_CUT = (0.25, 0.25, 0.25)
+
+
+def dendrogram(
+    model: Any,
+    *,
+    names: Data | None = None,
+    n_clusters: int | None = None,
+    height: float | None = None,
+    max_leaves: int = 40,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the top of a hierarchy, coloured by a cut.
+
+    Parameters
+    ----------
+    model : a fitted hierarchy, or a linkage matrix
+    names : array-like of shape (n_samples,), default=None
+        What to call the rows. None is their numbers.
+    n_clusters : int, default=None
+    height : float, default=None
+        Where to cut. With neither, a model is cut as for its `labels_`, and a matrix not at all.
+    max_leaves : int, default=40
+        Only the last merges are drawn. A leaf of several rows shows their number in brackets.
+    ax : matplotlib Axes, default=None
+        Where to draw. None opens a new figure.
+    """
+    integer(2).check("max_leaves", max_leaves)
+    matrix = np.asarray(getattr(model, "linkage_matrix_", model))
+    if matrix.ndim != 2 or matrix.shape[1] != 4:
+        raise ValueError("model must be a fitted hierarchy, or a linkage matrix of four columns.")
+    n_rows = len(matrix) + 1
+    names = np.arange(n_rows) if names is None else np.asarray(names)
+    if names.shape != (n_rows,):
+        raise ValueError(f"names must have one entry for each of the {n_rows} rows.")
+    if height is not None and n_clusters is not None:
+        raise ValueError("Give either n_clusters or height.")
+    if height is not None:
+        kept = merges_up_to(matrix, height)
+    else:
+        n_clusters = getattr(model, "n_clusters_", 1) if n_clusters is None else n_clusters
+        integer(1).check("n_clusters", n_clusters)
+        kept = max(n_rows - n_clusters, 0)
+    labels = _core.cut(matrix, kept)
+
+    parts = matrix[:, :2].astype(np.intp)
+    first_drawn = max(n_rows - max_leaves, 0)
+    leaves = _leaves_in_order(parts, n_rows + first_drawn)
+    rows = {leaf: _a_row_of(parts, leaf) for leaf in leaves}
+    places = {leaf: (float(place), 0.0) for place, leaf in enumerate(leaves)}
+    lines, colors = [], []
+    for step in range(first_drawn, n_rows - 1):
+        top, (a, b) = matrix[step, 2], parts[step]
+        lines.append([places[a], (places[a][0], top), (places[b][0], top), places[b]])
+        places[n_rows + step], rows[n_rows + step] = (
+            ((places[a][0] + places[b][0]) / 2, top),
+            rows[a],
+        )
+        colors.append(tuple(cluster_colors(labels[rows[a]])) if step < kept else _ABOVE_THE_CUT)
+
+    ax = axes_or_new(ax, size=(max(6.4, 0.22 * len(leaves)), 4.8))
+    ax.add_collection(LineCollection(lines, colors=colors))
+    whole = [leaf for leaf in leaves if leaf < n_rows + kept]
+    ax.scatter(
+        [places[leaf][0] for leaf in whole],
+        np.zeros(len(whole)),
+        c=cluster_colors(labels[[rows[leaf] for leaf in whole]]),
+        s=18,
+        clip_on=False,
+        zorder=3,
+    )
+    if kept < n_rows - 1:
+        ax.axhline(
+            _cut_height(matrix, kept) if height is None else height, color="0.5", ls="--", lw=0.8
+        )
+    ticks = [
+        literal(names[leaf]) if leaf < n_rows else f"({matrix[leaf - n_rows, 3]:,.0f})"
+        for leaf in leaves
+    ]
+    ax.set_xticks(range(len(leaves)), ticks, rotation=90, fontsize="small")
+    ax.set(
+        xlim=(-0.7, len(leaves) - 0.3), ylim=(0, 1.05 * matrix[:, 2].max() or 1), ylabel="height"
+    )
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _leaves_in_order(parts: Integers, first_inner: int) -> list[int]:
+    n_rows = len(parts) + 1
+    leaves, waiting = [], [2 * n_rows - 2]
+    while waiting:
+        if (node := waiting.pop()) < first_inner:
+            leaves.append(node)
+        else:
+            waiting += parts[node - n_rows, ::-1].tolist()
+    return leaves
+
+
+def _a_row_of(parts: Integers, node: int) -> int:
+    while node > len(parts):
+        node = int(parts[node - len(parts) - 1].min())
+    return node
+
+
+def _cut_height(matrix: Floats, kept: int) -> float:
+    return float(matrix[kept, 2] + (matrix[kept - 1, 2] if kept else 0)) / 2

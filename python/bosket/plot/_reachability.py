@@ -1,0 +1,51 @@
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from sklearn.utils.validation import check_is_fitted
+
+from bosket._typing import Data
+from bosket.plot._style import axes_or_new, cluster_colors, count_clusters
+
+_MOST_BARS = 2000
+
+
+def reachability(model: Any, labels: Data | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the reachability plot of a fitted OPTICS, in which clusters are valleys.
+
+    The axis ends a little above the 99.5th percentile, so that a few outliers do not flatten the
+    rest; higher bars, and infinite ones, reach the top. Of more than 2,000 rows, each bar stands
+    for a run of them: its solid part is their median, and its pale part their maximum.
+
+    Parameters
+    ----------
+    model : OPTICS
+    labels : array-like of shape (n_samples,), default=None
+        The clusters to colour, such as those of `model.cut`. None is `model.labels_`.
+    ax : matplotlib Axes, default=None
+        Where to draw. None opens a new figure.
+    """
+    check_is_fitted(model)
+    labels = np.asarray(model.labels_ if labels is None else labels)
+    if labels.shape != model.ordering_.shape:
+        raise ValueError(f"labels must be one integer for each of the {len(model.ordering_)} rows.")
+    heights, labels = model.reachability_[model.ordering_], labels[model.ordering_]
+    finite = heights[np.isfinite(heights) & (heights > 0)]
+    top = 1.1 * np.quantile(finite, 0.995, method="higher") if finite.size else 1.0
+
+    edges = np.linspace(0, len(heights), min(len(heights), _MOST_BARS) + 1).astype(int)
+    runs = np.split(np.minimum(heights, top), edges[1:-1])
+    colors = cluster_colors(labels[(edges[:-1] + edges[1:]) // 2])
+    ax = axes_or_new(ax, size=(9, 3.6))
+    for share, opacity in [(1, 0.35), (0.5, 1)]:
+        tops = [np.quantile(run, share) for run in runs]
+        bars = [
+            [(left, 0), (left, height), (right, height), (right, 0)]
+            for left, right, height in zip(edges[:-1], edges[1:], tops, strict=True)
+        ]
+        faces = 1 - opacity * (1 - colors)
+        ax.add_collection(PolyCollection(bars, facecolors=faces, edgecolors="face", linewidths=0.3))
+    ax.set(xlim=(0, len(heights)), ylim=(0, top), xlabel="rows in order", ylabel="reachability")
+    ax.set_title(count_clusters(labels))
+    return ax

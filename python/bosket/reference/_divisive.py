@@ -1,0 +1,104 @@
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from bosket import hierarchy
+from bosket._typing import Booleans, Floats, Integers, Rows
+from bosket.metrics._distance import Distance
+from bosket.reference._distances import distances
+from bosket.reference._kmeans import Observations
+from bosket.reference._linkage import cut, linkage_matrix
+from bosket.reference._nearest import NearestRowTwin
+from bosket.reference._random import Random
+
+# A cluster's height, and which of its members part from the others.
+Split: TypeAlias = tuple[float, Booleans]
+
+
+def divide(n_rows: int, split: Callable[[Integers], Split]) -> Floats:
+    """Split the highest cluster until single rows are left; the merges are the splits reversed."""
+    waiting: list[tuple[float, Integers, Integers]] = []
+
+    def prepare(members: Integers, parent_height: float) -> None:
+        if len(members) > 1:
+            height, leaving = split(members) if parent_height else (0.0, members > members[0])
+            first = leaving == leaving[0] if height else members == members[0]
+            waiting.append((min(height, parent_height), members[first], members[~first]))
+
+    prepare(np.arange(n_rows), math.inf)
+    splits = []
+    while waiting:
+        waiting.sort(key=lambda cluster: (cluster[0], -cluster[1][0]))
+        height, first, second = waiting.pop()
+        splits.append((first[0], second[0], height))
+        prepare(first, height)
+        prepare(second, height)
+    return linkage_matrix(splits[::-1])
+
+
+def splinter(between: Floats) -> Split:
+    """DIANA's split of a cluster with these distances among its members."""
+    leaving = np.zeros(len(between), bool)
+    leaving[np.argmax([math.fsum(row) for row in between.tolist()])] = True
+    while len(staying := np.flatnonzero(~leaving)) > 1:
+        to_rest, to_splinter = (
+            np.array([math.fsum(row) for row in between[np.ix_(staying, group)].tolist()])
+            for group in (staying, leaving)
+        )
+        gains = to_rest / (len(staying) - 1) - to_splinter / leaving.sum()
+        if gains.max() <= 0:
+            break
+        leaving[staying[gains.argmax()]] = True
+    return between.max(), leaving
+
+
+def two_means(data: Observations, random: Random) -> Split:
+    """The best of three runs of 2-means, each from a k-means++ start."""
+    size = len(data.rows)
+    mean, _ = data.update(data.points[:1], np.zeros(size, int), np.zeros(1))
+    height = math.sqrt(2 * data.assign(mean)[1])
+    best, least = (0.0, np.arange(size) == 0), math.inf
+    for _ in range(3 if size > 2 else 1):
+        poles = [random.below(size)]
+        from_first = data.distances(data.rows[poles])[:, 0]
+        if not from_first.any():
+            continue
+        poles.append(random.draw(from_first, 1)[0])
+        centers, between, sides = (
+            data.points[poles],
+            data.distances(data.rows[poles]),
+            np.full(size, -1),
+        )
+        for _ in range(100):
+            if np.array_equal(nearest := between.argmin(axis=1), sides):
+                break
+            sides = nearest
+            centers, _ = data.update(centers, sides, np.zeros(2))
+            between = data.distances(centers)
+        inertia = math.fsum(between[np.arange(size), sides])
+        if 0 < np.sum(sides) < size and inertia < least:
+            best, least = (height, sides == 1), inertia
+    return best
+
+
+class DivisiveClustering(NearestRowTwin, hierarchy.DivisiveClustering):
+    """Every sum is taken anew at every step."""
+
+    _compared = ("labels_", "linkage_matrix_", "divisive_coefficient_")
+    _cut = staticmethod(cut)
+
+    def _affordable_rows(self, n_columns: int) -> int:
+        return 500
+
+    def _diana(self, rows: Rows) -> Floats:
+        between = distances(self._distance, rows, rows)
+        return divide(len(between), lambda members: splinter(between[np.ix_(members, members)]))
+
+    def _bisect(self, rows: Rows, loss: Distance, seed: int) -> Floats:
+        def split(members: Integers) -> Split:
+            random = Random(seed).stream(int(members[0])).stream(len(members))
+            return two_means(Observations(rows[members], None, loss), random)
+
+        return divide(len(rows), split)

@@ -1,0 +1,126 @@
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from bosket import density
+from bosket._typing import Floats, Integers, Rows
+from bosket.reference._distances import distances, distances_among
+from bosket.reference._linkage import cut, linkage_matrix, numbered_by_first_row
+from bosket.reference._nearest import NearestRowTwin
+
+
+@dataclass(eq=False)
+class Cluster:
+    places: range  # in Prim's order
+    birth: float
+    parent: "Cluster | None"
+    children: list["Cluster"] = field(default_factory=list)
+    death: float = 0
+    stays: list[float] = field(default_factory=list)  # how long its rows stay, in 1 / distance
+
+
+def prim(weights: Floats) -> tuple[Integers, Floats]:
+    """An order of the rows in which every cluster is a run, and each row's link to those before."""
+    order, links = [0], [math.inf]
+    lightest, waiting = weights[0].copy(), np.arange(1, len(weights))
+    while len(waiting):
+        order.append(row := waiting[lightest[waiting].argmin()])
+        links.append(lightest[row])
+        lightest, waiting = np.minimum(lightest, weights[row]), waiting[waiting != row]
+    return np.array(order), np.array(links)
+
+
+def condense(links: Floats, min_size: int) -> tuple[list[Cluster], Floats, dict[int, Cluster]]:
+    """The clusters, parents first; and by place, the distance and the cluster that shed it."""
+    clusters = [Cluster(range(len(links)), math.inf, None)]
+    exits, shed_by = np.zeros(len(links)), {}
+    for cluster in clusters:
+        large = [cluster.places]
+        while len(large) == 1:
+            places = large[0]
+            cluster.death = level = links[places[1:]].max()
+            starts = [at for at in places[1:] if links[at] == level]
+            parts = [range(*ends) for ends in pairwise([places.start, *starts, places.stop])]
+            large = [part for part in parts if len(part) >= min_size]
+            stay = (1 / level if level else math.inf) - 1 / cluster.birth
+            for place in (at for part in parts if len(part) < min_size for at in part):
+                exits[place], shed_by[place] = level, cluster
+                cluster.stays.append(stay)
+        cluster.stays += [len(part) * stay for part in large]
+        cluster.children = [Cluster(part, level, cluster) for part in large]
+        clusters += cluster.children
+    return clusters, exits, shed_by
+
+
+class HDBSCAN(NearestRowTwin, density.HDBSCAN):
+    """The hierarchy of a full mutual reachability matrix, cut from the top."""
+
+    _compared = ("labels_", "probabilities_", "outlier_scores_")
+    _needs_neighborhood = True
+    _cut = staticmethod(cut)
+
+    def _between(self, rows: Rows, others: Rows) -> Floats:
+        return distances(self._distance, rows, others)
+
+    def _cluster(
+        self, rows: Rows, min_samples: int
+    ) -> tuple[Integers, Floats, Floats, Floats, Floats]:
+        between = distances_among(self._distance, rows)
+        cores = self.alpha * np.sort(between, axis=1)[:, min_samples - 1]
+        mutual = np.maximum(np.minimum(between, between.T), np.maximum.outer(cores, cores))
+        order, links = prim(mutual / self.alpha)
+        by_height = np.argsort(links[1:], kind="stable") + 1
+        hierarchy = linkage_matrix([(order[at - 1], order[at], links[at]) for at in by_height])
+
+        labels, strengths, scores = np.full(len(order), -1), *np.zeros((2, len(order)))
+        if len(order) < self.min_cluster_size:
+            return labels, strengths, scores, np.zeros(0), hierarchy
+        clusters, exits, shed_by = condense(links, self.min_cluster_size)
+        for place, row in enumerate(order):
+            scores[row] = 1 - _ratio(exits[shed_by[place].places].min(), exits[place])
+
+        reaches: dict[int, float] = {}
+        for label, cluster in enumerate(self._select(clusters)):
+            farthest = (
+                math.inf if cluster.parent else self.cluster_selection_epsilon or cluster.death
+            )
+            for place in (at for at in cluster.places if exits[at] <= farthest):
+                labels[order[place]] = label
+                strengths[order[place]] = _ratio(cluster.death, exits[place])
+                reaches[label] = max(reaches.get(label, cluster.death), exits[place])
+        in_order = [reaches[label] for label in dict.fromkeys(labels) if label >= 0]
+        return numbered_by_first_row(labels), strengths, scores, np.array(in_order), hierarchy
+
+    def _select(self, clusters: list[Cluster]) -> list[Cluster]:
+        eligible = clusters if self.allow_single_cluster else clusters[1:]
+        best: dict[Cluster, tuple[float, list[Cluster]]] = {}
+        for cluster in reversed(clusters):
+            own = math.fsum(cluster.stays)
+            below = math.fsum(best[child][0] for child in cluster.children)
+            if self.cluster_selection_method == "leaf":
+                wins = not cluster.children
+            else:
+                wins = own >= below and len(cluster.places) <= (self.max_cluster_size or math.inf)
+            parts = [part for child in cluster.children for part in best[child][1]]
+            best[cluster] = (own, [cluster]) if wins and cluster in eligible else (below, parts)
+
+        epsilon, selected = self.cluster_selection_epsilon, set()
+        for cluster in best[clusters[0]][1]:
+            if cluster.birth < epsilon:
+                while cluster.birth <= epsilon and cluster.parent and cluster.parent in eligible:
+                    cluster = cluster.parent
+            selected.add(cluster)
+        return [
+            cluster
+            for cluster in selected
+            if not any(
+                cluster.places[0] in other.places and len(other.places) > len(cluster.places)
+                for other in selected
+            )
+        ]
+
+
+def _ratio(least: float, exit: float) -> float:
+    return 1 if exit <= least else least / exit

@@ -1,0 +1,127 @@
+import itertools
+
+import numpy as np
+import pytest
+import scipy.cluster.hierarchy as scipy_hierarchy
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import pdist, squareform
+from sklearn.datasets import load_breast_cancer, load_sample_image
+
+from bosket import linkage, reference
+from samples import METRICS, awkward_tables, blobs, widened
+
+GEOMETRIC = ["ward", "centroid", "median"]
+METHODS = ["single", "complete", "average", "weighted", *GEOMETRIC]
+NAMED_METRICS = [params["metric"] for params in METRICS if "p" not in params]
+
+pytestmark = pytest.mark.filterwarnings("ignore:y looks like")
+
+
+def assert_same_hierarchy(found, expected, rtol=1e-15):
+    assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+    assert_allclose(found[:, 2], expected[:, 2], rtol)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@given(table=awkward_tables(rows=(2, 150)), data=st.data())
+def test_equals_the_twin_ties_included(method, table, data):
+    X, unit = table
+    X[~X.any(axis=1)] = unit
+    metric = "euclidean" if method in GEOMETRIC else data.draw(st.sampled_from(NAMED_METRICS))
+    y = data.draw(st.sampled_from([np.asarray, np.asarray, sparse.csr_array, pdist]))(X)
+    assert_same_hierarchy(linkage(y, method, metric), reference.linkage(y, method, metric))
+
+
+@pytest.mark.parametrize("columns", [3, 12])
+@pytest.mark.parametrize("method", ["single", "average", "ward", "centroid"])
+def test_equals_the_twin_on_pixels(method, columns):
+    X = widened(load_sample_image("china.jpg").reshape(-1, 3)[::250], columns)
+    assert_same_hierarchy(linkage(X, method), reference.linkage(X, method))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("X", [load_breast_cancer().data, blobs(2500)[0]], ids=["cancer", "blobs"])
+def test_equals_scipy(method, X):
+    expected = scipy_hierarchy.linkage(X, method)
+    for y in (X, pdist(X)):
+        assert_same_hierarchy(linkage(y, method), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", GEOMETRIC)
+def test_centres_keep_their_digits_on_timestamps(method):
+    X = blobs(300)[0] + 1.75e9
+    assert_same_hierarchy(linkage(X, method), scipy_hierarchy.linkage(X, method), rtol=1e-12)
+
+
+@given(st.integers(0, 2**32))
+def test_each_of_wards_merges_is_a_cheapest_one_among_ties(seed):
+    X = np.random.default_rng(seed).integers(0, 2, (20, 5)).astype(float)
+    clusters = {row: [row] for row in range(len(X))}
+
+    def cost(a, b):
+        own, other = X[clusters[a]], X[clusters[b]]
+        factor = 2 * len(own) * len(other) / (len(own) + len(other))
+        return factor * ((own.mean(axis=0) - other.mean(axis=0)) ** 2).sum()
+
+    for made, (a, b, height, _) in enumerate(linkage(X, "ward"), start=len(X)):
+        least = min(itertools.starmap(cost, itertools.combinations(clusters, 2)))
+        assert_allclose([cost(a, b), least], height**2, atol=1e-12)
+        clusters[made] = clusters.pop(a) + clusters.pop(b)
+
+
+@pytest.mark.parametrize("method", ["single", *GEOMETRIC])
+def test_a_long_chain_takes_neither_quadratic_time_nor_a_matrix(method):
+    """On evenly spaced rows, each round of Ward's method has few merges."""
+    merges = linkage(np.arange(2.0**17)[:, None], method)
+    assert_array_equal(merges[: 2**16, 2], 1)
+    assert merges[-1, 3] == 2**17
+
+
+def test_optimal_ordering_is_the_best_of_all_flips():
+    for seed in range(10):
+        X = np.random.default_rng(seed).normal(size=(9, 3))
+        between, plain = squareform(pdist(X)), linkage(X, "average")
+
+        def length(matrix, between=between):
+            order = scipy_hierarchy.leaves_list(matrix)
+            return between[order[:-1], order[1:]].sum()
+
+        flips = itertools.product([[0, 1, 2, 3], [1, 0, 2, 3]], repeat=8)
+        least = min(length(np.take_along_axis(plain, np.array(flip), 1)) for flip in flips)
+        ordered = linkage(X, "average", optimal_ordering=True)
+        assert length(ordered) == pytest.approx(least)
+        assert_array_equal(np.sort(ordered[:, :2]), plain[:, :2])
+
+
+def test_a_square_matrix_of_distances_is_noticed():
+    X, _ = blobs(20)
+    with pytest.warns(UserWarning, match="precomputed"):
+        linkage(squareform(pdist(X)))
+    found = linkage(squareform(pdist(X)), "ward", "precomputed")
+    assert_same_hierarchy(found, linkage(X, "ward"), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"y": [1.0, 2.0]}, "reshape"),
+        ({"y": [1.0, -2.0, 3.0]}, r"y\[1\] is negative"),
+        ({"y": [1.0, np.nan, 3.0]}, "NaN in row 1"),
+        ({"y": [[1.0]]}, "two rows"),
+        ({"y": []}, "two rows"),
+        ({"y": [[1], [2]], "method": "ward", "metric": "cosine"}, "needs metric='euclidean'"),
+        ({"y": [[1], [2]], "method": "best"}, "method must be"),
+        ({"y": [[1], [2]], "method": "average", "metric": lambda a, b: np.inf}, "infinitely far"),
+    ],
+)
+def test_errors_name_the_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        linkage(**arguments)
+
+
+def test_a_matrix_too_large_is_refused_at_once():
+    with pytest.raises(MemoryError, match=r"Average linkage of 2,000,000 rows.*Ward"):
+        linkage(np.zeros((2_000_000, 1)), "average")
