@@ -114,6 +114,8 @@ template <class T>
 class PerThread {
  public:
   PerThread() : slots_(Job::current().threads()) {}
+  Index size() const { return std::ssize(slots_); }
+  T& operator[](Index thread) { return slots_[thread].value; }
   T& local() { return slots_[thread_number() % slots_.size()].value; }
 
  private:

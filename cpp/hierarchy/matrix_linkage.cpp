@@ -107,12 +107,16 @@ class MatrixLinkage {
 
     const auto update_block = [&](Index begin, Index end) {
       std::vector<RowId> lowered;
-      for (Index at = begin; at < end; ++at) {
-        // Going down a column misses the cache at every step.
-        if (const RowId ahead = alive_[std::min(at + 24, end - 1)]; ahead < b) {
-          __builtin_prefetch(row(ahead) + b);
-          if (ahead < a) __builtin_prefetch(row(ahead) + a, /*write=*/1);
+      // Going down a column misses the cache at every step. The second-level cache can wait for
+      // more lines at once than the first.
+      constexpr Index lookahead = 64;
+      for (Index at = begin - lookahead; at < end; ++at) {
+        if (at + lookahead < end && alive_[at + lookahead] < b) {
+          const RowId ahead = alive_[at + lookahead];
+          __builtin_prefetch(row(ahead) + b, /*write=*/0, /*locality=*/2);
+          if (ahead < a) __builtin_prefetch(row(ahead) + a, /*write=*/0, /*locality=*/2);
         }
+        if (at < begin) continue;
         const RowId x = alive_[at];
         if (x == a) continue;
         double& from_a = x < a ? row(x)[a] : row(a)[x];
@@ -129,7 +133,7 @@ class MatrixLinkage {
       }
       return lowered;
     };
-    parallel_reduce(std::ssize(alive_), 512, 0, update_block,
+    parallel_reduce(std::ssize(alive_), 1024, 0, update_block,
                     [&](int, const std::vector<RowId>& lowered) {
                       for (const RowId cluster : lowered) enqueue(cluster);
                     });

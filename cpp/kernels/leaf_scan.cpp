@@ -19,7 +19,7 @@ V start(V difference) {
 }
 
 template <class Body>
-Mask with_norm(Norm norm, Body body) {
+auto with_norm(Norm norm, Body body) {
   if (norm == Norm::l2) return body(std::integral_constant<Norm, Norm::l2>());
   if (norm == Norm::l1) return body(std::integral_constant<Norm, Norm::l1>());
   return body(std::integral_constant<Norm, Norm::maximum>());
@@ -120,6 +120,30 @@ Mask scan_streamed(const LeafScan<T> scan) {
   });
 }
 
+// One point to a lane. Each distance sinks through a sorted column of registers.
+template <Norm norm, int Ranks>
+void select_kth(Index dimensions, Panel<double> points, Index count, Index k, double* out) {
+  for (Index first = 0; first < count; first += lanes<double>) {
+    Vec<double> least[Ranks];
+    unrolled<Ranks>([&](int rank) { least[rank] = splat(infinity); });
+    for (Index other = 0; other < count; ++other) {
+      Vec<double> total{};
+      for (Index dimension = 0; dimension < dimensions; ++dimension) {
+        const double* values = points.coordinate(dimension);
+        total = extend<norm>(total, load(values + first) - values[other]);
+      }
+      unrolled<Ranks>([&](int rank) {
+        const Vec<double> held = least[rank];
+        least[rank] = min(held, total);
+        total = max(held, total);
+      });
+    }
+    unrolled<Ranks>([&](int rank) {
+      if (rank == k - 1) store(out + first, least[rank]);
+    });
+  }
+}
+
 }  // namespace
 
 Mask near_box(Norm norm, Index dimensions, LeafPoints<double> points, const double* bounds,
@@ -144,6 +168,14 @@ Mask near_box(Norm norm, Index dimensions, LeafPoints<double> points, const doub
     });
   });
   return near & points.members;
+}
+
+void kth_in_leaf(Norm norm, Index dimensions, Panel<double> points, Index count, Index k,
+                 double* out) {
+  with_norm(norm, [&](auto fixed_norm) {
+    if (k <= 4) return select_kth<fixed_norm(), 4>(dimensions, points, count, k, out);
+    select_kth<fixed_norm(), most_ranks>(dimensions, points, count, k, out);
+  });
 }
 
 Mask scan_leaf(const LeafScan<double>& scan) {

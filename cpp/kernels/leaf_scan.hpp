@@ -38,4 +38,10 @@ struct LeafScan {
 Mask scan_leaf(const LeafScan<double>& scan);
 Mask scan_sketch(const LeafScan<float>& scan);
 
+// For each point of a leaf, the k-th least of its reduced distances within the leaf, as scan_leaf
+// gives them. k is at most `count` and at most most_ranks; 64 values of `out` are writable.
+inline constexpr Index most_ranks = 16;
+void kth_in_leaf(Norm norm, Index dimensions, Panel<double> points, Index count, Index k,
+                 double* out);
+
 }  // namespace bosket::kernel

@@ -55,7 +55,7 @@ template <int Count>
 }
 
 template <class T>
-Vec<T> gather(const T* from, const std::int32_t* places) {
+[[gnu::always_inline]] inline Vec<T> gather(const T* from, const std::int32_t* places) {
   Vec<T> values;
   unrolled<width>([&](int lane) { values[lane] = from[places[lane]]; });
   return values;

@@ -26,6 +26,7 @@ struct Kernels {
   BOSKET_KERNEL(split_points);
 
   BOSKET_KERNEL(near_box);
+  BOSKET_KERNEL(kth_in_leaf);
   BOSKET_KERNEL(scan_leaf);
   BOSKET_KERNEL(scan_sketch);
 

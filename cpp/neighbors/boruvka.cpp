@@ -21,12 +21,17 @@ class Boruvka {
         result_{Edges(size_ - 1), Buffer<double>(size_), Buffer<RowId>(size_)},
         cores_(size_),
         floors_(size_),
-        partners_(size_, none),
+        partners_(size_),
         sets_(size_),
         components_(row_range(0, size_)),
+        node_components_(tree_.node_count(), mixed),
+        leaves_(tree_.node_count()),
         lightest_(size_),
         first_ends_(size_) {
     list_neighbors(points, rows, reachability);
+    for (const NodeId leaf : tree_.leaves()) {
+      leaves_[leaf] = {.partnered = 0, .listing = listed_ > 0 ? tree_[leaf].members() : 0};
+    }
     least_cores_ =
         tree_.summarize([&](NodeId leaf) { return std::ranges::min(of_leaf(cores_, leaf)); },
                         [](double a, double b) { return std::min(a, b); });
@@ -35,7 +40,8 @@ class Boruvka {
   PointTree run() && {
     Stage stage("spanning tree", std::bit_width<std::size_t>(size_) - 1);
     for (int rounds_done = 0; edge_count_ < size_ - 1;) {
-      begin_round();
+      name_components();
+      tree_.for_each_leaf([&](NodeId leaf) { offer_known_edges(leaf); });
       tree_.for_each_leaf([&](NodeId leaf) { search_from(leaf); });
       join_components();
       const int halvings = std::bit_width<std::size_t>(size_ / (size_ - edge_count_)) - 1;
@@ -46,6 +52,12 @@ class Boruvka {
 
  private:
   static constexpr RowId mixed = -1;
+
+  // Members of a leaf. Most points are soon in neither set, and then cost a round next to nothing.
+  struct Leaf {
+    Mask partnered;  // those that know their lightest edge
+    Mask listing;    // those whose list may still hold it
+  };
 
   template <class T>
   std::span<const T> of_leaf(const Buffer<T>& values, NodeId leaf) const {
@@ -84,36 +96,63 @@ class Boruvka {
     });
   }
 
-  void begin_round() {
-    parallel_each(size_, [&](Index point) {
-      lightest_[point] = infinity;
-      first_ends_[point] = UINT64_MAX;
-    });
-    parallel_each(size_, [&](Index point) {
-      if (partners_[point] != none && components_[partners_[point]] == components_[point]) {
-        partners_[point] = none;
+  void name_components() {
+    const auto name = [&](NodeId leaf) {
+      const RowId begin = tree_[leaf].begin, end = tree_[leaf].end;
+      const auto rename = [&](RowId old) {
+        const RowId root = sets_.find(old);
+        if (root >= begin && root < end) {
+          lightest_[root] = infinity;
+          first_ends_[root] = UINT64_MAX;
+        }
+        return root;
+      };
+      if (const RowId old = node_components_[leaf]; old != mixed) {
+        const RowId root = rename(old);
+        if (root != old) std::fill_n(&components_[begin], end - begin, root);
+        return root;
       }
-      const double weight = partners_[point] != none ? floors_[point] : consult_list(point);
-      lower_atomically(lightest_[components_[point]], weight);
-    });
-    node_components_ = tree_.summarize(
-        [&](NodeId leaf) {
-          const auto [least, greatest] = std::ranges::minmax(of_leaf(components_, leaf));
-          return least == greatest ? least : mixed;
-        },
-        [](RowId a, RowId b) { return a == b ? a : mixed; });
+      bool alike = true;
+      for (RowId point = begin; point < end; ++point) {
+        components_[point] = rename(components_[point]);
+        alike &= components_[point] == components_[begin];
+      }
+      return alike ? components_[begin] : mixed;
+    };
+    node_components_ = tree_.summarize(name, [](RowId a, RowId b) { return a == b ? a : mixed; });
   }
 
-  // The lightest listed edge out of the component. It is the point's own lightest if no point
-  // beyond the list could match it.
+  void offer_known_edges(NodeId leaf) {
+    auto& [partnered, listing] = leaves_[leaf];
+    const RowId first = tree_[leaf].begin;
+    for (const int member : Members(partnered)) {
+      const RowId point = first + member;
+      partnered ^= Mask{components_[partners_[point]] == components_[point]} << member;
+    }
+    for (const int member : Members(listing & ~partnered)) {
+      const RowId point = first + member;
+      const double weight = consult_list(point);
+      // It is the point's own lightest edge if no point beyond the list could match it.
+      const double horizon = distances_[(point + 1) * listed_ - 1];
+      if (weight < horizon) {
+        floors_[point] = weight;
+        partnered |= bit(member);
+      } else {
+        floors_[point] = std::max(horizon, cores_[point]);
+        listing ^= bit(member);
+        lower_atomically(lightest_[components_[point]], weight);
+      }
+    }
+    for (const int member : Members(partnered)) {
+      lower_atomically(lightest_[components_[first + member]], floors_[first + member]);
+    }
+  }
+
+  // Finds the lightest listed edge out of the component, and returns its weight.
   double consult_list(Index point) {
-    if (listed_ == 0) return infinity;
-    const Index first = point * listed_;
-    const double horizon = distances_[first + listed_ - 1];
-    if (floors_[point] >= horizon) return infinity;
     double least = infinity;
     RowId partner = none;
-    for (Index at = first; at < first + listed_ && distances_[at] <= least; ++at) {
+    for (Index at = point * listed_; at < (point + 1) * listed_ && distances_[at] <= least; ++at) {
       const RowId other = neighbors_[at];
       if (components_[other] == components_[point]) continue;
       const double weight = std::max({distances_[at], cores_[point], cores_[other]});
@@ -122,23 +161,25 @@ class Boruvka {
         partner = other;
       }
     }
-    if (least < horizon) partners_[point] = partner;
-    floors_[point] = std::min(least, horizon);
+    partners_[point] = partner;
     return least;
   }
 
   // Searches for the leaf's points that might beat or tie their component's lightest edge.
   void search_from(NodeId leaf) {
     const RowId first = tree_[leaf].begin;
-    NearestSearch::Limits limits;
-    ByMember<double> weights;
     Mask searching = 0;
-    for (const int query : Members(tree_[leaf].members())) {
-      const RowId point = first + query;
-      searching |= Mask{partners_[point] == none && floors_[point] <= lightest_of(point)} << query;
+    const bool alike = node_components_[leaf] != mixed;
+    const double shared = lightest_of(first);
+    for (Index query = 0; query < tree_[leaf].size(); ++query) {
+      searching |= Mask{floors_[first + query] <= (alike ? shared : lightest_of(first + query))}
+                   << query;
     }
+    searching &= ~leaves_[leaf].partnered;
     if (!searching) return;
 
+    NearestSearch::Limits limits;
+    ByMember<double> weights;
     Mask open = searching;
     double widest_gap = 0, widest = 0;
     const auto tighten = [&] {
@@ -153,6 +194,7 @@ class Boruvka {
     };
     for (const int query : Members(searching)) {
       weights[query] = infinity;
+      partners_[first + query] = none;
       search_.limit(limits, query, lightest_of(first + query));
     }
     tighten();
@@ -189,7 +231,8 @@ class Boruvka {
     // The search was complete only up to its final limit.
     for (const int query : Members(searching)) {
       const RowId point = first + query;
-      if (weights[query] > limits.distance[query]) partners_[point] = none;
+      const bool found = partners_[point] != none && weights[query] <= limits.distance[query];
+      leaves_[leaf].partnered |= Mask{found} << query;
       floors_[point] = std::max(floors_[point], limits.distance[query]);
     }
   }
@@ -206,28 +249,31 @@ class Boruvka {
 
   // Edges are totally ordered, so the chosen ones close no cycle, and any order of joins will do.
   void join_components() {
-    const auto ends = [&](Index point) -> std::uint64_t {
-      if (partners_[point] == none || floors_[point] > lightest_[components_[point]]) {
-        return UINT64_MAX;
-      }
+    const auto ends = [&](RowId point) {
       const auto [low, high] = std::minmax(tree_.order()[point], tree_.order()[partners_[point]]);
       return std::uint64_t(low) << 32 | high;
     };
-    const Buffer<RowId> contenders =
-        parallel_select(size_, [&](Index point) { return ends(point) != UINT64_MAX; });
-    parallel_each(std::ssize(contenders), [&](Index at) {
-      lower_atomically(first_ends_[components_[contenders[at]]], ends(contenders[at]));
-    });
-    parallel_blocks(std::ssize(contenders), light_block, [&](Index begin, Index end) {
-      std::vector<Edge> joined;
-      for (const RowId point : std::span(contenders).subspan(begin, end - begin)) {
-        if (ends(point) == first_ends_[components_[point]] && sets_.join(point, partners_[point])) {
-          joined.push_back(Edge::between(point, partners_[point], floors_[point]));
-        }
+    PerThread<std::vector<RowId>> contenders;
+    tree_.for_each_leaf([&](NodeId leaf) {
+      std::vector<RowId>& own = contenders.local();
+      for (const int member : Members(leaves_[leaf].partnered)) {
+        const RowId point = tree_[leaf].begin + member;
+        if (floors_[point] > lightest_[components_[point]]) continue;
+        lower_atomically(first_ends_[components_[point]], ends(point));
+        own.push_back(point);
       }
-      std::ranges::copy(joined, result_.edges.begin() + edge_count_.fetch_add(std::ssize(joined)));
     });
-    parallel_each(size_, [&](Index point) { components_[point] = sets_.find(components_[point]); });
+    parallel_for(contenders.size(), [&](Index thread) {
+      std::vector<RowId>& own = contenders[thread];
+      std::erase_if(own, [&](RowId point) {
+        return ends(point) != first_ends_[components_[point]] ||
+               !sets_.join(point, partners_[point]);
+      });
+      Index at = edge_count_.fetch_add(std::ssize(own));
+      for (const RowId point : own) {
+        result_.edges[at++] = Edge::between(point, partners_[point], floors_[point]);
+      }
+    });
   }
 
   const KdTree& tree_;
@@ -243,11 +289,12 @@ class Boruvka {
   Buffer<double> distances_;
 
   Buffer<double> floors_;   // no edge out of the point's component is lighter from this point
-  Buffer<RowId> partners_;  // if not `none`, the other end of its lightest, which weighs the floor
+  Buffer<RowId> partners_;  // if partnered: the other end of its lightest, which weighs the floor
 
   UnionFind sets_;
   Buffer<RowId> components_;
   Buffer<RowId> node_components_;
+  Buffer<Leaf> leaves_;
   Buffer<double> lightest_;           // by component: the weight of an edge out of it
   Buffer<std::uint64_t> first_ends_;  // by component: the rows of the first such edge
 };

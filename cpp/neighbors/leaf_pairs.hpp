@@ -56,26 +56,25 @@ class LeafPairs {
     Waiting stack[KdTree::max_depth + 2];
     // Within one index the search spreads from the leaf itself, through its ancestors' siblings.
     NodeId covered = &queries_ == &targets_ ? leaf : KdTree::root;
-    stack[0] = {covered, gap(leaf, covered)};
-    for (Index waiting = 1;;) {
-      while (waiting > 0) {
-        const auto [node, node_gap] = stack[--waiting];
-        if (node_gap > bound) continue;
-        const Step step = visit(node, node_gap);
-        if (step == Step::stop) return;
-        if (step == Step::skip || tree[node].is_leaf()) continue;
-        const Waiting left{tree[node].left, gap(leaf, tree[node].left)};
-        const Waiting right{tree[node].right(), gap(leaf, tree[node].right())};
-        const bool left_first = left.gap <= right.gap;
-        stack[waiting + left_first] = left;
-        stack[waiting + !left_first] = right;
-        waiting += 2;
+    Waiting next{covered, gap(leaf, covered)};
+    for (Index waiting = 0;;) {
+      const Step step = next.gap > bound ? Step::skip : visit(next.node, next.gap);
+      if (step == Step::stop) return;
+      if (const NodeId left = tree[next.node].left; step == Step::descend && left != 0) {
+        const double to_left = gap(leaf, left), to_right = gap(leaf, left + 1);
+        stack[waiting] = {left + (to_left <= to_right), std::max(to_left, to_right)};
+        waiting += stack[waiting].gap <= bound;
+        next = {left + (to_left > to_right), std::min(to_left, to_right)};
+      } else if (waiting > 0) {
+        next = stack[--waiting];
+      } else {
+        do {
+          if (covered == KdTree::root) return;
+          const NodeId parent = tree[covered].parent;
+          const NodeId sibling = 2 * tree[parent].left + 1 - std::exchange(covered, parent);
+          next = {sibling, gap(leaf, sibling)};
+        } while (next.gap > bound);
       }
-      if (covered == KdTree::root) return;
-      const NodeId parent = tree[covered].parent;
-      const NodeId sibling = 2 * tree[parent].left + 1 - covered;
-      stack[waiting++] = {sibling, gap(leaf, sibling)};
-      covered = parent;
     }
   }
 

@@ -10,7 +10,8 @@ class Shortlist {
  public:
   explicit Shortlist(std::span<Neighbor> slots) : slots_(slots) {}
 
-  void clear() { std::ranges::fill(slots_, Neighbor{infinity, INT32_MAX, 0}); }
+  // Anything within the limit displaces these.
+  void clear(double limit) { std::ranges::fill(slots_, Neighbor{limit, INT32_MAX, 0}); }
   const Neighbor& farthest() const { return slots_[0]; }
 
   void replace_farthest(Neighbor neighbor) {
@@ -64,10 +65,8 @@ void NearestNeighbors::for_each(const NeighborIndex& queries, Index k, const Use
       return Shortlist({&slots[query * k], std::size_t(k)});
     };
     NearestSearch::Limits limits;
-    for (const int query : Members(own.members())) {
-      shortlist(query).clear();
-      search.limit(limits, query, infinity);
-    }
+    search.limit_to_hold(limits, leaf, k);
+    for (const int query : Members(own.members())) shortlist(query).clear(limits.distance[query]);
 
     // Queries with k copies can gain only a copy of a lower row. Without this, a pile of
     // duplicates would take quadratic time.

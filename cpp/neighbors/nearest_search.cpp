@@ -9,6 +9,18 @@ NearestSearch::NearestSearch(const NeighborIndex& queries, const NeighborIndex& 
       fit_(layout() == Layout::plain ? Embedding::Fit::equal : targets.metric().embedding()->fit()),
       settled_(layout() != Layout::sketched && fit_ != Embedding::Fit::loose) {}
 
+void NearestSearch::limit_to_hold(Limits& limits, NodeId leaf, Index k) const {
+  const KdTree::Node& node = query_tree()[leaf];
+  const bool cheap = &queries_ == &targets_ && layout() == Layout::direct && settled_;
+  if (!cheap || k > std::min(node.size(), kernel::most_ranks)) return limit_all(limits, infinity);
+  ByMember<double> reduced;
+  kernels().kth_in_leaf(targets_.metric().embedding()->norm(), query_tree().dimensions(),
+                        query_tree().panel(leaf), node.size(), k, reduced.data());
+  for (const int query : Members(node.members())) {
+    limit(limits, query, fit_ == Embedding::Fit::root ? std::sqrt(reduced[query]) : reduced[query]);
+  }
+}
+
 Mask NearestSearch::screen(LeafPart queries, LeafPart targets, const Limits& limits,
                            ByMember<Mask>& near, double* values) const {
   if (!targets.members) return 0;

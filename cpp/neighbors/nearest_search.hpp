@@ -43,6 +43,10 @@ class NearestSearch : public LeafPairs {
     limits.gap.fill(gap_bound(limits.outer[0]));
   }
 
+  // Limits within which each query of a leaf has k neighbours. Finding them in its own leaf, where
+  // that is cheap, spares the first scan from offering every pair.
+  void limit_to_hold(Limits& limits, NodeId leaf, Index k) const;
+
   // Calls offer(query, target's position, distance) for the pairs within the query's limit, which
   // it may lower. Before a distance is computed, wanted(query, position, screened value) may pass
   // the pair over. Returns the queries that may have had an offer.

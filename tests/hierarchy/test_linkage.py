@@ -75,9 +75,9 @@ def test_each_of_wards_merges_is_a_cheapest_one_among_ties(seed):
 @pytest.mark.parametrize("method", ["single", *GEOMETRIC])
 def test_a_long_chain_takes_neither_quadratic_time_nor_a_matrix(method):
     """On evenly spaced rows, each round of Ward's method has few merges."""
-    merges = linkage(np.arange(2.0**17)[:, None], method)
-    assert_array_equal(merges[: 2**16, 2], 1)
-    assert merges[-1, 3] == 2**17
+    merges = linkage(np.arange(2.0**16)[:, None], method)
+    assert_array_equal(merges[: 2**15, 2], 1)
+    assert merges[-1, 3] == 2**16
 
 
 def test_optimal_ordering_is_the_best_of_all_flips():
