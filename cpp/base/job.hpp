@@ -2,6 +2,7 @@
 // to report progress. It is ambient, so that algorithms carry no argument for it.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -55,7 +56,8 @@ class Job {
 // run for a tenth of a second must call it too. It costs about as much as reading the clock.
 void checkpoint();
 
-// A named stretch of work for the progress bar. Of nested stages the outermost is shown.
+// A named stretch of work for the progress bar. The total may be an estimate. Of nested stages the
+// outermost is shown.
 class Stage {
  public:
   Stage(const char* name, Index total);
@@ -63,7 +65,9 @@ class Stage {
   Stage(const Stage&) = delete;
 
   void advance(Index steps = 1) { done_.fetch_add(steps, std::memory_order_relaxed); }
-  Progress progress() const { return {name_, done_.load(std::memory_order_relaxed), total_}; }
+  Progress progress() const {
+    return {name_, std::min(done_.load(std::memory_order_relaxed), total_), total_};
+  }
 
  private:
   const char* name_;

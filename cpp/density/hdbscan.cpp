@@ -94,10 +94,14 @@ HdbscanResult hdbscan(const Edges& edges, const HdbscanOptions& options) {
   const std::vector<Label> owners = select_clusters(tree, options);
 
   // GLOSH measures a row against the last row to leave its cluster or any below it.
+  // Against an infinitely dense pile of duplicates all rows would score alike, so a pile counts as
+  // half of the shortest link that the data resolve.
+  const auto shortest = std::ranges::upper_bound(edges, 0.0, {}, &Edge::weight);
+  const double pile = shortest == edges.end() ? 0 : shortest->weight / 2;
   std::vector<double> densest(tree.clusters.size(), infinity);
   for (std::size_t cluster = 0; cluster < densest.size(); ++cluster) {
     const auto& node = tree.clusters[cluster];
-    densest[cluster] = std::min(densest[cluster], node.death);
+    densest[cluster] = std::min(densest[cluster], std::max(node.death, pile));
     if (node.parent != none)
       densest[node.parent] = std::min(densest[node.parent], densest[cluster]);
   }

@@ -112,7 +112,9 @@ Split bisect(const Observations& data, std::span<RowId> rows, Random random) {
 
 Edges bisect_by_kmeans(const DenseMetric& metric, Random random) {
   const Observations data(metric, Weights());
+  Stage stage("splitting", metric.size() * std::bit_width<std::size_t>(metric.size()));
   return divide(metric.size(), [&](std::span<RowId> rows) {
+    stage.advance(std::ssize(rows));
     return bisect(data, rows, random.stream(rows[0]).stream(rows.size()));
   });
 }

@@ -89,11 +89,10 @@ void CenterIndex::search_from(LeafPart queries, Buffer<Partner>& partners) const
   const KdTree& tree = index_->tree();
   const RowId* own = &clusters_[tree[queries.leaf].begin];
 
-  // The index holds rounded centres, which are off by at most `slack` from the true ones nearby.
   ByMember<double> slack;
   for (const int query : Members(queries.members)) {
     partners[own[query]] = {infinity, gone};
-    slack[query] = 4 * unit_roundoff * centers_.rounded().row(own[query]).lpNorm<1>();
+    slack[query] = centers_.rounding_near(own[query]);
   }
   // The largest squared distance in the index at which a cluster of some size could still win.
   const auto reach = [&](int query, double size) {
@@ -120,8 +119,10 @@ void CenterIndex::search_from(LeafPart queries, Buffer<Partner>& partners) const
     best = {cost, other};
     search_->limit(limits, query, reach(query, least_size));
   };
-  const auto another = [&](int query, RowId position, double) {
-    return clusters_[position] != own[query];
+  const auto may_win = [&](int query, RowId position, double screened) {
+    const RowId other = clusters_[position];
+    const double size = centers_.size(other);
+    return other != own[query] && (size == least_size || screened <= reach(query, size));
   };
 
   limit_all(least_sizes_[KdTree::root]);
@@ -129,8 +130,10 @@ void CenterIndex::search_from(LeafPart queries, Buffer<Partner>& partners) const
     if (least_sizes_[node] == infinity) return Step::skip;
     if (least_sizes_[node] != least_size) limit_all(least_sizes_[node]);
     if (gap > limits.widest_gap(queries.members)) return Step::skip;
-    if (!tree[node].is_leaf()) return Step::descend;
-    if (search_->scan(queries, {node, living_[node]}, limits, another, offer)) {
+    // A leaf's box can grow far beyond the queries that are left in it, so they are asked too.
+    if (!tree[node].is_leaf())
+      return search_->reaches(queries, node, limits) ? Step::descend : Step::skip;
+    if (search_->scan(queries, {node, living_[node]}, limits, may_win, offer)) {
       limit_all(least_sizes_[KdTree::root]);
       widest_gap = limits.widest_gap(queries.members);
     }

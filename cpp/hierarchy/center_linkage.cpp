@@ -1,6 +1,5 @@
 // Ward, centroid and median linkage on vectors, in linear memory.
 #include "base/indexed_heap.hpp"
-#include "base/sort.hpp"
 #include "hierarchy/center_index.hpp"
 #include "metric/distinct.hpp"
 
@@ -18,6 +17,8 @@ class Followers {
     next_[follower] = std::exchange(first_[leader], follower);
   }
 
+  bool any(RowId leader) const { return first_[leader] != none; }
+
   template <class Visit>
   void release(RowId leader, Visit visit) {
     for (RowId at = std::exchange(first_[leader], none); at != none; at = next_[at]) visit(at);
@@ -31,55 +32,109 @@ class Followers {
 
 // Under Ward's criterion a union is never cheaper to join than the cheaper of its parts. So two
 // clusters that choose each other will merge whatever else happens, all such pairs can merge at
-// once, and only those who chose one of them need look again (Murtagh 1983).
-Edges merge_in_rounds(CenterIndex& index, Stage& stage) {
-  const Index size = index.count();
-  Buffer<Partner> partners(size);
-  Followers followers(size);
-  Buffer<double> own_costs(size, 0);
-  Buffer<RowId> asking = row_range(0, size);
-  Buffer<std::uint8_t> is_asking(size, true);
+// once, and only those who chose one of them lose their choice (Murtagh 1983).
+//
+// In many dimensions a few hubs are everyone's choice, and choosing anew after each of their merges
+// would take cubic time. So a cluster chooses again only when another has chosen it, or when the
+// merges so far have paid for all the undecided to choose.
+class Rounds {
+ public:
+  explicit Rounds(CenterIndex& index)
+      : index_(index),
+        size_(index.count()),
+        partners_(size_),
+        followers_(size_),
+        states_(size_, State::asking),
+        made_by_(size_, {-1, 0, 0}),
+        asking_(row_range(0, size_)) {}
 
-  Edges merges;
-  Buffer<RowId> choosers;
-  while (index.count() > 1) {
-    index.find_partners(asking, partners);
-    choosers.clear();
-    for (const RowId cluster : asking) {
-      const RowId other = partners[cluster].cluster;
-      followers.add(cluster, other);
-      if (partners[other].cluster == cluster && (cluster < other || !is_asking[other])) {
+  Edges run(Stage& stage) && {
+    for (Index credit = 0; index_.count() > 1;) {
+      const Buffer<RowId> choosers = choose();
+      serial_each(std::ssize(choosers), [&](Index at) { merge(choosers[at]); });
+      stage.advance(std::ssize(choosers));
+      for (const RowId orphan : std::exchange(orphans_, {})) {
+        if (followers_.any(orphan)) ask(orphan);
+        if (states_[orphan] == State::undecided) waiting_.push_back(orphan);
+      }
+
+      credit += choices_per_merge * std::ssize(choosers);
+      if (credit >= index_.count() - decided_) {
+        for (const RowId cluster : std::exchange(waiting_, {})) ask(cluster);
+        credit = 0;
+      }
+      // Rounding can leave old choices going round in a circle.
+      if (asking_.empty()) {
+        for (RowId cluster = 0; cluster < size_; ++cluster) release_followers(cluster);
+        for (RowId cluster = 0; cluster < size_; ++cluster) ask(cluster);
+      }
+    }
+    sort_edges(merges_);
+    return std::move(merges_);
+  }
+
+ private:
+  static constexpr Index choices_per_merge = 4;
+  enum class State : std::uint8_t { undecided, asking, decided };
+
+  void ask(RowId cluster) {
+    if (states_[cluster] != State::undecided || !index_.alive(cluster)) return;
+    states_[cluster] = State::asking;
+    asking_.push_back(cluster);
+  }
+
+  // Returns one cluster of each pair that now choose each other.
+  Buffer<RowId> choose() {
+    const Buffer<RowId> asked = std::exchange(asking_, {});
+    index_.find_partners(asked, partners_);
+    decided_ += std::ssize(asked);
+    Buffer<RowId> choosers;
+    for (const RowId cluster : asked) {
+      const RowId other = partners_[cluster].cluster;
+      states_[cluster] = State::decided;
+      followers_.add(cluster, other);
+      ask(other);
+      if (states_[other] == State::decided && partners_[other].cluster == cluster) {
         choosers.push_back(cluster);
       }
     }
-    for (const RowId cluster : asking) is_asking[cluster] = false;
-    asking.clear();
-
-    const auto ask_again = [&](RowId cluster) {
-      if (index.alive(cluster) && !std::exchange(is_asking[cluster], true))
-        asking.push_back(cluster);
-    };
-    serial_each(std::ssize(choosers), [&](Index at) {
-      const RowId a = choosers[at], b = partners[a].cluster;
-      // Rounding must not put a merge below the ones that it is made of.
-      const double cost = std::max({partners[a].cost, own_costs[a], own_costs[b]});
-      merges.push_back(Edge::between(index.name(a), index.name(b), cost));
-      own_costs[index.merge(a, b)] = cost;
-      followers.release(a, ask_again);
-      followers.release(b, ask_again);
-    });
-    // Rounding can also leave old choices going round in a circle.
-    if (choosers.empty()) {
-      for (RowId cluster = 0; cluster < size; ++cluster) followers.release(cluster, ask_again);
-    }
-    Edges round(merges.end() - std::ssize(choosers), merges.end());
-    sort_edges(round);
-    std::ranges::copy(round, merges.end() - std::ssize(round));
-    stage.advance(std::ssize(choosers));
+    return choosers;
   }
-  parallel_sort(merges, [](const Edge& merge) { return merge.weight; });
-  return merges;
-}
+
+  void merge(RowId a) {
+    const auto [cost, b] = partners_[a];
+    Edge edge = Edge::between(index_.name(a), index_.name(b), cost);
+    // Rounding must not put a merge before the ones that it is made of.
+    if (const Edge last = std::max(made_by_[a], made_by_[b]); edge < last) {
+      edge.weight = std::nextafter(last.weight, infinity);
+    }
+    const RowId kept = index_.merge(a, b);
+    merges_.push_back(made_by_[kept] = edge);
+    release_followers(a);
+    release_followers(b);
+    ask(kept);
+  }
+
+  void release_followers(RowId leader) {
+    followers_.release(leader, [&](RowId follower) {
+      states_[follower] = State::undecided;
+      --decided_;
+      if (index_.alive(follower)) orphans_.push_back(follower);
+    });
+  }
+
+  CenterIndex& index_;
+  Index size_;
+  Buffer<Partner> partners_;
+  Followers followers_;
+  Buffer<State> states_;
+  Index decided_ = 0;
+  Edges made_by_;
+  Buffer<RowId> asking_;   // to choose in the next round
+  Buffer<RowId> orphans_;  // who lost their choice in this one
+  Buffer<RowId> waiting_;  // holds all the undecided, and some that no longer are
+  Edges merges_;
+};
 
 // Under the other two a union may be nearer than its parts, so merges go one at a time. Of any two
 // clusters, the one that looked last has a key no greater than their pair's; so the least key, if
@@ -138,7 +193,7 @@ Edges merge_by_centers(const DenseMetric& metric, Linkage method) {
   Stage stage("merging", std::ssize(names) - 1);
   CenterIndex index(centers, std::move(names));
   for (const Edge& merge :
-       (method == Linkage::ward ? merge_in_rounds : merge_in_order)(index, stage)) {
+       method == Linkage::ward ? Rounds(index).run(stage) : merge_in_order(index, stage)) {
     merges.push_back({std::sqrt(merge.weight), merge.low, merge.high});
   }
   return merges;

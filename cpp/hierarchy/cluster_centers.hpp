@@ -15,12 +15,18 @@ class ClusterCenters {
       : method_(method),
         high_(std::ssize(rows), metric.dimensions()),
         low_(Matrix::Zero(high_.rows(), high_.cols())),
+        largest_low_(Eigen::RowVectorXd::Zero(high_.cols())),
         sizes_(rows.size(), 1) {
     metric.embed(rows, high_.data());
   }
 
   // The centres, rounded.
   const Matrix& rounded() const { return high_; }
+
+  // How much rounding may change the distance from a cluster to one near it.
+  double rounding_near(RowId cluster) const {
+    return 2 * (2 * unit_roundoff * high_.row(cluster).cwiseAbs()).cwiseMin(largest_low_).sum();
+  }
 
   double& size(RowId cluster) { return sizes_[cluster]; }
   double size(RowId cluster) const { return sizes_[cluster]; }
@@ -45,6 +51,7 @@ class ClusterCenters {
       low_(a, at) = 0;
       Sum::add(high_(a, at), low_(a, at), step);
     }
+    largest_low_ = largest_low_.cwiseMax(low_.row(a).cwiseAbs());
     sizes_[a] += sizes_[b];
   }
 
@@ -56,6 +63,7 @@ class ClusterCenters {
   Linkage method_;
   Matrix high_;
   Matrix low_;
+  Eigen::RowVectorXd largest_low_;
   Buffer<double> sizes_;
 };
 

@@ -1,6 +1,8 @@
 // DIANA without a matrix. Each row keeps the sum of its distances within its cluster, and the
 // farthest row it has seen. A split then measures only the rows that move against the others, and
 // the whole hierarchy takes quadratic time.
+#include <stdexcept>
+
 #include "hierarchy/divide.hpp"
 #include "neighbors/sweep.hpp"
 
@@ -9,21 +11,22 @@ namespace {
 
 class Diana {
  public:
-  explicit Diana(const Metric& metric) : metric_(metric), rows_(metric.size()) {}
+  explicit Diana(const Metric& metric) : metric_(metric), rows_(metric.size()) {
+    survey(row_range(0, metric.size()));
+  }
 
-  Split split(std::span<RowId> rows) {
-    const Row& first = rows_[rows[0]];
-    if (first.surveyed_at == infinity) survey(rows);
+  Split split(std::span<RowId> rows, Stage& stage) {
     const double height = diameter(rows);
     if (height == 0) return {0, 0};
     // Sums from which far larger distances have been taken away may have lost digits.
-    if (height < 0x1p-20 * first.surveyed_at) survey(rows);
+    if (height < 0x1p-20 * rows_[rows[0]].surveyed_at) survey(rows);
 
     const RowId seed =
         *std::ranges::max_element(rows, {}, [&](RowId row) { return rows_[row].total.value(); });
     for (const RowId row : rows) rows_[row].to_splinter = Sum();
     Index moved = 0;
-    for (RowId next = seed; next != none;) next = move(next, ++moved, rows);
+    for (RowId next = seed; next != none; stage.advance(std::ssize(rows)))
+      next = move(next, ++moved, rows);
 
     std::ranges::stable_partition(rows, [&](RowId row) { return !rows_[row].moved; });
     for (const RowId row : rows) {
@@ -53,6 +56,7 @@ class Diana {
   void survey(RowIds rows) {
     constexpr Index side = 128;
     const Index count = std::ssize(rows);
+    Stage stage("distances", count);
     parallel_blocks(count, side, [&](Index top, Index bottom) {
       Buffer<double> distances(side * side);
       for (Index at = top; at < bottom; ++at) rows_[rows[at]] = {.farthest = rows[at]};
@@ -75,9 +79,11 @@ class Diana {
           }
         }
       }
+      stage.advance(bottom - top);
     });
     double widest = 0;
     for (const RowId row : rows) widest = std::max(widest, rows_[row].farthest_distance);
+    if (widest == infinity) throw std::invalid_argument("DIANA needs finite distances.");
     for (const RowId row : rows) rows_[row].surveyed_at = widest;
   }
 
@@ -139,7 +145,8 @@ class Diana {
 
 Edges diana(const Metric& metric) {
   Diana method(metric);
-  return divide(metric.size(), [&](std::span<RowId> rows) { return method.split(rows); });
+  Stage stage("splitting", metric.size() * metric.size());
+  return divide(metric.size(), [&](std::span<RowId> rows) { return method.split(rows, stage); });
 }
 
 }  // namespace bosket

@@ -15,7 +15,6 @@ Edges divide(Index size, const std::function<Split(std::span<RowId>)>& split) {
   };
   Buffer<RowId> rows = row_range(0, size);
   Buffer<Record> records(size - 1);  // by the place in `rows` that the split comes after
-  Stage stage("splitting", size - 1);
 
   const auto split_once = [&](Cluster cluster, std::vector<Cluster>& waiting) {
     const Index count = std::ssize(cluster.rows);
@@ -27,14 +26,13 @@ Edges divide(Index size, const std::function<Split(std::span<RowId>)>& split) {
       for (Index at = 0; at + 1 < count; ++at) {
         own[at] = {{0, cluster.rows[at], cluster.rows[at + 1]}, static_cast<RowId>(count - at)};
       }
-      return stage.advance(count - 1);
+      return;
     }
     const double height = std::min(found.height, cluster.parent_height);
     own[found.middle - 1] = {Edge::between(cluster.rows[0], cluster.rows[found.middle], height),
                              static_cast<RowId>(count)};
     waiting.push_back({cluster.rows.first(found.middle), height});
     waiting.push_back({cluster.rows.subspan(found.middle), height});
-    stage.advance();
   };
 
   // Large clusters use all threads one after another; small ones get a thread each.

@@ -5,6 +5,8 @@
 namespace bosket {
 namespace {
 
+constexpr Index long_list = 64;
+
 // The k nearest so far, the farthest first: sorted if few, and otherwise a heap.
 class Shortlist {
  public:
@@ -39,7 +41,7 @@ class Shortlist {
   }
 
  private:
-  bool is_sorted() const { return slots_.size() <= 64; }
+  bool is_sorted() const { return slots_.size() <= long_list; }
 
   std::span<Neighbor> slots_;
 };
@@ -79,6 +81,7 @@ void NearestNeighbors::for_each(const NeighborIndex& queries, Index k, const Use
       }
       if (!open) return Step::skip;
       if (!targets[node].is_leaf()) return Step::descend;
+      if (k > long_list) checkpoint();
       const auto offer = [&](int query, RowId position, double distance) {
         const Neighbor neighbor{distance, targets.order()[position], position};
         if (!(neighbor < shortlist(query).farthest())) return;
@@ -94,9 +97,9 @@ void NearestNeighbors::for_each(const NeighborIndex& queries, Index k, const Use
     });
 
     for (const int query : Members(own.members())) {
+      if (k > long_list) checkpoint();
       use(own.begin + query, shortlist(query).nearest_first());
     }
-    if (k > mask_width) checkpoint();
     stage.advance(own.size());
   });
 }

@@ -47,6 +47,11 @@ class NearestSearch : public LeafPairs {
   // that is cheap, spares the first scan from offering every pair.
   void limit_to_hold(Limits& limits, NodeId leaf, Index k) const;
 
+  // False only if none of the queries has a point of the node within its limit.
+  bool reaches(LeafPart queries, NodeId node, const Limits& limits) const {
+    return near_box(queries, node, limits.gap.data()) != 0;
+  }
+
   // Calls offer(query, target's position, distance) for the pairs within the query's limit, which
   // it may lower. Before a distance is computed, wanted(query, position, screened value) may pass
   // the pair over. Returns the queries that may have had an offer.

@@ -10,9 +10,10 @@ from sklearn.utils import _safe_indexing, get_tags
 
 from bosket import reference
 from bosket._estimator import Estimator
-from bosket._parameters import NONE, integer
+from bosket._parameters import ARRAY, NONE, integer
 from bosket._random import draw_seed
 from bosket._typing import Data, Integers
+from bosket._validation import finite_rows
 from bosket.metrics._distance import Distance
 from bosket.reference._distances import distances
 
@@ -119,9 +120,15 @@ def crosscheck(
         rows = f"{how} of {max_rows:,} of the {n_rows:,} rows"
         X, y, sample_weight = (_take(part, chosen) for part in (X, y, sample_weight))
         X = _safe_indexing(X, chosen, axis=1) if pairwise else X
+        if ARRAY.allows(links := getattr(model, "connectivity", None)):
+            model.connectivity = twin.connectivity = sparse.csr_array(links)[chosen][:, chosen]
 
     weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-    found, expected = (_results(side.fit(X, y, **weights), twin, X) for side in (model, twin))
+    try:
+        found, expected = (_results(side.fit(X, y, **weights), twin, X) for side in (model, twin))
+    except ValueError as error:
+        error.add_note(f"crosscheck was fitting {rows}; max_rows sets how many it may take.")
+        raise
     comparisons = tuple(compare(key, found[key], expected[key]) for key in expected)
     return Report(name, rows, comparisons, twin._shows_nothing())
 
@@ -135,14 +142,15 @@ def _sample(twin: Any, X: Data, n_rows: int, count: int) -> tuple[Integers, str]
     if not twin._needs_neighborhood:
         return np.sort(random.choice(n_rows, count, replace=False)), "a random sample"
     distance: Distance = twin._distance
-    rows = distance.read(X)
-    middle = rows[[random.integers(n_rows)]]
+    rows = distance.read(X, finite=False)
+    finite = np.flatnonzero(finite_rows(rows))
+    middle = rows[[random.choice(finite)]]
     if distance.precomputed:
         from_middle = distances(distance, middle, rows)
     else:
         with twin._job():
-            from_middle = distance.between(middle, rows)
-    return np.sort(np.argsort(from_middle[0], kind="stable")[:count]), "a neighbourhood"
+            from_middle = distance.between(middle, rows[finite])
+    return np.sort(finite[np.argsort(from_middle[0], kind="stable")[:count]]), "a neighbourhood"
 
 
 def _results(model: Estimator, twin: Any, X: Data) -> dict[str, Any]:

@@ -22,3 +22,9 @@ def require_memory(size: float, purpose: str, remedy: str) -> None:
             f"{purpose} needs {size / 1e9:,.1f} GB, and at most {limit / 1e9:,.1f} GB are "
             f"available. {remedy}"
         )
+
+
+def require_distances(n_rows: int, n_columns: int, remedy: str) -> None:
+    require_memory(
+        8 * n_rows * n_columns, f"A matrix of {n_rows:,} by {n_columns:,} distances", remedy
+    )

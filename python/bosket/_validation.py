@@ -14,7 +14,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from bosket import _core
-from bosket._typing import Data, Floats, Rows
+from bosket._parameters import integer
+from bosket._typing import Booleans, Data, Floats, Rows
 
 MOST_ROWS = 2**31 - 2
 _LARGEST = float(np.finfo(np.float64).max)
@@ -59,29 +60,49 @@ def _as_numbers(X: Data, name: str) -> tuple[Data, Sequence[Any]]:
     """X in a form that `check_array` reads rightly, and its column names if it has any."""
     if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
         raise ValueError(f"{name} holds {X.dtype}. {_DATES}")
+    if isinstance(X, list | tuple):
+        X = np.asarray(X)
     if np.ma.is_masked(X):
         return X.astype(np.float64).filled(np.nan), ()
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
+        if isinstance(X, np.ndarray) and X.ndim == 2 and _may_not_convert(X):
+            for at, values in enumerate(np.asarray(X).T):
+                _check_convertible(values, at, name)
         return X, ()
     for column, dtype in frame.schema.items():
         if dtype.is_temporal():
             raise ValueError(f"Column {column!r} of {name} holds dates or times. {_DATES}")
-        if not dtype.is_numeric() and dtype != nw.Boolean:
-            _check_convertible(frame.get_column(column), name)
+        if dtype in (nw.Int64, nw.UInt64) or not (dtype.is_numeric() or dtype == nw.Boolean):
+            series = frame.get_column(column)
+            _check_convertible(series.drop_nulls().to_numpy(), column, name)
+            if not dtype.is_numeric() and series.null_count():
+                row = series.is_null().arg_true()[0]
+                raise ValueError(f"{name} has NaN in row {row}, column {column!r}. {_MISSING}")
     return X, frame.columns
 
 
-def _check_convertible(column: nw.Series[Any], name: str) -> None:
+def _has_long_integers(values: NDArray[Any]) -> bool:
+    if values.dtype.kind not in "iu" or values.itemsize < 8 or values.size == 0:
+        return False
+    return max(int(values.max()), -int(values.min())) > 2**53
+
+
+def _may_not_convert(values: NDArray[Any]) -> bool:
+    return values.dtype.kind in "OSU" or _has_long_integers(values)
+
+
+def _check_convertible(values: NDArray[Any], column: object, name: str) -> None:
+    where = f"Column {column!r} of {name}"
     try:
-        column.drop_nulls().to_numpy().astype(np.float64)
+        numbers = values.astype(np.float64)
     except (TypeError, ValueError) as error:
+        raise type(error)(f"{where} does not hold numbers ({error}). Drop or encode it.") from None
+    if _has_long_integers(values) and len(np.unique(numbers)) < len(np.unique(values)):
         raise ValueError(
-            f"Column {column.name!r} of {name} does not hold numbers ({error}). Drop or encode it."
-        ) from None
-    if column.null_count():
-        row = column.is_null().arg_true()[0]
-        raise ValueError(f"{name} has NaN in row {row}, column {column.name!r}. {_MISSING}")
+            f"{where} has integers so large that float64 cannot tell them all apart. Subtract "
+            "their minimum first."
+        )
 
 
 def contiguous(values: Data, dtype: DTypeLike | None = None) -> NDArray[Any]:
@@ -101,6 +122,15 @@ def _canonical(matrix: Rows) -> Rows:
 
 def stored_values(rows: Rows) -> Rows:
     return rows.data if sparse.issparse(rows) else rows
+
+
+def as_dense(rows: Rows) -> Floats:
+    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float64)
+
+
+@np.errstate(invalid="ignore")
+def finite_rows(rows: Rows) -> Booleans:
+    return np.asarray(np.isfinite(rows @ np.zeros(rows.shape[1], rows.dtype)))
 
 
 def locate(rows: Rows, wrong: Any, columns: Sequence[Any] = ()) -> str:
@@ -133,6 +163,12 @@ def _check_values(
         raise ValueError(f"The values of {name} are too small to square. Rescale the data.")
 
 
+def check_cluster_count(n_clusters: int, n_rows: int) -> None:
+    integer(1).check("n_clusters", n_clusters)
+    if n_clusters > n_rows:
+        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")
+
+
 def sparse_view(matrix: Rows) -> _core.SparseRows:
     return _core.SparseRows(
         contiguous(matrix.indptr, np.int64),
@@ -149,13 +185,15 @@ def read_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight") 
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights: Floats = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name=name
+        sample_weight, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, input_name=name
     )
     if weights.shape != (n_rows,):
         raise ValueError(f"{name} has shape {weights.shape}, but there are {n_rows} rows.")
-    if weights.min() < 0:
-        row = int(np.argmax(weights < 0))
-        raise ValueError(f"{name} is {weights[row]:g} in row {row}; weights must not be negative.")
+    if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
+        row = int(wrong.argmax())
+        raise ValueError(
+            f"{name} is {weights[row]:g} in row {row}; weights must be finite and not negative."
+        )
     if weights.max() == 0:
         raise ValueError(f"{name} is zero in every row; at least one weight must be positive.")
     if not 1e-100 <= weights.max() <= 1e100:

@@ -86,3 +86,16 @@ def test_a_twin_computes_nothing_in_the_core(name, monkeypatch):
             monkeypatch.delattr(_core, entry)
     twin = getattr(bosket.reference, name)(**model.get_params(deep=False))
     assert len(twin.fit(X, y).predict(X)) == len(X)
+
+
+def test_a_sample_takes_its_links_along_and_passes_over_missing_rows():
+    X, _ = blobs(200)
+    model = bosket.AgglomerativeClustering(connectivity=np.ones((200, 200)))
+    assert crosscheck(model, X, max_rows=50).agree
+    X[::2] = np.nan
+    assert crosscheck(bosket.HDBSCAN(), X, max_rows=60).agree
+
+
+def test_an_error_on_a_sample_says_so():
+    with pytest.raises(ValueError, match="max_rows"):
+        crosscheck(KMeans(100), blobs(200)[0], max_rows=50)

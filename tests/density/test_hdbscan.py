@@ -120,5 +120,10 @@ def test_piles_of_duplicates_take_linear_time_and_give_no_nan():
     model = HDBSCAN(store_centers="centroid").fit(X)
     assert_array_equal(model.labels_, np.arange(len(X)) % 2)
     assert_array_equal(model.probabilities_, [*[1] * 200_000, 0])
-    assert_array_equal(model.outlier_scores_, 1 - model.probabilities_)
+    assert_array_equal(model.outlier_scores_, [*[0] * 200_000, 0.5])
     assert model.centroids_.tolist() == [[0, 0], [3, 4]]
+
+
+def test_an_error_counts_the_rows_that_were_set_aside():
+    with pytest.raises(ValueError, match="Row 2 is all zeros"):
+        HDBSCAN(2, metric="cosine").fit([[np.nan, 1], [1, 1], [0, 0], [1, 2]])

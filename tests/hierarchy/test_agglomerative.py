@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import fcluster
 from sklearn.datasets import load_breast_cancer
+from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.neighbors import kneighbors_graph
 
 from bosket import AgglomerativeClustering, reference
@@ -100,3 +101,13 @@ def test_precomputed_distances_predict_too():
 def test_errors_name_the_cause(params, message):
     with pytest.raises(ValueError, match=message):
         AgglomerativeClustering(**params).fit(blobs(30)[0])
+
+
+def test_a_threshold_counts_as_in_scikit_learn_where_heights_fall():
+    image = np.random.default_rng(0).normal(size=(20, 20))
+    params = {"n_clusters": None, "distance_threshold": 2, "connectivity": grid_to_graph(20, 20)}
+    expected = sklearn.cluster.AgglomerativeClustering(**params).fit(image.reshape(-1, 1))
+    params["connectivity"] = params["connectivity"].todok()
+    model = AgglomerativeClustering(**params).fit(image.reshape(-1, 1))
+    assert (np.diff(model.distances_) < 0).any()
+    assert_array_equal(model.labels_, numbered_by_first_row(expected.labels_))

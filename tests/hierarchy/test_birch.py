@@ -76,3 +76,8 @@ def test_another_clusterer_takes_the_centres_and_is_left_unfitted():
 def test_too_few_subclusters_give_a_warning():
     with pytest.warns(ConvergenceWarning, match="only 1 subclusters"):
         assert not Birch(threshold=100).fit_predict(blobs(30)[0]).any()
+
+
+def test_labels_do_not_outlive_their_numbering():
+    model = Birch(n_clusters=None).fit(blobs(300)[0])
+    assert not hasattr(model.set_params(n_clusters=3).partial_fit(), "labels_")

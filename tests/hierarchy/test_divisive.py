@@ -71,3 +71,8 @@ def test_equal_rows_have_no_structure(method):
 def test_bisecting_needs_means():
     with pytest.raises(ValueError, match="method='diana'"):
         DivisiveClustering(method="bisecting", metric="manhattan").fit(blobs(9)[0])
+
+
+def test_diana_needs_finite_distances():
+    with pytest.raises(ValueError, match="finite"):
+        DivisiveClustering(metric=lambda a, b: np.inf).fit(blobs(9)[0])

@@ -125,3 +125,20 @@ def test_errors_name_the_cause(arguments, message):
 def test_a_matrix_too_large_is_refused_at_once():
     with pytest.raises(MemoryError, match=r"Average linkage of 2,000,000 rows.*Ward"):
         linkage(np.zeros((2_000_000, 1)), "average")
+
+
+@given(st.integers(0, 2**32), st.sampled_from([4, 12, 60]))
+def test_ward_equals_the_twin_on_binary_rows(seed, columns):
+    """Here three clusters are often equally far from each other, and only rounding parts them."""
+    X = np.random.default_rng(seed).random((70, columns)) < 3 / columns
+    assert_same_hierarchy(linkage(X, "ward"), reference.linkage(X, "ward"))
+
+
+def test_ward_on_hubs_takes_no_cubic_time():
+    assert_allclose(linkage(np.eye(600), "ward")[:, 2], 2**0.5)
+
+
+@pytest.mark.parametrize("method", GEOMETRIC)
+def test_a_huge_constant_column_changes_nothing(method):
+    X = blobs(60_000)[0]
+    assert_array_equal(linkage(np.c_[X, np.full(len(X), 1.7e18)], method), linkage(X, method))

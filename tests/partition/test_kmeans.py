@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import sklearn.cluster
@@ -154,3 +156,9 @@ def test_a_callable_gives_the_start():
 def test_errors_name_the_cause(params, message):
     with pytest.raises(ValueError, match=message):
         KMeans(**params).fit(blobs(90)[0])
+
+
+def test_rows_that_are_parallel_to_within_rounding():
+    X = np.random.default_rng(0).normal(size=(90, 7)).round(1) + 1e15
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        assert crosscheck(KMeans(4, metric="cosine", random_state=0), X).agree

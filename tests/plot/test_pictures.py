@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 from sklearn.datasets import load_iris
 
@@ -68,3 +69,11 @@ def test_a_large_dendrogram_is_truncated_and_coloured_by_the_cut(ax):
     for color in cluster_colors([0, 1, 2]):
         assert np.dot(sizes, (colors == color).all(axis=1)) == 1000
     assert model.linkage_matrix_[-3, 2] < ax.lines[0].get_ydata()[0] < model.linkage_matrix_[-2, 2]
+
+
+def test_whatever_hdbscan_takes_can_be_drawn(ax):
+    X = sparse.csr_array(np.vstack([load_iris().data, [np.nan] * 4]))
+    bosket.plot.clusters(X, bosket.HDBSCAN().fit(X), ax=ax)
+    assert len(ax.collections[0].get_offsets()) == 150
+    with pytest.raises(ValueError, match="fitted OPTICS"):
+        bosket.plot.reachability(bosket.HDBSCAN().fit(X), ax=ax)

@@ -93,7 +93,7 @@ def test_attributes_and_methods(name):
 
 @pytest.mark.parametrize(("name", "setting"), [(o, n) for o, k, n in EXCEPTIONS if k == "refused"])
 def test_refusals_name_the_parameter(name, setting):
-    parameter, value = setting.split("=")
+    parameter, value = setting.split("=", 1)
     params = {parameter: ast.literal_eval(value)}
     X, y = blobs(30)
     with pytest.raises(ValueError, match=parameter):

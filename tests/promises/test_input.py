@@ -205,3 +205,15 @@ def test_a_failed_fit_changes_nothing(name):
     with pytest.raises(ValueError, match=r"0 (sample|row)"):
         model.fit(X[:0], None if y is None else y[:0])
     assert_same_results(model, before, X)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist, pd.DataFrame])
+@pytest.mark.parametrize("name", NUMBERS_ONLY)
+def test_a_column_that_float64_cannot_hold_is_named(name, form):
+    model, X, y = whole_numbers(name)
+    nanoseconds, text = X.astype(np.int64), X.astype(object)
+    nanoseconds[:, 1] += 1_700_000_000_000_000_000
+    text[3, 1] = "n/a"
+    for table in (nanoseconds, text):
+        with pytest.raises(ValueError, match="Column 1 of X"):
+            model.fit(form(table), y)

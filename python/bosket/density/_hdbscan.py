@@ -1,9 +1,9 @@
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.utils import Tags
 
 from bosket import _core
@@ -11,8 +11,8 @@ from bosket._estimator import fits, needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, Rule, integer, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import stored_values
-from bosket.hierarchy._model import just_below, merges_up_to
+from bosket._validation import as_dense, stored_values
+from bosket.hierarchy._model import HierarchyModel, merges_up_to
 from bosket.metrics._distance import METRIC, Distance, MetricLike
 
 INFINITE, MISSING = -2, -3
@@ -59,7 +59,8 @@ class HDBSCAN(NearestRowClusterer):
     probabilities_ : ndarray of shape (n_samples,)
         How long a row stays in its cluster, from 0 for noise to 1; NaN for a row with NaN.
     outlier_scores_ : ndarray of shape (n_samples,)
-        GLOSH: from 0 in the densest part of a row's cluster towards 1 far from it. It is 1 for a
+        GLOSH: from 0 in the densest part of a row's cluster towards 1 far from it. A pile of
+        duplicates counts as if they were half the shortest link apart. The score is 1 for a
         row with infinity, and NaN for one with NaN.
     centroids_, medoids_ : ndarray of shape (n_clusters, n_features)
     n_features_in_, feature_names_in_
@@ -71,6 +72,8 @@ class HDBSCAN(NearestRowClusterer):
     >>> model.labels_.tolist(), model.outlier_scores_.round(2).tolist()
     ([0, 0, 0, 1, 1, 1, -1], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.98])
     """
+
+    _cut = staticmethod(HierarchyModel._cut)
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         "min_cluster_size": integer(2),
@@ -126,7 +129,7 @@ class HDBSCAN(NearestRowClusterer):
         """Find the clusters of X; y is ignored."""
         if self.store_centers and self._distance.precomputed:
             raise ValueError("store_centers needs the rows themselves, not precomputed distances.")
-        rows, flags = _set_aside(self._distance.read(X, self, finite=False))
+        rows, flags = self._set_aside(self._distance.read(X, self, finite=False))
         min_samples = self.min_samples or self.min_cluster_size
         if rows.shape[0] < max(min_samples, 2):
             raise ValueError(
@@ -154,7 +157,7 @@ class HDBSCAN(NearestRowClusterer):
         it keeps none, and X holds the distances to them.
         """
         read = self._distance.read(X, self, reset=False, like=self._rows, finite=False)
-        rows, flags = _set_aside(read)
+        rows, flags = self._set_aside(read)
         if rows.shape[0] == 0:
             return flags
         nearest, distances = self._nearest(rows)
@@ -167,7 +170,7 @@ class HDBSCAN(NearestRowClusterer):
         """The groups of cores linked below `cut_distance`; smaller groups than given are noise."""
         real(0, ends="[]").check("cut_distance", cut_distance)
         integer(1).check("min_cluster_size", min_cluster_size)
-        merges = merges_up_to(self._linkage_matrix, just_below(cut_distance))
+        merges = merges_up_to(self._linkage_matrix, math.nextafter(cut_distance, -math.inf))
         groups = self._cut(self._linkage_matrix, merges)
         large = np.bincount(groups) >= min_cluster_size
         labels = np.where(large, np.cumsum(large) - 1, -1)[groups]
@@ -176,6 +179,16 @@ class HDBSCAN(NearestRowClusterer):
     @property
     def _distance(self) -> Distance:
         return Distance.of(self.metric, params=self.metric_params)
+
+    def _set_aside(self, rows: Rows) -> tuple[Rows, Integers]:
+        """The finite rows; and for every row 0, INFINITE or MISSING."""
+        flags = np.zeros(rows.shape[0], np.intp)
+        if np.isfinite(_core.largest_magnitude(stored_values(rows))):
+            return rows, flags
+        self._distance.check_directions(rows)  # while the rows still have their numbers
+        flags[(abs(rows) == np.inf).nonzero()[0]] = INFINITE
+        flags[(rows != rows).nonzero()[0]] = MISSING
+        return rows[flags == 0], flags
 
     def _cluster(
         self, rows: Rows, min_samples: int
@@ -192,10 +205,6 @@ class HDBSCAN(NearestRowClusterer):
             allow_single_cluster=bool(self.allow_single_cluster),
         )
 
-    @staticmethod
-    def _cut(linkage_matrix: Floats, merges: int) -> Integers:
-        return _core.cut(linkage_matrix, merges)
-
     def _between(self, rows: Rows, others: Rows) -> Floats:
         return self._distance.between(rows, others)
 
@@ -211,7 +220,7 @@ class HDBSCAN(NearestRowClusterer):
                 )
         if self.store_centers != "centroid":
             medoids = rows[[own[self._medoid(rows[own], strengths[own])] for own in clusters]]
-            self.medoids_ = (medoids.toarray() if sparse.issparse(rows) else medoids).astype(float)
+            self.medoids_ = as_dense(medoids)
 
     def _medoid(self, rows: Rows, weights: Floats) -> int:
         step = 1 + 2**22 // len(weights)
@@ -225,16 +234,6 @@ class HDBSCAN(NearestRowClusterer):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.metric != "precomputed"
         return tags
-
-
-def _set_aside(rows: Rows) -> tuple[Rows, Integers]:
-    """The finite rows; and for every row 0, INFINITE or MISSING."""
-    flags = np.zeros(rows.shape[0], np.intp)
-    if np.isfinite(_core.largest_magnitude(stored_values(rows))):
-        return rows, flags
-    flags[(abs(rows) == np.inf).nonzero()[0]] = INFINITE
-    flags[(rows != rows).nonzero()[0]] = MISSING
-    return rows[flags == 0], flags
 
 
 def _among(flags: Integers, values: NDArray[Any], infinite: float, missing: float) -> NDArray[Any]:

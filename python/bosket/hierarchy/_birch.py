@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from bosket import _core
 from bosket._estimator import Estimator, continues_fit, fits, needs_fit
-from bosket._memory import require_memory
+from bosket._memory import require_distances
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket._validation import read_rows, sparse_view
@@ -109,7 +109,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
             return self._absorb(X)
         if not hasattr(self, "threshold_"):
             raise ValueError("The first call of partial_fit needs X.")
-        self.subcluster_labels_ = self._cluster_centers()
+        self._relabel()
         return self
 
     def fit_predict(self, X: Data, y: object = None) -> Integers:
@@ -128,8 +128,9 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
     def transform(self, X: Data) -> Floats:
         """The distance from each row to each subcluster's centre."""
         rows = read_rows(X, self, reset=False)
-        size = 8 * rows.shape[0] * len(self.subcluster_centers_)
-        require_memory(size, "The matrix of distances", "Use predict, or transform X in parts.")
+        require_distances(
+            rows.shape[0], len(self.subcluster_centers_), "Use predict, or transform X in parts."
+        )
         squared = self._observe(rows).distances(self.subcluster_centers_)
         return np.sqrt(squared, out=squared)
 
@@ -147,10 +148,14 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         self.subcluster_centers_ = means[leaves]
         self.subcluster_sizes_ = counts[leaves].astype(np.intp)
         self.subcluster_radii_ = np.sqrt(deviations[leaves] / counts[leaves])
-        self.subcluster_labels_ = self._cluster_centers()
+        self._relabel()
         if self.compute_labels:
             self.labels_ = self.subcluster_labels_[self._nearest(rows)]
         return self
+
+    def _relabel(self) -> None:
+        self.subcluster_labels_ = self._cluster_centers()
+        self.__dict__.pop("labels_", None)  # they belong to the old numbering
 
     def _cluster_centers(self) -> Integers:
         centers = self.subcluster_centers_
@@ -163,7 +168,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
                 f"There are only {len(centers)} subclusters for n_clusters={self.n_clusters}. "
                 "Lower the threshold, or raise max_subclusters.",
                 ConvergenceWarning,
-                stacklevel=5,
+                stacklevel=6,
             )
         return np.arange(len(centers))
 

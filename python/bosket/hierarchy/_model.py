@@ -1,6 +1,5 @@
 """What the agglomerative and the divisive hierarchy share."""
 
-import math
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -11,6 +10,7 @@ from bosket._estimator import needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import N_JOBS, NONE, Rule, integer, real
 from bosket._typing import Floats, Integers, Rows
+from bosket._validation import check_cluster_count
 from bosket.hierarchy._linkage import check_two_rows
 from bosket.metrics._distance import METRIC, Distance, MetricLike
 
@@ -19,10 +19,6 @@ def merges_up_to(linkage_matrix: Floats, height: float) -> int:
     """How many merges come before the first that is higher."""
     higher = linkage_matrix[:, 2] > height
     return int(higher.argmax()) if higher.any() else len(higher)
-
-
-def just_below(height: float) -> float:
-    return math.nextafter(height, -math.inf)
 
 
 class HierarchyModel(NearestRowClusterer):
@@ -50,7 +46,7 @@ class HierarchyModel(NearestRowClusterer):
             return self._cut(self.linkage_matrix_, merges_up_to(self.linkage_matrix_, height))
         if n_clusters is None or height is not None:
             raise ValueError("Give either n_clusters or height.")
-        _check_count(n_clusters, n_rows)
+        check_cluster_count(n_clusters, n_rows)
         return self._cut(self.linkage_matrix_, n_rows - n_clusters)
 
     @property
@@ -64,25 +60,16 @@ class HierarchyModel(NearestRowClusterer):
                 "Exactly one of n_clusters and distance_threshold must be set, and the other None."
             )
         if self.n_clusters is not None:
-            _check_count(self.n_clusters, rows.shape[0])
+            check_cluster_count(self.n_clusters, rows.shape[0])
 
     def _adopt(self, rows: Rows, linkage_matrix: Floats) -> None:
         self.linkage_matrix_ = linkage_matrix
-        threshold = self.distance_threshold
-        self.labels_ = (
-            self.cut(self.n_clusters)
-            if threshold is None
-            else self._cut(linkage_matrix, merges_up_to(linkage_matrix, just_below(threshold)))
-        )
-        self.n_clusters_ = int(np.max(self.labels_)) + 1
+        threshold = np.inf if self.distance_threshold is None else self.distance_threshold
+        unmerged = int(np.count_nonzero(linkage_matrix[:, 2] >= threshold))
+        self.n_clusters_ = self.n_clusters or unmerged + 1
+        self.labels_ = self.cut(self.n_clusters_)
         self._keep_rows(rows)
 
     @staticmethod
     def _cut(linkage_matrix: Floats, merges: int) -> Integers:
         return _core.cut(linkage_matrix, merges)
-
-
-def _check_count(n_clusters: int, n_rows: int) -> None:
-    integer(1).check("n_clusters", n_clusters)
-    if n_clusters > n_rows:
-        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")

@@ -57,8 +57,8 @@ class Distance:
         p = params.pop("p", 2 if p is None else p) if name == "minkowski" else 2
         if params:
             raise ValueError(
-                f"The {metric} metric takes no parameter {next(iter(params))!r}. To weight "
-                "columns, scale them; for another distance, pass a callable."
+                f"The {metric} metric takes no parameter {next(iter(params))!r} in metric_params."
+                + (" To weight the columns, scale them." if "w" in params else "")
             )
         EXPONENT.check("p", p)
         if name == "minkowski" and p in _NAMED_EXPONENTS:
@@ -92,6 +92,11 @@ class Distance:
         elif sparse.issparse(like):
             return sparse.csr_array(rows)
         return rows
+
+    def check_directions(self, rows: Rows) -> None:
+        """Refuse rows of zeros under the cosine, as `metric` would."""
+        if self.name == "cosine" and not (stored := np.ravel((rows != 0).sum(axis=1))).all():
+            raise ValueError(f"Row {stored.argmin()} is all zeros and so has no direction.")
 
     def metric(self, rows: Rows, own_columns: Integers | None = None) -> _core.Metric:
         """The core's view of rows that `read` returned.

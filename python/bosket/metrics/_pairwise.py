@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from bosket._job import job
-from bosket._memory import require_memory
+from bosket._memory import require_distances
 from bosket._parameters import N_JOBS, Rule
 from bosket._typing import Data, Floats, Rows
 from bosket.metrics._distance import Distance, MetricLike
@@ -77,9 +77,9 @@ def read_pair(
         raise ValueError(f"X has {rows.shape[1]} columns and Y has {others.shape[1]}.")
     if hasattr(X, "columns") and hasattr(Y, "columns"):
         _check_same_order(X, Y)
-    require_memory(
-        8 * rows.shape[0] * others.shape[0],
-        f"A matrix of {rows.shape[0]:,} by {others.shape[0]:,} distances",
+    require_distances(
+        rows.shape[0],
+        others.shape[0],
         "Pass the rows and the metric to the estimator instead, or work through X in parts.",
     )
     return distance, rows, others

@@ -6,13 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from bosket import _core
 from bosket._estimator import Estimator, needs_fit
-from bosket._memory import require_memory
+from bosket._memory import require_distances, require_memory
 from bosket._parameters import (
     ARRAY,
     CALLABLE,
@@ -26,7 +25,7 @@ from bosket._parameters import (
 )
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import read_rows, read_weights
+from bosket._validation import as_dense, check_cluster_count, read_rows, read_weights
 from bosket.metrics._distance import Distance
 
 Init: TypeAlias = str | Callable[..., Any] | Data
@@ -78,8 +77,9 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def transform(self, X: Data) -> Floats:
         """The distance from each row to each centre."""
         rows = read_rows(X, self, reset=False)
-        size = 8 * rows.shape[0] * len(self.cluster_centers_)
-        require_memory(size, "The matrix of distances", "Use predict, or transform X in parts.")
+        require_distances(
+            rows.shape[0], len(self.cluster_centers_), "Use predict, or transform X in parts."
+        )
         distances = self._observe(rows, None).distances(self.cluster_centers_)
         return distances if self.metric == "cosine" else np.sqrt(distances, out=distances)
 
@@ -99,10 +99,7 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         return Distance("cosine" if self.metric == "cosine" else "sqeuclidean")
 
     def _check_size(self, rows: Rows) -> None:
-        if rows.shape[0] < self.n_clusters:
-            raise ValueError(
-                f"n_samples={rows.shape[0]} should be >= n_clusters={self.n_clusters}."
-            )
+        check_cluster_count(self.n_clusters, rows.shape[0])
         require_memory(
             5 * 8 * self.n_clusters * rows.shape[1],
             f"Fitting {self.n_clusters:,} centres in {rows.shape[1]:,} columns",
@@ -119,7 +116,9 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         return 1
 
     def _tolerance(self, data: _core.Observations) -> float:
-        return self.tol * data.mean_variance() if self.tol else 0.0
+        variance = data.mean_variance() if self.tol else 0.0
+        # Among unit vectors, so small a variance is all rounding.
+        return 0.0 if self.metric == "cosine" and variance < 1e-14 else self.tol * variance
 
     def _start(self, rows: Rows, data: _core.Observations, random: np.random.RandomState) -> Floats:
         if isinstance(self.init, str):
@@ -136,7 +135,7 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
                 f"init has shape {given.shape}, but must have n_clusters={self.n_clusters} rows "
                 f"and the {rows.shape[1]} columns of X."
             )
-        centers = np.array(given.toarray() if sparse.issparse(given) else given, dtype=np.float64)
+        centers = as_dense(given).copy()
         if self.metric == "cosine":
             lengths = np.linalg.norm(centers, axis=1, keepdims=True)
             if not lengths.all():

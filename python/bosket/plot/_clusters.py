@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import read_rows
+from bosket._validation import as_dense, finite_rows, read_rows
 from bosket.plot._style import axes_or_new, cluster_colors, count_clusters, literal
 
 _MOST_MARKERS = 50_000
@@ -20,16 +20,19 @@ def clusters(X: Data, labels: Data, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    X : array-like or data frame of shape (n_samples, n_features)
+    X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        Rows with NaN or infinity are left out.
     labels : array-like of shape (n_samples,), or a fitted clusterer
         Integers; negative ones are noise.
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    rows = read_rows(X, accept_sparse=False)
+    rows = read_rows(X, finite=False)
     numbers = np.asarray(getattr(labels, "labels_", labels))
     if numbers.shape != rows.shape[:1] or numbers.dtype.kind not in "iu":
-        raise ValueError(f"labels must be one integer for each of the {len(rows)} rows of X.")
+        raise ValueError(f"labels must be one integer for each of the {rows.shape[0]} rows of X.")
+    shown = finite_rows(rows)
+    rows, numbers = (rows, numbers) if shown.all() else (rows[shown], numbers[shown])
     points, titles = _plane(rows, _column_names(X, rows.shape[1]))
 
     ax = axes_or_new(ax)
@@ -52,17 +55,17 @@ def _column_names(X: Data, count: int) -> list[str]:
 
 
 def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str]]:
-    if rows.shape[1] == 1:
-        return np.column_stack([rows[:, 0], np.arange(len(rows))]), [names[0], "row"]
-    if rows.shape[1] == 2:
-        return rows.astype(np.float64), names
-    sample = rows[:: 1 + rows.size // 2_000_000].astype(np.float64)
+    n_rows, n_columns = rows.shape
+    if n_columns <= 2:
+        points = np.column_stack([as_dense(rows), np.arange(n_rows)])
+        return points[:, :2], [*names, "row"]
+    sample = as_dense(rows[:: 1 + n_rows * n_columns // 4_000_000])
     mean = sample.mean(axis=0)
     _, spreads, axes = np.linalg.svd(np.vstack([sample, mean]) - mean, full_matrices=False)
     shares = spreads**2 / ((spreads**2).sum() or 1)
-    parts = np.array_split(rows, 1 + rows.size // 2_000_000)
     titles = [f"principal component {at + 1} ({shares[at]:.0%} of variance)" for at in (0, 1)]
-    return np.vstack([(part - mean) @ axes[:2].T for part in parts]), titles
+    parts = [rows[first : first + 10_000] @ axes[:2].T for first in range(0, n_rows, 10_000)]
+    return np.vstack(parts) - mean @ axes[:2].T, titles
 
 
 def _draw_image(ax: Axes, points: Floats, labels: Integers) -> None:

@@ -3,7 +3,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from sklearn.utils.validation import check_is_fitted
 
 from bosket._typing import Data
 from bosket.plot._style import axes_or_new, cluster_colors, count_clusters
@@ -26,7 +25,8 @@ def reachability(model: Any, labels: Data | None = None, *, ax: Axes | None = No
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    check_is_fitted(model)
+    if not hasattr(model, "reachability_"):
+        raise ValueError(f"model must be a fitted OPTICS, not {model!r}.")
     labels = np.asarray(model.labels_ if labels is None else labels)
     if labels.shape != model.ordering_.shape:
         raise ValueError(f"labels must be one integer for each of the {len(model.ordering_)} rows.")

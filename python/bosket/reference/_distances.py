@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bosket._typing import Data, Floats, Rows
+from bosket._validation import as_dense
 from bosket.metrics._distance import Distance, MetricLike, listed
 from bosket.metrics._pairwise import read_pair
 
@@ -35,10 +36,6 @@ def pairwise_distances(
     """The twin of `bosket.metrics.pairwise_distances`."""
     distance, rows, others = read_pair(X, Y, metric, kwds)
     return as_dense(rows) if distance.precomputed else distances(distance, rows, others)
-
-
-def as_dense(rows: Rows) -> Floats:
-    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float64)
 
 
 def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:

@@ -78,8 +78,9 @@ class HDBSCAN(NearestRowTwin, density.HDBSCAN):
         if len(order) < self.min_cluster_size:
             return labels, strengths, scores, np.zeros(0), hierarchy
         clusters, exits, shed_by = condense(links, self.min_cluster_size)
+        pile = links[links > 0].min() / 2  # how far apart duplicates count as being
         for place, row in enumerate(order):
-            scores[row] = 1 - _ratio(exits[shed_by[place].places].min(), exits[place])
+            scores[row] = 1 - _ratio(exits[shed_by[place].places].min() or pile, exits[place])
 
         reaches: dict[int, float] = {}
         for label, cluster in enumerate(self._select(clusters)):

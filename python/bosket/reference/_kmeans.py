@@ -5,9 +5,10 @@ import numpy as np
 
 from bosket import partition
 from bosket._typing import Floats, Integers, Rows
+from bosket._validation import as_dense
 from bosket.metrics._distance import Distance
 from bosket.partition._means import MeansModel
-from bosket.reference._distances import as_dense, distances, squared_lengths
+from bosket.reference._distances import distances, squared_lengths
 from bosket.reference._random import Random
 from bosket.reference._twin import Twin
 

@@ -1,5 +1,6 @@
 """Agglomerative clustering. A cluster is known by its first row."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from bosket import hierarchy
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket._validation import as_dense
 from bosket.hierarchy._linkage import GEOMETRIC, read_observations, works_on_centers
 from bosket.metrics._distance import Distance, MetricLike
-from bosket.reference._distances import as_dense, distances
+from bosket.reference._distances import distances
 from bosket.reference._nearest import NearestRowTwin
 
 # One row of each of the two clusters, and the height.
@@ -132,31 +134,42 @@ class Centers:
 
 
 def in_rounds(centers: Centers) -> list[Merge]:
-    """Ward's method by reciprocal nearest neighbours: all that choose each other merge at once."""
-    heights = dict.fromkeys(range(len(centers.sizes)), 0.0)
-    merges: list[Merge] = []
+    """Ward's method by reciprocal nearest neighbours: all that choose each other merge at once.
+
+    Who chooses in which round follows the core, as it decides ties that only rounding tells apart.
+    """
+    made_by = dict.fromkeys(range(len(centers.sizes)), (-1.0, 0, 0))
+    merges = []
 
     def merge(a: int, b: int) -> None:
-        heights[a] = max(centers.costs(a)[b], heights[a], heights.pop(b))
-        merges.append((a, b, heights[a]))
+        cost, last = centers.costs(a)[b], max(made_by[a], made_by.pop(b))
+        made_by[a] = (cost if (cost, a, b) > last else math.nextafter(last[0], math.inf), a, b)
+        merges.append(made_by[a])
         centers.merge(a, b)
 
     def choose(a: int) -> int:
-        others = [other for other in heights if other != a]
+        others = [other for other in made_by if other != a]
         return others[centers.costs(a)[others].argmin()]
 
-    for a in list(heights):  # copies come first
-        while a in heights and len(heights) > 1 and centers.costs(a)[copy := choose(a)] == 0:
+    for a in list(made_by):  # copies come first
+        while a in made_by and len(made_by) > 1 and centers.costs(a)[copy := choose(a)] == 0:
             merge(a, copy)
     choices: dict[int, int] = {}
-    while len(heights) > 1:
-        choices |= {a: choose(a) for a in heights if a not in choices}
-        pairs = [(a, b) for a, b in sorted(choices.items()) if a < b and choices[b] == a]
+    asking, credit = set(made_by), 0
+    while len(made_by) > 1:
+        choices |= {a: choose(a) for a in asking}
+        pairs = [(a, b) for a, b in choices.items() if a < b and choices.get(b) == a]
         for pair in pairs:
             merge(*pair)
         merged = {cluster for pair in pairs for cluster in pair}
-        choices = {a: b for a, b in choices.items() if pairs and b not in merged}
-    return [(a, b, cost**0.5) for a, b, cost in sorted(merges, key=lambda merge: merge[2])]
+        choices = {a: b for a, b in choices.items() if b not in merged}
+
+        undecided = made_by.keys() - choices.keys()
+        asking, credit = undecided & (merged | set(choices.values())), credit + 4 * len(pairs)
+        if credit >= len(undecided):
+            asking, credit = undecided, 0
+        asking = asking or set(made_by)
+    return [(a, b, cost**0.5) for cost, a, b in sorted(merges)]
 
 
 def linkage_matrix(merges: list[Merge]) -> Floats:
