@@ -3,8 +3,10 @@
 #pragma once
 
 #include "kernels/distance_tile.hpp"
+#include "kernels/gaussian.hpp"
 #include "kernels/leaf_scan.hpp"
 #include "kernels/nearest_center.hpp"
+#include "kernels/product.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/split.hpp"
 
@@ -33,6 +35,12 @@ struct Kernels {
   BOSKET_KERNEL(reassign_block);
   BOSKET_KERNEL(sparse_products);
   BOSKET_KERNEL(nearest_in_panel);
+
+  BOSKET_KERNEL(add_product);
+  BOSKET_KERNEL(fill_panel);
+  BOSKET_KERNEL(log_densities);
+  BOSKET_KERNEL(share_out);
+  BOSKET_KERNEL(add_moments);
 };
 
 #undef BOSKET_KERNEL

@@ -8,6 +8,7 @@ from bosket._config import __version__, show_config
 from bosket._crosscheck import crosscheck
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
+from bosket.model import GaussianMixture
 from bosket.partition import KMeans, MiniBatchKMeans
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "AgglomerativeClustering",
     "Birch",
     "DivisiveClustering",
+    "GaussianMixture",
     "KMeans",
     "MiniBatchKMeans",
     "__version__",

@@ -117,3 +117,27 @@ class Observations:
         reassignment_ratio: float,
         seed: int,
     ) -> tuple[tuple[Floats, Floats, int], int, float]: ...
+
+# Mixtures
+
+_Mixture = tuple[str, Floats, Floats, Floats, float]
+_Estimates = tuple[Floats, Floats, Floats]
+
+class MixtureRows:
+    def __init__(self, rows: Reals, weights: Floats | None) -> None: ...
+    def from_labels(
+        self, labels: Integers, centers: Floats, kind: str, ridge: float
+    ) -> _Estimates: ...
+    def at_random(self, gaussians: int, seed: int, kind: str, ridge: float) -> _Estimates: ...
+    def em(
+        self,
+        mixture: _Mixture,
+        max_iter: int,
+        tolerance: float,
+        ridge: float,
+        log_likelihood: float,
+    ) -> tuple[_Estimates, list[float], bool]: ...
+    def posterior(
+        self, mixture: _Mixture, with_probabilities: bool
+    ) -> tuple[Integers, Floats, Floats]: ...
+    def precision_factors(self, mixture: _Mixture) -> Floats: ...

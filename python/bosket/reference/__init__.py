@@ -12,6 +12,7 @@ from bosket.reference._divisive import DivisiveClustering
 from bosket.reference._hdbscan import HDBSCAN
 from bosket.reference._kmeans import KMeans, MiniBatchKMeans
 from bosket.reference._linkage import AgglomerativeClustering, linkage
+from bosket.reference._mixture import GaussianMixture
 from bosket.reference._optics import OPTICS
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "AgglomerativeClustering",
     "Birch",
     "DivisiveClustering",
+    "GaussianMixture",
     "KMeans",
     "MiniBatchKMeans",
     "linkage",

@@ -1,0 +1,223 @@
+#include "kernels/gaussian.hpp"
+
+#include <algorithm>
+
+#include "kernels/elementary.hpp"
+
+namespace bosket::kernel {
+namespace {
+
+using Doubles = Vec<double>;
+constexpr int width = lanes<double>;
+
+// Vectors of rows that go through a loop together.
+constexpr int abreast = vector_registers / 8;
+using Strip = Doubles[abreast];
+
+double sum_lanes(Doubles vector) {
+  double total = 0;
+  unrolled<width>([&](int lane) { total += vector[lane]; });
+  return total;
+}
+
+// Subtracting first keeps every digit of rows that lie far from zero.
+Doubles centred(const double* rows, const double* origin, Index dimension, int vector = 0) {
+  return load(rows + dimension * gaussian_stride + vector * width) - origin[dimension];
+}
+
+// Adds the squares of the whitened coordinates [first, first + Count).
+template <int Count>
+[[gnu::always_inline]] inline void add_whitened(const double* rows, const Gaussian& gaussian,
+                                                Index dimensions, Index first, Strip& squares) {
+  Strip whitened[Count] = {};
+  const auto add_term = [&](Index dimension, int skipped) __attribute__((always_inline)) {
+    const double* factors = gaussian.whitening + dimension * dimensions + first;
+    unrolled<abreast>([&](int vector) __attribute__((always_inline)) {
+      const Doubles offset = centred(rows, gaussian.mean, dimension, vector);
+      unrolled<Count>([&](int at) {
+        if (at < skipped) return;
+        whitened[at][vector] = multiply_add(offset, splat(factors[at]), whitened[at][vector]);
+      });
+    });
+  };
+  for (Index dimension = 0; dimension < first; ++dimension) add_term(dimension, 0);
+  unrolled<Count>([&](int at) __attribute__((always_inline)) {
+    add_term(first + at, at);
+    unrolled<abreast>([&](int vector) {
+      squares[vector] = multiply_add(whitened[at][vector], whitened[at][vector], squares[vector]);
+    });
+  });
+}
+
+// Few dimensions: all sums fit in registers.
+template <int Dimensions>
+void add_few_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums) {
+  Doubles mass = {}, first[Dimensions] = {}, second[Dimensions][Dimensions] = {};
+  for (Index row = 0; row < block.count; row += width) {
+    const Doubles share = load(shares + row);
+    Doubles offsets[Dimensions];
+    mass += share;
+    unrolled<Dimensions>([&](auto i) {
+      offsets[i] = centred(block.panel + row, sums.origin, i);
+      const Doubles weighted = share * offsets[i];
+      first[i] += weighted;
+      unrolled<i + 1>(
+          [&](int j) { second[i][j] = multiply_add(weighted, offsets[j], second[i][j]); });
+    });
+  }
+  *sums.mass += sum_lanes(mass);
+  unrolled<Dimensions>([&](auto i) {
+    sums.first[i] += sum_lanes(first[i]);
+    unrolled<i + 1>([&](int j) { sums.second[i * column_run + j] += sum_lanes(second[i][j]); });
+  });
+}
+
+void add_diagonal_moments(const GaussianBlock& block, const double* shares,
+                          const MomentSums& sums) {
+  Doubles mass = {};
+  for (Index row = 0; row < block.count; row += width) mass += load(shares + row);
+  *sums.mass += sum_lanes(mass);
+  for (Index dimension = 0; dimension < block.table.columns; ++dimension) {
+    Doubles first[2] = {}, second[2] = {};
+    for (Index row = 0; row < block.count; row += 2 * width) {
+      unrolled<2>([&](int vector) {
+        const Doubles offset = centred(block.panel + row, sums.origin, dimension, vector);
+        const Doubles weighted = load(shares + row + vector * width) * offset;
+        first[vector] += weighted;
+        second[vector] = multiply_add(weighted, offset, second[vector]);
+      });
+    }
+    sums.first[dimension] += sum_lanes(first[0] + first[1]);
+    sums.second[dimension] += sum_lanes(second[0] + second[1]);
+  }
+}
+
+// Many dimensions: the rows that matter are packed, and multiplied with themselves.
+void add_many_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums,
+                      double* scratch) {
+  const Index dimensions = block.table.columns, stride = round_up(dimensions, column_run);
+  const double negligible = 0x1p-64 * *std::max_element(shares, shares + block.count);
+  std::int32_t kept[gaussian_block];
+  Index count = 0;
+  for (std::int32_t row = 0; row < block.count; ++row) {
+    kept[count] = row;
+    count += shares[row] > negligible;
+  }
+
+  double* const offsets = scratch;
+  double* const weighted = scratch + count * stride;
+  double mass = 0;
+  block.table.values.visit([&](const auto* values) {
+    for (Index at = 0; at < count; ++at) {
+      const auto* __restrict row = values + (block.first + kept[at]) * dimensions;
+      const double* __restrict origin = sums.origin;
+      double* __restrict offset = offsets + at * stride;
+      double* __restrict term = weighted + at * stride;
+      double* __restrict first = sums.first;
+      const double share = shares[kept[at]];
+      mass += share;
+      for (Index column = 0; column < dimensions; ++column) {
+        offset[column] = row[column] - origin[column];
+        first[column] += term[column] = share * offset[column];
+      }
+    }
+  });
+  *sums.mass += mass;
+
+  for (Index top = 0; top < dimensions; top += column_run) {
+    add_product({.rows = std::min(column_run, dimensions - top),
+                 .depth = count,
+                 .columns = top + column_run,
+                 .left = weighted + top,
+                 .row_step = 1,
+                 .depth_step = stride,
+                 .right = offsets,
+                 .right_stride = stride,
+                 .out = sums.second + top * stride,
+                 .out_stride = stride});
+  }
+}
+
+}  // namespace
+
+void fill_panel(const GaussianBlock& block) {
+  block.table.values.visit([&](const auto* values) {
+    with_dimensions(block.table.columns, [&](auto dimensions) {
+      const auto* rows = values + block.first * dimensions;
+      for (Index row = 0; row < round_up(block.count, gaussian_run); ++row) {
+        const auto* from = rows + std::min(row, block.count - 1) * dimensions;
+        for (Index at = 0; at < dimensions; ++at)
+          block.panel[at * gaussian_stride + row] = from[at];
+      }
+    });
+  });
+}
+
+void log_densities(const GaussianBlock& block, const Gaussian& given, double* out) {
+  const Gaussian gaussian = given;
+  with_dimensions(
+      block.table.columns, [&, count = block.count, panel = block.panel](auto dimensions) {
+        for (Index row = 0; row < count; row += abreast * width) {
+          const double* rows = panel + row;
+          Strip squares = {};
+          if (gaussian.diagonal) {
+            for (Index at = 0; at < dimensions; ++at) {
+              unrolled<abreast>([&](int vector) {
+                const Doubles whitened =
+                    centred(rows, gaussian.mean, at, vector) * gaussian.whitening[at];
+                squares[vector] = multiply_add(whitened, whitened, squares[vector]);
+              });
+            }
+          } else {
+            const Index odd = dimensions % 4;
+            if (odd == 1) add_whitened<1>(rows, gaussian, dimensions, 0, squares);
+            if (odd == 2) add_whitened<2>(rows, gaussian, dimensions, 0, squares);
+            if (odd == 3) add_whitened<3>(rows, gaussian, dimensions, 0, squares);
+            for (Index first = odd; first < dimensions; first += 4) {
+              add_whitened<4>(rows, gaussian, dimensions, first, squares);
+            }
+          }
+          unrolled<abreast>([&](int vector) {
+            store(out + row + vector * width,
+                  multiply_add(squares[vector], splat(-0.5), splat(gaussian.log_scale)));
+          });
+        }
+      });
+}
+
+void share_out(Index components, Index count, const double* weights, double* shares,
+               double* log_totals) {
+  for (Index row = 0; row < count; row += abreast * width) {
+    const auto for_each_share = [&](auto visit) {
+      for (Index component = 0; component < components; ++component) {
+        double* strip = shares + component * gaussian_stride + row;
+        unrolled<abreast>([&](int vector) { visit(strip + vector * width, vector); });
+      }
+    };
+    Strip top, total = {}, factor;
+    std::ranges::fill(top, splat(-infinity));
+    for_each_share([&](double* share, int vector) { top[vector] = max(load(share), top[vector]); });
+    for_each_share([&](double* share, int vector) {
+      const Doubles density = exp(load(share) - top[vector]);
+      total[vector] += density;
+      store(share, density);
+    });
+    unrolled<abreast>([&](int vector) {
+      const Doubles sum = max(total[vector], splat(1.0));
+      factor[vector] = load(weights + row + vector * width) / sum;
+      store(log_totals + row + vector * width, top[vector] + log(sum));
+    });
+    for_each_share([&](double* share, int vector) { store(share, load(share) * factor[vector]); });
+  }
+}
+
+void add_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums,
+                 double* scratch) {
+  const Index dimensions = block.table.columns;
+  if (sums.diagonal || dimensions == 1) return add_diagonal_moments(block, shares, sums);
+  if (dimensions == 2) return add_few_moments<2>(block, shares, sums);
+  if (dimensions == 3) return add_few_moments<3>(block, shares, sums);
+  add_many_moments(block, shares, sums, scratch);
+}
+
+}  // namespace bosket::kernel

@@ -1,0 +1,124 @@
+"""The parameters of a mixture, and the checks of those that users give."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bosket._typing import Data, Floats, Rows
+
+_STARTING_NOISE = 0.1
+
+
+class CollapseError(ValueError):
+    """A singular covariance."""
+
+    def __init__(self, component: int, column: int) -> None:
+        super().__init__(component, column)
+
+    def __str__(self) -> str:
+        component, column = self.args
+        return (
+            f"Component {component} has collapsed: among its rows, column {column!r} is constant "
+            "or follows from the columns before it. Raise reg_covar, use fewer components, or "
+            "rescale or drop that column."
+        )
+
+
+class Mixture(NamedTuple):
+    kind: str  # the covariance type
+    weights: Floats  # the Gaussians', and then that of the noise if there is any
+    means: Floats
+    covariances: Floats
+    noise_log_density: float = 0.0
+
+    @property
+    def has_noise(self) -> bool:
+        return len(self.weights) > len(self.means)
+
+    @property
+    def n_parameters(self) -> int:
+        """The noise counts twice, for its weight and its volume, as in mclust."""
+        k, d = self.means.shape
+        triangle = d * (d + 1) // 2
+        spreads = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}
+        return int(k - 1 + k * d + spreads[self.kind] + 2 * self.has_noise)
+
+    def in_box(self, box: Floats) -> "Mixture":
+        """With the noise spread evenly between two corners."""
+        return self._replace(noise_log_density=-float(np.log(box[1] - box[0]).sum()))
+
+    def shaped(self, values: Floats) -> Floats:
+        """Covariances or their like in scikit-learn's shape."""
+        return values.reshape(covariance_shape(self.kind, *self.means.shape))
+
+    def updated(self, estimates: tuple[Floats, Floats, Floats]) -> "Mixture":
+        return Mixture(self.kind, *estimates, self.noise_log_density)
+
+    def covariance_matrix(self, component: int) -> Floats:
+        own: Floats = self.shaped(self.covariances)[... if self.kind == "tied" else component]
+        return own if own.ndim == 2 else own * np.eye(self.means.shape[1])
+
+
+def covariance_shape(kind: str, k: int, d: int) -> tuple[int, ...]:
+    return {"full": (k, d, d), "tied": (d, d), "diag": (k, d), "spherical": (k,)}[kind]
+
+
+def round_covariances(kind: str, k: int, d: int, variance: float) -> Floats:
+    unit = np.eye(d) if kind in ("full", "tied") else 1.0
+    return np.broadcast_to(variance * unit, covariance_shape(kind, k, d))
+
+
+def with_noise(weights: Floats) -> Floats:
+    return np.append(weights * (1 - _STARTING_NOISE), _STARTING_NOISE)
+
+
+def bounding_box(rows: Rows, weights: Floats | None, columns: Data) -> Floats:
+    """The lowest and the highest value of each column, among the rows that have weight."""
+    counted = True if weights is None else (weights > 0)[:, None]
+    low = rows.min(axis=0, where=counted, initial=np.inf)
+    high = rows.max(axis=0, where=counted, initial=-np.inf)
+    if (flat := low == high).any():
+        raise ValueError(
+            f"Column {columns[flat.argmax()]!r} is constant, so noise=True has no volume to "
+            "spread the noise over. Drop the column."
+        )
+    return np.array([low, high], dtype=np.float64)
+
+
+def read_start(values: Data, name: str, shape: tuple[int, ...]) -> Floats:
+    given = np.array(values, dtype=np.float64)
+    if given.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {given.shape}.")
+    if not np.isfinite(given).all():
+        raise ValueError(f"{name} must be finite.")
+    return given
+
+
+def read_starting_weights(values: Data, k: int, *, noise: bool) -> Floats:
+    weights = read_start(values, "weights_init", (k,))
+    rest = 1 - weights.sum()
+    if weights.min() < 0 or not weights.any():
+        raise ValueError("weights_init must not be negative, nor all zero.")
+    if noise and rest <= 1e-12:
+        raise ValueError("weights_init must sum to less than 1; the rest is for the noise.")
+    if not noise and abs(rest) > 1e-6:
+        raise ValueError(f"weights_init must sum to 1, not {weights.sum():g}.")
+    return np.append(weights, rest) if noise else weights
+
+
+def read_starting_precisions(values: Data, kind: str, k: int, d: int) -> Floats:
+    """The covariances that they stand for."""
+    precisions = read_start(values, "precisions_init", covariance_shape(kind, k, d))
+    if kind in ("diag", "spherical"):
+        if precisions.min() <= 0:
+            raise ValueError("precisions_init must be positive.")
+        return 1 / precisions
+    try:
+        inverse = np.linalg.inv(np.linalg.cholesky(precisions))
+    except np.linalg.LinAlgError:
+        raise ValueError("precisions_init must be positive definite.") from None
+    roots = np.sqrt(precisions.diagonal(axis1=-2, axis2=-1))
+    asymmetry = abs(precisions - precisions.swapaxes(-1, -2))
+    if (asymmetry > 1e-5 * roots[..., None] * roots[..., None, :]).any():
+        raise ValueError("precisions_init must be symmetric.")
+    return inverse.swapaxes(-1, -2) @ inverse

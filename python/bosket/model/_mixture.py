@@ -1,0 +1,363 @@
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from bosket import _core
+from bosket._estimator import continues_fit, needs_fit
+from bosket._memory import require_memory
+from bosket._parameters import (
+    ARRAY,
+    BOOLEAN,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    VERBOSE,
+    Rule,
+    integer,
+    one_of,
+    real,
+)
+from bosket._random import draw_seed
+from bosket._table import Table
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._validation import read_rows, read_weights
+from bosket.model import _gaussians as gaussians
+from bosket.model._density import MixtureDensity, weighted_total
+from bosket.model._gaussians import CollapseError, Mixture
+from bosket.partition import KMeans
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Where EM ended from one start."""
+
+    mixture: Mixture
+    factors: Floats
+    history: list[float]
+    converged: bool
+
+    @property
+    def lower_bound(self) -> float:
+        return self.history[-1] if self.history else -math.inf
+
+
+class GaussianMixture(MixtureDensity):
+    """A weighted sum of Gaussian densities, fitted by expectation maximisation (EM).
+
+    Parameters
+    ----------
+    n_components : int or "auto", default=1
+        "auto" fits 1 to 10 Gaussians, and more while the last is best, and keeps the lowest BIC.
+    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+        A matrix for each Gaussian, one for all, a diagonal for each, or one variance for each.
+    tol : float, default=1e-3
+        Stop once the mean log-likelihood changes by less.
+    reg_covar : float, default=1e-6
+        Added to every variance, in the squared unit of X. It keeps a Gaussian from collapsing.
+    max_iter : int, default=100
+    n_init : int, default=1
+        The number of starts, of which the likeliest is kept. One that collapses is passed over.
+    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
+        Start from the clusters of k-means, from its seeds, from random responsibilities, or from
+        random rows.
+    weights_init, means_init, precisions_init : array-like, default=None
+        Each replaces its part of the start. The noise gets what `weights_init` leaves of 1.
+    random_state : int, RandomState or None, default=None
+    warm_start : bool, default=False
+        Whether another `fit` goes on from the fitted mixture.
+    verbose : int, default=0
+        If positive, print the outcome of each start.
+    verbose_interval
+        Accepted for scikit-learn's sake and ignored.
+    noise : bool, default=False
+        Add a component of constant density, one over the volume of the rows' bounding box (Banfield
+        and Raftery 1993). Its rows are labelled -1.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_components,)
+        With `noise_weight_` they sum to 1.
+    means_ : ndarray of shape (n_components, n_features)
+    covariances_, precisions_, precisions_cholesky_ : ndarray
+        Of shape (k, d, d), (d, d), (k, d) or (k,), by `covariance_type`.
+    noise_weight_ : float
+    noise_box_ : ndarray of shape (2, n_features), or None without noise
+        The lowest and the highest corner.
+    labels_ : ndarray of shape (n_samples,)
+    n_components_ : int
+    candidates_ : Table
+        After "auto", each number of components that was tried, with its BIC.
+    lower_bounds_ : list of float
+        The mean log-likelihood before each M step. With `reg_covar=0` it never falls.
+    lower_bound_ : float
+        The last of those.
+    converged_ : bool
+    n_iter_ : int
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = GaussianMixture(2, means_init=[[0], [9]], random_state=0)
+    >>> model.fit([[1], [2], [3], [10], [12]]).means_.round(2).tolist()
+    [[2.0], [11.0]]
+    >>> model.weights_.round(2).tolist(), model.predict([[4], [9]]).tolist()
+    ([0.6, 0.4], [0, 1])
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_components": integer(1) | one_of("auto"),
+        "covariance_type": one_of("full", "tied", "diag", "spherical"),
+        "tol": real(0),
+        "reg_covar": real(0),
+        "max_iter": integer(0),
+        "n_init": integer(1),
+        "init_params": one_of("kmeans", "k-means++", "random", "random_from_data"),
+        "weights_init": NONE | ARRAY,
+        "means_init": NONE | ARRAY,
+        "precisions_init": NONE | ARRAY,
+        "random_state": RANDOM_STATE,
+        "warm_start": BOOLEAN,
+        "verbose": VERBOSE,
+        "verbose_interval": integer(1),
+        "noise": BOOLEAN,
+        "n_jobs": N_JOBS,
+    }
+    _kmeans: ClassVar[type[KMeans]] = KMeans
+
+    def __init__(
+        self,
+        n_components: int | str = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float = 1e-6,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: Data | None = None,
+        means_init: Data | None = None,
+        precisions_init: Data | None = None,
+        random_state: RandomStateLike = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+        noise: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+        self.noise = noise
+        self.n_jobs = n_jobs
+
+    @continues_fit
+    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
+        """Fit the mixture to X. A row of weight w counts as w rows; y is ignored."""
+        warm = self.warm_start and hasattr(self, "converged_")
+        rows = read_rows(X, self, reset=not warm, accept_sparse=False)
+        weights = read_weights(sample_weight, len(rows))
+        if len(rows) < 2:
+            raise ValueError("X has 1 sample, but a mixture needs at least 2.")
+        columns = getattr(self, "feature_names_in_", range(rows.shape[1]))
+        self._candidates: dict[str, list[Any]] | None = None
+        try:
+            if warm:
+                run = self._resume(self._observe(rows, weights))
+            else:
+                box = gaussians.bounding_box(rows, weights, columns) if self.noise else None
+                self.noise_box_ = box
+                k = self.n_components
+                run = (
+                    self._select(rows, weights)
+                    if isinstance(k, str)
+                    else self._best_run(rows, weights, k)
+                )
+        except CollapseError as error:
+            raise CollapseError(error.args[0], columns[error.args[1]]) from None
+        self._adopt(run)
+        self.labels_ = self._observe(rows, None).posterior(run.mixture, False)[0]
+        return self
+
+    def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    @property
+    @needs_fit
+    def candidates_(self) -> Table:
+        if self._candidates is None:
+            raise AttributeError("Only a fit with n_components='auto' has candidates_.")
+        return Table(self._candidates)
+
+    def _select(self, rows: Rows, weights: Floats | None) -> _Run:
+        """The run of lowest BIC, among those whose every covariance rests on enough rows."""
+        if any(given is not None for given in self._given_start):
+            raise ValueError(
+                "n_components='auto' takes no weights_init, means_init or precisions_init."
+            )
+        too_few = {"full": rows.shape[1], "tied": 0}.get(self.covariance_type, 1)
+        table: list[list[Any]] = []
+        best, lowest = None, math.inf
+        for k in range(1, len(rows) + 1):
+            if k > 10 and best is not None and len(best.mixture.means) < k - 1:
+                break
+            try:
+                run = self._best_run(rows, weights, k)
+            except CollapseError:
+                if best is None:
+                    raise
+                table.append([k, math.nan, math.nan, "collapsed"])
+                continue
+            log_densities = self._observe(rows, None).posterior(run.mixture, False)[1]
+            total, count = weighted_total(log_densities, weights)
+            bic = run.mixture.n_parameters * math.log(count) - 2 * total
+            thin = k > 1 and round(run.mixture.weights[:k].min() * count) <= too_few
+            note = (
+                "too few rows in a component" if thin else "" if run.converged else "not converged"
+            )
+            table.append([k, total, bic, note])
+            if best is None or (bic < lowest and not thin):
+                best, lowest = run, bic
+        assert best is not None
+        table[len(best.mixture.means) - 1][-1] = "chosen"
+        names = ("n_components", "log_likelihood", "bic", "note")
+        self._candidates = dict(zip(names, map(list, zip(*table, strict=True)), strict=True))
+        return best
+
+    def _best_run(self, rows: Rows, weights: Floats | None, k: int) -> _Run:
+        n, d = rows.shape
+        if n < k:
+            raise ValueError(f"n_samples={n} should be >= n_components={k}.")
+        require_memory(
+            10 * 8 * k * d * (d if self.covariance_type in ("full", "tied") else 1),
+            f"Fitting {k:,} covariances in {d:,} columns",
+            "Use covariance_type='diag', or fewer columns.",
+        )
+        data, random = self._observe(rows, weights), check_random_state(self.random_state)
+        best, failure = None, None
+        for _ in range(self.n_init):
+            try:
+                run = self._run(data, self._start(rows, weights, k, random), -math.inf)
+            except CollapseError as error:
+                failure = error
+                continue
+            # Starts that reach one optimum may differ by rounding; the first is kept.
+            if best is None or run.lower_bound > best.lower_bound + 1e-10:
+                best = run
+        if best is None:
+            assert failure is not None
+            raise failure
+        return best
+
+    @property
+    def _given_start(self) -> tuple[Data, Data, Data]:
+        return self.weights_init, self.means_init, self.precisions_init
+
+    def _start(
+        self, rows: Rows, weights: Floats | None, k: int, random: np.random.RandomState
+    ) -> Mixture:
+        kind, d = self.covariance_type, rows.shape[1]
+        if any(given is None for given in self._given_start):
+            shares, means, covariances = self._guess(rows, weights, k, random)
+            shares = gaussians.with_noise(shares) if self.noise else shares
+        if self.weights_init is not None:
+            shares = gaussians.read_starting_weights(self.weights_init, k, noise=self.noise)
+        if self.means_init is not None:
+            if hasattr(self.means_init, "columns") and hasattr(self, "feature_names_in_"):
+                read_rows(self.means_init, self, reset=False, name="means_init")
+            means = gaussians.read_start(self.means_init, "means_init", (k, d))
+        if self.precisions_init is not None:
+            covariances = gaussians.read_starting_precisions(self.precisions_init, kind, k, d)
+        start = Mixture(kind, shares, means, covariances)
+        return start if self.noise_box_ is None else start.in_box(self.noise_box_)
+
+    def _guess(
+        self, rows: Rows, weights: Floats | None, k: int, random: np.random.RandomState
+    ) -> tuple[Floats, Floats, Floats]:
+        """The weights, means and covariances of `init_params`."""
+        kind, ridge, seed = self.covariance_type, self.reg_covar, draw_seed(random)
+        if self.init_params == "random":
+            return self._observe(rows, weights).at_random(k, seed, kind, ridge)
+        kmeans = self._kmeans()
+        points = kmeans._observe(rows, weights)
+        if self.init_params == "random_from_data":
+            centers = points.random_centers(k, seed)
+        else:
+            centers = points.plusplus_centers(k, seed)
+        if self.init_params == "kmeans":
+            centers, labels, _, _ = points.lloyd(
+                centers, kmeans.max_iter, kmeans._tolerance(points)
+            )
+        elif ridge > 0:
+            return (
+                np.full(k, 1 / k),
+                centers,
+                gaussians.round_covariances(kind, *centers.shape, ridge),
+            )
+        else:  # the first step from Gaussians that narrow
+            labels, _ = points.assign(centers, with_inertia=False)
+        return self._observe(rows, weights).from_labels(labels, centers, kind, ridge)
+
+    def _resume(self, data: _core.MixtureRows) -> _Run:
+        k, d = self.means_.shape
+        if (
+            self.n_components not in (k, "auto")
+            or self.covariances_.shape != gaussians.covariance_shape(self.covariance_type, k, d)
+            or self.noise != self._mixture.has_noise
+        ):
+            raise ValueError("warm_start cannot change n_components, covariance_type or noise.")
+        return self._run(data, self._mixture, self.lower_bound_)
+
+    def _run(self, data: _core.MixtureRows, start: Mixture, before: float) -> _Run:
+        estimates, history, converged = data.em(
+            start, self.max_iter, self.tol, self.reg_covar, before
+        )
+        mixture = start.updated(estimates)
+        run = _Run(mixture, mixture.shaped(data.precision_factors(mixture)), history, converged)
+        if self.verbose:
+            print(
+                f"{len(start.means)} components: mean log-likelihood {run.lower_bound:.10g} after "
+                f"{len(history)} steps"
+            )
+        return run
+
+    def _adopt(self, run: _Run) -> None:
+        mixture, factors, k = run.mixture, run.factors, len(run.mixture.means)
+        self.n_components_ = k
+        self.weights_, self.noise_weight_ = mixture.weights[:k], float(mixture.weights[k:].sum())
+        self.means_, self.covariances_ = mixture.means, mixture.shaped(mixture.covariances)
+        self.precisions_cholesky_ = factors
+        square = mixture.kind in ("full", "tied")
+        self.precisions_ = factors @ factors.swapaxes(-1, -2) if square else factors**2
+        self.lower_bounds_, self.lower_bound_ = run.history, run.lower_bound
+        self.n_iter_, self.converged_ = len(run.history), run.converged
+
+        if not run.converged and self.max_iter > 0:
+            message = f"EM did not converge in {self.max_iter} steps. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        if not self.weights_.all():
+            message = (
+                f"Component {self.weights_.argmin()} has no rows and weight 0. X may have too few "
+                "distinct rows, or the component started far from all of them."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)

@@ -1,0 +1,112 @@
+import math
+from typing import Any
+
+import numpy as np
+
+from bosket import model
+from bosket._typing import Floats, Integers, Rows
+from bosket.model._gaussians import CollapseError, Mixture
+from bosket.reference._distances import as_dense
+from bosket.reference._kmeans import KMeans
+from bosket.reference._random import Random
+from bosket.reference._twin import Twin
+
+Estimates = tuple[Floats, Floats, Floats]
+
+
+def precision_factor(covariance: Floats, component: int) -> Floats:
+    """The upper triangular U with U U' = inverse(covariance), from Cholesky's factor."""
+    lower = np.zeros_like(covariance)
+    for j in range(len(lower)):
+        rest = covariance[j:, j] - lower[j:, :j] @ lower[j, :j]
+        if not rest[0] > max(len(lower) * 2**-50 * covariance[j, j], np.finfo(float).tiny):
+            raise CollapseError(component, j)
+        lower[j:, j] = rest / math.sqrt(rest[0])
+    return np.triu(np.linalg.inv(lower.T))
+
+
+class MixtureRows:
+    """The E and M steps on weighted rows, with the whole matrix of responsibilities."""
+
+    def __init__(self, rows: Rows, weights: Floats | None) -> None:
+        self.rows = as_dense(rows)
+        self.weights = np.ones(len(rows)) if weights is None else weights
+
+    def posterior(
+        self, mixture: Mixture, with_probabilities: bool = True
+    ) -> tuple[Integers, Floats, Floats]:
+        """The E step, by Bayes's rule: labels, log densities and responsibilities."""
+        joint = np.full((len(self.rows), len(mixture.weights)), mixture.noise_log_density)
+        with np.errstate(all="ignore"):
+            for c, mean in enumerate(mixture.means):
+                factor = precision_factor(mixture.covariance_matrix(c), c)
+                squares = (((self.rows - mean) @ factor) ** 2).sum(axis=1)
+                scale = np.log(factor.diagonal() / math.sqrt(2 * math.pi)).sum()
+                joint[:, c] = scale - squares / 2
+            joint += np.log(mixture.weights)
+            relative = np.exp(joint - joint.max(axis=1, keepdims=True))
+        labels = joint.argmax(axis=1)
+        return (
+            np.where(labels < len(mixture.means), labels, -1),
+            np.logaddexp.reduce(joint, axis=1),
+            relative / relative.sum(axis=1, keepdims=True),
+        )
+
+    def maximize(
+        self, responsibilities: Floats, means: Floats, kind: str, ridge: float
+    ) -> Estimates:
+        """The M step. A Gaussian without mass keeps its mean."""
+        k, d = means.shape
+        shares = responsibilities * self.weights[:, None]
+        masses = shares.sum(axis=0)
+        weights = np.where(masses / masses.sum() < 1e-100, 0, masses / masses.sum())
+        means, covariances = means.copy(), np.zeros((k, d, d))
+        for c in np.flatnonzero(weights[:k]):
+            # Measured from a row of its own, the mean loses nothing to an offset.
+            origin = self.rows[shares[:, c].argmax()]
+            shift = np.average(self.rows - origin, axis=0, weights=shares[:, c])
+            offsets = self.rows - origin - shift
+            means[c] = origin + shift
+            covariances[c] = (shares[:, [c]] / masses[c] * offsets).T @ offsets
+        covariances += ridge * np.eye(d)
+        variances = covariances.diagonal(axis1=1, axis2=2)
+        if kind == "tied":
+            return weights, means, np.average(covariances, axis=0, weights=masses[:k])
+        spreads = {"full": covariances, "diag": variances, "spherical": variances.mean(axis=1)}
+        return weights, means, spreads[kind]
+
+    def em(
+        self, mixture: Mixture, max_iter: int, tolerance: float, ridge: float, log_likelihood: float
+    ) -> tuple[Estimates, list[float], bool]:
+        history, converged = [log_likelihood], False
+        while not converged and len(history) <= max_iter:
+            _, log_densities, responsibilities = self.posterior(mixture)
+            history.append(float(np.average(log_densities, weights=self.weights)))
+            estimates = self.maximize(responsibilities, mixture.means, mixture.kind, ridge)
+            mixture = mixture.updated(estimates)
+            converged = abs(history[-1] - history[-2]) < tolerance
+        return (mixture.weights, mixture.means, mixture.covariances), history[1:], converged
+
+    def from_labels(self, labels: Integers, centers: Floats, kind: str, ridge: float) -> Estimates:
+        return self.maximize(np.eye(len(centers))[labels], centers, kind, ridge)
+
+    def at_random(self, gaussians: int, seed: int, kind: str, ridge: float) -> Estimates:
+        streams = map(Random(seed).stream, range(len(self.rows)))
+        draws = np.array([[1 - own.uniform() for _ in range(gaussians)] for own in streams])
+        means = np.zeros((gaussians, self.rows.shape[1]))
+        return self.maximize(draws / draws.sum(axis=1, keepdims=True), means, kind, ridge)
+
+    def precision_factors(self, mixture: Mixture) -> Floats:
+        count = 1 if mixture.kind == "tied" else len(mixture.means)
+        factors = [precision_factor(mixture.covariance_matrix(c), c) for c in range(count)]
+        return np.array(factors) if mixture.kind in ("full", "tied") else mixture.covariances**-0.5
+
+
+class GaussianMixture(Twin, model.GaussianMixture):
+    """EM as Dempster, Laird and Rubin give it: all responsibilities, then all estimates."""
+
+    _compared = ("labels_", "weights_", "means_", "covariances_", "lower_bounds_", "n_iter_")
+    _kmeans = KMeans
+
+    def _observe(self, rows: Rows, weights: Floats | None) -> Any:
+        return MixtureRows(rows, weights)
