@@ -9,6 +9,8 @@ void bind_density(pybind11::module_& module);
 void bind_hierarchy(pybind11::module_& module);
 void bind_partition(pybind11::module_& module);
 void bind_mixture(pybind11::module_& module);
+void bind_medoids(pybind11::module_& module);
+void bind_som(pybind11::module_& module);
 
 }  // namespace bosket
 
@@ -20,4 +22,6 @@ PYBIND11_MODULE(_core, module) {
   bosket::bind_hierarchy(module);
   bosket::bind_partition(module);
   bosket::bind_mixture(module);
+  bosket::bind_medoids(module);
+  bosket::bind_som(module);
 }

@@ -7,8 +7,10 @@
 #include "kernels/leaf_scan.hpp"
 #include "kernels/nearest_center.hpp"
 #include "kernels/product.hpp"
+#include "kernels/pull.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/split.hpp"
+#include "kernels/swap_screen.hpp"
 
 namespace bosket {
 
@@ -41,6 +43,11 @@ struct Kernels {
   BOSKET_KERNEL(log_densities);
   BOSKET_KERNEL(share_out);
   BOSKET_KERNEL(add_moments);
+
+  BOSKET_KERNEL(coarsen_rows);
+  BOSKET_KERNEL(mirror_square);
+  BOSKET_KERNEL(screen_swaps);
+  BOSKET_KERNEL(pull_points);
 };
 
 #undef BOSKET_KERNEL

@@ -8,18 +8,21 @@ from bosket._config import __version__, show_config
 from bosket._crosscheck import crosscheck
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
-from bosket.model import GaussianMixture
-from bosket.partition import KMeans, MiniBatchKMeans
+from bosket.model import SOM, GaussianMixture
+from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
 
 __all__ = [
+    "CLARA",
     "DBSCAN",
     "HDBSCAN",
     "OPTICS",
+    "SOM",
     "AgglomerativeClustering",
     "Birch",
     "DivisiveClustering",
     "GaussianMixture",
     "KMeans",
+    "KMedoids",
     "MiniBatchKMeans",
     "__version__",
     "crosscheck",

@@ -141,3 +141,44 @@ class MixtureRows:
         self, mixture: _Mixture, with_probabilities: bool
     ) -> tuple[Integers, Floats, Floats]: ...
     def precision_factors(self, mixture: _Mixture) -> Floats: ...
+
+# Medoids
+
+def pam(
+    metric: Metric,
+    weights: Floats | None,
+    clusters: int,
+    start: Integers,
+    random_starts: int,
+    seed: int,
+    eager: bool,
+    max_iter: int,
+    budget: float,
+) -> tuple[Integers, int, bool]: ...
+def clara(
+    metric: Metric,
+    weights: Floats | None,
+    clusters: int,
+    samples: int,
+    sample_size: int,
+    seed: int,
+    budget: float,
+) -> Integers: ...
+def two_nearest(rows: Metric, targets: Metric) -> tuple[Integers, Integers, Floats]: ...
+def weighted_sum(values: Floats, weights: Floats | None) -> float: ...
+
+# Self-organising maps
+
+_Lattice = tuple[int, int, bool]
+
+def principal_plane(metric: Metric, weights: Floats | None, seed: int) -> Floats: ...
+def train_batch(
+    metric: Metric, weights: Floats | None, lattice: _Lattice, neurons: Floats, widths: list[float]
+) -> Floats: ...
+def train_online(
+    metric: Metric,
+    weights: Floats | None,
+    lattice: _Lattice,
+    neurons: Floats,
+    schedule: tuple[float, ...],
+) -> Floats: ...

@@ -6,4 +6,5 @@ CASES = {
         units={"reg_covar": 2},
         slow_params={"n_components": 20, "init_params": "random", "tol": 0, "max_iter": 10_000},
     ),
+    "SOM": Case({"shape": (3, 3)}, slow_params={"shape": (40, 40), "n_epochs": 1000}),
 }

@@ -12,18 +12,23 @@ from bosket.reference._divisive import DivisiveClustering
 from bosket.reference._hdbscan import HDBSCAN
 from bosket.reference._kmeans import KMeans, MiniBatchKMeans
 from bosket.reference._linkage import AgglomerativeClustering, linkage
+from bosket.reference._medoids import CLARA, KMedoids
 from bosket.reference._mixture import GaussianMixture
 from bosket.reference._optics import OPTICS
+from bosket.reference._som import SOM
 
 __all__ = [
+    "CLARA",
     "DBSCAN",
     "HDBSCAN",
     "OPTICS",
+    "SOM",
     "AgglomerativeClustering",
     "Birch",
     "DivisiveClustering",
     "GaussianMixture",
     "KMeans",
+    "KMedoids",
     "MiniBatchKMeans",
     "linkage",
     "pairwise_distances",

@@ -61,11 +61,7 @@ class Observations:
         return Random(seed).draw(self.weights, count)
 
     def random_centers(self, count: int, seed: int) -> Floats:
-        random, masses = Random(seed), self.weights.copy()
-        chosen: list[int] = []
-        while len(chosen) < count and masses.any():
-            chosen.append(random.draw(masses, 1)[0])
-            masses[chosen[-1]] = 0
+        chosen = Random(seed).draw_distinct(self.weights, count)
         return self.points[[chosen[at % len(chosen)] for at in range(count)]]
 
     def plusplus_centers(self, count: int, seed: int) -> Floats:

@@ -46,3 +46,12 @@ class Random:
         running = np.cumsum(masses)
         tickets = [self.uniform() * running[-1] for _ in range(count)]
         return np.searchsorted(running, tickets, side="right")
+
+    def draw_distinct(self, masses: Floats, count: int) -> list[int]:
+        """The same without replacement, for as long as rows with mass are left."""
+        masses = masses.copy()
+        chosen: list[int] = []
+        while len(chosen) < count and masses.any():
+            chosen.append(self.draw(masses, 1)[0])
+            masses[chosen[-1]] = 0
+        return chosen

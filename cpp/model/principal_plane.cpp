@@ -1,0 +1,98 @@
+#include "model/principal_plane.hpp"
+
+#include "base/parallel.hpp"
+#include "kernels/table.hpp"
+
+namespace bosket {
+namespace {
+
+constexpr int steps = 10;
+
+// Two sums over the rows' offsets from `origin`, with the factors that factors_of(row, offset)
+// gives.
+template <class FactorsOf>
+Matrix sum_offsets(const Observations& data, const Matrix& origin, const FactorsOf& factors_of) {
+  const Index dimensions = data.dimensions(), strip = divide_up(4096, dimensions);
+  const auto part = [&](Index begin, Index end) {
+    Matrix halves = Matrix::Zero(4, dimensions);
+    std::vector<kernel::RowTerm> terms;
+    for (Index first = begin; first < end; first += strip, terms.clear()) {
+      checkpoint();
+      Matrix offsets = data.take(row_range(first, std::min(first + strip, end)));
+      for (RowId at = 0; at < offsets.rows(); ++at) {
+        offsets.row(at) -= origin.row(0);
+        const auto [one, other] = factors_of(first + at, &offsets(at, 0));
+        terms.push_back({at, 0, one});
+        terms.push_back({at, 1, other});
+      }
+      kernels().accumulate_rows(rows_of(offsets), terms, &halves(0, 0), &halves(2, 0));
+    }
+    return halves;
+  };
+  const auto merge = [](std::vector<Sum>& sums, const Matrix& halves) {
+    for (Index at = 0; at < std::ssize(sums); ++at)
+      sums[at] += {halves(at), halves(at + sums.size())};
+  };
+  const Index block = std::max(divide_up(data.size(), 32), strip);
+  Matrix totals(2, dimensions);
+  std::ranges::transform(
+      parallel_reduce(data.size(), block, std::vector<Sum>(2 * dimensions), part, merge),
+      totals.data(), &Sum::value);
+  return totals;
+}
+
+double dot(const Matrix& axes, Index one, Index other) {
+  Sum sum;
+  for (Index at = 0; at < axes.cols(); ++at) sum += axes(one, at) * axes(other, at);
+  return sum.value();
+}
+
+// Gram and Schmidt's process. Returns the lengths that it divides by.
+Vector orthonormalize(Matrix& axes) {
+  Vector lengths = Vector::Zero(2);
+  const double unit = axes.cwiseAbs().maxCoeff();
+  if (unit == 0) return lengths;
+  axes /= unit;
+  for (Index axis = 0; axis < 2; ++axis) {
+    if (axis == 1) axes.row(1) -= dot(axes, 0, 1) * axes.row(0);
+    const double length = std::sqrt(dot(axes, axis, axis));
+    axes.row(axis) /= length > 1e-12 ? length : infinity;
+    lengths[axis] = length > 1e-12 ? length * unit : 0;
+  }
+  return lengths;
+}
+
+}  // namespace
+
+Matrix principal_plane(const Observations& data, Random random) {
+  Stage stage("principal axes", steps);
+  const Index dimensions = data.dimensions();
+  const double total =
+      parallel_sum(data.size(), light_block, [&](Index row) { return data.weights[row]; });
+  const Matrix mean = sum_offsets(data, Matrix::Zero(1, dimensions), [&](Index row, const double*) {
+    return std::pair(data.weights[row] / total, 0.0);
+  });
+
+  Matrix axes(2, dimensions);
+  for (Index at = 0; at < axes.size(); ++at) axes(at) = random.uniform() - 0.5;
+  Vector variances;
+  for (int step = 0; step < steps; ++step, stage.advance()) {
+    axes = sum_offsets(data, mean, [&](Index row, const double* offset) {
+      double one = 0, other = 0;
+      for (Index at = 0; at < dimensions; ++at) {
+        one += offset[at] * axes(0, at);
+        other += offset[at] * axes(1, at);
+      }
+      const double share = data.weights[row] / total;
+      return std::pair(share * one, share * other);
+    });
+    variances = orthonormalize(axes);
+  }
+
+  Matrix plane(3, dimensions);
+  plane << mean.row(0), std::sqrt(variances[0]) * axes.row(0),
+      std::sqrt(variances[1]) * axes.row(1);
+  return plane;
+}
+
+}  // namespace bosket

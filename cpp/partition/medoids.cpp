@@ -1,0 +1,178 @@
+#include "partition/medoids.hpp"
+
+#include "base/parallel.hpp"
+#include "kernels/table.hpp"
+
+namespace bosket {
+namespace {
+
+using kernel::panel_width, kernel::panel_words;
+
+double finite_cost(const Sum& cost) {
+  if (std::isfinite(cost.value())) return cost.value();
+  throw std::domain_error("The sum of the distances is not finite. Rescale X or sample_weight.");
+}
+
+template <class Total, class Part>
+void add_each(std::vector<Total>& totals, const std::vector<Part>& parts) {
+  for (std::size_t at = 0; at < totals.size(); ++at) totals[at] += parts[at];
+}
+
+}  // namespace
+
+// Without a start, the rows belong to the first slot, at no cost and with nowhere else to go.
+Medoids::Medoids(const Population& population, CoarseMatrix& coarse, RowIds start)
+    : population_(population),
+      coarse_(coarse),
+      heaviest_(std::ranges::max(population.weights)),
+      medoids_(start.begin(), start.end()),
+      is_medoid_(candidates()),
+      nearest_(candidates()),
+      standings_(candidates()),
+      offered_(candidates()) {
+  parallel_each(candidates(), [&](Index place) { stand(place, {.distance = 0}); });
+  if (start.empty()) return;
+  for (const RowId medoid : start) is_medoid_[medoid] = true;
+  search_again(row_range(0, candidates()));
+  Sum cost;
+  for (Index at = 0; at < candidates(); ++at)
+    cost += population.weights[at] * nearest_[at].distance;
+  cost_ = finite_cost(cost);
+}
+
+Buffer<RowId> Medoids::rows() const {
+  Buffer<RowId> rows(size());
+  for (Index slot = 0; slot < size(); ++slot) rows[slot] = population_.rows[medoids_[slot]];
+  return rows;
+}
+
+void Medoids::add_vacancy() { medoids_.push_back(vacant); }
+
+Label Medoids::first_open_slot() const {
+  return static_cast<Label>(medoids_.back() == vacant ? size() - 1 : 0);
+}
+
+Medoids::Floors Medoids::floors(Index panel) {
+  // The losses of each slot, and then the gains.
+  const Index gains = size() * panel_width;
+  const auto screen = [&, bounds = coarse_.panel(panel)](Index begin, Index end) {
+    std::vector<float> sums(gains + panel_width);
+    kernels().screen_swaps(bounds + begin * panel_words,
+                           {&standings_[begin], std::size_t(end - begin)}, &sums[gains],
+                           sums.data());
+    return sums;
+  };
+  const auto sums = parallel_reduce(candidates(), block(), std::vector<double>(gains + panel_width),
+                                    screen, add_each<double, float>);
+
+  Floors floors;
+  floors.fill(infinity);
+  for (Index at = first_open_slot() * panel_width; at < gains; ++at) {
+    floors[at % panel_width] = std::min(floors[at % panel_width], sums[at]);
+  }
+  // Each float32 sum has terms of one sign, so its error is relative but for underflow.
+  const double rounding = static_cast<double>(block() + 8) * 0x1p-23;
+  const double underflow = static_cast<double>(candidates()) * 0x1p-60;
+  for (Index at = 0; at < panel_width; ++at) {
+    const Index candidate = panel * panel_width + at;
+    const double change =
+        floors[at] * (1 - rounding) - sums[gains + at] * (1 + rounding) - underflow;
+    const double floor = cost_ * (1 - 8 * unit_roundoff) + change / coarse_.scale() * heaviest_;
+    floors[at] =
+        candidate >= candidates() || is_medoid_[candidate] ? infinity : std::fmax(floor, 0);
+  }
+  return floors;
+}
+
+void Medoids::measure(RowId candidate, const std::uint32_t* panel, Index begin, Index end) {
+  Buffer<RowId> places(end - begin);
+  Index count = 0;
+  for (Index place = begin; place < end; ++place) {
+    const double bound = kernel::coarse_value(panel + place * panel_words, candidate % panel_width);
+    places[count] = static_cast<RowId>(place);
+    count += bound <= nearest_[place].second_distance * coarse_.scale();
+    offered_[place] = infinity;
+  }
+  if (count == 0) return;
+  Buffer<RowId> rows(count);
+  Buffer<double> distances(count);
+  for (Index at = 0; at < count; ++at) rows[at] = population_.rows[places[at]];
+  population_.metric.tile({.rows = rows,
+                           .other = population_.metric,
+                           .columns = {&population_.rows[candidate], 1},
+                           .out = distances.data(),
+                           .stride = 1});
+  for (Index at = 0; at < count; ++at) offered_[places[at]] = distances[at];
+}
+
+Swap Medoids::price(RowId candidate) {
+  // What the rows of each slot cost if their medoid stays, and then what they cost if it goes.
+  const auto part = [&, panel = coarse_.panel(candidate / panel_width)](Index begin, Index end) {
+    measure(candidate, panel, begin, end);
+    std::vector<Sum> costs(2 * size());
+    for (Index place = begin; place < end; ++place) {
+      const TwoNearest& row = nearest_[place];
+      const double weight = population_.weights[place];
+      costs[row.target] += weight * std::min(offered_[place], row.distance);
+      costs[size() + row.target] += weight * std::min(offered_[place], row.second_distance);
+    }
+    return costs;
+  };
+  const auto costs = parallel_reduce(candidates(), block(), std::vector<Sum>(2 * size()), part,
+                                     add_each<Sum, Sum>);
+  priced_ = candidate;
+
+  // Nothing is subtracted, so a far outlier that becomes a medoid leaves no rounding behind.
+  std::vector<Sum> before(size());
+  for (Index slot = 1; slot < size(); ++slot) (before[slot] = before[slot - 1]) += costs[slot - 1];
+  Swap best;
+  Sum after;
+  for (auto slot = static_cast<Label>(size() - 1); slot >= first_open_slot();
+       after += costs[slot--]) {
+    before[slot] += after;
+    best = std::min(best, {finite_cost(before[slot] += costs[size() + slot]), candidate, slot});
+  }
+  return best;
+}
+
+void Medoids::apply(const Swap& swap) {
+  if (priced_ != swap.candidate) price(swap.candidate);
+  if (medoids_[swap.slot] != vacant) is_medoid_[medoids_[swap.slot]] = false;
+  is_medoid_[medoids_[swap.slot] = swap.candidate] = true;
+  cost_ = swap.cost;
+  priced_ = vacant;
+
+  parallel_blocks(candidates(), block(), [&](Index begin, Index end) {
+    Buffer<RowId> bereft;
+    for (auto place = static_cast<RowId>(begin); place < end; ++place) {
+      TwoNearest row = nearest_[place];
+      if (row.target == swap.slot || row.second_target == swap.slot) {
+        bereft.push_back(place);
+      } else if (offered_[place] < row.second_distance) {
+        row.offer(swap.slot, offered_[place]);
+        stand(place, row);
+      }
+    }
+    search_again(bereft);
+  });
+}
+
+void Medoids::search_again(RowIds places) {
+  Buffer<RowId> searching(places.size());
+  std::ranges::transform(places, searching.begin(), [&](RowId at) { return population_.rows[at]; });
+  const auto found = two_nearest(population_.metric, searching, population_.metric, rows());
+  for (Index at = 0; at < std::ssize(places); ++at) stand(places[at], found[at]);
+}
+
+void Medoids::stand(Index place, const TwoNearest& nearest) {
+  const double above = nearest.distance * coarse_.scale() * (1 + 0x1p-22);
+  const double below = nearest.second_distance * coarse_.scale() * (1 - 0x1p-22);
+  nearest_[place] = nearest;
+  standings_[place] = {
+      .nearest = static_cast<float>(above > kernel::coarse_limit ? infinity : above),
+      .second = static_cast<float>(std::min<double>(below, kernel::coarse_limit)),
+      .weight = static_cast<float>(population_.weights[place] / heaviest_),
+      .slot = nearest.target};
+}
+
+}  // namespace bosket

@@ -1,0 +1,81 @@
+// A set of medoids, and the price of changing it.
+//
+// With each row's nearest and second nearest medoid at hand, one pass over the rows prices a
+// candidate against all k medoids (Schubert and Rousseeuw 2021). The price only rises with the
+// distances, so the same pass over a CoarseMatrix gives a floor under it, for 64 candidates at
+// once. The few candidates that their floor leaves a chance are priced exactly.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "metric/two_nearest.hpp"
+#include "partition/coarse_matrix.hpp"
+
+namespace bosket {
+
+// The rows of a metric that take part, with their positive weights. Candidates and medoids are
+// places in these lists.
+struct Population {
+  const Metric& metric;
+  Buffer<RowId> rows;
+  std::vector<double> weights;
+
+  Index size() const { return std::ssize(rows); }
+};
+
+// A candidate in place of the medoid in `slot`.
+struct Swap {
+  double cost = infinity;  // afterwards: the correctly rounded sum of weight times distance
+  RowId candidate = 0;
+  Label slot = 0;
+
+  auto operator<=>(const Swap&) const = default;
+};
+
+class Medoids {
+ public:
+  // `coarse` is that of the population. Both must outlive the medoids.
+  Medoids(const Population& population, CoarseMatrix& coarse, RowIds start);
+
+  Index size() const { return std::ssize(medoids_); }
+  Index candidates() const { return population_.size(); }
+  double cost() const { return cost_; }
+  Buffer<RowId> rows() const;
+
+  // Adds a slot without a medoid. The next swap fills it.
+  void add_vacancy();
+
+  // No swap that brings in a candidate of this panel costs less than its floor. It is infinite for
+  // a medoid, and past the last row.
+  using Floors = std::array<double, kernel::panel_width>;
+  Floors floors(Index panel);
+
+  // The cheapest swap that brings the candidate in; of equally cheap ones, that of the lowest slot.
+  Swap price(RowId candidate);
+
+  void apply(const Swap& swap);
+
+ private:
+  static constexpr RowId vacant = -1;
+
+  Label first_open_slot() const;
+  Index block() const { return std::max<Index>(2048, 8 * size()); }
+  void measure(RowId candidate, const std::uint32_t* panel, Index begin, Index end);
+  void search_again(RowIds places);
+  void stand(Index place, const TwoNearest& nearest);
+
+  const Population& population_;
+  CoarseMatrix& coarse_;
+  double heaviest_;
+  std::vector<RowId> medoids_;
+  std::vector<bool> is_medoid_;
+  double cost_ = 0;
+  Buffer<TwoNearest> nearest_;
+  Buffer<kernel::Standing> standings_;
+  // From each row to the candidate priced last; infinite if beyond the row's second nearest medoid.
+  Buffer<double> offered_;
+  RowId priced_ = vacant;
+};
+
+}  // namespace bosket

@@ -1,0 +1,192 @@
+#include "partition/pam.hpp"
+
+#include <optional>
+
+#include "base/parallel.hpp"
+#include "partition/medoids.hpp"
+#include "partition/seeding.hpp"
+
+namespace bosket {
+namespace {
+
+using kernel::panel_width;
+
+// The cheapest of all swaps, if it costs less than `ceiling`.
+std::optional<Swap> best_swap(Medoids& medoids, double ceiling) {
+  std::vector<Swap> hopeful;
+  for (Index first = 0; first < medoids.candidates(); first += panel_width) {
+    const Medoids::Floors floors = medoids.floors(first / panel_width);
+    for (Index at = 0; at < panel_width; ++at) {
+      if (floors[at] < ceiling) hopeful.push_back({floors[at], static_cast<RowId>(first + at)});
+    }
+  }
+  std::ranges::sort(hopeful);
+  Swap best;
+  for (const Swap& floor : hopeful) {
+    if (floor > best) break;
+    best = std::min(best, medoids.price(floor.candidate));
+  }
+  return best.cost < ceiling ? std::optional(best) : std::nullopt;
+}
+
+void build(Medoids& medoids, Index clusters) {
+  Stage stage("BUILD", clusters);
+  while (medoids.size() < clusters) {
+    medoids.add_vacancy();
+    medoids.apply(best_swap(medoids, infinity).value());
+    stage.advance();
+  }
+}
+
+PamResult swap_best(Medoids& medoids, Index max_iter) {
+  Stage stage("swaps", max_iter);
+  for (Index pass = 1; pass <= max_iter; ++pass) {
+    const std::optional<Swap> swap = best_swap(medoids, medoids.cost());
+    if (!swap) return {medoids.rows(), medoids.cost(), pass, true};
+    medoids.apply(*swap);
+    stage.advance();
+  }
+  return {medoids.rows(), medoids.cost(), max_iter, false};
+}
+
+// Goes round the candidates until all have had their turn since the last swap.
+PamResult swap_eagerly(Medoids& medoids, Index max_iter) {
+  Index idle = 0;
+  Medoids::Floors floors;
+  for (Index pass = 1; pass <= max_iter; ++pass) {
+    Stage stage("a round of swaps", medoids.candidates());
+    for (RowId candidate = 0; candidate < medoids.candidates(); ++candidate, stage.advance()) {
+      if (idle == 0 || candidate % panel_width == 0)
+        floors = medoids.floors(candidate / panel_width);
+      const bool hopeful = floors[candidate % panel_width] < medoids.cost();
+      if (const Swap swap = hopeful ? medoids.price(candidate) : Swap();
+          swap.cost < medoids.cost()) {
+        medoids.apply(swap);
+        idle = 0;
+      } else if (++idle == medoids.candidates()) {
+        return {medoids.rows(), medoids.cost(), pass, true};
+      }
+    }
+  }
+  return {medoids.rows(), medoids.cost(), max_iter, false};
+}
+
+PamResult search(const Population& population, std::span<const Buffer<RowId>> starts,
+                 const PamOptions& options) {
+  CoarseMatrix coarse(population.metric, population.rows, options.budget);
+  PamResult best{.cost = infinity};
+  for (Buffer<RowId> start : starts) {
+    for (RowId& row : start) {
+      row = static_cast<RowId>(std::ranges::find(population.rows, row) - population.rows.begin());
+    }
+    Medoids medoids(population, coarse, start);
+    build(medoids, options.clusters);
+    PamResult result = (options.eager ? swap_eagerly : swap_best)(medoids, options.max_iter);
+    if (result.cost < best.cost) best = std::move(result);
+  }
+  return best;
+}
+
+Buffer<RowId> weighted_rows(const Metric& metric, Weights weights) {
+  return parallel_select(metric.size(), [&](Index row) { return weights[row] > 0; });
+}
+
+Population populate(const Metric& metric, Weights weights, Buffer<RowId> rows) {
+  Population population{metric, std::move(rows)};
+  for (const RowId row : population.rows) population.weights.push_back(weights[row]);
+  return population;
+}
+
+// Priority sampling (Duffield, Lund and Thorup 2007): the rows of highest weight / uniform number.
+// Raised to the highest priority left out, their weights make each cost an unbiased estimate.
+Population draw_sample(const Metric& metric, Weights weights, RowIds certain, Index size,
+                       Random random) {
+  using Entry = std::pair<double, RowId>;  // the negated priority
+  std::vector<Entry> entries;
+  const auto trim = [&] {
+    std::ranges::nth_element(entries, entries.begin() + size);
+    entries.resize(size + 1);
+    return entries.back().first;
+  };
+  std::vector<bool> is_certain(metric.size());
+  for (const RowId row : certain) is_certain[row] = true;
+  double cutoff = 0;
+  for (RowId row = 0; row < metric.size(); ++row) {
+    if (row % light_block == 0) checkpoint();
+    const double priority = weights[row] / (1 - random.uniform());
+    if (is_certain[row]) {
+      entries.emplace_back(-infinity, row);
+    } else if (-priority < cutoff) {
+      entries.emplace_back(-priority, row);
+    }
+    if (std::ssize(entries) > 2 * size + 1) cutoff = trim();
+  }
+  const double threshold = std::ssize(entries) > size ? -trim() : 0;
+
+  Buffer<RowId> rows(std::min(std::ssize(entries), size));
+  for (Index at = 0; at < std::ssize(rows); ++at) rows[at] = entries[at].second;
+  std::ranges::sort(rows);
+  Population sample = populate(metric, weights, std::move(rows));
+  for (Index at = 0; at < sample.size(); ++at) {
+    if (!is_certain[sample.rows[at]]) sample.weights[at] = std::max(sample.weights[at], threshold);
+  }
+  return sample;
+}
+
+double total_cost(const Metric& metric, Weights weights, RowIds medoids) {
+  const auto part = [&](Index begin, Index end) {
+    Sum cost;
+    for (Index row = begin;
+         const auto& found : two_nearest(metric, row_range(begin, end), metric, medoids)) {
+      cost += weights[row++] * found.distance;
+    }
+    return cost;
+  };
+  return parallel_reduce(metric.size(), 4096, Sum(), part, [](Sum& a, const Sum& b) { a += b; })
+      .value();
+}
+
+}  // namespace
+
+PamResult pam(const Metric& metric, Weights weights, RowIds start, const PamOptions& options) {
+  const Buffer<RowId> given(start.begin(), start.end());
+  return search(populate(metric, weights, weighted_rows(metric, weights)), {&given, 1}, options);
+}
+
+PamResult random_pam(const Metric& metric, Weights weights, Index starts, Random random,
+                     const PamOptions& options) {
+  const Buffer<RowId> rows = weighted_rows(metric, weights);
+  Buffer<RowId> shuffled = random.sample(std::ssize(rows), std::ssize(rows));
+  for (RowId& place : shuffled) place = rows[place];
+  std::vector<Buffer<RowId>> drawn;
+  for (Index start = 0; start < starts; ++start) {
+    checkpoint();
+    drawn.push_back(random_rows(metric.size(), weights, options.clusters, random.stream(start)));
+  }
+  return search(populate(metric, weights, std::move(shuffled)), drawn, options);
+}
+
+Buffer<RowId> clara(const Metric& metric, Weights weights, Random random,
+                    const ClaraOptions& options) {
+  const PamOptions to_the_end{.clusters = options.clusters,
+                              .eager = false,
+                              .max_iter = std::numeric_limits<RowId>::max(),
+                              .budget = options.budget};
+  const Buffer<RowId> no_start;
+  Stage stage("samples", options.samples);
+  Buffer<RowId> best;
+  double lowest = infinity;
+  for (Index draw = 0; draw < options.samples; ++draw, stage.advance()) {
+    const Population sample =
+        draw_sample(metric, weights, best, options.sample_size, random.stream(draw));
+    Buffer<RowId> medoids = search(sample, {&no_start, 1}, to_the_end).medoids;
+    if (const double cost = total_cost(metric, weights, medoids); best.empty() || cost < lowest) {
+      best = std::move(medoids);
+      lowest = cost;
+    }
+    if (sample.size() == metric.size()) break;
+  }
+  return best;
+}
+
+}  // namespace bosket

@@ -1,0 +1,238 @@
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from bosket import _core
+from bosket._estimator import continues_fit, fits, needs_fit
+from bosket._memory import require_memory
+from bosket._parameters import ARRAY, N_JOBS, NONE, RANDOM_STATE, Rule, integer, one_of, real
+from bosket._random import draw_seed
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._validation import read_rows, read_weights
+from bosket.model._lattice import Lattice
+from bosket.partition._means import MeansModel, finite_inertia
+
+_SHAPE = Rule(
+    "a pair of positive integers",
+    lambda value: ARRAY.allows(value) and len(value) == 2 and all(map(integer(1).allows, value)),
+)
+
+
+class Schedule(NamedTuple):
+    """The rate and the excess over `last_width` fall as 1 / (1 + seen / half_life)."""
+
+    rate: float
+    first_width: float
+    last_width: float
+    half_life: float
+    seen: float
+
+
+class SOM(MeansModel):
+    """A self-organising map: centres on a lattice, with similar ones side by side (Kohonen 1982).
+
+    A row's *winner* is its nearest neuron. In each epoch of `fit`, every neuron becomes the mean of
+    all rows, weighted by a Gaussian of the lattice distance to their winners. That neighbourhood
+    narrows from epoch to epoch. `partial_fit` moves the neurons after each row instead.
+
+    Parameters
+    ----------
+    shape : (int, int), default=(10, 10)
+        The rows and columns of the lattice.
+    topology : {"rectangular", "hexagonal"}, default="rectangular"
+    init : {"pca", "random"} or array of shape (n_neurons, n_features), default="pca"
+        Spread the lattice on the plane of the first two principal axes, or draw rows.
+    n_epochs : int, default=20
+    sigma : float, default=None
+        The first width of the neighbourhood, in steps of the lattice. None is a quarter of its
+        longer side.
+    final_sigma : float, default=0.7
+        The last width. Lower fits the rows more closely; higher keeps the map smoother.
+    learning_rate : float, default=0.5
+        For `partial_fit`: how much of the way to the first row its winner moves. The rate, and the
+        width's excess over `final_sigma`, fall as 1 / (1 + rows seen / (5 * n_neurons)).
+    random_state : int, RandomState or None, default=None
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_neurons, n_features)
+        The neurons, row by row of the lattice.
+    positions_ : ndarray of shape (n_neurons, 2)
+        Each neuron's place on the map, across and down.
+    u_matrix_ : ndarray of shape `shape`
+        Each neuron's mean distance to those that touch it. Ridges separate clusters.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's winner; after `partial_fit`, for its rows.
+    hits_ : ndarray of shape `shape`
+        The number, or weight, of those rows that each neuron wins.
+    inertia_ : float
+        The weighted sum of their squared distances to their winners.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> line = [[at] for at in range(100)]
+    >>> model = SOM((1, 4), random_state=0).fit(line)
+    >>> sorted(model.predict([[5], [40], [60], [95]]).tolist()), model.topographic_error(line)
+    ([0, 1, 2, 3], 0.0)
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "shape": _SHAPE,
+        "topology": one_of("rectangular", "hexagonal"),
+        "init": one_of("pca", "random") | ARRAY,
+        "n_epochs": integer(0),
+        "sigma": NONE | real(0, ends="()"),
+        "final_sigma": real(0, ends="()"),
+        "learning_rate": real(0, 1, ends="(]"),
+        "random_state": RANDOM_STATE,
+        "n_jobs": N_JOBS,
+    }
+    metric = "euclidean"
+
+    def __init__(
+        self,
+        shape: Sequence[int] = (10, 10),
+        *,
+        topology: str = "rectangular",
+        init: str | Data = "pca",
+        n_epochs: int = 20,
+        sigma: float | None = None,
+        final_sigma: float = 0.7,
+        learning_rate: float = 0.5,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.shape = shape
+        self.topology = topology
+        self.init = init
+        self.n_epochs = n_epochs
+        self.sigma = sigma
+        self.final_sigma = final_sigma
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @fits
+    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
+        """Train the map by the batch rule. A row of weight w counts as w rows; y is ignored."""
+        rows = read_rows(X, self)
+        weights = read_weights(sample_weight, rows.shape[0])
+        widths = np.geomspace(self.final_sigma, self._first_width, self.n_epochs)[::-1].tolist()
+        self.cluster_centers_ = self._train_batch(
+            rows, weights, self._first_neurons(rows, weights), widths
+        )
+        self._label(rows, weights)
+        self._seen = self.n_epochs * float(self.hits_.sum())
+        return self
+
+    @continues_fit
+    def partial_fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
+        """Train the map by the online rule, on the rows in their order, which should be random.
+
+        A row of weight w pulls as w copies would at one point of the schedule.
+        """
+        first = not hasattr(self, "cluster_centers_")
+        rows = read_rows(X, self, reset=first)
+        weights = read_weights(sample_weight, rows.shape[0])
+        if first:
+            self.cluster_centers_, self._seen = self._first_neurons(rows, weights), 0.0
+        elif self.hits_.shape != self._lattice[:2]:
+            raise ValueError(f"partial_fit cannot change shape, which was {self.hits_.shape}.")
+        schedule = Schedule(
+            self.learning_rate,
+            self._first_width,
+            self.final_sigma,
+            5 * self._lattice.size,
+            self._seen,
+        )
+        self.cluster_centers_ = self._train_online(rows, weights, self.cluster_centers_, schedule)
+        self._label(rows, weights)
+        self._seen += float(self.hits_.sum())
+        return self
+
+    @needs_fit
+    def quantization_error(self, X: Data, sample_weight: Data | None = None) -> float:
+        """The mean distance from the rows to their winners."""
+        _, _, squares = self._two_nearest(read_rows(X, self, reset=False))
+        return float(
+            np.average(np.sqrt(squares), weights=read_weights(sample_weight, len(squares)))
+        )
+
+    @needs_fit
+    def topographic_error(self, X: Data, sample_weight: Data | None = None) -> float:
+        """The share of the rows whose two nearest neurons do not touch, by a side or a corner."""
+        first, second, _ = self._two_nearest(read_rows(X, self, reset=False))
+        apart = ~self._lattice.touch(first, second)
+        return float(np.average(apart, weights=read_weights(sample_weight, len(apart))))
+
+    @property
+    @needs_fit
+    def positions_(self) -> Floats:
+        return self._lattice.positions
+
+    @property
+    @needs_fit
+    def u_matrix_(self) -> Floats:
+        lattice, neurons = self._lattice, self.cluster_centers_
+        one, other = lattice.touching_pairs()
+        gaps = np.linalg.norm(neurons[one] - neurons[other], axis=1)
+        ends = np.concatenate([one, other])
+        counts = np.maximum(np.bincount(ends, minlength=lattice.size), 1)
+        return (np.bincount(ends, np.tile(gaps, 2), lattice.size) / counts).reshape(lattice[:2])
+
+    @property
+    def _lattice(self) -> Lattice:
+        return Lattice(int(self.shape[0]), int(self.shape[1]), self.topology == "hexagonal")
+
+    @property
+    def _first_width(self) -> float:
+        return self.sigma or max(max(self.shape) / 4, self.final_sigma)
+
+    def _first_neurons(self, rows: Rows, weights: Floats | None) -> Floats:
+        lattice, d = self._lattice, rows.shape[1]
+        purpose = f"A map of {lattice.size:,} neurons in {d:,} columns"
+        require_memory(8 * 8 * lattice.size * (d + 4), purpose, "Use a smaller shape.")
+        if isinstance(self.init, str):
+            seed = draw_seed(self.random_state)
+            if self.init == "pca":
+                return lattice.spread(self._principal_plane(rows, weights, seed))
+            return self._observe(rows, weights).random_centers(lattice.size, seed)
+        if hasattr(self.init, "columns") and hasattr(self, "feature_names_in_"):
+            read_rows(self.init, self, reset=False, name="init")
+        given = read_rows(self.init, reset=False, name="init", accept_sparse=False)
+        if given.shape != (lattice.size, d):
+            raise ValueError(f"init must have shape {(lattice.size, d)}, not {given.shape}.")
+        return np.array(given, dtype=np.float64)
+
+    def _label(self, rows: Rows, weights: Floats | None) -> None:
+        self.labels_, inertia = self._observe(rows, weights).assign(self.cluster_centers_, True)
+        self.inertia_ = finite_inertia(inertia)
+        self.hits_ = np.bincount(self.labels_, weights, self._lattice.size).reshape(
+            self._lattice[:2]
+        )
+
+    def _principal_plane(self, rows: Rows, weights: Floats | None, seed: int) -> Floats:
+        return _core.principal_plane(self._loss.metric(rows), weights, seed)
+
+    def _train_batch(
+        self, rows: Rows, weights: Floats | None, neurons: Floats, widths: list[float]
+    ) -> Floats:
+        return _core.train_batch(self._loss.metric(rows), weights, self._lattice, neurons, widths)
+
+    def _train_online(
+        self, rows: Rows, weights: Floats | None, neurons: Floats, schedule: Schedule
+    ) -> Floats:
+        return _core.train_online(
+            self._loss.metric(rows), weights, self._lattice, neurons, schedule
+        )
+
+    def _two_nearest(self, rows: Rows) -> tuple[Integers, Integers, Floats]:
+        neurons = self.cluster_centers_
+        alike = sparse.csr_array(neurons) if sparse.issparse(rows) else neurons
+        return _core.two_nearest(self._loss.metric(rows), self._loss.metric(alike))

@@ -1,0 +1,138 @@
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bosket import _core
+from bosket._parameters import ARRAY, Rule, integer, one_of
+from bosket._random import draw_seed
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket.metrics._distance import MetricLike
+from bosket.partition._medoids import MedoidsModel
+
+
+class KMedoids(MedoidsModel):
+    """k of the rows, chosen to lower the sum of the distances to the nearest of them.
+
+    Both methods swap a medoid for another row until no swap lowers that sum. Time is quadratic in
+    the rows; beyond about 100,000 of them, use `CLARA`.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    metric : str or callable, default="euclidean"
+        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a square matrix.
+    metric_params : dict, default=None
+        `p` for "minkowski", or arguments for a callable.
+    method : {"fasterpam", "pam"}, default="fasterpam"
+        "pam" makes the best of all swaps, and of equally good ones that of the lowest row (Kaufman
+        and Rousseeuw 1990). "fasterpam" goes round the rows and makes each one's best swap at once
+        if it helps (Schubert and Rousseeuw 2021).
+    init : {"auto", "build", "random"} or array of row numbers, default="auto"
+        "build" adds the medoid that helps most, k times. "random" draws rows, and shuffles the
+        order in which all are tried. "auto" is "build" for "pam" and "random" for "fasterpam".
+    n_init : int, default=3
+        The number of random starts, of which the lowest inertia is kept. They share the distances.
+    max_iter : int, default=300
+        The most passes over the rows; "pam" makes one swap in each. 0 keeps the start.
+    working_memory : float, default=1024
+        The most MiB for stored distances, at two bytes each. Those that do not fit are computed
+        again in each pass. The result does not depend on it.
+    random_state : int, RandomState or None, default=None
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    medoid_indices_ : ndarray of shape (n_clusters,)
+        The row number of each cluster's medoid.
+    cluster_centers_ : ndarray or sparse matrix of shape (n_clusters, n_features)
+        Those rows of X.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest medoid.
+    inertia_ : float
+        The weighted sum of the distances to those medoids; they are not squared.
+    n_iter_ : int
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = KMedoids(2, method="pam").fit([[1], [2], [4], [20], [21], [29]])
+    >>> sorted(model.medoid_indices_.tolist()), model.inertia_
+    ([1, 4], 12.0)
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **MedoidsModel._rules,
+        "method": one_of("fasterpam", "pam"),
+        "init": one_of("auto", "build", "random") | ARRAY,
+        "n_init": integer(1),
+        "max_iter": integer(0),
+    }
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: MetricLike = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        method: str = "fasterpam",
+        init: str | Data = "auto",
+        n_init: int = 3,
+        max_iter: int = 300,
+        working_memory: float = 1024,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.method = method
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.working_memory = working_memory
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _find_medoids(self, rows: Rows, weights: Floats | None) -> Integers:
+        start, seed = np.empty(0, np.int32), None
+        if not isinstance(self.init, str):
+            start = self._read_start(rows.shape[0], weights)
+        elif self.init == "random" or (self.init, self.method) == ("auto", "fasterpam"):
+            seed = draw_seed(self.random_state)
+        medoids, self.n_iter_, converged = self._search(rows, weights, start, seed)
+        if not converged and self.max_iter > 0:
+            message = f"Swaps still helped after max_iter={self.max_iter} passes. Raise it."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return medoids
+
+    def _search(
+        self, rows: Rows, weights: Floats | None, start: Integers, seed: int | None
+    ) -> tuple[Integers, int, bool]:
+        """From random rows if there is a seed, else from `start`, or if it is empty from BUILD."""
+        return _core.pam(
+            self._distance.metric(rows),
+            weights,
+            self.n_clusters,
+            start,
+            random_starts=0 if seed is None else self.n_init,
+            seed=seed or 0,
+            eager=self.method == "fasterpam",
+            max_iter=self.max_iter,
+            budget=self._budget,
+        )
+
+    def _read_start(self, n_rows: int, weights: Floats | None) -> Any:
+        start = np.asarray(self.init)
+        if start.shape != (self.n_clusters,) or start.dtype.kind not in "iu":
+            raise ValueError(f"init must be n_clusters={self.n_clusters} row numbers.")
+        if start.min() < 0 or start.max() >= n_rows or len(set(start)) < len(start):
+            raise ValueError(f"init must be distinct row numbers from 0 to {n_rows - 1}.")
+        if weights is not None and not weights[start].all():
+            row = start[weights[start].argmin()]
+            raise ValueError(f"init has row {row}, whose sample_weight of 0 leaves it out.")
+        return start.astype(np.int32)

@@ -1,0 +1,126 @@
+"""What KMedoids and CLARA share: the model of medoids."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+
+from bosket import _core
+from bosket._estimator import Estimator, fits, needs_fit
+from bosket._memory import memory_limit, require_memory
+from bosket._parameters import DICT, N_JOBS, NONE, RANDOM_STATE, Rule, integer, real
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import read_weights
+from bosket.metrics._distance import METRIC, Distance, MetricLike
+from bosket.partition._means import finite_inertia
+
+
+class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_clusters": integer(1),
+        "metric": METRIC,
+        "metric_params": NONE | DICT,
+        "working_memory": real(0, ends="[]"),
+        "random_state": RANDOM_STATE,
+        "n_jobs": N_JOBS,
+    }
+
+    n_clusters: int
+    metric: MetricLike
+    metric_params: dict[str, Any] | None
+    working_memory: float
+
+    @fits
+    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
+        """Find the medoids of X; y is ignored.
+
+        A row of weight w counts as w rows, so one of weight 0 is never a medoid.
+        """
+        rows = self._distance.read(X, self)
+        weights = read_weights(sample_weight, rows.shape[0])
+        counted = rows.shape[0] if weights is None else np.count_nonzero(weights)
+        if counted < self.n_clusters:
+            which = "" if weights is None else ", of positive sample_weight,"
+            raise ValueError(
+                f"n_samples={counted}{which} should be >= n_clusters={self.n_clusters}."
+            )
+        self.medoid_indices_ = self._find_medoids(rows, weights)
+        self.cluster_centers_ = rows[self.medoid_indices_]
+        self.labels_, distances = self._assign(rows)
+        self.inertia_ = finite_inertia(self._total(distances, weights))
+
+        found = np.count_nonzero(np.bincount(self.labels_))
+        if found < self.n_clusters:
+            warnings.warn(
+                f"Some medoids coincide, so {found} of the {self.n_clusters} clusters have all the "
+                "rows. X may have too few distinct rows.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return self
+
+    def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The nearest medoid of each row, and of equally near ones the lowest.
+
+        On the training rows this is `labels_`. The model keeps the medoids and no other rows. With
+        "precomputed", X holds the distances to all training rows.
+        """
+        return self._assign(self._read(X))[0]
+
+    @needs_fit
+    def transform(self, X: Data) -> Floats:
+        """The distance from each row to each medoid."""
+        rows = self._read(X)
+        size = 8 * rows.shape[0] * len(self.medoid_indices_)
+        require_memory(size, "The matrix of distances", "Use predict, or transform X in parts.")
+        return _core.pairwise_distances(self._distance.metric(rows), self._medoids())
+
+    @needs_fit
+    def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
+        """The inertia of X about the fitted medoids, negated so that higher is better."""
+        _, distances = self._assign(self._read(X))
+        return -finite_inertia(self._total(distances, read_weights(sample_weight, len(distances))))
+
+    def _find_medoids(self, rows: Rows, weights: Floats | None) -> Integers:
+        raise NotImplementedError
+
+    def _assign(self, rows: Rows) -> tuple[Integers, Floats]:
+        labels, _, distances = _core.two_nearest(self._distance.metric(rows), self._medoids())
+        return labels, distances
+
+    def _total(self, distances: Floats, weights: Floats | None) -> float:
+        return _core.weighted_sum(distances, weights)
+
+    def _medoids(self) -> _core.Metric:
+        return self._distance.metric(self.cluster_centers_, self.medoid_indices_)
+
+    def _read(self, X: Data) -> Rows:
+        return self._distance.read(X, self, reset=False, like=self.cluster_centers_)
+
+    @property
+    def _distance(self) -> Distance:
+        return Distance.of(self.metric, params=self.metric_params)
+
+    @property
+    def _budget(self) -> float:
+        return min(self.working_memory * 2**20, memory_limit() / 2)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.medoid_indices_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
