@@ -11,6 +11,7 @@ void bind_partition(pybind11::module_& module);
 void bind_mixture(pybind11::module_& module);
 void bind_medoids(pybind11::module_& module);
 void bind_som(pybind11::module_& module);
+void bind_spectral(pybind11::module_& module);
 
 }  // namespace bosket
 
@@ -24,4 +25,5 @@ PYBIND11_MODULE(_core, module) {
   bosket::bind_mixture(module);
   bosket::bind_medoids(module);
   bosket::bind_som(module);
+  bosket::bind_spectral(module);
 }

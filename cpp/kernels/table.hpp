@@ -4,6 +4,7 @@
 
 #include "kernels/distance_tile.hpp"
 #include "kernels/gaussian.hpp"
+#include "kernels/laplacian.hpp"
 #include "kernels/leaf_scan.hpp"
 #include "kernels/nearest_center.hpp"
 #include "kernels/product.hpp"
@@ -48,6 +49,9 @@ struct Kernels {
   BOSKET_KERNEL(mirror_square);
   BOSKET_KERNEL(screen_swaps);
   BOSKET_KERNEL(pull_points);
+
+  BOSKET_KERNEL(apply_laplacian);
+  BOSKET_KERNEL(gaussian_affinities);
 };
 
 #undef BOSKET_KERNEL

@@ -10,6 +10,7 @@ from bosket.density import DBSCAN, HDBSCAN, OPTICS
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
 from bosket.model import SOM, GaussianMixture
 from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
+from bosket.spectral import SpectralClustering
 
 __all__ = [
     "CLARA",
@@ -24,6 +25,7 @@ __all__ = [
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
+    "SpectralClustering",
     "__version__",
     "crosscheck",
     "linkage",

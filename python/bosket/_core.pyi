@@ -182,3 +182,18 @@ def train_online(
     neurons: Floats,
     schedule: tuple[float, ...],
 ) -> Floats: ...
+
+# Graphs
+
+def gaussian_affinities(metric: Metric, gamma: float) -> Floats: ...
+def symmetrize(
+    neighbors: Integers, weights: Floats | None
+) -> tuple[Floats, Integers, Integers]: ...
+def lowest_spectrum(
+    affinities: Reals | SparseRows,
+    normalized: bool,
+    count: int,
+    seed: int,
+    tolerance: float,
+    max_iter: int,
+) -> tuple[Floats, Floats, int, bool]: ...

@@ -16,6 +16,7 @@ from bosket.reference._medoids import CLARA, KMedoids
 from bosket.reference._mixture import GaussianMixture
 from bosket.reference._optics import OPTICS
 from bosket.reference._som import SOM
+from bosket.reference._spectral import SpectralClustering
 
 __all__ = [
     "CLARA",
@@ -30,6 +31,7 @@ __all__ = [
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
+    "SpectralClustering",
     "linkage",
     "pairwise_distances",
 ]

@@ -1,0 +1,95 @@
+#include "spectral/laplacian.hpp"
+
+#include "kernels/table.hpp"
+#include "spectral/symmetric_eigen.hpp"
+
+namespace bosket {
+
+Laplacian::Laplacian(Edges edges, Vector masses)
+    : edges_(std::move(edges)), degrees_(size()), masses_(std::move(masses)) {
+  parallel_blocks(size(), block_for(edges_.per_node()), [&](Index begin, Index end) {
+    for (Index node = begin; node < end; ++node) {
+      double degree = 0;
+      edges_.for_each(node, [&](RowId, double weight) { degree += weight; });
+      degrees_[node] = degree;
+    }
+  });
+  if (masses_.size() == 0) masses_ = degrees_;
+  set_shift(0x1p-42 * norm());
+}
+
+void Laplacian::set_shift(double shift) {
+  constexpr double damping = 0.8;
+  shift_ = shift;
+  leaks_ = shift * masses_;
+  steps_ = damping / (degrees_ + leaks_).array();
+}
+
+Laplacian Laplacian::coarsened(const Edges& members, RowIds group_of) const {
+  const Index groups = members.nodes();
+  Vector masses = Vector::Zero(groups);
+  for (Index node = 0; node < size(); ++node) masses[group_of[node]] += masses_[node];
+
+  struct Tally {
+    std::vector<double> weights;
+    std::vector<RowId> met;
+  };
+  PerThread<Tally> tallies;
+  const auto list = [&](Index group, auto emit) {
+    auto& [weights, met] = tallies.local();
+    weights.resize(groups);
+    met.resize(groups + 1);
+    Index count = 0;
+    members.for_each(group, [&](RowId node, double) {
+      if (edges_.per_node() > 1024) checkpoint();
+      edges_.for_each(node, [&](RowId neighbor, double weight) {
+        const RowId other = met[count] = group_of[neighbor];
+        count += weights[other] == 0;
+        weights[other] += weight;
+      });
+    });
+    for (const RowId other : std::span(met).first(count)) {
+      if (const double weight = std::exchange(weights[other], 0); other != group)
+        emit(other, weight);
+    }
+  };
+  Laplacian coarse(Edges::assemble(groups, 4 * edges_.size() / groups, list), std::move(masses));
+  coarse.set_shift(shift_);
+  return coarse;
+}
+
+void Laplacian::apply(const Block& x, Block& out, const double* b, const double* steps) const {
+  const kernel::LaplacianRows rows{.starts = edges_.starts.data(),
+                                   .neighbors = edges_.neighbors.data(),
+                                   .weights = edges_.weights.data(),
+                                   .leaks = leaks_.data(),
+                                   .width = x.width(),
+                                   .x = x.data(),
+                                   .out = out.data(),
+                                   .b = b,
+                                   .steps = steps};
+  parallel_blocks(size(), block_for(edges_.per_node() * x.width() / 4),
+                  [&](Index begin, Index end) { kernels().apply_laplacian(rows, begin, end); });
+}
+
+void Laplacian::relax(const Block& b, Block& out) const {
+  out.for_each_row([&](Index node) { out[node] = steps_[node] * b[node]; });
+}
+
+Eigenpairs Laplacian::all_pairs() const {
+  // In terms of v = M^(1/2) u the problem is an ordinary one. The constant's eigenvalue is raised
+  // above all others, so that it cannot mix with those that are zero to within rounding.
+  const Vector roots = masses_.cwiseSqrt(), constant = roots.stableNormalized();
+  Matrix matrix = 2 * norm() * constant * constant.transpose();
+  for (Index node = 0; node < size(); ++node) {
+    matrix(node, node) += degrees_[node] / masses_[node];
+    edges_.for_each(node, [&](RowId other, double weight) {
+      matrix(node, other) -= weight / (roots[node] * roots[other]);
+    });
+  }
+  const auto [values, vectors] = symmetric_eigen(std::move(matrix));
+  return {values.head(size() - 1),
+          roots.cwiseInverse().asDiagonal() * vectors.topRows(size() - 1).transpose()};
+}
+
+}  // namespace bosket

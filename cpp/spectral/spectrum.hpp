@@ -1,0 +1,26 @@
+// The low end of the spectrum of any graph's Laplacian.
+#pragma once
+
+#include <variant>
+
+#include "spectral/lobpcg.hpp"
+
+namespace bosket {
+
+// A symmetric matrix without negative entries. Its diagonal is ignored, and so are entries under
+// 1e-250 of the largest, or under 1e-300.
+using Affinities = std::variant<DenseRows, SparseRows>;
+
+struct Spectrum : Eigenpairs {
+  Index components;
+};
+
+// The `count` lowest solutions of L u = lambda M u, where M is D if `normalized` and otherwise I.
+// An isolated node has a mass of 1.
+//
+// Each connected component is solved alone. Their constant vectors come first, with an eigenvalue
+// of exactly 0: the larger components first, and then that of the lower row.
+Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index count, Random random,
+                         const SolverOptions& options);
+
+}  // namespace bosket

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/matrix.hpp"
+
+namespace bosket {
+
+struct Eigensystem {
+  Vector values;   // ascending
+  Matrix vectors;  // orthonormal, one to a row
+};
+
+// Householder's reduction and the implicit QR algorithm. Unlike Eigen's own, it can be interrupted.
+Eigensystem symmetric_eigen(Matrix matrix);
+
+}  // namespace bosket

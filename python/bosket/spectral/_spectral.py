@@ -1,0 +1,263 @@
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from bosket import _core
+from bosket._estimator import fits
+from bosket._memory import require_memory
+from bosket._parameters import (
+    CALLABLE,
+    DICT,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    VERBOSE,
+    Rule,
+    integer,
+    one_of,
+    real,
+)
+from bosket._random import draw_seed
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._validation import sparse_view
+from bosket.metrics._distance import METRIC, MetricLike
+from bosket.partition import KMeans
+from bosket.spectral import _rounding as rounding
+from bosket.spectral._affinity import NEIGHBOR_GRAPHS, GraphClusterer
+
+
+class Spectrum(NamedTuple):
+    values: Floats
+    vectors: Floats
+    components: int
+    converged: bool
+
+
+def _only(default: int) -> Rule:
+    return Rule(
+        f"{default}, as there is no polynomial or sigmoid affinity",
+        lambda value: real(default, default, ends="[]").allows(value),
+    )
+
+
+class SpectralClustering(GraphClusterer):
+    """Clusters of any shape, from the lowest eigenvectors of a Laplacian (von Luxburg 2007).
+
+    Rows are the nodes of a graph with weights W and degrees D, and its Laplacian is L = D - W. Each
+    row is placed at its entries in the eigenvectors, and those points are clustered. Clusters are
+    numbered by their first row.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        "auto" takes the number, up to 10 and further while the last is best, after which the
+        eigenvalues grow by the largest factor; or 1, if no factor reaches 2.5.
+    eigen_solver
+        Accepted for scikit-learn's sake and ignored: the solver is chosen from the graph.
+    n_components : int, default=None
+        The number of eigenvectors. None is `n_clusters`.
+    random_state : int, RandomState or None, default=None
+    n_init : int, default=10
+        The starts of k-means.
+    gamma : float, default=1.0
+        For "rbf", in one over the squared unit of X.
+    affinity : str or callable, default="rbf"
+        "rbf" is exp(-gamma d^2) for every pair, in quadratic memory. "nearest_neighbors" is 1 for
+        mutual neighbours and 1/2 for one-sided ones. "self_tuning" multiplies that by
+        exp(-d^2 / (s s')), where s is a row's distance to its seventh neighbour. X may also be the
+        matrix W ("precomputed") or distances ("precomputed_nearest_neighbors"), dense or sparse. A
+        callable gives the affinity of two rows.
+    n_neighbors : int, default=10
+        A row counts as its own first neighbour. Of equally near rows the lowest are taken.
+    eigen_tol : float or "auto", default="auto"
+        The largest residual, relative to the eigenvalues sought. "auto" is 1e-6.
+    assign_labels : {"kmeans", "discretize", "cluster_qr"}, default="kmeans"
+        The last two make a cluster for each eigenvector.
+    degree, coef0
+        Only their defaults are allowed.
+    kernel_params : dict, default=None
+        Arguments for a callable affinity.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+    verbose : bool, default=False
+        Whether to print the graph's components and eigenvalues.
+    laplacian : {"random_walk", "symmetric", "unnormalized"}, default="random_walk"
+        Solve L u = lambda D u (Shi and Malik), the same with each point scaled to unit length (Ng,
+        Jordan and Weiss), or L u = lambda u.
+    metric : str or callable, default="euclidean"
+        The distance d: any metric of `bosket.metrics.pairwise_distances`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+    n_clusters_ : int
+    embedding_ : ndarray of shape (n_samples, n_components)
+    eigenvalues_ : ndarray
+        Ascending: those of the embedding and the next one; after "auto", all that were compared.
+    affinity_matrix_ : ndarray or sparse matrix of shape (n_samples, n_samples)
+        W. Its diagonal has no effect.
+    n_connected_components_ : int
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = SpectralClustering(2, random_state=0).fit([[0], [1], [2], [6], [7]])
+    >>> model.labels_.tolist(), model.eigenvalues_.round(2).tolist()
+    ([0, 0, 0, 1, 1], [0.0, 0.0, 1.05])
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_clusters": integer(1) | one_of("auto"),
+        "eigen_solver": NONE | one_of("arpack", "lobpcg", "amg"),
+        "n_components": NONE | integer(1),
+        "random_state": RANDOM_STATE,
+        "n_init": integer(1),
+        "gamma": real(0),
+        "affinity": one_of("rbf", *NEIGHBOR_GRAPHS, "precomputed") | CALLABLE,
+        "n_neighbors": integer(1),
+        "eigen_tol": real(0) | one_of("auto"),
+        "assign_labels": one_of("kmeans", "discretize", "cluster_qr"),
+        "degree": _only(3),
+        "coef0": _only(1),
+        "kernel_params": NONE | DICT,
+        "n_jobs": N_JOBS,
+        "verbose": VERBOSE,
+        "laplacian": one_of("random_walk", "symmetric", "unnormalized"),
+        "metric": METRIC,
+    }
+    _kmeans: ClassVar[type[KMeans]] = KMeans
+    _most_steps = 1000
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        eigen_solver: str | None = None,
+        n_components: int | None = None,
+        random_state: RandomStateLike = None,
+        n_init: int = 10,
+        gamma: float = 1.0,
+        affinity: str | Callable[..., float] = "rbf",
+        n_neighbors: int = 10,
+        eigen_tol: float | str = "auto",
+        assign_labels: str = "kmeans",
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        laplacian: str = "random_walk",
+        metric: MetricLike = "euclidean",
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.eigen_solver = eigen_solver
+        self.n_components = n_components
+        self.random_state = random_state
+        self.n_init = n_init
+        self.gamma = gamma
+        self.affinity = affinity
+        self.n_neighbors = n_neighbors
+        self.eigen_tol = eigen_tol
+        self.assign_labels = assign_labels
+        self.degree = degree
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.laplacian = laplacian
+        self.metric = metric
+
+    @fits
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Find the clusters of X; y is ignored."""
+        graph = self.affinity_matrix_ = self._read_graph(X)
+        for name, value in (("n_clusters", self.n_clusters), ("n_components", self.n_components)):
+            if not isinstance(value, str | None) and value > graph.shape[0]:
+                raise ValueError(f"n_samples={graph.shape[0]} should be >= {name}={value}.")
+        random = check_random_state(self.random_state)
+        seed = draw_seed(random)
+        if isinstance(self.n_clusters, str):
+            self.n_clusters_, spectrum = self._find_gap(graph, seed)
+        else:
+            self.n_clusters_ = self.n_clusters
+            spectrum = self._spectrum(graph, self.n_components or self.n_clusters, seed)
+        self.eigenvalues_, self.n_connected_components_ = spectrum.values, spectrum.components
+
+        used = self.n_components or self.n_clusters_
+        self._report(spectrum, used)
+        vectors = spectrum.vectors[:, :used]
+        vectors = vectors * np.where(vectors.max(axis=0) < -vectors.min(axis=0), -1, 1)
+        self.embedding_ = rounding.unit_rows(vectors) if self.laplacian == "symmetric" else vectors
+        self.labels_ = rounding.numbered_by_first_row(self._assign(self.embedding_, random))
+        return self
+
+    def _find_gap(self, graph: Rows, seed: int) -> tuple[int, Spectrum]:
+        most = max(10, self.n_components or 0)
+        while True:
+            spectrum = self._spectrum(graph, most, seed)
+            k = rounding.eigengap(spectrum.values)
+            if k < most or len(spectrum.values) == graph.shape[0]:
+                return k, spectrum
+            most = max(2 * most, spectrum.components + 1)
+
+    def _spectrum(self, graph: Rows, used: int, seed: int) -> Spectrum:
+        """One pair more than will be used, to show the gap."""
+        n = graph.shape[0]
+        count = min(used + 1, n)
+        purpose = f"Finding {count:,} eigenvectors of {n:,} rows"
+        require_memory(
+            10 * 8 * n * (count + 8), purpose, "Use fewer clusters, or a sample of the rows."
+        )
+        return self._solve(graph, count, seed)
+
+    def _solve(self, graph: Rows, count: int, seed: int) -> Spectrum:
+        return Spectrum(
+            *_core.lowest_spectrum(
+                sparse_view(graph) if sparse.issparse(graph) else graph,
+                normalized=self.laplacian != "unnormalized",
+                count=count,
+                seed=seed,
+                tolerance=1e-6 if isinstance(self.eigen_tol, str) else self.eigen_tol,
+                max_iter=self._most_steps,
+            )
+        )
+
+    def _assign(self, embedding: Floats, random: np.random.RandomState) -> Integers:
+        points = embedding / abs(embedding).max()
+        if self.assign_labels == "cluster_qr":
+            return rounding.cluster_qr(points)
+        if self.assign_labels == "discretize":
+            return rounding.discretize(points, random)
+        kmeans = self._kmeans(
+            self.n_clusters_, n_init=self.n_init, random_state=random, n_jobs=self.n_jobs
+        )
+        return kmeans.fit(points).labels_
+
+    def _report(self, spectrum: Spectrum, used: int) -> None:
+        values = spectrum.values
+        if self.verbose:
+            shown = ", ".join(f"{value:.4g}" for value in values)
+            print(f"Connected components: {spectrum.components}. Lowest eigenvalues: {shown}")
+        if not spectrum.converged:
+            message = (
+                f"The eigenvectors did not converge in {self._most_steps} steps, so the clusters "
+                "may be wrong. A higher eigen_tol accepts rougher ones."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        elif 1 < used < len(values) and values[used] - values[used - 1] <= 1e-9 * values[used]:
+            remedy = "lower gamma" if self.affinity == "rbf" else "raise n_neighbors"
+            remedy = "add edges" if self.affinity == "precomputed" else remedy
+            cause = (
+                f"The graph falls into more than {used} parts. Raise n_clusters, or {remedy}"
+                if values[used] == 0
+                else f"Eigenvalues {used} and {used + 1} are equal. Try another n_clusters"
+            )
+            warnings.warn(
+                f"The clusters are one choice of many. {cause}.", UserWarning, stacklevel=4
+            )

@@ -1,0 +1,3 @@
+from case import Case
+
+CASES = {"SpectralClustering": Case({"n_clusters": 3, "affinity": "nearest_neighbors"})}
