@@ -1,6 +1,7 @@
 #include "kernels/gaussian.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/elementary.hpp"
 
@@ -27,12 +28,12 @@ Doubles centred(const double* rows, const double* origin, Index dimension, int v
 
 // Adds the squares of the whitened coordinates [first, first + Count).
 template <int Count>
-[[gnu::always_inline]] inline void add_whitened(const double* rows, const Gaussian& gaussian,
-                                                Index dimensions, Index first, Strip& squares) {
+void add_whitened(const double* rows, const Gaussian& gaussian, Index dimensions, Index first,
+                  Strip& squares) {
   Strip whitened[Count] = {};
-  const auto add_term = [&](Index dimension, int skipped) __attribute__((always_inline)) {
+  const auto add_term = [&](Index dimension, int skipped) {
     const double* factors = gaussian.whitening + dimension * dimensions + first;
-    unrolled<abreast>([&](int vector) __attribute__((always_inline)) {
+    unrolled<abreast>([&](int vector) {
       const Doubles offset = centred(rows, gaussian.mean, dimension, vector);
       unrolled<Count>([&](int at) {
         if (at < skipped) return;
@@ -41,7 +42,7 @@ template <int Count>
     });
   };
   for (Index dimension = 0; dimension < first; ++dimension) add_term(dimension, 0);
-  unrolled<Count>([&](int at) __attribute__((always_inline)) {
+  unrolled<Count>([&](int at) {
     add_term(first + at, at);
     unrolled<abreast>([&](int vector) {
       squares[vector] = multiply_add(whitened[at][vector], whitened[at][vector], squares[vector]);
@@ -51,7 +52,8 @@ template <int Count>
 
 // Few dimensions: all sums fit in registers.
 template <int Dimensions>
-void add_few_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums) {
+[[gnu::flatten]] void add_few_moments(const GaussianBlock& block, const double* shares,
+                                      const MomentSums& sums) {
   Doubles mass = {}, first[Dimensions] = {}, second[Dimensions][Dimensions] = {};
   for (Index row = 0; row < block.count; row += width) {
     const Doubles share = load(shares + row);
@@ -92,46 +94,50 @@ void add_diagonal_moments(const GaussianBlock& block, const double* shares,
   }
 }
 
-// Many dimensions: the rows that matter are packed, and multiplied with themselves.
+template <class T>
+void pack_row(const T* __restrict row, const double* __restrict origin, Index dimensions,
+              double root, double* __restrict packed, double* __restrict first) {
+  for (Index column = 0; column < dimensions; ++column) {
+    packed[column] = root * (row[column] - origin[column]);
+    first[column] += root * packed[column];
+  }
+}
+
+// Many dimensions: the rows that matter are packed, each times the root of its share, and that
+// matrix is multiplied with itself.
 void add_many_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums,
-                      double* scratch) {
+                      double* packed) {
   const Index dimensions = block.table.columns, stride = round_up(dimensions, column_run);
-  const double negligible = 0x1p-64 * *std::max_element(shares, shares + block.count);
+  Doubles mass = {}, largest = {};
+  for (Index row = 0; row < block.count; row += width) {
+    mass += load(shares + row);
+    largest = max(largest, load(shares + row));
+  }
+  *sums.mass += sum_lanes(mass);
+  double negligible = 0;
+  unrolled<width>([&](int lane) { negligible = max(negligible, 0x1p-64 * largest[lane]); });
+
   std::int32_t kept[gaussian_block];
   Index count = 0;
   for (std::int32_t row = 0; row < block.count; ++row) {
     kept[count] = row;
     count += shares[row] > negligible;
   }
-
-  double* const offsets = scratch;
-  double* const weighted = scratch + count * stride;
-  double mass = 0;
   block.table.values.visit([&](const auto* values) {
     for (Index at = 0; at < count; ++at) {
-      const auto* __restrict row = values + (block.first + kept[at]) * dimensions;
-      const double* __restrict origin = sums.origin;
-      double* __restrict offset = offsets + at * stride;
-      double* __restrict term = weighted + at * stride;
-      double* __restrict first = sums.first;
-      const double share = shares[kept[at]];
-      mass += share;
-      for (Index column = 0; column < dimensions; ++column) {
-        offset[column] = row[column] - origin[column];
-        first[column] += term[column] = share * offset[column];
-      }
+      pack_row(values + (block.first + kept[at]) * dimensions, sums.origin, dimensions,
+               std::sqrt(shares[kept[at]]), packed + at * stride, sums.first);
     }
   });
-  *sums.mass += mass;
 
   for (Index top = 0; top < dimensions; top += column_run) {
     add_product({.rows = std::min(column_run, dimensions - top),
                  .depth = count,
                  .columns = top + column_run,
-                 .left = weighted + top,
+                 .left = packed + top,
                  .row_step = 1,
                  .depth_step = stride,
-                 .right = offsets,
+                 .right = packed,
                  .right_stride = stride,
                  .out = sums.second + top * stride,
                  .out_stride = stride});
@@ -153,7 +159,9 @@ void fill_panel(const GaussianBlock& block) {
   });
 }
 
-void log_densities(const GaussianBlock& block, const Gaussian& given, double* out) {
+// Flattened, or some of the nested lambdas stay calls and their vectors go to memory.
+[[gnu::flatten]] void log_densities(const GaussianBlock& block, const Gaussian& given,
+                                    double* out) {
   const Gaussian gaussian = given;
   with_dimensions(
       block.table.columns, [&, count = block.count, panel = block.panel](auto dimensions) {
@@ -185,8 +193,8 @@ void log_densities(const GaussianBlock& block, const Gaussian& given, double* ou
       });
 }
 
-void share_out(Index components, Index count, const double* weights, double* shares,
-               double* log_totals) {
+[[gnu::flatten]] void share_out(Index components, Index count, const double* weights,
+                                double* shares, double* log_totals) {
   for (Index row = 0; row < count; row += abreast * width) {
     const auto for_each_share = [&](auto visit) {
       for (Index component = 0; component < components; ++component) {

@@ -45,7 +45,7 @@ struct MomentSums {
   double* second;
 };
 
-// `shares` is zero beyond the block's rows. `scratch` holds two rows of `second` for each of them.
+// `shares` is zero beyond the block's rows. `scratch` holds a row of `second` for each of them.
 // A row may be left out whose share is under 2^-64 of the block's largest, so that all of them
 // together weigh less than the rounding of `mass`.
 void add_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums,

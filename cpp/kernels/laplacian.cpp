@@ -41,7 +41,7 @@ void apply_to_run(const LaplacianRows& rows, Index node, Index column) {
 
 }  // namespace
 
-void apply_laplacian(const LaplacianRows& given, Index begin, Index end) {
+[[gnu::flatten]] void apply_laplacian(const LaplacianRows& given, Index begin, Index end) {
   constexpr int run = column_run / lanes<double>, long_run = std::max(run, 2);
   const LaplacianRows rows = given;
   for (Index node = begin; node < end; ++node) {

@@ -6,7 +6,7 @@ namespace bosket::kernel {
 namespace {
 
 template <int Rows, int Vectors>
-void add_tile(const Product& product, Index row, Index column) {
+[[gnu::flatten]] void add_tile(const Product& product, Index row, Index column) {
   Vec<double> totals[Rows][Vectors] = {};
   const double* left = product.left + row * product.row_step;
   const double* right = product.right + column;

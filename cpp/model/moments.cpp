@@ -53,7 +53,7 @@ class Block {
 
   void add_to(Moments& moments, bool diagonal, const Matrix& origins) {
     if (!diagonal) {
-      scratch_.resize(2 * gaussian_block * round_up(origins.cols(), kernel::column_run), 0.0);
+      scratch_.resize(gaussian_block * round_up(origins.cols(), kernel::column_run), 0.0);
     }
     for (Index at = 0; at < origins.rows(); ++at) {
       if (moments.seconds.cols() > light_block) checkpoint();

@@ -2,7 +2,6 @@
 
 #include "base/parallel.hpp"
 #include "kernels/table.hpp"
-#include "metric/precomputed.hpp"
 
 namespace bosket {
 namespace {
@@ -50,16 +49,15 @@ void CoarseMatrix::fill(Index number, Index begin, Index end, std::uint32_t* pan
   }
 }
 
+// Each pair is computed once.
 void CoarseMatrix::fill_kept() {
-  // A user's matrix need be symmetric only to within rounding.
-  const bool symmetric = !dynamic_cast<const PrecomputedMetric*>(&metric_);
   const auto square = [&](Index number, Index other) {
     return &words_[number * panel_size_ + other * panel_width * panel_words];
   };
   Stage stage("distances", kept_);
   parallel_for(kept_, [&](Index number) {
-    fill(number, symmetric ? number * panel_width : 0, std::ssize(rows_), square(number, 0));
-    for (Index other = number + 1; symmetric && other < kept_; ++other) {
+    fill(number, number * panel_width, std::ssize(rows_), square(number, 0));
+    for (Index other = number + 1; other < kept_; ++other) {
       kernels().mirror_square(square(number, other), square(other, number));
     }
     stage.advance();

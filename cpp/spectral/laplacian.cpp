@@ -15,7 +15,7 @@ Laplacian::Laplacian(Edges edges, Vector masses)
     }
   });
   if (masses_.size() == 0) masses_ = degrees_;
-  set_shift(0x1p-42 * norm());
+  set_shift(resolution());
 }
 
 void Laplacian::set_shift(double shift) {

@@ -32,6 +32,9 @@ class Laplacian {
   // At least the largest eigenvalue.
   double norm() const { return 2 * (degrees_.array() / masses_.array()).maxCoeff(); }
 
+  // Smaller eigenvalues than this are zero for all that float64 can tell.
+  double resolution() const { return 64 * unit_roundoff * norm(); }
+
   void multiply(const Block& x, Block& out) const { apply(x, out, nullptr, nullptr); }
   void residual(const Block& x, const Block& b, Block& out) const {
     apply(x, out, b.data(), nullptr);

@@ -76,7 +76,8 @@ class Search {
   Block directions_;
   Block images_;
   Block::Row values_;
-  // The columns of estimates and steps in use, bar the constant, and A's projection on them.
+  // The columns of estimates and steps in use, bar the constant, and A's projection on them, of
+  // which the upper triangle counts.
   std::vector<Index> known_;
   Matrix projection_;
 };
@@ -147,7 +148,14 @@ Block::Row Search::measure_residuals() {
     images_[node][0] = 0;
     return images_[node].square() * (1 / masses[node]);
   };
-  return images_.sum_rows(square).sqrt();
+  const Block::Row lengths = images_.sum_rows(square).sqrt();
+
+  // Were the projection right, the residuals would be orthogonal to the space. Left alone, the
+  // rounding of the first steps would drown eigenvalues that are tiny beside it.
+  const auto columns = std::span(known_).first(std::min(width_ - 1, std::ssize(known_)));
+  const Matrix errors = inner_products({&estimates_, &steps_}, images_)(known_, columns);
+  projection_.topRows(errors.cols()) += errors.transpose();
+  return lengths;
 }
 
 }  // namespace
@@ -157,7 +165,13 @@ Index block_width(Index count) { return round_up(3 + count + count / 5, kernel::
 Eigenpairs lobpcg(const Laplacian& laplacian, Index count, Random random,
                   const SolverOptions& options) {
   const Index width = block_width(count);
-  const double rounding = 64 * unit_roundoff * laplacian.norm();
+  // What rounding leaves of a residual grows with the terms in a node's sum.
+  const std::span starts(laplacian.edges().starts);
+  const Index most_edges = std::transform_reduce(
+      starts.begin() + 1, starts.end(), starts.begin(), Index{0},
+      [](Index a, Index b) { return std::max(a, b); }, std::minus());
+  const double rounding =
+      laplacian.resolution() * std::sqrt(1 + static_cast<double>(most_edges) / 16);
   Search search(laplacian, width, random);
   Stage stage("eigenvectors", options.max_iter);
   bool converged = false;
@@ -169,8 +183,8 @@ Eigenpairs lobpcg(const Laplacian& laplacian, Index count, Random random,
     const Block::Row& values = search.values();
     const double scale = std::min(values[count], values[width - 1] - values[1]);
     const double residual = search.measure_residuals().segment(1, count).maxCoeff();
-    converged = residual <= options.tolerance * scale + rounding;
-    if (getenv("TRACE")) printf("%ld %g %g %g\n", step, residual, scale, values[1]);
+    const bool all_zero = values[count] - laplacian.shift() <= laplacian.resolution();
+    converged = all_zero || residual <= options.tolerance * scale + rounding;
   }
   return {search.values().segment(1, count) - laplacian.shift(),
           Matrix::Map(search.estimates().data(), laplacian.size(), width).middleCols(1, count),

@@ -116,8 +116,7 @@ Eigenpairs solve_component(const Graph& graph, RowIds nodes, RowIds place_of, do
                          : lobpcg(laplacian, count, random, options);
   pairs.values.conservativeResize(count);
   pairs.vectors.conservativeResize(size, count);
-  pairs.values =
-      (pairs.values.array() > 64 * unit_roundoff * laplacian.norm()).select(pairs.values, 0);
+  pairs.values = (pairs.values.array() > laplacian.resolution()).select(pairs.values, 0);
   if (normalized) {
     restore_faint_nodes(laplacian, pairs);
     pairs.vectors *= std::sqrt(unit);

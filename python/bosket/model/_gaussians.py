@@ -43,8 +43,10 @@ class Mixture(NamedTuple):
         spreads = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}
         return int(k - 1 + k * d + spreads[self.kind] + 2 * self.has_noise)
 
-    def in_box(self, box: Floats) -> "Mixture":
-        """With the noise spread evenly between two corners."""
+    def in_box(self, box: Floats | None) -> "Mixture":
+        """With the noise, if there is any, spread evenly between two corners."""
+        if box is None:
+            return self
         return self._replace(noise_log_density=-float(np.log(box[1] - box[0]).sum()))
 
     def shaped(self, values: Floats) -> Floats:

@@ -32,6 +32,8 @@ from bosket.model._density import MixtureDensity, weighted_total
 from bosket.model._gaussians import CollapseError, Mixture
 from bosket.partition import KMeans
 
+_PILOT_STEPS = 20
+
 
 @dataclass(frozen=True)
 class _Run:
@@ -278,8 +280,8 @@ class GaussianMixture(MixtureDensity):
     ) -> Mixture:
         kind, d = self.covariance_type, rows.shape[1]
         if any(given is None for given in self._given_start):
-            shares, means, covariances = self._guess(rows, weights, k, random)
-            shares = gaussians.with_noise(shares) if self.noise else shares
+            counted = self._without_noise(rows, weights, k, random) if self.noise else weights
+            _, shares, means, covariances, _ = self._guess(rows, counted, k, random)
         if self.weights_init is not None:
             shares = gaussians.read_starting_weights(self.weights_init, k, noise=self.noise)
         if self.means_init is not None:
@@ -288,14 +290,37 @@ class GaussianMixture(MixtureDensity):
             means = gaussians.read_start(self.means_init, "means_init", (k, d))
         if self.precisions_init is not None:
             covariances = gaussians.read_starting_precisions(self.precisions_init, kind, k, d)
-        start = Mixture(kind, shares, means, covariances)
-        return start if self.noise_box_ is None else start.in_box(self.noise_box_)
+        return Mixture(kind, shares, means, covariances).in_box(self.noise_box_)
+
+    def _without_noise(
+        self, rows: Rows, weights: Floats | None, k: int, random: np.random.RandomState
+    ) -> Floats | None:
+        """The weights, less those of the rows that are noise even with Gaussians to spare.
+
+        A start from all rows would spend Gaussians on the noise, and EM seldom wins them back.
+        """
+        data = self._observe(rows, weights)
+        try:
+            pilot = self._guess(rows, weights, min(2 * k + 2, len(rows)), random)
+            estimates, _, _ = data.em(pilot, _PILOT_STEPS, 0, self.reg_covar, -math.inf)
+            labels, _, _ = data.posterior(pilot.updated(estimates), False)
+        except CollapseError:
+            return weights
+        kept = np.where(labels < 0, 0, 1.0 if weights is None else weights)
+        return kept if np.count_nonzero(kept) > k * rows.shape[1] else weights
 
     def _guess(
         self, rows: Rows, weights: Floats | None, k: int, random: np.random.RandomState
+    ) -> Mixture:
+        """The start of `init_params`."""
+        shares, means, covariances = self._estimate(rows, weights, k, draw_seed(random))
+        shares = gaussians.with_noise(shares) if self.noise else shares
+        return Mixture(self.covariance_type, shares, means, covariances).in_box(self.noise_box_)
+
+    def _estimate(
+        self, rows: Rows, weights: Floats | None, k: int, seed: int
     ) -> tuple[Floats, Floats, Floats]:
-        """The weights, means and covariances of `init_params`."""
-        kind, ridge, seed = self.covariance_type, self.reg_covar, draw_seed(random)
+        kind, ridge = self.covariance_type, self.reg_covar
         if self.init_params == "random":
             return self._observe(rows, weights).at_random(k, seed, kind, ridge)
         kmeans = self._kmeans()
@@ -309,12 +334,9 @@ class GaussianMixture(MixtureDensity):
                 centers, kmeans.max_iter, kmeans._tolerance(points)
             )
         elif ridge > 0:
-            return (
-                np.full(k, 1 / k),
-                centers,
-                gaussians.round_covariances(kind, *centers.shape, ridge),
-            )
-        else:  # the first step from Gaussians that narrow
+            narrow = gaussians.round_covariances(kind, k, rows.shape[1], ridge)
+            return np.full(k, 1 / k), centers, narrow
+        else:  # where the first step from ever narrower Gaussians leads
             labels, _ = points.assign(centers, with_inertia=False)
         return self._observe(rows, weights).from_labels(labels, centers, kind, ridge)
 

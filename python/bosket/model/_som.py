@@ -16,7 +16,7 @@ from bosket.partition._means import MeansModel, finite_inertia
 
 _SHAPE = Rule(
     "a pair of positive integers",
-    lambda value: ARRAY.allows(value) and len(value) == 2 and all(map(integer(1).allows, value)),
+    lambda value: np.array(value, object).shape == (2,) and all(map(integer(1).allows, value)),
 )
 
 

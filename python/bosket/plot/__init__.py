@@ -2,10 +2,16 @@
 
 from bosket.plot._clusters import clusters
 from bosket.plot._dendrogram import dendrogram
+from bosket.plot._eigenvalues import eigenvalues
+from bosket.plot._mixture import mixture
 from bosket.plot._reachability import reachability
+from bosket.plot._som import u_matrix
 
 __all__ = [
     "clusters",
     "dendrogram",
+    "eigenvalues",
+    "mixture",
     "reachability",
+    "u_matrix",
 ]

@@ -55,8 +55,9 @@ class _MedoidsTwin(Twin, MedoidsModel):
     _compared = ("medoid_indices_", "labels_", "inertia_", "n_iter_")
 
     def _between(self, rows: Rows, own: Integers, others: Integers) -> Floats:
-        between = distances(self._distance, rows[own], rows[others])
-        return between[:, others] if self._distance.precomputed else between
+        if self._distance.precomputed:
+            return distances(self._distance, rows, rows)[np.ix_(own, others)]
+        return distances(self._distance, rows[own], rows[others])
 
     def _assign(self, rows: Rows) -> tuple[Integers, Floats]:
         between = distances(self._distance, rows, self.cluster_centers_)

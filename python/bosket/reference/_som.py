@@ -23,7 +23,7 @@ def neighborhood(lattice: Lattice, width: float, neuron: int) -> tuple[Floats, F
 
 
 def ordered_sum(values: Floats, axis: int) -> Floats:
-    return np.cumsum(values, axis=axis).take(-1, axis=axis)
+    return np.asarray(np.cumsum(values, axis=axis).take(-1, axis=axis))
 
 
 def orthonormalize(axes: Floats) -> tuple[Floats, Floats]:

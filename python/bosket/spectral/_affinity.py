@@ -105,9 +105,8 @@ class GraphClusterer(NearestRowClusterer):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        pairwise = self._given_a_matrix or self.metric == "precomputed"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = pairwise
-        tags.input_tags.sparse = True
+        if self._given_a_matrix:
+            tags.input_tags.pairwise = tags.input_tags.positive_only = True
         return tags
 
 

@@ -52,7 +52,7 @@ def discretize(embedding: Floats, random: np.random.RandomState) -> Integers:
 
     labels: Integers = (points @ np.transpose(axes)).argmax(axis=1)
     for _ in range(20):
-        sums = np.array([np.bincount(labels, column, k) for column in points.T])
+        sums = np.array([np.bincount(labels, column, k) for column in points.T], dtype=np.float64)
         before, labels = labels, (points @ _nearest_rotation(sums)).argmax(axis=1)
         if np.array_equal(before, labels):
             break

@@ -1,0 +1,34 @@
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from sklearn.utils.validation import check_is_fitted
+
+from bosket.plot._style import NOISE_COLOR, axes_or_new, cluster_colors
+
+
+def eigenvalues(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the lowest eigenvalues of a fitted SpectralClustering.
+
+    Clear clusters show as values near zero, followed by a gap. A fit with `n_clusters="auto"` has
+    at least eleven to show, and any other just one beyond those it used.
+
+    Parameters
+    ----------
+    model : SpectralClustering
+    ax : matplotlib Axes, default=None
+        Where to draw. None opens a new figure.
+    """
+    check_is_fitted(model)
+    values, used = model.eigenvalues_, model.embedding_.shape[1]
+    ranks = np.arange(1, len(values) + 1)
+    ax = axes_or_new(ax, size=(6.4, 4))
+    ax.plot(ranks[:used], values[:used], "o", color=cluster_colors(0), label="used")
+    if used < len(values):
+        ax.plot(ranks[used:], values[used:], "o", color=NOISE_COLOR, label="not used")
+        ax.axhspan(values[used - 1], values[used], color=cluster_colors(0), alpha=0.1, label="gap")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="rank", ylabel="eigenvalue")
+    ax.legend(loc="upper left", frameon=False)
+    return ax

@@ -1,0 +1,68 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+from sklearn.utils.validation import check_is_fitted
+
+from bosket._typing import Data
+from bosket.plot._clusters import clusters
+from bosket.plot._style import axes_or_new, cluster_colors, literal
+
+_HALO = [withStroke(linewidth=3.5, foreground="white")]
+
+
+def mixture(
+    model: Any,
+    X: Data | None = None,
+    *,
+    columns: Sequence[int | str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the Gaussians of a fitted mixture, as ellipses that hold 50% and 95% of their mass.
+
+    Of a single column, it draws each Gaussian's weighted density over a histogram instead.
+
+    Parameters
+    ----------
+    model : GaussianMixture
+    X : array-like or data frame of shape (n_samples, n_features), default=None
+        Rows to draw underneath, in the colours of their likeliest components.
+    columns : one or two names or numbers, default=None
+        The columns to show. None is the first two.
+    ax : matplotlib Axes, default=None
+        Where to draw. None opens a new figure.
+    """
+    check_is_fitted(model)
+    count = model.means_.shape[1]
+    names = list(getattr(model, "feature_names_in_", [f"column {at}" for at in range(count)]))
+    wanted = range(min(count, 2)) if columns is None else columns
+    if len(wanted) not in (1, 2) or not all(c in names or c in range(count) for c in wanted):
+        raise ValueError(f"columns must be one or two of the model's columns, not {columns!r}.")
+    shown = [names.index(column) if isinstance(column, str) else column for column in wanted]
+
+    ax = axes_or_new(ax)
+    if X is not None and len(shown) == 2:
+        clusters(model._read(X)[:, shown], model.predict(X), ax=ax)
+    elif X is not None:
+        ax.hist(model._read(X)[:, shown[0]], bins=50, density=True, color="0.85")
+
+    for component, mean in enumerate(model.means_[:, shown]):
+        covariance = model._mixture.covariance_matrix(component)[np.ix_(shown, shown)]
+        variances, axes = np.linalg.eigh(covariance)
+        root, color = axes * np.sqrt(abs(variances)), cluster_colors(component)
+        if len(shown) == 1:
+            scores = np.linspace(-4, 4, 200)
+            heights = np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi * variances)
+            ax.plot(mean + root[0] * scores, model.weights_[component] * heights, color=color)
+            continue
+        angles = np.linspace(0, 2 * np.pi, 120)
+        for mass, style in [(0.5, "solid"), (0.95, "dashed")]:
+            circle = np.sqrt(-2 * np.log(1 - mass)) * np.array([np.cos(angles), np.sin(angles)])
+            across, up = mean[:, None] + root @ circle
+            ax.plot(across, up, color=color, linestyle=style, linewidth=1.5, path_effects=_HALO)
+        ax.plot(*mean, marker="X", markersize=9, color=color, markeredgecolor="white")
+    ax.set_xlabel(literal(names[shown[0]]))
+    ax.set_ylabel(literal(names[shown[1]]) if len(shown) == 2 else "density")
+    return ax

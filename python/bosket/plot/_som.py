@@ -1,0 +1,63 @@
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection, PolyCollection
+from matplotlib.patches import Circle
+from sklearn.utils.validation import check_is_fitted
+
+from bosket._typing import Data
+from bosket.plot._style import axes_or_new, cluster_colors
+
+_MOST_NUMBERED = 400
+
+
+def u_matrix(model: Any, X: Data | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a fitted SOM. Clusters are pale basins between dark ridges.
+
+    A cell's shade is its neuron's mean distance to those that touch it, and its number is how many
+    rows it wins. Above 400 neurons, the area of a dot stands for that number.
+
+    Parameters
+    ----------
+    model : SOM
+    X : array-like or data frame of shape (n_samples, n_features), default=None
+        The rows to count. None shows `model.hits_`.
+    ax : matplotlib Axes, default=None
+        Where to draw. None opens a new figure.
+    """
+    check_is_fitted(model)
+    positions, heights = model.positions_, model.u_matrix_.ravel()
+    hits = model.hits_.ravel() if X is None else np.bincount(model.predict(X), None, len(heights))
+    sides = 6 if model.topology == "hexagonal" else 4
+    angles = (2 * np.arange(sides) + 1) * np.pi / sides
+    corners = np.column_stack([np.cos(angles), np.sin(angles)]) / (2 * np.cos(np.pi / sides))
+
+    ax = axes_or_new(ax, size=(6.4, 5.4))
+    cells = PolyCollection(
+        positions[:, None] + corners, array=heights, cmap="bone_r", edgecolors="face"
+    )
+    ax.add_collection(cells)
+    ax.figure.colorbar(cells, ax=ax, label="distance to neighbours", shrink=0.8)
+    if len(hits) > _MOST_NUMBERED:
+        radii = 0.45 * np.sqrt(hits / hits.max())
+        dots = [Circle(positions[at], radii[at]) for at in np.flatnonzero(hits)]
+        ax.add_collection(PatchCollection(dots, facecolors=cluster_colors([1]), linewidths=0))
+    else:
+        size, middle = min(110 / max(model.shape), 10), (heights.min() + heights.max()) / 2
+        for at in np.flatnonzero(hits):
+            color = "white" if heights[at] > middle else "black"
+            text = f"{hits[at]:.3g}" if hits[at] < 1000 else f"{hits[at] / 1000:.3g}k"
+            across, down = positions[at]
+            ax.text(across, down, text, color=color, size=size, ha="center", va="center")
+
+    low, high = (
+        positions.min(axis=0) + corners.min(axis=0),
+        positions.max(axis=0) + corners.max(axis=0),
+    )
+    ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal", frame_on=False)
+    rows = np.arange(0, model.shape[0], 1 + model.shape[0] // 12)
+    ax.set_yticks(positions[rows * model.shape[1], 1], rows.astype(str))
+    ax.set_xticks(np.arange(0, model.shape[1], 1 + model.shape[1] // 12))
+    ax.tick_params(length=0)
+    return ax

@@ -1,0 +1,180 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits, load_iris
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
+
+import bosket
+from bosket import CLARA, KMedoids
+from samples import awkward_tables, blobs, haze, weights_for
+
+METRICS = ["euclidean", "sqeuclidean", "manhattan", "chebyshev", "hamming", "jaccard"]
+every_method = pytest.mark.parametrize("method", ["pam", "fasterpam"])
+few_distinct = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+TEN = [(8, 7), (3, 7), (4, 9), (9, 6), (8, 5), (5, 8), (7, 3), (8, 4), (4, 5), (7, 5)]
+
+
+def crosscheck_on(table, data, cls, **params):
+    X, _ = table
+    weights = data.draw(weights_for(len(X)))
+    k = min(data.draw(st.integers(1, 5)), len(X) if weights is None else np.count_nonzero(weights))
+    model = cls(k, metric=data.draw(st.sampled_from(METRICS)), random_state=0, **params)
+    return bosket.crosscheck(model, X, sample_weight=weights)
+
+
+@few_distinct
+@given(awkward_tables(rows=(1, 150)), st.data())
+def test_the_twin_makes_the_same_swaps(table, data):
+    """The budgets keep every panel, one or two, and none."""
+    report = crosscheck_on(
+        table,
+        data,
+        KMedoids,
+        method=data.draw(st.sampled_from(["pam", "fasterpam"])),
+        init=data.draw(st.sampled_from(["build", "random"])),
+        n_init=2,
+        working_memory=data.draw(st.sampled_from([1024, 0.05, 0.025, 0])),
+    )
+    assert report.agree, report
+
+
+@few_distinct
+@given(awkward_tables(), st.data())
+def test_the_twin_draws_the_same_samples(table, data):
+    report = crosscheck_on(table, data, CLARA, sample_size=data.draw(st.integers(5, 40)), n_draws=3)
+    assert report.agree, report
+
+
+@every_method
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"metric": "cosine"},
+        {"metric": "geographic"},
+        {"metric": "minkowski", "metric_params": {"p": 3}},
+        {"metric": lambda a, b, power: abs(a - b).sum() ** power, "metric_params": {"power": 0.5}},
+    ],
+)
+def test_other_metrics(method, params):
+    report = bosket.crosscheck(KMedoids(4, method=method, **params), blobs(70)[0])
+    assert report.agree, report
+
+
+@every_method
+def test_the_textbook_example(method):
+    model = KMedoids(2, metric="manhattan", method=method, init=[8, 4], max_iter=0)
+    assert model.fit(TEN).inertia_ == 20
+    assert model.set_params(max_iter=300).fit(TEN).inertia_ == 18
+
+
+def test_pam_finds_the_known_medoids_of_iris():
+    model = KMedoids(3, method="pam").fit(load_iris().data)
+    assert sorted(model.medoid_indices_) == [7, 78, 112]
+    assert model.inertia_ == pytest.approx(98.131155)
+
+
+@every_method
+def test_no_swap_helps_on_rows_enough_for_several_blocks(method):
+    X = haze(2300, columns=3)[0]
+    between = cdist(X, X)
+    model = KMedoids(5, method=method, random_state=0).fit(X)
+    for out in range(5):
+        rest = between[:, np.delete(model.medoid_indices_, out)].min(axis=1, keepdims=True)
+        assert np.minimum(between, rest).sum(axis=0).min() == pytest.approx(
+            model.inertia_, rel=1e-13
+        )
+    before = model.medoid_indices_
+    assert_array_equal(model.set_params(working_memory=8).fit(X).medoid_indices_, before)
+
+
+def test_more_medoids_than_a_tile_has_columns():
+    report = bosket.crosscheck(KMedoids(70, n_init=1), haze(110, columns=3)[0], max_rows=110)
+    assert report.agree, report
+
+
+@pytest.mark.parametrize("cls", [KMedoids, CLARA])
+def test_a_precomputed_matrix_gives_the_result_of_its_metric(cls):
+    X = load_digits().data[:600]
+    between = cdist(X, X, "cityblock")
+    direct = cls(6, metric="manhattan", random_state=0).fit(X)
+    given = cls(6, metric="precomputed", random_state=0).fit(between.astype(np.float32))
+    assert_array_equal(given.medoid_indices_, direct.medoid_indices_)
+    assert_array_equal(given.predict(between[:9]), direct.labels_[:9])
+    assert_array_equal(given.transform(between[:9]), between[:9, direct.medoid_indices_])
+    assert given.score(between) == direct.score(X) == -direct.inertia_
+    with pytest.raises(TypeError, match="sparse"):
+        given.fit(sparse.csr_array(between))
+
+
+def test_a_matrix_that_is_symmetric_only_to_rounding():
+    X = np.r_[np.random.default_rng(0).random(139) * 1e-7, 1][:, None]
+    between = cdist(X, X) + np.triu(np.random.default_rng(1).random((140, 140)) * 1e-7, 1)
+    report = bosket.crosscheck(KMedoids(4, metric="precomputed"), between)
+    assert report.agree, report
+
+
+@every_method
+def test_from_one_start_an_integer_weight_equals_repeating_the_row(method):
+    X = load_digits().data[:200]
+    weights = np.arange(200) % 4
+    start = np.array([1, 2, 3, 5, 6])
+    weighted = KMedoids(5, method=method, init=start).fit(X, sample_weight=weights)
+    repeated = KMedoids(5, method=method, init=weights.cumsum()[start] - 1).fit(
+        X.repeat(weights, axis=0)
+    )
+    assert_array_equal(weighted.cluster_centers_, repeated.cluster_centers_)
+    assert_allclose(weighted.inertia_, repeated.inertia_)
+
+
+def test_sorted_rows_take_few_passes():
+    assert KMedoids(2, random_state=0).fit(np.arange(3000.0)[:, None]).n_iter_ < 10
+
+
+def test_clara_on_all_rows_is_pam():
+    X = load_digits().data[:700]
+    expected = KMedoids(10, method="pam").fit(X)
+    assert_array_equal(CLARA(10, sample_size=700).fit(X).medoid_indices_, expected.medoid_indices_)
+    assert CLARA(10, sample_size=300, random_state=0).fit(X).inertia_ < 1.03 * expected.inertia_
+
+
+def test_clara_on_many_rows():
+    X, group = blobs(300_000)
+    model = CLARA(3, random_state=0).fit(X)
+    assert adjusted_rand_score(group, model.labels_) == 1
+    assert model.inertia_ == pytest.approx(cdist(X, X[model.medoid_indices_]).min(axis=1).sum())
+
+
+def test_clara_does_not_miss_a_heavy_row():
+    X, weights = blobs(30_000)[0], np.ones(30_000)
+    X[777], weights[777] = (100, 100), 5000
+    assert 777 in CLARA(4, n_draws=1, random_state=0).fit(X, sample_weight=weights).medoid_indices_
+
+
+def test_warnings():
+    with pytest.warns(ConvergenceWarning, match="2 of the 3 clusters"):
+        KMedoids(3).fit([[0], [0], [1], [1]])
+    with pytest.warns(ConvergenceWarning, match="max_iter=1"):
+        KMedoids(3, init=[0, 3, 6], max_iter=1).fit(blobs(60)[0])
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (KMedoids(2, init=[1]), "2 row numbers"),
+        (KMedoids(2, init=[[8, 7], [3, 7]]), "2 row numbers"),
+        (KMedoids(2, init=[1, 1]), "distinct"),
+        (KMedoids(2, init=[1, 10]), "0 to 9"),
+        (KMedoids(2, init=[1, 0]), "row 0, whose sample_weight"),
+        (KMedoids(10), "n_samples=9, of positive sample_weight"),
+        (KMedoids(2, metric=lambda a, b: np.inf), "not finite"),
+        (CLARA(3, sample_size=2), "sample_size=2"),
+    ],
+)
+def test_refusals(model, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(TEN, sample_weight=np.arange(10))
