@@ -32,12 +32,13 @@ void add_whitened(const double* rows, const Gaussian& gaussian, Index dimensions
                   Strip& squares) {
   Strip whitened[Count] = {};
   const auto add_term = [&](Index dimension, int skipped) {
-    const double* factors = gaussian.whitening + dimension * dimensions + first;
+    const double* factors = gaussian.whitening + first * dimensions + dimension;
     unrolled<abreast>([&](int vector) {
       const Doubles offset = centred(rows, gaussian.mean, dimension, vector);
       unrolled<Count>([&](int at) {
         if (at < skipped) return;
-        whitened[at][vector] = multiply_add(offset, splat(factors[at]), whitened[at][vector]);
+        whitened[at][vector] =
+            multiply_add(offset, splat(factors[at * dimensions]), whitened[at][vector]);
       });
     });
   };

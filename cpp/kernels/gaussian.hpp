@@ -20,10 +20,10 @@ struct GaussianBlock {
 
 void fill_panel(const GaussianBlock& block);
 
-// log density = log_scale - |(x - mean) whitening|^2 / 2.
+// log density = log_scale - |whitening (x - mean)|^2 / 2.
 struct Gaussian {
   const double* mean;
-  const double* whitening;  // an upper triangular matrix, row-major, or only its diagonal
+  const double* whitening;  // a lower triangular matrix, row-major, or only its diagonal
   bool diagonal;
   double log_scale;
 };

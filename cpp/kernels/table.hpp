@@ -9,6 +9,7 @@
 #include "kernels/nearest_center.hpp"
 #include "kernels/product.hpp"
 #include "kernels/pull.hpp"
+#include "kernels/rotation.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/split.hpp"
 #include "kernels/swap_screen.hpp"
@@ -40,6 +41,9 @@ struct Kernels {
   BOSKET_KERNEL(nearest_in_panel);
 
   BOSKET_KERNEL(add_product);
+  BOSKET_KERNEL(reflect_strip);
+  BOSKET_KERNEL(rotate_strip);
+
   BOSKET_KERNEL(fill_panel);
   BOSKET_KERNEL(log_densities);
   BOSKET_KERNEL(share_out);

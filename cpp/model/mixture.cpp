@@ -4,31 +4,49 @@
 
 #include "base/parallel.hpp"
 #include "kernels/table.hpp"
+#include "linalg/product.hpp"
 
 namespace bosket {
 namespace {
 
-// Cholesky's factor L and its inverse, a row at a time. Returns the column at which no variance is
-// left, or -1.
-Index factor_precision(const double* flat, Index size, double* out) {
-  const auto covariance = Matrix::Map(flat, size, size);
-  const double rounding = 8 * static_cast<double>(size) * unit_roundoff;
-  Matrix inverse = Matrix::Zero(size, size);
-  Vector lower(size);
-  for (Index row = 0; row < size; ++row) {
-    if (row % 64 == 63) checkpoint();
+// The inverse of Cholesky's factor, a row at a time. Returns the first column that has no more
+// variance left than its floor, or -1.
+Index invert_root(const Matrix& covariance, const Vector& floors, Matrix& inverse) {
+  inverse.setZero(covariance.rows(), covariance.rows());
+  Vector root(covariance.rows());
+  for (Index row = 0; row < covariance.rows(); ++row) {
     for (Index at = 0; at < row; ++at) {
-      lower[at] = inverse.row(at).head(at + 1).dot(covariance.row(row).head(at + 1));
+      root[at] = inverse.row(at).head(at + 1).dot(covariance.row(row).head(at + 1));
     }
-    const double variance = covariance(row, row) - lower.head(row).squaredNorm();
-    if (!(variance > rounding * covariance(row, row)) || !std::isnormal(variance)) return row;
+    const double variance = covariance(row, row) - root.head(row).squaredNorm();
+    if (!(variance > floors[row]) || !std::isnormal(variance)) return row;
     inverse(row, row) = 1;
     for (Index at = 0; at < row; ++at) {
-      inverse.row(row).head(at + 1) -= lower[at] * inverse.row(at).head(at + 1);
+      inverse.row(row).head(at + 1) -= root[at] * inverse.row(at).head(at + 1);
     }
     inverse.row(row) /= std::sqrt(variance);
   }
-  Matrix::Map(out, size, size) = inverse.transpose();
+  return -1;
+}
+
+// The same a band of rows at a time, so that most of the work is in products.
+Index invert_root_in_bands(const double* flat, Index size, double* out) {
+  constexpr Index band = 64;
+  const auto covariance = Matrix::Map(flat, size, size);
+  const Vector floors = 8 * static_cast<double>(size) * unit_roundoff * covariance.diagonal();
+  auto inverse = Matrix::Map(out, size, size);
+  inverse.setZero();
+  Matrix corner;
+  for (Index top = 0; top < size; top += band) {
+    const Index count = std::min(band, size - top);
+    const auto above = inverse.topLeftCorner(top, top);
+    const Matrix root = product(covariance.block(top, 0, count, top), above.transpose());
+    const Matrix rest = covariance.block(top, top, count, count) - product(root, root.transpose());
+    const Index failure = invert_root(rest, floors.segment(top, count), corner);
+    if (failure >= 0) return top + failure;
+    inverse.block(top, top, count, count) = corner;
+    inverse.block(top, 0, count, top) = -product(product(corner, root), above);
+  }
   return -1;
 }
 
@@ -52,7 +70,7 @@ Matrix precision_factors(const Mixture& mixture) {
       const double* covariance = covariances.row(at).data();
       failures[at] = is_diagonal(mixture.kind)
                          ? invert_deviations(covariance, factors.cols(), &factors(at, 0))
-                         : factor_precision(covariance, dimensions, &factors(at, 0));
+                         : invert_root_in_bands(covariance, dimensions, &factors(at, 0));
     }
   });
   for (Index at = 0; at < count; ++at) {

@@ -45,7 +45,7 @@ struct Collapse : std::runtime_error {
   Index column;
 };
 
-// The factors U with U U' = inverse(covariance), in the shape of the covariances; upper triangular.
+// The factors W with W' W = inverse(covariance), in the shape of the covariances; lower triangular.
 // Throws the first Collapse.
 Matrix precision_factors(const Mixture& mixture);
 

@@ -1,7 +1,7 @@
 #include "spectral/laplacian.hpp"
 
 #include "kernels/table.hpp"
-#include "spectral/symmetric_eigen.hpp"
+#include "linalg/symmetric_eigen.hpp"
 
 namespace bosket {
 

@@ -1,8 +1,9 @@
 #include "spectral/lobpcg.hpp"
 
 #include "kernels/product.hpp"
+#include "linalg/product.hpp"
+#include "linalg/symmetric_eigen.hpp"
 #include "spectral/multigrid.hpp"
-#include "spectral/symmetric_eigen.hpp"
 
 namespace bosket {
 namespace {
@@ -19,14 +20,6 @@ Matrix orthonormal_rows(Matrix rows) {
     if (row.norm() > 1e-8) rows.row(kept++) = row.normalized();
   }
   return rows.topRows(kept);
-}
-
-Matrix product(const Matrix& left, const Matrix& right) {
-  Matrix result(left.rows(), right.cols());
-  parallel_blocks(left.rows(), block_for(right.size() / 8), [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) result.row(row).noalias() = left.row(row) * right;
-  });
-  return result;
 }
 
 // The search space: the estimates, the last steps, and new directions. It is kept orthonormal under
@@ -112,10 +105,10 @@ void Search::improve() {
   for (Index at = 0; at < fresh; ++at) used.push_back(2 * width_ + at);
 
   laplacian_.multiply(directions_, images_);
-  Matrix projected(size, size);
+  Matrix projected = Matrix::Zero(size, size);
   projected.topLeftCorner(old, old) = projection_;
   projected.rightCols(fresh) = inner_products(space, images_)(used, Eigen::seqN(0, fresh));
-  const auto [values, vectors] = symmetric_eigen(projected.selfadjointView<Eigen::Upper>());
+  const auto [values, vectors] = symmetric_eigen(std::move(projected));
 
   // The steps span what the old estimates have beyond the new ones.
   const Index best = std::min(width_ - 1, size), rest = size - best;
@@ -135,7 +128,7 @@ void Search::improve() {
   projection_.setZero(best + moves, best + moves);
   projection_.diagonal().head(best) = values.head(best);
   projection_.bottomRightCorner(moves, moves) =
-      product(mixing * values.tail(rest).asDiagonal(), mixing.transpose());
+      product(Matrix(mixing * values.tail(rest).asDiagonal()), mixing.transpose());
   values_.setConstant(width_, laplacian_.shift());
   values_.segment(1, best) = values.head(best);
 }

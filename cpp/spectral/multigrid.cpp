@@ -1,6 +1,6 @@
 #include "spectral/multigrid.hpp"
 
-#include "kernels/table.hpp"
+#include "linalg/product.hpp"
 
 namespace bosket {
 namespace {
@@ -62,7 +62,7 @@ Matrix invert(const Laplacian& laplacian) {
   if (laplacian.size() == 1) return Matrix::Zero(1, 1);
   auto [values, vectors, converged] = laplacian.all_pairs();
   vectors *= (values.array().max(0.0) + laplacian.shift()).rsqrt().matrix().asDiagonal();
-  return vectors.lazyProduct(vectors.transpose());
+  return product(vectors, vectors.transpose());
 }
 
 Block::Row dots(const Block& one, const Block& other) {
@@ -133,17 +133,9 @@ Multigrid::~Multigrid() = default;
 
 void Multigrid::cycle(const Block& b, Block& x) {
   if (!coarser_) {
-    std::fill_n(x.data(), x.rows() * x.width(), 0.0);
-    return kernels().add_product({.rows = x.rows(),
-                                  .depth = x.rows(),
-                                  .columns = x.width(),
-                                  .left = inverse_.data(),
-                                  .row_step = x.rows(),
-                                  .depth_step = 1,
-                                  .right = b.data(),
-                                  .right_stride = x.width(),
-                                  .out = x.data(),
-                                  .out_stride = x.width()});
+    Matrix::Map(x.data(), x.rows(), x.width()) =
+        product(inverse_, Matrix::Map(b.data(), b.rows(), b.width()));
+    return;
   }
   laplacian_.relax(b, smoothed_);
   laplacian_.residual(smoothed_, b, x);

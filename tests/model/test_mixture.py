@@ -80,6 +80,17 @@ def test_the_twin_agrees(data):
     assert report.agree is not False, report
 
 
+def test_more_columns_than_a_band_of_the_factorisation():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 150)) @ random.normal(np.eye(150), 0.05)
+    model = GaussianMixture(reg_covar=0).fit(X)
+    assert_allclose(model.precisions_[0] @ np.cov(X.T, bias=True), np.eye(150), atol=1e-10)
+    assert bosket.crosscheck(model, X).agree
+    X[:, 140] = X[:, 3] - X[:, 70]
+    with pytest.raises(ValueError, match="column 140"):
+        model.fit(X)
+
+
 def test_probabilities_keep_their_digits_down_to_underflow():
     model = GaussianMixture(
         2,

@@ -210,13 +210,14 @@ def test_a_callable_affinity():
         ({"affinity": "precomputed"}, [[0, -1], [-1, 0]], "-1 in row 0, column 1"),
         ({"affinity": "precomputed"}, np.ones((3, 2)), "square"),
         ({"affinity": "nearest_neighbors"}, np.eye(9), "n_neighbors=10"),
+        ({"n_clusters": "auto"}, 100 * np.eye(30), "30 parts.*lower gamma"),
         ({"n_components": 4}, np.eye(3), "n_components=4"),
         ({"kernel_params": {"gamma": 2}}, np.eye(3), "kernel_params"),
     ],
 )
 def test_refusals(params, X, message):
     with pytest.raises(ValueError, match=message):
-        SpectralClustering(2, **params).fit(X)
+        SpectralClustering(2).set_params(**params).fit(X)
 
 
 def test_a_dense_graph_too_large_for_memory_is_refused():

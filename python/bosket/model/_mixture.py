@@ -368,9 +368,9 @@ class GaussianMixture(MixtureDensity):
         self.n_components_ = k
         self.weights_, self.noise_weight_ = mixture.weights[:k], float(mixture.weights[k:].sum())
         self.means_, self.covariances_ = mixture.means, mixture.shaped(mixture.covariances)
-        self.precisions_cholesky_ = factors
         square = mixture.kind in ("full", "tied")
-        self.precisions_ = factors @ factors.swapaxes(-1, -2) if square else factors**2
+        self.precisions_cholesky_ = factors.swapaxes(-1, -2).copy() if square else factors
+        self.precisions_ = self.precisions_cholesky_ @ factors if square else factors**2
         self.lower_bounds_, self.lower_bound_ = run.history, run.lower_bound
         self.n_iter_, self.converged_ = len(run.history), run.converged
 

@@ -56,7 +56,7 @@ class _MedoidsTwin(Twin, MedoidsModel):
 
     def _between(self, rows: Rows, own: Integers, others: Integers) -> Floats:
         if self._distance.precomputed:
-            return distances(self._distance, rows, rows)[np.ix_(own, others)]
+            return distances(self._distance, rows, rows).take(own, axis=0).take(others, axis=1)
         return distances(self._distance, rows[own], rows[others])
 
     def _assign(self, rows: Rows) -> tuple[Integers, Floats]:

@@ -98,7 +98,7 @@ class MixtureRows:
 
     def precision_factors(self, mixture: Mixture) -> Floats:
         count = 1 if mixture.kind == "tied" else len(mixture.means)
-        factors = [precision_factor(mixture.covariance_matrix(c), c) for c in range(count)]
+        factors = [precision_factor(mixture.covariance_matrix(c), c).T for c in range(count)]
         return np.array(factors) if mixture.kind in ("full", "tied") else mixture.covariances**-0.5
 
 

@@ -204,6 +204,11 @@ class SpectralClustering(GraphClusterer):
             k = rounding.eigengap(spectrum.values)
             if k < most or len(spectrum.values) == graph.shape[0]:
                 return k, spectrum
+            if spectrum.components > max(10, graph.shape[0] / 2):
+                raise ValueError(
+                    f"The graph falls into {spectrum.components:,} parts, some of one row, "
+                    f"so there is no eigengap. To join them, {self._remedy}."
+                )
             most = max(2 * most, spectrum.components + 1)
 
     def _spectrum(self, graph: Rows, used: int, seed: int) -> Spectrum:
@@ -229,6 +234,8 @@ class SpectralClustering(GraphClusterer):
         )
 
     def _assign(self, embedding: Floats, random: np.random.RandomState) -> Integers:
+        if self.n_connected_components_ == self.n_clusters_ == embedding.shape[1]:
+            return np.asarray(embedding.argmax(axis=1))  # each component is a point on its own axis
         points = embedding / abs(embedding).max()
         if self.assign_labels == "cluster_qr":
             return rounding.cluster_qr(points)
@@ -238,6 +245,13 @@ class SpectralClustering(GraphClusterer):
             self.n_clusters_, n_init=self.n_init, random_state=random, n_jobs=self.n_jobs
         )
         return kmeans.fit(points).labels_
+
+    @property
+    def _remedy(self) -> str:
+        """For a graph of too many parts."""
+        if self.affinity in NEIGHBOR_GRAPHS:
+            return "raise n_neighbors"
+        return "lower gamma" if self.affinity == "rbf" else "add edges"
 
     def _report(self, spectrum: Spectrum, used: int) -> None:
         values = spectrum.values
@@ -251,10 +265,8 @@ class SpectralClustering(GraphClusterer):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif 1 < used < len(values) and values[used] - values[used - 1] <= 1e-9 * values[used]:
-            remedy = "lower gamma" if self.affinity == "rbf" else "raise n_neighbors"
-            remedy = "add edges" if self.affinity == "precomputed" else remedy
             cause = (
-                f"The graph falls into more than {used} parts. Raise n_clusters, or {remedy}"
+                f"The graph falls into more than {used} parts. Raise n_clusters, or {self._remedy}"
                 if values[used] == 0
                 else f"Eigenvalues {used} and {used + 1} are equal. Try another n_clusters"
             )

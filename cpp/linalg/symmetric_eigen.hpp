@@ -9,7 +9,8 @@ struct Eigensystem {
   Matrix vectors;  // orthonormal, one to a row
 };
 
-// Householder's reduction and the implicit QR algorithm. Unlike Eigen's own, it can be interrupted.
+// Of the symmetric matrix with this upper triangle, by Householder's reduction and the implicit QR
+// algorithm. Unlike Eigen's own, it can be interrupted.
 Eigensystem symmetric_eigen(Matrix matrix);
 
 }  // namespace bosket
