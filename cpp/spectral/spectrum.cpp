@@ -1,5 +1,7 @@
 #include "spectral/spectrum.hpp"
 
+#include <stdexcept>
+
 #include "kernels/table.hpp"
 
 namespace bosket {
@@ -12,7 +14,9 @@ class Graph {
       : dense_(std::get_if<DenseRows>(&affinities)), sparse_(std::get_if<SparseRows>(&affinities)) {
     const Reals values = dense_ ? dense_->values : sparse_->values;
     const auto part = [&](Index begin, Index end) {
-      return kernels().largest_magnitude(values, begin, end);
+      const double largest = kernels().largest_magnitude(values, begin, end);
+      if (std::isfinite(largest)) return largest;
+      throw std::domain_error("An affinity is not finite. The callable must return finite values.");
     };
     const double largest = parallel_reduce(entries(), 16 * light_block, 0.0, part,
                                            [](double& a, double b) { a = std::max(a, b); });

@@ -190,6 +190,7 @@ def test_precomputed_distances():
     for distances in (cdist(X, X), kneighbors_graph(X, 12, mode="distance", include_self=True)):
         assert (model.fit(distances).affinity_matrix_ != direct.affinity_matrix_).nnz == 0
         assert_array_equal(model.predict(distances), direct.labels_)
+        assert bosket.crosscheck(model, distances).agree
     with pytest.raises(ValueError, match="stores 12 distances"):
         model.set_params(n_neighbors=13).fit(distances)
 
@@ -211,6 +212,7 @@ def test_a_callable_affinity():
         ({"affinity": "precomputed"}, np.ones((3, 2)), "square"),
         ({"affinity": "nearest_neighbors"}, np.eye(9), "n_neighbors=10"),
         ({"n_clusters": "auto"}, 100 * np.eye(30), "30 parts.*lower gamma"),
+        ({"affinity": lambda a, b: np.inf}, np.eye(3), "not finite"),
         ({"n_components": 4}, np.eye(3), "n_components=4"),
         ({"kernel_params": {"gamma": 2}}, np.eye(3), "kernel_params"),
     ],
