@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from bosket import _core
 from bosket._estimator import Estimator, fits, needs_fit
-from bosket._memory import memory_limit, require_memory
+from bosket._memory import memory_limit, require_distances
 from bosket._parameters import DICT, N_JOBS, NONE, RANDOM_STATE, Rule, integer, real
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket._validation import read_weights
@@ -80,8 +80,9 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def transform(self, X: Data) -> Floats:
         """The distance from each row to each medoid."""
         rows = self._read(X)
-        size = 8 * rows.shape[0] * len(self.medoid_indices_)
-        require_memory(size, "The matrix of distances", "Use predict, or transform X in parts.")
+        require_distances(
+            rows.shape[0], len(self.medoid_indices_), "Use predict, or transform X in parts."
+        )
         return _core.pairwise_distances(self._distance.metric(rows), self._medoids())
 
     @needs_fit

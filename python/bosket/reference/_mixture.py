@@ -5,8 +5,8 @@ import numpy as np
 
 from bosket import model
 from bosket._typing import Floats, Integers, Rows
+from bosket._validation import as_dense
 from bosket.model._gaussians import CollapseError, Mixture
-from bosket.reference._distances import as_dense
 from bosket.reference._kmeans import KMeans
 from bosket.reference._random import Random
 from bosket.reference._twin import Twin

@@ -5,9 +5,10 @@ import numpy as np
 
 from bosket import model
 from bosket._typing import Floats, Integers, Rows
+from bosket._validation import as_dense
 from bosket.model._lattice import Lattice
 from bosket.model._som import Schedule
-from bosket.reference._distances import _pow, _scalar, as_dense, distances
+from bosket.reference._distances import _pow, _scalar, distances
 from bosket.reference._kmeans import Observations
 from bosket.reference._random import Random
 from bosket.reference._twin import Twin

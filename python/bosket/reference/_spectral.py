@@ -5,8 +5,9 @@ from scipy import sparse
 
 from bosket import spectral
 from bosket._typing import Floats, Integers, Rows
+from bosket._validation import as_dense
 from bosket.metrics._distance import Distance
-from bosket.reference._distances import as_dense, distances
+from bosket.reference._distances import distances
 from bosket.reference._kmeans import KMeans
 from bosket.reference._nearest import NearestRowTwin
 from bosket.spectral._spectral import Spectrum
