@@ -51,6 +51,31 @@ void add_whitened(const double* rows, const Gaussian& gaussian, Index dimensions
   });
 }
 
+// Those after the first `dimensions % 4`. Kept apart, this loop has the registers that it needs.
+[[gnu::noinline, gnu::flatten]] void add_whitened_fours(const double* rows, Gaussian gaussian,
+                                                        Index dimensions, Strip& squares) {
+  for (Index first = dimensions % 4; first < dimensions; first += 4) {
+    add_whitened<4>(rows, gaussian, dimensions, first, squares);
+  }
+}
+
+// The squared Mahalanobis distances of a strip of rows.
+void add_squares(const double* rows, const Gaussian& gaussian, Index dimensions, Strip& squares) {
+  if (gaussian.diagonal) {
+    for (Index at = 0; at < dimensions; ++at) {
+      unrolled<abreast>([&](int vector) {
+        const Doubles whitened = centred(rows, gaussian.mean, at, vector) * gaussian.whitening[at];
+        squares[vector] = multiply_add(whitened, whitened, squares[vector]);
+      });
+    }
+    return;
+  }
+  if (dimensions % 4 == 1) add_whitened<1>(rows, gaussian, dimensions, 0, squares);
+  if (dimensions % 4 == 2) add_whitened<2>(rows, gaussian, dimensions, 0, squares);
+  if (dimensions % 4 == 3) add_whitened<3>(rows, gaussian, dimensions, 0, squares);
+  if (dimensions >= 4) add_whitened_fours(rows, gaussian, dimensions, squares);
+}
+
 // Few dimensions: all sums fit in registers.
 template <int Dimensions>
 [[gnu::flatten]] void add_few_moments(const GaussianBlock& block, const double* shares,
@@ -164,34 +189,17 @@ void fill_panel(const GaussianBlock& block) {
 [[gnu::flatten]] void log_densities(const GaussianBlock& block, const Gaussian& given,
                                     double* out) {
   const Gaussian gaussian = given;
-  with_dimensions(
-      block.table.columns, [&, count = block.count, panel = block.panel](auto dimensions) {
-        for (Index row = 0; row < count; row += abreast * width) {
-          const double* rows = panel + row;
-          Strip squares = {};
-          if (gaussian.diagonal) {
-            for (Index at = 0; at < dimensions; ++at) {
-              unrolled<abreast>([&](int vector) {
-                const Doubles whitened =
-                    centred(rows, gaussian.mean, at, vector) * gaussian.whitening[at];
-                squares[vector] = multiply_add(whitened, whitened, squares[vector]);
-              });
-            }
-          } else {
-            const Index odd = dimensions % 4;
-            if (odd == 1) add_whitened<1>(rows, gaussian, dimensions, 0, squares);
-            if (odd == 2) add_whitened<2>(rows, gaussian, dimensions, 0, squares);
-            if (odd == 3) add_whitened<3>(rows, gaussian, dimensions, 0, squares);
-            for (Index first = odd; first < dimensions; first += 4) {
-              add_whitened<4>(rows, gaussian, dimensions, first, squares);
-            }
-          }
-          unrolled<abreast>([&](int vector) {
-            store(out + row + vector * width,
-                  multiply_add(squares[vector], splat(-0.5), splat(gaussian.log_scale)));
-          });
-        }
+  const Index count = block.count;
+  with_dimensions(block.table.columns, [&, panel = block.panel](auto dimensions) {
+    for (Index row = 0; row < count; row += abreast * width) {
+      Strip squares = {};
+      add_squares(panel + row, gaussian, dimensions, squares);
+      unrolled<abreast>([&](int vector) {
+        store(out + row + vector * width,
+              multiply_add(squares[vector], splat(-0.5), splat(gaussian.log_scale)));
       });
+    }
+  });
 }
 
 [[gnu::flatten]] void share_out(Index components, Index count, const double* weights,
