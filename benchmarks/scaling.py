@@ -23,6 +23,12 @@ def walks(n_rows):
     return rows[rng.permutation(len(rows))]
 
 
+def patches(X):
+    """Two classes in curved patches, with every tenth label wrong."""
+    across, up = (X / X.max() * 12).T
+    return (np.sin(across) + np.cos(up) > 0.3) ^ (np.arange(len(X)) % 10 == 0)
+
+
 # Each has its job, its smaller size, and the most that ten times the rows may cost.
 METHODS = {
     "dbscan": (lambda X: bosket.DBSCAN(2.0, min_samples=10).fit(X), 2_000_000, 13),
@@ -30,6 +36,9 @@ METHODS = {
     "hdbscan": (lambda X: bosket.HDBSCAN(50, min_samples=10).fit(X), 200_000, 15),
     "single": (lambda X: bosket.linkage(X, "single"), 200_000, 15),
     "ward": (lambda X: bosket.linkage(X, "ward"), 200_000, 15),
+    "c45": (lambda X: bosket.C45Classifier().fit(X, patches(X)), 300_000, 15),
+    "chaid": (lambda X: bosket.CHAIDClassifier().fit(X, patches(X)), 300_000, 15),
+    "cart": (lambda X: bosket.DecisionTreeClassifier().fit(X, patches(X)), 300_000, 15),
 }
 
 

@@ -1,6 +1,7 @@
 """Data for the tests. The functions of `n` return n rows and each row's group."""
 
 import numpy as np
+import pandas as pd
 from hypothesis import strategies as st
 
 METRICS = [
@@ -53,3 +54,47 @@ def weights_for(draw, n):
         )
     )
     return None if weights is None or not weights.any() else weights
+
+
+def survey(n, seed=0, gaps=0.1):
+    """A frame of numeric, nominal, ordinal and boolean columns with gaps, and a noisy score."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(18, 70, n).astype(float),
+            "income": random.lognormal(3, 0.5, n),
+            "town": random.choice(["Ayr", "Bath", "Cork", "Derry", "Ely"], n),
+            "trade": random.choice([f"t{at:02}" for at in range(12)], n),
+            "rank": pd.Categorical.from_codes(
+                random.integers(0, 3, n), ["low", "mid", "high"], True
+            ),
+            "owner": pd.array(random.random(n) < 0.4, "boolean"),
+        }
+    )
+    score = (
+        (frame["age"] > 40) * 1.5
+        + np.log(frame["income"])
+        + frame["town"].isin(["Ayr", "Derry"])
+        + (frame["trade"] < "t04") * 0.8
+        + frame["rank"].cat.codes * 0.6
+        + frame["owner"].astype(float) * 0.5
+        + random.normal(0, 0.5, n)
+    )
+    return frame.mask(random.random(frame.shape) < gaps), score.to_numpy()
+
+
+def grades(score, count=3):
+    """Classes of about equal size, cut from a score."""
+    return np.searchsorted(np.quantile(score, np.arange(1, count) / count), score)
+
+
+@st.composite
+def mixed_problems(draw, rows=(2, 150)):
+    """A mixed frame with ties, gaps, an offset and a unit, and a score."""
+    n, seed = draw(st.integers(*rows)), draw(st.integers(0, 2**32))
+    frame, score = survey(n, seed, gaps=draw(st.sampled_from([0, 0, 0.1, 0.5])))
+    frame["income"] += draw(st.sampled_from([0, -20, 1.75e9]))
+    frame["income"] *= draw(st.sampled_from([1, 1e-200, 1e200]))
+    frame["twin"] = -frame["age"]
+    names = draw(st.lists(st.sampled_from(list(frame)), min_size=1, unique=True))
+    return frame[names], draw(st.sampled_from([score, score.round()]))

@@ -8,6 +8,7 @@ void bind_neighbors(pybind11::module_& module);
 void bind_density(pybind11::module_& module);
 void bind_hierarchy(pybind11::module_& module);
 void bind_partition(pybind11::module_& module);
+void bind_tree(pybind11::module_& module);
 
 }  // namespace bosket
 
@@ -18,4 +19,5 @@ PYBIND11_MODULE(_core, module) {
   bosket::bind_density(module);
   bosket::bind_hierarchy(module);
   bosket::bind_partition(module);
+  bosket::bind_tree(module);
 }

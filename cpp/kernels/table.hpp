@@ -7,6 +7,7 @@
 #include "kernels/nearest_center.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/split.hpp"
+#include "kernels/tally.hpp"
 
 namespace bosket {
 
@@ -24,6 +25,8 @@ struct Kernels {
 
   BOSKET_KERNEL(bound_points);
   BOSKET_KERNEL(split_points);
+
+  BOSKET_KERNEL(tally);
 
   BOSKET_KERNEL(near_box);
   BOSKET_KERNEL(kth_in_leaf);

@@ -9,6 +9,14 @@ from bosket._crosscheck import crosscheck
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
 from bosket.partition import KMeans, MiniBatchKMeans
+from bosket.tree import (
+    C45Classifier,
+    CHAIDClassifier,
+    CHAIDRegressor,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+)
 
 __all__ = [
     "DBSCAN",
@@ -16,13 +24,20 @@ __all__ = [
     "OPTICS",
     "AgglomerativeClustering",
     "Birch",
+    "C45Classifier",
+    "CHAIDClassifier",
+    "CHAIDRegressor",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "DivisiveClustering",
+    "ID3Classifier",
     "KMeans",
     "MiniBatchKMeans",
     "__version__",
     "crosscheck",
     "linkage",
     "metrics",
+    "plot",
     "reference",
     "show_config",
 ]

@@ -1,10 +1,11 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bosket._typing import Floats, Integers, Reals
+from bosket.tree._flat import FlatTree
 
 # Run time
 
@@ -117,3 +118,63 @@ class Observations:
         reassignment_ratio: float,
         seed: int,
     ) -> tuple[tuple[Floats, Floats, int], int, float]: ...
+
+# Trees
+
+class RankedTable:
+    @overload
+    def __init__(self, rows: Reals, levels: list[int], nominal: list[bool]) -> None: ...
+    @overload
+    def __init__(self, transposed: SparseRows) -> None: ...
+
+class Learner:
+    def grow(
+        self, table: RankedTable, target: NDArray[Any], width: int, weights: Floats | None, key: int
+    ) -> FlatTree: ...
+
+def id3(max_depth: int, bins: int) -> Learner: ...
+def c45(
+    max_depth: int,
+    min_leaf_weight: float,
+    prune: bool,
+    raise_subtrees: bool,
+    confidence: float,
+    quantile: float,
+) -> Learner: ...
+def chaid(
+    max_depth: int,
+    min_split_weight: float,
+    min_leaf_weight: float,
+    alpha_merge: float,
+    alpha_split: float,
+    exhaustive: bool,
+    likelihood_ratio: bool,
+    bins: int,
+    case_weights: Floats | None,
+) -> Learner: ...
+def cart(
+    criterion: str,
+    random_cuts: bool,
+    max_depth: int,
+    min_split_rows: int,
+    min_leaf_rows: int,
+    min_leaf_share: float,
+    columns_drawn: int,
+    max_leaves: int,
+    min_decrease: float,
+    ccp_alpha: float,
+    category_penalty: float,
+) -> Learner: ...
+
+class Predictor:
+    def __init__(self, trees: list[FlatTree], columns: int) -> None: ...
+    def sum_answers(
+        self,
+        rows: Reals | SparseRows,
+        chosen: Integers | None,
+        weights: Floats | None,
+        classes: list[int],
+        slack: float,
+    ) -> Floats: ...
+    def leaves(self, rows: Reals | SparseRows) -> Integers: ...
+    def arrivals(self, rows: Reals | SparseRows) -> tuple[Floats, Integers, Integers]: ...

@@ -147,6 +147,7 @@ def _sample(twin: Any, X: Data, n_rows: int, count: int) -> tuple[Integers, str]
 
 def _results(model: Estimator, twin: Any, X: Data) -> dict[str, Any]:
     results = {name: getattr(model, name) for name in twin._compared if hasattr(model, name)}
+    results |= twin._further_results(model)
     methods = [name for name in ("predict", "predict_proba") if hasattr(model, name)]
     return results | {f"{name}(X)": getattr(model, name)(X) for name in methods}
 

@@ -80,7 +80,8 @@ def test_attributes_and_methods(name):
         ours, theirs = OURS[name]().fit(X, y), NAMESAKES[name]().fit(X, y)
         public = [entry for entry in dir(theirs) if entry[0] != "_" and hasattr(theirs, entry)]
     public = [entry for entry in public if entry not in theirs.get_params()]
-    assert {entry for entry in public if not hasattr(ours, entry)} == excepted(name, "absent")
+    absent = {entry for entry in public if not hasattr(ours, entry)}
+    assert absent == excepted(name, "absent") - {"check_input"}  # an argument, checked below
     for entry in set(public) - excepted(name, "absent"):
         own, other = getattr(ours, entry), getattr(theirs, entry)
         if inspect.ismethod(other):

@@ -3,9 +3,11 @@
 from bosket.plot._clusters import clusters
 from bosket.plot._dendrogram import dendrogram
 from bosket.plot._reachability import reachability
+from bosket.plot._tree import tree
 
 __all__ = [
     "clusters",
     "dendrogram",
     "reachability",
+    "tree",
 ]

@@ -6,10 +6,14 @@ result.
 """
 
 from bosket.reference._birch import Birch
+from bosket.reference._c45 import C45Classifier
+from bosket.reference._cart import DecisionTreeClassifier, DecisionTreeRegressor
+from bosket.reference._chaid import CHAIDClassifier, CHAIDRegressor
 from bosket.reference._dbscan import DBSCAN
 from bosket.reference._distances import pairwise_distances
 from bosket.reference._divisive import DivisiveClustering
 from bosket.reference._hdbscan import HDBSCAN
+from bosket.reference._id3 import ID3Classifier
 from bosket.reference._kmeans import KMeans, MiniBatchKMeans
 from bosket.reference._linkage import AgglomerativeClustering, linkage
 from bosket.reference._optics import OPTICS
@@ -20,7 +24,13 @@ __all__ = [
     "OPTICS",
     "AgglomerativeClustering",
     "Birch",
+    "C45Classifier",
+    "CHAIDClassifier",
+    "CHAIDRegressor",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "DivisiveClustering",
+    "ID3Classifier",
     "KMeans",
     "MiniBatchKMeans",
     "linkage",

@@ -1,4 +1,4 @@
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,3 +20,7 @@ class Twin:
         """Why agreement with this fitted twin would prove nothing, if that is so."""
         labels = getattr(self, "labels_", None)
         return "every row is noise" if labels is not None and np.all(labels < 0) else None
+
+    def _further_results(self, model: Any) -> dict[str, Any]:
+        """What to compare of either side that is no attribute of its own, by name."""
+        return {}

@@ -1,0 +1,136 @@
+// Nothing is sorted here. A large node has a bin for every rank. A small one marks its ranks in a
+// bitmap, where counting the bits below a rank gives its place among those that occur.
+#include "kernels/tally.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace bosket::kernel {
+namespace {
+
+using Word = std::uint64_t;
+constexpr Index word_bits = 64;
+
+constexpr Word bit(Rank at) { return Word(1) << at % word_bits; }
+inline Rank bits_below(Word word, Rank at) { return std::popcount(word & (bit(at) - 1)); }
+
+// Calls body(number), as a compile-time constant for the numbers that matter most.
+template <class Body>
+auto with_small(Index number, Body body) {
+  if (number == 1) return body(std::integral_constant<Index, 1>());
+  if (number == 2) return body(std::integral_constant<Index, 2>());
+  return body(number);
+}
+
+// Adds the terms of the i'th row to the sums of group_of(i, row).
+template <class GroupOf>
+void accumulate(const Terms& terms, Index groups, double* sums, GroupOf group_of) {
+  const Index width = terms.width, rows = terms.rows;
+  std::fill_n(sums, groups * width, 0.0);
+  with_small(terms.per_row, [&](auto per_row) {
+    const Sample* sample = terms.samples;
+    for (Index i = 0; i < rows; ++i) {
+      double* group = sums + group_of(i, sample->row) * width;
+      for (Index term = 0; term < per_row; ++term, ++sample) group[sample->slot] += sample->weight;
+    }
+  });
+}
+
+Index tally_in_bins(const Ranks& ranks, const Terms& terms, const TallySpace& space) {
+  ranks.visit([&](auto rank_of) {
+    accumulate(terms, ranks.count, space.sums, [=](Index, RowId row) { return rank_of(row); });
+  });
+  return with_small(terms.width, [&](auto width) {
+    Index groups = 0;
+    for (Index rank = 0; rank < ranks.count; ++rank) {
+      Word any = 0;
+      for (Index slot = 0; slot < width; ++slot) {
+        const double sum = space.sums[rank * width + slot];
+        space.sums[groups * width + slot] = sum;
+        any |= std::bit_cast<Word>(sum);
+      }
+      space.ranks[groups] = rank;
+      groups += any != 0;
+    }
+    return groups;
+  });
+}
+
+// For at most 64 rows: how many rows have a lower rank stands in for the rank, and fits one word.
+Index tally_by_comparing(const Terms& terms, const TallySpace& space) {
+  constexpr Index lanes = 16;
+  const Rank* gathered = space.gathered;
+  Rank lower[word_bits];
+  for (Index first = 0; first < terms.rows; first += lanes) {
+    Rank counts[lanes] = {};
+    for (Index other = 0; other < terms.rows; ++other) {
+#pragma GCC unroll 1
+      for (Index i = 0; i < lanes; ++i) counts[i] += gathered[other] < gathered[first + i];
+    }
+    std::copy_n(counts, lanes, lower + first);
+  }
+  Word seen = 0;
+  for (Index i = 0; i < terms.rows; ++i) seen |= bit(lower[i]);
+  const Index groups = std::popcount(seen);
+  accumulate(terms, groups, space.sums, [&](Index i, RowId) {
+    const Rank group = bits_below(seen, lower[i]);
+    space.ranks[group] = gathered[i];
+    return group;
+  });
+  return groups;
+}
+
+Index tally_by_marking(Index count, const Terms& terms, const TallySpace& space) {
+  const auto [ranks, sums, gathered, seen, in_use, before] = space;
+  const Index rows = terms.rows, sections = divide_up(count, word_bits * word_bits);
+  if (sections == 1) {
+    Word used = 0;
+    for (Index i = 0; i < rows; ++i) {
+      seen[gathered[i] / word_bits] |= bit(gathered[i]);
+      used |= bit(gathered[i] / word_bits);
+    }
+    in_use[0] = used;
+  } else {
+    for (Index i = 0; i < rows; ++i) {
+      seen[gathered[i] / word_bits] |= bit(gathered[i]);
+      in_use[gathered[i] / word_bits / word_bits] |= bit(gathered[i] / word_bits);
+    }
+  }
+  const auto for_each_word = [&](auto visit) {
+    for (Index section = 0; section < sections; ++section) {
+      for (Word used = space.in_use[section]; used; used &= used - 1) {
+        visit(section * word_bits + std::countr_zero(used));
+      }
+    }
+  };
+
+  Index groups = 0;
+  for_each_word([&](Index word) {
+    space.before[word] = groups;
+    groups += std::popcount(space.seen[word]);
+  });
+  accumulate(terms, groups, sums, [space](Index i, RowId) {
+    const Rank rank = space.gathered[i], word = rank / word_bits;
+    const Rank group = space.before[word] + bits_below(space.seen[word], rank);
+    space.ranks[group] = rank;
+    return group;
+  });
+  for_each_word([&](Index word) { space.seen[word] = 0; });
+  std::fill_n(in_use, sections, 0);
+  return groups;
+}
+
+}  // namespace
+
+Index tally(const Ranks& ranks, const Terms& terms, const TallySpace& space) {
+  if (ranks.count <= terms.rows) return tally_in_bins(ranks, terms, space);
+  ranks.visit([terms, gathered = space.gathered](auto rank_of) {
+    for (Index i = 0; i < terms.rows; ++i) {
+      gathered[i] = rank_of(terms.samples[i * terms.per_row].row);
+    }
+  });
+  return terms.rows <= word_bits ? tally_by_comparing(terms, space)
+                                 : tally_by_marking(ranks.count, terms, space);
+}
+
+}  // namespace bosket::kernel

@@ -1,0 +1,63 @@
+// Sums of a tree node's rows for each value that a column takes among them.
+#pragma once
+
+#include "base/array.hpp"
+
+namespace bosket {
+
+// A value's place among the distinct values of its column. Missing comes after them all.
+using Rank = std::uint32_t;
+
+// A row in a node. It adds `weight` to the sum numbered `slot`, which for a classifier is its
+// class.
+struct Sample {
+  RowId row;
+  std::int32_t slot;
+  double weight;
+};
+
+// The ranks of one column, each `bytes` wide and `stride` bytes from the next row's.
+struct Ranks {
+  const std::byte* data = nullptr;
+  Index stride = 0;
+  int bytes = 0;
+  Index count = 0;  // every rank is below this
+
+  // Calls body(rank_of), where rank_of(row) reads the right width.
+  template <class Body>
+  auto visit(Body body) const {
+    const auto reader = [this]<class Stored>(Stored) {
+      return [from = data, step = stride](RowId row) -> Rank {
+        return *reinterpret_cast<const Stored*>(from + row * step);
+      };
+    };
+    if (bytes == 1) return body(reader(std::uint8_t()));
+    if (bytes == 2) return body(reader(std::uint16_t()));
+    return body(reader(std::uint32_t()));
+  }
+};
+
+// A node's rows as what they add up to: `per_row` consecutive samples a row, over `width` slots.
+struct Terms {
+  const Sample* samples = nullptr;
+  Index rows = 0;
+  Index per_row = 1;
+  Index width = 0;
+};
+
+namespace kernel {
+
+struct TallySpace {
+  Rank* ranks;            // out: the ranks that occur, ascending
+  double* sums;           // out: `width` for each of them
+  Rank* gathered;         // one for each row
+  std::uint64_t* seen;    // a bit for each rank; zero before and after
+  std::uint64_t* in_use;  // a bit for each word of `seen`; zero before and after
+  Rank* before;           // one for each word of `seen`
+};
+
+// Returns how many ranks occur. The outputs need room for min(ranks.count, terms.rows) of them.
+Index tally(const Ranks& ranks, const Terms& terms, const TallySpace& space);
+
+}  // namespace kernel
+}  // namespace bosket

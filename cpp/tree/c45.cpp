@@ -1,0 +1,175 @@
+#include "tree/c45.hpp"
+
+#include "tree/descent.hpp"
+#include "tree/scan.hpp"
+
+namespace bosket {
+namespace {
+
+constexpr double slack = c45_slack;
+
+// What a column offers at a node.
+struct Offer {
+  bool usable = false;
+  double gain = 0;
+  double ratio = 0;
+  Rank below = 0, above = 0;  // the neighbours of a numeric cut
+};
+
+struct Scratch {
+  Tally tally;
+  std::vector<double> totals, left;
+};
+
+class Grower {
+ public:
+  Grower(const RankedTable& table, Index classes, Samples samples, const C45Options& options)
+      : table_(table),
+        options_(options),
+        offers_(table.size()),
+        averaged_(table.size()),
+        present_(table.size()),
+        sapling_(classes, /*recorded=*/2) {
+    sapling_.count_classes(0, samples);
+    // A column with nearly as many levels as there are rows would lift the average gain too high.
+    for (Index at = 0; at < table.size(); ++at) {
+      const ColumnType type = table[at].type;
+      averaged_[at] = type.numeric() || type.levels < 0.3 * sapling_.weight(0) - slack;
+    }
+    if (std::ranges::count(averaged_, true) == 0) averaged_.flip();
+
+    if (std::ssize(samples) == table.rows()) return;
+    for_each_column(table.size(), std::ssize(samples), scratch_, [&](Index at, Scratch& own) {
+      const Groups groups = own.tally(table, at, terms_of(samples, classes)).known(table[at]);
+      for (Index i = 0; i < groups.count; ++i) {
+        present_[at].push_back(table[at].values[groups.ranks[i]]);
+      }
+    });
+  }
+
+  Sapling& sapling() { return sapling_; }
+
+  void develop(NodeId node, Samples rows, Index depth) {
+    sapling_.count_classes(node, rows);
+    const double weight = sapling_.weight(node);
+    if (depth == options_.max_depth || 2 * options_.min_leaf_weight - weight > slack) return;
+    if (weight * (1 - std::ranges::max(sapling_.values(node))) < slack) return;
+
+    for_each_column(table_.size(), std::ssize(rows), scratch_, [&](Index at, Scratch& own) {
+      const Groups groups =
+          own.tally(table_, at, terms_of(rows, sapling_.width())).known(table_[at]);
+      pool(groups, own.totals);
+      offers_[at] = table_[at].type.numeric() ? numeric_offer(groups, weight, own)
+                                              : nominal_offer(groups, weight, own);
+    });
+    const Index column = choose();
+    if (column < 0) return;
+    const Offer& offer = offers_[column];
+    Test test = table_[column].type.numeric()
+                    ? Test{.column = column, .threshold = threshold(column, offer)}
+                    : test_of_each_level(table_, column);
+    test.missing = every_branch;
+    sapling_.statistics(node)[0] = offer.gain;
+    sapling_.statistics(node)[1] = offer.ratio;
+    sapling_.split(node, test);
+  }
+
+ private:
+  // Rows that lack the value count as one more branch. `branches` is the sum of their x log x.
+  static double gain_ratio(double gain, double weight, double known, double branches) {
+    const double split_information = x_log_x(weight) - branches - x_log_x(weight - known);
+    return std::abs(split_information) < slack ? 0 : gain * weight / split_information;
+  }
+
+  Offer nominal_offer(const Groups& groups, double weight, const Scratch& own) const {
+    Index large_enough = 0;
+    double known = 0, branches = 0;
+    for (Index group = 0; group < groups.count; ++group) {
+      const double size = sum_of(groups[group], groups.width);
+      large_enough += options_.min_leaf_weight - size < slack;
+      known += size;
+      branches += x_log_x(size);
+    }
+    if (large_enough < 2) return {};
+    const double gained = information_gained(groups, own.totals);
+    const double gain = std::abs(gained * known / weight) < slack ? 0 : gained / weight;
+    return {.usable = true, .gain = gain, .ratio = gain_ratio(gain, weight, known, branches)};
+  }
+
+  Offer numeric_offer(const Groups& groups, double weight, Scratch& own) const {
+    const Index classes = groups.width;
+    const double* totals = own.totals.data();
+    const double known = sum_of(totals, classes), tenth = 0.1 * known / classes;
+    const double least =
+        tenth - options_.min_leaf_weight < slack ? options_.min_leaf_weight : std::min(tenth, 25.0);
+    const auto size_of = [=](const double* sums) { return sum_of(sums, classes); };
+    const CutRange cuts = with_sides_of(least - slack, size_of, groups, {0, groups.count - 1});
+    if (cuts.size() == 0) return {};
+
+    const auto gain_of = [=, before = information(totals, classes)](std::span<double> left) {
+      const double right = information(classes, [&](Index k) { return totals[k] - left[k]; });
+      return (before - information(left.data(), classes) - right) / weight;
+    };
+    own.left.resize(classes);
+    const Cut cut = best_cut(groups, cuts, std::span(own.left), gain_of, /*bar=*/slack, slack);
+    // Minimum description length: the gain pays for saying which of the cuts was taken.
+    const double gain = cut.gain - std::log2(cuts.size()) / weight;
+    if (gain < slack) return {};
+    const double left = sum_of(groups.sums, (cut.at + 1) * classes);
+    return {.usable = true,
+            .gain = gain,
+            .ratio = gain_ratio(gain, weight, known, x_log_x(left) + x_log_x(known - left)),
+            .below = groups.ranks[cut.at],
+            .above = groups.ranks[cut.at + 1]};
+  }
+
+  // The best ratio among the columns of at least average gain.
+  Index choose() const {
+    double gains = 0, count = 0;
+    for (Index at = 0; at < table_.size(); ++at) {
+      if (!offers_[at].usable || !averaged_[at]) continue;
+      gains += offers_[at].gain;
+      ++count;
+    }
+    Index best = -1;
+    for (Index at = 0; count > 0 && at < table_.size(); ++at) {
+      if (!offers_[at].usable || offers_[at].gain < gains / count - 1e-3) continue;
+      if (offers_[at].ratio - (best < 0 ? 0 : offers_[best].ratio) > slack) best = at;
+    }
+    return best;
+  }
+
+  // The largest value of the whole training set that is not above the middle of the cut.
+  double threshold(Index column, const Offer& offer) const {
+    const Buffer<double>& values = table_[column].values;
+    const Buffer<double>& present = present_[column].empty() ? values : present_[column];
+    return std::ranges::upper_bound(present,
+                                    midpoint(values[offer.below], values[offer.above]))[-1];
+  }
+
+  const RankedTable& table_;
+  const C45Options& options_;
+  std::vector<Offer> offers_;
+  std::vector<bool> averaged_;
+  std::vector<Buffer<double>> present_;  // the samples' values, if the table has other rows too
+  PerThread<Scratch> scratch_;
+  Sapling sapling_;
+};
+
+}  // namespace
+
+Learner c45(const C45Options& options) {
+  return {
+      [options](const RankedTable& table, const Target& target, Buffer<Sample>& samples, Random) {
+        Grower grower(table, target.width, samples, options);
+        Sapling& sapling = grower.sapling();
+        grow_downwards(table, sapling, samples, [&](NodeId node, Samples rows, Index depth) {
+          grower.develop(node, rows, depth);
+        });
+        collapse(sapling);
+        if (options.prune) prune_by_errors(table, sapling, samples, options);
+        return sapling.finish(/*empty=*/slack);
+      }};
+}
+
+}  // namespace bosket

@@ -1,0 +1,189 @@
+#include "tree/cart.hpp"
+
+#include "tree/cart_node.hpp"
+
+namespace bosket {
+namespace {
+
+// A leaf whose best split is known. Each node has a random stream of its own, so the order in which
+// they are split leaves no trace.
+struct Candidate {
+  NodeId node;
+  std::span<Sample> rows;
+  Index depth;
+  Random random;
+  CartSplit split;
+  double priority = 0;
+};
+
+class Grower {
+ public:
+  Grower(const RankedTable& table, const Target& target, const CartOptions& options, Index rows)
+      : table_(table),
+        options_(options),
+        outputs_(target.outputs),
+        drawn_(options.columns_drawn ? options.columns_drawn : table.size()),
+        survey_(table, target, options),
+        sapling_(target.width, /*recorded=*/target.numbers != nullptr),
+        stage_("growing", rows),
+        deck_(row_range(0, table.size())),
+        splits_(drawn_) {}
+
+  // Depth first or, if the leaves are limited, best first.
+  Tree grow(std::span<Sample> samples, Random random) {
+    const bool best_first = options_.max_leaves > 0;
+    const auto is_worse = [](const Candidate& a, const Candidate& b) {
+      return a.priority != b.priority ? a.priority < b.priority : a.node > b.node;
+    };
+    std::vector<Candidate> open;
+    const auto consider = [&](NodeId node, std::span<Sample> rows, Index depth, Random own) {
+      CartSplit split = develop(node, rows, depth, own);
+      if (split.column < 0) return stage_.advance(std::ssize(rows));
+      const double priority = best_first ? rounded(split.gain) : 0;
+      open.push_back({node, rows, depth, own, std::move(split), priority});
+      if (best_first) std::ranges::push_heap(open, is_worse);
+    };
+
+    consider(0, samples, 0, random);
+    for (Index leaves = 1; !open.empty() && leaves != options_.max_leaves; ++leaves) {
+      if (best_first) std::ranges::pop_heap(open, is_worse);
+      const Candidate next = std::move(open.back());
+      open.pop_back();
+      const Index on_left = partition(next.rows, next.split);
+      const NodeId left = sapling_.add_leaves(2);
+      consider(left + 1, next.rows.subspan(on_left), next.depth + 1, next.random.stream(1));
+      consider(left, next.rows.first(on_left), next.depth + 1, next.random.stream(0));
+      sapling_.attach(next.node, test_of(next.split, left), left);
+      if (options_.ccp_alpha == 0) continue;
+      gains_.resize(sapling_.size());
+      gains_[next.node] = next.split.gain;
+    }
+    if (!gains_.empty()) prune_weakest_links();
+    return sapling_.finish();
+  }
+
+ private:
+  // Gains that differ by rounding alone come out equal.
+  static double rounded(double gain) {
+    int exponent = 0;
+    const double fraction = std::frexp(gain, &exponent);
+    return std::ldexp(std::nearbyint(fraction * 0x1p30), exponent - 30);
+  }
+
+  // Scikit-learn's measure of a gain: the mean over the outputs, for each unit of the root's
+  // weight.
+  double gain_for(double decrease) { return decrease * outputs_ * sapling_.weight(0); }
+
+  CartSplit develop(NodeId node, Samples rows, Index depth, Random random) {
+    const Index count = std::ssize(rows);
+    if (count > 256) checkpoint();
+    if (!survey_.describe(sapling_, node, rows) || depth == options_.max_depth) return {};
+    if (count < options_.min_split_rows || count / 2 < options_.min_leaf_rows) return {};
+    const CartNode& summary = survey_.prepare(sapling_, node, rows);
+    CartSplit split = search(summary, random);
+    if (split.gain + summary.slack < gain_for(options_.min_decrease)) return {};
+    if (split.gain < summary.slack) split.gain = 0;
+    return split;
+  }
+
+  // The best split on the columns drawn, the first on ties. While none splits, more are drawn.
+  CartSplit search(const CartNode& node, Random random) {
+    const auto draw = [&](Index place) {
+      if (options_.columns_drawn == 0) return;
+      swaps_.push_back(place + random.below(table_.size() - place));
+      std::swap(deck_[place], deck_[swaps_.back()]);
+    };
+    const auto split_on = [&](Index column, CartSearch& own) {
+      return own(table_, column, node, options_,
+                 options_.random_cuts ? random.stream(2 + column) : random);
+    };
+
+    for (Index place = 0; place < drawn_; ++place) draw(place);
+    for_each_column(drawn_, node.terms.rows, searches_, [&](Index place, CartSearch& own) {
+      splits_[place] = split_on(deck_[place], own);
+    });
+    CartSplit* best = splits_.data();
+    for (CartSplit& split : splits_) {
+      if (split.merit > best->merit + node.slack) best = &split;
+    }
+    for (Index place = drawn_; best->column < 0 && place < table_.size(); ++place) {
+      if (place % 256 == 0) checkpoint();
+      draw(place);
+      *best = split_on(deck_[place], searches_.local());
+    }
+    for (; !swaps_.empty(); swaps_.pop_back()) {
+      std::swap(deck_[swaps_.size() - 1], deck_[swaps_.back()]);
+    }
+    return std::move(*best);
+  }
+
+  // Moves the rows that go left to the front, and counts them. Both sides keep their order.
+  Index partition(std::span<Sample> rows, const CartSplit& split) {
+    const Rank missing = table_[split.column].missing();
+    const Ranks ranks = table_.ranks(split.column, terms_of(rows), unpacked_);
+    if (split.levels.empty()) {
+      // One unsigned comparison asks whether a rank lies in (last_left, last_right].
+      const Rank first = split.last_left + 1, span = missing + (split.missing != 0) - first;
+      return part_rows(rows, ranks, aside_, [=](Rank rank) { return rank - first < span; });
+    }
+    std::uint8_t* side_of = room_for(side_of_, missing + 1);
+    for (const auto& [rank, branch] : split.levels) side_of[rank] = branch;
+    side_of[missing] = split.missing;
+    return part_rows(rows, ranks, aside_, [=](Rank rank) { return side_of[rank] != 0; });
+  }
+
+  // A value of a kind that the node has not seen goes to the heavier child, the right on ties.
+  Test test_of(const CartSplit& split, NodeId left) {
+    const Branch usual = sapling_.weight(left) > sapling_.weight(left + 1) * (1 + 1e-12) ? 0 : 1;
+    Test test = {.column = split.column, .missing = split.missing < 0 ? usual : split.missing};
+    if (split.levels.empty()) {
+      test.threshold = split.threshold;
+      return test;
+    }
+    test.route_levels(
+        std::ssize(split.levels),
+        [&](Index at) { return table_[split.column].values[split.levels[at].rank]; },
+        [&](Index at) { return split.levels[at].branch; }, usual);
+    return test;
+  }
+
+  // The smallest subtree of least impurity plus ccp_alpha for each leaf.
+  void prune_weakest_links() {
+    const double price = gain_for(options_.ccp_alpha) * (1 + 1e-12);
+    for (NodeId node = sapling_.size() - 1; node >= 0; --node) {
+      if (sapling_.is_leaf(node)) continue;
+      const NodeId left = sapling_[node].first_child;
+      gains_[node] = std::max(gains_[node] - price + gains_[left] + gains_[left + 1], 0.0);
+      if (gains_[node] == 0) sapling_.prune(node);
+    }
+  }
+
+  const RankedTable& table_;
+  const CartOptions& options_;
+  Index outputs_, drawn_;
+  CartSurvey survey_;
+  Sapling sapling_;
+  Stage stage_;
+  std::vector<double> gains_;
+
+  Buffer<RowId> deck_;  // the columns, in their order between two searches
+  std::vector<Index> swaps_;
+  std::vector<CartSplit> splits_;
+  PerThread<CartSearch> searches_;
+  Buffer<Sample> aside_;
+  Buffer<Rank> unpacked_;
+  Buffer<std::uint8_t> side_of_;
+};
+
+}  // namespace
+
+Learner cart(const CartOptions& options) {
+  return {[options](const RankedTable& table, const Target& target, Buffer<Sample>& samples,
+                    Random random) {
+    CartOptions own = options;
+    own.columns_drawn = std::min(own.columns_drawn, table.size());
+    return Grower(table, target, own, std::ssize(samples)).grow(samples, random);
+  }};
+}
+
+}  // namespace bosket

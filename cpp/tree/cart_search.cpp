@@ -1,0 +1,208 @@
+#include "tree/cart_search.hpp"
+
+namespace bosket {
+namespace {
+
+// With more than two classes no order of the levels is sure to hold the best cut.
+constexpr Index most_levels_for_all_subsets = 8;
+
+// The right side is the node less the left, so a tiny one may come out as nothing, or less.
+double weight_of_rest(double weight, double left) {
+  return std::max(weight - left, 1e-13 * weight);
+}
+
+// The sum of squares between the two sides. `measures` is a constant where the width is fixed.
+template <bool numeric, class Count>
+auto variance_gain(const CartNode& node, Count measures) {
+  const double per_output = 1.0 / node.outputs;
+  return [=, weight = node.weight, means = node.means.data()](const auto& left) {
+    double own = left[numeric ? measures : 0];
+    if (!numeric) {
+      for (Index k = 1; k < measures; ++k) own += left[k];
+      if (std::is_same_v<Count, Index>) own *= per_output;
+    }
+    double squares = 0;
+    for (Index k = 0; k < measures; ++k) {
+      const double excess = left[k] - own * means[k];
+      squares += excess * excess;
+    }
+    return squares / (own * weight_of_rest(weight, own)) * weight;
+  };
+}
+
+// Entropy and Poisson deviance both come to sums of s log(s / w), for a sum s over a weight w.
+auto logarithmic_gain(const CartNode& node) {
+  const auto part = [&node](double sum, double weight) {
+    if (!node.numeric) return x_log_x(sum);
+    return sum > 0 ? sum * std::log(sum / weight) : -infinity;  // a mean of zero is no model
+  };
+  const auto side = [&node, part](auto sum_at, double weight) {
+    double total = node.numeric ? 0 : -node.outputs * x_log_x(weight);
+    for (Index k = 0; k < node.measures; ++k) {
+      if (node.totals[k] > 0) total += part(sum_at(k), weight);
+    }
+    return total;
+  };
+  const double whole = side([&](Index k) { return node.totals[k]; }, node.weight);
+  return [&node, side, whole](std::span<double> left) {
+    const auto on_right = [&](Index k) {
+      const double rest = node.totals[k] - left[k];
+      return rest > 1e-13 * node.totals[k] ? rest : 0;
+    };
+    const double own = node.weight_of(left.data());
+    return side([&](Index k) { return left[k]; }, own) +
+           side(on_right, weight_of_rest(node.weight, own)) - whole;
+  };
+}
+
+}  // namespace
+
+Cut CartSearch::scan(const Groups& groups, CutRange cuts, double bar) {
+  const CartNode& node = *node_;
+  if (options_->min_leaf_rows > 1) {
+    const auto rows_of = [&](const double* sums) { return sums[groups.width - 1]; };
+    cuts = with_sides_of(options_->min_leaf_rows, rows_of, groups, cuts);
+  }
+  if (node.min_leaf_weight > 0) {
+    const auto weight_of = [&](const double* sums) { return node.weight_of(sums); };
+    cuts = with_sides_of(node.min_leaf_weight, weight_of, groups, cuts);
+  }
+  const auto scan_with = [&](auto left, auto gain_of) {
+    return best_cut(groups, cuts, left, gain_of, bar, node.slack);
+  };
+  const auto of_classes = [&]<Index count>(std::integral_constant<Index, count> classes) {
+    return scan_with(std::array<double, count>(), variance_gain<false>(node, classes));
+  };
+  if (options_->criterion == Criterion::variance && node.outputs == 1) {
+    constexpr std::integral_constant<Index, 1> one;
+    if (node.numeric) return scan_with(std::array<double, 2>(), variance_gain<true>(node, one));
+    if (node.measures == 2) return of_classes(std::integral_constant<Index, 2>());
+    if (node.measures == 3) return of_classes(std::integral_constant<Index, 3>());
+    if (node.measures == 4) return of_classes(std::integral_constant<Index, 4>());
+  }
+  const Index used = node.measures + node.numeric;
+  const std::span left(room_for(left_, used), used);
+  if (options_->criterion != Criterion::variance) return scan_with(left, logarithmic_gain(node));
+  return node.numeric ? scan_with(left, variance_gain<true>(node, node.measures))
+                      : scan_with(left, variance_gain<false>(node, node.measures));
+}
+
+Groups CartSearch::reordered(const Groups& groups) {
+  double* sums = room_for(reordered_, groups.count * groups.width);
+  for (Index at = 0; at < groups.count; ++at) {
+    std::copy_n(groups[order_[at]], groups.width, sums + at * groups.width);
+  }
+  return {nullptr, sums, groups.count, groups.width};
+}
+
+// Missing values are tried on the right, alone too, and then on the left.
+CartSplit CartSearch::split_ordered(const RankedColumn& column, const Groups& groups,
+                                    Random& random) {
+  const bool has_missing = groups.has_missing(column);
+  const Index known = groups.count - has_missing;
+  const auto value_of = [&](Index group) { return column.values[groups.ranks[group]]; };
+  CutRange cuts = {0, groups.count - 1};
+  double drawn = infinity;
+  if (options_->random_cuts && known > 1) {
+    const double share = random.uniform();
+    drawn = value_of(0) * (1 - share) + value_of(known - 1) * share;
+    if (!(value_of(0) <= drawn && drawn < value_of(known - 1))) drawn = value_of(0);
+    while (value_of(cuts.begin + 1) <= drawn) ++cuts.begin;
+    cuts.end = cuts.begin + 1;
+  }
+
+  Cut cut = scan(groups, cuts, -infinity);
+  Branch missing = has_missing ? 1 : -1;
+  if (has_missing && known > 1) {
+    order_.resize(groups.count);
+    std::iota(order_.begin(), order_.end(), -1);
+    order_[0] = known;
+    const CutRange shifted = {cuts.begin + 1, std::min(cuts.end + 1, known)};
+    if (const Cut other = scan(reordered(groups), shifted, cut.gain + node_->slack);
+        other.at >= 0) {
+      cut = {other.at - 1, other.gain};
+      missing = 0;
+    }
+  }
+  if (cut.at < 0) return {};
+  const bool between = !options_->random_cuts && cut.at + 1 < known;
+  return {.gain = cut.gain,
+          .merit = cut.gain,
+          .missing = missing,
+          .last_left = groups.ranks[cut.at],
+          .threshold = between ? midpoint(value_of(cut.at), value_of(cut.at + 1)) : drawn};
+}
+
+// Missing is one more level. Levels sorted by their mean hold the best of all subsets for two
+// classes or one number (Breiman and others, theorem 4.5). Otherwise every subset of a few levels
+// is tried, and many are sorted by each class or output in turn.
+CartSplit CartSearch::split_nominal(const RankedColumn& column, const Groups& groups,
+                                    Random& random) {
+  const CartNode& node = *node_;
+  const Index count = groups.count;
+  CartSplit split;
+  const auto try_order = [&](CutRange cuts) {
+    const Cut cut = scan(reordered(groups), cuts, split.gain + node.slack);
+    if (cut.at < 0) return;
+    split.gain = cut.gain;
+    split.levels.resize(count);
+    for (Index at = 0; at < count; ++at) {
+      split.levels[order_[at]] = {groups.ranks[order_[at]], at > cut.at};
+    }
+  };
+  const auto sort_by = [&](auto key_of) {
+    keyed_.resize(count);
+    for (Index group = 0; group < count; ++group) keyed_[group] = {key_of(group), group};
+    std::ranges::sort(keyed_);
+    for (Index at = 0; at < count; ++at) order_[at] = keyed_[at].second;
+  };
+
+  order_.resize(count);
+  const Index orders = !node.numeric && node.outputs == 1 && node.measures == 2 ? 1 : node.measures;
+  if (options_->random_cuts) {
+    sort_by([&](Index) { return random.uniform(); });
+    const Index at = random.below(count - 1);
+    try_order({at, at + 1});
+  } else if (orders > 1 && count <= most_levels_for_all_subsets) {
+    for (unsigned subset = 1; subset < 1u << (count - 1); ++subset) {
+      Index left = 0, right = count;
+      for (Index group = 0; group < count; ++group) {
+        order_[subset >> group & 1 ? left++ : --right] = group;
+      }
+      try_order({left - 1, left});
+    }
+  } else {
+    for (Index k = 0; k < orders; ++k) {
+      // On a grid far above rounding, so that equal means keep the order of their levels.
+      sort_by([&](Index group) {
+        return std::nearbyint(groups[group][k] / node.weight_of(groups[group]) / node.grid);
+      });
+      try_order({0, count - 1});
+    }
+  }
+  if (split.levels.empty()) return {};
+
+  split.merit = split.gain - options_->category_penalty * (count - 2) * node.chance_gain;
+  if (split.levels[0].branch == 1) {  // the lowest level goes left
+    for (CartSplit::Level& level : split.levels) level.branch ^= 1;
+  }
+  if (groups.has_missing(column)) {
+    split.missing = split.levels.back().branch;
+    split.levels.pop_back();
+  }
+  return split;
+}
+
+CartSplit CartSearch::operator()(const RankedTable& table, Index column, const CartNode& node,
+                                 const CartOptions& options, Random random) {
+  const Groups groups = tally_(table, column, node.terms);
+  if (groups.count < 2) return {};
+  node_ = &node;
+  options_ = &options;
+  CartSplit split = table[column].type.nominal ? split_nominal(table[column], groups, random)
+                                               : split_ordered(table[column], groups, random);
+  if (split.gain > -infinity) split.column = column;
+  return split;
+}
+
+}  // namespace bosket

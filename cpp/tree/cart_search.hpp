@@ -1,0 +1,67 @@
+// The best way to part a node's rows in two by one column.
+#pragma once
+
+#include "tree/cart.hpp"
+#include "tree/scan.hpp"
+
+namespace bosket {
+
+// What the search knows of a node. The sums of a group are, in this order: one for each class that
+// occurs, or for each numeric output; the weight, for numeric outputs; the rows, if they matter.
+struct CartNode {
+  Terms terms;
+  Index measures = 0;  // how many sums are of the first kind
+  Index outputs = 1;
+  bool numeric = false;
+  std::vector<double> totals;  // of these sums
+  std::vector<double> means;   // the totals over the weight
+  double weight = 0;
+  double slack = 0;        // gains closer than this differ by rounding alone
+  double chance_gain = 0;  // what each further level of an irrelevant column gains on average
+  double grid = 0;         // means of levels are compared in steps of this
+  double min_leaf_weight = 0;
+
+  double weight_of(const double* sums) const {
+    return numeric ? sums[measures] : sum_of(sums, measures) / outputs;
+  }
+};
+
+struct CartSplit {
+  double gain = -infinity;   // the decrease of impurity times weight, summed over the outputs
+  double merit = -infinity;  // the same, less the penalty for levels
+  Index column = -1;
+  Branch missing = -1;  // negative if no row of the node lacks the value
+
+  // For an ordered column.
+  Rank last_left = 0;
+  double threshold = 0;
+
+  // For a nominal one: the levels in the node, ascending.
+  struct Level {
+    Rank rank;
+    Branch branch;
+  };
+  std::vector<Level> levels;
+};
+
+class CartSearch {
+ public:
+  // `random` serves random cuts only. The column is negative if there is no admissible split.
+  CartSplit operator()(const RankedTable& table, Index column, const CartNode& node,
+                       const CartOptions& options, Random random);
+
+ private:
+  CartSplit split_ordered(const RankedColumn& column, const Groups& groups, Random& random);
+  CartSplit split_nominal(const RankedColumn& column, const Groups& groups, Random& random);
+  Groups reordered(const Groups& groups);
+  Cut scan(const Groups& groups, CutRange cuts, double bar);
+
+  const CartNode* node_ = nullptr;
+  const CartOptions* options_ = nullptr;
+  Tally tally_;
+  std::vector<Index> order_;
+  std::vector<std::pair<double, Index>> keyed_;
+  Buffer<double> reordered_, left_;
+};
+
+}  // namespace bosket

@@ -1,0 +1,71 @@
+// Prediction, by one tree or by many.
+#pragma once
+
+#include <variant>
+
+#include "tree/tree.hpp"
+
+namespace bosket {
+
+// Rows to predict for: all of a table, or those that `chosen` lists. NaN is missing.
+struct Queries {
+  std::variant<DenseRows, SparseRows> table;
+  const RowId* chosen = nullptr;
+  Index count = 0;
+
+  RowId row(Index query) const { return chosen ? chosen[query] : static_cast<RowId>(query); }
+
+  // Calls body(value_of), where value_of(row, column) reads the table as it is stored.
+  template <class Body>
+  void visit(Body body) const {
+    if (const auto* dense = std::get_if<DenseRows>(&table)) {
+      return dense->values.visit([&](const auto* values) {
+        body([values, stride = dense->columns](Index row, Index column) -> double {
+          return values[row * stride + column];
+        });
+      });
+    }
+    body([sparse = std::get<SparseRows>(table)](Index row, Index column) {
+      const auto* end = sparse.indices + sparse.starts[row + 1];
+      const auto* found = std::lower_bound(sparse.indices + sparse.starts[row], end, column);
+      return found != end && *found == column ? sparse.values[found - sparse.indices] : 0.0;
+    });
+  }
+};
+
+// How the answers of several trees are combined.
+struct Voting {
+  Weights weights;  // of the trees
+  // Empty to add up the trees' values. Otherwise each tree votes for one class of each output, and
+  // this says how many classes these have.
+  std::span<const Index> classes;
+  double slack = 0;  // a vote goes to the first class whose share is within this of the largest
+};
+
+// The leaves that each query reaches, and with what share of itself, as compressed sparse rows.
+struct Arrivals {
+  std::vector<std::int64_t> starts;
+  std::vector<NodeId> leaves;
+  std::vector<double> shares;
+};
+
+// Whether prediction can read the tree safely, for rows of so many columns.
+bool is_sound(const TreeView& tree, Index columns);
+
+// The weighted sum over the trees: queries by values. It is formed in the order of the trees.
+Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queries,
+                           const Voting& voting);
+
+// Queries by trees. Where a missing value takes every branch, the heaviest is followed.
+Buffer<NodeId> leaves_reached(std::span<const TreeView> trees, const Queries& queries);
+
+Arrivals arrivals(const TreeView& tree, const Queries& queries);
+
+inline Index first_largest(const double* values, Index count, double slack) {
+  const double bar = *std::max_element(values, values + count) - slack;
+  Index first = 0;
+  while (values[first] < bar) ++first;
+  return first;
+}
+
+}  // namespace bosket

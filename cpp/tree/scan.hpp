@@ -1,0 +1,107 @@
+// The second half of a split search: where to cut a row of groups in two.
+#pragma once
+
+#include <array>
+#include <cmath>
+
+#include "tree/tally.hpp"
+
+namespace bosket {
+
+// Cut i puts the groups up to i on the left, and the others on the right.
+struct CutRange {
+  Index begin = 0;
+  Index end = 0;
+  Index size() const { return std::max<Index>(end - begin, 0); }
+};
+
+struct Cut {
+  Index at = -1;
+  double gain = -infinity;
+};
+
+// Narrows `cuts` to those that leave each side a total size_of(sums) of at least `least`.
+template <class SizeOf>
+CutRange with_sides_of(double least, SizeOf size_of, const Groups& groups, CutRange cuts) {
+  Index first = 0, last = groups.count - 1;
+  for (double size = 0; first < cuts.end && (size += size_of(groups[first])) < least;) ++first;
+  for (double size = 0; last > first && (size += size_of(groups[last])) < least;) --last;
+  return {std::max(cuts.begin, first), std::min(cuts.end, last)};
+}
+
+// The one scan. gain_of(left) rates a cut by the sums of its left side, which build up in `left`:
+// an array for a criterion of fixed width, else a span. A cut is taken if its gain exceeds `bar`,
+// and the gain of the cut taken before by `slack`, so that the lowest wins ties.
+template <class Sums, class GainOf>
+Cut best_cut(const Groups& groups, CutRange cuts, Sums left, GainOf gain_of, double bar,
+             double slack) {
+  std::ranges::fill(left, 0.0);
+  const auto move_left = [&](Index group) {
+    const double* sums = groups[group];
+    for (std::size_t slot = 0; slot < left.size(); ++slot) left[slot] += sums[slot];
+  };
+  for (Index group = 0; group < std::min(cuts.begin, cuts.end); ++group) move_left(group);
+  Cut best;
+  for (Index at = cuts.begin; at < cuts.end; ++at) {
+    move_left(at);
+    if (const double gain = gain_of(left); gain > bar) {
+      best = {at, gain};
+      bar = gain + slack;
+    }
+  }
+  return best;
+}
+
+// A threshold that parts two neighbouring values: low <= threshold < high.
+inline double midpoint(double low, double high) {
+  const double middle = low / 2 + high / 2;
+  return low <= middle && middle < high ? middle : low;
+}
+
+inline double sum_of(const double* sums, Index count) {
+  return std::accumulate(sums, sums + count, 0.0);
+}
+
+// x log2 x, and 0 for what is not positive. Weights are mostly small whole numbers.
+inline double x_log_x(double x) {
+  static const auto table = [] {
+    std::vector<double> products(1 << 16);
+    for (std::size_t i = 1; i < products.size(); ++i) products[i] = i * std::log2(i);
+    return products;
+  }();
+  if (x <= 0) return 0;
+  const auto whole = static_cast<int>(std::min<double>(x, table.size() - 1));
+  return whole == x ? table[whole] : x * std::log2(x);
+}
+
+// The entropy in bits of the class weights weight_of(0) to weight_of(classes - 1), times their sum.
+template <class WeightOf>
+double information(Index classes, WeightOf weight_of) {
+  double total = 0, parts = 0;
+  for (Index k = 0; k < classes; ++k) {
+    total += weight_of(k);
+    parts += x_log_x(weight_of(k));
+  }
+  return x_log_x(total) - parts;
+}
+
+inline double information(const double* weights, Index classes) {
+  return information(classes, [=](Index k) { return weights[k]; });
+}
+
+// The class weights of all groups together.
+inline void pool(const Groups& groups, std::vector<double>& totals) {
+  totals.assign(groups.width, 0);
+  for (Index group = 0; group < groups.count; ++group) {
+    for (Index slot = 0; slot < groups.width; ++slot) totals[slot] += groups[group][slot];
+  }
+}
+
+// The information gained by giving each group a branch of its own.
+inline double information_gained(const Groups& groups, const std::vector<double>& totals) {
+  double gained = information(totals.data(), groups.width);
+  for (Index at = 0; at < groups.count; ++at) gained -= information(groups[at], groups.width);
+  return gained;
+}
+
+}  // namespace bosket

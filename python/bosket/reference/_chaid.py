@@ -1,0 +1,224 @@
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations, pairwise
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from bosket import tree
+from bosket._typing import Floats, Integers
+from bosket.reference._significance import log_chi_square_tail, log_f_tail, stirling
+from bosket.reference._tree import (
+    Node,
+    Test,
+    TreeTwin,
+    binned,
+    dense,
+    first_heaviest,
+    flatten,
+)
+from bosket.tree._chaid import CHAID, Survey
+from bosket.tree._flat import FlatTree
+from bosket.tree._supervised import Training
+
+# The categories of a group, ascending. Missing is the category infinity.
+Group: TypeAlias = list[float]
+Choice = TypeVar("Choice")
+MISSING = math.inf
+
+
+def clearly_below(log_p: float, other: float) -> bool:
+    return log_p < other - 1e-9 * max(1, -other)
+
+
+def likeliest(choices: Sequence[Choice], log_p_of: Callable[[Choice], float]) -> Choice:
+    """The first choice whose p-value is the largest but for rounding."""
+    logs = [log_p_of(choice) for choice in choices]
+    return choices[[clearly_below(each, max(logs)) for each in logs].index(False)]
+
+
+def joined(groups: list[Group], pair: Sequence[Group]) -> list[Group]:
+    return sorted([*(group for group in groups if group not in pair), sorted(pair[0] + pair[1])])
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """One column in one node, with each row's target, frequency and weight."""
+
+    x: Floats
+    y: Any
+    frequency: Floats
+    weight: Floats
+    likelihood_ratio: bool
+
+    def size(self, group: Group) -> float:
+        return float(self.frequency[np.isin(self.x, group)].sum())
+
+    def log_p(self, groups: Sequence[Group]) -> float:
+        return self.test(groups)[0]
+
+    def test(self, groups: Sequence[Group]) -> tuple[float, float, float, float]:
+        """log p, the statistic, and its two degrees of freedom."""
+        members = [np.isin(self.x, group) for group in groups]
+        return self._f_test(members) if self.y.dtype.kind == "f" else self._chi_square(members)
+
+    def _chi_square(self, members: list[Any]) -> tuple[float, float, float, float]:
+        classes = np.unique(self.y[np.any(members, axis=0)])
+        counts, weights = (
+            np.array([[each[rows & (self.y == k)].sum() for k in classes] for rows in members])
+            for each in (self.frequency, self.weight)
+        )
+        df = (len(members) - 1) * (len(classes) - 1)
+        if df == 0:
+            return 0, 0, 0, 0
+        # Proportional fitting from one over each cell's mean weight. Equal weights take one round.
+        expected = np.full(counts.shape, counts.sum() / weights.sum())
+        np.divide(counts, weights, out=expected, where=counts > 0)
+        for _ in range(1000):
+            expected *= counts.sum(axis=0) / expected.sum(axis=0)
+            expected *= (scale := counts.sum(axis=1) / expected.sum(axis=1))[:, None]
+            if np.abs(scale - 1).max() <= 1e-14:
+                break
+        excess = counts - expected
+        if self.likelihood_ratio:  # the excesses sum to zero, and keep the terms from cancelling
+            logs = np.log1p(np.where(counts > 0, excess / expected, 0))
+            statistic = 2 * np.sum(counts * logs - excess)
+        else:
+            statistic = np.sum(excess**2 / expected)
+        return log_chi_square_tail(statistic, df), statistic, df, 0
+
+    def _f_test(self, members: list[Any]) -> tuple[float, float, float, float]:
+        everyone, w = np.any(members, axis=0), self.weight
+        y = self.y - np.average(self.y, weights=w)
+        mean = np.average(y[everyone], weights=w[everyone])
+        between = within = 0.0
+        for rows in members:
+            own = np.average(y[rows], weights=w[rows])
+            between += w[rows].sum() * (own - mean) ** 2
+            within += w[rows] @ (y[rows] - own) ** 2
+        df, df_within = len(members) - 1, self.frequency[everyone].sum() - len(members)
+        rounding = 1e-13 * (w[everyone] @ y[everyone] ** 2)
+        if within <= rounding:
+            statistic = math.inf if between > rounding else 0
+        else:
+            statistic = (between / df) / (within / df_within) if min(df, df_within) > 0 else 0
+        return log_f_tail(statistic, df, df_within), statistic, df, df_within
+
+
+class CHAIDTwin(TreeTwin, CHAID):
+    def _grow(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
+        X, y = dense(training.rows), training.target.values[:, 0]
+        frequency = np.ones(len(X)) if weights is None else weights
+        weight = frequency * (training.case_weights if isinstance(training, Survey) else 1)
+        usable = (weight > 0) & ~np.isnan(X).all(axis=1)
+        X, y, frequency, weight = (
+            each[usable if usable.any() else weight > 0] for each in (X, y, frequency, weight)
+        )
+        kinds = [column["kind"] for column in training.schema]
+        for at in np.flatnonzero(np.array(kinds) == "numeric"):
+            X[:, at] = binned(X[:, at], frequency, self.n_bins)
+
+        def grow(rows: Integers, depth: int) -> Node:
+            if training.target.classes:
+                values = (
+                    np.bincount(y[rows], weight[rows], training.target.width) / weight[rows].sum()
+                )
+            else:
+                values = np.average(y[rows, None] - y[rows[0]], 0, weight[rows]) + y[rows[0]]
+            node = Node(frequency[rows].sum(), values, (0,) * 5)
+            too_small = node.weight < self.min_samples_split * (1 - 1e-12)
+            if too_small or depth == self.max_depth or np.ptp(y[rows]) == 0:
+                return node
+            for at, kind in enumerate(kinds):
+                x = np.nan_to_num(X[rows, at], nan=MISSING, posinf=MISSING)
+                predictor = Predictor(
+                    x, y[rows], frequency[rows], weight[rows], self._likelihood_ratio
+                )
+                groups = self._merge(predictor, kind == "nominal")
+                if len(groups) < 2:
+                    continue
+                log_p, *statistics = predictor.test(groups)
+                log_multiplier = math.log(self._bonferroni(groups, kind == "nominal"))
+                adjusted = min(log_p + log_multiplier, 0)
+                if not node.test or clearly_below(adjusted, node.statistics[-1]):
+                    node.test = self._test_of(at, groups, predictor, kind == "nominal")
+                    node.statistics = (*statistics, log_multiplier, adjusted)
+            if node.test and node.statistics[-1] <= math.log(self.alpha_split):
+                branches = node.test.branches_of(X[rows])
+                node.children = [
+                    grow(rows[branches == at], depth + 1) for at in np.unique(branches)
+                ]
+            else:
+                node.prune()
+            return node
+
+        return flatten(grow(np.arange(len(X)), 0))
+
+    def _merge(self, predictor: Predictor, nominal: bool) -> list[Group]:
+        groups = [[category] for category in np.unique(predictor.x).tolist()]
+        floats = not nominal and len(groups) > 1 and groups[-1] == [MISSING]
+        groups = kept = groups[:-1] if floats else groups
+        while len(groups) > 2:
+            pair = likeliest(
+                [*(combinations(groups, 2) if nominal else pairwise(groups))], predictor.log_p
+            )
+            if not self.exhaustive and predictor.log_p(pair) <= math.log(self.alpha_merge):
+                break
+            groups = joined(groups, pair)
+            if not self.exhaustive or clearly_below(predictor.log_p(groups), predictor.log_p(kept)):
+                kept = groups
+        groups = kept
+
+        if floats:
+            apart = [*groups, [MISSING]]
+            together = joined(
+                apart, likeliest([(each, [MISSING]) for each in groups], predictor.log_p)
+            )
+            groups = (
+                apart
+                if clearly_below(predictor.log_p(apart), predictor.log_p(together))
+                else together
+            )
+
+        while len(groups) > 1:
+            sizes = np.array([predictor.size(group) for group in groups])
+            place = int(np.argmax(sizes * (1 - 1e-12) <= sizes.min()))
+            if sizes[place] >= self.min_samples_leaf * (1 - 1e-12):
+                break
+            pairs = [
+                (groups[place], other)
+                for at, other in enumerate(groups)
+                if at != place
+                and (nominal or abs(at - place) == 1 or [MISSING] in (groups[place], other))
+            ]
+            groups = joined(groups, likeliest(pairs, predictor.log_p))
+        return groups
+
+    def _bonferroni(self, groups: list[Group], nominal: bool) -> int:
+        """How many groupings the search could have come to."""
+        n, r = sum(map(len, groups)), len(groups)
+        if self.exhaustive:
+            return n * (n * n - 1) // 2 if nominal else n * (n - 1) // 2
+        if nominal:
+            return stirling(n, r)
+        if any(MISSING in group for group in groups):
+            return math.comb(n - 2, r - 2) + r * math.comb(n - 2, r - 1)
+        return math.comb(n - 1, r - 1)
+
+    @staticmethod
+    def _test_of(column: int, groups: list[Group], predictor: Predictor, nominal: bool) -> Test:
+        largest = first_heaviest([predictor.size(group) for group in groups])
+        branch_of = {category: at for at, group in enumerate(groups) for category in group}
+        missing = branch_of.pop(MISSING, largest)
+        values = range(int(max(branch_of)) + 2) if nominal else sorted(branch_of)
+        steps = [(value, branch_of.get(value, largest)) for value in values]
+        return Test.stepwise(column, len(groups), missing, steps)
+
+
+class CHAIDClassifier(CHAIDTwin, tree.CHAIDClassifier):
+    """Kass's CHAID: merge each column's categories, and split on the most significant column."""
+
+
+class CHAIDRegressor(CHAIDTwin, tree.CHAIDRegressor):
+    """The same with the F test."""

@@ -1,0 +1,107 @@
+from collections.abc import Mapping
+from statistics import NormalDist
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bosket import _core
+from bosket._parameters import BOOLEAN, Rule, real
+from bosket._typing import Data
+from bosket.tree._supervised import Classifier, Training
+from bosket.tree._tree import TREE_RULES, Tree
+
+
+class C45Classifier(Classifier, Tree):
+    """C4.5 release 8 (Quinlan 1993, 1996), as Weka's J48 grows it.
+
+    A node takes the test of best gain ratio among those of at least average gain: a branch for each
+    level of a nominal or ordinal column, or a threshold that is a training value. A row that lacks
+    the value, or has a level never seen, goes down every branch in proportion to their sizes. The
+    grown tree is then pruned by an upper confidence limit on its errors. Ties go to the first
+    column and the lowest threshold. Rows without a class are left out.
+
+    Parameters
+    ----------
+    confidence : float, default=0.25
+        Lower values prune more. At most 0.5.
+    min_samples_leaf : float, default=2
+        A test needs two branches with at least this many rows, or this much weight.
+    prune : bool, default=True
+    subtree_raising : bool, default=True
+        Whether pruning may put a node's largest branch in its place.
+    max_depth : int, default=None
+        The most tests on the way to a leaf.
+    categorical_features : list of names, places or booleans, default=None
+        Further columns to treat as nominal, such as integer codes.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the information gained.
+    tree_ : dict of ndarray
+        The nodes as flat arrays. `to_dict()` is easier to read.
+    schema_ : list of dict
+        The name, kind and levels of each column.
+
+    Examples
+    --------
+    >>> X = [["clay", 3], ["clay", 9], ["clay", 4], ["sand", 8], ["sand", 2], ["sand", None]]
+    >>> model = C45Classifier().fit(X * 2, (["alder"] * 3 + ["pine"] * 3) * 2)
+    >>> model.rules()
+    leaf  prediction  size  support  confidence  rule
+       1  alder          6      0.5           1  x0 = clay
+       2  pine           6      0.5           1  x0 = sand
+    >>> model.predict_proba([["sand", 5], [None, 5]]).tolist()
+    [[0.0, 1.0], [0.5, 0.5]]
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **TREE_RULES,
+        "confidence": real(1e-30, 0.5, ends="[]"),
+        "min_samples_leaf": real(1),
+        "prune": BOOLEAN,
+        "subtree_raising": BOOLEAN,
+    }
+    _drops_unlabelled_rows = True
+    _weights_are_frequencies = True
+    _tie_slack = 1e-6
+
+    def __init__(
+        self,
+        confidence: float = 0.25,
+        *,
+        min_samples_leaf: float = 2,
+        prune: bool = True,
+        subtree_raising: bool = True,
+        max_depth: int | None = None,
+        categorical_features: Data | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.confidence = confidence
+        self.min_samples_leaf = min_samples_leaf
+        self.prune = prune
+        self.subtree_raising = subtree_raising
+        self.max_depth = max_depth
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+
+    def _confidence_and_quantile(self) -> tuple[float, float]:
+        confidence = float(np.float32(self.confidence))  # as J48 holds it
+        return confidence, -NormalDist().inv_cdf(confidence)
+
+    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
+        confidence, quantile = self._confidence_and_quantile()
+        return _core.c45(
+            max_depth=self._depth_limit,
+            min_leaf_weight=self.min_samples_leaf,
+            prune=self.prune,
+            raise_subtrees=self.subtree_raising,
+            confidence=confidence,
+            quantile=quantile,
+        )
+
+    def _split_statistics(self) -> Mapping[str, Any]:
+        return dict(zip(("gain", "gain_ratio"), self.tree_["statistics"].T, strict=True))

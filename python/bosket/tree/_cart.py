@@ -1,0 +1,357 @@
+import heapq
+import math
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch
+
+from bosket import _core
+from bosket._estimator import needs_fit
+from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, instance, integer, one_of, real
+from bosket._random import draw_seed
+from bosket._typing import Data, Floats, RandomStateLike
+from bosket.tree import _flat
+from bosket.tree._supervised import Classifier, Regressor, Training, with_class_weights
+from bosket.tree._tree import TREE_RULES, Tree
+
+
+def fraction(ends: str) -> Rule:
+    within = real(0, 1, ends=ends)
+    return Rule(
+        f"a fraction in {ends[0]}0, 1{ends[1]}",
+        lambda value: not isinstance(value, Integral) and within.allows(value),
+    )
+
+
+# What a forest passes on to its trees.
+GROWTH_RULES: Mapping[str, Rule] = {
+    "max_depth": TREE_RULES["max_depth"],
+    "min_samples_split": integer(2) | fraction("(]"),
+    "min_samples_leaf": integer(1) | fraction("()"),
+    "min_weight_fraction_leaf": real(0, 0.5, ends="[]"),
+    "max_features": NONE | integer(1) | fraction("(]") | one_of("sqrt", "log2"),
+    "max_leaf_nodes": NONE | integer(2),
+    "min_impurity_decrease": real(0),
+    "ccp_alpha": real(0),
+    "monotonic_cst": instance("None (monotonic constraints are not supported)", type(None)),
+    "category_penalty": real(0),
+}
+CLASS_CRITERION = one_of("gini", "entropy", "log_loss")
+NUMBER_CRITERION = one_of("squared_error", "friedman_mse", "poisson")
+CLASS_WEIGHT = (
+    NONE
+    | DICT
+    | Rule("a list of dicts", lambda each: isinstance(each, list) and all(map(DICT.allows, each)))
+    | one_of("balanced")
+)
+
+
+class CART(Tree):
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **TREE_RULES,
+        **GROWTH_RULES,
+        "splitter": one_of("best", "random"),
+        "random_state": RANDOM_STATE,
+    }
+    _takes_sparse = True
+    _takes_several_outputs = True
+
+    criterion: str
+    splitter: str
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    max_features: float | str | None
+    random_state: RandomStateLike
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    ccp_alpha: float
+    category_penalty: float
+
+    @property
+    @needs_fit
+    def max_features_(self) -> int:
+        return self._columns_drawn(len(self.schema_)) or len(self.schema_)
+
+    def cost_complexity_pruning_path(
+        self, X: Data, y: Data, sample_weight: Data | None = None
+    ) -> Bunch:
+        """The `ccp_alphas` at which pruning takes each step, and the leaves' `impurities` then."""
+        grown = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        tree = grown.tree_
+        gains = _flat.impurity_decreases(tree, self._impurity) / tree["weights"][0]
+        alphas, rises = _weakest_links(tree, gains / grown.n_outputs_)
+        in_leaves = tree["weights"] * grown._impurities() * (tree["nodes"]["column"] < 0)
+        impurities = in_leaves.sum() / tree["weights"][0] + np.cumsum([0, *rises])
+        return Bunch(ccp_alphas=np.array([0.0, *alphas]), impurities=impurities)
+
+    def _columns_drawn(self, n_columns: int) -> int:
+        """At each node; 0 takes them all in order."""
+        if self.max_features is None:
+            return 0
+        if isinstance(self.max_features, str):
+            wanted = (math.sqrt if self.max_features == "sqrt" else math.log2)(n_columns)
+        else:
+            wanted = self.max_features * (1 if _is_count(self.max_features) else n_columns)
+        return min(max(int(wanted), 1), n_columns)
+
+    def _least_rows(self, n_rows: int) -> tuple[int, int]:
+        """Of a node that is split, and of a leaf."""
+        split, leaf = (
+            int(least) if _is_count(least) else math.ceil(least * n_rows)
+            for least in (self.min_samples_split, self.min_samples_leaf)
+        )
+        return split, leaf
+
+    @property
+    def _impurity(self) -> str:
+        names = {"entropy": "entropy", "log_loss": "entropy", "poisson": "poisson"}
+        return names.get(self.criterion, "variance")
+
+    def _impurities(self) -> Floats:
+        """Of each node, as the mean over the outputs."""
+        shares = self.tree_["values"]
+        if not self._classes:
+            return self.tree_["statistics"][:, 0]
+        if self._impurity == "variance":
+            parts = shares * (1 - shares)
+        else:
+            parts = -shares * np.log2(np.where(shares > 0, shares, 1))
+        return np.asarray(parts.sum(axis=1) / self.n_outputs_)
+
+    def _split_statistics(self) -> Mapping[str, Any]:
+        decreases = _flat.impurity_decreases(self.tree_, self._impurity) / self.n_outputs_
+        return {"impurity": self._impurities(), "gain": decreases / self.tree_["weights"]}
+
+    def _key(self) -> int:
+        is_random = self.splitter == "random" or self.max_features is not None
+        return draw_seed(self.random_state) if is_random else 0
+
+    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
+        values = training.target.values
+        if self.criterion == "poisson" and (values.min() < 0 or values.max() == 0):
+            raise ValueError(
+                'criterion="poisson" needs a y that is not negative, and not all zero.'
+            )
+        min_split_rows, min_leaf_rows = self._least_rows(training.size)
+        return _core.cart(
+            criterion=self._impurity,
+            random_cuts=self.splitter == "random",
+            max_depth=self._depth_limit,
+            min_split_rows=min_split_rows,
+            min_leaf_rows=min_leaf_rows,
+            min_leaf_share=self.min_weight_fraction_leaf,
+            columns_drawn=self._columns_drawn(n_columns),
+            max_leaves=self.max_leaf_nodes or 0,
+            min_decrease=self.min_impurity_decrease,
+            ccp_alpha=self.ccp_alpha,
+            category_penalty=self.category_penalty,
+        )
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, Integral)
+
+
+def _weakest_links(tree: _flat.FlatTree, gains: Floats) -> tuple[list[float], list[float]]:
+    """The alpha of each step of pruning, ascending, and the impurity that it adds.
+
+    A subtree is cut when alpha reaches its gain for each split. It then takes with it the cuts
+    below it that would have come later, which wait in a heap.
+    """
+    heaps: dict[int, list[tuple[float, float, int]]] = {}
+    for node in np.flatnonzero(tree["nodes"]["column"] >= 0)[::-1].tolist():
+        left = int(tree["nodes"]["first_child"][node])
+        smaller, heap = sorted((heaps.pop(left, []), heaps.pop(left + 1, [])), key=len)
+        for cut in smaller:
+            heapq.heappush(heap, cut)
+        gain, splits = float(gains[node]), 1
+        while heap and -heap[0][0] >= gain / splits:
+            _, its_gain, its_splits = heapq.heappop(heap)
+            gain, splits = gain + its_gain, splits + its_splits
+        heapq.heappush(heap, (-gain / splits, gain, splits))
+        heaps[node] = heap
+    cuts = sorted(heaps.get(0, []), reverse=True)
+    return [-alpha for alpha, _, _ in cuts], [gain for _, gain, _ in cuts]
+
+
+class DecisionTreeClassifier(Classifier, CART):
+    """CART (Breiman and others 1984): scikit-learn's tree, with categories and missing values.
+
+    Each node takes the two-way split that lowers the impurity most; ties go to the first column and
+    the lowest threshold. Thresholds are float64, halfway between two values. A nominal column is
+    split into two sets of levels. Missing values go to the side that suits them best or, where the
+    node had none, to the larger side.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+    splitter : {"best", "random"}, default="best"
+        "random" draws one cut for each column, and takes the best of those.
+    max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
+        As in scikit-learn.
+    max_features : int, float, "sqrt" or "log2", default=None
+        How many columns to draw at each node; ties then go to the first drawn. None takes all.
+    random_state : int or RandomState, default=None
+        Only drawn columns and random cuts depend on it.
+    max_leaf_nodes, min_impurity_decrease, ccp_alpha
+        As in scikit-learn.
+    monotonic_cst : None
+        Not supported.
+    category_penalty : float, default=0.0
+        A nominal column with many levels can fit noise. At 1, it competes with the other columns on
+        its gain less what chance would give each level beyond the second. 0 is plain CART.
+    class_weight : dict, list of dicts or "balanced", default=None
+    categorical_features : list of names, places or booleans, default=None
+        Further columns to treat as nominal, such as integer codes.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    classes_, n_classes_, n_outputs_, max_features_, feature_importances_
+        As in scikit-learn.
+    tree_ : dict of ndarray
+        The nodes as flat arrays. `to_dict()` is easier to read.
+    schema_ : list of dict
+        The name, kind and levels of each column.
+
+    Examples
+    --------
+    >>> X = [["clay", 3], ["loam", 9], ["sand", 4], ["sand", 8]]
+    >>> print(DecisionTreeClassifier().fit(X, ["alder", "oak", "alder", "oak"]).to_sql())
+    CASE
+      WHEN "x1" <= 6 THEN 'alder'
+      ELSE 'oak'
+    END
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **CART._rules,
+        "criterion": CLASS_CRITERION,
+        "class_weight": CLASS_WEIGHT,
+    }
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: RandomStateLike = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: None = None,
+        category_penalty: float = 0.0,
+        categorical_features: Data | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.criterion = criterion
+        self.splitter = splitter
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.random_state = random_state
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.class_weight = class_weight
+        self.ccp_alpha = ccp_alpha
+        self.monotonic_cst = monotonic_cst
+        self.category_penalty = category_penalty
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+
+    def _weigh(self, training: Training, weights: Floats | None) -> Floats | None:
+        return with_class_weights(weights, self.class_weight, training.target)
+
+
+class DecisionTreeRegressor(Regressor, CART):
+    """CART for numeric targets: as `DecisionTreeClassifier`, with a mean in each leaf.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "friedman_mse", "poisson"}, default="squared_error"
+        The first two are the same.
+    splitter : {"best", "random"}, default="best"
+        "random" draws one cut for each column, and takes the best of those.
+    max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
+        As in scikit-learn.
+    max_features : int, float, "sqrt" or "log2", default=None
+        How many columns to draw at each node; ties then go to the first drawn. None takes all.
+    random_state : int or RandomState, default=None
+        Only drawn columns and random cuts depend on it.
+    max_leaf_nodes, min_impurity_decrease, ccp_alpha
+        As in scikit-learn.
+    monotonic_cst : None
+        Not supported.
+    category_penalty : float, default=0.0
+        A nominal column with many levels can fit noise. At 1, it competes with the other columns on
+        its gain less what chance would give each level beyond the second. 0 is plain CART.
+    categorical_features : list of names, places or booleans, default=None
+        Further columns to treat as nominal, such as integer codes.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    n_outputs_, max_features_, feature_importances_
+        As in scikit-learn.
+    tree_ : dict of ndarray
+        The nodes as flat arrays. `to_dict()` is easier to read.
+    schema_ : list of dict
+        The name, kind and levels of each column.
+
+    Examples
+    --------
+    >>> model = DecisionTreeRegressor(max_depth=1).fit([[1], [2], [8], [9]], [10, 12, 30, 34])
+    >>> model.predict([[0], [7]]).tolist()
+    [11.0, 32.0]
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {**CART._rules, "criterion": NUMBER_CRITERION}
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: RandomStateLike = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: None = None,
+        category_penalty: float = 0.0,
+        categorical_features: Data | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.criterion = criterion
+        self.splitter = splitter
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.random_state = random_state
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.monotonic_cst = monotonic_cst
+        self.category_penalty = category_penalty
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs

@@ -1,0 +1,258 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from bosket import _core
+from bosket._estimator import fits
+from bosket._parameters import BOOLEAN, Rule, integer, one_of, real
+from bosket._typing import Data, Floats
+from bosket._validation import read_weights
+from bosket.tree._supervised import Classifier, Regressor, Training
+from bosket.tree._tree import TREE_RULES, Tree
+
+# Merging tests every pair of a nominal column's levels.
+MOST_LEVELS = 2000
+
+
+@dataclass(frozen=True)
+class Survey(Training):
+    case_weights: Floats
+
+
+class CHAID(Tree):
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **TREE_RULES,
+        "alpha_merge": real(0, 1, ends="(]"),
+        "alpha_split": real(0, 1, ends="(]"),
+        "min_samples_split": real(0),
+        "min_samples_leaf": real(0),
+        "exhaustive": BOOLEAN,
+        "n_bins": integer(2),
+    }
+    _drops_unlabelled_rows = True
+    _weights_are_frequencies = True
+
+    def __init__(
+        self,
+        *,
+        alpha_merge: float = 0.05,
+        alpha_split: float = 0.05,
+        max_depth: int | None = 3,
+        min_samples_split: float = 100,
+        min_samples_leaf: float = 50,
+        exhaustive: bool = False,
+        n_bins: int = 10,
+        categorical_features: Data | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha_merge = alpha_merge
+        self.alpha_split = alpha_split
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.exhaustive = exhaustive
+        self.n_bins = n_bins
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+
+    @fits
+    def fit(
+        self, X: Data, y: Data, sample_weight: Data | None = None, case_weight: Data | None = None
+    ) -> Self:
+        """Grow the tree.
+
+        `sample_weight` is a frequency: a row of weight w counts as w such rows, so its scale moves
+        every p-value. Survey weights belong in `case_weight`. They weigh the class shares, means
+        and tests, leave sizes and degrees of freedom alone, and have no scale.
+        """
+        training, weights = self._read_training(X, y, sample_weight)
+        if (cases := read_weights(case_weight, training.size, "case_weight")) is not None:
+            cases = cases / cases.max()
+            if not (cases * (1 if weights is None else weights)).any():
+                raise ValueError("No row has both a positive sample_weight and case_weight.")
+            training = Survey(training.rows, training.schema, training.target, cases)
+        self.tree_ = self._grow(training, weights, key=0)
+        return self
+
+    @property
+    def _impurity(self) -> str:
+        return "variance"
+
+    @property
+    def _likelihood_ratio(self) -> bool:
+        return False
+
+    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
+        self._refuse_many_levels(training)
+        return _core.chaid(
+            max_depth=self._depth_limit,
+            min_split_weight=self.min_samples_split,
+            min_leaf_weight=self.min_samples_leaf,
+            alpha_merge=self.alpha_merge,
+            alpha_split=self.alpha_split,
+            exhaustive=self.exhaustive,
+            likelihood_ratio=self._likelihood_ratio,
+            bins=self.n_bins,
+            case_weights=training.case_weights if isinstance(training, Survey) else None,
+        )
+
+    def _refuse_many_levels(self, training: Training) -> None:
+        if self.n_bins > MOST_LEVELS:
+            raise ValueError(f"n_bins must be at most {MOST_LEVELS:,}, not {self.n_bins}.")
+        for at, column in enumerate(training.schema):
+            if len(column["levels"]) <= MOST_LEVELS:
+                continue
+            if (count := np.isfinite(np.unique(training.rows[:, at])).sum()) > MOST_LEVELS:
+                raise ValueError(
+                    f"Column {column['name']!r} has {count:,} levels, and CHAID takes at most "
+                    f"{MOST_LEVELS:,}. Drop it if it identifies rows, or pool its rare levels."
+                )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # SPSS's least sizes give a few hundred rows only a coarse tree.
+        (tags.classifier_tags or tags.regressor_tags).poor_score = True
+        return tags
+
+    def _split_statistics(self) -> Mapping[str, Any]:
+        recorded = self.tree_["statistics"]
+        with np.errstate(over="ignore"):
+            multipliers = np.exp(recorded[:, 3])
+        return {
+            "statistic": recorded[:, 0],
+            "df": recorded[:, 1] if self._classes else recorded[:, 1:3],
+            "bonferroni": np.round(multipliers),
+            "p_adjusted": np.exp(recorded[:, 4]),
+            "log_p_adjusted": recorded[:, 4],
+        }
+
+
+class CHAIDClassifier(CHAID, Classifier):
+    """Chi-squared automatic interaction detection (Kass 1980), with SPSS's method and defaults.
+
+    At each node, the categories of each column that the classes do not tell apart are merged: any
+    two of a nominal column, and neighbours of an ordinal or numeric one. Missing is a category that
+    may join any group. The column whose groups have the smallest Bonferroni-adjusted p-value, the
+    first on ties, gets a branch for each. A value that no group holds takes the largest branch.
+    Rows that lack the class, or every predictor, are left out.
+
+    Parameters
+    ----------
+    alpha_merge : float, default=0.05
+        Two groups of categories are joined if their test has a larger p-value.
+    alpha_split : float, default=0.05
+        The largest adjusted p-value at which a node is split.
+    max_depth : int or None, default=3
+    min_samples_split : float, default=100
+        A node with fewer rows, or less weight, is a leaf.
+    min_samples_leaf : float, default=50
+        A smaller group is joined to the one most like it.
+    exhaustive : bool, default=False
+        Merge down to two groups and keep the most significant grouping met on the way (Biggs, de
+        Ville and Suen 1991).
+    n_bins : int, default=10
+        Numeric columns are cut once into this many bins of about equal size.
+    statistic : {"pearson", "likelihood_ratio"}, default="pearson"
+    categorical_features : list of names, places or booleans, default=None
+        Further columns to treat as nominal, such as integer codes.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the decrease of Gini's index.
+    tree_ : dict of ndarray
+        The nodes as flat arrays. `to_dict()` is easier to read.
+    schema_ : list of dict
+        The name, kind and levels of each column.
+
+    Examples
+    --------
+    >>> X = [["north"], ["south"], ["west"]] * 100
+    >>> CHAIDClassifier().fit(X, ["buys", "leaves", "buys"] * 100).rules()
+    leaf  prediction  size  support  confidence  rule
+       1  buys         200   0.6667           1  x0 in {north, west}
+       2  leaves       100   0.3333           1  x0 = south
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **CHAID._rules,
+        "statistic": one_of("pearson", "likelihood_ratio"),
+    }
+
+    def __init__(
+        self,
+        *,
+        alpha_merge: float = 0.05,
+        alpha_split: float = 0.05,
+        max_depth: int | None = 3,
+        min_samples_split: float = 100,
+        min_samples_leaf: float = 50,
+        exhaustive: bool = False,
+        n_bins: int = 10,
+        statistic: str = "pearson",
+        categorical_features: Data | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            alpha_merge=alpha_merge,
+            alpha_split=alpha_split,
+            max_depth=max_depth,
+            min_samples_split=min_samples_split,
+            min_samples_leaf=min_samples_leaf,
+            exhaustive=exhaustive,
+            n_bins=n_bins,
+            categorical_features=categorical_features,
+            n_jobs=n_jobs,
+        )
+        self.statistic = statistic
+
+    @property
+    def _likelihood_ratio(self) -> bool:
+        return self.statistic == "likelihood_ratio"
+
+
+class CHAIDRegressor(CHAID, Regressor):
+    """CHAID for a numeric target: as `CHAIDClassifier`, with the F test of equal means.
+
+    Parameters
+    ----------
+    alpha_merge : float, default=0.05
+        Two groups of categories are joined if their test has a larger p-value.
+    alpha_split : float, default=0.05
+        The largest adjusted p-value at which a node is split.
+    max_depth : int or None, default=3
+    min_samples_split : float, default=100
+        A node with fewer rows, or less weight, is a leaf.
+    min_samples_leaf : float, default=50
+        A smaller group is joined to the one most like it.
+    exhaustive : bool, default=False
+        Merge down to two groups and keep the most significant grouping met on the way (Biggs, de
+        Ville and Suen 1991).
+    n_bins : int, default=10
+        Numeric columns are cut once into this many bins of about equal size.
+    categorical_features : list of names, places or booleans, default=None
+        Further columns to treat as nominal, such as integer codes.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the variance explained.
+    tree_ : dict of ndarray
+        The nodes as flat arrays. `to_dict()` is easier to read.
+    schema_ : list of dict
+        The name, kind and levels of each column.
+
+    Examples
+    --------
+    >>> X = [["north"], ["south"], ["west"]] * 100
+    >>> CHAIDRegressor().fit(X, [10, 30, 10] * 100).predict([["west"], ["south"]]).tolist()
+    [10.0, 30.0]
+    """

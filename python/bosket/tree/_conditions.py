@@ -1,0 +1,90 @@
+"""What a branch, or a whole path, asks of one column."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bosket._columns import in_unit
+from bosket._schema import Column, title
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A number in (low, high] or one of `levels`, as the column has it; or else a missing value."""
+
+    column: int
+    missing: bool
+    low: float = -math.inf
+    high: float = math.inf
+    levels: frozenset[int] | None = None
+
+    def __and__(self, other: "Condition") -> "Condition":
+        missing = self.missing and other.missing
+        if self.levels is not None and other.levels is not None:
+            return replace(self, missing=missing, levels=self.levels & other.levels)
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        return replace(self, missing=missing, low=low, high=high)
+
+    @property
+    def admits_values(self) -> bool:
+        return self.low < self.high if self.levels is None else bool(self.levels)
+
+
+def shown(value: Any) -> str:
+    """A level, a label or a threshold on one line."""
+    text = f"{value:.15g}" if isinstance(value, float) else str(value)
+    return text if text.isprintable() and text else repr(text)
+
+
+def _listed(column: Column, levels: Iterable[int]) -> str:
+    return ", ".join(shown(column["levels"][level]) for level in sorted(levels))
+
+
+def predicate(condition: Condition, column: Column, *, rounded: bool = False) -> str:
+    """The condition without the column's name, such as "<= 3" or "in {ash, elm} or missing".
+
+    Missing values are mentioned for the columns that had some in training.
+    """
+    if not condition.admits_values:
+        return "is missing" if condition.missing else "has no possible value"
+    if condition.levels is None:
+        ends = [("> ", condition.low), ("<= ", condition.high)]
+        text = " and ".join(
+            sign + _threshold(end, column, rounded) for sign, end in ends if math.isfinite(end)
+        )
+    else:
+        text = _of_levels(condition.levels, column)
+    if not text:
+        return "is anything" if condition.missing else "is known"
+    return f"{text} or missing" if condition.missing and column["has_missing"] else text
+
+
+def _threshold(end: float, column: Column, rounded: bool) -> str:
+    if rounded and column["unit"] == "number":
+        end = round(end, 2) if abs(end) >= 100 else float(f"{end:.5g}")
+    return shown(in_unit(end, column["unit"]))
+
+
+def _of_levels(levels: frozenset[int], column: Column) -> str:
+    count = len(column["levels"])
+    if len(levels) == 1:
+        return f"= {_listed(column, levels)}"
+    if len(levels) == count:
+        return ""
+    first, last = min(levels), max(levels)
+    if column["kind"] == "ordinal" and last - first + 1 == len(levels):
+        ends = [(">= ", first, first > 0), ("<= ", last, last < count - 1)]
+        return " and ".join(sign + _listed(column, [end]) for sign, end, binds in ends if binds)
+    if len(levels) > max(5, count / 2):
+        return f"not in {{{_listed(column, set(range(count)) - levels)}}}"
+    return f"in {{{_listed(column, levels)}}}"
+
+
+def in_words(condition: Condition, column: Column) -> str:
+    """The condition as part of a sentence, such as "3 < age <= 7"."""
+    name = shown(title(column))
+    if condition.levels is None and -math.inf < condition.low < condition.high < math.inf:
+        above = predicate(replace(condition, low=-math.inf), column)
+        return f"{shown(in_unit(condition.low, column['unit']))} < {name} {above}"
+    return f"{name} {predicate(condition, column)}"

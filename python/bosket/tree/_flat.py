@@ -1,0 +1,96 @@
+"""The fitted tree of every method, as the arrays that cpp/tree/tree.hpp describes."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bosket._typing import Floats, Integers
+
+NODE = np.dtype([("threshold", "f8"), ("column", "i4"), ("first_child", "i4")], align=True)
+STEP = np.dtype([("limit", "f8"), ("branch", "i4")], align=True)
+
+# Where C4.5 sends a missing value.
+EVERY_BRANCH = -1
+
+
+class FlatTree(TypedDict):
+    """Nodes are numbered level by level, and the children of a node are consecutive.
+
+    A leaf has column -1. Any other node sends a value of at most its threshold to its first child
+    and a greater one to its second, unless the threshold is NaN. Then the value takes the branch of
+    the first of the node's steps whose limit is not below it.
+    """
+
+    nodes: NDArray[Any]  # of type NODE
+    missing: Integers  # the branch of a missing value
+    weights: Floats
+    values: Floats  # by node: the class shares or the means
+    statistics: Floats  # by node: what the method records
+    step_starts: Integers  # one more than the nodes, or none if no node has steps
+    steps: NDArray[Any]  # of type STEP
+
+
+def branch_counts(tree: FlatTree) -> Integers:
+    return np.diff(tree["nodes"]["first_child"], append=len(tree["nodes"]))
+
+
+def parents(tree: FlatTree) -> Integers:
+    """The parent of each node; -1 for the root."""
+    return np.append(-1, np.repeat(np.arange(len(tree["nodes"])), branch_counts(tree)))
+
+
+def depth(tree: FlatTree) -> int:
+    levels, first = 0, 0  # the first node of each level is the first child of the one before
+    while (first := tree["nodes"]["first_child"][first]) < len(tree["nodes"]):
+        levels += 1
+    return levels
+
+
+def paths_to(leaves: Integers, tree: FlatTree) -> Any:
+    """A sparse matrix of rows by nodes that marks each row's leaf and the nodes above it."""
+    above = parents(tree)
+    rows, nodes = [np.arange(len(leaves))], [leaves]
+    while (going := nodes[-1] > 0).any():
+        rows.append(rows[-1][going])
+        nodes.append(above[nodes[-1][going]])
+    places = np.concatenate(rows), np.concatenate(nodes)
+    return sparse.csr_matrix((np.ones(len(places[0]), np.intp), places), (len(leaves), len(above)))
+
+
+def impurity_decreases(tree: FlatTree, measure: str) -> Floats:
+    """What each node's split takes off the weighted impurity, summed over the outputs.
+
+    It is how far the children's values lie from their parent's: in squares for "variance", which on
+    class shares is Gini's index, and by relative entropy for "entropy" and "poisson".
+    """
+    above = parents(tree)[1:]
+    own, theirs = tree["values"][1:], tree["values"][above]
+    if measure == "variance":
+        distances = (own - theirs) ** 2
+    else:
+        logarithm = np.log2 if measure == "entropy" else np.log
+        ratios = np.divide(own, theirs, out=np.ones_like(own), where=(own > 0) & (theirs > 0))
+        distances = own * logarithm(ratios)
+    decreases = np.bincount(above, tree["weights"][1:] * distances.sum(axis=1), len(above) + 1)
+    return np.maximum(decreases, 0.0)
+
+
+def importances(tree: FlatTree, measure: str, n_columns: int) -> Floats:
+    """Each column's share of the decrease of impurity; zeros if there is none."""
+    columns = tree["nodes"]["column"]
+    return shares(np.bincount(columns + 1, impurity_decreases(tree, measure), n_columns + 1)[1:])
+
+
+def shares(totals: Any) -> Floats:
+    return np.asarray(totals / (totals.sum() or 1), np.float64)
+
+
+def with_columns(tree: FlatTree, columns: Sequence[int] | Integers) -> FlatTree:
+    """The tree for a table in which its column i stands at columns[i]."""
+    moved = tree.copy()
+    moved["nodes"] = tree["nodes"].copy()
+    moved["nodes"]["column"] = np.append(columns, -1)[tree["nodes"]["column"]]
+    return moved

@@ -1,0 +1,73 @@
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from bosket import _core
+from bosket._parameters import Rule, integer
+from bosket._typing import Data
+from bosket.tree._supervised import Classifier, Training
+from bosket.tree._tree import TREE_RULES, Tree
+
+
+class ID3Classifier(Classifier, Tree):
+    """The tree of highest information gain, with a branch for each level (Quinlan 1986).
+
+    Each node takes the column that gains most, the first on ties, until none gains anything. There
+    is no pruning. A row that reaches an empty leaf gets the classes of its parent. Missing is a
+    level of its own in the nodes that have it; elsewhere it takes the largest branch.
+
+    Parameters
+    ----------
+    max_depth : int, default=None
+        The most tests on the way to a leaf.
+    n_bins : int, default=10
+        A numeric column with more values than this is cut into bins of about equal size.
+    categorical_features : list of names, places or booleans, default=None
+        Further columns to treat as nominal, such as integer codes.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the information gained.
+    tree_ : dict of ndarray
+        The nodes as flat arrays. `to_dict()` is easier to read.
+    schema_ : list of dict
+        The name, kind and levels of each column.
+
+    Examples
+    --------
+    >>> X = [["sunny", "calm"], ["sunny", "windy"], ["rainy", "calm"], ["rainy", "windy"]]
+    >>> print(ID3Classifier().fit(X, ["out", "out", "out", "in"]).to_text())
+    x0 = rainy
+    |   x1 = calm: out (1.0)
+    |   x1 = windy: in (1.0)
+    x0 = sunny: out (2.0)
+    <BLANKLINE>
+    Number of Leaves  : 3
+    Size of the tree : 5
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {**TREE_RULES, "n_bins": integer(2)}
+    _drops_unlabelled_rows = True
+    _weights_are_frequencies = True
+
+    def __init__(
+        self,
+        *,
+        max_depth: int | None = None,
+        n_bins: int = 10,
+        categorical_features: Data | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_depth = max_depth
+        self.n_bins = n_bins
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+
+    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
+        return _core.id3(max_depth=self._depth_limit, bins=self.n_bins)
+
+    def _split_statistics(self) -> Mapping[str, Any]:
+        return {"gain": self.tree_["statistics"][:, 0]}

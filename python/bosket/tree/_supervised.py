@@ -1,0 +1,204 @@
+"""What trees and their ensembles share: reading X and y, and turning answers into predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_class_weight
+
+from bosket import _core
+from bosket._estimator import Estimator, needs_fit
+from bosket._schema import Schema, read_like, read_table
+from bosket._typing import Data, Floats, Rows
+from bosket._validation import read_weights, sparse_view
+from bosket.tree._target import Target, read_classes, read_numbers, read_outputs
+
+# Class shares this close are tied, and the first class wins.
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Training:
+    """A training set, read once and ranked once for any number of trees."""
+
+    rows: Rows
+    schema: Schema
+    target: Target
+
+    @property
+    def size(self) -> int:
+        return int(self.rows.shape[0])
+
+    @cached_property
+    def ranked(self) -> _core.RankedTable:
+        if sparse.issparse(self.rows):
+            return _core.RankedTable(sparse_view(self.rows.T.tocsr()))
+        levels = [len(column["levels"]) for column in self.schema]
+        nominal = [column["kind"] == "nominal" for column in self.schema]
+        return _core.RankedTable(self.rows, levels, nominal)
+
+
+def native_rows(rows: Rows) -> Any:
+    return sparse_view(rows) if sparse.issparse(rows) else rows
+
+
+def first_largest(shares: Floats, slack: float) -> NDArray[np.intp]:
+    """For each row, the first column that is within `slack` of the largest."""
+    return np.asarray(np.argmax(shares >= shares.max(axis=1, keepdims=True) - slack, axis=1))
+
+
+class Supervised(Estimator):
+    """A model whose *answer* for a row is its class shares or its means, output after output."""
+
+    _takes_sparse: ClassVar[bool] = False
+    _takes_several_outputs: ClassVar[bool] = False
+    _drops_unlabelled_rows: ClassVar[bool] = False
+    _tie_slack: ClassVar[float] = ROUNDING
+
+    categorical_features: Data | None
+    schema_: Schema
+    n_outputs_: int
+
+    def _answers(self, rows: Rows) -> Floats:
+        raise NotImplementedError
+
+    def _target_of(self, outputs: NDArray[Any]) -> Target:
+        raise NotImplementedError
+
+    def _read_target(self, y: Data, n_rows: int) -> Target:
+        owner, several = type(self).__name__, self._takes_several_outputs
+        target = self._target_of(read_outputs(y, n_rows, owner, several=several))
+        if target.missing.all() if self._drops_unlabelled_rows else target.missing.any():
+            raise ValueError(
+                f"Input y contains NaN or another missing value in row {target.missing.argmax()}. "
+                "Drop the rows without a target."
+            )
+        return target
+
+    def _read_training(
+        self, X: Data, y: Data, sample_weight: Data | None
+    ) -> tuple[Training, Floats | None]:
+        rows, schema = read_table(
+            X, self.categorical_features, self, accept_sparse=self._takes_sparse
+        )
+        target = self._read_target(y, rows.shape[0])
+        weights = read_weights(sample_weight, rows.shape[0])
+        if target.missing.any():
+            weights = read_weights(~target.missing * (1 if weights is None else weights), len(rows))
+        self._record(schema, target)
+        return Training(rows, schema, target), weights
+
+    def _record(self, schema: Schema, target: Target) -> None:
+        self.schema_ = schema
+        self.n_features_in_ = len(schema)
+        self.n_outputs_ = target.values.shape[1]
+
+    def _read(self, X: Data) -> Rows:
+        return read_like(X, self.schema_, self, accept_sparse=self._takes_sparse)
+
+    @property
+    def _classes(self) -> list[NDArray[Any]]:
+        """Those of each output; none for a regressor."""
+        return []
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = True
+        tags.input_tags.sparse = self._takes_sparse
+        tags.target_tags.multi_output = self._takes_several_outputs
+        return tags
+
+
+class Classifier(ClassifierMixin, Supervised):
+    classes_: Any
+    n_classes_: Any
+
+    @needs_fit
+    def predict(self, X: Data) -> NDArray[Any]:
+        """The likeliest class of each row, the first on ties."""
+        return self._decide(self._answers(self._read(X)))
+
+    @needs_fit
+    def predict_proba(self, X: Data) -> Any:
+        """Each row's probabilities of `classes_`; a list of such arrays for several outputs."""
+        return self._one_or_all(self._by_output(self._answers(self._read(X))))
+
+    def predict_log_proba(self, X: Data) -> Any:
+        """The logarithm of `predict_proba`."""
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return [*map(np.log, shares)] if isinstance(shares, list) else np.log(shares)
+
+    def _decide(self, answers: Floats) -> NDArray[Any]:
+        pairs = zip(self._classes, self._by_output(answers), strict=True)
+        labels = [classes[first_largest(shares, self._tie_slack)] for classes, shares in pairs]
+        return labels[0] if len(labels) == 1 else np.column_stack(labels)
+
+    def _by_output(self, answers: Floats) -> list[Floats]:
+        if self.n_outputs_ == 1:
+            return [answers]
+        return np.split(answers, np.cumsum(self.n_classes_)[:-1], axis=1)
+
+    @staticmethod
+    def _one_or_all(outputs: Sequence[Any]) -> Any:
+        return outputs[0] if len(outputs) == 1 else list(outputs)
+
+    def _target_of(self, outputs: NDArray[Any]) -> Target:
+        return read_classes(outputs)
+
+    def _record(self, schema: Schema, target: Target) -> None:
+        super()._record(schema, target)
+        self.classes_ = self._one_or_all(target.classes)
+        self.n_classes_ = self._one_or_all([len(classes) for classes in target.classes])
+
+    @property
+    def _classes(self) -> list[NDArray[Any]]:
+        return [self.classes_] if self.n_outputs_ == 1 else list(self.classes_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self._takes_several_outputs
+        return tags
+
+
+class Regressor(RegressorMixin, Supervised):
+    @needs_fit
+    def predict(self, X: Data) -> Floats:
+        """The predicted value of each row; a column for each output if there are several."""
+        return self._decide(self._answers(self._read(X)))
+
+    def _decide(self, answers: Floats) -> Floats:
+        return answers[:, 0] if self.n_outputs_ == 1 else answers
+
+    def _target_of(self, outputs: NDArray[Any]) -> Target:
+        return read_numbers(outputs)
+
+
+def with_class_weights(
+    weights: Floats | None, class_weight: Any, target: Target, counted: Floats | None = None
+) -> Floats | None:
+    """Row weights times their classes' weights. "balanced" counts the rows by `counted`."""
+    if class_weight is None:
+        return weights
+    outputs = len(target.classes)
+    settings = class_weight if isinstance(class_weight, list) else [class_weight] * outputs
+    if len(settings) != outputs or (outputs > 1 and isinstance(class_weight, dict)):
+        raise ValueError(f"class_weight must hold one dict for each of the {outputs} outputs.")
+    combined = np.ones(len(target.values)) if weights is None else weights
+    first = 0
+    for output, (classes, setting) in enumerate(zip(target.classes, settings, strict=True)):
+        codes = target.values[:, output] - first
+        if isinstance(setting, dict):
+            by_class = compute_class_weight(setting, classes=classes, y=classes)
+        else:
+            totals = np.bincount(codes, counted, len(classes))
+            by_class = totals.sum() / len(classes) / np.where(totals > 0, totals, 1)
+        combined = combined * by_class[codes]
+        first += len(classes)
+    return read_weights(combined, len(combined), "class_weight")

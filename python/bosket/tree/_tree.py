@@ -1,0 +1,182 @@
+"""The shell of every single tree: fitting, walking and reading."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from bosket import _core
+from bosket._estimator import fits, needs_fit
+from bosket._parameters import N_JOBS, NONE, Rule, integer
+from bosket._schema import CATEGORICAL_FEATURES
+from bosket._table import Table
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import read_weights
+from bosket.tree import _exports, _flat, _sql
+from bosket.tree._flat import FlatTree
+from bosket.tree._outline import Outline
+from bosket.tree._supervised import Supervised, Training, native_rows
+
+MAX_DEPTH = NONE | integer(1)
+TREE_RULES: Mapping[str, Rule] = {
+    "max_depth": MAX_DEPTH,
+    "categorical_features": CATEGORICAL_FEATURES,
+    "n_jobs": N_JOBS,
+}
+
+
+class Tree(Supervised):
+    """A subclass supplies the core's learner, and names the statistics that it records."""
+
+    # A weight is a number of rows, so its scale matters.
+    _weights_are_frequencies: ClassVar[bool] = False
+
+    max_depth: int | None
+    tree_: FlatTree
+
+    @fits
+    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
+        """Grow the tree. A row of weight w counts as w such rows."""
+        training, weights = self._read_training(X, y, sample_weight)
+        self.tree_ = self._grow(training, self._weigh(training, weights), self._key())
+        return self
+
+    @needs_fit
+    def apply(self, X: Data) -> Integers:
+        """The number of each row's leaf. A row that C4.5 shares out follows the largest branch."""
+        return self._leaves(self._read(X)).astype(np.intp)
+
+    def decision_path(self, X: Data) -> Any:
+        """A sparse matrix of rows by nodes that marks the way to each row's leaf."""
+        return _flat.paths_to(self.apply(X), self.tree_)
+
+    @needs_fit
+    def get_n_leaves(self) -> int:
+        """The number of leaves, empty ones included."""
+        return int(np.sum(self.tree_["nodes"]["column"] < 0))
+
+    @needs_fit
+    def get_depth(self) -> int:
+        """The most tests on the way to a leaf."""
+        return _flat.depth(self.tree_)
+
+    @property
+    @needs_fit
+    def feature_importances_(self) -> Floats:
+        return _flat.importances(self.tree_, self._impurity, len(self.schema_))
+
+    @needs_fit
+    def to_text(self, max_depth: int | None = None) -> str:
+        """The tree in J48's layout: a leaf shows its prediction and (its size/its errors)."""
+        return _exports.to_text(self._outline(), max_depth)
+
+    @needs_fit
+    def to_dot(self, max_depth: int | None = None) -> str:
+        """The tree in Graphviz's language. `bosket.plot.tree` draws it without Graphviz."""
+        return _exports.to_dot(self._outline(), max_depth)
+
+    @needs_fit
+    def to_dict(self) -> dict[str, Any]:
+        """The tree as nested dicts and lists, with the statistics of each split."""
+        return _exports.to_dict(self._outline(), self._split_statistics())
+
+    @needs_fit
+    def to_sql(self, *, probability_of: Any = None, output: int = 0) -> str:
+        """An SQL expression that equals `predict`, or the probability of one class.
+
+        It names the columns as the training table did, and treats NULL and unseen levels as
+        `predict` does. `output` picks one of several outputs.
+        """
+        return _sql.to_sql(self._outline().of_output(output), probability_of)
+
+    @needs_fit
+    def rules(self) -> Table:
+        """One rule for each leaf, with the conditions on each column merged into one.
+
+        `support` is the leaf's share of the training rows, and `confidence` the share of those that
+        it predicts rightly.
+        """
+        return _exports.rules(self._outline())
+
+    @needs_fit
+    def gains(
+        self,
+        X: Data | None = None,
+        y: Data | None = None,
+        sample_weight: Data | None = None,
+        *,
+        target: Any = None,
+        output: int = 0,
+    ) -> Table:
+        """The leaves from the highest response to the lowest, with their lift and running totals.
+
+        The response is the share of the class `target`, by default the last, or a regressor's mean.
+        With X and y it is measured on those rows, and the leaves keep their order from training.
+        """
+        outline = self._outline().of_output(output)
+        place = outline.place_of(target)
+        if X is None and y is None:
+            sizes = self.tree_["weights"]
+            return _exports.gains(outline, place, sizes, sizes * outline.values[:, place])
+        if X is None or y is None:
+            raise ValueError("gains needs both X and y, or neither.")
+        rows = self._read(X)
+        truth = self._read_target(y, rows.shape[0])
+        given = read_weights(sample_weight, rows.shape[0])
+        weights = np.where(truth.missing, 0.0, 1.0 if given is None else given)
+        response = truth.labels(output)
+        if outline.classes:
+            if not set(truth.classes[output].tolist()) & set(outline.classes[0]):
+                raise ValueError("y holds none of the classes that the tree was fitted on.")
+            response = np.array([each == outline.classes[0][place] for each in response.tolist()])
+        arrivals = self._arrivals(rows).T
+        return _exports.gains(outline, place, arrivals @ weights, arrivals @ (weights * response))
+
+    def _outline(self) -> Outline:
+        classes = [labels.tolist() for labels in self._classes]
+        return Outline(self.tree_, self.tree_["values"], self.schema_, classes, self._tie_slack)
+
+    # What a method supplies.
+
+    @property
+    def _impurity(self) -> str:
+        """The measure behind `feature_importances_`."""
+        return "entropy"
+
+    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
+        raise NotImplementedError
+
+    def _split_statistics(self) -> Mapping[str, Any]:
+        """Arrays with an entry for each node."""
+        raise NotImplementedError
+
+    def _weigh(self, training: Training, weights: Floats | None) -> Floats | None:
+        return weights
+
+    def _key(self) -> int:
+        return 0
+
+    @property
+    def _depth_limit(self) -> int:
+        return -1 if self.max_depth is None else self.max_depth
+
+    # The calls into the core, which a twin replaces.
+
+    def _grow(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
+        learner, target = self._learner(training, len(training.schema)), training.target
+        return learner.grow(training.ranked, target.values, target.width, weights, key)
+
+    def _predictor(self) -> _core.Predictor:
+        return self._native(lambda: _core.Predictor([self.tree_], len(self.schema_)))
+
+    def _answers(self, rows: Rows) -> Floats:
+        return self._predictor().sum_answers(native_rows(rows), None, None, [], 0)
+
+    def _leaves(self, rows: Rows) -> Integers:
+        return self._predictor().leaves(native_rows(rows))[:, 0]
+
+    def _arrivals(self, rows: Rows) -> Any:
+        """A sparse matrix of rows by nodes: the share of each row that ends in each leaf."""
+        shape = rows.shape[0], len(self.tree_["nodes"])
+        return sparse.csr_array(self._predictor().arrivals(native_rows(rows)), shape)

@@ -1,0 +1,168 @@
+"""The reader of mixed tables, and of targets."""
+
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from bosket import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
+from bosket._schema import read_like, read_table
+
+NAN = np.nan
+MOMENTS = [dt.datetime(1970, 1, 1, 0, 0, 2), None, dt.datetime(1970, 1, 1, 0, 0, 0, 5)]
+COLUMNS = {
+    "number": ([2.5, None, -1.0], "numeric", [2.5, NAN, -1]),
+    "integer": ([7, None, 3], "numeric", [7, NAN, 3]),
+    "decimal": ([Decimal("2.5"), None, Decimal("1.0")], "numeric", [2.5, NAN, 1]),
+    "text": (["oak", None, "ash"], "nominal", [1, NAN, 0]),
+    "boolean": ([True, None, False], "nominal", [1, NAN, 0]),
+    "datetime": (MOMENTS, "numeric", [2e6, NAN, 5]),
+    "zoned": ([m and m.replace(tzinfo=dt.UTC) for m in MOMENTS], "numeric", [2e6, NAN, 5]),
+    "date": ([dt.date(1970, 1, 2), None, dt.date(1970, 1, 1)], "numeric", [86400e6, NAN, 0]),
+    "time": ([dt.time(0, 0, 3), None, dt.time(0)], "numeric", [3e6, NAN, 0]),
+    "duration": ([dt.timedelta(seconds=1), None, dt.timedelta(0)], "numeric", [1e6, NAN, 0]),
+    "empty": ([None, None, None], "numeric", [NAN, NAN, NAN]),
+}
+DATA = {name: values for name, (values, _, _) in COLUMNS.items()}
+EXPECTED = np.column_stack([encoded for _, _, encoded in COLUMNS.values()])
+FORMS = {
+    "pandas": lambda: pd.DataFrame(DATA),
+    "pandas objects": lambda: pd.DataFrame(DATA, dtype=object),
+    "pandas NA": lambda: pd.DataFrame(DATA, dtype=object).fillna(pd.NA),
+    "pandas nullable": lambda: pd.DataFrame(DATA).convert_dtypes(),
+    "pandas arrow": lambda: pa.table(DATA).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": lambda: pl.DataFrame(DATA),
+    "polars categorical": lambda: pl.DataFrame(DATA).cast({"text": pl.Categorical}),
+    "arrow": lambda: pa.table(DATA),
+    "arrow in chunks": lambda: pa.concat_tables([pa.table(DATA)[:1], pa.table(DATA)[1:]]),
+    "lists": lambda: [list(row) for row in zip(*DATA.values(), strict=True)],
+    "objects with NaN": lambda: pd.DataFrame(DATA).to_numpy(object),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_library_gives_the_same_table(form):
+    rows, schema = read_table(FORMS[form]())
+    assert_array_equal(rows, EXPECTED)
+    assert [column["kind"] for column in schema] == [kind for _, kind, _ in COLUMNS.values()]
+    assert schema[3]["levels"] == ["ash", "oak"]
+    for other in FORMS.values():
+        assert_array_equal(read_like(other(), schema), EXPECTED)
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_a_times_unit_and_zone_of_storage_do_not_matter(unit):
+    times = pd.Series(pd.date_range("2024-03-01", periods=3, tz="UTC"))
+    rows, schema = read_table(times.to_frame("t"))
+    moved = times.dt.as_unit(unit).dt.tz_convert("Asia/Tokyo").to_frame("t")
+    for table in (moved, pl.from_pandas(moved), pa.table(moved)):
+        assert_array_equal(read_like(table, schema), rows)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_declared_levels_keep_their_order(ordered):
+    frame = pd.DataFrame({"size": pd.Categorical(["L", None, "S"], ["S", "M", "L"], ordered)})
+    tables = [frame, pa.table(frame), pa.table(frame).to_pandas(types_mapper=pd.ArrowDtype)]
+    if ordered:
+        tables.append(pl.DataFrame({"size": ["L", None, "S"]}, {"size": pl.Enum(["S", "M", "L"])}))
+    for table in tables:
+        rows, (column,) = read_table(table)
+        assert_array_equal(rows[:, 0], [2, NAN, 0])
+        assert column["levels"] == ["S", "M", "L"]
+        assert column["kind"] == ("ordinal" if ordered else "nominal")
+
+
+@pytest.mark.parametrize("marks", [["code"], [1], [-1], [False, True], np.array([False, True])])
+def test_codes_can_be_marked_as_nominal(marks):
+    rows, schema = read_table(pd.DataFrame({"x": [0.5, 1, 2], "code": [30, 10, NAN]}), marks)
+    assert_array_equal(rows, [[0.5, 1], [1, 0], [2, NAN]])
+    assert_array_equal(read_like([[1, 10], [1, 20]], schema), [[1, 0], [1, NAN]])
+
+
+def test_columns_match_by_name_and_levels_by_value():
+    _, schema = read_table(pd.DataFrame({"x": [1, 2], "tree": ["oak", "ash"]}))
+    trees = pd.Categorical(["oak", "yew"], ["yew", "elm", "oak"])
+    new = pd.DataFrame({"extra": [[], {}], "tree": trees, "x": pd.Categorical([5, 6])})
+    assert_array_equal(read_like(new, schema), [[5, 1], [6, NAN]])
+    with pytest.raises(ValueError, match=r"lacks columns .*'x'"):
+        read_like(new[["extra", "tree"]], schema)
+
+
+def test_intervals_are_stored_and_matched_as_text():
+    frame = pd.DataFrame({"band": pd.cut([7, 1], [0, 5, 10])})
+    rows, schema = read_table(frame)
+    assert schema[0]["levels"] == ["(0, 5]", "(5, 10]"]
+    assert_array_equal(read_like(frame.astype(str), schema), rows)
+
+
+def test_plain_arrays_of_other_types():
+    assert_array_equal(read_table(np.array([["b"], ["a"]]))[0], [[1], [0]])
+    assert_array_equal(read_table(np.array([[True], [False]]))[0], [[1], [0]])
+    assert_array_equal(read_table(np.array([[1], ["NaT"]], "M8[s]"))[0], [[1e6], [NAN]])
+    for values in ([[0], [5]], [["a"], ["b"]], [[False], [True]]):
+        assert_array_equal(read_table(np.ma.array(values, mask=[[0], [1]]))[0], [[0], [NAN]])
+    numbers = np.ones((3, 2), np.float32)
+    assert read_table(numbers)[0] is numbers
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.DataFrame({"odd": [[1], [2]]}),
+        pd.DataFrame({"odd": [1j, 2j]}),
+        pd.DataFrame({"odd": [1.5, "?"]}),
+        pd.DataFrame({"odd": [1.5, np.inf]}),
+        pd.DataFrame({"odd": [object(), object()]}),
+        pl.DataFrame({"odd": [[1], [2]]}),
+        pa.table({"odd": [{"a": 1}, {"a": 2}]}),
+    ],
+)
+def test_an_unusable_column_is_named(table):
+    with pytest.raises((TypeError, ValueError), match="'odd'"):
+        read_table(table)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [([1, 2], ["1", "2"]), (["1", "2"], [1, 2]), (MOMENTS, [1, 2]), (MOMENTS, DATA["zoned"])],
+)
+def test_a_column_that_has_changed_its_type_is_named(old, new):
+    _, schema = read_table(pd.DataFrame({"odd": old}))
+    with pytest.raises(TypeError, match="'odd' held"):
+        read_like(pd.DataFrame({"odd": new}), schema)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["b", "a", "b"],
+        [True, False, True],
+        [2**60 + 1, 2**60, 2**60 + 1],
+        [dt.date(2021, 1, 1), dt.date(2020, 1, 1), dt.date(2021, 1, 1)],
+    ],
+)
+@pytest.mark.parametrize(
+    "wrap", [list, np.array, pd.Series, pd.Categorical, pd.array, pl.Series, pa.array]
+)
+def test_any_type_of_label(labels, wrap):
+    X = [[0], [1], [2]]
+    assert DecisionTreeClassifier().fit(X, wrap(labels)).predict(X).tolist() == labels
+
+
+def test_a_bad_target_is_named():
+    X = [[0], [1], [2]]
+    with pytest.raises(ValueError, match="missing value in row 1"):
+        DecisionTreeClassifier().fit(X, ["a", NAN, "b"])
+    with pytest.raises(ValueError, match="missing value in row 2"):
+        DecisionTreeRegressor().fit(X, pd.array([1, 2, None]))
+    with pytest.raises(TypeError, match="one sortable type"):
+        C45Classifier().fit(X, ["a", 1, "b"])
+    with pytest.raises(ValueError, match="needs numbers"):
+        DecisionTreeRegressor().fit(X, ["a", "b", "c"])
+    with pytest.raises(ValueError, match="Rescale"):
+        DecisionTreeRegressor().fit(X, [1e200, 0, 1])

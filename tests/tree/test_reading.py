@@ -1,0 +1,198 @@
+"""The exports and the picture."""
+
+import json
+import re
+import sqlite3
+from contextlib import closing
+from itertools import combinations
+
+import duckdb
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone, is_classifier
+
+import bosket
+from bosket import plot
+from samples import grades, survey
+
+matplotlib.use("agg")
+
+MODELS = [
+    bosket.ID3Classifier(max_depth=3),
+    bosket.C45Classifier(),
+    bosket.C45Classifier(prune=False, min_samples_leaf=1),
+    bosket.CHAIDClassifier(min_samples_split=40, min_samples_leaf=10),
+    bosket.CHAIDRegressor(min_samples_split=40, min_samples_leaf=10),
+    bosket.DecisionTreeClassifier(),
+    bosket.DecisionTreeRegressor(min_samples_leaf=3),
+]
+every_tree = pytest.mark.parametrize("model", MODELS, ids=repr)
+
+NAMES = {"age": 'a"ge; --', "town": "町 $x$", "trade": "bosket_x2", "rank": "select"}
+TOWNS = {"Ayr": "O'Ayr", "Bath": 'Ba"th\\', "Cork": "Корк $\\a$", "Derry": "'); DROP TABLE t; --"}
+LABELS = np.array(["it's", "_低い", 'a "b"'])
+
+
+def awkward(n, seed=0, gaps=0.1):
+    X, score = survey(n, seed, gaps)
+    return X.replace({"town": TOWNS}).rename(columns=NAMES), score
+
+
+def fitted(model, X, score):
+    y = LABELS[grades(score)] if is_classifier(model) else score
+    return clone(model).fit(X, y), y
+
+
+def in_sqlite(expression, frame):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        frame.to_sql("t", connection, index=False)
+        return [row[0] for row in connection.execute(f"SELECT {expression} FROM t")]
+
+
+def in_duckdb(expression, frame):
+    with duckdb.connect(config={"threads": 1}) as connection:
+        connection.register("t", frame.assign(place=range(len(frame))))
+        query = f"SELECT {expression} FROM t ORDER BY place"
+        return [row[0] for row in connection.execute(query).fetchall()]
+
+
+every_database = pytest.mark.parametrize("run", [in_sqlite, in_duckdb])
+
+
+@every_database
+@every_tree
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_sql_predicts_as_the_tree_does(model, run, gaps):
+    X, score = awkward(300, gaps=gaps)
+    model, _ = fitted(model, X, score)
+    new = awkward(200, seed=1, gaps=0.3)[0].replace({"Ely": "unseen", "t03": "t99"})
+    new = pd.concat([X, new])
+    if is_classifier(model):
+        assert_array_equal(run(model.to_sql(), new), model.predict(new))
+        shares = run(model.to_sql(probability_of=model.classes_[1]), new)
+        assert_allclose(shares, model.predict_proba(new)[:, 1], atol=1e-14)
+    else:
+        assert_allclose(run(model.to_sql(), new), model.predict(new), rtol=1e-15)
+
+
+@every_database
+def test_sql_of_a_deep_tree_and_of_a_lone_leaf(run):
+    X, y = pd.DataFrame({"x": np.arange(400) / 10}), np.arange(400) % 2
+    assert run(bosket.DecisionTreeClassifier().fit(X, y).to_sql(), X) == y.tolist()
+    assert run(bosket.C45Classifier().fit(X, y * 0).to_sql(), X) == [0] * 400
+
+
+@pytest.mark.parametrize(
+    ("run", "times"),
+    [
+        (in_sqlite, pd.date_range("2020-01-01", periods=60, freq="7h")),
+        (in_sqlite, pd.date_range("2020-01-01", periods=60).date),
+        (in_duckdb, pd.date_range("2020-01-01", periods=60, freq="3us")),
+        (in_duckdb, pd.date_range("2020-01-01", periods=60, freq="h", tz="Asia/Tokyo")),
+        (in_duckdb, pd.date_range("2020-01-01", periods=60).date),
+        (in_duckdb, pd.timedelta_range("-3s", periods=60, freq="s")),
+    ],
+)
+@pytest.mark.parametrize("method", [bosket.C45Classifier, bosket.DecisionTreeClassifier])
+def test_sql_compares_times(method, run, times):
+    X, y = pd.DataFrame({"when": times}), np.arange(60) // 21
+    assert run(method().fit(X, y).to_sql(), X) == y.tolist()
+
+
+@every_tree
+def test_rules_and_gains_count_the_training_rows(model):
+    X, score = awkward(500)
+    model, y = fitted(model, X, score)
+    rules, gains, again = model.rules(), model.gains(), model.gains(X, y)
+    assert len(rules) == model.get_n_leaves()
+    assert rules["support"].sum() == pytest.approx(1)
+    assert all(rule.count("income") <= 1 for rule in rules["rule"])
+    for name in gains.columns[:-1]:
+        assert_allclose(again[name], gains[name], atol=1e-12)
+    assert (np.diff(gains["response"]) <= 1e-12).all()
+    assert_allclose([gains[f"cumulative_{name}"][-1] for name in ("size", "gain", "lift")], 1)
+
+
+def test_a_rule_selects_the_rows_of_its_leaf():
+    X, score = survey(500, gaps=0)
+    X, y = X[["age", "income"]], grades(score)
+    model = bosket.DecisionTreeClassifier(max_depth=5).fit(X, y)
+    for rule in model.rules():
+        rows = X.eval(rule["rule"]).to_numpy()
+        assert_array_equal(rows, model.apply(X) == rule["leaf"])
+        assert rule["confidence"] == pytest.approx(np.mean(y[rows] == rule["prediction"]))
+
+
+def test_gains_on_new_rows_keep_the_order_of_training():
+    (X, score), (new, new_score) = survey(3000), survey(1000, seed=1)
+    model = bosket.CHAIDClassifier().fit(X, score > 6)
+    gains = model.gains(new, new_score > 6, target=False)
+    assert_array_equal(gains["leaf"], model.gains(target=False)["leaf"])
+    by_leaf = pd.Series(new_score <= 6).groupby(model.apply(new)).mean()
+    assert_allclose(gains["response"], by_leaf[gains["leaf"]])
+    assert_allclose(gains["lift"], gains["response"] / np.mean(new_score <= 6))
+    with pytest.raises(ValueError, match="'yes' is not a class"):
+        model.gains(target="yes")
+
+
+@every_tree
+def test_the_dict_is_json_and_adds_up(model):
+    model, _ = fitted(model, *awkward(300))
+    waiting, leaves = [json.loads(json.dumps(model.to_dict()))], 0
+    while waiting:
+        node = waiting.pop()
+        waiting += (children := node.get("children", []))
+        leaves += not children
+        assert not children or sum(child["size"] for child in children) == pytest.approx(
+            node["size"]
+        )
+    assert leaves == model.get_n_leaves()
+    assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+@every_tree
+def test_every_line_of_dot_is_one_statement(model):
+    model, _ = fitted(model, *awkward(300))
+    statement = r'  \d+( -> \d+)? \[label="([^"\\]|\\[\\"])*"(, shape=box, style=filled)?\];'
+    lines = model.to_dot().splitlines()[1:-1]
+    assert len(lines) == 2 * len(model.tree_["nodes"]) - 1
+    assert all(re.fullmatch(statement, line) for line in lines)
+
+
+def test_text_can_stop_at_a_depth_and_keeps_a_level_on_its_line():
+    X = pd.DataFrame({"a": ["x\ny", "x\ny", "z", "z"], "b": [1, 2, 1, 2]})
+    lines = bosket.ID3Classifier().fit(X, [0, 1, 2, 2]).to_text(max_depth=1).splitlines()
+    assert lines[:2] == ["a = 'x\\ny': 0 (2.0/1.0) ...", "a = z: 2 (2.0)"]
+
+
+def test_several_outputs_can_be_read():
+    X, score = survey(100, gaps=0)
+    y = np.column_stack([grades(score), score > 6])
+    model = bosket.DecisionTreeClassifier(max_depth=3).fit(X, y)
+    assert_array_equal(in_sqlite(model.to_sql(output=1), X), model.predict(X)[:, 1])
+    assert_allclose(model.gains(X, y, output=1)["lift"], model.gains(output=1)["lift"])
+    assert len(model.rules()["prediction"][0]) == 2
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("model", [MODELS[1], MODELS[4], MODELS[5]], ids=repr)
+def test_no_labels_of_the_picture_overlap(model):
+    model, _ = fitted(model, *awkward(1500))
+    ax = plot.tree(model, max_leaves=30)
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    pyplot.close(ax.figure)
+    assert 20 <= sum(")" in text.get_text()[-3:] for text in ax.texts) <= 30
+    assert min(text.get_fontsize() for text in ax.texts) >= 8
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_the_picture_takes_axes_and_a_lone_leaf():
+    figure, ax = pyplot.subplots()
+    assert plot.tree(bosket.C45Classifier().fit([[1], [2]], ["a", "a"]), ax=ax) is ax
+    assert [text.get_text() for text in ax.texts] == ["a (2)"]
+    pyplot.close(figure)

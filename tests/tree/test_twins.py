@@ -1,0 +1,173 @@
+"""Each tree against its twin, node for node."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import bosket
+from samples import grades, mixed_problems, survey, weights_for
+
+FEWER = settings(max_examples=settings.default.max_examples * 2 // 5)
+
+
+def options(**choices):
+    return st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in choices.items()})
+
+
+def assert_agrees(model, X, y, weights=None):
+    report = bosket.crosscheck(model, X, y, sample_weight=weights, max_rows=10**6)
+    assert report.agree is not False, report
+
+
+def classes_and_weights(data, score):
+    return grades(score, data.draw(st.sampled_from([2, 3, 6]))), data.draw(weights_for(len(score)))
+
+
+@FEWER
+@given(mixed_problems(), options(max_depth=[2], n_bins=[2, 5]), st.data())
+def test_id3(problem, params, data):
+    X, score = problem
+    assert_agrees(bosket.ID3Classifier(**params), X, *classes_and_weights(data, score))
+
+
+@FEWER
+@given(
+    mixed_problems((2, 250)),
+    options(
+        confidence=[0.01, 0.5],
+        min_samples_leaf=[1, 5],
+        prune=[False],
+        subtree_raising=[False],
+        max_depth=[3],
+    ),
+    st.data(),
+)
+def test_c45(problem, params, data):
+    X, score = problem
+    assert_agrees(bosket.C45Classifier(**params), X, *classes_and_weights(data, score))
+
+
+CHAID = options(
+    alpha_merge=[0.001, 0.5, 1],
+    alpha_split=[0.5, 1],
+    exhaustive=[True],
+    n_bins=[3, 6],
+    max_depth=[2],
+)
+
+
+@FEWER
+@given(mixed_problems(), CHAID, st.sampled_from([1, 12]), st.data())
+def test_chaid(problem, params, leaf, data):
+    X, score = problem
+    y, weights = classes_and_weights(data, score)
+    params |= {"min_samples_split": 30, "min_samples_leaf": leaf}
+    statistic = data.draw(st.sampled_from(["pearson", "likelihood_ratio", "f"]))
+    if statistic == "f":
+        assert_agrees(bosket.CHAIDRegressor(**params), X, score + 1e4, weights)
+    else:
+        assert_agrees(bosket.CHAIDClassifier(**params, statistic=statistic), X, y, weights)
+
+
+@pytest.mark.parametrize("name", ["CHAIDClassifier", "CHAIDRegressor"])
+def test_chaid_with_case_weights(name):
+    X, score = survey(500)
+    y = grades(score) if name == "CHAIDClassifier" else score
+    weights = np.random.default_rng(0).gamma(2, 1, len(X)) * (np.arange(len(X)) % 9 > 0)
+    ours, twin = (
+        getattr(module, name)(max_depth=2, min_samples_leaf=20).fit(X, y, case_weight=weights)
+        for module in (bosket, bosket.reference)
+    )
+    assert ours.get_n_leaves() > 3
+    assert ours.to_text() == twin.to_text()
+    assert_allclose(ours.tree_["statistics"][0], twin.tree_["statistics"][0], rtol=1e-9)
+
+
+CART = options(
+    splitter=["random"],
+    max_depth=[3],
+    min_samples_split=[10, 0.2],
+    min_samples_leaf=[4, 0.05],
+    min_weight_fraction_leaf=[0.1],
+    max_features=[1, "sqrt", 1.0],
+    max_leaf_nodes=[7],
+    min_impurity_decrease=[0.003],
+    ccp_alpha=[0.01],
+    category_penalty=[1.0],
+)
+
+
+@FEWER
+@given(mixed_problems((2, 80)), CART, st.sampled_from(["gini", "entropy"]), st.data())
+def test_cart_classifier(problem, params, criterion, data):
+    X, score = problem
+    y, weights = classes_and_weights(data, score)
+    y = data.draw(st.sampled_from([y, y, np.column_stack([y, y.max() - np.roll(y, 1)])]))
+    model = bosket.DecisionTreeClassifier(criterion=criterion, random_state=0, **params)
+    assert_agrees(model, X, y, weights)
+
+
+@FEWER
+@given(mixed_problems((2, 80)), CART, st.sampled_from(["squared_error", "poisson"]), st.data())
+def test_cart_regressor(problem, params, criterion, data):
+    X, score = problem
+    y = np.maximum(score - score.min() - 1, np.arange(len(X)) == 0)
+    y = data.draw(st.sampled_from([y, y, np.column_stack([y, np.roll(y, 1)])]))
+    model = bosket.DecisionTreeRegressor(criterion=criterion, random_state=0, **params)
+    assert_agrees(model, X, y, data.draw(weights_for(len(X))))
+
+
+@pytest.mark.parametrize("distinct", [200, 3000, 70_000])
+def test_every_width_of_rank_and_every_tally(distinct):
+    """Each split of a large tree is the best for its rows, in nodes of all sizes."""
+    random = np.random.default_rng(0)
+    X = random.permuted(np.tile(np.arange(70_000) % distinct, (3, 1)), axis=1).T / 7
+    y = (np.sin(X * 40 / X.max()).sum(axis=1) + random.normal(0, 0.5, len(X)) > 0).astype(int)
+    model = bosket.DecisionTreeClassifier().fit(X, y)
+    nodes, sizes = model.tree_["nodes"], model.tree_["weights"]
+    paths = model.decision_path(X).tocsc()
+    assert_array_equal(paths.sum(axis=0).A1, sizes)
+
+    def best_gain(x, y):
+        order = np.argsort(x)
+        left, count = np.cumsum(y[order])[:-1], np.arange(1, len(x))
+        gains = 2 * (left - count * y.mean()) ** 2 / count / (len(x) - count)
+        return gains[np.diff(x[order]) > 0].max(initial=0)
+
+    splits = np.flatnonzero(nodes["column"] >= 0)
+    gains = model._split_statistics()["gain"]
+    for node in splits[np.unique(np.log(sizes[splits]).round(1), return_index=True)[1]]:
+        rows = paths[:, node].indices
+        assert gains[node] == pytest.approx(max(best_gain(x, y[rows]) for x in X[rows].T))
+
+
+@pytest.mark.parametrize("density", [0.02, 0.1, 0.6])
+def test_sparse_columns_of_any_density_give_the_dense_tree(density):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 12)).round(1) * (random.random((3000, 12)) < density)
+    y = X.sum(axis=1) + random.normal(0, 0.1, len(X))
+    X[::97, 3] = np.nan
+    dense = bosket.DecisionTreeRegressor().fit(X, y)
+    model = bosket.DecisionTreeRegressor().fit(sparse.csr_array(X), y)
+    assert model.to_text() == dense.to_text()
+    assert_array_equal(model.predict(sparse.csr_array(X)), dense.predict(X))
+
+
+def test_a_spoilt_tree_disagrees(monkeypatch):
+    X, score = survey(150)
+    grow = bosket.C45Classifier._grow
+
+    def spoilt(*arguments):
+        tree = grow(*arguments)
+        tree["statistics"][0] *= 1.001
+        return tree
+
+    monkeypatch.setattr(bosket.C45Classifier, "_grow", spoilt)
+    assert bosket.crosscheck(bosket.C45Classifier(), X, grades(score)).agree is False
+
+
+def test_a_lone_leaf_is_inconclusive():
+    assert bosket.crosscheck(bosket.C45Classifier(), [[1], [2]], [0, 0]).agree is None
