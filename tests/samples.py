@@ -98,3 +98,8 @@ def mixed_problems(draw, rows=(2, 150)):
     frame["twin"] = -frame["age"]
     names = draw(st.lists(st.sampled_from(list(frame)), min_size=1, unique=True))
     return frame[names], draw(st.sampled_from([score, score.round()]))
+
+
+def options(**choices):
+    """Parameters, each left at its default or drawn from its list."""
+    return st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in choices.items()})

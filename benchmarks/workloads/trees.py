@@ -1,11 +1,12 @@
 """Each model is fitted on the first rows of a table, and predicts its last 20,000."""
 
+from functools import partial
 from importlib import import_module as use
 
 import numpy as np
 
 import datasets
-from workload import workload
+from workload import drop_ins, workload
 
 
 def split(X, y, n):
@@ -70,3 +71,62 @@ def cart_32d():
         return lambda: use(module).DecisionTreeClassifier().fit(train, y).predict(test)
 
     return accuracy, {"bosket": job("bosket"), "sklearn": job("sklearn.tree")}
+
+
+def forest(X, y, n):
+    """Scored by balanced accuracy. sklearnex sets the pace with 256 bins; the others are exact."""
+    train, labels, test, _ = split(X, y, n)
+
+    def job(lib):
+        model = lib.RandomForestClassifier(100, n_jobs=-1, random_state=0)
+        return model.fit(train, labels).predict(test)
+
+    score = partial(use("sklearn.metrics").balanced_accuracy_score, y[-20_000:])
+    return score, drop_ins("ensemble", job)
+
+
+@workload("sklearnex sklearn", goal=2, better="higher", slack=0.01, max_mb=400)
+def forest_flights():
+    X, y = datasets.flights()
+    return forest(as_codes(X), y, 200_000)
+
+
+@workload("sklearnex sklearn", goal=2, better="higher", slack=0.005)
+def forest_784d():
+    return forest(datasets.fashion(), datasets.fashion_labels(), 40_000)
+
+
+@workload("sklearn", goal=50, better="higher", slack=0.005)
+def adaboost_32d():
+    train, y, test, accuracy = split(datasets.fashion32(), datasets.fashion_labels() % 2, 40_000)
+
+    def job(lib):
+        return lib.AdaBoostClassifier(n_estimators=100).fit(train, y).predict(test)
+
+    return accuracy, drop_ins("ensemble", job)
+
+
+def prediction(rows, calls, n_jobs):
+    """Prediction alone. Each library fits its forest in the first run, which only warms up."""
+    X, y = datasets.flights()
+    X, forests = as_codes(X), {}
+
+    def job(lib):
+        if lib not in forests:
+            model = lib.RandomForestClassifier(100, n_jobs=-1, random_state=0)
+            forests[lib] = model.fit(X[:100_000], y[:100_000]).set_params(n_jobs=n_jobs)
+        batches = np.split(X[-rows * calls :], calls)
+        return np.concatenate([forests[lib].predict(batch) for batch in batches])
+
+    return lambda predicted: (predicted == y[-rows * calls :]).mean(), drop_ins("ensemble", job)
+
+
+@workload("sklearn", goal=5, better="higher", slack=0.01)
+def forest_predict():
+    return prediction(rows=100_000, calls=1, n_jobs=-1)
+
+
+@workload("sklearn", goal=20, better="higher", slack=0.05)
+def forest_predict_one():
+    """500 rows, one at a time, on one thread: scikit-learn is quickest that way."""
+    return prediction(rows=1, calls=500, n_jobs=1)

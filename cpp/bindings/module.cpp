@@ -9,6 +9,7 @@ void bind_density(pybind11::module_& module);
 void bind_hierarchy(pybind11::module_& module);
 void bind_partition(pybind11::module_& module);
 void bind_tree(pybind11::module_& module);
+void bind_ensemble(pybind11::module_& module);
 
 }  // namespace bosket
 
@@ -20,4 +21,5 @@ PYBIND11_MODULE(_core, module) {
   bosket::bind_hierarchy(module);
   bosket::bind_partition(module);
   bosket::bind_tree(module);
+  bosket::bind_ensemble(module);
 }

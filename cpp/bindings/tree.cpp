@@ -130,7 +130,6 @@ py::dict grow(const Learner& learner, const RankedTable& table, const py::array&
   const Weights weights = weights_of(row_weights, table.rows());
   return to_python(compute([&] {
     auto samples = samples_of(table.rows(), target, [=](RowId row) { return weights[row]; });
-    if (samples.empty()) throw std::invalid_argument("No row has a positive weight.");
     return learner.grow(table, target, samples, Random(key));
   }));
 }

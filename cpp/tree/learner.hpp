@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <stdexcept>
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
@@ -19,7 +20,7 @@ struct Target {
   Index width = 0;
 };
 
-// The rows of positive weight_of(row).
+// The rows of positive weight_of(row), of which there must be one.
 template <class WeightOf>
 Buffer<Sample> samples_of(Index rows, const Target& target, WeightOf weight_of) {
   Buffer<Sample> samples(rows);
@@ -29,6 +30,7 @@ Buffer<Sample> samples_of(Index rows, const Target& target, WeightOf weight_of) 
     samples[count] = {row, target.classes ? target.classes[row * target.outputs] : 0, weight};
     count += weight > 0;
   }
+  if (count == 0) throw std::invalid_argument("A tree has no row of positive weight.");
   samples.resize(count);
   return samples;
 }

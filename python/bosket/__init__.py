@@ -7,6 +7,13 @@ from bosket import metrics, reference
 from bosket._config import __version__, show_config
 from bosket._crosscheck import crosscheck
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
+from bosket.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    BaggingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
 from bosket.partition import KMeans, MiniBatchKMeans
 from bosket.tree import (
@@ -22,7 +29,10 @@ __all__ = [
     "DBSCAN",
     "HDBSCAN",
     "OPTICS",
+    "AdaBoostClassifier",
     "AgglomerativeClustering",
+    "BaggingClassifier",
+    "BaggingRegressor",
     "Birch",
     "C45Classifier",
     "CHAIDClassifier",
@@ -33,6 +43,8 @@ __all__ = [
     "ID3Classifier",
     "KMeans",
     "MiniBatchKMeans",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "__version__",
     "crosscheck",
     "linkage",

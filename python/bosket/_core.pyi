@@ -178,3 +178,34 @@ class Predictor:
     ) -> Floats: ...
     def leaves(self, rows: Reals | SparseRows) -> Integers: ...
     def arrivals(self, rows: Reals | SparseRows) -> tuple[Floats, Integers, Integers]: ...
+
+# Ensembles
+
+class Bags:
+    def __init__(
+        self, key: int, rows: int, draws: int, replace: bool, weights: Floats | None
+    ) -> None: ...
+    def rows_of(self, member: int) -> Integers: ...
+    def shuffle(self, member: int, count: int) -> Integers: ...
+    def columns_of(self, member: int, columns: int, count: int, replace: bool) -> Integers: ...
+    def grow(
+        self,
+        learner: Learner,
+        table: RankedTable,
+        target: NDArray[Any],
+        width: int,
+        first_member: int,
+        members: int,
+        columns: Integers,
+        factors: Floats | None,
+        balance: bool,
+    ) -> list[FlatTree]: ...
+    def permutation_losses(
+        self,
+        forest: Predictor,
+        first_member: int,
+        rows: Reals | SparseRows,
+        target: NDArray[Any],
+        classes: list[int],
+        slack: float,
+    ) -> Floats: ...

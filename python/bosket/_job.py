@@ -92,3 +92,11 @@ def job(title: str, n_jobs: int | None) -> Iterator[None]:
     """Give the core calls within it their threads and a progress bar."""
     with closing(_ProgressBar(title)) as bar, _core.Caller(thread_count(n_jobs), bar.report):
         yield
+
+
+def steps(title: str, stage: str, total: int) -> Iterator[int]:
+    """`range(total)` with a progress bar, for a loop that runs in Python."""
+    with closing(_ProgressBar(title)) as bar:
+        for step in range(total):
+            bar.report(stage, step, total)
+            yield step

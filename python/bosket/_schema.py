@@ -58,7 +58,7 @@ def read_table(
         raise ValueError("categorical_features needs a dense X; this one is sparse.")
     if _is_numeric(table) and not marked:
         rows = table
-        schema = [_numeric(name, "number") for name in names]
+        schema = [numeric_column(name) for name in names]
     else:
         columns = [_read(table, at, name) for at, name in enumerate(names)]
         schema = [_describe(columns[at], name, at in marked) for at, name in enumerate(names)]
@@ -180,14 +180,14 @@ def _match(table: Any, schema: Schema, estimator: BaseEstimator | None) -> Seque
     return range(len(schema))
 
 
-def _numeric(name: str | int, unit: str) -> Column:
+def numeric_column(name: str | int, unit: str = "number") -> Column:
     return Column(name=name, kind="numeric", unit=unit, levels=[], has_missing=False)
 
 
 def _describe(found: Numbers | Levels, name: str | int, marked: bool) -> Column:
     if isinstance(found, Numbers):
         if not marked:
-            return _numeric(name, found.unit)
+            return numeric_column(name, found.unit)
         if np.isinf(found.values).any():
             raise ValueError(f"Column {name!r} holds infinity. Drop or fill such values.")
         found = as_levels(found)
@@ -195,7 +195,7 @@ def _describe(found: Numbers | Levels, name: str | int, marked: bool) -> Column:
     if not found.declared:
         sorts = sorted(set(map(sort_of, levels)))
         if not marked and sorts != ["boolean"] and (numbers := as_numbers(found)):
-            return _numeric(name, numbers.unit)
+            return numeric_column(name, numbers.unit)
         if len(sorts) > 1 and not marked:
             examples = {sort_of(level): level for level in reversed(levels)}
             raise TypeError(

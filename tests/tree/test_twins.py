@@ -8,13 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import bosket
-from samples import grades, mixed_problems, survey, weights_for
+from samples import grades, mixed_problems, options, survey, weights_for
 
 FEWER = settings(max_examples=settings.default.max_examples * 2 // 5)
-
-
-def options(**choices):
-    return st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in choices.items()})
 
 
 def assert_agrees(model, X, y, weights=None):

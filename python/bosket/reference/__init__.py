@@ -12,6 +12,13 @@ from bosket.reference._chaid import CHAIDClassifier, CHAIDRegressor
 from bosket.reference._dbscan import DBSCAN
 from bosket.reference._distances import pairwise_distances
 from bosket.reference._divisive import DivisiveClustering
+from bosket.reference._ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    BaggingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from bosket.reference._hdbscan import HDBSCAN
 from bosket.reference._id3 import ID3Classifier
 from bosket.reference._kmeans import KMeans, MiniBatchKMeans
@@ -22,7 +29,10 @@ __all__ = [
     "DBSCAN",
     "HDBSCAN",
     "OPTICS",
+    "AdaBoostClassifier",
     "AgglomerativeClustering",
+    "BaggingClassifier",
+    "BaggingRegressor",
     "Birch",
     "C45Classifier",
     "CHAIDClassifier",
@@ -33,6 +43,8 @@ __all__ = [
     "ID3Classifier",
     "KMeans",
     "MiniBatchKMeans",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "linkage",
     "pairwise_distances",
 ]

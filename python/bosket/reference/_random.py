@@ -17,15 +17,15 @@ class Random:
     """SplitMix64: number i is a hash of the key and i."""
 
     def __init__(self, key: int) -> None:
-        self._key = key
+        self.key = key
         self._counter = 0
 
     def stream(self, task: int) -> "Random":
-        return Random(_mix(_mix(self._key) ^ _mix(~task & _WORD)))
+        return Random(_mix(_mix(self.key) ^ _mix(~task & _WORD)))
 
     def bits(self) -> int:
         self._counter += 1
-        return _mix((self._key + self._counter * 0x9E3779B97F4A7C15) & _WORD)
+        return _mix((self.key + self._counter * 0x9E3779B97F4A7C15) & _WORD)
 
     def uniform(self) -> float:
         return (self.bits() >> 11) / 2**53

@@ -68,8 +68,14 @@ class Supervised(Estimator):
     def _answers(self, rows: Rows) -> Floats:
         raise NotImplementedError
 
+    def _decide(self, answers: Floats) -> NDArray[Any]:
+        raise NotImplementedError
+
     def _target_of(self, outputs: NDArray[Any]) -> Target:
         raise NotImplementedError
+
+    def _read_table(self, X: Data) -> tuple[Rows, Schema]:
+        return read_table(X, self.categorical_features, self, accept_sparse=self._takes_sparse)
 
     def _read_target(self, y: Data, n_rows: int) -> Target:
         owner, several = type(self).__name__, self._takes_several_outputs
@@ -84,9 +90,7 @@ class Supervised(Estimator):
     def _read_training(
         self, X: Data, y: Data, sample_weight: Data | None
     ) -> tuple[Training, Floats | None]:
-        rows, schema = read_table(
-            X, self.categorical_features, self, accept_sparse=self._takes_sparse
-        )
+        rows, schema = self._read_table(X)
         target = self._read_target(y, rows.shape[0])
         weights = read_weights(sample_weight, rows.shape[0])
         if target.missing.any():

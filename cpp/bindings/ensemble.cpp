@@ -1,0 +1,73 @@
+#include "bindings/tree.hpp"
+#include "ensemble/importance.hpp"
+
+namespace bosket {
+namespace {
+
+Bags bags_of(std::uint64_t key, Index rows, Index draws, bool replace,
+             const OptionalWeights& weights) {
+  require(rows > 0 && draws >= 0, "Expected rows to draw.");
+  return {key, rows, draws, replace, weights_of(weights, rows)};
+}
+
+py::list grow(const Bags& bags, const Learner& learner, const RankedTable& table,
+              const py::array& values, Index width, Index first_member, Index members,
+              const Array<RowId>& columns, const OptionalWeights& factors, bool balance) {
+  const Target target = target_of(values, width, table.rows());
+  const auto within = [&](RowId column) { return 0 <= column && column < table.size(); };
+  require(bags.rows == table.rows() && members > 0 && (!balance || target.classes) &&
+              std::ranges::all_of(span_of(columns), within),
+          "The bags do not match the table.");
+  const BaggingOptions options = {first_member, members, span_of(columns),
+                                  weights_of(factors, table.rows()), balance};
+  py::list trees;
+  for (Tree& tree : compute([&] { return grow_bagged(learner, table, target, bags, options); })) {
+    trees.append(to_python(std::move(tree)));
+  }
+  return trees;
+}
+
+py::array losses(const Bags& bags, const Predictor& forest, Index first_member,
+                 const py::object& rows, const py::array& values, const std::vector<Index>& classes,
+                 double slack) {
+  const Queries queries = queries_of(rows, forest.columns);
+  const Target target = target_of(values, forest.trees[0].width(), queries.count);
+  require(queries.count == bags.rows && (target.numbers || classes.size() == target.outputs),
+          "Expected the training rows.");
+  for (const TreeView& tree : forest.trees) {
+    require(std::ranges::min(tree.missing) >= 0, "Expected one branch for a missing value.");
+  }
+  const Voting voting = {.classes = classes, .slack = slack};
+  return to_numpy(compute([&] {
+           return permutation_losses(forest.trees, queries, forest.columns, target, voting, bags,
+                                     first_member);
+         }))
+      .reshape({std::ssize(forest.trees), forest.columns});
+}
+
+}  // namespace
+
+void bind_ensemble(py::module_& module) {
+  py::class_<Bags>(module, "Bags")
+      .def(py::init(&bags_of), "key"_a, "rows"_a, "draws"_a, "replace"_a, "weights"_a.noconvert(),
+           py::keep_alive<1, 6>())
+      .def("rows_of",
+           [](const Bags& self, Index member) {
+             return to_numpy(compute([&] { return self.draw(member); }));
+           })
+      .def("shuffle", [](const Bags& self, Index member,
+                         Index count) { return to_numpy(self.shuffle(member, count)); })
+      .def("columns_of",
+           [](const Bags& self, Index member, Index columns, Index count, bool replace) {
+             require(0 < count && 0 < columns && (replace || count <= columns),
+                     "Expected columns.");
+             return to_numpy(
+                 compute([&] { return draw_columns(self, member, columns, count, replace); }));
+           })
+      .def("grow", grow, "learner"_a, "table"_a, "target"_a, "width"_a, "first_member"_a,
+           "members"_a, "columns"_a, "factors"_a, "balance"_a)
+      .def("permutation_losses", losses, "forest"_a, "first_member"_a, "rows"_a, "target"_a,
+           "classes"_a, "slack"_a);
+}
+
+}  // namespace bosket

@@ -1,0 +1,287 @@
+"""What forests and bagging share: members fitted on drawn rows, and the rows left out of a bag."""
+
+import warnings
+import zlib
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, ClassVar, Self, TypedDict
+
+import numpy as np
+
+from bosket import _core
+from bosket._estimator import continues_fit, needs_fit
+from bosket._memory import require_memory
+from bosket._parameters import BOOLEAN, NONE, VERBOSE, Rule, integer, one_of, real
+from bosket._random import draw_seed
+from bosket._schema import title
+from bosket._table import Table
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._validation import read_weights
+from bosket.ensemble._ensemble import Ensemble, shuffled, take
+from bosket.tree._flat import EVERY_BRANCH, FlatTree
+from bosket.tree._supervised import Training, native_rows
+from bosket.tree._target import Target
+
+VOTING = one_of("soft", "hard")
+
+
+class Draw(TypedDict):
+    """How the rows of some members were drawn. A warm start adds another."""
+
+    members: list[int]
+    checksum: int  # of the target
+    bags: dict[str, Any]  # the arguments of the core's Bags
+
+
+def _checksum(target: Target) -> int:
+    return zlib.crc32(target.values.data)
+
+
+class Bagged(Ensemble):
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **Ensemble._rules,
+        "bootstrap": BOOLEAN,
+        "max_samples": NONE | integer(1) | real(0, ends="()"),
+        "warm_start": BOOLEAN,
+        "verbose": VERBOSE,
+    }
+    _Bags: ClassVar[Any] = _core.Bags
+
+    bootstrap: bool
+    max_samples: float | None
+    oob_score: Any
+    warm_start: bool
+    verbose: int
+    _draws_: list[Draw]
+
+    @continues_fit
+    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
+        """Fit the members. Rows are drawn in proportion to their weights."""
+        if self.oob_score and not self.bootstrap:
+            raise ValueError("oob_score needs bootstrap=True, which leaves rows out of each bag.")
+        if self.warm_start and hasattr(self, "estimators_"):
+            training, weights = self._resume(X, y, sample_weight)
+            key = self._draws_[0]["bags"]["key"]
+        else:
+            self.estimators_, self._draws_ = [], []
+            self._start()
+            training, weights = self._read_training(X, y, sample_weight)
+            key = draw_seed(self.random_state)
+
+        if members := list(range(len(self.estimators_), self.n_estimators)):
+            bags = {"key": key, "rows": training.size, **self._plan(training, weights)}
+            draw = Draw(members=members, checksum=_checksum(training.target), bags=bags)
+            self._draws_ = [*self._draws_, draw]
+            self.estimators_ = self.estimators_ + self._fit_members(training, draw)
+        for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
+            vars(self).pop(name, None)
+        if self.oob_score:
+            self._score_out_of_bag(training)
+        if self.verbose:
+            print(f"Fitted {len(members)} estimators on {training.size:,} rows.")
+        return self
+
+    @property
+    @needs_fit
+    def estimators_samples_(self) -> list[Integers]:
+        return [
+            self._Bags(**draw["bags"]).rows_of(at)
+            for draw in self._draws_
+            for at in draw["members"]
+        ]
+
+    @needs_fit
+    def importances(self, X: Data, y: Data) -> Table:
+        """Out-of-bag permutation importance (Breiman 2001), from the highest to the lowest.
+
+        `importance` is how much a member's error rate or squared error, on the rows that it has not
+        seen, rises when the column is shuffled among them: the mean over the members, with its
+        `standard_error`. X and y must be the training data, in their order.
+        """
+        rows = self._read(X)
+        target = self._read_target(y, rows.shape[0])
+        self._require_training_rows(target, "importances")
+        rises = np.vstack([self._rises(rows, target, draw) for draw in self._draws_])
+        rises = rises[~np.isnan(rises[:, 0])]
+        if len(rises) < 2:
+            raise ValueError(
+                "importances needs two members with rows out of the bag. Use bootstrap=True."
+            )
+        means, errors = rises.mean(axis=0), rises.std(axis=0, ddof=1) / np.sqrt(len(rises))
+        order = np.argsort(-means, kind="stable")
+        names = [title(self.schema_[at]) for at in order]
+        return Table({"column": names, "importance": means[order], "standard_error": errors[order]})
+
+    # What forests and bagging supply.
+
+    def _plan(self, training: Training, weights: Floats | None) -> dict[str, Any]:
+        """The draws, replace and weights of the bags."""
+        return {
+            "draws": self._draw_count(training.size, weights),
+            "replace": bool(self.bootstrap),
+            "weights": None if weights is None else weights.copy(),
+        }
+
+    def _fit_members(self, training: Training, draw: Draw) -> list[Any]:
+        raise NotImplementedError
+
+    @property
+    def _votes(self) -> bool:
+        return False
+
+    # Fitting.
+
+    def _resume(
+        self, X: Data, y: Data, sample_weight: Data | None
+    ) -> tuple[Training, Floats | None]:
+        """The training set of a warm start, read as the first was."""
+        if self.n_estimators < len(self.estimators_):
+            raise ValueError(
+                f"n_estimators must be at least the {len(self.estimators_)} that warm_start keeps."
+            )
+        if self.n_estimators == len(self.estimators_):
+            warnings.warn("warm_start fits no new trees unless n_estimators grows.", stacklevel=4)
+        had_own_trees = self._has_own_trees
+        self._start()
+        if self._has_own_trees != had_own_trees:
+            raise ValueError("warm_start needs the same kind of estimator as before.")
+        rows = self._read(X)
+        target = self._read_target(y, rows.shape[0])
+        same = all(map(np.array_equal, target.classes, self._classes))
+        if not same or target.values.shape[1] != self.n_outputs_:
+            raise ValueError("warm_start needs a y with the same outputs and classes as before.")
+        return Training(rows, self.schema_, target), read_weights(sample_weight, rows.shape[0])
+
+    def _draw_count(self, n_rows: int, weights: Floats | None) -> int:
+        if self.max_samples is None or isinstance(self.max_samples, Integral):
+            count = int(self.max_samples or n_rows)
+        else:
+            count = max(int(self.max_samples * (n_rows if weights is None else weights.sum())), 1)
+            if count < max(10, n_rows ** (1 / 3)) and weights is not None:
+                message = (
+                    f"max_samples is a share of the total weight, and draws only {count} rows."
+                )
+                warnings.warn(f"{message} Give a number of rows.", stacklevel=5)
+        if count > n_rows and not self.bootstrap:
+            raise ValueError(
+                f"max_samples asks for {count:,} of {n_rows:,} rows without replacement."
+            )
+        require_memory(4.0 * count, f"Drawing {count:,} rows", "Lower max_samples.")
+        return count
+
+    def _grow(
+        self,
+        training: Training,
+        draw: Draw,
+        columns: Integers | None = None,
+        factors: Floats | None = None,
+        *,
+        balance: bool = False,
+    ) -> list[FlatTree]:
+        """A tree for each member, on its `columns`, with its rows' weights times `factors`."""
+        n_columns = len(training.schema) if columns is None else columns.shape[1]
+        return _core.Bags(**draw["bags"]).grow(
+            self.estimator_._learner(training, n_columns),
+            training.ranked,
+            training.target.values,
+            training.target.width,
+            first_member=draw["members"][0],
+            members=len(draw["members"]),
+            columns=np.empty(0, np.int32) if columns is None else columns,
+            factors=factors,
+            balance=balance,
+        )
+
+    def _answers(self, rows: Rows) -> Floats:
+        return self._sum_answers(rows, votes=self._votes) / len(self.estimators_)
+
+    # Out of the bag.
+
+    def _require_training_rows(self, target: Target, purpose: str) -> None:
+        if any(draw["checksum"] != _checksum(target) for draw in self._draws_):
+            raise ValueError(
+                f"{purpose} needs the X and y that all members were fitted on, in the same order."
+            )
+        if self._draws_[-1]["members"][-1] != len(self.estimators_) - 1:
+            raise ValueError(f"{purpose} needs estimators_ as it was fitted.")
+
+    def _left_out(self, draw: Draw, member: int) -> Integers:
+        drawn = self._Bags(**draw["bags"]).rows_of(member)
+        return np.flatnonzero(np.bincount(drawn, minlength=draw["bags"]["rows"]) == 0)
+
+    def _score_out_of_bag(self, training: Training) -> None:
+        target = training.target
+        self._require_training_rows(target, "oob_score")
+        sums, counts = np.zeros((training.size, target.width)), np.zeros(training.size)
+        for draw in self._draws_:
+            for member in draw["members"]:
+                if len(chosen := self._left_out(draw, member)):
+                    sums[chosen] += self._sum_answers(
+                        training.rows, votes=self._votes, members=[member], chosen=chosen
+                    )
+                    counts[chosen] += 1
+        if not (scored := counts > 0).all():
+            message = f"{np.sum(~scored)} rows are in every bag, and have no out-of-bag prediction."
+            warnings.warn(f"{message} Raise n_estimators.", stacklevel=4)
+        answers = sums / np.where(scored, counts, np.nan)[:, None]
+
+        truth = np.column_stack([target.labels(at) for at in range(self.n_outputs_)])[scored]
+        predicted = self._decide(answers[scored])
+        if not scored.any():
+            self.oob_score_ = np.nan
+        elif callable(self.oob_score):
+            self.oob_score_ = self.oob_score(truth.reshape(predicted.shape), predicted)
+        else:
+            self.oob_score_ = _score(truth, predicted.reshape(truth.shape), bool(target.classes))
+        if not target.classes:
+            self.oob_prediction_ = self._decide(answers)
+        else:
+            shares = np.split(answers, np.cumsum([*map(len, target.classes)])[:-1], axis=1)
+            alike = len({each.shape for each in shares}) == 1
+            self.oob_decision_function_ = (
+                answers if len(shares) == 1 else np.stack(shares, -1) if alike else shares
+            )
+
+    def _rises(self, rows: Rows, target: Target, draw: Draw) -> Floats:
+        """Members by columns: the rise in loss when the column is shuffled."""
+        members = [self.estimators_[at] for at in draw["members"]]
+        if not self._has_own_trees or any(
+            EVERY_BRANCH in each.tree_["missing"] for each in members
+        ):
+            return self._rises_by_predicting(rows, target, draw)
+        return _core.Bags(**draw["bags"]).permutation_losses(
+            self._predictor_of(draw["members"]),
+            draw["members"][0],
+            native_rows(rows),
+            target.values,
+            [*map(len, target.classes)],
+            self.estimator_._tie_slack,
+        )
+
+    def _rises_by_predicting(self, rows: Rows, target: Target, draw: Draw) -> Floats:
+        def loss(member: Sequence[int], X: Rows, truth: Any) -> float:
+            answers = self._sum_answers(X, votes=bool(target.classes), members=member)
+            if target.classes:
+                return float(1 - np.take_along_axis(answers, truth, axis=1).mean())
+            return float(np.mean((answers - truth) ** 2))
+
+        rises = np.full((len(draw["members"]), self.n_features_in_), np.nan)
+        for rise, member in zip(rises, draw["members"], strict=True):
+            chosen = self._left_out(draw, member)
+            if (weights := draw["bags"]["weights"]) is not None:
+                chosen = chosen[weights[chosen] > 0]
+            if len(chosen) < 2:
+                continue
+            X, truth = take(rows, chosen), target.values[chosen]
+            donors = self._Bags(**draw["bags"]).shuffle(member, len(chosen))
+            rise[:] = [loss([member], shuffled(X, at, donors), truth) for at in range(len(rise))]
+            rise -= loss([member], X, truth)
+        return rises
+
+
+def _score(truth: Any, predicted: Any, of_classes: bool) -> float:
+    """The accuracy, or the mean over the outputs of R squared."""
+    if of_classes:
+        return float(np.mean((truth == predicted).all(axis=1)))
+    errors, spreads = np.mean((truth - predicted) ** 2, axis=0), truth.var(axis=0)
+    return float(np.mean(1 - np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0)))

@@ -1,0 +1,231 @@
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from bosket._estimator import needs_fit
+from bosket._job import steps
+from bosket._parameters import BOOLEAN, Rule, integer
+from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket.ensemble._bagged import VOTING, Bagged, Draw
+from bosket.ensemble._ensemble import ESTIMATOR, take
+from bosket.tree._cart import CART, DecisionTreeClassifier, DecisionTreeRegressor, fraction
+from bosket.tree._supervised import Classifier, Regressor, Training
+
+
+def _fit_foreign(estimator: Any, training: Training, drawn: Integers, columns: Integers) -> Any:
+    X, y = take(training.rows, None, columns), training.target.labels()
+    if has_fit_parameter(estimator, "sample_weight"):
+        return estimator.fit(X, y, sample_weight=np.bincount(drawn, minlength=len(y)))
+    return estimator.fit(take(X, drawn), y[drawn])
+
+
+class Bagging(Bagged):
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **Bagged._rules,
+        "estimator": ESTIMATOR,
+        "max_features": integer(1) | fraction("(]"),
+        "bootstrap_features": BOOLEAN,
+        "oob_score": BOOLEAN,
+    }
+    _tree_type: ClassVar[type[CART]]
+
+    estimators_features_: list[Integers]
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        *,
+        max_samples: float | None = None,
+        max_features: float = 1.0,
+        bootstrap: bool = True,
+        bootstrap_features: bool = False,
+        oob_score: bool = False,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: RandomStateLike = None,
+        verbose: int = 0,
+        categorical_features: Data | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.max_features = max_features
+        self.bootstrap = bootstrap
+        self.bootstrap_features = bootstrap_features
+        self.oob_score = oob_score
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.categorical_features = categorical_features
+
+    def _template(self) -> Any:
+        if self.estimator is not None:
+            return self.estimator
+        return self._tree_type(max_features=1.0, category_penalty=1.0)
+
+    def _columns_of(self, member: int) -> Integers:
+        return self.estimators_features_[member]
+
+    def _draw_columns(self, bags: Any, member: int) -> Integers:
+        total = self.n_features_in_
+        count = int(self.max_features * (1 if isinstance(self.max_features, Integral) else total))
+        if count > total:
+            raise ValueError(f"max_features is {count}, but X has only {total} columns.")
+        if count == total and not self.bootstrap_features:
+            return np.arange(total)
+        drawn = bags.columns_of(member, total, max(count, 1), self.bootstrap_features)
+        return np.sort(drawn).astype(np.intp)
+
+    def _fit_members(self, training: Training, draw: Draw) -> list[Any]:
+        bags, members = self._Bags(**draw["bags"]), draw["members"]
+        columns = [self._draw_columns(bags, member) for member in members]
+        self.estimators_features_ = (self.estimators_features_ if members[0] else []) + columns
+        if self._has_own_trees:
+            factors = self.estimator_._weigh(training, None)
+            trees = self._grow(training, draw, np.array(columns), factors)
+            return [
+                self._adopt(tree, training, own) for tree, own in zip(trees, columns, strict=True)
+            ]
+        key, fit = draw["bags"]["key"], delayed(_fit_foreign)
+        fits = (
+            fit(
+                self._seeded_copy(key, members[at]),
+                training,
+                bags.rows_of(members[at]),
+                columns[at],
+            )
+            for at in steps(type(self).__name__, "fitting", len(members))
+        )
+        return list(Parallel(self.n_jobs)(fits))
+
+
+class BaggingClassifier(Bagging, Classifier):
+    """The joint answer of classifiers that are each fitted on drawn rows (Breiman 1996).
+
+    bosket's own trees are grown side by side on one ranking of the table, which may hold strings
+    and missing values. Any other estimator gets X as it is.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        None is a `DecisionTreeClassifier` with `category_penalty=1` that breaks ties at random.
+    n_estimators : int, default=10
+    max_samples : int or float, default=None
+        How many rows to draw: a number, a share of the total weight, or None for as many as X has.
+    max_features : int or float, default=1.0
+        How many columns to draw for each member.
+    bootstrap, bootstrap_features : bool, default=True and False
+        Whether rows, and columns, are drawn with replacement.
+    oob_score : bool, default=False
+        Score each row by the members that have not seen it.
+    warm_start : bool, default=False
+        Keep the members of the last fit, and add more.
+    n_jobs : int, default=None
+        The number of threads; None uses all cores. For an estimator that is not one of bosket's
+        trees it is the number of joblib's workers, as in scikit-learn.
+    random_state : int or RandomState, default=None
+    verbose : int, default=0
+    voting : {"soft", "hard"}, default="soft"
+        Whether the probabilities are the mean of the members', or the shares of their votes. A
+        member without `predict_proba` always votes.
+    categorical_features : list of names, places or booleans, default=None
+        Further columns that bosket's trees treat as nominal. None takes the estimator's.
+
+    Attributes
+    ----------
+    classes_, n_classes_, estimator_, estimators_, estimators_samples_, estimators_features_
+        As in scikit-learn.
+    oob_score_ : float
+        With `oob_score`, the accuracy on each row of the members that have not seen it.
+    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+        Their probabilities; NaN for a row that is in every bag.
+
+    Examples
+    --------
+    >>> from bosket import C45Classifier
+    >>> model = BaggingClassifier(C45Classifier(), random_state=0)
+    >>> model.fit([["clay"], ["sand"]] * 20, ["alder", "pine"] * 20).predict([["sand"]]).tolist()
+    ['pine']
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {**Bagging._rules, "voting": VOTING}
+    _tree_type = DecisionTreeClassifier
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        *,
+        max_samples: float | None = None,
+        max_features: float = 1.0,
+        bootstrap: bool = True,
+        bootstrap_features: bool = False,
+        oob_score: bool = False,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: RandomStateLike = None,
+        verbose: int = 0,
+        voting: str = "soft",
+        categorical_features: Data | None = None,
+    ) -> None:
+        super().__init__(
+            estimator=estimator,
+            n_estimators=n_estimators,
+            max_samples=max_samples,
+            max_features=max_features,
+            bootstrap=bootstrap,
+            bootstrap_features=bootstrap_features,
+            oob_score=oob_score,
+            warm_start=warm_start,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+            categorical_features=categorical_features,
+        )
+        self.voting = voting
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
+    @needs_fit
+    def decision_function(self, X: Data) -> Floats:
+        """The mean of the members' decision functions."""
+        rows, pairs = self._read(X), zip(self.estimators_, self.estimators_features_, strict=True)
+        total = sum(member.decision_function(take(rows, None, own)) for member, own in pairs)
+        return np.asarray(total / len(self.estimators_))
+
+    @property
+    def _votes(self) -> bool:
+        return self.voting == "hard"
+
+
+class BaggingRegressor(Bagging, Regressor):
+    """The mean of regressors that are each fitted on drawn rows.
+
+    Parameters
+    ----------
+    estimator : regressor, default=None
+        None is a `DecisionTreeRegressor` with `category_penalty=1` that breaks ties at random. The
+        other parameters are those of `BaggingClassifier`, less `voting`.
+
+    Attributes
+    ----------
+    estimator_, estimators_, estimators_samples_, estimators_features_
+        As in scikit-learn.
+    oob_score_ : float
+        With `oob_score`, R squared on each row of the members that have not seen it.
+    oob_prediction_ : ndarray of shape (n_samples,)
+        Their predictions; NaN for a row that is in every bag.
+
+    Examples
+    --------
+    >>> BaggingRegressor(random_state=0).fit([[0], [9]] * 20, [1, 5] * 20).predict([[8]]).tolist()
+    [5.0]
+    """
+
+    _tree_type = DecisionTreeRegressor
