@@ -74,7 +74,8 @@ class Bagged(Ensemble):
             self._draws_ = [*self._draws_, draw]
             self.estimators_ = self.estimators_ + self._fit_members(training, draw)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
-            vars(self).pop(name, None)
+            if hasattr(self, name):
+                delattr(self, name)
         if self.oob_score:
             self._score_out_of_bag(training)
         if self.verbose:

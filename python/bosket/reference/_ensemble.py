@@ -70,7 +70,7 @@ class EnsembleTwin(Twin, Ensemble):
         )
 
     def _further_results(self, model: Any) -> dict[str, Any]:
-        if not self._has_own_trees:
+        if not model._has_own_trees:
             return {}
         nodes = np.concatenate([member.tree_["nodes"] for member in model.estimators_])
         return {"columns tested": nodes["column"], "thresholds": nodes["threshold"]}
