@@ -34,17 +34,18 @@ Queries queries_of(const py::object& rows, Index columns) {
 }
 
 py::dict to_python(Tree&& tree) {
-  const Index count = std::ssize(tree.nodes);
-  const auto by_node = [&](std::vector<double>& values) {
-    const Index width = std::ssize(values) / count;
-    return to_numpy(std::move(values)).reshape({count, width});
+  const auto in_rows = [](Index rows, std::vector<double>& values) {
+    const Index width = std::ssize(values) / rows;
+    return to_numpy(std::move(values)).reshape({rows, width});
   };
-  return py::dict("nodes"_a = to_numpy(std::move(tree.nodes)),
-                  "missing"_a = to_numpy(std::move(tree.missing)),
-                  "weights"_a = to_numpy(std::move(tree.weights)),
-                  "values"_a = by_node(tree.values), "statistics"_a = by_node(tree.statistics),
-                  "step_starts"_a = to_numpy(std::move(tree.step_starts)),
-                  "steps"_a = to_numpy(std::move(tree.steps)));
+  const Index nodes = std::ssize(tree.nodes), summaries = std::ssize(tree.weights);
+  return py::dict(
+      "nodes"_a = to_numpy(std::move(tree.nodes)), "missing"_a = to_numpy(std::move(tree.missing)),
+      "summary"_a = to_numpy(std::move(tree.summary)),
+      "weights"_a = to_numpy(std::move(tree.weights)), "values"_a = in_rows(summaries, tree.values),
+      "statistics"_a = in_rows(nodes, tree.statistics),
+      "step_starts"_a = to_numpy(std::move(tree.step_starts)),
+      "steps"_a = to_numpy(std::move(tree.steps)));
 }
 
 namespace {
@@ -61,6 +62,7 @@ Predictor predictor_of(const std::vector<py::dict>& trees, Index columns) {
     };
     borrow("nodes", tree.nodes);
     borrow("missing", tree.missing);
+    borrow("summary", tree.summary);
     borrow("weights", tree.weights);
     borrow("values", tree.values);
     borrow("step_starts", tree.step_starts);
@@ -183,6 +185,13 @@ void bind_tree(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Node, threshold, column, first_child);
   PYBIND11_NUMPY_DTYPE(Step, limit, branch);
   py::class_<RankedTable>(module, "RankedTable")
+      .def_property_readonly("most_values",
+                             [](const RankedTable& self) {
+                               Index most = 0;
+                               for (const auto& each : self.columns())
+                                 most = std::max(most, each->by_column.count);
+                               return most;
+                             })
       .def(py::init(&rank_dense), "rows"_a, "levels"_a, "nominal"_a)
       .def(py::init([](const SparseRows& transposed) {
              return compute([&] { return RankedTable(transposed); });

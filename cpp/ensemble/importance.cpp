@@ -45,7 +45,7 @@ Buffer<double> permutation_losses(std::span<const TreeView> trees, const Queries
     const Buffer<RowId> donors = bags.shuffle(first_member + at, count);
     const std::span rise(&rises[at * columns], columns);
     const auto loss_in = [&](NodeId leaf, RowId row) {
-      return loss(&tree.values[leaf * target.width], row, target, voting);
+      return loss(tree.answer(leaf, target.width), row, target, voting);
     };
 
     std::vector<Index> last_met_by(columns, -1);

@@ -40,17 +40,22 @@ Index tally_in_bins(const Ranks& ranks, const Terms& terms, const TallySpace& sp
   ranks.visit([&](auto rank_of) {
     accumulate(terms, ranks.count, space.sums, [=](Index, RowId row) { return rank_of(row); });
   });
-  return with_small(terms.width, [&](auto width) {
-    Index groups = 0;
-    for (Index rank = 0; rank < ranks.count; ++rank) {
+  return with_small(terms.width, [count = ranks.count, space](auto width) {
+    const auto occurs = [&](Index rank) {
       Word any = 0;
       for (Index slot = 0; slot < width; ++slot) {
-        const double sum = space.sums[rank * width + slot];
-        space.sums[groups * width + slot] = sum;
-        any |= std::bit_cast<Word>(sum);
+        any |= std::bit_cast<Word>(space.sums[rank * width + slot]);
+      }
+      return any != 0;
+    };
+    Index groups = 0;
+    for (; groups < count && occurs(groups); ++groups) space.ranks[groups] = groups;
+    for (Index rank = groups + 1; rank < count; ++rank) {
+      for (Index slot = 0; slot < width; ++slot) {
+        space.sums[groups * width + slot] = space.sums[rank * width + slot];
       }
       space.ranks[groups] = rank;
-      groups += any != 0;
+      groups += occurs(rank);
     }
     return groups;
   });

@@ -6,6 +6,19 @@ namespace {
 // With more than two classes no order of the levels is sure to hold the best cut.
 constexpr Index most_levels_for_all_subsets = 8;
 
+constexpr Index most_classes_sorted_by = 8;
+
+// Of the first `count` measures, those by which levels are sorted: at most the heaviest classes.
+std::vector<Index> leading_measures(const CartNode& node, Index count) {
+  std::vector<Index> measures(count);
+  std::iota(measures.begin(), measures.end(), 0);
+  if (node.numeric || count <= most_classes_sorted_by) return measures;
+  std::ranges::stable_sort(measures, {},
+                           [&](Index k) { return -std::nearbyint(node.means[k] / node.grid); });
+  measures.resize(most_classes_sorted_by);
+  return measures;
+}
+
 // The right side is the node less the left, so a tiny one may come out as nothing, or less.
 double weight_of_rest(double weight, double left) {
   return std::max(weight - left, 1e-13 * weight);
@@ -172,7 +185,8 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Groups& gr
       try_order({left - 1, left});
     }
   } else {
-    for (Index k = 0; k < orders; ++k) {
+    for (const Index k : leading_measures(node, orders)) {
+      if (count * groups.width > 4096) checkpoint();
       // On a grid far above rounding, so that equal means keep the order of their levels.
       sort_by([&](Index group) {
         return std::nearbyint(groups[group][k] / node.weight_of(groups[group]) / node.grid);

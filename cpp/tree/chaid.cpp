@@ -57,7 +57,7 @@ class Grower {
         options_(options),
         comparison_(target, options),
         groupings_(table.size()),
-        sapling_(target.width, /*recorded=*/5) {}
+        sapling_(target.width, /*recorded=*/6) {}
 
   Sapling& sapling() { return sapling_; }
 
@@ -108,6 +108,7 @@ class Grower {
       values[sample.slot] += case_weight(sample) * amount;
     }
     sapling_.weight(node) = frequency;
+    sapling_.statistics(node)[5] = weight;
     for (double& value : values) value = origin + value / weight;
     return varies;
   }

@@ -18,7 +18,8 @@ struct ChaidOptions {
 };
 
 // For each split it records the statistic, its two degrees of freedom (the second is 0 for a
-// chi-square), and the logarithms of the Bonferroni multiplier and of the adjusted p-value.
+// chi-square), and the logarithms of the Bonferroni multiplier and of the adjusted p-value. Last,
+// for every node, comes its total case weight.
 Learner chaid(const ChaidOptions& options);
 
 }  // namespace bosket

@@ -1,6 +1,9 @@
 // Rows on their way down a sapling with any number of branches to a node.
 #pragma once
 
+#include <stdexcept>
+#include <string>
+
 #include "base/job.hpp"
 #include "tree/sapling.hpp"
 
@@ -80,6 +83,13 @@ void grow_downwards(const RankedTable& table, Sapling& sapling, std::span<Sample
   double settled = 0;  // the weight in leaves, in rows of average weight
   const auto enter = [&](NodeId node, Samples rows, Index depth) {
     develop(node, rows, depth);
+    if (sapling.size() > 1'000'000 + 50 * std::ssize(samples)) {
+      throw std::length_error(
+          "The tree would have more than 50 nodes for each row, as column number " +
+          std::to_string(sapling[node].column) + " (from 0) has a branch for each of " +
+          std::to_string(sapling[node].branches) +
+          " levels. Pool or drop such columns, set max_depth, or use DecisionTreeClassifier.");
+    }
     if (!sapling.is_leaf(node)) return true;
     settled += sapling.weight(node) / sapling.weight(0) * std::ssize(samples);
     stage.advance(static_cast<Index>(settled) - stage.progress().done);

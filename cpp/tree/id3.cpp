@@ -63,7 +63,7 @@ Learner id3(const Id3Options& options) {
           sapling.statistics(node)[0] = gains[best];
           sapling.split(node, test_on(table, best, scratch.local().tally(table, best, terms)));
         });
-        return sapling.finish();
+        return sapling.finish(/*empty=*/0.0);
       }};
 }
 

@@ -9,62 +9,74 @@ namespace {
 
 constexpr Index batch = 256;
 
-// Takes a batch of queries down one tree, a level at a time. Their loads overlap, and nothing
-// branches on a comparison. Each stops in a leaf, or where it would take every branch.
+// Takes `count` queries down each of some trees, a level at a time, at most a batch in all. Their
+// loads overlap, and nothing branches on a comparison. Each stops in a leaf, or where it would take
+// every branch. `stops` is trees by queries.
 template <class ValueOf>
-void walk(const TreeView& tree, const Queries& queries, Index first, Index count, ValueOf value_of,
-          NodeId* stops) {
+void walk(std::span<const TreeView> trees, const Queries& queries, Index first, Index count,
+          ValueOf value_of, NodeId* stops) {
   struct Walker {
+    const Node* nodes;
     RowId row;
-    NodeId node;
+    std::int32_t place;
   };
   std::array<Walker, batch> walkers;
-  std::array<std::uint16_t, batch> places;
-  const Node* nodes = tree.nodes.data();
-  for (Index i = 0; i < count; ++i) {
-    walkers[i] = {queries.row(first + i), stops[i] = 0};
-    places[i] = static_cast<std::uint16_t>(i);
+  Index active = 0;
+  for (std::int32_t place = 0; const TreeView& tree : trees) {
+    for (Index i = 0; i < count; ++i, ++place) {
+      stops[place] = 0;
+      walkers[active] = {tree.nodes.data(), queries.row(first + i), place};
+      active += !tree.nodes[0].is_leaf();
+    }
   }
-  for (Index active = nodes[0].is_leaf() ? 0 : count; active > 0;) {
+  while (active > 0) {
+    for (Index i = 0; i < active; ++i) {
+      Walker& walker = walkers[i];
+      const NodeId at = stops[walker.place];
+      const Node node = walker.nodes[at];
+      const double value = value_of(walker.row, node.column);
+      Branch branch = value > node.threshold;
+      if (std::isunordered(value, node.threshold)) [[unlikely]] {
+        branch = trees[walker.place / count].branch(at, value);
+        if (branch == every_branch) {
+          walker.row = -1;
+          continue;
+        }
+      }
+      __builtin_prefetch(walker.nodes + (stops[walker.place] = node.first_child + branch));
+    }
     Index kept = 0;
     for (Index i = 0; i < active; ++i) {
-      const auto [row, node] = walkers[i];
-      const Branch branch = tree.branch(node, value_of(row, nodes[node].column));
-      if (branch == every_branch) [[unlikely]] {
-        continue;
-      }
-      const NodeId child = stops[places[i]] = nodes[node].first_child + branch;
-      walkers[kept] = {row, child};
-      places[kept] = places[i];
-      kept += !nodes[child].is_leaf();
+      const Walker walker = walkers[kept] = walkers[i];
+      kept += (walker.row | walker.nodes[stops[walker.place]].column) >= 0;
     }
     active = kept;
   }
 }
 
-void walk(const TreeView& tree, const Queries& queries, Index first, Index count, NodeId* stops) {
-  queries.visit([&](auto value_of) { walk(tree, queries, first, count, value_of, stops); });
-}
-
 // Calls visit(first, tree, stops) for batches of queries, each batch in the order of the trees. A
-// task takes many queries through a tree while that is in the cache.
+// task takes as many queries through a tree as stay in the cache with it.
 template <class Visit>
 void for_each_stop(std::span<const TreeView> trees, const Queries& queries, const Visit& visit) {
-  const Index fair_share = divide_up(queries.count, thread_count());
-  const Index rounds = divide_up(fair_share, 16 * 1024);
-  const Index block = std::max(divide_up(fair_share, std::max<Index>(rounds, 1)),
-                               std::max<Index>(4096 / std::ssize(trees), 1));
-  Stage stage("predicting", divide_up(queries.count, block) * std::ssize(trees));
+  const Index members = std::ssize(trees), fair_share = divide_up(queries.count, thread_count());
+  const Index cached = std::clamp<Index>((1 << 17) / queries.values_in_a_row(), batch, 1 << 14);
+  const Index block = std::max(divide_up(fair_share, fair_share / cached + 1), 4096 / members + 1);
+  Stage stage("predicting", divide_up(queries.count, block) * members);
   parallel_blocks(queries.count, block, [&](Index begin, Index end) {
     std::array<NodeId, batch> stops;
-    for (Index tree = 0; tree < std::ssize(trees); ++tree) {
+    const Index together = std::max<Index>(batch / (end - begin), 1);
+    for (Index tree = 0; tree < members; tree += together) {
+      const auto some = trees.subspan(tree, std::min(together, members - tree));
       for (Index first = begin; first < end; first += batch) {
         const Index count = std::min(batch, end - first);
-        if (count == batch) checkpoint();
-        walk(trees[tree], queries, first, count, stops.data());
-        visit(first, tree, std::span<const NodeId>(stops.data(), count));
+        checkpoint();
+        queries.visit(
+            [&](auto value_of) { walk(some, queries, first, count, value_of, stops.data()); });
+        for (Index at = 0; at < std::ssize(some); ++at) {
+          visit(first, tree + at, std::span<const NodeId>(&stops[at * count], count));
+        }
       }
-      stage.advance();
+      stage.advance(std::ssize(some));
     }
   });
 }
@@ -92,17 +104,17 @@ void spread(const TreeView& tree, const Queries& queries, Index query, NodeId to
       branch = tree.branch(at, value_of(queries.row(query), tree.nodes[at].column));
     });
     const NodeId first = tree.nodes[node].first_child;
-    const auto weights = tree.weights.subspan(first, tree.branches(node));
     if (branch == every_branch && whole) {
-      branch = first_largest(weights.data(), std::ssize(weights), 1e-12 * tree.weights[node]);
+      branch =
+          first_heaviest(tree.branches(node), [&](Index at) { return tree.weight(first + at); });
     }
     if (branch != every_branch) {
       parts.push_back({first + branch, share});
       continue;
     }
-    for (Branch each = tree.branches(node) - 1; each >= 0; --each) {
-      if (weights[each] == 0) continue;
-      parts.push_back({first + each, share * (weights[each] / tree.weights[node])});
+    for (NodeId child = first + tree.branches(node) - 1; child >= first; --child) {
+      if (tree.weight(child) == 0) continue;
+      parts.push_back({child, share * (tree.weight(child) / tree.weight(node))});
     }
   }
 }
@@ -111,7 +123,9 @@ void spread(const TreeView& tree, const Queries& queries, Index query, NodeId to
 
 bool is_sound(const TreeView& tree, Index columns) {
   const Index count = std::ssize(tree.nodes), steps = std::ssize(tree.steps);
-  if (count == 0 || tree.missing.size() != count || tree.weights.size() != count) return false;
+  if (count == 0 || tree.missing.size() != count || tree.summary.size() != count) return false;
+  const auto is_summary = [&](std::int32_t at) { return 0 <= at && at < std::ssize(tree.weights); };
+  if (!std::ranges::all_of(tree.summary, is_summary)) return false;
   if (!tree.nodes.back().is_leaf() || tree.width() == 0) return false;
   for (NodeId at = 0; at + 1 < count; ++at) {
     const auto [threshold, column, first] = tree.nodes[at];
@@ -140,11 +154,11 @@ Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queri
     const double weight = voting.weights[at];
     std::vector<double> mixed;
     for (Index query = first; const NodeId stop : stops) {
-      const double* answer = &tree.values[stop * width];
+      const double* answer = tree.answer(stop, width);
       if (!tree.nodes[stop].is_leaf()) [[unlikely]] {
         mixed.assign(width, 0);
         spread(tree, queries, query, stop, /*whole=*/false, [&](NodeId leaf, double share) {
-          for (Index k = 0; k < width; ++k) mixed[k] += share * tree.values[leaf * width + k];
+          for (Index k = 0; k < width; ++k) mixed[k] += share * tree.answer(leaf, width)[k];
         });
         answer = mixed.data();
       }

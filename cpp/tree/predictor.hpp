@@ -15,6 +15,11 @@ struct Queries {
 
   RowId row(Index query) const { return chosen ? chosen[query] : static_cast<RowId>(query); }
 
+  Index values_in_a_row() const {
+    const auto* dense = std::get_if<DenseRows>(&table);
+    return dense ? std::max<Index>(dense->columns, 1) : 128;
+  }
+
   // Calls body(value_of), where value_of(row, column) reads the table as it is stored.
   template <class Body>
   void visit(Body body) const {

@@ -1,8 +1,37 @@
 #include "tree/sapling.hpp"
 
+#include <bit>
 #include <stdexcept>
 
 namespace bosket {
+namespace {
+
+// Numbers the summaries of a tree. It remembers one for each hash, which catches most repeats.
+class Summaries {
+ public:
+  explicit Summaries(Index nodes)
+      : recent_(std::bit_ceil<std::size_t>(std::min<Index>(nodes, 4096)), -1) {}
+
+  std::int32_t number(double weight, std::span<const double> values, Tree& tree) {
+    const auto mixed = [](std::uint64_t hash, double value) {
+      return (std::rotl(hash, 23) ^ std::bit_cast<std::uint64_t>(value) >> 24) * 0x9e3779b97f4a7c15;
+    };
+    const auto hash = std::accumulate(values.begin(), values.end(), mixed(0, weight), mixed);
+    std::int32_t& known = recent_[hash >> 52 & (recent_.size() - 1)];
+    if (known < 0 || tree.weights[known] != weight ||
+        !std::equal(values.begin(), values.end(), &tree.values[known * values.size()])) {
+      known = static_cast<std::int32_t>(tree.weights.size());
+      tree.weights.push_back(weight);
+      tree.values.insert(tree.values.end(), values.begin(), values.end());
+    }
+    return known;
+  }
+
+ private:
+  std::vector<std::int32_t> recent_;
+};
+
+}  // namespace
 
 Test test_of_each_level(const RankedTable& table, Index column) {
   Test test = {.column = column, .branches = static_cast<Branch>(table[column].type.levels)};
@@ -50,41 +79,47 @@ void Sapling::raise(NodeId child, NodeId parent) {
   std::copy_n(statistics(child), recorded_, statistics(parent));
 }
 
-Tree Sapling::finish(double empty) {
+Tree Sapling::finish(std::optional<double> empty) {
   std::vector<NodeId> order = {0};
   order.reserve(size());
   for (std::size_t at = 0; at < order.size(); ++at) {
-    const NodeId node = order[at], first = buds_[node].first_child;
-    for (NodeId child = first; child < first + buds_[node].branches; ++child) {
-      order.push_back(child);
-      if (weight(child) > empty) continue;
-      weight(child) = 0;
-      std::ranges::copy(values(node), values(child).begin());
-    }
+    __builtin_prefetch(&buds_[order[std::min(at + 8, order.size() - 1)]]);
+    const Bud& bud = buds_[order[at]];
+    for (Branch branch = 0; branch < bud.branches; ++branch)
+      order.push_back(bud.first_child + branch);
   }
 
   const Index count = std::ssize(order);
   Tree tree;
   tree.nodes.resize(count);
   tree.missing.resize(count);
-  tree.weights.resize(count);
-  tree.values.resize(count * width_);
+  tree.summary.resize(count);
   tree.statistics.resize(count * recorded_);
+  Summaries summaries(count);
   NodeId next_child = 1;
   for (Index at = 0; at < count; ++at) {
-    const NodeId node = order[at];
+    const NodeId node = order[at], soon = order[std::min(at + 8, count - 1)];
+    __builtin_prefetch(&buds_[soon]);
+    __builtin_prefetch(&weight(soon));
     const Bud& bud = buds_[node];
     tree.nodes[at] = {bud.threshold, bud.column, next_child};
     next_child += bud.branches;
+    for (Branch branch = 0; empty && branch < bud.branches; ++branch) {
+      const NodeId child = bud.first_child + branch;
+      if (weight(child) > *empty) continue;
+      weight(child) = 0;
+      std::ranges::copy(values(node), values(child).begin());
+    }
     tree.missing[at] = bud.missing;
-    tree.weights[at] = weight(node);
-    for (Index k = 0; k < width_; ++k) tree.values[at * width_ + k] = values(node)[k];
+    tree.summary[at] = summaries.number(weight(node), values(node), tree);
     for (Index k = 0; k < recorded_; ++k) tree.statistics[at * recorded_ + k] = statistics(node)[k];
     if (bud.steps == 0) continue;
     tree.step_starts.resize(at + 1, std::ssize(tree.steps));
     tree.steps.insert(tree.steps.end(), steps(node).begin(), steps(node).end());
   }
   if (!tree.steps.empty()) tree.step_starts.resize(count + 1, std::ssize(tree.steps));
+  tree.weights.shrink_to_fit();
+  tree.values.shrink_to_fit();
   return tree;
 }
 

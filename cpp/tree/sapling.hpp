@@ -1,6 +1,8 @@
 // A tree while it is grown and pruned.
 #pragma once
 
+#include <optional>
+
 #include "tree/ranked_table.hpp"
 #include "tree/tree.hpp"
 
@@ -33,16 +35,6 @@ struct Test {
 
 // A branch for each level of a nominal or ordinal column.
 Test test_of_each_level(const RankedTable& table, Index column);
-
-// The first of `count` weights that is the largest but for rounding.
-template <class WeightOf>
-Index first_heaviest(Index count, WeightOf weight_of) {
-  Index heaviest = 0;
-  for (Index at = 1; at < count; ++at) {
-    if (weight_of(at) > weight_of(heaviest) * (1 + 1e-12)) heaviest = at;
-  }
-  return heaviest;
-}
 
 // The total weight in each slot.
 inline void sum_by_slot(Samples samples, std::span<double> totals) {
@@ -99,7 +91,7 @@ class Sapling {
   void raise(NodeId child, NodeId parent);
 
   // The nodes that hang from the root. One that weighs at most `empty` has its parent's values.
-  Tree finish(double empty = 0);
+  Tree finish(std::optional<double> empty = {});
 
  private:
   Index width_, recorded_, stride_;

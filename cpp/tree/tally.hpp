@@ -36,15 +36,13 @@ template <class GoesBack>
 Index part_rows(std::span<Sample> rows, const Ranks& ranks, Buffer<Sample>& scratch,
                 GoesBack goes_back) {
   return ranks.visit([=, aside = room_for(scratch, std::ssize(rows))](auto rank_of) {
-    Sample *front = rows.data(), *back = aside;
-    for (const Sample sample : rows) {
-      const bool moved = goes_back(rank_of(sample.row));
-      *front = *back = sample;
-      front += !moved;
-      back += moved;
+    Index seen = 0, moved = 0;
+    for (const Sample sample : rows) {  // written twice, so that nothing branches on the rank
+      rows[seen++ - moved] = aside[moved] = sample;
+      moved += goes_back(rank_of(sample.row));
     }
-    std::copy(aside, back, front);
-    return front - rows.data();
+    std::copy_n(aside, moved, rows.end() - moved);
+    return seen - moved;
   });
 }
 

@@ -38,12 +38,25 @@ inline Branch branch_among(std::span<const Step> steps, double value) {
   return first->branch;
 }
 
+// The first of `count` weights that is the largest but for rounding.
+template <class WeightOf>
+Index first_heaviest(Index count, WeightOf weight_of) {
+  Index heaviest = 0;
+  for (Index at = 1; at < count; ++at) {
+    if (weight_of(at) > weight_of(heaviest) * (1 + 1e-12)) heaviest = at;
+  }
+  return heaviest;
+}
+
 template <template <class> class Array>
 struct BasicTree {
   Array<Node> nodes;
   Array<Branch> missing;  // the branch of a missing value
+  // Most nodes are small, and few of those differ. So nodes share their summaries: a weight, and
+  // the class shares or the means.
+  Array<std::int32_t> summary;
   Array<double> weights;
-  Array<double> values;             // for each node: its class shares or its means
+  Array<double> values;
   Array<double> statistics;         // for each node: what the method records
   Array<std::int64_t> step_starts;  // one more than the nodes, or none if no node has steps
   Array<Step> steps;
@@ -57,7 +70,9 @@ using BorrowedArray = std::span<const T>;
 using Tree = BasicTree<OwnedArray>;
 
 struct TreeView : BasicTree<BorrowedArray> {
-  Index width() const { return std::ssize(values) / std::ssize(nodes); }
+  Index width() const { return std::ssize(values) / std::ssize(weights); }
+  double weight(NodeId node) const { return weights[summary[node]]; }
+  const double* answer(NodeId node, Index width) const { return &values[summary[node] * width]; }
   Branch branches(NodeId node) const {
     return nodes[node + 1].first_child - nodes[node].first_child;
   }

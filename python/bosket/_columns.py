@@ -56,9 +56,10 @@ def _with_plain_levels(found: Levels) -> Levels:
 
 
 def _plain(level: Any) -> Any:
-    """A value of Python's own types. Intervals, periods and the like go by their text."""
+    """A value of Python's own types. Intervals and the like go by their text."""
     if isinstance(level, np.datetime64 | np.timedelta64):
         level = level.astype(f"{level.dtype.kind}8[us]")
+    level = getattr(level, "start_time", level)  # of a period
     level = level.item() if isinstance(level, np.generic) else level
     if isinstance(level, dt.datetime | dt.timedelta | Decimal):
         found = as_numbers(Levels(np.zeros(1, int), [level]))
@@ -78,15 +79,20 @@ def _of_array(values: NDArray[Any]) -> Numbers | Levels:
             return Numbers(np.where(masked.mask, np.nan, plain.values), plain.unit)
         return _without(plain, np.ma.getmaskarray(values))
     kind = values.dtype.kind
-    if kind in "iuf":
+    if kind == "f" or (kind in "iu" and fit_floats(values.min(), values.max())):
         return Numbers(values if kind == "f" else values.astype(np.float64))
     if kind in "mM":
         return _of_times(values, "duration" if kind == "m" else "datetime")
     if kind == "b":
         return _present(Levels(values.astype(np.int8), [False, True]))
-    if kind not in "OUST":
+    if kind not in "OUSTiu":
         raise TypeError(f"it holds {values.dtype}")
     return factorize(values)
+
+
+def fit_floats(*integers: Any) -> bool:
+    """Larger integers are kept as they are, in case they are codes and not amounts."""
+    return all(is_missing(each) or abs(int(each)) < 2**53 for each in integers)
 
 
 def _of_times(values: NDArray[Any], unit: str) -> Numbers:
@@ -98,6 +104,8 @@ def _of_times(values: NDArray[Any], unit: str) -> Numbers:
 
 def _of_series(series: nw.Series[Any]) -> Numbers | Levels:
     dtype, native = series.dtype, series.to_native()
+    if dtype.is_integer() and not fit_floats(series.min(), series.max()):
+        return factorize(series.to_list())
     if dtype.is_numeric():
         return Numbers((series if dtype == nw.Float32 else series.cast(nw.Float64)).to_numpy())
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:

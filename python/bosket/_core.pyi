@@ -122,6 +122,7 @@ class Observations:
 # Trees
 
 class RankedTable:
+    most_values: int
     @overload
     def __init__(self, rows: Reals, levels: list[int], nominal: list[bool]) -> None: ...
     @overload

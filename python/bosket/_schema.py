@@ -16,16 +16,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from bosket._columns import Levels, Numbers, as_levels, as_numbers, read_column, sort_of
-from bosket._parameters import ARRAY, NONE
+from bosket._columns import Levels, Numbers, as_levels, as_numbers, fit_floats, read_column, sort_of
+from bosket._parameters import ARRAY, NONE, Rule
 from bosket._typing import Data, Reals, Rows
 from bosket._validation import MOST_ROWS, contiguous, locate, read_rows, stored_values
 
-CATEGORICAL_FEATURES = NONE | ARRAY
+CATEGORICAL_FEATURES = NONE | Rule("a list of names, places or booleans", ARRAY.allows)
 
 
 class Column(TypedDict):
-    name: str | int  # its place, if it has no name
+    name: str | int  # its place, in an array
+    title: str  # what to call it in print and in SQL
     kind: Literal["numeric", "nominal", "ordinal"]
     unit: str  # of a numeric column: "number", or a sort of time
     levels: list[Any]
@@ -33,11 +34,6 @@ class Column(TypedDict):
 
 
 Schema: TypeAlias = list[Column]
-
-
-def title(column: Column) -> str:
-    """What to call a column in print."""
-    return column["name"] if isinstance(column["name"], str) else f"x{column['name']}"
 
 
 def read_table(
@@ -63,6 +59,8 @@ def read_table(
         columns = [_read(table, at, name) for at, name in enumerate(names)]
         schema = [_describe(columns[at], name, at in marked) for at, name in enumerate(names)]
         rows = _stack([_encode(*pair) for pair in zip(columns, schema, strict=True)])
+    for column in schema if isinstance(table, nw.DataFrame) else []:
+        column["title"] = str(column["name"])
     _refuse_infinity(rows, schema)
     for at in _with_missing(rows):
         schema[at]["has_missing"] = True
@@ -116,7 +114,8 @@ def _as_array(X: Data) -> Any:
     array = X if isinstance(X, np.ndarray) else np.asarray(X)
     if array.dtype.kind in "US" and array is not X:
         array = np.asarray(X, dtype=object)  # numbers beside text have been made text
-    if array.dtype.kind in "iufc":
+    kind = array.dtype.kind
+    if kind in "fc" or (kind in "iu" and (not array.size or fit_floats(array.min(), array.max()))):
         return read_rows(array, finite=False)
     if array.ndim != 2:
         raise ValueError(
@@ -163,7 +162,9 @@ def _marked(categorical_features: Data | None, names: Sequence[str | int]) -> se
 
 def _match(table: Any, schema: Schema, estimator: BaseEstimator | None) -> Sequence[int]:
     """The place in the table of each column of the schema."""
-    has_names = isinstance(schema[0]["name"], str)
+    has_names = isinstance(table, nw.DataFrame) and any(
+        isinstance(each["name"], str) for each in schema
+    )
     if isinstance(table, nw.DataFrame):
         places = {name: at for at, name in enumerate(_names(table))}
         absent = [column["name"] for column in schema if column["name"] not in places]
@@ -180,11 +181,19 @@ def _match(table: Any, schema: Schema, estimator: BaseEstimator | None) -> Seque
     return range(len(schema))
 
 
+def _title(name: str | int) -> str:
+    return name if isinstance(name, str) else f"x{name}"
+
+
 def numeric_column(name: str | int, unit: str = "number") -> Column:
-    return Column(name=name, kind="numeric", unit=unit, levels=[], has_missing=False)
+    return Column(
+        name=name, title=_title(name), kind="numeric", unit=unit, levels=[], has_missing=False
+    )
 
 
 def _describe(found: Numbers | Levels, name: str | int, marked: bool) -> Column:
+    if np.isnan(found.values).all() if isinstance(found, Numbers) else not found.levels:
+        found = Levels(np.empty(0, int), [], declared=True)  # whatever it holds later is unseen
     if isinstance(found, Numbers):
         if not marked:
             return numeric_column(name, found.unit)
@@ -207,7 +216,9 @@ def _describe(found: Numbers | Levels, name: str | int, marked: bool) -> Column:
         except TypeError:
             levels = sorted(levels, key=lambda level: (sort_of(level), str(level)))
     kind: Literal["nominal", "ordinal"] = "ordinal" if found.ordered and not marked else "nominal"
-    return Column(name=name, kind=kind, unit="", levels=levels, has_missing=False)
+    return Column(
+        name=name, title=_title(name), kind=kind, unit="", levels=levels, has_missing=False
+    )
 
 
 def _family(sort: str) -> str:

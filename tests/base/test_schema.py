@@ -26,7 +26,7 @@ COLUMNS = {
     "date": ([dt.date(1970, 1, 2), None, dt.date(1970, 1, 1)], "numeric", [86400e6, NAN, 0]),
     "time": ([dt.time(0, 0, 3), None, dt.time(0)], "numeric", [3e6, NAN, 0]),
     "duration": ([dt.timedelta(seconds=1), None, dt.timedelta(0)], "numeric", [1e6, NAN, 0]),
-    "empty": ([None, None, None], "numeric", [NAN, NAN, NAN]),
+    "empty": ([None, None, None], "nominal", [NAN, NAN, NAN]),
 }
 DATA = {name: values for name, (values, _, _) in COLUMNS.items()}
 EXPECTED = np.column_stack([encoded for _, _, encoded in COLUMNS.values()])
@@ -166,3 +166,34 @@ def test_a_bad_target_is_named():
         DecisionTreeRegressor().fit(X, ["a", "b", "c"])
     with pytest.raises(ValueError, match="Rescale"):
         DecisionTreeRegressor().fit(X, [1e200, 0, 1])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_large_integers_stay_apart_as_codes(frame):
+    table = frame({"id": 2**60 + np.arange(3)})
+    rows, schema = read_table(table, ["id"])
+    assert_array_equal(rows[:, 0], [0, 1, 2])
+    assert_array_equal(read_like(np.array([[2**60 + 1]]), schema), [[1]])
+    assert read_table(table)[1][0]["kind"] == "numeric"
+
+
+def test_labels_with_gaps_stay_integers_and_can_be_scored():
+    X, y = np.arange(10)[:, None] % 2, pd.Series([2**60, 2**60 + 1] * 4 + [None] * 2, dtype="Int64")
+    model = C45Classifier().fit(X, y)
+    assert model.classes_.tolist() == [2**60, 2**60 + 1]
+    assert model.score(X, y) == 1
+    bands = pd.cut(X[:, 0], 2)
+    assert model.fit(X, bands).score(X, bands) == 1
+
+
+def test_a_named_column_is_never_matched_by_place():
+    _, schema = read_table(pd.DataFrame({0: [1], "a": [2]}))
+    with pytest.raises(ValueError, match="lacks columns"):
+        read_like(pd.DataFrame({"b": [1], 0: [2]}), schema)
+
+
+def test_an_empty_column_takes_anything_later_and_periods_are_times():
+    months = pd.period_range("1970-01", periods=2, freq="M")
+    _, schema = read_table(pd.DataFrame({"note": [NAN], "month": months[:1]}))
+    rows = read_like(pd.DataFrame({"note": ["late"], "month": months[1:]}), schema)
+    assert_array_equal(rows, [[NAN, 31 * 86400e6]])

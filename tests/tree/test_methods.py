@@ -243,3 +243,10 @@ def test_a_corrupt_tree_is_refused(part):
     model.tree_["nodes"][part][0] = 99
     with pytest.raises(ValueError, match="corrupt"):
         model.predict(DAYS)
+
+
+def test_a_flood_of_empty_leaves_is_refused():
+    random = np.random.default_rng(0)
+    X, y = random.integers(0, 2000, (10_000, 2)), random.integers(0, 2, 10_000)
+    with pytest.raises(ValueError, match=r"column number . .* levels"):
+        ID3Classifier(categorical_features=[0, 1]).fit(X, y)

@@ -17,6 +17,7 @@ from sklearn.base import clone, is_classifier
 
 import bosket
 from bosket import plot
+from bosket.tree._sql import literal
 from samples import grades, survey
 
 matplotlib.use("agg")
@@ -196,3 +197,69 @@ def test_the_picture_takes_axes_and_a_lone_leaf():
     assert plot.tree(bosket.C45Classifier().fit([[1], [2]], ["a", "a"]), ax=ax) is ax
     assert [text.get_text() for text in ax.texts] == ["a (2)"]
     pyplot.close(figure)
+
+
+STEPS = np.arange(60)
+
+
+@pytest.mark.parametrize("method", [bosket.C45Classifier, bosket.DecisionTreeClassifier])
+@pytest.mark.parametrize(
+    ("run", "columns"),
+    [
+        (in_sqlite, {0: 0 * STEPS, 1: STEPS}),
+        (in_sqlite, {"t": pd.date_range("2020", periods=60, freq="min").time}),
+        (in_duckdb, {"t": pd.date_range("2020", periods=60, freq="1001ns")}),
+        (in_duckdb, {"x": np.float32(2**24 + 2 * STEPS)}),
+        (in_sqlite, {"x": np.repeat([249.3702311292828, 500, 600], [21, 21, 18])}),
+    ],
+)
+def test_sql_holds_for_awkward_columns(method, run, columns):
+    X, y = pd.DataFrame(columns), STEPS // 21
+    assert run(method().fit(X, y).to_sql(), X) == y.tolist()
+
+
+def test_sqlite_reads_every_number_back():
+    values = np.random.default_rng(0).lognormal(0, 5, 30_000).tolist()
+    with closing(sqlite3.connect(":memory:")) as connection:
+        assert [connection.execute(f"SELECT {literal(v)}").fetchone()[0] for v in values] == values
+
+
+def test_sql_does_not_list_every_level_at_every_node():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"code": random.integers(0, 500, 1500).astype(str), "x": random.random(1500)})
+    model = bosket.DecisionTreeRegressor().fit(X, random.random(1500))
+    assert len(model.to_sql()) < 500 * model.get_n_leaves()
+    assert_allclose(in_sqlite(model.to_sql(), X), model.predict(X))
+
+
+def test_levels_and_thresholds_are_printed_without_ambiguity():
+    def first_rule(values):
+        model = bosket.C45Classifier().fit(pd.DataFrame({"a": np.tile(values, 5)}), [0, 1] * 5)
+        return model.rules()["rule"][0]
+
+    assert first_rule(["a, b", "c"]) == "a = 'a, b'"
+    assert first_rule([0.1 + 0.2, 1]) == "a <= 0.30000000000000004"
+    assert first_rule(np.float32([0.2, 1])) == "a <= 0.2"
+
+
+def test_times_are_exported_as_times():
+    days = pd.date_range("2020-01-01", periods=2, unit="ns").repeat(5)
+    assert "2020-01-02" in bosket.C45Classifier().fit(STEPS[:10, None], days).to_text()
+    model = bosket.C45Classifier().fit(pd.DataFrame({"day": days}), STEPS[:10] // 5)
+    assert '"at_most": "2020-01-01 00:00:00"' in json.dumps(model.to_dict())
+
+
+def test_gains_have_no_lift_for_a_centred_target_and_follow_case_weights():
+    X, score = survey(1000)
+    assert "lift" not in bosket.CHAIDRegressor().fit(X, score - score.mean()).gains().columns
+    weights = np.where(score > 6, 10.0, 1)
+    model = bosket.CHAIDClassifier().fit(X, score > 6, case_weight=weights)
+    assert_allclose(model.gains()["lift"], model.gains(X, score > 6, weights)["lift"])
+
+
+def test_the_picture_leaves_out_the_smallest_of_very_many_branches():
+    model = bosket.ID3Classifier(categorical_features=[0]).fit(STEPS[:, None], STEPS % 2)
+    ax = plot.tree(model, max_leaves=10)
+    assert ax.get_title("left") == "50 smaller branches are left out"
+    assert len(ax.texts) == 21
+    pyplot.close(ax.figure)

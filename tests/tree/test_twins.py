@@ -123,7 +123,7 @@ def test_every_width_of_rank_and_every_tally(distinct):
     X = random.permuted(np.tile(np.arange(70_000) % distinct, (3, 1)), axis=1).T / 7
     y = (np.sin(X * 40 / X.max()).sum(axis=1) + random.normal(0, 0.5, len(X)) > 0).astype(int)
     model = bosket.DecisionTreeClassifier().fit(X, y)
-    nodes, sizes = model.tree_["nodes"], model.tree_["weights"]
+    nodes, sizes = model.tree_["nodes"], model.tree_["weights"][model.tree_["summary"]]
     paths = model.decision_path(X).tocsc()
     assert_array_equal(paths.sum(axis=0).A1, sizes)
 
@@ -167,3 +167,8 @@ def test_a_spoilt_tree_disagrees(monkeypatch):
 
 def test_a_lone_leaf_is_inconclusive():
     assert bosket.crosscheck(bosket.C45Classifier(), [[1], [2]], [0, 0]).agree is None
+
+
+def test_many_levels_with_many_classes():
+    X, score = survey(150)
+    assert_agrees(bosket.DecisionTreeClassifier(max_depth=3), X[["trade"]], grades(score, 14))

@@ -124,11 +124,10 @@ class AdaBoostClassifier(Ensemble, Classifier):
     def staged_score(self, X: Data, y: Data, sample_weight: Data | None = None) -> Iterator[float]:
         """The accuracy after each member."""
         check_is_fitted(self)
-        truth = self._read_target(y, self._read(X).shape[0]).labels()
-        weights = read_weights(sample_weight, len(truth))
-        return (
-            float(np.average(each == truth, weights=weights)) for each in self.staged_predict(X)
-        )
+        target = self._read_target(y, self._read(X).shape[0])
+        given = read_weights(sample_weight, len(target.values))
+        weights = np.ones(len(target.values)) if given is None else given
+        return (target.score(each, weights) for each in self.staged_predict(X))
 
     @property
     @needs_fit

@@ -13,7 +13,6 @@ from bosket._estimator import continues_fit, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, NONE, VERBOSE, Rule, integer, one_of, real
 from bosket._random import draw_seed
-from bosket._schema import title
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket._validation import read_weights
@@ -110,7 +109,7 @@ class Bagged(Ensemble):
             )
         means, errors = rises.mean(axis=0), rises.std(axis=0, ddof=1) / np.sqrt(len(rises))
         order = np.argsort(-means, kind="stable")
-        names = [title(self.schema_[at]) for at in order]
+        names = [self.schema_[at]["title"] for at in order]
         return Table({"column": names, "importance": means[order], "standard_error": errors[order]})
 
     # What forests and bagging supply.
@@ -226,14 +225,16 @@ class Bagged(Ensemble):
             warnings.warn(f"{message} Raise n_estimators.", stacklevel=4)
         answers = sums / np.where(scored, counts, np.nan)[:, None]
 
-        truth = np.column_stack([target.labels(at) for at in range(self.n_outputs_)])[scored]
-        predicted = self._decide(answers[scored])
+        predicted = self._decide(np.nan_to_num(answers))
         if not scored.any():
             self.oob_score_ = np.nan
         elif callable(self.oob_score):
-            self.oob_score_ = self.oob_score(truth.reshape(predicted.shape), predicted)
+            truth = np.column_stack([target.labels(at) for at in range(self.n_outputs_)])
+            self.oob_score_ = self.oob_score(
+                truth.reshape(predicted.shape)[scored], predicted[scored]
+            )
         else:
-            self.oob_score_ = _score(truth, predicted.reshape(truth.shape), bool(target.classes))
+            self.oob_score_ = target.score(predicted, scored * 1.0)
         if not target.classes:
             self.oob_prediction_ = self._decide(answers)
         else:
@@ -278,11 +279,3 @@ class Bagged(Ensemble):
             rise[:] = [loss([member], shuffled(X, at, donors), truth) for at in range(len(rise))]
             rise -= loss([member], X, truth)
         return rises
-
-
-def _score(truth: Any, predicted: Any, of_classes: bool) -> float:
-    """The accuracy, or the mean over the outputs of R squared."""
-    if of_classes:
-        return float(np.mean((truth == predicted).all(axis=1)))
-    errors, spreads = np.mean((truth - predicted) ** 2, axis=0), truth.var(axis=0)
-    return float(np.mean(1 - np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0)))

@@ -7,7 +7,6 @@ from matplotlib.patches import Patch
 from sklearn.utils.validation import check_is_fitted
 
 from bosket._parameters import NONE, integer
-from bosket._schema import title
 from bosket.plot._style import axes_or_new, cluster_colors, literal
 from bosket.tree._conditions import predicate, shown
 from bosket.tree._outline import Outline, Visit
@@ -43,8 +42,8 @@ def tree(
     ----------
     model : a fitted tree
     max_leaves : int, default=32
-        A larger tree shows its largest nodes, and the others end in dots. The root's branches are
-        always shown.
+        A larger tree shows its largest nodes, and the others end in dots. Of the root's branches,
+        the smallest may be left out.
     max_depth : int, default=None
     ax : matplotlib Axes, default=None
         Where to draw. None opens a figure of a size that suits the tree.
@@ -55,7 +54,9 @@ def tree(
     integer(1).check("max_leaves", max_leaves)
     (NONE | integer(0)).check("max_depth", max_depth)
     outline = model._outline().of_output(0)
-    places = _lay_out(outline, _opened(outline, max_leaves, max_depth))
+    by_size = sorted(outline.children(0), key=outline.weight, reverse=True)
+    hidden = set() if max_depth == 0 else set(by_size[max_leaves:])
+    places = _lay_out(outline, _opened(outline, max_leaves, max_depth), hidden)
     ends = [place for place in places.values() if place.is_end]
     bars = max(place.left for place in ends) + 1
     width, height = bars + _BAR + max(len(place.name) for place in ends) + 2, len(ends) + 1
@@ -84,6 +85,8 @@ def tree(
             )
     ax.set(xlim=(-1, width), ylim=(height - 1.4, -0.9))
     ax.set_axis_off()
+    if hidden:
+        ax.set_title(f"{len(hidden):,} smaller branches are left out", size=size, loc="left")
     _add_legend(ax, outline, size)
     return ax
 
@@ -107,34 +110,35 @@ def _opened(outline: Outline, max_leaves: int, max_depth: int | None) -> set[int
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+    """Cut in the middle, since the end may say that missing values belong here."""
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 13]}…{text[-12:]}"
 
 
-def _lay_out(outline: Outline, opened: set[int]) -> dict[int, _Place]:
+def _lay_out(outline: Outline, opened: set[int], hidden: set[int]) -> dict[int, _Place]:
     places, lines = {}, 0
     for visit in outline.walk(opens=opened.__contains__):
         node, test = visit.node, visit.test
+        if node in hidden:
+            continue
         if visit.is_end:
             folded = " …" if outline.children(node) else ""
             weight = outline.weight(node)
             amount = f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
             name = f"{_short(outline.verdict(node))} ({amount}){folded}"
         else:
-            name = _short(shown(title(outline.schema[outline.column(node)])))
+            name = _short(shown(outline.schema[outline.column(node)]["title"]))
         text = predicate(test, outline.schema[test.column], rounded=True) if test else ""
         text = text.replace("<=", "≤").replace(">=", "≥") if test and test.levels is None else text
         places[node] = _Place(
             visit, _short(text.removeprefix("= ")), name, visit.is_end, line=lines
         )
         lines += visit.is_end
-    for place in places.values():  # parents come first
-        children = [] if place.is_end else [places[at] for at in outline.children(place.visit.node)]
-        for child in children:
-            child.left = _fork(place) + len(child.test) + 2
-    for place in reversed(places.values()):
-        if not place.is_end:
-            below = outline.children(place.visit.node)
-            place.line = (places[below[0]].line + places[below[-1]].line) / 2
+    below: dict[int, list[_Place]] = {}
+    for place in list(places.values())[1:]:  # parents come first
+        place.left = _fork(places[place.visit.parent]) + len(place.test) + 2
+        below.setdefault(place.visit.parent, []).append(place)
+    for node, children in reversed(below.items()):
+        places[node].line = (children[0].line + children[-1].line) / 2
     return places
 
 

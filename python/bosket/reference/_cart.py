@@ -93,6 +93,8 @@ def cuts_of_nominal(
     else:  # by their means, on a grid that is far above rounding
         grid = 2**-36 if cases.of_classes else 2**-24 * math.sqrt(cases.squares() / cases.w.sum())
         Y = Y - cases.means() if not cases.of_classes and cases.measure == "variance" else Y
+        if cases.of_classes and Y.shape[1] > 8:  # the heaviest
+            Y = Y[:, np.argsort(-np.rint(cases.w @ Y / cases.w.sum() / grid), kind="stable")[:8]]
         for y in Y.T:
             means = np.bincount(codes, cases.w * y) / np.bincount(codes, cases.w)
             order = np.argsort(np.rint(means / grid), kind="stable")

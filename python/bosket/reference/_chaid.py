@@ -126,7 +126,7 @@ class CHAIDTwin(TreeTwin, CHAID):
                 )
             else:
                 values = np.average(y[rows, None] - y[rows[0]], 0, weight[rows]) + y[rows[0]]
-            node = Node(frequency[rows].sum(), values, (0,) * 5)
+            node = Node(frequency[rows].sum(), values, (0, 0, 0, 0, 0, weight[rows].sum()))
             too_small = node.weight < self.min_samples_split * (1 - 1e-12)
             if too_small or depth == self.max_depth or np.ptp(y[rows]) == 0:
                 return node
@@ -141,10 +141,10 @@ class CHAIDTwin(TreeTwin, CHAID):
                 log_p, *statistics = predictor.test(groups)
                 log_multiplier = math.log(self._bonferroni(groups, kind == "nominal"))
                 adjusted = min(log_p + log_multiplier, 0)
-                if not node.test or clearly_below(adjusted, node.statistics[-1]):
+                if not node.test or clearly_below(adjusted, node.statistics[4]):
                     node.test = self._test_of(at, groups, predictor, kind == "nominal")
-                    node.statistics = (*statistics, log_multiplier, adjusted)
-            if node.test and node.statistics[-1] <= math.log(self.alpha_split):
+                    node.statistics = (*statistics, log_multiplier, adjusted, weight[rows].sum())
+            if node.test and node.statistics[4] <= math.log(self.alpha_split):
                 branches = node.test.branches_of(X[rows])
                 node.children = [
                     grow(rows[branches == at], depth + 1) for at in np.unique(branches)

@@ -11,7 +11,15 @@ from scipy import sparse
 
 from bosket._typing import Floats, Integers, Rows
 from bosket.reference._twin import Twin
-from bosket.tree._flat import EVERY_BRANCH, NODE, STEP, FlatTree, branch_counts
+from bosket.tree._flat import (
+    EVERY_BRANCH,
+    NODE,
+    STEP,
+    FlatTree,
+    branch_counts,
+    node_values,
+    node_weights,
+)
 from bosket.tree._supervised import Training
 from bosket.tree._tree import Tree
 
@@ -73,6 +81,7 @@ def flatten(root: Node, empty: float = 0) -> FlatTree:
     return FlatTree(
         nodes=np.array(nodes, NODE),
         missing=np.array([node.test.missing if node.test else 0 for node in order], np.int32),
+        summary=np.arange(len(order), dtype=np.int32),
         weights=np.array([node.weight for node in order], float),
         values=np.array([node.values for node in order], float),
         statistics=np.array([node.statistics for node in order], float),
@@ -140,8 +149,8 @@ class TreeTwin(Twin, Tree):
             "branches": np.concatenate(
                 [branch_counts(tree), tree["steps"]["branch"], tree["missing"]]
             ),
-            "node sizes": tree["weights"],
-            "node values": tree["values"],
+            "node sizes": node_weights(tree),
+            "node values": node_values(tree),
             "split statistics": tree["statistics"][splits],
         }
 
@@ -160,15 +169,17 @@ class TreeTwin(Twin, Tree):
                 else []
             )
             branch = Test(column, 0, tree["missing"][node], threshold, steps).branch_of(row[column])
-            weights = tree["weights"][first : tree["nodes"]["first_child"][node + 1]]
+            weights = tree["weights"][
+                tree["summary"][first : tree["nodes"]["first_child"][node + 1]]
+            ]
             if branch != EVERY_BRANCH or whole:
                 parts.append((first + (branch if branch >= 0 else first_heaviest(weights)), share))
             else:
-                shares = share * weights / tree["weights"][node]
+                shares = share * weights / tree["weights"][tree["summary"][node]]
                 parts += [(first + at, own) for at, own in enumerate(shares) if own > 0]
 
     def _answers(self, rows: Rows) -> Floats:
-        return np.asarray(self._arrivals(rows) @ self.tree_["values"])
+        return np.asarray(self._arrivals(rows) @ node_values(self.tree_))
 
     def _leaves(self, rows: Rows) -> Integers:
         return np.array([next(self._reach(row, whole=True))[0] for row in dense(rows)])

@@ -82,10 +82,10 @@ class CART(Tree):
         """The `ccp_alphas` at which pruning takes each step, and the leaves' `impurities` then."""
         grown = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
         tree = grown.tree_
-        gains = _flat.impurity_decreases(tree, self._impurity) / tree["weights"][0]
+        gains = _flat.impurity_decreases(tree, self._impurity) / _flat.node_weights(tree)[0]
         alphas, rises = _weakest_links(tree, gains / grown.n_outputs_)
-        in_leaves = tree["weights"] * grown._impurities() * (tree["nodes"]["column"] < 0)
-        impurities = in_leaves.sum() / tree["weights"][0] + np.cumsum([0, *rises])
+        in_leaves = _flat.node_weights(tree) * grown._impurities() * (tree["nodes"]["column"] < 0)
+        impurities = in_leaves.sum() / _flat.node_weights(tree)[0] + np.cumsum([0, *rises])
         return Bunch(ccp_alphas=np.array([0.0, *alphas]), impurities=impurities)
 
     def _columns_drawn(self, n_columns: int) -> int:
@@ -113,7 +113,7 @@ class CART(Tree):
 
     def _impurities(self) -> Floats:
         """Of each node, as the mean over the outputs."""
-        shares = self.tree_["values"]
+        shares = _flat.node_values(self.tree_)
         if not self._classes:
             return self.tree_["statistics"][:, 0]
         if self._impurity == "variance":
@@ -124,7 +124,7 @@ class CART(Tree):
 
     def _split_statistics(self) -> Mapping[str, Any]:
         decreases = _flat.impurity_decreases(self.tree_, self._impurity) / self.n_outputs_
-        return {"impurity": self._impurities(), "gain": decreases / self.tree_["weights"]}
+        return {"impurity": self._impurities(), "gain": decreases / _flat.node_weights(self.tree_)}
 
     def _key(self) -> int:
         is_random = self.splitter == "random" or self.max_features is not None

@@ -111,6 +111,10 @@ class CHAID(Tree):
                     f"{MOST_LEVELS:,}. Drop it if it identifies rows, or pool its rare levels."
                 )
 
+    def _case_weights(self) -> Floats:
+        weights = self.tree_["statistics"][:, 5]
+        return np.asarray(weights * (self.tree_["weights"][0] / weights[0]))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # SPSS's least sizes give a few hundred rows only a coarse tree.

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from bosket._columns import in_unit
-from bosket._schema import Column, title
+from bosket._schema import Column
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,17 @@ class Condition:
 
 def shown(value: Any) -> str:
     """A level, a label or a threshold on one line."""
-    text = f"{value:.15g}" if isinstance(value, float) else str(value)
-    return text if text.isprintable() and text else repr(text)
+    text = _shortest(value) if isinstance(value, float) else str(value)
+    is_plain = text.isprintable() and text == text.strip() and not set(text) & set(",{}")
+    return text if is_plain and text not in ("", "missing") else repr(text)
+
+
+def _shortest(value: float) -> str:
+    """Text that reads back as the value: as a float32, if the long form shows that it was one."""
+    text = repr(float(value))
+    if len(text) > 15 and 1e-30 < abs(value) < 2**24 and float(np.float32(value)) == value:
+        return str(np.float32(value))
+    return text.removesuffix(".0")
 
 
 def _listed(column: Column, levels: Iterable[int]) -> str:
@@ -83,7 +94,7 @@ def _of_levels(levels: frozenset[int], column: Column) -> str:
 
 def in_words(condition: Condition, column: Column) -> str:
     """The condition as part of a sentence, such as "3 < age <= 7"."""
-    name = shown(title(column))
+    name = shown(column["title"])
     if condition.levels is None and -math.inf < condition.low < condition.high < math.inf:
         above = predicate(replace(condition, low=-math.inf), column)
         return f"{shown(in_unit(condition.low, column['unit']))} < {name} {above}"

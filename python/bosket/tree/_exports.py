@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from bosket._columns import in_unit
-from bosket._schema import title
 from bosket._table import Table
 from bosket._typing import Floats
 from bosket.tree._conditions import Condition, predicate, shown
@@ -50,7 +49,7 @@ def to_dot(outline: Outline, max_depth: int | None) -> str:
             label = quoted(_summary(outline, visit.node))
             lines.append(f"  {visit.node} [label={label}, shape=box, style=filled];")
         else:
-            label = quoted(shown(title(outline.schema[outline.column(visit.node)])))
+            label = quoted(shown(outline.schema[outline.column(visit.node)]["title"]))
             lines.append(f"  {visit.node} [label={label}];")
         if visit.test:
             label = quoted(predicate(visit.test, outline.schema[visit.test.column]))
@@ -83,7 +82,7 @@ def _parts(outline: Outline, test: Condition) -> dict[str, Any]:
         parts["levels"] = [column["levels"][level] for level in sorted(test.levels)]
     for name, end in (("above", test.low), ("at_most", test.high)):
         if math.isfinite(end):
-            parts[name] = end if column["unit"] == "number" else in_unit(end, column["unit"])
+            parts[name] = end if column["unit"] == "number" else str(in_unit(end, column["unit"]))
     return parts | {"takes_missing": test.missing}
 
 
@@ -95,7 +94,7 @@ def rules(outline: Outline) -> Table:
     visits = [visit for visit in outline.walk() if visit.is_end]
     leaves = [visit.node for visit in visits]
     predictions = [outline.prediction(leaf) for leaf in leaves]
-    sizes = outline.tree["weights"][leaves]
+    sizes = outline.weights[leaves]
     columns = {
         "leaf": leaves,
         "prediction": predictions if np.ndim(predictions[0]) == 0 else _objects(predictions),
@@ -115,15 +114,17 @@ def gains(outline: Outline, place: int, sizes: Floats, hits: Floats) -> Table:
     sizes, hits = sizes[leaves], hits[leaves]
     total = hits.sum() or np.nan
     reached, found = np.cumsum(sizes) / sizes.sum(), np.cumsum(hits) / total
-    return Table(
-        {
-            "leaf": leaves,
-            "size": sizes,
-            "response": hits / sizes,
-            "lift": hits / sizes / (total / sizes.sum()),
-            "cumulative_size": reached,
-            "cumulative_gain": found,
-            "cumulative_lift": found / reached,
-            "rule": _objects([outline.rule(visit) for visit in visits]),
-        }
-    )
+    columns = {
+        "leaf": leaves,
+        "size": sizes,
+        "response": hits / sizes,
+        "lift": hits / sizes / (total / sizes.sum()),
+        "cumulative_size": reached,
+        "cumulative_response": np.cumsum(hits) / np.cumsum(sizes),
+        "cumulative_gain": found,
+        "cumulative_lift": found / reached,
+        "rule": _objects([outline.rule(visit) for visit in visits]),
+    }
+    # Shares of a total mean nothing if its parts differ in sign.
+    ratios = ("lift", "cumulative_gain", "cumulative_lift") if (hits < 0).any() else ()
+    return Table({name: values for name, values in columns.items() if name not in ratios})

@@ -26,11 +26,20 @@ class FlatTree(TypedDict):
 
     nodes: NDArray[Any]  # of type NODE
     missing: Integers  # the branch of a missing value
+    summary: Integers  # each node's row in the next two, which nodes that are alike share
     weights: Floats
-    values: Floats  # by node: the class shares or the means
+    values: Floats  # the class shares or the means
     statistics: Floats  # by node: what the method records
     step_starts: Integers  # one more than the nodes, or none if no node has steps
     steps: NDArray[Any]  # of type STEP
+
+
+def node_weights(tree: FlatTree) -> Floats:
+    return tree["weights"][tree["summary"]]
+
+
+def node_values(tree: FlatTree) -> Floats:
+    return tree["values"][tree["summary"]]
 
 
 def branch_counts(tree: FlatTree) -> Integers:
@@ -67,14 +76,14 @@ def impurity_decreases(tree: FlatTree, measure: str) -> Floats:
     class shares is Gini's index, and by relative entropy for "entropy" and "poisson".
     """
     above = parents(tree)[1:]
-    own, theirs = tree["values"][1:], tree["values"][above]
+    own, theirs = node_values(tree)[1:], node_values(tree)[above]
     if measure == "variance":
         distances = (own - theirs) ** 2
     else:
         logarithm = np.log2 if measure == "entropy" else np.log
         ratios = np.divide(own, theirs, out=np.ones_like(own), where=(own > 0) & (theirs > 0))
         distances = own * logarithm(ratios)
-    decreases = np.bincount(above, tree["weights"][1:] * distances.sum(axis=1), len(above) + 1)
+    decreases = np.bincount(above, node_weights(tree)[1:] * distances.sum(axis=1), len(above) + 1)
     return np.maximum(decreases, 0.0)
 
 

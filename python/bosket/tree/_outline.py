@@ -1,7 +1,7 @@
 """A fitted tree in the user's terms. Every export and the picture read it through this."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -32,6 +32,7 @@ class Visit:
 @dataclass(frozen=True)
 class Outline:
     tree: FlatTree
+    weights: Floats
     values: Floats
     schema: Schema
     classes: list[list[Any]]  # by output; none for a regressor
@@ -73,7 +74,7 @@ class Outline:
         return [label for labels in self.classes for label in labels]
 
     def weight(self, node: int) -> float:
-        return float(self.tree["weights"][node])
+        return float(self.weights[node])
 
     def column(self, node: int) -> int:
         return int(self.tree["nodes"]["column"][node])
@@ -106,8 +107,8 @@ class Outline:
     def confidence(self, node: int) -> float:
         return float(self.values[node, self.winners[node]].mean())
 
-    def tests(self, node: int) -> list[Condition]:
-        """The condition of each branch."""
+    def tests(self, node: int, branches: Iterable[int] | None = None) -> list[Condition]:
+        """The condition of each branch, or of some."""
         at, threshold = self.column(node), float(self.tree["nodes"]["threshold"][node])
         if math.isnan(threshold):
             begin, end = self.tree["step_starts"][node : node + 2]
@@ -120,7 +121,8 @@ class Outline:
             spans[branch].append((low, high))
             low = high
         missing = int(self.tree["missing"][node])
-        return [self._condition(at, each, branch == missing) for branch, each in enumerate(spans)]
+        branches = range(len(spans)) if branches is None else branches
+        return [self._condition(at, spans[branch], branch == missing) for branch in branches]
 
     def _condition(self, at: int, spans: list[tuple[float, float]], missing: bool) -> Condition:
         column = self.schema[at]

@@ -4,10 +4,10 @@ import datetime as dt
 import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from bosket._columns import in_unit
-from bosket._schema import title
 from bosket.tree._conditions import Condition
 from bosket.tree._flat import EVERY_BRANCH, depth
 from bosket.tree._outline import Outline, Visit
@@ -22,8 +22,8 @@ def literal(value: Any) -> str:
         return "TRUE" if value else "FALSE"
     if isinstance(value, int | Decimal):
         return str(value)
-    if isinstance(value, float):  # without an exponent it would be read as a decimal
-        return repr(value) if "e" in repr(value) else f"{value!r}e0"
+    if isinstance(value, float):
+        return _double(value)
     if isinstance(value, dt.timedelta):
         return f"INTERVAL '{value // dt.timedelta(microseconds=1)} microseconds'"
     if isinstance(value, bytes):
@@ -37,21 +37,41 @@ def _quoted(text: str, quote: str) -> str:
     return quote + text.replace(quote, 2 * quote) + quote
 
 
-def _sum(terms: list[str]) -> str:
+def _double(value: float) -> str:
+    """With an exponent, or it would be read as a decimal. A short form that lies nearly halfway to
+    the next float is spelled out, since SQLite rounds twice."""
+    text = repr(value)
+    if abs(Fraction(text) - Fraction(value)) > Fraction(math.ulp(value)) * 2 / 5:
+        return f"{value:.18e}"
+    return text if "e" in text else f"{text}e0"
+
+
+def _bounds(name: str, end: float, unit: str) -> tuple[str, str]:
+    """That a value is at most `end`, and that it is above."""
+    if unit in ("number", "date"):
+        # An integer would be cast to the type of a float32 column.
+        limit = literal(end if unit == "number" and abs(end) > 2**24 else in_unit(end, unit))
+        return f"{name} <= {limit}", f"{name} > {limit}"
+    # The next microsecond holds for nanoseconds too, and for text with or without decimals.
+    limit = literal(in_unit(math.floor(end) + 1, unit))
+    return f"{name} < {limit}", f"{name} >= {limit}"
+
+
+def _joined(operator: str, terms: list[str]) -> str:
     while len(terms) > _MOST_TERMS:
         starts = range(0, len(terms), _MOST_TERMS)
-        terms = [_sum(terms[start : start + _MOST_TERMS]) for start in starts]
-    return f"({' + '.join(terms) or '0e0'})"
+        terms = [f"({operator.join(terms[start : start + _MOST_TERMS])})" for start in starts]
+    return operator.join(terms)
 
 
 class _Writer:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.stride = max(math.ceil(depth(outline.tree) / _MOST_NESTED), 1)
-        self.names = [_quoted(title(column), '"') for column in outline.schema]
+        self.names = [_quoted(column["title"], '"') for column in outline.schema]
         self.shares_rows = bool((outline.tree["missing"] == EVERY_BRANCH).any())
         self.prefix = "bosket_"
-        while any(title(column).lower().startswith(self.prefix) for column in outline.schema):
+        while any(column["title"].lower().startswith(self.prefix) for column in outline.schema):
             self.prefix += "_"
 
     def among(self, name: str, at: int, levels: Iterable[int]) -> str:
@@ -61,35 +81,38 @@ class _Writer:
         return f"{name} = {values[0]}" if values else "FALSE"
 
     def test(self, condition: Condition, name: str) -> str:
-        column = self.outline.schema[condition.column]
+        """That the value is known, and meets the condition."""
         if condition.levels is not None:
-            if not condition.missing:
-                return self.among(name, condition.column, condition.levels)
-            others = set(range(len(column["levels"]))) - condition.levels
-            return f"({name} IS NULL OR NOT {self.among(name, condition.column, others)})"
-        if not condition.admits_values:
-            return f"{name} IS NULL" if condition.missing else "FALSE"
-        bounds = " AND ".join(
-            f"{name} {sign} {literal(in_unit(end, column['unit']))}"
-            for sign, end in ((">", condition.low), ("<=", condition.high))
-            if math.isfinite(end)
+            return self.among(name, condition.column, condition.levels)
+        unit = self.outline.schema[condition.column]["unit"]
+        ends = ((condition.low, 1), (condition.high, 0))
+        bounds = [_bounds(name, end, unit)[side] for end, side in ends if math.isfinite(end)]
+        return (
+            (" AND ".join(bounds) or f"{name} IS NOT NULL") if condition.admits_values else "FALSE"
         )
-        bounds = bounds or f"{name} IS NOT NULL"
-        return f"({name} IS NULL OR {bounds})" if condition.missing else bounds
+
+    def branches(self, node: int) -> list[tuple[int, list[str]]]:
+        """Each child with its test. The one for missing values comes last, and takes the rest."""
+        children, rest = self.outline.children(node), self.outline.tree["missing"][node]
+        tested = [branch for branch in range(len(children)) if branch != rest]
+        name = self.names[self.outline.column(node)]
+        pairs = zip(tested, self.outline.tests(node, tested), strict=True)
+        found = [(children[branch], [self.test(test, name)]) for branch, test in pairs]
+        return found if rest == EVERY_BRANCH else [*found, (children[rest], [])]
 
     def case(self, node: int, answer: Callable[[int], Any], indent: str = "") -> str:
         """The answer of the row's leaf; NULL for a row that is shared out on the way."""
         if self.outline.column(node) < 0:
             return literal(answer(node))
-        ends = [visit for visit in self.outline.walk(self.stride, node) if visit.is_end]
         lines = ["CASE"]
-        for visit in ends:
-            then = self.case(visit.node, answer, indent + "  ")
-            if visit is ends[-1] and not self.shares_rows:
-                lines.append(f"  ELSE {then}")
+        waiting: list[tuple[int, list[str], int]] = [(node, [], 0)]
+        while waiting:
+            below, tests, level = waiting.pop()
+            if level < self.stride and self.outline.column(below) >= 0:
+                waiting += [(at, tests + own, level + 1) for at, own in self.branches(below)[::-1]]
             else:
-                tests = (self.test(each, self.names[at]) for at, each in visit.path.items())
-                lines.append(f"  WHEN {' AND '.join(tests)} THEN {then}")
+                when = f"WHEN {_joined(' AND ', tests)} THEN" if tests else "ELSE"
+                lines.append(f"  {when} {self.case(below, answer, indent + '  ')}")
         return f"\n{indent}".join([*lines, "END"])
 
     def mixture(self, node: int, place: int) -> str | None:
@@ -103,7 +126,7 @@ class _Writer:
             factors[visit.node] = factors[visit.parent] + self.factor(visit)
             if visit.is_end and (below := self.mixture(visit.node, place)):
                 terms.append(" * ".join([*factors[visit.node], below]))
-        return _sum(terms) if terms else None
+        return f"({_joined(' + ', terms)})" if terms else None
 
     def factor(self, visit: Visit) -> list[str]:
         if visit.test is None:
@@ -129,11 +152,12 @@ class _Writer:
     def shared_class(self) -> str:
         classes, slack = self.outline.classes[0], literal(self.outline.slack)
         names = [f"{self.prefix}p{place}" for place in range(len(classes))]
-        # Had an earlier class been within the slack of the largest, it would have been taken.
+        # A class that was passed over lies below a later one, so the largest is still to come.
         choices = []
-        for name, label in zip(names, classes, strict=True):
-            leads = (f"{name} >= {other} - {slack}" for other in names if other != name)
-            choices.append(f"  WHEN {' AND '.join(leads)} THEN {literal(label)}")
+        for place, label in enumerate(classes):
+            leads = [f"{names[place]} >= {other} - {slack}" for other in names[place + 1 :]]
+            when = f"WHEN {_joined(' AND ', leads)} THEN" if leads else "ELSE"
+            choices.append(f"  {when} {literal(label)}")
         shares = [f"{self.mixture(0, at) or '0e0'} AS {name}" for at, name in enumerate(names)]
         inner = "SELECT " + ",\n".join(shares) + f"\nFROM {self.known_values()}"
         return "\n".join(["(SELECT CASE", *choices, f"END FROM ({inner}) AS {self.prefix}shares)"])

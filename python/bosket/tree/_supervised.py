@@ -14,6 +14,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from bosket import _core
 from bosket._estimator import Estimator, needs_fit
+from bosket._memory import require_memory
 from bosket._schema import Schema, read_like, read_table
 from bosket._typing import Data, Floats, Rows
 from bosket._validation import read_weights, sparse_view
@@ -37,6 +38,13 @@ class Training:
 
     @cached_property
     def ranked(self) -> _core.RankedTable:
+        table = self._rank()
+        width, values = self.target.width, table.most_values
+        purpose = f"Counting {width:,} classes for each of a column's {values:,} values"
+        require_memory(10.0 * width * values, purpose, "Round the column, or pool rare classes.")
+        return table
+
+    def _rank(self) -> _core.RankedTable:
         if sparse.issparse(self.rows):
             return _core.RankedTable(sparse_view(self.rows.T.tocsr()))
         levels = [len(column["levels"]) for column in self.schema]
@@ -74,13 +82,23 @@ class Supervised(Estimator):
     def _target_of(self, outputs: NDArray[Any]) -> Target:
         raise NotImplementedError
 
+    @needs_fit
+    def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
+        """The accuracy, or R squared, on the rows that have a target."""
+        predicted = self.predict(X)
+        target = self._read_target(y, len(predicted))
+        weights = read_weights(sample_weight, len(predicted))
+        return target.score(predicted, ~target.missing * (1.0 if weights is None else weights))
+
     def _read_table(self, X: Data) -> tuple[Rows, Schema]:
         return read_table(X, self.categorical_features, self, accept_sparse=self._takes_sparse)
 
     def _read_target(self, y: Data, n_rows: int) -> Target:
         owner, several = type(self).__name__, self._takes_several_outputs
         target = self._target_of(read_outputs(y, n_rows, owner, several=several))
-        if target.missing.all() if self._drops_unlabelled_rows else target.missing.any():
+        if target.missing.all():
+            raise ValueError("Input y contains NaN or another missing value in every row.")
+        if target.missing.any() and not self._drops_unlabelled_rows:
             raise ValueError(
                 f"Input y contains NaN or another missing value in row {target.missing.argmax()}. "
                 "Drop the rows without a target."
@@ -120,6 +138,8 @@ class Supervised(Estimator):
 
 
 class Classifier(ClassifierMixin, Supervised):
+    score = Supervised.score
+
     classes_: Any
     n_classes_: Any
 
@@ -172,6 +192,8 @@ class Classifier(ClassifierMixin, Supervised):
 
 
 class Regressor(RegressorMixin, Supervised):
+    score = Supervised.score
+
     @needs_fit
     def predict(self, X: Data) -> Floats:
         """The predicted value of each row; a column for each output if there are several."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -32,6 +33,40 @@ class Target:
         first = sum(map(len, self.classes[:output]))
         return np.asarray(self.classes[output][self.values[:, output] - first])
 
+    def score(self, predicted: NDArray[Any], weights: NDArray[Any]) -> float:
+        """The share of rows with every class right, or the mean over the outputs of R squared."""
+        predicted = predicted.reshape(len(predicted), -1)
+        if predicted.shape != self.values.shape:
+            raise ValueError(f"y has {self.values.shape[1]} outputs, not {predicted.shape[1]}.")
+        if self.classes:
+            given, found = self.classes[0][0], predicted[0, 0]
+            if isinstance(given, str) != isinstance(found, str):
+                raise ValueError(
+                    f"y holds labels like {given!r}, and the model's are like {found!r}."
+                )
+            right = [self.labels(at) == column for at, column in enumerate(predicted.T)]
+            return float(np.average(np.all(right, axis=0), weights=weights))
+        errors = weights @ (self.values - predicted) ** 2
+        spreads = weights @ (self.values - np.average(self.values, 0, weights)) ** 2
+        return float(
+            np.mean(1 - np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0))
+        )
+
+
+def plain_labels(classes: NDArray[Any]) -> list[Any]:
+    """As Python's values. NumPy would turn times in nanoseconds into integers."""
+    kind = classes.dtype.kind
+    is_fine = kind in "mM" and np.datetime_data(classes.dtype)[0] == "ns"
+    return list((classes.astype(f"{kind}8[us]") if is_fine else classes).tolist())
+
+
+def _as_array(y: Data) -> NDArray[Any]:
+    """Integers with gaps stay integers, which a conversion to floats would merge."""
+    series = nw.from_native(y, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and not series.dtype.is_float() and series.null_count():
+        return np.fromiter(series.to_list(), object, len(series))
+    return np.asarray(y)
+
 
 def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[Any]:
     """y as an array of rows by outputs."""
@@ -39,7 +74,7 @@ def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise ValueError("y must be dense, but a sparse matrix was passed. Use y.toarray().")
-    outputs = np.asarray(y)
+    outputs = _as_array(y)
     if outputs.dtype.kind in "US" and isinstance(y, list | tuple):
         mixed = np.asarray(y, dtype=object)  # NaN or numbers beside text have been made text
         outputs = outputs if (mixed == outputs).all() else mixed

@@ -17,6 +17,7 @@ from bosket.tree import _exports, _flat, _sql
 from bosket.tree._flat import FlatTree
 from bosket.tree._outline import Outline
 from bosket.tree._supervised import Supervised, Training, native_rows
+from bosket.tree._target import plain_labels
 
 MAX_DEPTH = NONE | integer(1)
 TREE_RULES: Mapping[str, Rule] = {
@@ -117,7 +118,7 @@ class Tree(Supervised):
         outline = self._outline().of_output(output)
         place = outline.place_of(target)
         if X is None and y is None:
-            sizes = self.tree_["weights"]
+            sizes = self._case_weights()
             return _exports.gains(outline, place, sizes, sizes * outline.values[:, place])
         if X is None or y is None:
             raise ValueError("gains needs both X and y, or neither.")
@@ -127,15 +128,26 @@ class Tree(Supervised):
         weights = np.where(truth.missing, 0.0, 1.0 if given is None else given)
         response = truth.labels(output)
         if outline.classes:
-            if not set(truth.classes[output].tolist()) & set(outline.classes[0]):
+            labels = plain_labels(truth.classes[output])
+            if not set(labels) & set(outline.classes[0]):
                 raise ValueError("y holds none of the classes that the tree was fitted on.")
-            response = np.array([each == outline.classes[0][place] for each in response.tolist()])
-        arrivals = self._arrivals(rows).T
-        return _exports.gains(outline, place, arrivals @ weights, arrivals @ (weights * response))
+            wanted = truth.classes[output][[each == outline.classes[0][place] for each in labels]]
+            response = np.isin(response, wanted)
+        amounts, totals = (
+            np.column_stack([weights, weights * response]),
+            np.zeros((len(outline.weights), 2)),
+        )
+        # A row that is shared out may reach every leaf.
+        shared = _flat.EVERY_BRANCH in self.tree_["missing"]
+        block = 2**22 // len(totals) + 1 if shared else len(amounts)
+        for first in range(0, len(amounts), block):
+            totals += self._arrivals(rows[first : first + block]).T @ amounts[first : first + block]
+        return _exports.gains(outline, place, *totals.T)
 
     def _outline(self) -> Outline:
-        classes = [labels.tolist() for labels in self._classes]
-        return Outline(self.tree_, self.tree_["values"], self.schema_, classes, self._tie_slack)
+        weights, values = _flat.node_weights(self.tree_), _flat.node_values(self.tree_)
+        classes = [*map(plain_labels, self._classes)]
+        return Outline(self.tree_, weights, values, self.schema_, classes, self._tie_slack)
 
     # What a method supplies.
 
@@ -153,6 +165,10 @@ class Tree(Supervised):
 
     def _weigh(self, training: Training, weights: Floats | None) -> Floats | None:
         return weights
+
+    def _case_weights(self) -> Floats:
+        """For each node, the weight by which its values were formed."""
+        return _flat.node_weights(self.tree_)
 
     def _key(self) -> int:
         return 0
