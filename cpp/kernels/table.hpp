@@ -13,6 +13,7 @@
 #include "kernels/rows.hpp"
 #include "kernels/split.hpp"
 #include "kernels/swap_screen.hpp"
+#include "kernels/tally.hpp"
 
 namespace bosket {
 
@@ -30,6 +31,8 @@ struct Kernels {
 
   BOSKET_KERNEL(bound_points);
   BOSKET_KERNEL(split_points);
+
+  BOSKET_KERNEL(tally);
 
   BOSKET_KERNEL(near_box);
   BOSKET_KERNEL(kth_in_leaf);

@@ -7,10 +7,25 @@ from bosket import metrics, reference
 from bosket._config import __version__, show_config
 from bosket._crosscheck import crosscheck
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
+from bosket.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    BaggingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
 from bosket.model import SOM, GaussianMixture
 from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
 from bosket.spectral import SpectralClustering
+from bosket.tree import (
+    C45Classifier,
+    CHAIDClassifier,
+    CHAIDRegressor,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+)
 
 __all__ = [
     "CLARA",
@@ -18,18 +33,30 @@ __all__ = [
     "HDBSCAN",
     "OPTICS",
     "SOM",
+    "AdaBoostClassifier",
     "AgglomerativeClustering",
+    "BaggingClassifier",
+    "BaggingRegressor",
     "Birch",
+    "C45Classifier",
+    "CHAIDClassifier",
+    "CHAIDRegressor",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "DivisiveClustering",
     "GaussianMixture",
+    "ID3Classifier",
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "SpectralClustering",
     "__version__",
     "crosscheck",
     "linkage",
     "metrics",
+    "plot",
     "reference",
     "show_config",
 ]

@@ -1,10 +1,11 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bosket._typing import Floats, Integers, Reals
+from bosket.tree._flat import FlatTree
 
 # Run time
 
@@ -197,3 +198,95 @@ def lowest_spectrum(
     tolerance: float,
     max_iter: int,
 ) -> tuple[Floats, Floats, int, bool]: ...
+
+# Trees
+
+class RankedTable:
+    most_values: int
+    @overload
+    def __init__(self, rows: Reals, levels: list[int], nominal: list[bool]) -> None: ...
+    @overload
+    def __init__(self, transposed: SparseRows) -> None: ...
+
+class Learner:
+    def grow(
+        self, table: RankedTable, target: NDArray[Any], width: int, weights: Floats | None, key: int
+    ) -> FlatTree: ...
+
+def id3(max_depth: int, bins: int) -> Learner: ...
+def c45(
+    max_depth: int,
+    min_leaf_weight: float,
+    prune: bool,
+    raise_subtrees: bool,
+    confidence: float,
+    quantile: float,
+) -> Learner: ...
+def chaid(
+    max_depth: int,
+    min_split_weight: float,
+    min_leaf_weight: float,
+    alpha_merge: float,
+    alpha_split: float,
+    exhaustive: bool,
+    likelihood_ratio: bool,
+    bins: int,
+    case_weights: Floats | None,
+) -> Learner: ...
+def cart(
+    criterion: str,
+    random_cuts: bool,
+    max_depth: int,
+    min_split_rows: int,
+    min_leaf_rows: int,
+    min_leaf_share: float,
+    columns_drawn: int,
+    max_leaves: int,
+    min_decrease: float,
+    ccp_alpha: float,
+    category_penalty: float,
+) -> Learner: ...
+
+class Predictor:
+    def __init__(self, trees: list[FlatTree], columns: int) -> None: ...
+    def sum_answers(
+        self,
+        rows: Reals | SparseRows,
+        chosen: Integers | None,
+        weights: Floats | None,
+        classes: list[int],
+        slack: float,
+    ) -> Floats: ...
+    def leaves(self, rows: Reals | SparseRows) -> Integers: ...
+    def arrivals(self, rows: Reals | SparseRows) -> tuple[Floats, Integers, Integers]: ...
+
+# Ensembles
+
+class Bags:
+    def __init__(
+        self, key: int, rows: int, draws: int, replace: bool, weights: Floats | None
+    ) -> None: ...
+    def rows_of(self, member: int) -> Integers: ...
+    def shuffle(self, member: int, count: int) -> Integers: ...
+    def columns_of(self, member: int, columns: int, count: int, replace: bool) -> Integers: ...
+    def grow(
+        self,
+        learner: Learner,
+        table: RankedTable,
+        target: NDArray[Any],
+        width: int,
+        first_member: int,
+        members: int,
+        columns: Integers,
+        factors: Floats | None,
+        balance: bool,
+    ) -> list[FlatTree]: ...
+    def permutation_losses(
+        self,
+        forest: Predictor,
+        first_member: int,
+        rows: Reals | SparseRows,
+        target: NDArray[Any],
+        classes: list[int],
+        slack: float,
+    ) -> Floats: ...

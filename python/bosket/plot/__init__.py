@@ -6,6 +6,7 @@ from bosket.plot._eigenvalues import eigenvalues
 from bosket.plot._mixture import mixture
 from bosket.plot._reachability import reachability
 from bosket.plot._som import u_matrix
+from bosket.plot._tree import tree
 
 __all__ = [
     "clusters",
@@ -13,5 +14,6 @@ __all__ = [
     "eigenvalues",
     "mixture",
     "reachability",
+    "tree",
     "u_matrix",
 ]
