@@ -1,5 +1,6 @@
 #include "bindings/runtime.hpp"
 #include "metric/dense.hpp"
+#include "metric/gower.hpp"
 #include "metric/pairwise.hpp"
 #include "metric/precomputed.hpp"
 #include "metric/sparse.hpp"
@@ -56,6 +57,17 @@ SparseRows sparse_rows_of(const Array<std::int64_t>& starts, const Array<std::in
   return {starts.data(), indices.data(), reals_of(values), starts.size() - 1, columns};
 }
 
+std::unique_ptr<Metric> gower_metric(const py::array& table, const Array<double>& weights,
+                                     const Array<double>& ranges, const Array<bool>& asymmetric,
+                                     bool lenient) {
+  const DenseRows rows = dense_rows_of(table);
+  std::vector<GowerColumn> columns;
+  for (Index at = 0; at < rows.columns; ++at) {
+    columns.push_back({weights.at(at), ranges.at(at), asymmetric.at(at)});
+  }
+  return std::make_unique<GowerMetric>(rows, std::move(columns), lenient);
+}
+
 py::array distances(const Metric& rows, const Metric& columns) {
   require(rows.accepts(columns), "The two sets of rows do not match.");
   Array<double> out({rows.size(), columns.size()});
@@ -104,6 +116,8 @@ void bind_metric(py::module_& module) {
         return std::make_unique<CondensedMetric>(reals_of(distances), rows);
       },
       "distances"_a, "rows"_a, py::keep_alive<0, 1>());
+  module.def("gower_metric", gower_metric, "table"_a, "weights"_a, "ranges"_a, "asymmetric"_a,
+             "lenient"_a, py::keep_alive<0, 1>());
   module.def(
       "callable_metric",
       [](py::list rows, py::function function) -> Owned {

@@ -7,6 +7,7 @@ void bind_metric(pybind11::module_& module);
 void bind_neighbors(pybind11::module_& module);
 void bind_density(pybind11::module_& module);
 void bind_hierarchy(pybind11::module_& module);
+void bind_validity(pybind11::module_& module);
 void bind_partition(pybind11::module_& module);
 void bind_mixture(pybind11::module_& module);
 void bind_medoids(pybind11::module_& module);
@@ -23,6 +24,7 @@ PYBIND11_MODULE(_core, module) {
   bosket::bind_neighbors(module);
   bosket::bind_density(module);
   bosket::bind_hierarchy(module);
+  bosket::bind_validity(module);
   bosket::bind_partition(module);
   bosket::bind_mixture(module);
   bosket::bind_medoids(module);

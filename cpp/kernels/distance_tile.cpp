@@ -11,6 +11,7 @@ using Doubles = Vec<double>;
 
 template <Fold fold>
 Doubles step(Doubles total, Doubles a, Doubles b) {
+  if constexpr (fold == Fold::fused_euclidean) return multiply_add(b - a, b - a, total);
   if constexpr (fold == Fold::manhattan) return total + abs(a - b);
   if constexpr (fold == Fold::chebyshev) return max(total, abs(a - b));
   if constexpr (fold == Fold::hamming) return a != b ? total + 1.0 : total;
@@ -20,7 +21,7 @@ Doubles step(Doubles total, Doubles a, Doubles b) {
 
 template <Fold fold>
 Doubles finish(const FoldTile& tile, Doubles total, Index row, Index column) {
-  if constexpr (fold == Fold::euclidean) return sqrt(total);
+  if constexpr (fold == Fold::euclidean || fold == Fold::fused_euclidean) return sqrt(total);
   if constexpr (fold == Fold::hamming) return total / static_cast<double>(tile.dimensions);
   if constexpr (fold == Fold::cosine) {
     const Doubles squared =
@@ -66,6 +67,8 @@ void fold_tile(const FoldTile& tile) {
       return fold_all<Fold::sqeuclidean>(tile);
     case Fold::euclidean:
       return fold_all<Fold::euclidean>(tile);
+    case Fold::fused_euclidean:
+      return fold_all<Fold::fused_euclidean>(tile);
     case Fold::manhattan:
       return fold_all<Fold::manhattan>(tile);
     case Fold::chebyshev:

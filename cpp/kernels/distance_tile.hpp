@@ -17,7 +17,18 @@ struct Panel {
   const T* coordinate(Index dimension) const { return data + dimension * stride; }
 };
 
-enum class Fold { sqeuclidean, euclidean, manhattan, chebyshev, hamming, dot, cosine };
+// `fused_euclidean` is the exception: as accurate and nearly twice as fast, but with other last
+// bits.
+enum class Fold {
+  sqeuclidean,
+  euclidean,
+  fused_euclidean,
+  manhattan,
+  chebyshev,
+  hamming,
+  dot,
+  cosine
+};
 
 struct FoldTile {
   Fold fold;

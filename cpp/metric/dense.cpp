@@ -8,10 +8,10 @@
 namespace bosket {
 namespace {
 
-kernel::Fold fold_for(Distance kind) {
+kernel::Fold fold_for(Distance kind, bool for_sums) {
   switch (kind) {
     case Distance::euclidean:
-      return kernel::Fold::euclidean;
+      return for_sums ? kernel::Fold::fused_euclidean : kernel::Fold::euclidean;
     case Distance::manhattan:
       return kernel::Fold::manhattan;
     case Distance::chebyshev:
@@ -97,7 +97,7 @@ void DenseMetric::tile(const Tile& tile) const {
     if (!squares_.empty()) {
       std::ranges::transform(part, row_squares, [&](RowId row) { return squares_[row]; });
     }
-    kernels().fold_tile({.fold = fold_for(formula_.kind),
+    kernels().fold_tile({.fold = fold_for(formula_.kind, tile.for_sums),
                          .dimensions = dimensions,
                          .rows = rows,
                          .row_count = std::ssize(part),

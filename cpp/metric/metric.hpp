@@ -22,6 +22,8 @@ struct Tile {
   Index stride;
   // Optional, one for each of `rows`. A distance above its limit may be given as infinity.
   const double* limits = nullptr;
+  // Whether the last bits are free, as they are where distances are only added up.
+  bool for_sums = false;
 
   // Writes distance(row, column) for each pair.
   template <class Function>

@@ -7,35 +7,11 @@ namespace bosket {
 namespace {
 
 // Without an embedding nothing can be pruned, and Prim's algorithm measures each pair just once.
-SpanningTree prim(const Metric& metric, Reachability reachability) {
-  SpanningTree tree{.core_distances = core_distances(metric, reachability.min_samples)};
-  const auto core = [&](RowId row) { return reachability.alpha * tree.core_distances[row]; };
-  Buffer<RowId> outside = row_range(1, metric.size());
-  Edges links(outside.size(), no_edge);  // the lightest from each of those into the tree
-
-  Stage stage("spanning tree", std::ssize(outside));
-  for (RowId newest = 0; !outside.empty(); stage.advance()) {
-    using Choice = std::pair<Edge, Index>;
-    const auto relax = [&](Index at, std::span<const double> distances) {
-      Choice best{no_edge, 0};
-      for (const double distance : distances) {
-        const double weight = std::max({distance, core(newest), core(outside[at])});
-        if (weight <= links[at].weight) {
-          links[at] = std::min(links[at], Edge::between(newest, outside[at], weight));
-        }
-        if (links[at].weight <= best.first.weight) best = std::min(best, Choice{links[at], at});
-        ++at;
-      }
-      return best;
-    };
-    const auto [edge, at] = sweep(metric, newest, outside, Choice{no_edge, 0}, relax);
-    tree.edges.push_back(edge);
-    newest = outside[at];
-    // Kept in order, so that a precomputed matrix is read in order.
-    outside.erase(outside.begin() + at);
-    links.erase(links.begin() + at);
-  }
-  return tree;
+SpanningTree through_all_pairs(const Metric& metric, Reachability reachability) {
+  const Buffer<double> cores = core_distances(metric, reachability.min_samples);
+  Buffer<double> scaled = cores;
+  for (double& core : scaled) core *= reachability.alpha;
+  return {prim(metric, row_range(0, metric.size()), scaled), cores};
 }
 
 SpanningTree through_distinct_points(const Metric& metric, Reachability reachability) {
@@ -69,7 +45,7 @@ SpanningTree through_distinct_points(const Metric& metric, Reachability reachabi
 
 SpanningTree spanning_tree(const Metric& metric, Reachability reachability) {
   SpanningTree tree = metric.embedding() ? through_distinct_points(metric, reachability)
-                                         : prim(metric, reachability);
+                                         : through_all_pairs(metric, reachability);
   sort_edges(tree.edges);
   return tree;
 }
@@ -88,6 +64,36 @@ SpanningTree spanning_tree(const SparseRows& graph, Reachability reachability) {
   });
   for (RowId row = 1; row < graph.rows; ++row) stored.push_back({infinity, 0, row});
   tree.edges = kruskal(graph.rows, std::move(stored));
+  return tree;
+}
+
+Edges prim(const Metric& metric, RowIds rows, std::span<const double> cores) {
+  Edges tree;
+  Buffer<RowId> outside(rows.begin() + 1, rows.end());
+  Edges links(outside.size(), no_edge);  // the lightest from each of those into the tree
+
+  Stage stage("spanning tree", std::ssize(outside));
+  for (RowId newest = rows[0]; !outside.empty(); stage.advance()) {
+    using Choice = std::pair<Edge, Index>;
+    const auto relax = [&](Index at, std::span<const double> distances) {
+      Choice best{no_edge, 0};
+      for (const double distance : distances) {
+        const double weight = std::max({distance, cores[newest], cores[outside[at]]});
+        if (weight <= links[at].weight) {
+          links[at] = std::min(links[at], Edge::between(newest, outside[at], weight));
+        }
+        if (links[at].weight <= best.first.weight) best = std::min(best, Choice{links[at], at});
+        ++at;
+      }
+      return best;
+    };
+    const auto [edge, at] = sweep(metric, newest, outside, Choice{no_edge, 0}, relax);
+    tree.push_back(edge);
+    newest = outside[at];
+    // Kept in order, so that a precomputed matrix is read in order.
+    outside.erase(outside.begin() + at);
+    links.erase(links.begin() + at);
+  }
   return tree;
 }
 

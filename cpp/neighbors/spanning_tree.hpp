@@ -27,6 +27,9 @@ SpanningTree spanning_tree(const Metric& metric, Reachability reachability);
 // The same on a sparse matrix of distances. Parts that it leaves apart are joined at infinity.
 SpanningTree spanning_tree(const SparseRows& graph, Reachability reachability);
 
+// The tree of some rows with given core distances, which go by row, in quadratic time. Not sorted.
+Edges prim(const Metric& metric, RowIds rows, std::span<const double> cores);
+
 // The sorted spanning tree, or forest, of the given edges.
 Edges kruskal(Index rows, Edges edges);
 

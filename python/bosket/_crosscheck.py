@@ -141,9 +141,8 @@ def _sample(twin: Any, X: Data, n_rows: int, count: int) -> tuple[Integers, str]
     random = np.random.default_rng(0)
     if not twin._needs_neighborhood:
         return np.sort(random.choice(n_rows, count, replace=False)), "a random sample"
-    distance: Distance = twin._distance
-    rows = distance.read(X, finite=False)
-    finite = np.flatnonzero(finite_rows(rows))
+    distance, rows = Distance.for_estimator(twin).fitted_to(X, finite=False)
+    finite = np.arange(n_rows) if distance.gower else np.flatnonzero(finite_rows(rows))
     middle = rows[[random.choice(finite)]]
     if distance.precomputed:
         from_middle = distances(distance, middle, rows)

@@ -1,7 +1,5 @@
 """`predict` for clusterers that have no centres."""
 
-from abc import ABC, abstractmethod
-
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClusterMixin
@@ -13,17 +11,17 @@ from bosket._typing import Data, Floats, Integers, Rows
 from bosket.metrics._distance import Distance
 
 
-class NearestRowClusterer(ClusterMixin, Estimator, ABC):
+class NearestRowClusterer(ClusterMixin, Estimator):
     """A new row takes the label of the nearest training row.
 
-    A subclass gives its `_distance`, and calls `_keep_rows` in `fit`.
+    A subclass calls `_keep_rows` in `fit`.
     """
 
     labels_: Integers
 
     @property
-    @abstractmethod
-    def _distance(self) -> Distance: ...
+    def _distance(self) -> Distance:
+        return Distance.for_estimator(self)
 
     @needs_fit
     def predict(self, X: Data) -> Integers:

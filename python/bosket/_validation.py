@@ -97,7 +97,10 @@ def _check_convertible(values: NDArray[Any], column: object, name: str) -> None:
     try:
         numbers = values.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise type(error)(f"{where} does not hold numbers ({error}). Drop or encode it.") from None
+        raise type(error)(
+            f"{where} does not hold numbers ({error}). Drop or encode it, or use a method that "
+            "takes metric='gower', such as KMedoids."
+        ) from None
     if _has_long_integers(values) and len(np.unique(numbers)) < len(np.unique(values)):
         raise ValueError(
             f"{where} has integers so large that float64 cannot tell them all apart. Subtract "

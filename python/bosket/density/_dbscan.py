@@ -127,7 +127,7 @@ class DBSCAN(ClusterMixin, Estimator):
 
     @property
     def _distance(self) -> Distance:
-        return Distance.of(self.metric, self.p, self.metric_params)
+        return Distance.for_estimator(self)
 
     def _cluster(self, rows: Rows, weights: Floats | None) -> tuple[Integers, Integers]:
         """The labels and the core rows."""

@@ -13,7 +13,7 @@ from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, Rule, integer, one_o
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket._validation import as_dense, stored_values
 from bosket.hierarchy._model import HierarchyModel, merges_up_to
-from bosket.metrics._distance import METRIC, Distance, MetricLike
+from bosket.metrics._distance import METRIC, MetricLike
 
 INFINITE, MISSING = -2, -3
 
@@ -129,6 +129,8 @@ class HDBSCAN(NearestRowClusterer):
         """Find the clusters of X; y is ignored."""
         if self.store_centers and self._distance.precomputed:
             raise ValueError("store_centers needs the rows themselves, not precomputed distances.")
+        if self.store_centers in ("centroid", "both") and self._distance.gower:
+            raise ValueError("Mixed rows have no centroid. Use store_centers='medoid'.")
         rows, flags = self._set_aside(self._distance.read(X, self, finite=False))
         min_samples = self.min_samples or self.min_cluster_size
         if rows.shape[0] < max(min_samples, 2):
@@ -176,14 +178,10 @@ class HDBSCAN(NearestRowClusterer):
         labels = np.where(large, np.cumsum(large) - 1, -1)[groups]
         return _among(np.where(self.labels_ < -1, self.labels_, 0), labels, INFINITE, MISSING)
 
-    @property
-    def _distance(self) -> Distance:
-        return Distance.of(self.metric, params=self.metric_params)
-
     def _set_aside(self, rows: Rows) -> tuple[Rows, Integers]:
         """The finite rows; and for every row 0, INFINITE or MISSING."""
         flags = np.zeros(rows.shape[0], np.intp)
-        if np.isfinite(_core.largest_magnitude(stored_values(rows))):
+        if self._distance.gower or np.isfinite(_core.largest_magnitude(stored_values(rows))):
             return rows, flags
         self._distance.check_directions(rows)  # while the rows still have their numbers
         flags[(abs(rows) == np.inf).nonzero()[0]] = INFINITE

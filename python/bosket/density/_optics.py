@@ -10,7 +10,7 @@ from bosket._memory import memory_limit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, DICT, MEMORY, N_JOBS, NONE, Rule, integer, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket.metrics._distance import EXPONENT, METRIC, Distance, MetricLike
+from bosket.metrics._distance import EXPONENT, METRIC, MetricLike
 
 _SIZE = integer(2) | real(0, 1, ends="[]")
 _EPS = real(0, ends="[]")
@@ -174,10 +174,6 @@ class OPTICS(NearestRowClusterer):
         nearest, distances = self._nearest(self._read_new(X))
         labels = self.labels_[nearest]
         return np.where(distances <= self._reaches[labels], labels, -1)
-
-    @property
-    def _distance(self) -> Distance:
-        return Distance.of(self.metric, self.p, self.metric_params)
 
     def _order(self, rows: Rows, min_samples: int) -> tuple[Integers, Floats, Floats, Integers]:
         # An edge takes about 50 bytes.

@@ -75,7 +75,7 @@ def read_observations(y: Data, method: str, metric: MetricLike) -> tuple[Distanc
     distance = Distance.of(metric)
     if not distance.precomputed:
         check_geometry(distance, method)
-    rows = distance.read(y, name="y")
+    distance, rows = distance.fitted_to(y, name="y")
     check_two_rows(rows.shape[0])
     if not distance.precomputed and _looks_like_distances(rows):
         warnings.warn(

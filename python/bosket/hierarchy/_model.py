@@ -12,7 +12,7 @@ from bosket._parameters import N_JOBS, NONE, Rule, integer, real
 from bosket._typing import Floats, Integers, Rows
 from bosket._validation import check_cluster_count
 from bosket.hierarchy._linkage import check_two_rows
-from bosket.metrics._distance import METRIC, Distance, MetricLike
+from bosket.metrics._distance import METRIC, MetricLike
 
 
 def merges_up_to(linkage_matrix: Floats, height: float) -> int:
@@ -48,10 +48,6 @@ class HierarchyModel(NearestRowClusterer):
             raise ValueError("Give either n_clusters or height.")
         check_cluster_count(n_clusters, n_rows)
         return self._cut(self.linkage_matrix_, n_rows - n_clusters)
-
-    @property
-    def _distance(self) -> Distance:
-        return Distance.of(self.metric)
 
     def _check_level(self, rows: Rows) -> None:
         check_two_rows(rows.shape[0])

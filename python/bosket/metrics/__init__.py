@@ -1,5 +1,49 @@
-"""Distances between rows."""
+"""Distances between rows, and indices of how good a clustering is."""
 
+from bosket.metrics._external import (
+    adjusted_mutual_info_score,
+    adjusted_rand_score,
+    completeness_score,
+    contingency_matrix,
+    fowlkes_mallows_score,
+    homogeneity_score,
+    mutual_info_score,
+    normalized_mutual_info_score,
+    rand_score,
+    v_measure_score,
+)
+from bosket.metrics._internal import (
+    calinski_harabasz_score,
+    category_utility,
+    davies_bouldin_score,
+    dbcv_score,
+    dunn_score,
+    silhouette_samples,
+    silhouette_score,
+    sum_of_squares,
+    xie_beni_score,
+)
 from bosket.metrics._pairwise import pairwise_distances
 
-__all__ = ["pairwise_distances"]
+__all__ = [
+    "adjusted_mutual_info_score",
+    "adjusted_rand_score",
+    "calinski_harabasz_score",
+    "category_utility",
+    "completeness_score",
+    "contingency_matrix",
+    "davies_bouldin_score",
+    "dbcv_score",
+    "dunn_score",
+    "fowlkes_mallows_score",
+    "homogeneity_score",
+    "mutual_info_score",
+    "normalized_mutual_info_score",
+    "pairwise_distances",
+    "rand_score",
+    "silhouette_samples",
+    "silhouette_score",
+    "sum_of_squares",
+    "v_measure_score",
+    "xie_beni_score",
+]

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,15 +11,16 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from bosket import _core
-from bosket._parameters import CALLABLE, one_of, real
+from bosket._parameters import CALLABLE, instance, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket._validation import locate, read_rows, sparse_view, stored_values
+from bosket.metrics._gower import Gower, GowerState, check_common_columns, fit_gower, read_new_rows
 
-MetricLike: TypeAlias = str | Callable[..., float]
+MetricLike: TypeAlias = str | Callable[..., float] | Gower
 
 _NAMES = (
     *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "jaccard"),
-    *("hamming", "haversine", "geographic", "precomputed"),
+    *("hamming", "haversine", "geographic", "gower", "precomputed"),
 )
 _ALIASES = {
     "l2": "euclidean",
@@ -30,7 +31,7 @@ _ALIASES = {
 }
 _NAMED_EXPONENTS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 
-METRIC = one_of(*_NAMES, *_ALIASES) | CALLABLE
+METRIC = one_of(*_NAMES, *_ALIASES) | instance("a Gower", Gower) | CALLABLE
 EXPONENT = real(0, ends="(]")
 
 
@@ -41,6 +42,8 @@ class Distance:
     name: str
     p: float = 2.0
     function: Callable[..., float] | None = None
+    gower: Gower | None = None
+    gower_state: GowerState | None = field(default=None, compare=False)
 
     @classmethod
     def of(
@@ -53,7 +56,7 @@ class Distance:
             return cls(
                 "callable", function=functools.partial(metric, **params) if params else metric
             )
-        name = _ALIASES.get(metric, metric)
+        name = "gower" if isinstance(metric, Gower) else _ALIASES.get(metric, metric)
         p = params.pop("p", 2 if p is None else p) if name == "minkowski" else 2
         if params:
             raise ValueError(
@@ -63,7 +66,18 @@ class Distance:
         EXPONENT.check("p", p)
         if name == "minkowski" and p in _NAMED_EXPONENTS:
             return cls(_NAMED_EXPONENTS[p])
+        if name == "gower":
+            return cls(name, gower=metric if isinstance(metric, Gower) else Gower())
         return cls(name, float(p))
+
+    @classmethod
+    def for_estimator(cls, estimator: Any) -> "Distance":
+        """From its parameters, with what it has learnt of a mixed table."""
+        settings = vars(estimator)
+        distance = cls.of(
+            settings.get("metric", "euclidean"), settings.get("p"), settings.get("metric_params")
+        )
+        return replace(distance, gower_state=settings.get("gower_")) if distance.gower else distance
 
     @property
     def precomputed(self) -> bool:
@@ -80,6 +94,8 @@ class Distance:
         finite: bool = True,
     ) -> Rows:
         """Validate X for this distance. The result is dense or sparse as `like` is."""
+        if self.gower is not None:
+            return self._read_table(X, estimator, reset=reset)
         rows = read_rows(X, estimator, reset=reset, name=name, finite=finite or self.precomputed)
         on_sphere = self.name in ("haversine", "geographic")
         if on_sphere:
@@ -93,6 +109,26 @@ class Distance:
             return sparse.csr_array(rows)
         return rows
 
+    def fitted_to(
+        self, X: Data, *, name: str = "X", finite: bool = True, every_pair: bool = True
+    ) -> tuple["Distance", Rows]:
+        """`read` for a function, which has no estimator to keep what Gower's distance learns."""
+        if self.gower is None:
+            return self, self.read(X, name=name, finite=finite)
+        rows, state = fit_gower(self.gower, X, None)
+        if every_pair:
+            check_common_columns(rows, state)
+        return replace(self, gower_state=state), rows
+
+    def _read_table(self, X: Data, estimator: Any, *, reset: bool) -> Rows:
+        if self.gower is not None and reset:
+            rows, estimator.gower_ = fit_gower(self.gower, X, estimator)
+            check_common_columns(rows, estimator.gower_)
+            return rows
+        if self.gower_state is None:
+            raise ValueError("The model was not fitted with Gower's distance. Fit it again.")
+        return read_new_rows(X, self.gower_state, estimator)
+
     def check_directions(self, rows: Rows) -> None:
         """Refuse rows of zeros under the cosine, as `metric` would."""
         if self.name == "cosine" and not (stored := np.ravel((rows != 0).sum(axis=1))).all():
@@ -103,6 +139,8 @@ class Distance:
 
         `own_columns` says which training rows these are, if they are precomputed and not all.
         """
+        if self.gower_state is not None:
+            return _gower_metric(rows, self.gower_state, lenient=False)
         if self.function is not None:
             return _core.callable_metric(listed(rows), self.function)
         if self.precomputed:
@@ -122,8 +160,16 @@ class Distance:
 
     def between(self, rows: Rows, others: Rows) -> Floats:
         """The matrix from each of `rows` to each of `others`."""
-        own = self.metric(rows)
-        return _core.pairwise_distances(own, own if others is rows else self.metric(others))
+        metric: Callable[[Rows], _core.Metric] = self.metric
+        if self.gower_state is not None:  # here a pair without a distance is NaN
+            metric = functools.partial(_gower_metric, state=self.gower_state, lenient=True)
+        own = metric(rows)
+        return _core.pairwise_distances(own, own if others is rows else metric(others))
+
+
+def _gower_metric(rows: Rows, state: GowerState, *, lenient: bool) -> _core.Metric:
+    asymmetric = ~np.isnan(state["noes"])
+    return _core.gower_metric(rows, state["weights"], state["ranges"], asymmetric, lenient)
 
 
 def listed(rows: Rows) -> list[Rows]:

@@ -35,7 +35,9 @@ def pairwise_distances(
         None compares X with itself.
     metric : str or callable, default="euclidean"
         "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "jaccard",
-        "hamming", "haversine", "geographic", "precomputed", or a function of two rows.
+        "hamming", "haversine", "geographic", "gower" or a `Gower`, "precomputed", or a function
+        of two rows. Under Gower's distance the ranges are those of X, and two rows with no column
+        in common are at NaN.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
     ensure_all_finite : True
@@ -69,13 +71,14 @@ def read_pair(
     distance = Distance.of(metric, params=params)
     if distance.precomputed and sparse.issparse(X):
         raise TypeError("A sparse X lacks distances, so it cannot be returned as a full matrix.")
-    rows = distance.read(X, reset=Y is None or not distance.precomputed)
     if distance.precomputed:
+        rows = distance.read(X, reset=Y is None)
         return distance, rows, rows
+    distance, rows = distance.fitted_to(X, every_pair=False)
     others = rows if Y is None or Y is X else distance.read(Y, reset=False, name="Y", like=rows)
     if rows.shape[1] != others.shape[1]:
         raise ValueError(f"X has {rows.shape[1]} columns and Y has {others.shape[1]}.")
-    if hasattr(X, "columns") and hasattr(Y, "columns"):
+    if not distance.gower and hasattr(X, "columns") and hasattr(Y, "columns"):
         _check_same_order(X, Y)
     require_distances(
         rows.shape[0],

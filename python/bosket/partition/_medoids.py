@@ -109,7 +109,7 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     @property
     def _distance(self) -> Distance:
-        return Distance.of(self.metric, params=self.metric_params)
+        return Distance.for_estimator(self)
 
     @property
     def _budget(self) -> float:

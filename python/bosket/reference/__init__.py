@@ -19,8 +19,31 @@ from bosket.reference._ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from bosket.reference._external import (
+    adjusted_mutual_info_score,
+    adjusted_rand_score,
+    completeness_score,
+    contingency_matrix,
+    fowlkes_mallows_score,
+    homogeneity_score,
+    mutual_info_score,
+    normalized_mutual_info_score,
+    rand_score,
+    v_measure_score,
+)
 from bosket.reference._hdbscan import HDBSCAN
 from bosket.reference._id3 import ID3Classifier
+from bosket.reference._internal import (
+    calinski_harabasz_score,
+    category_utility,
+    davies_bouldin_score,
+    dbcv_score,
+    dunn_score,
+    silhouette_samples,
+    silhouette_score,
+    sum_of_squares,
+    xie_beni_score,
+)
 from bosket.reference._kmeans import KMeans, MiniBatchKMeans
 from bosket.reference._linkage import AgglomerativeClustering, linkage
 from bosket.reference._medoids import CLARA, KMedoids
@@ -54,6 +77,25 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "SpectralClustering",
+    "adjusted_mutual_info_score",
+    "adjusted_rand_score",
+    "calinski_harabasz_score",
+    "category_utility",
+    "completeness_score",
+    "contingency_matrix",
+    "davies_bouldin_score",
+    "dbcv_score",
+    "dunn_score",
+    "fowlkes_mallows_score",
+    "homogeneity_score",
     "linkage",
+    "mutual_info_score",
+    "normalized_mutual_info_score",
     "pairwise_distances",
+    "rand_score",
+    "silhouette_samples",
+    "silhouette_score",
+    "sum_of_squares",
+    "v_measure_score",
+    "xie_beni_score",
 ]

@@ -10,6 +10,7 @@ from scipy import sparse
 from bosket._typing import Data, Floats, Rows
 from bosket._validation import as_dense
 from bosket.metrics._distance import Distance, MetricLike, listed
+from bosket.metrics._gower import GowerState
 from bosket.metrics._pairwise import read_pair
 
 EARTH_RADIUS = 6_371_008.8
@@ -50,6 +51,8 @@ def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
         return np.array([[distance.function(a, b) for b in columns] for a in listed(rows)], float)
 
     A, B = as_dense(rows), as_dense(others)
+    if distance.gower_state is not None:
+        return _gower(A, B, distance.gower_state, same_rows=rows is others)
 
     def fold(term: Callable[[Floats, Floats], Any], combine: np.ufunc = np.add) -> Floats:
         total = np.zeros((len(A), len(B)))
@@ -98,6 +101,20 @@ def squared_lengths(rows: Floats) -> Floats:
     if not squares.all():
         raise ValueError(f"Row {squares.argmin()} is all zeros and so has no direction.")
     return squares
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _gower(A: Floats, B: Floats, state: GowerState, *, same_rows: bool) -> Floats:
+    totals, weights = np.zeros((2, len(A), len(B)))
+    for at, (a, b) in enumerate(zip(A.T[:, :, None], B.T, strict=True)):
+        both_no = (a == 0) & (b == 0) & ~np.isnan(state["noes"][at])
+        weight = np.where(np.isnan(a - b) | both_no, 0, state["weights"][at])
+        totals += weight * np.fmin(abs(a - b) / state["ranges"][at], 1)
+        weights += weight
+    between: Floats = totals / weights
+    if same_rows:
+        np.fill_diagonal(between, 0)
+    return between
 
 
 def _great_circle(A: Floats, B: Floats, quarter_turn: float, radius: float) -> Floats:

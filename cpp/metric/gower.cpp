@@ -1,0 +1,81 @@
+#include "metric/gower.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "base/buffer.hpp"
+
+namespace bosket {
+namespace {
+
+// Without branches, so that a loop over pairs is vectorised.
+inline void compare(GowerColumn column, double a, double b, double& total, double& weight) {
+  const double apart = std::abs(a - b) / column.range;
+  const bool counts = (apart == apart) & !(column.asymmetric & (a == 0) & (b == 0));
+  total += counts ? column.weight * (apart < 1 ? apart : 1) : 0;
+  weight += counts ? column.weight : 0;
+}
+
+}  // namespace
+
+bool GowerMetric::accepts(const Metric& other) const {
+  const auto* gower = dynamic_cast<const GowerMetric*>(&other);
+  return gower && gower->table_.columns == table_.columns;
+}
+
+double GowerMetric::undefined(RowId row, const GowerMetric& other, RowId column) const {
+  if (&other == this && row == column) return 0;
+  if (lenient_) return std::numeric_limits<double>::quiet_NaN();
+  // A training row that comes back as a new one meets its own copy.
+  bool copy = true;
+  for (Index at = 0; at < table_.columns; ++at) {
+    const double a = table_(row, at), b = other.table_(column, at);
+    copy &= a == b || (std::isnan(a) && std::isnan(b));
+  }
+  if (copy) return 0;
+  throw std::invalid_argument("Row " + std::to_string(row) +
+                              " has no column in common with a training row, so their Gower "
+                              "distance is undefined. Fill its missing values, or drop it.");
+}
+
+double GowerMetric::distance(RowId row, const Metric& other, RowId column) const {
+  const auto& gower = static_cast<const GowerMetric&>(other);
+  double total = 0, weight = 0;
+  for (Index at = 0; at < table_.columns; ++at) {
+    compare(columns_[at], table_(row, at), gower.table_(column, at), total, weight);
+  }
+  return weight > 0 ? total / weight : undefined(row, gower, column);
+}
+
+void GowerMetric::tile(const Tile& tile) const {
+  const auto& other = static_cast<const GowerMetric&>(tile.other);
+  const Index count = std::ssize(tile.columns);
+  if (count < 4) return tile.fill([&](RowId a, RowId b) { return distance(a, other, b); });
+
+  Buffer<double> panel(table_.columns * count), weights(count);
+  for (Index place = 0; place < count; ++place) {
+    for (Index at = 0; at < table_.columns; ++at) {
+      panel[at * count + place] = other.table_(tile.columns[place], at);
+    }
+  }
+  double* totals = tile.out;
+  for (const RowId row : tile.rows) {
+    std::fill_n(totals, count, 0.0);
+    std::ranges::fill(weights, 0);
+    for (Index at = 0; at < table_.columns; ++at) {
+      const GowerColumn column = columns_[at];
+      const double own = table_(row, at), *others = &panel[at * count];
+      for (Index place = 0; place < count; ++place) {
+        compare(column, own, others[place], totals[place], weights[place]);
+      }
+    }
+    for (Index place = 0; place < count; ++place) {
+      totals[place] = weights[place] > 0 ? totals[place] / weights[place]
+                                         : undefined(row, other, tile.columns[place]);
+    }
+    totals += tile.stride;
+  }
+}
+
+}  // namespace bosket

@@ -1,0 +1,72 @@
+// A labelled set of rows, as the internal indices see it.
+#pragma once
+
+#include <vector>
+
+#include "base/sort.hpp"
+#include "metric/metric.hpp"
+
+namespace bosket {
+
+// A row of weight w stands for max(w, 1) individuals that share its weight. So an integer weight
+// equals repeating the row, and a lighter row is still one individual.
+inline double own_weight(double weight) { return std::min(weight, 1.0); }
+
+class Clustering {
+ public:
+  // Labels run from 0 to count - 1 and each has weight; rows with a negative label take no part.
+  // Members keep the order that they have in `rows`.
+  Clustering(const Label* row_labels, Index count, Weights row_weights, RowIds rows)
+      : labels(row_labels), weights(row_weights), starts_(count + 1), totals_(count) {
+    for (const RowId row : rows) {
+      if (labels[row] < 0) continue;
+      members_.push_back(row);
+      ++starts_[labels[row] + 1];
+      totals_[labels[row]] += weights[row];
+    }
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    parallel_sort(members_, [&](RowId row) { return labels[row]; });
+  }
+
+  Index count() const { return std::ssize(totals_); }
+  RowIds members() const { return members_; }
+  RowIds members(Index cluster) const {
+    return members().subspan(starts_[cluster], starts_[cluster + 1] - starts_[cluster]);
+  }
+  double weight(Index cluster) const { return totals_[cluster].value(); }
+
+  const Label* labels;
+  Weights weights;
+
+ private:
+  Buffer<RowId> members_;
+  std::vector<Index> starts_;
+  std::vector<Sum> totals_;
+};
+
+// Calls visit(place in `rows`, place of a run in `columns`, the distances to that run), with the
+// runs of each row in order. Blocks of rows go in parallel.
+template <bool for_sums = false, class Visit>
+void for_each_run(const Metric& metric, RowIds rows, const Metric& other, RowIds columns,
+                  const Visit& visit) {
+  constexpr Index height = 256;
+  const Index width = std::min<Index>(128, std::ssize(columns));
+  parallel_blocks(std::ssize(rows), height, [&](Index top, Index bottom) {
+    Buffer<double> distances((bottom - top) * width);
+    for (Index first = 0; first < std::ssize(columns); first += width) {
+      checkpoint();
+      const Index count = std::min(width, std::ssize(columns) - first);
+      metric.tile({.rows = rows.subspan(top, bottom - top),
+                   .other = other,
+                   .columns = columns.subspan(first, count),
+                   .out = distances.data(),
+                   .stride = width,
+                   .for_sums = for_sums});
+      for (Index at = top; at < bottom; ++at) {
+        visit(at, first, std::span<const double>(&distances[(at - top) * width], count));
+      }
+    }
+  });
+}
+
+}  // namespace bosket

@@ -1,0 +1,39 @@
+// The parts of the validity indices that take more than a pass over the rows. Labels are as
+// Clustering takes them, and there are two clusters or more.
+#pragma once
+
+#include "base/buffer.hpp"
+#include "metric/metric.hpp"
+
+namespace bosket {
+
+struct Labelling {
+  const Label* labels;
+  Index count;
+  Weights weights;
+};
+
+// Each row's (b - a) / max(a, b), where a is its mean distance within its cluster and b the least
+// to another (Rousseeuw 1987). It is 0 for a row alone, and NaN for one that takes no part.
+Buffer<double> silhouettes(const Metric& metric, Labelling labelling);
+
+struct Extremes {
+  double separation;  // the least distance between rows of different clusters
+  double diameter;    // the greatest within one
+};
+Extremes extremes(const Metric& metric, Labelling labelling);
+
+// Each cluster's validity in DBCV (Moulavi and others 2014), from -1 to 1.
+Buffer<double> density_validities(const Metric& metric, Labelling labelling, Index dimensions);
+
+// Clusters of one size, and how many there are.
+struct SizeClass {
+  Index size;
+  Index count;
+};
+
+// The mean mutual information of random tables with these margins (Vinh, Epps and Bailey 2010).
+double expected_mutual_information(std::span<const SizeClass> rows,
+                                   std::span<const SizeClass> columns, Index total);
+
+}  // namespace bosket
