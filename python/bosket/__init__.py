@@ -6,6 +6,7 @@ from types import ModuleType
 from bosket import metrics, reference
 from bosket._config import __version__, show_config
 from bosket._crosscheck import crosscheck
+from bosket.analysis import describe, explain, recommend, scan_eps, select_k, stability
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
 from bosket.ensemble import (
     AdaBoostClassifier,
@@ -15,6 +16,7 @@ from bosket.ensemble import (
     RandomForestRegressor,
 )
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
+from bosket.metrics._gower import Gower
 from bosket.model import SOM, GaussianMixture
 from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
 from bosket.spectral import SpectralClustering
@@ -45,6 +47,7 @@ __all__ = [
     "DecisionTreeRegressor",
     "DivisiveClustering",
     "GaussianMixture",
+    "Gower",
     "ID3Classifier",
     "KMeans",
     "KMedoids",
@@ -54,11 +57,17 @@ __all__ = [
     "SpectralClustering",
     "__version__",
     "crosscheck",
+    "describe",
+    "explain",
     "linkage",
     "metrics",
     "plot",
+    "recommend",
     "reference",
+    "scan_eps",
+    "select_k",
     "show_config",
+    "stability",
 ]
 
 

@@ -1,5 +1,6 @@
 """Pictures of fitted models. Each function takes `ax=` and returns it. They need `bosket[plot]`."""
 
+from bosket.plot._analysis import eps_scan, profiles, scores, silhouette
 from bosket.plot._clusters import clusters
 from bosket.plot._dendrogram import dendrogram
 from bosket.plot._eigenvalues import eigenvalues
@@ -12,8 +13,12 @@ __all__ = [
     "clusters",
     "dendrogram",
     "eigenvalues",
+    "eps_scan",
     "mixture",
+    "profiles",
     "reachability",
+    "scores",
+    "silhouette",
     "tree",
     "u_matrix",
 ]

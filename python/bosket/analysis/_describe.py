@@ -1,0 +1,204 @@
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bosket._columns import in_unit
+from bosket._parameters import integer
+from bosket._schema import Column, read_table, title
+from bosket._table import Table
+from bosket._typing import Data, Floats, Integers
+from bosket.analysis._result import Result
+from bosket.metrics._labels import Clusters
+from bosket.tree._conditions import shown
+
+# A trait is worth a mention from this effect size on, and from this many standard errors.
+_LEAST_EFFECT, _LEAST_ERRORS = 0.3, 3
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Description(Result):
+    """`table` has a row for each cluster and column; the text gives the strongest of them."""
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self.verdict)}</pre>"
+
+
+class _Trait(NamedTuple):
+    """One column in one cluster, against the rest of the rows."""
+
+    effect: float  # in standard deviations
+    rows: float  # the effective number on the smaller side
+    text: str
+    level: str = ""
+
+
+def describe(
+    X: Data,
+    labels: Data,
+    *,
+    sample_weight: Data | None = None,
+    categorical_features: Data | None = None,
+    max_traits: int = 4,
+) -> Description:
+    """Each cluster's size, and what sets it apart from the other rows, in words.
+
+    Parameters
+    ----------
+    X : a table of any kinds of columns
+        Pass it in its original units, whatever was done to it for the clustering.
+    labels : array-like, or a fitted clusterer
+        Negative labels are noise, which is counted but not described.
+    sample_weight : array-like, default=None
+    categorical_features : sequence, default=None
+        Names or places of columns whose numbers are codes for levels.
+    max_traits : int, default=4
+        The most columns to mention for a cluster. Only clear differences are mentioned.
+
+    Returns
+    -------
+    Description
+        It prints as text. `.table` has every cluster and column, with an `effect`: the difference
+        of the means in standard deviations, or Cohen's h for the share of the most telling level.
+
+    Examples
+    --------
+    >>> describe([[at % 2 * 50 + at / 10] for at in range(40)], [0, 1] * 20)
+    Cluster 0: 20 rows (50%)
+      x0 is low: 1.9 on average, against 52 elsewhere
+    Cluster 1: 20 rows (50%)
+      x0 is high: 52 on average, against 1.9 elsewhere
+    """
+    integer(1).check("max_traits", max_traits)
+    rows, schema = read_table(X, categorical_features)
+    clusters = Clusters.read(labels, len(rows), sample_weight)
+    by_column = [
+        _traits(column, values.astype(np.float64), clusters)
+        for column, values in zip(schema, rows.T, strict=True)
+    ]
+
+    lines, records = [], []
+    counts = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
+    shares = clusters.sizes / clusters.weights.sum()
+    of_weight = "" if sample_weight is None else " by weight"
+    for at, name in enumerate(clusters.names.tolist()):
+        traits = [column[at] for column in by_column]
+        records += [
+            (name, counts[at], shares[at], title(column), trait.effect, trait.level, trait.text)
+            for column, trait in zip(schema, traits, strict=True)
+        ]
+        clear = [
+            trait
+            for trait in sorted(traits, key=lambda trait: -abs(trait.effect))
+            if abs(trait.effect) >= _LEAST_EFFECT
+            and trait.effect**2 * trait.rows >= _LEAST_ERRORS**2
+        ]
+        lines.append(
+            f"Cluster {shown(name)}: {counts[at]:,} rows ({_percent(shares[at])}{of_weight})"
+        )
+        lines += [f"  {trait.text}" for trait in clear[:max_traits]] or [
+            "  nothing clearly sets it apart"
+        ]
+    if noise := int(np.sum((clusters.codes < 0) & (clusters.weights > 0))):
+        lines.append(f"Noise: {noise:,} rows ({_percent(1 - clusters.coverage)}{of_weight})")
+    headings = ("cluster", "rows", "share", "column", "effect", "level", "description")
+    table = {heading: [record[at] for record in records] for at, heading in enumerate(headings)}
+    return Description("\n".join(lines), Table(table))
+
+
+def _traits(column: Column, values: Floats, clusters: Clusters) -> list[_Trait]:
+    """For each cluster, the more telling of the column's values and its gaps."""
+    name, known = shown(title(column)), ~np.isnan(values) & (clusters.weights > 0)
+    candidates = []
+    if known.any() and column["kind"] == "numeric":
+        candidates.append(_of_numbers(name, column["unit"], values, known, clusters))
+    elif known.any():
+        words = [shown(level) for level in column["levels"]]
+        candidates.append(
+            _of_levels(name, words, np.where(known, values, -1).astype(np.intp), clusters)
+        )
+    if column["has_missing"]:
+        candidates.append(
+            _of_levels(name, ["known", "missing"], np.isnan(values).astype(np.intp), clusters)
+        )
+    return [
+        max(traits, key=lambda trait: abs(trait.effect)) for traits in zip(*candidates, strict=True)
+    ]
+
+
+def _inside_and_outside(clusters: Clusters, terms: Floats) -> tuple[Floats, Floats]:
+    inside = clusters.totals(terms)
+    return inside, clusters.weights @ terms - inside
+
+
+def _effective_rows(clusters: Clusters, known: Floats) -> Floats:
+    """1 / (1 / inside + 1 / outside) in Kish's effective rows; 0 where a side has none."""
+    sums = _inside_and_outside(clusters, known)
+    squares = _inside_and_outside(clusters, known * clusters.weights)
+    both = np.minimum(*sums) > 1e-12 * (clusters.weights @ known)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(both, 1 / (squares[0] / sums[0] ** 2 + squares[1] / sums[1] ** 2), 0)
+
+
+def _of_numbers(
+    name: str, unit: str, values: Floats, known: Any, clusters: Clusters
+) -> Iterator[_Trait]:
+    mean = np.average(values[known], weights=clusters.weights[known])
+    centred, counted = np.where(known, values - mean, 0), known.astype(np.float64)
+    spread = np.sqrt(np.average(centred[known] ** 2, weights=clusters.weights[known]))
+    is_constant = np.ptp(values[known]) == 0
+    sides = zip(
+        *_inside_and_outside(clusters, centred),
+        *_inside_and_outside(clusters, counted),
+        _effective_rows(clusters, counted),
+        strict=True,
+    )
+    for inside, outside, own_size, other_size, rows in sides:
+        if rows == 0 or is_constant:
+            yield _Trait(0, 0, f"{name} tells nothing")
+            continue
+        effect = (inside / own_size - outside / other_size) / spread
+        own, other = (
+            _amount(mean + offset, spread, unit)
+            for offset in (inside / own_size, outside / other_size)
+        )
+        side = "high" if effect > 0 else "low"
+        yield _Trait(effect, rows, f"{name} is {side}: {own} on average, against {other} elsewhere")
+
+
+def _of_levels(
+    name: str, words: list[str], levels: Integers, clusters: Clusters
+) -> Iterator[_Trait]:
+    known = levels >= 0
+    cells = clusters.weights[known], (clusters.codes[known] + 1, levels[known])
+    counts = sparse.csr_array(cells, shape=(len(clusters) + 1, len(words)))
+    overall = counts.sum(axis=0)
+    for at, rows in enumerate(_effective_rows(clusters, known.astype(np.float64))):
+        if rows == 0:
+            yield _Trait(0, 0, f"{name} tells nothing")
+            continue
+        inside = counts[[at + 1]].toarray()[0]
+        own, other = (np.clip(side / side.sum(), 0, 1) for side in (inside, overall - inside))
+        effects = 2 * (np.arcsin(np.sqrt(own)) - np.arcsin(np.sqrt(other)))
+        level = effects.argmax()
+        shares = f"{_percent(own[level])}, against {_percent(other[level])} elsewhere"
+        text = f"{name} is {words[level]} in {shares}"
+        yield _Trait(effects[level], rows, text, words[level])
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.0095 or share == 0 else f"{share:.1%}"
+
+
+def _amount(value: float, spread: float, unit: str) -> str:
+    """To about a hundredth of the spread, in the column's own unit."""
+    if unit != "number":
+        return shown(in_unit(round(value, -6) if spread > 1e8 else value, unit))
+    rounded = round(float(value), 2 - int(np.floor(np.log10(spread))))
+    return f"{rounded + 0.0:,.15g}"

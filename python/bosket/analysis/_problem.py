@@ -1,0 +1,103 @@
+"""An estimator with its data, in a form that can be sampled, disturbed and fitted again."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from bosket._job import job
+from bosket._parameters import ARRAY
+from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket._validation import read_weights
+from bosket.metrics._distance import Distance
+from bosket.metrics._gower import Gower
+from bosket.metrics._internal import mean_silhouette
+from bosket.metrics._labels import Clusters
+
+
+def fit_labels(model: Any, X: Data, weights: Floats | None) -> Integers:
+    """Fit, with the weights if the method takes any."""
+    weighted = weights is not None and has_fit_parameter(model, "sample_weight")
+    return np.asarray(model.fit_predict(X, **({"sample_weight": weights} if weighted else {})))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A mixed table is held as numbers, with the estimator's Gower settings changed to match."""
+
+    estimator: Any
+    rows: Rows
+    weights: Floats | None
+    distance: Distance
+    nominal: Booleans  # by column
+
+    @classmethod
+    def of(cls, estimator: Any, X: Data, sample_weight: Data | None) -> "Problem":
+        if isinstance(estimator, Pipeline) or not hasattr(estimator, "fit_predict"):
+            raise TypeError(
+                f"estimator must be a clusterer, not {type(estimator).__name__}. If it is a "
+                "pipeline, transform X first and pass its last step."
+            )
+        estimator = clone(estimator)
+        precomputed = get_tags(estimator).input_tags.pairwise
+        distance = Distance("precomputed") if precomputed else Distance.for_estimator(estimator)
+        if precomputed and getattr(estimator, "affinity", "") == "precomputed":
+            raise ValueError(
+                "Similarities give no distances to judge by. Pass the rows themselves."
+            )
+        distance, rows = distance.fitted_to(X)
+        nominal = np.zeros(rows.shape[1], bool)
+        if (state := distance.gower_state) is not None:
+            asymmetric = ~np.isnan(state["noes"])
+            nominal = np.array([column["kind"] == "nominal" for column in state["schema"]])
+            places = (np.flatnonzero(mask).tolist() for mask in (asymmetric, nominal & ~asymmetric))
+            estimator.set_params(metric=Gower(state["weights"].tolist(), *places))
+            nominal |= asymmetric
+        return cls(estimator, rows, read_weights(sample_weight, rows.shape[0]), distance, nominal)
+
+    def __len__(self) -> int:
+        return int(self.rows.shape[0])
+
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether other rows can be made up for the estimator."""
+        return not (self.distance.precomputed or sparse.issparse(self.rows) or self._has_links)
+
+    @property
+    def _has_links(self) -> bool:
+        return ARRAY.allows(getattr(self.estimator, "connectivity", None))
+
+    def subset(self, chosen: Integers) -> "Problem":
+        rows = self.rows[chosen][:, chosen] if self.distance.precomputed else self.rows[chosen]
+        estimator = clone(self.estimator)
+        if self._has_links:
+            estimator.connectivity = sparse.csr_array(estimator.connectivity)[chosen][:, chosen]
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(self, estimator=estimator, rows=rows, weights=weights)
+
+    def sample(self, size: int, random: np.random.RandomState) -> "Problem":
+        counted = np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
+        return self.subset(np.sort(random.permutation(counted)[:size]))
+
+    def fit(self, **params: Any) -> tuple[Any, Integers]:
+        """A trial. Its warnings would repeat those of the fit that the user gets."""
+        model = clone(self.estimator).set_params(**params)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return model, fit_labels(model, self.rows, self.weights)
+
+    def silhouette(self, labels: Integers, sample_size: int | None = None) -> float:
+        """The mean over all rows, with noise as 0; NaN if there is nothing to compare."""
+        clusters = Clusters.read(labels, len(self), self.weights)
+        if not 2 <= len(clusters) < clusters.individuals:
+            return np.nan
+        with job("silhouette", 1 if self.distance.function else None):
+            return clusters.coverage * mean_silhouette(
+                self.distance, self.rows, clusters, sample_size, 0
+            )

@@ -1,0 +1,244 @@
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_random_state
+
+from bosket import _core
+from bosket._job import job
+from bosket._schema import read_table
+from bosket._table import Table
+from bosket._typing import Data, Integers, RandomStateLike
+from bosket.analysis._problem import Problem
+from bosket.analysis._result import Result
+from bosket.analysis._select_k import select_k
+from bosket.density import HDBSCAN
+from bosket.hierarchy import AgglomerativeClustering, Birch
+from bosket.metrics import adjusted_mutual_info_score
+from bosket.metrics._labels import Clusters
+from bosket.model import GaussianMixture
+from bosket.partition import CLARA, KMeans, KMedoids
+from bosket.spectral import SpectralClustering
+
+_TRIAL_ROWS = 2000
+_NEIGHBORS = 10
+_COUNTS = range(2, 13)
+
+
+@dataclass(frozen=True)
+class _Shape:
+    rows: int
+    columns: int
+    mixed: bool  # it has levels or missing values
+
+    @property
+    def metric(self) -> str:
+        return "gower" if self.mixed else "euclidean"
+
+    @property
+    def affords(self) -> float:
+        """About how many rows a method that searches for neighbours manages in a minute."""
+        return 50_000 if self.mixed else 200_000 if self.columns > 8 else 5_000_000
+
+
+# When a method is a candidate, how it is set up, and what it is good for.
+_RULES: list[tuple[Callable[[_Shape], bool], Callable[[_Shape], Any], str]] = [
+    (lambda X: not X.mixed, lambda X: KMeans(n_init=10), "compact groups"),
+    (
+        lambda X: not X.mixed and X.rows >= 10 * X.columns and X.columns <= 40,
+        lambda X: GaussianMixture(n_init=2),
+        "groups that overlap, or differ in shape and size",
+    ),
+    (
+        lambda X: X.rows <= X.affords,
+        lambda X: HDBSCAN(metric=X.metric),
+        "odd shapes, and noise between them",
+    ),
+    (
+        lambda X: not X.mixed and X.rows <= X.affords / 5,
+        lambda X: SpectralClustering(affinity="nearest_neighbors", n_neighbors=_NEIGHBORS),
+        "rings and other connected shapes",
+    ),
+    (
+        lambda X: not X.mixed and X.rows <= X.affords / 5,
+        lambda X: AgglomerativeClustering(),
+        "nested groups",
+    ),
+    (
+        lambda X: not X.mixed and X.rows > X.affords / 5,
+        lambda X: Birch(threshold=0, max_subclusters=5000),
+        "nested groups among very many rows",
+    ),
+    (
+        lambda X: X.mixed and X.rows <= 20_000,
+        lambda X: KMedoids(metric="gower"),
+        "compact groups in mixed columns",
+    ),
+    (
+        lambda X: X.mixed and X.rows > 20_000,
+        lambda X: CLARA(metric="gower"),
+        "compact groups among very many mixed rows",
+    ),
+    (
+        lambda X: X.mixed and X.rows <= 20_000,
+        lambda X: AgglomerativeClustering(metric="gower", linkage="average"),
+        "nested groups in mixed columns",
+    ),
+]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Recommendation(Result):
+    """`estimators` are configured and unfitted, in the order of `table`; `best` is the first."""
+
+    estimators: list[Any]
+
+    @property
+    def best(self) -> Any:
+        return self.estimators[0]
+
+
+def recommend(
+    X: Data, *, sample_weight: Data | None = None, random_state: RandomStateLike = 0
+) -> Recommendation:
+    """Which methods suit a table, set up for it and ranked by a trial on 2,000 of its rows.
+
+    Rules pick the candidates by the table's size and kinds of columns. Each finds its own number of
+    clusters, up to 12. The ranking weighs how compact the clusters are, whether gaps part them,
+    how far the other candidates agree, and how much is left as noise. It is a first guess: test it
+    with `select_k` and `stability`.
+
+    Parameters
+    ----------
+    X : a table of any kinds of columns
+        With levels or missing values, the methods use Gower's distance. If one column's spread is
+        over ten times the typical one, they come in a pipeline that standardises the columns.
+    sample_weight : array-like, default=None
+    random_state : int, RandomState or None, default=0
+
+    Returns
+    -------
+    Recommendation
+        `.best`, `.estimators`, and `.table` with the reasons.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(np.arange(300)[:, None] % 3 * [20, 20])
+    >>> len(set(recommend(rows).best.fit_predict(rows)))
+    3
+    """
+    random = check_random_state(random_state)
+    rows, schema = read_table(X)
+    plain = all(column["unit"] == "number" and not column["has_missing"] for column in schema)
+    shape = _Shape(len(rows), len(schema), mixed=not plain)
+    if shape.rows < 2 * _NEIGHBORS:
+        raise ValueError(f"recommend needs {2 * _NEIGHBORS} rows, but n_samples={shape.rows}.")
+    sample = Problem.of(KMedoids(metric=shape.metric), X, sample_weight).sample(_TRIAL_ROWS, random)
+    spreads = np.zeros(1) if shape.mixed else sample.rows.std(axis=0, dtype=np.float64)
+    scaled = spreads.any() and spreads.max() > 10 * np.quantile(
+        spreads[spreads > 0], 0.5, method="lower"
+    )
+    if scaled:
+        sample = replace(sample, rows=StandardScaler().fit_transform(sample.rows))
+
+    with warnings.catch_warnings(action="ignore"):
+        trials = list(_trials(shape, sample, random))
+    table = _judge(sample, [labels for _, labels, _ in trials])
+    order = np.argsort(-table["score"], kind="stable")
+    estimators = [
+        make_pipeline(StandardScaler(), trials[at][0]) if scaled else trials[at][0] for at in order
+    ]
+    columns = {
+        "method": [type(trials[at][0]).__name__ for at in order],
+        **{name: values[order] for name, values in table.items()},
+        "suits": [trials[at][2] for at in order],
+    }
+    verdict = f"Try {' '.join(repr(trials[order[0]][0]).split())}"
+    verdict += ", on standardised columns since their spreads differ widely." if scaled else "."
+    return Recommendation(verdict, Table(columns), estimators)
+
+
+def _trials(
+    shape: _Shape, sample: Problem, random: np.random.RandomState
+) -> Iterator[tuple[Any, Integers, str]]:
+    """Each candidate set up for all rows, its labels on the sample, and its purpose."""
+    for applies, build, purpose in _RULES:
+        if not applies(shape):
+            continue
+        estimator = build(shape)
+        if "random_state" in estimator.get_params():
+            estimator.set_params(random_state=random.randint(1000))
+        trial = clone(estimator)
+        if shape.mixed:
+            trial.set_params(metric=sample.estimator.metric)
+        problem = replace(sample, estimator=trial)
+
+        if isinstance(estimator, HDBSCAN):
+            least = max(5, len(sample) // 40)
+            near = min(least, _NEIGHBORS)
+            _, labels = problem.fit(min_cluster_size=least, min_samples=near)
+            growth = shape.rows / len(sample)
+            estimator.set_params(
+                min_cluster_size=round(least * growth), min_samples=round(near * min(growth, 5))
+            )
+        elif isinstance(estimator, SpectralClustering):
+            _, labels = problem.fit(n_clusters="auto")
+            estimator.set_params(n_clusters=len(np.unique(labels)))
+        else:
+            choice = select_k(
+                trial, sample.rows, _COUNTS, sample_weight=sample.weights, n_references=0
+            )
+            labels = choice.best.predict(sample.rows)
+            estimator.set_params(
+                **{"n_components" if hasattr(trial, "bic") else "n_clusters": choice.k}
+            )
+        yield estimator, labels, purpose
+
+
+def _judge(sample: Problem, labellings: list[Integers]) -> dict[str, Any]:
+    with job("recommend", None):
+        view = sample.distance.metric(sample.rows)
+        neighbors = _core.NearestNeighbors(view).find(view, _NEIGHBORS + 1)[0][:, 1:]
+    rows = []
+    for labels in labellings:
+        clusters = Clusters.read(labels, len(sample), sample.weights)
+        agreements = [
+            adjusted_mutual_info_score(
+                labels[both], other[both], sample_weight=clusters.weights[both]
+            )
+            for other in labellings
+            if other is not labels and (both := (labels >= 0) & (other >= 0)).any()
+        ]
+        row = {
+            "clusters": len(clusters),
+            "noise": round(1 - clusters.coverage, 12) + 0.0,
+            "silhouette": np.nan_to_num(sample.silhouette(labels)),
+            "gaps": _gaps(clusters, neighbors),
+            "agreement": clusters.coverage * np.mean(agreements or [0]),
+        }
+        rows.append(row | {"score": _score(clusters, row)})
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def _gaps(clusters: Clusters, neighbors: Integers) -> float:
+    """Near 1 if hardly any neighbours lie outside their row's cluster; near 0 if 5% of them do."""
+    if len(clusters) < 2:
+        return 0.0
+    leaks = clusters.totals((clusters.codes[neighbors] != clusters.codes[:, None]).mean(axis=1))
+    return clusters.coverage * round(float(np.exp(-np.mean(leaks / clusters.sizes) / 0.015)), 4)
+
+
+def _score(clusters: Clusters, measures: dict[str, Any]) -> float:
+    if len(clusters) < 2:
+        return 0.0
+    shares = clusters.sizes / clusters.sizes.sum()
+    # Of results that follow the gaps, the one that finds more of them is better.
+    gaps = measures["gaps"] * np.sqrt(1 - shares @ shares)
+    merit = (measures["silhouette"] + 2 * gaps + 2 * measures["agreement"]) / 5
+    # Splitting off a few outliers scores well on every index, and is no clustering.
+    return float(merit * min(1, 5 * (1 - shares.max())))

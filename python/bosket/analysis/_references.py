@@ -1,0 +1,95 @@
+"""Data like the user's, but without clusters."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from bosket._typing import Booleans, Floats
+
+_normal_score = np.vectorize(NormalDist().inv_cdf, otypes=[np.float64])
+_normal_share = np.vectorize(NormalDist().cdf, otypes=[np.float64])
+
+# A column with no more values than this is a scale, whose gaps are no sign of clusters.
+_FEW_VALUES = 10
+
+
+def uniform_box(rows: Floats, random: np.random.RandomState) -> Floats:
+    """Uniform over the rows' box along their principal axes (Tibshirani and others 2001)."""
+    centred = rows - rows.mean(axis=0)
+    axes = np.linalg.svd(centred, full_matrices=False)[2]
+    scores = centred @ axes.T
+    return np.asarray(random.uniform(scores.min(axis=0), scores.max(axis=0), scores.shape) @ axes)
+
+
+class OneCloud:
+    """Rows with the same skew, tails, correlations and missing values, but a single peak.
+
+    Shuffling each column would call any correlated cloud clustered, and miss clusters that show in
+    one column. A uniform box would call any skewed cloud clustered. So ordered columns get a
+    Gaussian copula, and margins whose dips are filled in (after Helgeson, Vock and Bair 2021).
+    Nominal columns are shuffled.
+    """
+
+    def __init__(self, rows: Floats, weights: Floats | None, nominal: Booleans) -> None:
+        self._missing = np.isnan(rows)
+        weights = np.ones(len(rows)) if weights is None else weights
+        scores = np.zeros(rows.shape)
+        self._margins = []
+        for at, known in enumerate(~self._missing.T):
+            values, places = np.unique(rows[known, at], return_inverse=True)
+            shares = np.bincount(places, weights[known]) / weights[known].sum()
+            middles = np.clip(shares.cumsum() - shares / 2, 1e-9, 1 - 1e-9)
+            if not nominal[at]:
+                scores[known, at] = _normal_score(middles)[places]
+            smooth = len(values) > _FEW_VALUES and not nominal[at]
+            self._margins.append(
+                _unimodal(values, middles) if smooth else (values, shares.cumsum(), False)
+            )
+
+        scores -= np.average(scores, axis=0, weights=weights)
+        scores *= np.sqrt(weights)[:, None]
+        _, spreads, axes = np.linalg.svd(scores, full_matrices=False)
+        factor = spreads[:, None] * axes
+        lengths = np.linalg.norm(factor, axis=0)
+        self._factor = factor / np.where(lengths > 0, lengths, 1)
+        self._independent = nominal
+
+    def draw(self, random: np.random.RandomState) -> Floats:
+        count, _ = self._missing.shape
+        normal = random.normal(size=(count, len(self._factor))) @ self._factor
+        normal[:, self._independent] = random.normal(size=(count, self._independent.sum()))
+        ranks = _normal_share(normal)
+        rows = np.full(normal.shape, np.nan)
+        for at, (values, levels, smooth) in enumerate(self._margins):
+            if smooth:
+                rows[:, at] = np.interp(ranks[:, at], levels, values)
+            elif len(values):
+                rows[:, at] = values[np.searchsorted(levels[:-1], ranks[:, at])]
+        return np.where(self._missing, np.nan, rows)
+
+
+def _unimodal(values: Floats, levels: Floats) -> tuple[Floats, Floats, bool]:
+    """The quantiles of the nearest density that falls away on both sides of one peak."""
+    # Fortieths of the mass, and finer steps in the tails. Single values would make a spike.
+    tail = np.geomspace(1 / 1280, 1 / 80, 5)
+    steps = np.r_[0, tail, np.arange(1, 40) / 40, 1 - tail[::-1], 1]
+    values, levels = np.interp(steps, levels, values), steps
+    peak = 3 + int(((values[6:] - values[:-6]) / (levels[6:] - levels[:-6])).argmin())
+    left = _convex_hull(-values[peak::-1], -levels[peak::-1])
+    right = _convex_hull(values[peak:], levels[peak:])
+    corners = [peak - at for at in reversed(left)] + [peak + at for at in right[1:]]
+    return values[corners], levels[corners], True
+
+
+def _convex_hull(values: Floats, levels: Floats) -> list[int]:
+    """The corners of the least concave majorant of levels over values (Grenander 1956)."""
+    x, y = values.tolist(), levels.tolist()
+    corners: list[int] = []
+    for at in range(len(x)):
+        while len(corners) > 1:
+            a, b = corners[-2:]
+            if (y[b] - y[a]) * (x[at] - x[b]) > (y[at] - y[b]) * (x[b] - x[a]):
+                break
+            corners.pop()
+        corners.append(at)
+    return corners

@@ -1,0 +1,26 @@
+import html
+from dataclasses import dataclass
+from typing import Any
+
+from bosket._table import Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """A verdict in words, and the table behind it."""
+
+    verdict: str
+    table: Table
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}\n\n{self.table!r}"
+
+    def _repr_html_(self) -> str:
+        text = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(self.verdict)}</p>'
+        return text + self.table._repr_html_()
+
+    def to_pandas(self) -> Any:
+        return self.table.to_pandas()
+
+    def to_polars(self) -> Any:
+        return self.table.to_polars()

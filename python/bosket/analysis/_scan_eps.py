@@ -1,0 +1,132 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bosket import _core
+from bosket._job import job
+from bosket._parameters import N_JOBS, integer
+from bosket._table import Table
+from bosket._typing import Data, Floats, Rows
+from bosket.analysis._result import Result
+from bosket.hierarchy._model import merges_up_to
+from bosket.metrics._distance import Distance, MetricLike
+
+_STEPS = 30
+_WIDER = 1.25  # clusters should survive an eps this much larger
+_LARGEST_SHARE = 0.9
+_CLEAR_SCORE = 0.15
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class EpsScan(Result):
+    """`eps` is the suggestion, or None if no value gives two clusters of any size."""
+
+    eps: float | None
+
+
+def scan_eps(
+    X: Data,
+    min_samples: int = 5,
+    *,
+    eps: Iterable[float] | None = None,
+    metric: MetricLike = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    n_jobs: int | None = None,
+) -> EpsScan:
+    """What DBSCAN finds over a range of eps, from one spanning tree, and which eps to take.
+
+    The score of an eps is the chance that two random rows lie in different clusters, times the
+    share of the pairs that a 25% larger eps puts together which are together already. So noise
+    earns nothing, nor does one giant cluster, nor do fragments that are about to merge.
+
+    Parameters
+    ----------
+    X, min_samples, metric, metric_params, n_jobs
+        As for `DBSCAN`.
+    eps : iterable of float, default=None
+        The values to try. None is 30, from where the first clusters form to where nearly all merge.
+
+    Returns
+    -------
+    EpsScan
+        `.eps` has the best score of those whose largest cluster holds at most 90% of the rows.
+        `.table` has DBSCAN's exact number of clusters and share of noise; the largest cluster's
+        share can differ by the border rows that two clusters dispute.
+
+    Examples
+    --------
+    >>> rows = [[100 * (at % 2) + at // 2] for at in range(60)]
+    >>> 2 <= scan_eps(rows, min_samples=3).eps < 70
+    True
+    """
+    N_JOBS.check("n_jobs", n_jobs)
+    integer(1).check("min_samples", min_samples)
+    with job("scan_eps", 1 if callable(metric) else n_jobs):
+        distance, rows = Distance.of(metric, params=metric_params).fitted_to(X)
+        if rows.shape[0] < max(min_samples, 2):
+            raise ValueError(f"min_samples={min_samples} needs more rows than {rows.shape[0]}.")
+        levels = _Levels(distance, rows, min_samples)
+        values = levels.default_values() if eps is None else np.array(sorted(eps), dtype=np.float64)
+        if values.size == 0 or not (values > 0).all():
+            raise ValueError(f"eps must list positive numbers, not {eps!r}.")
+        found = [
+            _summarise(levels.shares(value), levels.shares(_WIDER * value)) for value in values
+        ]
+
+    table = {"eps": values} | {name: np.array([row[name] for row in found]) for name in found[0]}
+    scores = np.where(table["largest"] <= _LARGEST_SHARE, table["score"], 0)
+    if not scores.any():
+        return EpsScan("No eps divides these rows into clusters.", Table(table), None)
+    # On a plateau, the middle is safest.
+    plateau = np.flatnonzero(scores >= 0.99 * scores.max())
+    best = plateau[len(plateau) // 2]
+    verdict = (
+        f"eps = {values[best]:g} gives {table['clusters'][best]:,} clusters and "
+        f"{table['noise'][best]:.0%} noise; the largest cluster holds {table['largest'][best]:.0%}."
+    )
+    if scores[best] < _CLEAR_SCORE:
+        verdict += " But no eps stands out: the rows may have no clusters, or none of one density."
+    return EpsScan(verdict, Table(table), float(values[best]))
+
+
+class _Levels:
+    """DBSCAN at every eps: the hierarchy of the cores, and when each other row first joins one."""
+
+    def __init__(self, distance: Distance, rows: Rows, min_samples: int) -> None:
+        view = distance.metric(rows)
+        self._hierarchy = _core.reachability_linkage(view, min_samples)
+        neighbors, distances = _core.NearestNeighbors(view).find(view, min_samples)
+        self._cores = distances[:, -1]
+        offers = np.maximum(distances, self._cores[neighbors])
+        self._entries = offers.min(axis=1)
+        self._hosts = np.take_along_axis(neighbors, offers.argmin(axis=1)[:, None], axis=1)[:, 0]
+
+    def default_values(self) -> Floats:
+        heights = self._hierarchy[:, 2][self._hierarchy[:, 2] > 0]
+        if heights.size == 0:
+            return np.ones(1)
+        sizes = np.maximum.accumulate(self._hierarchy[:, 3])
+        merged = self._hierarchy[np.argmax(sizes >= 0.99 * sizes[-1]), 2]
+        low = np.quantile(heights, 0.02) / _WIDER
+        values = np.geomspace(low, _WIDER * max(merged, heights[0]), _STEPS)
+        return np.unique([float(f"{value:.3g}") for value in values])
+
+    def shares(self, eps: float) -> Floats:
+        """Each cluster's share of the rows."""
+        groups = _core.cut(self._hierarchy, merges_up_to(self._hierarchy, eps))
+        clustered = np.where(self._cores <= eps, groups, groups[self._hosts])[self._entries <= eps]
+        sizes = np.bincount(clustered)
+        return sizes[sizes > 0] / len(groups)
+
+
+def _summarise(shares: Floats, wider: Floats) -> dict[str, float]:
+    together = shares @ shares
+    apart = shares.sum() ** 2 - together if len(shares) > 1 else 0
+    return {
+        "clusters": len(shares),
+        "noise": round(1 - shares.sum(), 12) + 0.0,
+        "largest": shares.max(initial=0),
+        "score": apart * together / (wider @ wider) if apart else 0.0,
+    }

@@ -1,0 +1,221 @@
+import copy
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from bosket import metrics
+from bosket._job import steps
+from bosket._parameters import integer
+from bosket._table import Table
+from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket.analysis._problem import Problem, fit_labels
+from bosket.analysis._references import OneCloud, uniform_box
+from bosket.analysis._result import Result
+from bosket.hierarchy._model import HierarchyModel
+from bosket.metrics._labels import Clusters
+
+_SILHOUETTE_ROWS = 10_000
+_TEST_ROWS = 1500
+# To count as clustered, data must beat the references by this many of their standard deviations,
+# and by this much in any case, since the references are only a model of the data.
+_LEAST_DEVIATIONS, _LEAST_MARGIN = 3, 0.03
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Selection(Result):
+    """`k` is the chosen number of clusters, or 1 if there are none, and `best` the model for it."""
+
+    k: int
+    best: Any
+
+
+def select_k(
+    estimator: Any,
+    X: Data,
+    k: Iterable[int] = range(2, 11),
+    *,
+    sample_weight: Data | None = None,
+    n_references: int = 10,
+    random_state: RandomStateLike = 0,
+) -> Selection:
+    """Choose the number of clusters, or find that there are none.
+
+    Each k is also fitted to reference data that resemble X but form a single cloud. If no k beats
+    those clearly, there are no clusters. Otherwise, of the k that beat them, the one with the
+    highest silhouette is chosen, or for a mixture the one with the lowest BIC. The silhouette
+    rewards compact clusters, not rings or chains.
+
+    Parameters
+    ----------
+    estimator : a clusterer with `n_clusters` or `n_components`
+        It is not changed. A hierarchy is built once and cut for each k.
+    X, sample_weight
+        As for its `fit`. The scores are weighted even if the method takes no weights.
+    k : iterable of int, default=range(2, 11)
+    n_references : int, default=10
+        The number of reference sets, each of at most 1,500 rows. With 0 nothing is tested; nor is
+        it on sparse rows, precomputed distances or a connectivity matrix.
+    random_state : int, RandomState or None, default=0
+        For the references and the samples.
+
+    Returns
+    -------
+    Selection
+        `.k`, `.best` and `.table`. In the table, `excess` is the silhouette (for a mixture, the
+        gain in BIC per row, halved) beyond the references'. Above 10,000 rows the silhouette is
+        that of a sample. Noise counts as 0 in it, and is left out of the other scores.
+
+    Examples
+    --------
+    >>> from bosket import KMeans
+    >>> rows = [[20 * (at % 3) + at / 30] for at in range(90)]
+    >>> select_k(KMeans(random_state=0), rows, k=range(2, 6)).k
+    3
+    """
+    integer(0).check("n_references", n_references)
+    problem, random = Problem.of(estimator, X, sample_weight), check_random_state(random_state)
+    counts = _read_counts(k, len(problem))
+    is_mixture = hasattr(estimator, "bic")
+
+    scores, models = [], {}
+    for count, model, labels in _fits(estimator, X, problem.weights, counts):
+        scores.append({"k": count} | _scores(problem, model, X, labels))
+        models[count] = model
+    table = {name: np.array([row[name] for row in scores]) for name in scores[0]}
+    if not table["noise"].any():
+        del table["noise"]
+    if "sse" in table:
+        table["elbow"] = _below_the_chord(table["k"], table["sse"])
+
+    merit = np.nan_to_num(-table["bic"] if is_mixture else table["silhouette"], nan=-np.inf)
+    clustered = np.isfinite(merit)
+    tested = n_references > 0 and problem.has_coordinates
+    if tested:
+        table |= _test(problem.sample(_TEST_ROWS, random), counts, n_references, random)
+        clustered &= table["clustered"].any() & (table["excess"] > _LEAST_MARGIN)
+
+    chosen = int(table["k"][np.where(clustered, merit, -np.inf).argmax()]) if clustered.any() else 1
+    if chosen not in models:
+        models[1] = next(_fits(estimator, X, problem.weights, [1], models[counts[0]]))[1]
+    verdict = _verdict(chosen, counts, "lowest BIC" if is_mixture else "highest silhouette", tested)
+    return Selection(verdict, Table(table), chosen, models[chosen])
+
+
+def _read_counts(k: Iterable[int], n_rows: int) -> list[int]:
+    counts = sorted(set(k)) if isinstance(k, Iterable) else []
+    if not counts or not all(map(integer(1).allows, counts)):
+        raise ValueError(f"k must list positive integers, such as range(2, 11), not {k!r}.")
+    if counts[0] >= n_rows:
+        raise ValueError(f"k starts at {counts[0]}, but n_samples={n_rows}.")
+    return [int(count) for count in counts if count < n_rows]
+
+
+def _fits(
+    estimator: Any, X: Data, weights: Floats | None, counts: list[int], model: Any = None
+) -> Iterator[tuple[int, Any, Integers]]:
+    """A fitted model and its labels for each count. `model` is an earlier one, if there is any."""
+    params = estimator.get_params()
+    name = next((name for name in ("n_clusters", "n_components") if name in params), None)
+    if name is None:
+        raise TypeError(f"{type(estimator).__name__} has no n_clusters. For DBSCAN, use scan_eps.")
+    level = {"distance_threshold": None} if "distance_threshold" in params else {}
+    for count in counts:
+        if isinstance(model, HierarchyModel):
+            model = copy.copy(model).set_params(n_clusters=count)
+            labels = model.labels_ = model.cut(count)
+            model.n_clusters_ = count
+        else:
+            model = clone(estimator).set_params(**{name: count}, **level)
+            labels = fit_labels(model, X, weights)
+        yield count, model, labels
+
+
+def _scores(problem: Problem, model: Any, X: Data, labels: Integers) -> dict[str, float]:
+    clusters = Clusters.read(labels, len(problem), problem.weights)
+    scores = {"silhouette": problem.silhouette(labels, _SILHOUETTE_ROWS)}
+    if problem.distance.name == "euclidean":
+        comparable = not np.isnan(scores["silhouette"])
+        scores["sse"] = _inertia(problem, labels)
+        for index in (metrics.calinski_harabasz_score, metrics.davies_bouldin_score):
+            scores[index.__name__.removesuffix("_score")] = (
+                index(problem.rows, labels, sample_weight=problem.weights, noise="drop")
+                if comparable
+                else np.nan
+            )
+    if hasattr(model, "bic"):
+        scores["bic"] = _bic(model, X, problem.weights)
+    return scores | {"noise": float(clusters.weights[labels < 0].sum() / clusters.weights.sum())}
+
+
+def _inertia(problem: Problem, labels: Integers) -> float:
+    if (labels < 0).all():
+        return np.nan
+    return metrics.sum_of_squares(problem.rows, labels, sample_weight=problem.weights).within
+
+
+def _bic(model: Any, X: Data, weights: Floats | None) -> float:
+    return float(model.bic(X) if weights is None else model.bic(X, sample_weight=weights))
+
+
+def _below_the_chord(counts: Integers, inertias: Floats) -> Floats:
+    """How far the curve sags under the line between its ends, as a share of its whole fall."""
+    fall = inertias[0] - inertias[-1]
+    chord = np.interp(counts, counts[[0, -1]], inertias[[0, -1]])
+    return np.asarray((chord - inertias) / fall if fall > 0 else np.zeros(len(counts)))
+
+
+def _test(
+    sample: Problem, counts: list[int], n_references: int, random: np.random.RandomState
+) -> dict[str, Any]:
+    """The columns that compare a sample of the data with references of its size."""
+    is_mixture = hasattr(sample.estimator, "bic")
+    tried = [count for count in counts if count < len(sample)]
+
+    def curves(rows: Floats, *, for_gap: bool = False) -> Floats:
+        problem = replace(sample, rows=rows)
+        with warnings.catch_warnings(action="ignore"):
+            fits = list(_fits(problem.estimator, rows, problem.weights, [1] * is_mixture + tried))
+        if for_gap:
+            found = [
+                np.log(_inertia(problem, labels) or np.nan) for *_, labels in fits[is_mixture:]
+            ]
+        elif is_mixture:
+            bics = np.array([_bic(model, rows, problem.weights) for _, model, _ in fits])
+            size = len(rows) if problem.weights is None else problem.weights.sum()
+            found = list((bics[0] - bics[1:]) / (2 * size))
+        else:
+            found = [problem.silhouette(labels) for *_, labels in fits]
+        return np.array(found + [np.nan] * (len(counts) - len(tried)))
+
+    rows, columns = sample.rows.astype(np.float64), {}
+    if sample.distance.name == "euclidean":
+        boxes = [
+            curves(uniform_box(rows, random), for_gap=True)
+            for _ in steps("gap statistic", "fits", n_references)
+        ]
+        columns["gap"] = np.mean(boxes, axis=0) - curves(rows, for_gap=True)
+        columns["gap_error"] = np.std(boxes, axis=0) * np.sqrt(1 + 1 / n_references)
+    cloud = OneCloud(rows, sample.weights, sample.nominal)
+    clouds = np.nan_to_num(
+        [curves(cloud.draw(random)) for _ in steps("select_k", "fits", n_references)]
+    )
+    # A mixture that is worse than one Gaussian is no evidence, however badly the references do.
+    excess = curves(rows) - np.maximum(clouds.mean(axis=0), 0)
+    needed = np.maximum(_LEAST_DEVIATIONS * clouds.std(axis=0), _LEAST_MARGIN)
+    return columns | {"excess": excess, "clustered": excess > needed}
+
+
+def _verdict(chosen: int, counts: list[int], criterion: str, tested: bool) -> str:
+    if chosen == 1:
+        reason = (
+            "no k clearly beats similar data that form one cloud" if tested else "k = 1 is best"
+        )
+        return f"There are no clusters: {reason}."
+    among = "of those that beat data without clusters" if tested else "(not tested against chance)"
+    edge = " It is the largest that was tried, so try more." if chosen == counts[-1] else ""
+    return f"k = {chosen} has the {criterion} {among}.{edge}"

@@ -1,0 +1,157 @@
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from bosket._job import steps
+from bosket._parameters import integer, one_of, real
+from bosket._table import Table
+from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket.analysis._problem import Problem
+from bosket.analysis._result import Result
+from bosket.density import DBSCAN
+from bosket.metrics import adjusted_rand_score, contingency_matrix
+from bosket.metrics._labels import Clusters
+
+# Hennig's (2007) guide to the mean Jaccard index.
+_STABLE, _DISSOLVED = 0.75, 0.5
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Stability(Result):
+    """`per_cluster` is each cluster's mean Jaccard index, `ari` the mean adjusted Rand index."""
+
+    per_cluster: Floats
+    ari: float
+
+
+def stability(
+    estimator: Any,
+    X: Data,
+    *,
+    method: str = "subsample",
+    amount: float = 0.2,
+    n_runs: int = 20,
+    sample_weight: Data | None = None,
+    random_state: RandomStateLike = 0,
+) -> Stability:
+    """Whether the clusters come back when the data change a little (Hennig 2007).
+
+    Each cluster is matched with the most similar one of each new fit. A Jaccard index of 0.75 or
+    more is stable, and below 0.5 the cluster dissolves. Stable clusters need not be real ones: any
+    cut through a long cloud is stable, so see `select_k` too.
+
+    Parameters
+    ----------
+    estimator : a clusterer
+        It is not changed. If it is already fitted to X, its own clusters are the ones tested.
+    X, sample_weight
+        As for its `fit`.
+    method : {"subsample", "perturb"}, default="subsample"
+    amount : float, default=0.2
+        The share of the rows to leave out; or the noise to add, in units of each column's standard
+        deviation within the clusters. Nominal columns get none.
+    n_runs : int, default=20
+    random_state : int, RandomState or None, default=0
+
+    Returns
+    -------
+    Stability
+        `.per_cluster`, `.ari` and `.table`. Noise is never matched as a cluster, and two rows
+        count as agreeing in the ARI only through a cluster that they share.
+
+    Examples
+    --------
+    >>> from bosket import KMeans
+    >>> stability(KMeans(2), [[at + 100 * (at % 2)] for at in range(20)]).per_cluster.tolist()
+    [1.0, 1.0]
+    """
+    one_of("subsample", "perturb").check("method", method)
+    real(0, 1, ends="()").check("amount", amount)
+    integer(1).check("n_runs", n_runs)
+    problem, random = Problem.of(estimator, X, sample_weight), check_random_state(random_state)
+    if method == "perturb" and (not problem.has_coordinates or problem.nominal.all()):
+        raise ValueError("method='perturb' needs dense, numeric columns. Use 'subsample'.")
+    labels = getattr(estimator, "labels_", ())
+    clusters = Clusters.read(
+        labels if len(labels) == len(problem) else problem.fit()[1], len(problem), problem.weights
+    )
+    if len(clusters) == 0:
+        raise ValueError("Every row is noise, so there is no cluster to test.")
+
+    jaccards, agreements = [], []
+    for _ in steps("stability", "fits", n_runs):
+        kept, changed = (_subsample if method == "subsample" else _perturb)(
+            problem, clusters, amount, random
+        )
+        is_random = "random_state" in changed.estimator.get_params()
+        _, found = changed.fit(**({"random_state": random.randint(2**31)} if is_random else {}))
+        before, after, weights = (
+            _noise_apart(clusters.codes[kept]),
+            _noise_apart(found),
+            clusters.weights[kept],
+        )
+        jaccards.append(_best_jaccards(clusters.codes[kept], found, weights, len(clusters)))
+        agreements.append(adjusted_rand_score(before, after, sample_weight=weights))
+
+    runs = np.ma.masked_invalid(jaccards)
+    per_cluster, ari = runs.mean(axis=0).filled(0), float(np.mean(agreements))
+    verdicts = np.select(
+        [per_cluster >= _STABLE, per_cluster >= _DISSOLVED], ["stable", "doubtful"], "dissolves"
+    )
+    table = {
+        "cluster": clusters.names,
+        "share": clusters.sizes / clusters.weights.sum(),
+        "jaccard": per_cluster,
+        "worst": runs.min(axis=0).filled(0),
+        "verdict": verdicts,
+    }
+    verdict = (
+        f"{np.sum(per_cluster >= _STABLE)} of {len(clusters)} clusters are stable over {n_runs} "
+        f"runs, with a mean adjusted Rand index of {ari:.2f}."
+    )
+    if clusters.coverage < 1 - 1e-9:
+        verdict += f" {1 - clusters.coverage:.0%} of the rows are noise."
+    return Stability(verdict, Table(table), per_cluster, ari)
+
+
+def _subsample(
+    problem: Problem, clusters: Clusters, amount: float, random: np.random.RandomState
+) -> tuple[Integers, Problem]:
+    counted_rows = np.flatnonzero(clusters.weights)
+    kept = np.sort(random.permutation(counted_rows)[: round((1 - amount) * len(counted_rows))])
+    changed = problem.subset(kept)
+    if isinstance(problem.estimator, DBSCAN):  # its min_samples asks for the full density
+        changed = replace(changed, weights=clusters.weights[kept] / (1 - amount))
+    return kept, changed
+
+
+def _perturb(
+    problem: Problem, clusters: Clusters, amount: float, random: np.random.RandomState
+) -> tuple[Integers, Problem]:
+    rows = problem.rows.astype(np.float64)
+    for at in np.flatnonzero(~problem.nominal):
+        known = ~np.isnan(rows[:, at])
+        sizes = clusters.totals(known.astype(np.float64))
+        means = clusters.totals(np.nan_to_num(rows[:, at])) / np.where(sizes > 0, sizes, 1)
+        squares = clusters.totals(np.nan_to_num(rows[:, at] - means[clusters.codes]) ** 2).sum()
+        rows[:, at] += random.normal(0, amount * np.sqrt(squares / (sizes.sum() or 1)), len(rows))
+    return np.arange(len(rows)), replace(problem, rows=rows)
+
+
+def _noise_apart(labels: Integers) -> Integers:
+    """Each noise row as a cluster of its own."""
+    return np.where(labels < 0, -1 - np.arange(len(labels)), labels)
+
+
+def _best_jaccards(before: Integers, after: Integers, weights: Floats, count: int) -> Floats:
+    """For each cluster of `before`; NaN if none of its rows is here."""
+    old, new = np.unique(before), np.unique(after)
+    table = contingency_matrix(before, after, sparse=True, sample_weight=weights).tocoo()
+    unions = (
+        np.ravel(table.sum(axis=1))[table.row] + np.ravel(table.sum(axis=0))[table.col] - table.data
+    )
+    best = np.full(count + 1, np.nan)  # the last takes the noise
+    np.fmax.at(best, old[table.row], np.where(new[table.col] < 0, 0, table.data / unions))
+    return best[:-1]

@@ -1,0 +1,87 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import bosket
+
+
+def shoppers(n=600):
+    random, group = np.random.default_rng(0), np.arange(n) % 3
+    table = pd.DataFrame(
+        {
+            "shoe": random.normal(40, 3, n),
+            "<town>": np.where(group == 2, "O'Ely", random.choice(["Ayr", "O'Ely", "Rye"], n)),
+            "income": random.normal(20_000 + 30_000 * group, 2000),
+            "joined": pd.Timestamp("2020") + pd.to_timedelta(400 * (group == 1), "D"),
+            "phone": np.where((group == 0) & (random.random(n) < 0.8), np.nan, random.random(n)),
+        }
+    )
+    return table, group
+
+
+def test_describe_names_what_sets_each_cluster_apart():
+    table, group = shoppers()
+    first, second, third = str(bosket.describe(table, group)).split("Cluster ")[1:]
+    assert first.startswith("0: 200 rows (33%)")
+    assert (
+        f"income is low: {round(table['income'][group == 0].mean(), -2):,.0f} on average" in first
+    )
+    assert "phone is missing in 8" in first
+    assert "joined is high: 2021-02-04" in second
+    assert "<town> is O'Ely in 100%" in third
+    assert "shoe" not in first + second + third
+
+
+def test_describe_is_weighted():
+    table, group = shoppers(90)
+    counts = np.arange(90) % 4
+    weighted = bosket.describe(table, group, sample_weight=counts).table
+    repeated = bosket.describe(
+        pl.from_pandas(table.loc[table.index.repeat(counts)]), group.repeat(counts)
+    ).table
+    assert weighted["description"].tolist() == repeated["description"].tolist()
+    assert weighted["share"] == pytest.approx(repeated["share"])
+
+
+def test_describe_finds_nothing_in_random_labels_and_counts_noise():
+    table, _ = shoppers()
+    text = str(bosket.describe(table, np.arange(600) // 200 - 1))
+    assert text.count("nothing clearly sets it apart") == 2
+    assert text.endswith("Noise: 200 rows (33%)")
+    assert "nothing clearly" in str(bosket.describe(table, np.zeros(600, int)))
+
+
+def test_explain_gives_few_rules_and_sql():
+    table, group = shoppers()
+    table = table.drop(columns="joined")
+    explanation = bosket.explain(table, np.array(["low", "mid", "high"])[group])
+    assert (explanation.fidelity, len(explanation.table)) == (1, 3)
+    with closing(sqlite3.connect(":memory:")) as database:
+        table.to_sql("shoppers", database, index=False)
+        found = database.execute(f"SELECT {explanation.to_sql()} FROM shoppers").fetchall()
+    assert [label for (label,) in found] == ["low", "mid", "high"] * 200
+
+
+def test_fidelity_is_measured_on_rows_the_tree_has_not_seen():
+    table, _ = shoppers()
+    explanation = bosket.explain(table, np.random.default_rng(0).integers(0, 2, 600), max_rules=200)
+    assert explanation.fidelity < 0.62
+    assert "do not capture" in explanation.verdict
+
+
+def test_explain_leaves_noise_out():
+    table, group = shoppers()
+    explanation = bosket.explain(table, group - 1)
+    assert set(explanation.tree.predict(table)) == {0, 1}
+    assert "33% of the rows that are noise" in explanation.verdict
+
+
+def test_names_stay_text_in_a_notebook():
+    table, group = shoppers()
+    for result in (bosket.describe(table, group), bosket.explain(table[["<town>"]], group)):
+        assert "&lt;town&gt;" in result._repr_html_()
+        assert len(result.to_pandas()) == len(result.to_polars()) == len(result.table)
