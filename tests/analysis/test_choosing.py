@@ -14,6 +14,8 @@ WITHOUT_CLUSTERS = {
     "uniform": RANDOM.uniform(size=(400, 2)),
     "correlated": RANDOM.normal(size=(400, 1)) + 0.3 * RANDOM.normal(size=(400, 4)),
     "skewed": RANDOM.lognormal(size=(400, 3)),
+    "tilted box": RANDOM.uniform(size=(800, 2)) * [3, 1] @ [[1, 1], [-1, 1]],
+    "one outlier": np.vstack([RANDOM.normal(size=(400, 3)), [30, 30, 30]]),
     "one column": RANDOM.exponential(size=(400, 1)),
 }
 
@@ -179,3 +181,70 @@ def test_recommend_offers_birch_for_very_many_rows():
     X = np.tile(blobs(210_000)[0].astype(np.float32), 5)
     methods = bosket.recommend(X).table["method"].tolist()
     assert sorted(methods) == ["Birch", "GaussianMixture", "KMeans"]
+
+
+@pytest.mark.parametrize(
+    "estimator", [KMeans(n_init=5, random_state=0), AgglomerativeClustering(linkage="average")]
+)
+def test_an_outlier_is_no_cluster(estimator):
+    choice = bosket.select_k(estimator, np.vstack([blobs(300)[0], [400, 400]]), range(2, 7))
+    assert choice.k == 4
+    assert "1 of these clusters holds only outliers" in choice.verdict
+
+
+@pytest.mark.parametrize("weight", [1 / 240, 2000])
+def test_the_scale_of_the_weights_does_not_matter(weight):
+    model = GaussianMixture(random_state=0)
+    assert (
+        bosket.select_k(model, blobs(240)[0], range(2, 7), sample_weight=weight, n_references=0).k
+        == 3
+    )
+
+
+def test_a_rating_with_two_peaks_is_clustered():
+    random = np.random.default_rng(0)
+    X = np.c_[
+        random.normal(np.arange(300) % 2 * 7 + 2, 0.6).round().clip(1, 10), random.normal(size=300)
+    ]
+    assert bosket.select_k(KMeans(random_state=0), X, range(2, 5)).k == 2
+
+
+def test_references_for_asymmetric_columns_have_distances():
+    X = np.random.default_rng(0).random((120, 6)) < 0.3
+    model = KMedoids(metric=bosket.Gower(asymmetric=range(6)), random_state=0)
+    assert bosket.select_k(model, X[X.any(axis=1)], [2, 3], n_references=5).k == 1
+
+
+def test_a_recommended_pipeline_can_be_passed_on():
+    X, group = blobs(150)
+    X *= [1, 1000]
+    advice = bosket.recommend(X)
+    kmeans = advice.estimators[advice.table["method"].tolist().index("KMeans")]
+    best = bosket.select_k(kmeans, X, range(2, 5)).best
+    assert (
+        metrics.adjusted_rand_score(group, best.predict(X))
+        == metrics.adjusted_rand_score(group, best)
+        == 1
+    )
+    assert bosket.stability(best, X[::-1], n_runs=3).ari == 1
+
+
+def test_recommend_says_when_there_is_nothing_to_find():
+    assert "no sign of clusters" in bosket.recommend(WITHOUT_CLUSTERS["normal"]).verdict
+
+
+def test_scan_eps_keeps_a_small_cluster_and_doubts_uniform_rows():
+    random = np.random.default_rng(0)
+    X = random.normal((np.arange(1000)[:, None] < 70) * [20, 0])
+    assert DBSCAN(bosket.scan_eps(X).eps).fit_predict(X).max() == 1
+    assert "no eps stands out" in bosket.scan_eps(random.uniform(size=(1000, 2))).verdict
+
+
+def test_what_an_analysis_cannot_honour_is_refused():
+    X, _ = blobs(30)
+    with pytest.raises(ValueError, match="row 0 would shape it"):
+        bosket.select_k(AgglomerativeClustering(), X, sample_weight=np.arange(30))
+    with pytest.raises(ValueError, match="continuous"):
+        bosket.stability(KMedoids(2, metric="jaccard"), X > 9, method="perturb")
+    with pytest.raises(ValueError, match="row numbers"):
+        bosket.stability(KMedoids(2, init=[0, 1]), X)

@@ -31,7 +31,7 @@ def test_describe_names_what_sets_each_cluster_apart():
         f"income is low: {round(table['income'][group == 0].mean(), -2):,.0f} on average" in first
     )
     assert "phone is missing in 8" in first
-    assert "joined is high: 2021-02-04" in second
+    assert "joined is high: median 2021-02-04" in second
     assert "<town> is O'Ely in 100%" in third
     assert "shoe" not in first + second + third
 
@@ -85,3 +85,18 @@ def test_names_stay_text_in_a_notebook():
     for result in (bosket.describe(table, group), bosket.explain(table[["<town>"]], group)):
         assert "&lt;town&gt;" in result._repr_html_()
         assert len(result.to_pandas()) == len(result.to_polars()) == len(result.table)
+
+
+def test_describe_sees_through_long_tails_and_keeps_levels_in_order():
+    random, group = np.random.default_rng(0), np.arange(2000) % 2
+    grades = pd.Categorical(random.integers(0, 10, 2000) + 10 * group, range(20), ordered=True)
+    table = pd.DataFrame({"spend": random.lognormal(2 + 2 * group, 2), "grade": grades})
+    text = str(bosket.describe(table, group))
+    assert "spend is high" in text
+    assert "grade is high: median 1" in text
+
+
+def test_explain_names_a_cluster_that_gets_no_rule():
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    labels = np.where(np.arange(3000) % 100 == 0, 2, X[:, 0] > 0)
+    assert "No rule gives cluster 2" in bosket.explain(X, labels).verdict

@@ -125,3 +125,11 @@ def test_text_under_a_numeric_metric_suggests_gower():
 def test_bad_settings_are_named(metric, message):
     with pytest.raises(ValueError, match=message):
         pairwise_distances(stand(), metric=metric)
+
+
+def test_weights_and_yeses_go_by_name():
+    table = pd.DataFrame({"a": [0, 1, 0], "b": ["Ja", "Nein", "Nein"]})
+    gower = Gower(pd.Series({"b": 1, "a": 9}), asymmetric={"b": "Ja"})
+    assert pairwise_distances(table, metric=gower)[2].tolist() == [0.1, 1, 0]
+    with pytest.raises(ValueError, match="which is yes"):
+        pairwise_distances(table, metric=Gower(asymmetric=["b"]))

@@ -1,16 +1,17 @@
+import functools
 import html
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from bosket._columns import in_unit
 from bosket._parameters import integer
-from bosket._schema import Column, read_table, title
+from bosket._schema import Column, read_table
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers
+from bosket._typing import Booleans, Data, Floats, Integers
 from bosket.analysis._result import Result
 from bosket.metrics._labels import Clusters
 from bosket.tree._conditions import shown
@@ -65,15 +66,16 @@ def describe(
     -------
     Description
         It prints as text. `.table` has every cluster and column, with an `effect`: the difference
-        of the means in standard deviations, or Cohen's h for the share of the most telling level.
+        from the rest in mean rank, in standard deviations, or Cohen's h for the share of the most
+        telling level.
 
     Examples
     --------
     >>> describe([[at % 2 * 50 + at / 10] for at in range(40)], [0, 1] * 20)
     Cluster 0: 20 rows (50%)
-      x0 is low: 1.9 on average, against 52 elsewhere
+      x0 is low: median 1.8, against 3.8 overall
     Cluster 1: 20 rows (50%)
-      x0 is high: 52 on average, against 1.9 elsewhere
+      x0 is high: median 51.9, against 3.8 overall
     """
     integer(1).check("max_traits", max_traits)
     rows, schema = read_table(X, categorical_features)
@@ -90,7 +92,7 @@ def describe(
     for at, name in enumerate(clusters.names.tolist()):
         traits = [column[at] for column in by_column]
         records += [
-            (name, counts[at], shares[at], title(column), trait.effect, trait.level, trait.text)
+            (name, counts[at], shares[at], column["title"], trait.effect, trait.level, trait.text)
             for column, trait in zip(schema, traits, strict=True)
         ]
         clear = [
@@ -114,10 +116,10 @@ def describe(
 
 def _traits(column: Column, values: Floats, clusters: Clusters) -> list[_Trait]:
     """For each cluster, the more telling of the column's values and its gaps."""
-    name, known = shown(title(column)), ~np.isnan(values) & (clusters.weights > 0)
+    name, known = shown(column["title"]), ~np.isnan(values) & (clusters.weights > 0)
     candidates = []
-    if known.any() and column["kind"] == "numeric":
-        candidates.append(_of_numbers(name, column["unit"], values, known, clusters))
+    if known.any() and column["kind"] != "nominal":
+        candidates.append(_of_ranks(name, column, values, known, clusters))
     elif known.any():
         words = [shown(level) for level in column["levels"]]
         candidates.append(
@@ -146,30 +148,53 @@ def _effective_rows(clusters: Clusters, known: Floats) -> Floats:
         return np.where(both, 1 / (squares[0] / sums[0] ** 2 + squares[1] / sums[1] ** 2), 0)
 
 
-def _of_numbers(
-    name: str, unit: str, values: Floats, known: Any, clusters: Clusters
+def _of_ranks(
+    name: str, column: Column, values: Floats, known: Booleans, clusters: Clusters
 ) -> Iterator[_Trait]:
-    mean = np.average(values[known], weights=clusters.weights[known])
-    centred, counted = np.where(known, values - mean, 0), known.astype(np.float64)
-    spread = np.sqrt(np.average(centred[known] ** 2, weights=clusters.weights[known]))
-    is_constant = np.ptp(values[known]) == 0
-    sides = zip(
-        *_inside_and_outside(clusters, centred),
-        *_inside_and_outside(clusters, counted),
-        _effective_rows(clusters, counted),
-        strict=True,
-    )
-    for inside, outside, own_size, other_size, rows in sides:
-        if rows == 0 or is_constant:
+    """Ranks and medians, since incomes and the like have tails that would drown a mean."""
+    distinct, places = np.unique(values[known], return_inverse=True)
+    masses = np.bincount(places, clusters.weights[known])
+    ranks = np.zeros(len(values))
+    ranks[known] = ((masses.cumsum() - masses / 2) / masses.sum() - 0.5)[places]
+    counted = known.astype(np.float64)
+    sizes = _inside_and_outside(clusters, counted)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def effects(scores: Floats) -> Floats:
+        mean = np.average(scores, weights=clusters.weights * counted)
+        spread = np.sqrt(np.average((scores - mean) ** 2, weights=clusters.weights * counted))
+        inside, outside = _inside_and_outside(clusters, (scores - mean) * counted)
+        return (inside / sizes[0] - outside / sizes[1]) / (spread if spread > 1e-9 else np.inf)
+
+    cells = clusters.weights[known], (clusters.codes[known] + 1, places)
+    by_cluster = sparse.csr_array(cells, shape=(len(clusters) + 1, len(distinct)))
+    low, median, high = _deciles(distinct, masses)
+    amount = functools.partial(_amount, column=column, spread=high - low or np.ptp(distinct))
+    overall = amount(median)
+    measures = effects(ranks), effects(abs(ranks)), _effective_rows(clusters, counted)
+    for at, (higher, more_extreme, rows) in enumerate(zip(*measures, strict=True)):
+        if rows == 0 or len(distinct) == 1:
             yield _Trait(0, 0, f"{name} tells nothing")
             continue
-        effect = (inside / own_size - outside / other_size) / spread
-        own, other = (
-            _amount(mean + offset, spread, unit)
-            for offset in (inside / own_size, outside / other_size)
-        )
-        side = "high" if effect > 0 else "low"
-        yield _Trait(effect, rows, f"{name} is {side}: {own} on average, against {other} elsewhere")
+        own = by_cluster[[at + 1]]
+        low, median, high = map(amount, _deciles(distinct[own.indices], own.data))
+        side = "high" if higher > 0 else "low"
+        if -more_extreme > 2 * abs(higher):
+            yield _Trait(
+                -more_extreme, rows, f"{name} is middling: mostly {low} to {high}", "middling"
+            )
+        elif median == overall:
+            yield _Trait(higher, rows, f"{name} tends to be {side}: mostly {low} to {high}")
+        else:
+            yield _Trait(
+                higher, rows, f"{name} is {side}: median {median}, against {overall} overall"
+            )
+
+
+def _deciles(values: Floats, masses: Floats) -> Floats:
+    """The first, fifth and ninth of ascending values."""
+    reached = masses.cumsum()
+    return values[np.searchsorted(reached[:-1], reached[-1] * np.array([0.1, 0.5, 0.9]))]
 
 
 def _of_levels(
@@ -186,19 +211,24 @@ def _of_levels(
         inside = counts[[at + 1]].toarray()[0]
         own, other = (np.clip(side / side.sum(), 0, 1) for side in (inside, overall - inside))
         effects = 2 * (np.arcsin(np.sqrt(own)) - np.arcsin(np.sqrt(other)))
-        level = effects.argmax()
+        # What a cluster has is easier to grasp than what it lacks.
+        level = np.where(effects > 0, effects, -effects / 1.5).argmax()
         shares = f"{_percent(own[level])}, against {_percent(other[level])} elsewhere"
         text = f"{name} is {words[level]} in {shares}"
-        yield _Trait(effects[level], rows, text, words[level])
+        yield _Trait(
+            effects[level], rows, text, ("not " if effects[level] < 0 else "") + words[level]
+        )
 
 
 def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.0095 or share == 0 else f"{share:.1%}"
 
 
-def _amount(value: float, spread: float, unit: str) -> str:
-    """To about a hundredth of the spread, in the column's own unit."""
-    if unit != "number":
-        return shown(in_unit(round(value, -6) if spread > 1e8 else value, unit))
+def _amount(value: float, column: Column, spread: float) -> str:
+    """To about a thousandth of the spread, in the column's own unit."""
+    if column["kind"] == "ordinal":
+        return shown(column["levels"][int(value)])
+    if column["unit"] != "number" or not spread:
+        return shown(in_unit(value, column["unit"]))
     rounded = round(float(value), 2 - int(np.floor(np.log10(spread))))
     return f"{rounded + 0.0:,.15g}"

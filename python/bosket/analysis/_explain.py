@@ -51,7 +51,8 @@ def explain(
     Returns
     -------
     Explanation
-        `.table`, `.fidelity`, `.to_sql()`, and the `.tree` with all its exports.
+        `.table`, `.fidelity`, `.to_sql()`, and the `.tree` with all its exports. The table counts
+        the rows that the tree was grown on.
 
     Examples
     --------
@@ -101,9 +102,12 @@ def explain(
     )
     if found < _POOR or found <= guess:
         verdict += " So few rules do not capture these clusters."
+    rules = tree.rules()
+    if lost := [name for name in clusters.names.tolist() if name not in rules["prediction"]]:
+        verdict += f" No rule gives cluster {', '.join(map(str, lost))}."
     if clusters.coverage < 1 - 1e-9:
         verdict += f" The {1 - clusters.coverage:.0%} of the rows that are noise are left out."
-    return Explanation(verdict, tree.rules(), tree, found)
+    return Explanation(verdict, rules, tree, found)
 
 
 def _split(

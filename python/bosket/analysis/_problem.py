@@ -16,6 +16,7 @@ from bosket._job import job
 from bosket._parameters import ARRAY
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
 from bosket._validation import read_weights
+from bosket.density import DBSCAN
 from bosket.metrics._distance import Distance
 from bosket.metrics._gower import Gower
 from bosket.metrics._internal import mean_silhouette
@@ -26,6 +27,25 @@ def fit_labels(model: Any, X: Data, weights: Floats | None) -> Integers:
     """Fit, with the weights if the method takes any."""
     weighted = weights is not None and has_fit_parameter(model, "sample_weight")
     return np.asarray(model.fit_predict(X, **({"sample_weight": weights} if weighted else {})))
+
+
+def unwrap(estimator: Any, X: Data) -> tuple[Any, Data, list[Any]]:
+    """A pipeline's last step, the rows that reach it, and the fitted steps before it."""
+    if not isinstance(estimator, Pipeline):
+        return estimator, X, []
+    if len(estimator) == 1:
+        return estimator[-1], X, []
+    before = clone(estimator[:-1])
+    return estimator[-1], before.fit_transform(X), before.steps
+
+
+def without_outliers(labels: Integers, weights: Floats | None) -> Integers:
+    """Clusters of one row, or of a negligible share, become noise: they score well on any index."""
+    clusters = Clusters.read(labels, len(labels), weights)
+    rows = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
+    least = min(0.01, 0.1 / max(len(clusters), 1)) * clusters.weights.sum()
+    is_real = np.append((rows > 1) & (clusters.sizes >= least), False)
+    return np.where(is_real[clusters.codes], clusters.codes, -1)
 
 
 @dataclass(frozen=True)
@@ -40,11 +60,8 @@ class Problem:
 
     @classmethod
     def of(cls, estimator: Any, X: Data, sample_weight: Data | None) -> "Problem":
-        if isinstance(estimator, Pipeline) or not hasattr(estimator, "fit_predict"):
-            raise TypeError(
-                f"estimator must be a clusterer, not {type(estimator).__name__}. If it is a "
-                "pipeline, transform X first and pass its last step."
-            )
+        if not hasattr(estimator, "fit_predict"):
+            raise TypeError(f"estimator must be a clusterer, not {type(estimator).__name__}.")
         estimator = clone(estimator)
         precomputed = get_tags(estimator).input_tags.pairwise
         distance = Distance("precomputed") if precomputed else Distance.for_estimator(estimator)
@@ -60,7 +77,21 @@ class Problem:
             places = (np.flatnonzero(mask).tolist() for mask in (asymmetric, nominal & ~asymmetric))
             estimator.set_params(metric=Gower(state["weights"].tolist(), *places))
             nominal |= asymmetric
-        return cls(estimator, rows, read_weights(sample_weight, rows.shape[0]), distance, nominal)
+        weights = read_weights(sample_weight, rows.shape[0])
+        if (
+            weights is not None
+            and not weights.all()
+            and not has_fit_parameter(estimator, "sample_weight")
+        ):
+            raise ValueError(
+                f"{type(estimator).__name__} takes no weights, so row {weights.argmin()} would "
+                "shape it in spite of its weight of 0. Drop such rows."
+            )
+        # Survey weights come in any scale, and say nothing of how many rows were observed. Only
+        # DBSCAN compares them with a parameter.
+        if weights is not None and not isinstance(estimator, DBSCAN):
+            weights = weights / weights[weights > 0].mean()
+        return cls(estimator, rows, weights, distance, nominal)
 
     def __len__(self) -> int:
         return int(self.rows.shape[0])
@@ -69,6 +100,11 @@ class Problem:
     def has_coordinates(self) -> bool:
         """Whether other rows can be made up for the estimator."""
         return not (self.distance.precomputed or sparse.issparse(self.rows) or self._has_links)
+
+    @property
+    def asymmetric(self) -> Booleans:
+        state = self.distance.gower_state
+        return np.zeros_like(self.nominal) if state is None else ~np.isnan(state["noes"])
 
     @property
     def _has_links(self) -> bool:
@@ -93,8 +129,8 @@ class Problem:
             return model, fit_labels(model, self.rows, self.weights)
 
     def silhouette(self, labels: Integers, sample_size: int | None = None) -> float:
-        """The mean over all rows, with noise as 0; NaN if there is nothing to compare."""
-        clusters = Clusters.read(labels, len(self), self.weights)
+        """The mean over all rows, with noise and outliers as 0; NaN without two clusters."""
+        clusters = Clusters.read(without_outliers(labels, self.weights), len(self), self.weights)
         if not 2 <= len(clusters) < clusters.individuals:
             return np.nan
         with job("silhouette", 1 if self.distance.function else None):

@@ -136,9 +136,9 @@ def recommend(
     rows, schema = read_table(X)
     plain = all(column["unit"] == "number" and not column["has_missing"] for column in schema)
     shape = _Shape(len(rows), len(schema), mixed=not plain)
-    if shape.rows < 2 * _NEIGHBORS:
-        raise ValueError(f"recommend needs {2 * _NEIGHBORS} rows, but n_samples={shape.rows}.")
     sample = Problem.of(KMedoids(metric=shape.metric), X, sample_weight).sample(_TRIAL_ROWS, random)
+    if len(sample) < 2 * _NEIGHBORS:
+        raise ValueError(f"recommend needs {2 * _NEIGHBORS} rows, but n_samples={len(sample)}.")
     spreads = np.zeros(1) if shape.mixed else sample.rows.std(axis=0, dtype=np.float64)
     scaled = spreads.any() and spreads.max() > 10 * np.quantile(
         spreads[spreads > 0], 0.5, method="lower"
@@ -160,6 +160,13 @@ def recommend(
     }
     verdict = f"Try {' '.join(repr(trials[order[0]][0]).split())}"
     verdict += ", on standardised columns since their spreads differ widely." if scaled else "."
+    # Clusters that no gap parts may be mere cuts through one cloud.
+    if table["gaps"].max() < 0.5:
+        plain = sample.estimator if shape.mixed else KMeans(n_init=3)
+        test = select_k(
+            plain.set_params(random_state=0), sample.rows, range(2, 9), sample_weight=sample.weights
+        )
+        verdict += " But the rows show no sign of clusters." * (test.k == 1)
     return Recommendation(verdict, Table(columns), estimators)
 
 

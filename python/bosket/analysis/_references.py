@@ -9,7 +9,7 @@ from bosket._typing import Booleans, Floats
 _normal_score = np.vectorize(NormalDist().inv_cdf, otypes=[np.float64])
 _normal_share = np.vectorize(NormalDist().cdf, otypes=[np.float64])
 
-# A column with no more values than this is a scale, whose gaps are no sign of clusters.
+# A column with no more values than this is a scale, and stays one.
 _FEW_VALUES = 10
 
 
@@ -30,8 +30,10 @@ class OneCloud:
     Nominal columns are shuffled.
     """
 
-    def __init__(self, rows: Floats, weights: Floats | None, nominal: Booleans) -> None:
-        self._missing = np.isnan(rows)
+    def __init__(
+        self, rows: Floats, weights: Floats | None, nominal: Booleans, asymmetric: Booleans
+    ) -> None:
+        self._rows, self._missing, self._asymmetric = rows, np.isnan(rows), asymmetric
         weights = np.ones(len(rows)) if weights is None else weights
         scores = np.zeros(rows.shape)
         self._margins = []
@@ -41,10 +43,12 @@ class OneCloud:
             middles = np.clip(shares.cumsum() - shares / 2, 1e-9, 1 - 1e-9)
             if not nominal[at]:
                 scores[known, at] = _normal_score(middles)[places]
-            smooth = len(values) > _FEW_VALUES and not nominal[at]
-            self._margins.append(
-                _unimodal(values, middles) if smooth else (values, shares.cumsum(), False)
-            )
+            if nominal[at] or len(values) < 2:
+                self._margins.append((values, shares.cumsum(), False))
+            elif len(values) <= _FEW_VALUES:
+                self._margins.append(_filled_scale(values, shares))
+            else:
+                self._margins.append(_unimodal(values, middles))
 
         scores -= np.average(scores, axis=0, weights=weights)
         scores *= np.sqrt(weights)[:, None]
@@ -65,7 +69,19 @@ class OneCloud:
                 rows[:, at] = np.interp(ranks[:, at], levels, values)
             elif len(values):
                 rows[:, at] = values[np.searchsorted(levels[:-1], ranks[:, at])]
-        return np.where(self._missing, np.nan, rows)
+        rows[self._missing] = np.nan
+        # Two rows that say nothing but no have no distance, so such rows stay as they were.
+        is_silent = (self._missing | (self._asymmetric & (rows == 0))).all(axis=1)
+        return np.where(is_silent[:, None], self._rows, rows)
+
+
+def _filled_scale(values: Floats, shares: Floats) -> tuple[Floats, Floats, bool]:
+    """A scale of a few steps with its dips filled in, the unused whole steps included."""
+    if (values == values.round()).all() and np.ptp(values) <= 2 * _FEW_VALUES:
+        shares = np.bincount((values - values[0]).astype(int), shares)
+        values = values[0] + np.arange(len(shares))
+    filled = np.minimum(np.maximum.accumulate(shares), np.maximum.accumulate(shares[::-1])[::-1])
+    return values, filled.cumsum() / filled.sum(), False
 
 
 def _unimodal(values: Floats, levels: Floats) -> tuple[Floats, Floats, bool]:

@@ -15,8 +15,8 @@ from bosket.metrics._distance import Distance, MetricLike
 
 _STEPS = 30
 _WIDER = 1.25  # clusters should survive an eps this much larger
-_LARGEST_SHARE = 0.9
-_CLEAR_SCORE = 0.15
+_LARGEST_SHARE = 0.95
+_LEAST_SURVIVAL = 0.6
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,9 +37,9 @@ def scan_eps(
 ) -> EpsScan:
     """What DBSCAN finds over a range of eps, from one spanning tree, and which eps to take.
 
-    The score of an eps is the chance that two random rows lie in different clusters, times the
-    share of the pairs that a 25% larger eps puts together which are together already. So noise
-    earns nothing, nor does one giant cluster, nor do fragments that are about to merge.
+    The score of an eps is the chance that two random rows lie in different clusters, times their
+    `survival`: of the pairs that a 25% larger eps puts together, the share that are so already. So
+    noise earns nothing, nor does one giant cluster, nor do fragments that are about to merge.
 
     Parameters
     ----------
@@ -51,7 +51,7 @@ def scan_eps(
     Returns
     -------
     EpsScan
-        `.eps` has the best score of those whose largest cluster holds at most 90% of the rows.
+        `.eps` has the best score of those whose largest cluster holds at most 95% of the rows.
         `.table` has DBSCAN's exact number of clusters and share of noise; the largest cluster's
         share can differ by the border rows that two clusters dispute.
 
@@ -68,7 +68,11 @@ def scan_eps(
         if rows.shape[0] < max(min_samples, 2):
             raise ValueError(f"min_samples={min_samples} needs more rows than {rows.shape[0]}.")
         levels = _Levels(distance, rows, min_samples)
-        values = levels.default_values() if eps is None else np.array(sorted(eps), dtype=np.float64)
+        values = (
+            levels.default_values()
+            if eps is None
+            else np.unique(list(eps) if isinstance(eps, Iterable) else [eps]).astype(np.float64)
+        )
         if values.size == 0 or not (values > 0).all():
             raise ValueError(f"eps must list positive numbers, not {eps!r}.")
         found = [
@@ -86,7 +90,7 @@ def scan_eps(
         f"eps = {values[best]:g} gives {table['clusters'][best]:,} clusters and "
         f"{table['noise'][best]:.0%} noise; the largest cluster holds {table['largest'][best]:.0%}."
     )
-    if scores[best] < _CLEAR_SCORE:
+    if table["survival"][best] < _LEAST_SURVIVAL:
         verdict += " But no eps stands out: the rows may have no clusters, or none of one density."
     return EpsScan(verdict, Table(table), float(values[best]))
 
@@ -124,9 +128,11 @@ class _Levels:
 def _summarise(shares: Floats, wider: Floats) -> dict[str, float]:
     together = shares @ shares
     apart = shares.sum() ** 2 - together if len(shares) > 1 else 0
+    survival = together / (wider @ wider) if together else 0.0
     return {
         "clusters": len(shares),
         "noise": round(1 - shares.sum(), 12) + 0.0,
         "largest": shares.max(initial=0),
-        "score": apart * together / (wider @ wider) if apart else 0.0,
+        "survival": survival,
+        "score": apart * survival,
     }

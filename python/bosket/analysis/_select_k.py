@@ -1,11 +1,12 @@
 import copy
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from bosket import metrics
@@ -13,7 +14,7 @@ from bosket._job import steps
 from bosket._parameters import integer
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
-from bosket.analysis._problem import Problem, fit_labels
+from bosket.analysis._problem import Problem, fit_labels, unwrap, without_outliers
 from bosket.analysis._references import OneCloud, uniform_box
 from bosket.analysis._result import Result
 from bosket.hierarchy._model import HierarchyModel
@@ -68,7 +69,8 @@ def select_k(
     Selection
         `.k`, `.best` and `.table`. In the table, `excess` is the silhouette (for a mixture, the
         gain in BIC per row, halved) beyond the references'. Above 10,000 rows the silhouette is
-        that of a sample. Noise counts as 0 in it, and is left out of the other scores.
+        that of a sample. Noise counts as 0 in it, and is left out of the other scores. `tiny` counts
+        the clusters of one row or under 1% of the weight, which count as 0 too.
 
     Examples
     --------
@@ -78,6 +80,7 @@ def select_k(
     3
     """
     integer(0).check("n_references", n_references)
+    estimator, X, earlier_steps = unwrap(estimator, X)
     problem, random = Problem.of(estimator, X, sample_weight), check_random_state(random_state)
     counts = _read_counts(k, len(problem))
     is_mixture = hasattr(estimator, "bic")
@@ -87,8 +90,11 @@ def select_k(
         scores.append({"k": count} | _scores(problem, model, X, labels))
         models[count] = model
     table = {name: np.array([row[name] for row in scores]) for name in scores[0]}
-    if not table["noise"].any():
-        del table["noise"]
+    table = {
+        name: values
+        for name, values in table.items()
+        if values.any() or name not in ("noise", "tiny")
+    }
     if "sse" in table:
         table["elbow"] = _below_the_chord(table["k"], table["sse"])
 
@@ -97,19 +103,26 @@ def select_k(
     tested = n_references > 0 and problem.has_coordinates
     if tested:
         table |= _test(problem.sample(_TEST_ROWS, random), counts, n_references, random)
-        clustered &= table["clustered"].any() & (table["excess"] > _LEAST_MARGIN)
+        clustered &= table["clustered"]
 
     chosen = int(table["k"][np.where(clustered, merit, -np.inf).argmax()]) if clustered.any() else 1
     if chosen not in models:
         models[1] = next(_fits(estimator, X, problem.weights, [1], models[counts[0]]))[1]
     verdict = _verdict(chosen, counts, "lowest BIC" if is_mixture else "highest silhouette", tested)
-    return Selection(verdict, Table(table), chosen, models[chosen])
+    if tiny := int(table.get("tiny", np.zeros(len(counts))) @ (table["k"] == chosen)):
+        verdict += f" {tiny} of these clusters {'holds' if tiny == 1 else 'hold'} only outliers."
+    best = (
+        Pipeline([*earlier_steps, ("clusterer", models[chosen])])
+        if earlier_steps
+        else models[chosen]
+    )
+    return Selection(verdict, Table(table), chosen, best)
 
 
 def _read_counts(k: Iterable[int], n_rows: int) -> list[int]:
     counts = sorted(set(k)) if isinstance(k, Iterable) else []
-    if not counts or not all(map(integer(1).allows, counts)):
-        raise ValueError(f"k must list positive integers, such as range(2, 11), not {k!r}.")
+    if not counts or not all(map(integer(1).allows, counts)) or counts[-1] < 2:
+        raise ValueError(f"k must list numbers of clusters, such as range(2, 11), not {k!r}.")
     if counts[0] >= n_rows:
         raise ValueError(f"k starts at {counts[0]}, but n_samples={n_rows}.")
     return [int(count) for count in counts if count < n_rows]
@@ -122,7 +135,7 @@ def _fits(
     params = estimator.get_params()
     name = next((name for name in ("n_clusters", "n_components") if name in params), None)
     if name is None:
-        raise TypeError(f"{type(estimator).__name__} has no n_clusters. For DBSCAN, use scan_eps.")
+        raise TypeError(f"{type(estimator).__name__} has no n_clusters to choose (see scan_eps).")
     level = {"distance_threshold": None} if "distance_threshold" in params else {}
     for count in counts:
         if isinstance(model, HierarchyModel):
@@ -149,6 +162,9 @@ def _scores(problem: Problem, model: Any, X: Data, labels: Integers) -> dict[str
             )
     if hasattr(model, "bic"):
         scores["bic"] = _bic(model, X, problem.weights)
+    scores["tiny"] = len(clusters) - len(
+        Clusters.read(without_outliers(labels, problem.weights), len(labels), problem.weights)
+    )
     return scores | {"noise": float(clusters.weights[labels < 0].sum() / clusters.weights.sum())}
 
 
@@ -174,40 +190,44 @@ def _test(
 ) -> dict[str, Any]:
     """The columns that compare a sample of the data with references of its size."""
     is_mixture = hasattr(sample.estimator, "bic")
+    is_euclidean = sample.distance.name == "euclidean"
     tried = [count for count in counts if count < len(sample)]
 
-    def curves(rows: Floats, *, for_gap: bool = False) -> Floats:
+    def curves(rows: Floats) -> Floats:
+        """For each count, the evidence of clusters and the logarithm of the inertia."""
         problem = replace(sample, rows=rows)
         with warnings.catch_warnings(action="ignore"):
             fits = list(_fits(problem.estimator, rows, problem.weights, [1] * is_mixture + tried))
-        if for_gap:
-            found = [
-                np.log(_inertia(problem, labels) or np.nan) for *_, labels in fits[is_mixture:]
-            ]
-        elif is_mixture:
+        found = np.full((2, len(counts)), np.nan)
+        if is_mixture:
             bics = np.array([_bic(model, rows, problem.weights) for _, model, _ in fits])
-            size = len(rows) if problem.weights is None else problem.weights.sum()
-            found = list((bics[0] - bics[1:]) / (2 * size))
+            found[0, : len(tried)] = (bics[0] - bics[1:]) / (2 * len(rows))
         else:
-            found = [problem.silhouette(labels) for *_, labels in fits]
-        return np.array(found + [np.nan] * (len(counts) - len(tried)))
+            found[0, : len(tried)] = [problem.silhouette(labels) for *_, labels in fits]
+        if is_euclidean:
+            inertias = [_inertia(problem, labels) or np.nan for *_, labels in fits[is_mixture:]]
+            found[1, : len(tried)] = np.log(inertias)
+        return found
+
+    def references(draw: Callable[[], Floats]) -> Floats:
+        return np.stack([curves(draw()) for _ in steps("select_k", "references", n_references)], 1)
 
     rows, columns = sample.rows.astype(np.float64), {}
-    if sample.distance.name == "euclidean":
-        boxes = [
-            curves(uniform_box(rows, random), for_gap=True)
-            for _ in steps("gap statistic", "fits", n_references)
-        ]
-        columns["gap"] = np.mean(boxes, axis=0) - curves(rows, for_gap=True)
-        columns["gap_error"] = np.std(boxes, axis=0) * np.sqrt(1 + 1 / n_references)
-    cloud = OneCloud(rows, sample.weights, sample.nominal)
-    clouds = np.nan_to_num(
-        [curves(cloud.draw(random)) for _ in steps("select_k", "fits", n_references)]
-    )
-    # A mixture that is worse than one Gaussian is no evidence, however badly the references do.
-    excess = curves(rows) - np.maximum(clouds.mean(axis=0), 0)
-    needed = np.maximum(_LEAST_DEVIATIONS * clouds.std(axis=0), _LEAST_MARGIN)
-    return columns | {"excess": excess, "clustered": excess > needed}
+    evidence, log_inertias = curves(rows)
+    cloud = OneCloud(rows, sample.weights, sample.nominal, sample.asymmetric)
+    rivals = [references(lambda: cloud.draw(random))[0]]
+    if is_euclidean:
+        boxes, box_inertias = references(lambda: uniform_box(rows, random))
+        rivals.append(boxes)
+        columns["gap"] = box_inertias.mean(axis=0) - log_inertias
+        columns["gap_error"] = box_inertias.std(axis=0) * np.sqrt(1 + 1 / n_references)
+
+    # Doing worse than no clusters at all is no evidence, however badly the references do.
+    by_chance = np.maximum(np.nan_to_num(rivals), 0)
+    means = by_chance.mean(axis=1)
+    margins = np.maximum(_LEAST_DEVIATIONS * by_chance.std(axis=1), _LEAST_MARGIN)
+    excess, is_clear = evidence - means.max(axis=0), evidence > (means + margins).max(axis=0)
+    return columns | {"excess": excess, "clustered": is_clear.any() & (excess > _LEAST_MARGIN)}
 
 
 def _verdict(chosen: int, counts: list[int], criterion: str, tested: bool) -> str:

@@ -8,7 +8,7 @@ from bosket._job import steps
 from bosket._parameters import integer, one_of, real
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
-from bosket.analysis._problem import Problem
+from bosket.analysis._problem import Problem, unwrap
 from bosket.analysis._result import Result
 from bosket.density import DBSCAN
 from bosket.metrics import adjusted_rand_score, contingency_matrix
@@ -45,7 +45,7 @@ def stability(
     Parameters
     ----------
     estimator : a clusterer
-        It is not changed. If it is already fitted to X, its own clusters are the ones tested.
+        It is not changed. If it is already fitted, the clusters that it predicts for X are tested.
     X, sample_weight
         As for its `fit`.
     method : {"subsample", "perturb"}, default="subsample"
@@ -70,13 +70,15 @@ def stability(
     one_of("subsample", "perturb").check("method", method)
     real(0, 1, ends="()").check("amount", amount)
     integer(1).check("n_runs", n_runs)
+    estimator, X, _ = unwrap(estimator, X)
     problem, random = Problem.of(estimator, X, sample_weight), check_random_state(random_state)
-    if method == "perturb" and (not problem.has_coordinates or problem.nominal.all()):
-        raise ValueError("method='perturb' needs dense, numeric columns. Use 'subsample'.")
-    labels = getattr(estimator, "labels_", ())
-    clusters = Clusters.read(
-        labels if len(labels) == len(problem) else problem.fit()[1], len(problem), problem.weights
-    )
+    is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard")
+    if method == "perturb" and (is_discrete or not problem.has_coordinates):
+        raise ValueError("method='perturb' needs dense, continuous columns. Use 'subsample'.")
+    if method == "subsample" and np.ndim(getattr(estimator, "init", None)) == 1:
+        raise ValueError("init gives row numbers, which a subsample would change. Leave it out.")
+    labels = estimator.predict(X) if hasattr(estimator, "n_features_in_") else problem.fit()[1]
+    clusters = Clusters.read(labels, len(problem), problem.weights)
     if len(clusters) == 0:
         raise ValueError("Every row is noise, so there is no cluster to test.")
 

@@ -24,9 +24,10 @@ class Gower:
     ----------
     weights : sequence or dict, default=None
         One weight for each column, or weights by column name with 1 for the rest.
-    asymmetric : sequence of column names, default=()
-        Yes-or-no columns in which only a yes tells: two rows that both say no skip the column. No
-        is False or 0, or else the first of the column's two levels.
+    asymmetric : sequence of column names, or dict, default=()
+        Yes-or-no columns in which only a yes tells: two rows that both say no skip the column. They
+        hold True and False, 1 and 0, or "yes" and "no"; for other levels, a dict gives each
+        column's yes.
     categorical_features : sequence, default=None
         Names or places of columns whose numbers are codes for levels.
 
@@ -39,7 +40,7 @@ class Gower:
     """
 
     weights: Sequence[float] | Mapping[Any, float] | None = None
-    asymmetric: Sequence[Any] = ()
+    asymmetric: Sequence[Any] | Mapping[Any, Any] = ()
     categorical_features: Sequence[Any] | None = None
 
 
@@ -56,7 +57,8 @@ def fit_gower(gower: Gower, X: Data, estimator: BaseEstimator | None) -> tuple[R
     rows, schema = read_table(X, gower.categorical_features, estimator)
     names = [column["name"] for column in schema]
     asymmetric = [gower.asymmetric] if isinstance(gower.asymmetric, str) else list(gower.asymmetric)
-    named = list(gower.weights) if isinstance(gower.weights, Mapping) else []
+    yeses = gower.asymmetric if isinstance(gower.asymmetric, Mapping) else {}
+    named = list(_by_name(gower.weights) or ())
     if unknown := [name for name in asymmetric + named if name not in names]:
         raise ValueError(f"Gower's settings name {unknown[0]!r}, which is not a column of X.")
 
@@ -69,7 +71,7 @@ def fit_gower(gower: Gower, X: Data, estimator: BaseEstimator | None) -> tuple[R
     noes = np.full(len(schema), np.nan)
     for at, column in enumerate(schema):
         if column["name"] in asymmetric:
-            noes[at] = _no_of(column, rows[:, at])
+            noes[at] = _no_of(column, rows[:, at], yeses.get(column["name"]))
         if column["kind"] == "nominal" or column["name"] in asymmetric:
             ranges[at] = 1
     state = GowerState(schema=schema, weights=_weights(gower, names), ranges=ranges, noes=noes)
@@ -80,10 +82,14 @@ def read_new_rows(X: Data, state: GowerState, estimator: BaseEstimator | None) -
     return _with_no_as_zero(read_like(X, state["schema"], estimator), state)
 
 
+def _by_name(weights: Any) -> dict[Any, float] | None:
+    """A dict or a Series goes by column name."""
+    return dict(weights.items()) if hasattr(weights, "items") else None
+
+
 def _weights(gower: Gower, names: list[Any]) -> Floats:
-    given = {} if gower.weights is None else gower.weights
-    if isinstance(given, Mapping):
-        given = [given.get(name, 1) for name in names]
+    by_name = {} if gower.weights is None else _by_name(gower.weights)
+    given = gower.weights if by_name is None else [by_name.get(name, 1) for name in names]
     weights = np.array(given, dtype=np.float64)
     if weights.shape != (len(names),):
         raise ValueError(f"Gower has {weights.size} weights, but X has {len(names)} columns.")
@@ -92,17 +98,24 @@ def _weights(gower: Gower, names: list[Any]) -> Floats:
     return weights
 
 
-def _no_of(column: Column, values: Floats) -> float:
+def _no_of(column: Column, values: Floats, yes: Any) -> float:
+    """The number that stands for no; -1 if no row says it."""
     numeric = column["kind"] == "numeric"
     levels = np.unique(values[~np.isnan(values)]).tolist() if numeric else column["levels"]
-    if set(levels) <= {0, 1}:
-        return 0 if numeric else levels.index(0) if 0 in levels else -1
-    if numeric or len(levels) != 2:
+    if yes is None:
+        words = [level.lower() if isinstance(level, str) else level for level in levels]
+        is_clear = set(words) <= {0, 1} or set(words) <= {"no", "yes"}
+        noes = [level for level, word in zip(levels, words, strict=True) if word in (0, "no")]
+    else:
+        is_clear, noes = True, [level for level in levels if level != yes]
+    if not is_clear or len(noes) > 1:
         raise ValueError(
-            f"The asymmetric column {column['name']!r} must hold True and False, 1 and 0, or two "
-            f"levels, but holds {levels[:5]}."
+            f"The asymmetric column {column['name']!r} must hold one yes and one no, but holds "
+            f"{levels[:5]}. If it does, say which is yes: asymmetric={{{column['name']!r}: ...}}."
         )
-    return 0
+    if numeric:
+        return float(noes[0]) if noes else 0
+    return levels.index(noes[0]) if noes else -1
 
 
 def _with_no_as_zero(rows: Rows, state: GowerState) -> Rows:

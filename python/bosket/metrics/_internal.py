@@ -78,7 +78,10 @@ def silhouette_score(
 ) -> float:
     """The weighted mean of `silhouette_samples`, on `sample_size` random rows if that is given."""
     with labelled_rows(X, labels, metric, sample_weight, noise, kwds) as (distance, rows, clusters):
-        return mean_silhouette(distance, rows, clusters, sample_size, random_state)
+        score = mean_silhouette(distance, rows, clusters, sample_size, random_state)
+    if math.isnan(score):
+        raise ValueError(f"The sample holds only one cluster. Raise sample_size={sample_size}.")
+    return score
 
 
 def mean_silhouette(
@@ -91,10 +94,12 @@ def mean_silhouette(
     (NONE | integer(1)).check("sample_size", sample_size)
     if sample_size is not None and sample_size < rows.shape[0]:
         weights = clusters.weights.copy()
-        weights[check_random_state(random_state).permutation(len(weights))[sample_size:]] = 0
+        weights[
+            check_random_state(random_state).permutation(np.flatnonzero(weights))[sample_size:]
+        ] = 0
         clusters = Clusters.read(clusters.codes, len(weights), weights)
     if len(clusters) < 2:
-        return 0.0
+        return math.nan
     values = _core.silhouettes(distance.metric(rows), clusters.codes, clusters.weights)
     return float(clusters.totals(values).sum() / clusters.sizes.sum())
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
 
 from bosket._columns import factorize
 from bosket._parameters import one_of
@@ -14,6 +15,9 @@ from bosket._validation import read_weights
 
 def encode_labels(labels: Data, name: str = "labels") -> tuple[Integers, NDArray[Any]]:
     """Each row's place among the distinct labels, and those sorted. A clusterer gives its own."""
+    labels = labels[-1] if isinstance(labels, Pipeline) else labels
+    if hasattr(labels, "fit") and not hasattr(labels, "labels_"):
+        raise ValueError(f"{name} is a {type(labels).__name__} without labels_. Fit it first.")
     values = np.asarray(getattr(labels, "labels_", labels))
     if values.ndim != 1:
         raise ValueError(f"{name} must be one label for each row, but has shape {values.shape}.")
