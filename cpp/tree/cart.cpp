@@ -137,7 +137,7 @@ class Grower {
     const Branch usual = sapling_.weight(left) > sapling_.weight(left + 1) * (1 + 1e-12) ? 0 : 1;
     Test test = {.column = split.column, .missing = split.missing < 0 ? usual : split.missing};
     if (split.levels.empty()) {
-      test.threshold = split.threshold;
+      test.threshold = split.threshold(table_[split.column]);
       return test;
     }
     test.route_levels(

@@ -138,12 +138,12 @@ CartSplit CartSearch::split_ordered(const RankedColumn& column, const Groups& gr
     }
   }
   if (cut.at < 0) return {};
-  const bool between = !options_->random_cuts && cut.at + 1 < known;
   return {.gain = cut.gain,
           .merit = cut.gain,
           .missing = missing,
           .last_left = groups.ranks[cut.at],
-          .threshold = between ? midpoint(value_of(cut.at), value_of(cut.at + 1)) : drawn};
+          .first_right = groups.ranks[cut.at + 1],
+          .drawn = drawn};
 }
 
 // Missing is one more level. Levels sorted by their mean hold the best of all subsets for two

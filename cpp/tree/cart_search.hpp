@@ -33,8 +33,13 @@ struct CartSplit {
   Branch missing = -1;  // negative if no row of the node lacks the value
 
   // For an ordered column.
-  Rank last_left = 0;
-  double threshold = 0;
+  Rank last_left = 0, first_right = 0;
+  double drawn = infinity;  // the threshold of a random cut
+
+  double threshold(const RankedColumn& of) const {
+    if (drawn < infinity || first_right == of.missing()) return drawn;
+    return midpoint(of.values[last_left], of.values[first_right]);
+  }
 
   // For a nominal one: the levels in the node, ascending.
   struct Level {

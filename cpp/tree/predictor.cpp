@@ -13,44 +13,44 @@ constexpr Index batch = 256;
 // loads overlap, and nothing branches on a comparison. Each stops in a leaf, or where it would take
 // every branch. `stops` is trees by queries.
 template <class ValueOf>
-void walk(std::span<const TreeView> trees, const Queries& queries, Index first, Index count,
-          ValueOf value_of, NodeId* stops) {
+[[gnu::noinline]] void walk(std::span<const TreeView> trees, const Queries& queries, Index first,
+                            Index count, ValueOf value_of, NodeId* stops) {
   struct Walker {
-    const Node* nodes;
-    RowId row;
+    NodeId node;
     std::int32_t place;
   };
+  struct Start {
+    const Node* nodes;
+    Index row;
+  };
   std::array<Walker, batch> walkers;
-  Index active = 0;
-  for (std::int32_t place = 0; const TreeView& tree : trees) {
-    for (Index i = 0; i < count; ++i, ++place) {
-      stops[place] = 0;
-      walkers[active] = {tree.nodes.data(), queries.row(first + i), place};
-      active += !tree.nodes[0].is_leaf();
+  std::array<Start, batch> starts;
+  std::int32_t active = 0;
+  for (const TreeView& tree : trees) {
+    for (Index i = 0; i < count; ++i, ++active) {
+      walkers[active] = {0, active};
+      starts[active] = {tree.nodes.data(), queries.row(first + i)};
     }
   }
   while (active > 0) {
-    for (Index i = 0; i < active; ++i) {
-      Walker& walker = walkers[i];
-      const NodeId at = stops[walker.place];
-      const Node node = walker.nodes[at];
-      const double value = value_of(walker.row, node.column);
+    Walker* kept = walkers.data();
+    for (const auto [at, place] : std::span(walkers.data(), active)) {
+      const auto [nodes, row] = starts[place];
+      const Node& node = nodes[stops[place] = at];
+      const std::int32_t in_leaf = node.column >> 31;  // all ones or none
+      const double value = value_of(row, node.column & ~in_leaf);
+      Index goes_on = in_leaf + 1;
       Branch branch = value > node.threshold;
-      if (std::isunordered(value, node.threshold)) [[unlikely]] {
-        branch = trees[walker.place / count].branch(at, value);
-        if (branch == every_branch) {
-          walker.row = -1;
-          continue;
-        }
+      if (std::isunordered(value, node.threshold) + goes_on == 2) [[unlikely]] {
+        branch = trees[place / count].branch(at, value);
+        goes_on = branch != every_branch;
       }
-      __builtin_prefetch(walker.nodes + (stops[walker.place] = node.first_child + branch));
+      const NodeId child = node.first_child + branch;
+      __builtin_prefetch(nodes + child);
+      *kept = {child, place};
+      kept += goes_on;
     }
-    Index kept = 0;
-    for (Index i = 0; i < active; ++i) {
-      const Walker walker = walkers[kept] = walkers[i];
-      kept += (walker.row | walker.nodes[stops[walker.place]].column) >= 0;
-    }
-    active = kept;
+    active = static_cast<std::int32_t>(kept - walkers.data());
   }
 }
 

@@ -33,8 +33,8 @@ CutRange with_sides_of(double least, SizeOf size_of, const Groups& groups, CutRa
 // an array for a criterion of fixed width, else a span. A cut is taken if its gain exceeds `bar`,
 // and the gain of the cut taken before by `slack`, so that the lowest wins ties.
 template <class Sums, class GainOf>
-Cut best_cut(const Groups& groups, CutRange cuts, Sums left, GainOf gain_of, double bar,
-             double slack) {
+[[gnu::noinline]] Cut best_cut(const Groups& groups, CutRange cuts, Sums left, GainOf gain_of,
+                               double bar, double slack) {
   std::ranges::fill(left, 0.0);
   const auto move_left = [&](Index group) {
     const double* sums = groups[group];

@@ -1,6 +1,8 @@
 // The first half of every split search: a node's rows, summed by the values of one column.
 #pragma once
 
+#include <cstring>
+
 #include "base/parallel.hpp"
 #include "kernels/table.hpp"
 #include "tree/ranked_table.hpp"
@@ -36,13 +38,18 @@ template <class GoesBack>
 Index part_rows(std::span<Sample> rows, const Ranks& ranks, Buffer<Sample>& scratch,
                 GoesBack goes_back) {
   return ranks.visit([=, aside = room_for(scratch, std::ssize(rows))](auto rank_of) {
-    Index seen = 0, moved = 0;
-    for (const Sample sample : rows) {  // written twice, so that nothing branches on the rank
-      rows[seen++ - moved] = aside[moved] = sample;
-      moved += goes_back(rank_of(sample.row));
+    Sample* const all = rows.data();
+    const Index count = std::ssize(rows);
+    Index moved = 0;
+    for (Index at = 0; at < count; ++at) {
+      // Each row is written to both sides, as one vector, so that nothing branches on its rank.
+      const bool moves = goes_back(rank_of(all[at].row));
+      std::memcpy(aside + moved, all + at, sizeof(Sample));
+      std::memcpy(all + at - moved, aside + moved, sizeof(Sample));
+      moved += moves;
     }
-    std::copy_n(aside, moved, rows.end() - moved);
-    return seen - moved;
+    std::copy_n(aside, moved, all + count - moved);
+    return count - moved;
   });
 }
 
