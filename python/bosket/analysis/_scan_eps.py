@@ -90,7 +90,8 @@ def scan_eps(
         f"eps = {values[best]:g} gives {table['clusters'][best]:,} clusters and "
         f"{table['noise'][best]:.0%} noise; the largest cluster holds {table['largest'][best]:.0%}."
     )
-    if table["survival"][best] < _LEAST_SURVIVAL:
+    only_crumbs = table["second"][best] < (1 - _LARGEST_SHARE) * table["largest"][best]
+    if only_crumbs or table["survival"][best] < _LEAST_SURVIVAL:
         verdict += " But no eps stands out: the rows may have no clusters, or none of one density."
     return EpsScan(verdict, Table(table), float(values[best]))
 
@@ -133,6 +134,7 @@ def _summarise(shares: Floats, wider: Floats) -> dict[str, float]:
         "clusters": len(shares),
         "noise": round(1 - shares.sum(), 12) + 0.0,
         "largest": shares.max(initial=0),
+        "second": np.sort(shares)[-2] if len(shares) > 1 else 0.0,
         "survival": survival,
         "score": apart * survival,
     }

@@ -24,7 +24,7 @@ _SILHOUETTE_ROWS = 10_000
 _TEST_ROWS = 1500
 # To count as clustered, data must beat the references by this many of their standard deviations,
 # and by this much in any case, since the references are only a model of the data.
-_LEAST_DEVIATIONS, _LEAST_MARGIN = 3, 0.03
+_LEAST_DEVIATIONS, _LEAST_MARGIN = 3, 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,8 +69,8 @@ def select_k(
     Selection
         `.k`, `.best` and `.table`. In the table, `excess` is the silhouette (for a mixture, the
         gain in BIC per row, halved) beyond the references'. Above 10,000 rows the silhouette is
-        that of a sample. Noise counts as 0 in it, and is left out of the other scores. `tiny` counts
-        the clusters of one row or under 1% of the weight, which count as 0 too.
+        that of a sample. Noise counts as 0 in it, and is left out of the other scores. `tiny`
+        counts the clusters of one row or under 1% of the weight, which count as 0 too.
 
     Examples
     --------
