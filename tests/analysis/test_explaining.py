@@ -28,7 +28,7 @@ def test_describe_names_what_sets_each_cluster_apart():
     first, second, third = str(bosket.describe(table, group)).split("Cluster ")[1:]
     assert first.startswith("0: 200 rows (33%)")
     assert "income is low: median 19,700, against 50,500 overall" in first
-    assert "income is middling: mostly 47," in second
+    assert "income is middling: mostly 48,000 to 52,700" in second
     assert "phone is missing in 8" in first
     assert "joined is high: median 2021-02-04" in second
     assert "<town> is O'Ely in 100%" in third

@@ -153,7 +153,7 @@ def _of_ranks(
 ) -> Iterator[_Trait]:
     """Ranks and medians, since incomes and the like have tails that would drown a mean."""
     distinct, places = np.unique(values[known], return_inverse=True)
-    masses = np.bincount(places, clusters.weights[known])
+    masses = np.bincount(places, clusters.weights[known]).astype(np.float64)
     ranks = np.zeros(len(values))
     ranks[known] = ((masses.cumsum() - masses / 2) / masses.sum() - 0.5)[places]
     counted = known.astype(np.float64)
@@ -194,7 +194,8 @@ def _of_ranks(
 def _deciles(values: Floats, masses: Floats) -> Floats:
     """The first, fifth and ninth of ascending values."""
     reached = masses.cumsum()
-    return values[np.searchsorted(reached[:-1], reached[-1] * np.array([0.1, 0.5, 0.9]))]
+    places = np.searchsorted(reached[:-1], reached[-1] * np.array([0.1, 0.5, 0.9]))
+    return np.asarray(values[places])
 
 
 def _of_levels(

@@ -78,7 +78,7 @@ class OneCloud:
 def _filled_scale(values: Floats, shares: Floats) -> tuple[Floats, Floats, bool]:
     """A scale of a few steps with its dips filled in, the unused whole steps included."""
     if (values == values.round()).all() and np.ptp(values) <= 2 * _FEW_VALUES:
-        shares = np.bincount((values - values[0]).astype(int), shares)
+        shares = np.bincount((values - values[0]).astype(int), shares).astype(np.float64)
         values = values[0] + np.arange(len(shares))
     filled = np.minimum(np.maximum.accumulate(shares), np.maximum.accumulate(shares[::-1])[::-1])
     return values, filled.cumsum() / filled.sum(), False
@@ -88,7 +88,7 @@ def _unimodal(values: Floats, levels: Floats) -> tuple[Floats, Floats, bool]:
     """The quantiles of the nearest density that falls away on both sides of one peak."""
     # Fortieths of the mass, and finer steps in the tails. Single values would make a spike.
     tail = np.geomspace(1 / 1280, 1 / 80, 5)
-    steps = np.r_[0, tail, np.arange(1, 40) / 40, 1 - tail[::-1], 1]
+    steps = np.concatenate([[0.0], tail, np.arange(1, 40) / 40, 1 - tail[::-1], [1.0]])
     values, levels = np.interp(steps, levels, values), steps
     peak = 3 + int(((values[6:] - values[:-6]) / (levels[6:] - levels[:-6])).argmin())
     left = _convex_hull(-values[peak::-1], -levels[peak::-1])

@@ -75,7 +75,7 @@ def stability(
     is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard")
     if method == "perturb" and (is_discrete or not problem.has_coordinates):
         raise ValueError("method='perturb' needs dense, continuous columns. Use 'subsample'.")
-    if method == "subsample" and np.ndim(getattr(estimator, "init", None)) == 1:
+    if method == "subsample" and np.ndim(getattr(estimator, "init", "")) == 1:
         raise ValueError("init gives row numbers, which a subsample would change. Leave it out.")
     labels = estimator.predict(X) if hasattr(estimator, "n_features_in_") else problem.fit()[1]
     clusters = Clusters.read(labels, len(problem), problem.weights)
