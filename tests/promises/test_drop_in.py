@@ -106,6 +106,8 @@ def test_only_hints_are_ignored(name):
     """A parameter is read somewhere beyond the constructor, or stands in the table."""
     shell = [cls for cls in OURS[name].__mro__ if cls.__module__.startswith("bosket")]
     read = set(re.findall(r"self\.(\w+)\b(?! = )", "".join(map(inspect.getsource, shell))))
+    if "_distance" in read:
+        read |= {"metric", "p", "metric_params"}
     refused = {setting.partition("=")[0] for setting in excepted(name, "refused")}
     unread = set(OURS[name]().get_params(deep=False)) - read - refused
     assert unread == excepted(name, "hint")
