@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 from sklearn import mixture
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_iris, load_wine, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
@@ -269,6 +269,7 @@ def test_a_row_beyond_every_density_is_named():
         ({"weights_init": [1.5, -0.5]}, "negative"),
         ({"weights_init": [0.5, 0.5], "noise": True}, "less than 1"),
         ({"means_init": [[0, 0]]}, "means_init must have shape"),
+        ({"means_init": [[0, 0], [1]]}, "means_init must be an array"),
         ({"means_init": [[0, 0], [0, np.nan]]}, "finite"),
         ({"precisions_init": [[1, 2], [2, 1]], "covariance_type": "tied"}, "positive definite"),
         ({"precisions_init": [[1, 2], [0, 1]], "covariance_type": "tied"}, "symmetric"),
@@ -290,3 +291,44 @@ def test_noise_needs_a_volume():
 def test_covariances_too_large_for_memory_are_refused():
     with pytest.raises(MemoryError, match="diag"):
         GaussianMixture().fit(np.eye(2, 2_000_000))
+
+
+def blobs_and_an_outlier():
+    X, group = make_blobs(900, centers=[[0, 0], [8, 0], [0, 8]], random_state=0)
+    return np.vstack([X, [100, 100]]), np.r_[group, -1]
+
+
+@every_kind
+def test_an_outlier_does_not_hide_the_clusters_from_auto(kind):
+    X, group = blobs_and_an_outlier()
+    model = GaussianMixture("auto", covariance_type=kind, random_state=0).fit(X)
+    assert model.n_components_ == 4 == np.nanargmin(model.candidates_["adjusted_bic"]) + 1
+    assert adjusted_rand_score(group, model.labels_) > 0.99
+    assert bosket.crosscheck(model, X[-200:]).agree
+
+
+@pytest.mark.parametrize("weight", [1 / 900, 1e-30])
+def test_auto_takes_shares_for_weights(weight):
+    X = blobs_and_an_outlier()[0][:-1]
+    model = GaussianMixture("auto", random_state=0).fit(X, sample_weight=np.full(900, weight))
+    assert model.n_components_ == 3
+
+
+@pytest.mark.parametrize("n_components", [3, "auto"])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_lone_outlier_is_noise(n_components, seed):
+    X, group = blobs_and_an_outlier()
+    model = GaussianMixture(n_components, noise=True, random_state=seed).fit(X)
+    assert (model.n_components_, model.labels_[-1]) == (3, -1)
+    assert adjusted_rand_score(group, model.labels_) > 0.99
+
+
+def test_a_ridge_that_swamps_the_data_gives_a_warning():
+    with pytest.warns(UserWarning, match="Lower reg_covar"):
+        GaussianMixture(3, random_state=0).fit(blobs(90)[0] * 1e-5)
+
+
+def test_a_warm_start_keeps_the_candidates():
+    X = blobs(90)[0]
+    model = GaussianMixture("auto", warm_start=True, random_state=0).fit(X)
+    assert_array_equal(model.candidates_["bic"], model.fit(X).candidates_["bic"])

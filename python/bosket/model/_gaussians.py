@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bosket._typing import Data, Floats, Rows
+from bosket._typing import Booleans, Data, Floats, Rows
 
 _STARTING_NOISE = 0.1
 
@@ -56,6 +56,15 @@ class Mixture(NamedTuple):
     def updated(self, estimates: tuple[Floats, Floats, Floats]) -> "Mixture":
         return Mixture(self.kind, *estimates, self.noise_log_density)
 
+    def widened(self, thin: Booleans) -> "Mixture":
+        """With the pooled covariance of the other Gaussians added to those of the thin ones."""
+        if self.kind == "tied":
+            return self
+        covariances = self.shaped(self.covariances).copy()
+        shares = self.weights[: len(thin)][~thin]
+        covariances[thin] += np.average(covariances[~thin], axis=0, weights=shares)
+        return self._replace(covariances=covariances)
+
     def covariance_matrix(self, component: int) -> Floats:
         own: Floats = self.shaped(self.covariances)[... if self.kind == "tied" else component]
         return own if own.ndim == 2 else own * np.eye(self.means.shape[1])
@@ -68,6 +77,17 @@ def covariance_shape(kind: str, k: int, d: int) -> tuple[int, ...]:
 def round_covariances(kind: str, k: int, d: int, variance: float) -> Floats:
     unit = np.eye(d) if kind in ("full", "tied") else 1.0
     return np.broadcast_to(variance * unit, covariance_shape(kind, k, d))
+
+
+def as_counts(weights: Floats | None) -> Floats | None:
+    """The weights, scaled up if they sum to less than Kish's effective number of rows.
+
+    Shares that sum to 1 do not stand for one observation. Whole numbers are never changed.
+    """
+    if weights is None:
+        return None
+    relative = weights / weights.max()
+    return np.asarray(np.maximum(weights, relative * (relative.sum() / np.square(relative).sum())))
 
 
 def with_noise(weights: Floats) -> Floats:
@@ -88,7 +108,10 @@ def bounding_box(rows: Rows, weights: Floats | None, columns: Data) -> Floats:
 
 
 def read_start(values: Data, name: str, shape: tuple[int, ...]) -> Floats:
-    given = np.array(values, dtype=np.float64)
+    try:
+        given = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be an array of numbers of shape {shape}.") from None
     if given.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {given.shape}.")
     if not np.isfinite(given).all():

@@ -1,6 +1,7 @@
 import math
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -96,7 +97,8 @@ class GaussianMixture(MixtureDensity):
     labels_ : ndarray of shape (n_samples,)
     n_components_ : int
     candidates_ : Table
-        After "auto", each number of components that was tried, with its BIC.
+        After "auto", each number of components that was tried, with its BIC. The choice is by
+        `adjusted_bic`, in which a Gaussian of too few rows is as wide as the others.
     lower_bounds_ : list of float
         The mean log-likelihood before each M step. With `reg_covar=0` it never falls.
     lower_bound_ : float
@@ -181,7 +183,8 @@ class GaussianMixture(MixtureDensity):
         if len(rows) < 2:
             raise ValueError("X has 1 sample, but a mixture needs at least 2.")
         columns = getattr(self, "feature_names_in_", range(rows.shape[1]))
-        self._candidates: dict[str, list[Any]] | None = None
+        if not (warm and self.n_components == "auto"):
+            self._candidates: dict[str, list[Any]] | None = None
         try:
             if warm:
                 run = self._resume(self._observe(rows, weights))
@@ -197,6 +200,7 @@ class GaussianMixture(MixtureDensity):
         except CollapseError as error:
             raise CollapseError(error.args[0], columns[error.args[1]]) from None
         self._adopt(run)
+        self._warn_if_swamped(rows, run.mixture)
         self.labels_ = self._observe(rows, None).posterior(run.mixture, False)[0]
         return self
 
@@ -212,12 +216,13 @@ class GaussianMixture(MixtureDensity):
         return Table(self._candidates)
 
     def _select(self, rows: Rows, weights: Floats | None) -> _Run:
-        """The run of lowest BIC, among those whose every covariance rests on enough rows."""
+        """The run of lowest BIC, to which a covariance that rests on too few rows adds nothing."""
         if any(given is not None for given in self._given_start):
             raise ValueError(
                 "n_components='auto' takes no weights_init, means_init or precisions_init."
             )
         too_few = {"full": rows.shape[1], "tied": 0}.get(self.covariance_type, 1)
+        counts = gaussians.as_counts(weights)
         table: list[list[Any]] = []
         best, lowest = None, math.inf
         for k in range(1, len(rows) + 1):
@@ -228,23 +233,32 @@ class GaussianMixture(MixtureDensity):
             except CollapseError:
                 if best is None:
                     raise
-                table.append([k, math.nan, math.nan, "collapsed"])
+                table.append([k, math.nan, math.nan, math.nan, "collapsed"])
                 continue
-            log_densities = self._observe(rows, None).posterior(run.mixture, False)[1]
-            total, count = weighted_total(log_densities, weights)
-            bic = run.mixture.n_parameters * math.log(count) - 2 * total
-            thin = k > 1 and round(run.mixture.weights[:k].min() * count) <= too_few
-            note = (
-                "too few rows in a component" if thin else "" if run.converged else "not converged"
-            )
-            table.append([k, total, bic, note])
-            if best is None or (bic < lowest and not thin):
-                best, lowest = run, bic
+            total, count, bic = self._judge(rows, counts, run.mixture)
+            thin = np.round(run.mixture.weights[:k] * count) <= too_few
+            adjusted, note = bic, "" if run.converged else "not converged"
+            if k > 1 and thin.any():
+                adjusted, note = math.nan, "too few rows in a component"
+                if not thin.all():
+                    with suppress(CollapseError):
+                        adjusted = self._judge(rows, counts, run.mixture.widened(thin))[2]
+            table.append([k, total, bic, adjusted, note])
+            if best is None or adjusted < lowest:
+                best, lowest = run, adjusted
         assert best is not None
         table[len(best.mixture.means) - 1][-1] = "chosen"
-        names = ("n_components", "log_likelihood", "bic", "note")
+        names = ("n_components", "log_likelihood", "bic", "adjusted_bic", "note")
         self._candidates = dict(zip(names, map(list, zip(*table, strict=True)), strict=True))
         return best
+
+    def _judge(
+        self, rows: Rows, counts: Floats | None, mixture: Mixture
+    ) -> tuple[float, float, float]:
+        """The log-likelihood, the number of observations and the BIC."""
+        log_densities = self._observe(rows, None).posterior(mixture, False)[1]
+        total, count = weighted_total(log_densities, counts)
+        return total, count, mixture.n_parameters * math.log(count) - 2 * total
 
     def _best_run(self, rows: Rows, weights: Floats | None, k: int) -> _Run:
         n, d = rows.shape
@@ -306,7 +320,11 @@ class GaussianMixture(MixtureDensity):
             labels, _, _ = data.posterior(pilot.updated(estimates), False)
         except CollapseError:
             return weights
-        kept = np.where(labels < 0, 0, 1.0 if weights is None else weights)
+        # A spare Gaussian on a few stray rows is narrow enough to outbid the noise. In many columns
+        # a true cluster may have few rows too, so these must also be far fewer than the average.
+        sizes = np.bincount(labels + 1, gaussians.as_counts(weights))
+        stray = np.round(sizes) <= np.clip(sizes.sum() / (5 * len(pilot.means)), 1, rows.shape[1])
+        kept = np.where((labels < 0) | stray[labels + 1], 0, 1.0 if weights is None else weights)
         return kept if np.count_nonzero(kept) > k * rows.shape[1] else weights
 
     def _guess(
@@ -362,6 +380,19 @@ class GaussianMixture(MixtureDensity):
                 f"{len(history)} steps"
             )
         return run
+
+    def _warn_if_swamped(self, rows: Rows, mixture: Mixture) -> None:
+        # The covariances clear most fits, without another pass over the rows.
+        if self.n_components == 1 or mixture.covariances.max() >= 2 * self.reg_covar:
+            return
+        with np.errstate(over="ignore", invalid="ignore"):
+            variance = max(column.var(dtype=np.float64) for column in rows.T)
+        if 0 < variance < self.reg_covar:
+            message = (
+                f"reg_covar={self.reg_covar:g} exceeds every variance in X, and so hides its "
+                "clusters. Lower reg_covar, or rescale X."
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
 
     def _adopt(self, run: _Run) -> None:
         mixture, factors, k = run.mixture, run.factors, len(run.mixture.means)
