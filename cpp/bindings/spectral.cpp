@@ -43,7 +43,7 @@ py::tuple spectrum_of(const py::object& matrix, bool normalized, Index count, st
     return lowest_spectrum(affinities, normalized, count, Random(seed), {tolerance, max_iter});
   });
   return py::make_tuple(to_numpy(std::move(spectrum.values)), to_numpy(std::move(spectrum.vectors)),
-                        spectrum.components, spectrum.converged);
+                        spectrum.components, spectrum.converged, spectrum.isolated);
 }
 
 }  // namespace

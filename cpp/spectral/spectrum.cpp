@@ -137,8 +137,11 @@ Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index co
   const Graph graph(affinities);
   const Components components(graph);
   const std::vector<RowIds>& parts = components.parts;
-  const Index constants = std::min(std::ssize(parts), count), wanted = count - constants;
-  Spectrum spectrum{{Vector::Zero(count), Matrix::Zero(graph.size(), count)}, std::ssize(parts)};
+  const Index isolated = normalized ? std::ranges::count(parts, 1U, &RowIds::size) : 0;
+  const Index joined = std::ssize(parts) - isolated;
+  const Index constants = std::min(joined, count), wanted = count - constants;
+  Spectrum spectrum{
+      {Vector::Zero(count), Matrix::Zero(graph.size(), count)}, std::ssize(parts), isolated};
 
   std::vector<Eigenpairs> solved(constants);
   std::vector<std::tuple<double, Index, Index>> offers;  // value, component, column
@@ -155,6 +158,11 @@ Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index co
     spectrum.converged &= solved[part].converged;
     for (Index column = 0; const double value : solved[part].values)
       offers.emplace_back(value, part, column++);
+  }
+
+  for (Index part = joined; part < joined + std::min(isolated, wanted); ++part) {
+    solved.push_back({Vector::Ones(1), Matrix::Ones(1, 1)});
+    offers.emplace_back(1.0, part, 0);
   }
 
   std::ranges::sort(offers);

@@ -13,12 +13,14 @@ using Affinities = std::variant<DenseRows, SparseRows>;
 
 struct Spectrum : Eigenpairs {
   Index components;
+  Index isolated;  // the components of one node that have the eigenvalue 1
 };
 
 // The `count` lowest solutions of L u = lambda M u, where M is D if `normalized` and otherwise I.
-// An isolated node has a mass of 1.
+// An isolated node has a mass of 1. If `normalized` its eigenvalue is 1, the limit for a node whose
+// edges fade; with 0 it would take a cluster from the rest.
 //
-// Each connected component is solved alone. Their constant vectors come first, with an eigenvalue
+// Each other component is solved alone. Their constant vectors come first, with an eigenvalue
 // of exactly 0: the larger components first, and then that of the lower row.
 Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index count, Random random,
                          const SolverOptions& options);

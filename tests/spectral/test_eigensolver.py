@@ -44,7 +44,8 @@ def assert_are_eigenpairs(graph, spectrum, normalized, tolerance):
     weights = sparse.csr_array(graph - sparse.diags_array(graph.diagonal()))
     degrees = weights.sum(axis=1)[:, None]
     masses = np.where(normalized & (degrees > 0), degrees, 1)
-    values, vectors, _, converged = spectrum
+    degrees = masses if normalized else degrees  # an isolated node has the eigenvalue 1
+    values, vectors, _, converged, _ = spectrum
     residuals = (degrees - masses * values) * vectors - weights @ vectors
     assert converged
     assert np.linalg.norm(residuals / np.sqrt(masses), axis=0).max() <= tolerance
@@ -85,7 +86,7 @@ def test_random_graphs_against_the_twin(data):
     ours = solve(graph, count, laplacian)
     twin = solve(graph, count, laplacian, cls=bosket.reference.SpectralClustering)
     norm = 2 if normalized else 2 * graph.sum(axis=1).max()
-    assert ours.components == twin.components
+    assert (ours.components, ours.isolated) == (twin.components, twin.isolated)
     assert_allclose(ours.values, twin.values, rtol=1e-8, atol=1e-13 * norm)
     if twin.values[-1] > 1e-13 * norm:
         assert_are_eigenpairs(graph, ours, normalized, 1e-6 * twin.values[-1] + 1e-13 * norm)

@@ -4,7 +4,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import cluster
-from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, make_moons
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_digits,
+    load_iris,
+    load_wine,
+    make_blobs,
+    make_circles,
+    make_moons,
+)
 from sklearn.manifold import spectral_embedding
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
@@ -89,7 +97,7 @@ def test_the_symmetric_embedding_has_unit_rows():
 @every_laplacian
 @every_rounding
 def test_components_are_the_clusters(laplacian, assign_labels):
-    sizes = [12, 12, 1, 40, 40, 300]
+    sizes = [12, 12, 1 if laplacian == "unnormalized" else 3, 40, 40, 300]
     model = SpectralClustering(
         6, affinity="precomputed", laplacian=laplacian, assign_labels=assign_labels
     )
@@ -213,6 +221,10 @@ def test_a_callable_affinity():
         ({"affinity": "nearest_neighbors"}, np.eye(9), "n_neighbors=10"),
         ({"n_clusters": "auto"}, 100 * np.eye(30), "30 parts.*lower gamma"),
         ({"affinity": lambda a, b: np.inf}, np.eye(3), "not finite"),
+        ({"affinity": lambda a, b: -1}, np.eye(3), "affinity returned -1"),
+        ({"n_clusters": "auto"}, 1000 * blobs(500)[0], "lower gamma"),
+        ({"n_clusters": "auto"}, load_wine().data, "lower gamma"),
+        ({"n_clusters": "auto"}, load_breast_cancer().data, "lower gamma"),
         ({"n_components": 4}, np.eye(3), "n_components=4"),
         ({"kernel_params": {"gamma": 2}}, np.eye(3), "kernel_params"),
     ],
@@ -225,3 +237,29 @@ def test_refusals(params, X, message):
 def test_a_dense_graph_too_large_for_memory_is_refused():
     with pytest.raises(MemoryError, match="nearest_neighbors"):
         SpectralClustering().fit(np.zeros((3_000_000, 1)))
+
+
+@both_sides
+@every_rounding
+@pytest.mark.parametrize("laplacian", ["random_walk", "symmetric"])
+@pytest.mark.parametrize("k", [2, 3])
+def test_an_isolated_row_takes_no_cluster(cls, assign_labels, laplacian, k):
+    X, group = make_blobs(300, centers=[[0, 0], [7, 0], [0, 7]][:k], random_state=0)
+    model = cls(k, laplacian=laplacian, assign_labels=assign_labels, random_state=0)
+    with pytest.warns(UserWarning, match="Row 300 has no edge"):
+        model.fit(np.vstack([X, [100, 100]]))
+    assert adjusted_rand_score(group, model.labels_[:-1]) > 0.98
+
+
+def test_auto_looks_beyond_ten_before_it_finds_one_cluster():
+    X, _ = make_blobs(1600, centers=5.0 * np.array(list(np.ndindex(4, 4))), random_state=0)
+    assert SpectralClustering("auto", **NEIGHBORS).fit(X).n_clusters_ == 16
+
+
+def test_a_graph_of_equal_weights_is_blamed_on_gamma():
+    with pytest.warns(UserWarning, match="Raise gamma"):
+        SpectralClustering(3, random_state=0).fit(blobs(90)[0] * 1e-7)
+
+
+def test_auto_keeps_a_few_rows_without_any_edge_apart():
+    assert SpectralClustering("auto").fit_predict([[0], [100], [200]]).tolist() == [0, 1, 2]

@@ -6,7 +6,6 @@ from scipy import sparse
 from bosket import spectral
 from bosket._typing import Floats, Integers, Rows
 from bosket._validation import as_dense
-from bosket.metrics._distance import Distance
 from bosket.reference._distances import distances
 from bosket.reference._kmeans import KMeans
 from bosket.reference._nearest import NearestRowTwin
@@ -30,7 +29,7 @@ def connected_components(weights: Floats) -> list[Integers]:
 def eigenpairs(weights: Floats, normalized: bool) -> tuple[Floats, Floats]:
     """The solutions of L u = lambda M u on a connected graph, the constant one first."""
     if len(weights) == 1:
-        return np.zeros(1), np.ones((1, 1))
+        return np.full(1, float(normalized)), np.ones((1, 1))  # the limit as its edges fade
     degrees = weights.sum(axis=1)
     masses = degrees if normalized else np.ones(len(weights))
     roots, norm = np.sqrt(masses), 2 * (degrees / masses).max()
@@ -60,7 +59,7 @@ class SpectralClustering(NearestRowTwin, spectral.SpectralClustering):
         return np.exp(-self.gamma * distances(self._distance, rows, rows) ** 2)
 
     def _called_graph(self, rows: Rows) -> Floats:
-        return distances(Distance.of(self.affinity, params=self.kernel_params), rows, rows)
+        return distances(self._kernel, rows, rows)
 
     def _neighbors(self, rows: Rows) -> tuple[Integers, Floats]:
         between = distances(self._distance, rows, rows)
@@ -77,16 +76,16 @@ class SpectralClustering(NearestRowTwin, spectral.SpectralClustering):
         weights = np.where(weights < max(1e-250 * weights.max(), 1e-300), 0, weights)
         np.fill_diagonal(weights, 0)
         parts, pairs = connected_components(weights), []
+        normalized = self.laplacian != "unnormalized"
         for part in parts:
-            values, vectors = eigenpairs(
-                weights[np.ix_(part, part)], self.laplacian != "unnormalized"
-            )
+            values, vectors = eigenpairs(weights[np.ix_(part, part)], normalized)
             for at, value in enumerate(values[:count]):
                 vector = np.zeros(len(weights))
                 vector[part] = vectors[:, at]
-                pairs.append((at > 0, value, vector))
+                pairs.append((at > 0 or value > 0, value, vector))
         _, lowest, columns = zip(*sorted(pairs, key=lambda pair: pair[:2])[:count], strict=True)
-        return Spectrum(np.array(lowest), np.column_stack(columns), len(parts), converged=True)
+        isolated = sum(normalized and len(part) == 1 for part in parts)
+        return Spectrum(np.array(lowest), np.column_stack(columns), len(parts), True, isolated)
 
     def _affordable_rows(self, n_columns: int) -> int:
         return min(2000, super()._affordable_rows(n_columns))

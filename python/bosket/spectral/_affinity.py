@@ -86,10 +86,22 @@ class GraphClusterer(NearestRowClusterer):
         tuned = self.affinity == "self_tuning"
         return self._link(neighbors, _locally_scaled(neighbors, distances) if tuned else None)
 
+    @property
+    def _kernel(self) -> Distance:
+        function, params = self.affinity, self.kernel_params or {}
+        assert callable(function)
+
+        def checked(row: Data, other: Data) -> float:
+            value = float(function(row, other, **params))
+            if not value >= 0:
+                raise ValueError(f"affinity returned {value}, but it must be 0 or more.")
+            return value
+
+        return Distance.of(checked)
+
     def _called_graph(self, rows: Rows) -> Floats:
-        kernel = Distance.of(self.affinity, params=self.kernel_params)
         with job(type(self).__name__, 1):
-            return kernel.between(rows, rows)
+            return self._kernel.between(rows, rows)
 
     def _gaussian_graph(self, rows: Rows) -> Floats:
         return _core.gaussian_affinities(self._distance.metric(rows), self.gamma)

@@ -30,12 +30,15 @@ from bosket.partition import KMeans
 from bosket.spectral import _rounding as rounding
 from bosket.spectral._affinity import NEIGHBOR_GRAPHS, GraphClusterer
 
+_FURTHEST_GAP = 40
+
 
 class Spectrum(NamedTuple):
     values: Floats
     vectors: Floats
     components: int
     converged: bool
+    isolated: int  # the components of one row, if their eigenvalue is 1
 
 
 def _only(default: int) -> Rule:
@@ -56,7 +59,7 @@ class SpectralClustering(GraphClusterer):
     ----------
     n_clusters : int or "auto", default=8
         "auto" takes the number, up to 10 and further while the last is best, after which the
-        eigenvalues grow by the largest factor; or 1, if no factor reaches 2.5.
+        eigenvalues grow by the largest factor; or 1, if no factor up to the 40th reaches 2.5.
     eigen_solver
         Accepted for scikit-learn's sake and ignored: the solver is chosen from the graph.
     n_components : int, default=None
@@ -194,22 +197,28 @@ class SpectralClustering(GraphClusterer):
         vectors = spectrum.vectors[:, :used]
         vectors = vectors * np.where(vectors.max(axis=0) < -vectors.min(axis=0), -1, 1)
         self.embedding_ = rounding.unit_rows(vectors) if self.laplacian == "symmetric" else vectors
-        self.labels_ = rounding.numbered_by_first_row(self._assign(self.embedding_, random))
+        self.labels_ = rounding.numbered_by_first_row(self._assign(spectrum, random))
         return self
 
     def _find_gap(self, graph: Rows, seed: int) -> tuple[int, Spectrum]:
-        most = max(10, self.n_components or 0)
+        n = graph.shape[0]
+        # A Gaussian graph in crumbs of a few rows shows the unit of X, not its clusters.
+        limit = max(10, n // (5 if self.affinity == "rbf" else 2))
+        most, furthest = max(10, self.n_components or 0), min(_FURTHEST_GAP, n // 5)
         while True:
             spectrum = self._spectrum(graph, most, seed)
-            k = rounding.eigengap(spectrum.values)
-            if k < most or len(spectrum.values) == graph.shape[0]:
-                return k, spectrum
-            if spectrum.components > max(10, graph.shape[0] / 2):
+            k = n if spectrum.isolated == n else rounding.eigengap(spectrum.values)
+            if (parts := max(k, spectrum.components)) > limit:
                 raise ValueError(
-                    f"The graph falls into {spectrum.components:,} parts, some of one row, "
-                    f"so there is no eigengap. To join them, {self._remedy}."
+                    f"The graph falls into {parts:,} parts or more, too many for {n:,} rows to "
+                    f"have an eigengap. To join them, {self._remedy}."
                 )
-            most = max(2 * most, spectrum.components + 1)
+            if k == 1 and most < furthest:
+                most = furthest
+            elif k < most or len(spectrum.values) == n:
+                return k, spectrum
+            else:
+                most = max(2 * most, spectrum.components - spectrum.isolated + 1)
 
     def _spectrum(self, graph: Rows, used: int, seed: int) -> Spectrum:
         """One pair more than will be used, to show the gap."""
@@ -233,8 +242,9 @@ class SpectralClustering(GraphClusterer):
             )
         )
 
-    def _assign(self, embedding: Floats, random: np.random.RandomState) -> Integers:
-        if self.n_connected_components_ == self.n_clusters_ == embedding.shape[1]:
+    def _assign(self, spectrum: Spectrum, random: np.random.RandomState) -> Integers:
+        embedding = self.embedding_
+        if spectrum.components == self.n_clusters_ == embedding.shape[1] and not spectrum.isolated:
             return np.asarray(embedding.argmax(axis=1))  # each component is a point on its own axis
         points = embedding / abs(embedding).max()
         if self.assign_labels == "cluster_qr":
@@ -265,11 +275,21 @@ class SpectralClustering(GraphClusterer):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif 1 < used < len(values) and values[used] - values[used - 1] <= 1e-9 * values[used]:
-            cause = (
-                f"The graph falls into more than {used} parts. Raise n_clusters, or {self._remedy}"
-                if values[used] == 0
-                else f"Eigenvalues {used} and {used + 1} are equal. Try another n_clusters"
-            )
+            if values[used] == 0 or spectrum.components > used:
+                cause = f"The graph falls into more than {used} parts. Raise n_clusters, or "
+                cause += self._remedy
+            elif self.affinity == "rbf" and self.affinity_matrix_.min() > 1 - 1e-6:
+                cause = "All affinities are nearly 1. Raise gamma"
+            else:
+                cause = f"Eigenvalues {used} and {used + 1} are equal. Try another n_clusters"
             warnings.warn(
                 f"The clusters are one choice of many. {cause}.", UserWarning, stacklevel=4
             )
+        elif used > 1 and spectrum.isolated:
+            unplaced = np.flatnonzero(~spectrum.vectors[:, :used].any(axis=1))
+            if len(unplaced):
+                message = (
+                    f"Row {unplaced[0]} has no edge in the graph ({len(unplaced):,} such in all), "
+                    f"so its cluster is arbitrary. Drop it, or {self._remedy}."
+                )
+                warnings.warn(message, UserWarning, stacklevel=4)
