@@ -130,7 +130,10 @@ Swap Medoids::price(RowId candidate) {
   for (auto slot = static_cast<Label>(size() - 1); slot >= first_open_slot();
        after += costs[slot--]) {
     before[slot] += after;
-    best = std::min(best, {finite_cost(before[slot] += costs[size() + slot]), candidate, slot});
+    const double cost = finite_cost(before[slot] += costs[size() + slot]);
+    if (std::pair(cost, medoids_[slot]) < std::pair(best.cost, medoids_[best.slot])) {
+      best = {cost, candidate, slot};
+    }
   }
   return best;
 }

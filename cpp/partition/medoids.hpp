@@ -29,8 +29,6 @@ struct Swap {
   double cost = infinity;  // afterwards: the correctly rounded sum of weight times distance
   RowId candidate = 0;
   Label slot = 0;
-
-  auto operator<=>(const Swap&) const = default;
 };
 
 class Medoids {
@@ -51,7 +49,8 @@ class Medoids {
   using Floors = std::array<double, kernel::panel_width>;
   Floors floors(Index panel);
 
-  // The cheapest swap that brings the candidate in; of equally cheap ones, that of the lowest slot.
+  // The cheapest swap that brings the candidate in; of equally cheap ones, that which takes out
+  // the medoid of the lowest place.
   Swap price(RowId candidate);
 
   void apply(const Swap& swap);

@@ -11,8 +11,15 @@ namespace {
 
 using kernel::panel_width;
 
+// Which of equally good candidates wins. R's cluster::pam takes the last in BUILD, then the first.
+enum class Tie { first, last };
+
 // The cheapest of all swaps, if it costs less than `ceiling`.
-std::optional<Swap> best_swap(Medoids& medoids, double ceiling) {
+std::optional<Swap> best_swap(Medoids& medoids, double ceiling, Tie tie) {
+  const auto better = [tie](const Swap& one, const Swap& other) {
+    if (one.cost != other.cost) return one.cost < other.cost;
+    return tie == Tie::first ? one.candidate < other.candidate : one.candidate > other.candidate;
+  };
   std::vector<Swap> hopeful;
   for (Index first = 0; first < medoids.candidates(); first += panel_width) {
     const Medoids::Floors floors = medoids.floors(first / panel_width);
@@ -20,11 +27,11 @@ std::optional<Swap> best_swap(Medoids& medoids, double ceiling) {
       if (floors[at] < ceiling) hopeful.push_back({floors[at], static_cast<RowId>(first + at)});
     }
   }
-  std::ranges::sort(hopeful);
+  std::ranges::sort(hopeful, better);
   Swap best;
   for (const Swap& floor : hopeful) {
-    if (floor > best) break;
-    best = std::min(best, medoids.price(floor.candidate));
+    if (better(best, floor)) break;
+    best = std::min(best, medoids.price(floor.candidate), better);
   }
   return best.cost < ceiling ? std::optional(best) : std::nullopt;
 }
@@ -33,7 +40,7 @@ void build(Medoids& medoids, Index clusters) {
   Stage stage("BUILD", clusters);
   while (medoids.size() < clusters) {
     medoids.add_vacancy();
-    medoids.apply(best_swap(medoids, infinity).value());
+    medoids.apply(best_swap(medoids, infinity, Tie::last).value());
     stage.advance();
   }
 }
@@ -41,7 +48,7 @@ void build(Medoids& medoids, Index clusters) {
 PamResult swap_best(Medoids& medoids, Index max_iter) {
   Stage stage("swaps", max_iter);
   for (Index pass = 1; pass <= max_iter; ++pass) {
-    const std::optional<Swap> swap = best_swap(medoids, medoids.cost());
+    const std::optional<Swap> swap = best_swap(medoids, medoids.cost(), Tie::first);
     if (!swap) return {medoids.rows(), medoids.cost(), pass, true};
     medoids.apply(*swap);
     stage.advance();

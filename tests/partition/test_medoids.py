@@ -178,3 +178,11 @@ def test_warnings():
 def test_refusals(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(TEN, sample_weight=np.arange(10))
+
+
+@pytest.mark.parametrize("cls", [KMedoids, bosket.reference.KMedoids])
+def test_pam_breaks_ties_as_r_does(cls):
+    assert cls(1, method="pam").fit([[0], [1], [2], [3]]).medoid_indices_.tolist() == [2]
+    # Row 2 may replace either medoid, and the lower row goes, whatever its slot.
+    model = cls(2, method="pam", init=[1, 0]).fit([[0], [1], [9]])
+    assert model.medoid_indices_.tolist() == [1, 2]

@@ -28,7 +28,8 @@ class KMedoids(MedoidsModel):
         `p` for "minkowski", or arguments for a callable.
     method : {"fasterpam", "pam"}, default="fasterpam"
         "pam" makes the best of all swaps, and of equally good ones that of the lowest row (Kaufman
-        and Rousseeuw 1990). "fasterpam" goes round the rows and makes each one's best swap at once
+        and Rousseeuw 1990); BUILD takes the last of equally good rows, as in R.
+        "fasterpam" goes round the rows and makes each one's best swap at once
         if it helps (Schubert and Rousseeuw 2021).
     init : {"auto", "build", "random"} or array of row numbers, default="auto"
         "build" adds the medoid that helps most, k times. "random" draws rows, and shuffles the

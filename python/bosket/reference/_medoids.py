@@ -24,7 +24,7 @@ class Medoids:
         return [row for row in range(len(self.costs)) if row not in self.chosen]
 
     def swaps(self, row: int) -> list[list[int]]:
-        return [[row if m == out else m for m in self.chosen] for out in self.chosen]
+        return [[row if m == out else m for m in self.chosen] for out in sorted(self.chosen)]
 
     def improve(self, trials: list[list[int]]) -> bool:
         """Take the first of the cheapest trials, if it lowers the cost."""
@@ -32,8 +32,9 @@ class Medoids:
         return self.chosen != before
 
     def build(self, n_clusters: int) -> None:
+        """Of equally good rows the last is added, as in R."""
         while len(self.chosen) < n_clusters:
-            self.chosen = min(([*self.chosen, row] for row in self.others()), key=self.cost)
+            self.chosen = min(([*self.chosen, row] for row in self.others()[::-1]), key=self.cost)
 
     def swap_best(self, max_iter: int) -> tuple[int, bool]:
         for done in range(max_iter):
