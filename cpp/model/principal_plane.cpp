@@ -69,9 +69,15 @@ Matrix principal_plane(const Observations& data, Random random) {
   const Index dimensions = data.dimensions();
   const double total =
       parallel_sum(data.size(), light_block, [&](Index row) { return data.weights[row]; });
-  const Matrix mean = sum_offsets(data, Matrix::Zero(1, dimensions), [&](Index row, const double*) {
-    return std::pair(data.weights[row] / total, 0.0);
-  });
+  // The second pass removes the first one's rounding, which in a column with a large offset would
+  // pass for a principal axis.
+  Matrix mean = Matrix::Zero(1, dimensions);
+  for (int pass = 0; pass < 2; ++pass) {
+    const Matrix shift = sum_offsets(data, mean, [&](Index row, const double*) {
+      return std::pair(data.weights[row] / total, 0.0);
+    });
+    mean.row(0) += shift.row(0);
+  }
 
   Matrix axes(2, dimensions);
   for (Index at = 0; at < axes.size(); ++at) axes(at) = random.uniform() - 0.5;

@@ -53,17 +53,29 @@ Matrix smooth(const Matrix& values, const Lattice& lattice, const Neighborhood& 
   return smoothed;
 }
 
-// For each neuron, the sum of the rows that it wins and then their weight.
-Matrix winnings(const Observations& data, const Assignment& winners, Index neurons) {
+// Measured from a point among the rows, the sums lose no digits to a column's offset.
+struct Winnings {
+  Eigen::RowVectorXd origin;  // the mean of the rows of the first neuron that wins the most
+  Matrix sums;  // for each neuron, the sum of the offsets of the rows it wins, then their weight
+};
+
+Winnings winnings(const Observations& data, const Assignment& winners, Index neurons) {
+  const Index dimensions = data.dimensions();
   ClusterSums sums(data, neurons);
   sums.apply(arrivals(winners.rows(), winners.labels().data()));
-  Matrix won = Matrix::Zero(neurons, data.dimensions() + 1);
+  Matrix won = Matrix::Zero(neurons, dimensions + 1);
+  Label heaviest = 0;
   for (Label neuron = 0; neuron < neurons; ++neuron) {
     sums.write_mean(neuron, &won(neuron, 0));
-    won(neuron, data.dimensions()) = 1;
+    won(neuron, dimensions) = 1;
+    if (sums.weight(neuron) > sums.weight(heaviest)) heaviest = neuron;
+  }
+  const Eigen::RowVectorXd origin = won.row(heaviest).head(dimensions);
+  for (Label neuron = 0; neuron < neurons; ++neuron) {
+    won.row(neuron).head(dimensions) -= origin;
     won.row(neuron) *= sums.weight(neuron);
   }
-  return won / won.col(data.dimensions()).maxCoeff();
+  return {origin, won / sums.weight(heaviest)};
 }
 
 }  // namespace
@@ -74,11 +86,13 @@ Matrix train_batch(const Observations& data, const Lattice& lattice, Matrix neur
   Assignment winners(data, neurons);
   for (const double width : widths) {
     winners.update(neurons);
-    const Matrix sums = smooth(winnings(data, winners, lattice.size()), lattice, {lattice, width});
+    const Winnings won = winnings(data, winners, lattice.size());
+    const Matrix sums = smooth(won.sums, lattice, {lattice, width});
     for (Index at = 0; at < lattice.size(); ++at) {
       // A neuron that every winner's neighbourhood has all but left stays where it is.
       const double weight = sums(at, neurons.cols());
-      if (weight > 1e-100) neurons.row(at) = sums.row(at).head(neurons.cols()) / weight;
+      if (weight > 1e-100)
+        neurons.row(at) = won.origin + sums.row(at).head(neurons.cols()) / weight;
     }
     stage.advance();
   }

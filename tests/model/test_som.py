@@ -139,3 +139,25 @@ def test_a_bad_shape_is_refused(shape):
 def test_a_map_too_large_for_memory_is_refused():
     with pytest.raises(MemoryError, match="smaller shape"):
         SOM((10**6, 10**6)).fit(square(10))
+
+
+@pytest.mark.parametrize("offset", [1.7e15, 1.7e18, 1_798_710_123_456_789_012.0, 1.1e18 + 128])
+def test_a_constant_column_changes_nothing(offset):
+    X = square(900)
+    start = X[:100]
+    plain = SOM(init=start).fit(X)
+    X, start = (np.c_[rows, np.full(len(rows), offset)] for rows in (X, start))
+    assert_array_equal(SOM(init=start).fit(X).labels_, plain.labels_)
+    assert_array_equal(SOM(init=start).fit(sparse.csr_array(X)).labels_, plain.labels_)
+    model = SOM(random_state=0).fit(X)
+    assert (model.cluster_centers_[:, -1] == offset).all()
+    assert model.topographic_error(X) < 0.08
+    assert bosket.crosscheck(model, X[:200]).agree
+
+
+def test_new_parameters_leave_the_fitted_map_alone():
+    model = SOM((4, 6), random_state=0).fit(square(200))
+    heights, positions = model.u_matrix_, model.positions_
+    model.set_params(shape=(3, 3), topology="hexagonal")
+    assert_array_equal(model.u_matrix_, heights)
+    assert_array_equal(model.positions_, positions)

@@ -10,7 +10,7 @@ from bosket._memory import require_memory
 from bosket._parameters import ARRAY, N_JOBS, NONE, RANDOM_STATE, Rule, integer, one_of, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket._validation import read_rows, read_weights
+from bosket._validation import as_dense, read_rows, read_weights
 from bosket.model._lattice import Lattice
 from bosket.partition._means import MeansModel, finite_inertia
 
@@ -123,10 +123,13 @@ class SOM(MeansModel):
         """Train the map by the batch rule. A row of weight w counts as w rows; y is ignored."""
         rows = read_rows(X, self)
         weights = read_weights(sample_weight, rows.shape[0])
+        self._hexagonal = self.topology == "hexagonal"
         widths = np.geomspace(self.final_sigma, self._first_width, self.n_epochs)[::-1].tolist()
-        self.cluster_centers_ = self._train_batch(
-            rows, weights, self._first_neurons(rows, weights), widths
-        )
+        neurons = self._first_neurons(rows, weights)
+        if widths:
+            varying, levels = _without_constants(rows)
+            neurons = levels + self._train_batch(varying, weights, neurons - levels, widths)
+        self.cluster_centers_ = neurons
         self._label(rows, weights)
         self._seen = self.n_epochs * float(self.hits_.sum())
         return self
@@ -141,9 +144,12 @@ class SOM(MeansModel):
         rows = read_rows(X, self, reset=first)
         weights = read_weights(sample_weight, rows.shape[0])
         if first:
+            self._hexagonal = self.topology == "hexagonal"
             self.cluster_centers_, self._seen = self._first_neurons(rows, weights), 0.0
-        elif self.hits_.shape != self._lattice[:2]:
-            raise ValueError(f"partial_fit cannot change shape, which was {self.hits_.shape}.")
+        elif self._fitted_lattice != self._lattice:
+            raise ValueError(
+                f"partial_fit cannot change topology or shape, which was {self.hits_.shape}."
+            )
         schedule = Schedule(
             self.learning_rate,
             self._first_width,
@@ -168,18 +174,18 @@ class SOM(MeansModel):
     def topographic_error(self, X: Data, sample_weight: Data | None = None) -> float:
         """The share of the rows whose two nearest neurons do not touch, by a side or a corner."""
         first, second, _ = self._two_nearest(read_rows(X, self, reset=False))
-        apart = ~self._lattice.touch(first, second)
+        apart = ~self._fitted_lattice.touch(first, second)
         return float(np.average(apart, weights=read_weights(sample_weight, len(apart))))
 
     @property
     @needs_fit
     def positions_(self) -> Floats:
-        return self._lattice.positions
+        return self._fitted_lattice.positions
 
     @property
     @needs_fit
     def u_matrix_(self) -> Floats:
-        lattice, neurons = self._lattice, self.cluster_centers_
+        lattice, neurons = self._fitted_lattice, self.cluster_centers_
         one, other = lattice.touching_pairs()
         gaps = np.linalg.norm(neurons[one] - neurons[other], axis=1)
         ends = np.concatenate([one, other])
@@ -189,6 +195,11 @@ class SOM(MeansModel):
     @property
     def _lattice(self) -> Lattice:
         return Lattice(int(self.shape[0]), int(self.shape[1]), self.topology == "hexagonal")
+
+    @property
+    def _fitted_lattice(self) -> Lattice:
+        """That of the neurons, whatever `set_params` has changed since."""
+        return Lattice(self.hits_.shape[0], self.hits_.shape[1], self._hexagonal)
 
     @property
     def _first_width(self) -> float:
@@ -236,3 +247,24 @@ class SOM(MeansModel):
         neurons = self.cluster_centers_
         alike = sparse.csr_array(neurons) if sparse.issparse(rows) else neurons
         return _core.two_nearest(self._loss.metric(rows), self._loss.metric(alike))
+
+
+def _without_constants(rows: Rows) -> tuple[Rows, Floats]:
+    """The rows with zeros in their constant columns, and what was subtracted from each column.
+
+    The mean of equal values may be off in its last digit, which in a timestamp outweighs the other
+    columns. A few rows rule out most columns, and only rows with such a constant are copied.
+    """
+    probes = as_dense(rows[np.linspace(0, rows.shape[0] - 1, 8, dtype=int)])
+    levels = np.where((probes == probes[0]).all(axis=0), probes[0], 0)
+    for column in np.flatnonzero(levels):
+        if (as_dense(rows[:, column : column + 1]) != levels[column]).any():
+            levels[column] = 0
+    if not levels.any():
+        return rows, levels
+    varying = rows.copy()
+    if sparse.issparse(rows):
+        varying.data[levels[rows.indices] != 0] = 0
+    else:
+        varying[:, levels != 0] = 0
+    return varying, levels

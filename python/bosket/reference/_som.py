@@ -53,13 +53,14 @@ class SOM(Twin, model.SOM):
         for width in widths:
             winners, _ = data.assign(neurons)
             means, masses = data.update(neurons, winners, priors=np.zeros(lattice.size))
-            won = np.column_stack([masses[:, None] * means, masses]) / masses.max()
+            origin = means[masses.argmax()].copy()  # so that an offset costs no digits
+            won = np.column_stack([masses[:, None] * (means - origin), masses]) / masses.max()
             for neuron in range(lattice.size):
                 down, across = neighborhood(lattice, width, neuron)
                 lines = ordered_sum(across[..., None] * won.reshape(*lattice[:2], -1), axis=1)
                 total = ordered_sum(down[:, None] * lines, axis=0)
                 if total[-1] > 1e-100:
-                    neurons[neuron] = total[:-1] / total[-1]
+                    neurons[neuron] = origin + total[:-1] / total[-1]
         return neurons
 
     def _train_online(
@@ -82,6 +83,7 @@ class SOM(Twin, model.SOM):
         data, random = self._observe(rows, weights), Random(seed)
         shares = data.weights / math.fsum(data.weights)
         mean = np.array([math.fsum(shares * column) for column in data.rows.T])
+        mean += [math.fsum(shares * column) for column in (data.rows - mean).T]  # its rounding
         offsets = data.rows - mean
         axes = np.array([[random.uniform() - 0.5 for _ in mean] for _ in range(2)])
         for _ in range(10):
