@@ -24,8 +24,15 @@ def test_one_column_shows_weighted_densities(ax):
     X = blobs(300)[0][:, :1]
     model = bosket.GaussianMixture(3, random_state=0).fit(X)
     bosket.plot.mixture(model, X, ax=ax)
-    areas = [abs(np.diff(line.get_xdata()) @ line.get_ydata()[1:]) for line in ax.lines]
+    areas = [abs(np.diff(line.get_xdata()) @ line.get_ydata()[1:]) for line in ax.lines[:-1]]
     assert_allclose(areas, model.weights_, rtol=1e-3)
+
+
+@pytest.mark.parametrize("noise", [False, True])
+def test_one_column_shows_the_total_density(ax, noise):
+    model = bosket.GaussianMixture(2, noise=noise, random_state=0).fit(blobs(300)[0][:, :1])
+    places, heights = bosket.plot.mixture(model, ax=ax).lines[-1].get_data()
+    assert_allclose(heights, np.exp(model.score_samples(places[:, None])))
 
 
 def test_the_eigenvalues_that_were_used_stand_apart(ax):
@@ -49,4 +56,10 @@ def test_a_large_map_has_dots_for_numbers(ax):
     model = bosket.SOM((21, 20)).fit(blobs(300)[0])
     _, dots = bosket.plot.u_matrix(model, ax=ax).collections
     assert len(dots.get_paths()) == np.count_nonzero(model.hits_)
+    assert not ax.texts
+
+
+def test_fractions_that_would_not_fit_become_dots(ax):
+    model = bosket.SOM((18, 18)).fit(blobs(300)[0], sample_weight=np.full(300, 0.573))
+    assert len(bosket.plot.u_matrix(model, ax=ax).collections) == 2
     assert not ax.texts

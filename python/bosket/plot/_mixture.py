@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from sklearn.utils.validation import check_is_fitted
 
-from bosket._typing import Data
+from bosket._typing import Data, Floats
 from bosket.plot._clusters import clusters
 from bosket.plot._style import axes_or_new, cluster_colors, literal
 
@@ -22,7 +22,8 @@ def mixture(
 ) -> Axes:
     """Draw the Gaussians of a fitted mixture, as ellipses that hold 50% and 95% of their mass.
 
-    Of a single column, it draws each Gaussian's weighted density over a histogram instead.
+    Of a single column, it draws each Gaussian's weighted density over a histogram instead, and
+    their sum, with the noise if there is any, as a dashed line.
 
     Parameters
     ----------
@@ -63,6 +64,22 @@ def mixture(
             across, up = mean[:, None] + root @ circle
             ax.plot(across, up, color=color, linestyle=style, linewidth=1.5, path_effects=_HALO)
         ax.plot(*mean, marker="X", markersize=9, color=color, markeredgecolor="white")
+    if len(shown) == 1:
+        ax.plot(*_total_density(model, shown[0]), color="0.2", linestyle="dashed", linewidth=1)
     ax.set_xlabel(literal(names[shown[0]]))
     ax.set_ylabel(literal(names[shown[1]]) if len(shown) == 2 else "density")
     return ax
+
+
+def _total_density(model: Any, column: int) -> tuple[Floats, Floats]:
+    """Places along a column, close enough for the narrowest Gaussian, and the density there."""
+    means, mixture = model.means_[:, column], model._mixture
+    spreads = np.sqrt([mixture.covariance_matrix(at)[column, column] for at in range(len(means))])
+    places = np.sort(means + np.linspace(-4, 4, 200)[:, None] * spreads, axis=None)
+    level = 0.0
+    if model.noise_box_ is not None:
+        low, high = model.noise_box_[:, column]
+        places = np.union1d(places, np.linspace(low, high, 200))
+        level = model.noise_weight_ / (high - low)
+    heights = np.exp(-(((places[:, None] - means) / spreads) ** 2) / 2) / spreads
+    return places, heights @ model.weights_ / np.sqrt(2 * np.pi) + level

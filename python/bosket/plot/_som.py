@@ -10,13 +10,15 @@ from bosket._typing import Data
 from bosket.plot._style import axes_or_new, cluster_colors
 
 _MOST_NUMBERED = 400
+_MOST_NUMBERED_FRACTIONS = 100  # their text is longer
 
 
 def u_matrix(model: Any, X: Data | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw a fitted SOM. Clusters are pale basins between dark ridges.
 
     A cell's shade is its neuron's mean distance to those that touch it, and its number is how many
-    rows it wins. Above 400 neurons, the area of a dot stands for that number.
+    rows it wins. Above 400 neurons, or 100 with fractional weights, the area of a dot stands for
+    that number.
 
     Parameters
     ----------
@@ -29,7 +31,8 @@ def u_matrix(model: Any, X: Data | None = None, *, ax: Axes | None = None) -> Ax
     check_is_fitted(model)
     positions, heights = model.positions_, model.u_matrix_.ravel()
     hits = model.hits_.ravel() if X is None else np.bincount(model.predict(X), None, len(heights))
-    sides = 6 if model.topology == "hexagonal" else 4
+    lattice = model._fitted_lattice
+    sides = 6 if lattice.hexagonal else 4
     angles = (2 * np.arange(sides) + 1) * np.pi / sides
     corners = np.column_stack([np.cos(angles), np.sin(angles)]) / (2 * np.cos(np.pi / sides))
 
@@ -39,12 +42,12 @@ def u_matrix(model: Any, X: Data | None = None, *, ax: Axes | None = None) -> Ax
     )
     ax.add_collection(cells)
     ax.figure.colorbar(cells, ax=ax, label="distance to neighbours", shrink=0.8)
-    if len(hits) > _MOST_NUMBERED:
+    if len(hits) > (_MOST_NUMBERED_FRACTIONS if (hits % 1).any() else _MOST_NUMBERED):
         radii = 0.45 * np.sqrt(hits / hits.max())
         dots = [Circle(positions[at], radii[at]) for at in np.flatnonzero(hits)]
         ax.add_collection(PatchCollection(dots, facecolors=cluster_colors([1]), linewidths=0))
     else:
-        size, middle = min(110 / max(model.shape), 10), (heights.min() + heights.max()) / 2
+        size, middle = min(110 / max(lattice[:2]), 10), (heights.min() + heights.max()) / 2
         for at in np.flatnonzero(hits):
             color = "white" if heights[at] > middle else "black"
             text = f"{hits[at]:.3g}" if hits[at] < 1000 else f"{hits[at] / 1000:.3g}k"
@@ -56,8 +59,8 @@ def u_matrix(model: Any, X: Data | None = None, *, ax: Axes | None = None) -> Ax
         positions.max(axis=0) + corners.max(axis=0),
     )
     ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal", frame_on=False)
-    rows = np.arange(0, model.shape[0], 1 + model.shape[0] // 12)
-    ax.set_yticks(positions[rows * model.shape[1], 1], rows.astype(str))
-    ax.set_xticks(np.arange(0, model.shape[1], 1 + model.shape[1] // 12))
+    rows = np.arange(0, lattice.rows, 1 + lattice.rows // 12)
+    ax.set_yticks(positions[rows * lattice.columns, 1], rows.astype(str))
+    ax.set_xticks(np.arange(0, lattice.columns, 1 + lattice.columns // 12))
     ax.tick_params(length=0)
     return ax
