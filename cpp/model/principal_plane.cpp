@@ -1,5 +1,7 @@
 #include "model/principal_plane.hpp"
 
+#include <optional>
+
 #include "base/parallel.hpp"
 #include "kernels/table.hpp"
 
@@ -62,6 +64,55 @@ Vector orthonormalize(Matrix& axes) {
   return lengths;
 }
 
+// Two sums over sparse rows as they are stored, with the factors that factors_of(row) gives.
+template <class FactorsOf>
+Matrix sum_stored(const Observations& data, const FactorsOf& factors_of) {
+  const Index dimensions = data.dimensions(), block = block_for(data.row_cost());
+  std::vector<Sum> sums(2 * dimensions);
+  for (RowId row = 0; row < data.size(); ++row) {
+    if (row % block == 0) checkpoint();
+    const std::pair<double, double> factors = factors_of(row);
+    data.sparse()->table().for_each(row, [&](Index column, double value) {
+      sums[column] += factors.first * value;
+      sums[dimensions + column] += factors.second * value;
+    });
+  }
+  Matrix totals(2, dimensions);
+  std::ranges::transform(sums, totals.data(), &Sum::value);
+  return totals;
+}
+
+// The mean of wide sparse rows, if it is short enough beside them to be subtracted from their
+// products afterwards without costing digits. They then need not be made dense.
+std::optional<Matrix> short_mean(const Observations& data, double total) {
+  if (!data.sparse() || data.dimensions() <= 256) return std::nullopt;
+  Sum squares;
+  const Matrix mean = sum_stored(data, [&](RowId row) {
+    const double share = data.weights[row] / total;
+    data.sparse()->table().for_each(row, [&](Index, double x) { squares += share * x * x; });
+    return std::pair(share, 0.0);
+  });
+  return dot(mean, 0, 0) < 0.9 * squares.value() ? std::optional(mean) : std::nullopt;
+}
+
+// The covariance matrix times each axis, from the stored entries alone.
+Matrix stored_images(const Observations& data, double total, const Matrix& mean,
+                     const Matrix& axes) {
+  Matrix stacked(3, axes.cols());
+  stacked << axes, mean.row(0);
+  const double one_of_mean = dot(stacked, 0, 2), other_of_mean = dot(stacked, 1, 2);
+  // The scores sum to zero, so the mean's part of the rows adds nothing to the images.
+  return sum_stored(data, [&](RowId row) {
+    double one = 0, other = 0;
+    data.sparse()->table().for_each(row, [&](Index column, double value) {
+      one += value * axes(0, column);
+      other += value * axes(1, column);
+    });
+    const double share = data.weights[row] / total;
+    return std::pair(share * (one - one_of_mean), share * (other - other_of_mean));
+  });
+}
+
 }  // namespace
 
 Matrix principal_plane(const Observations& data, Random random) {
@@ -69,10 +120,11 @@ Matrix principal_plane(const Observations& data, Random random) {
   const Index dimensions = data.dimensions();
   const double total =
       parallel_sum(data.size(), light_block, [&](Index row) { return data.weights[row]; });
+  const std::optional<Matrix> stored_mean = short_mean(data, total);
   // The second pass removes the first one's rounding, which in a column with a large offset would
   // pass for a principal axis.
-  Matrix mean = Matrix::Zero(1, dimensions);
-  for (int pass = 0; pass < 2; ++pass) {
+  Matrix mean = stored_mean.value_or(Matrix::Zero(1, dimensions));
+  for (int pass = 0; pass < 2 && !stored_mean; ++pass) {
     const Matrix shift = sum_offsets(data, mean, [&](Index row, const double*) {
       return std::pair(data.weights[row] / total, 0.0);
     });
@@ -81,17 +133,18 @@ Matrix principal_plane(const Observations& data, Random random) {
 
   Matrix axes(2, dimensions);
   for (Index at = 0; at < axes.size(); ++at) axes(at) = random.uniform() - 0.5;
+  const auto scores = [&](Index row, const double* offset) {
+    double one = 0, other = 0;
+    for (Index at = 0; at < dimensions; ++at) {
+      one += offset[at] * axes(0, at);
+      other += offset[at] * axes(1, at);
+    }
+    const double share = data.weights[row] / total;
+    return std::pair(share * one, share * other);
+  };
   Vector variances;
   for (int step = 0; step < steps; ++step, stage.advance()) {
-    axes = sum_offsets(data, mean, [&](Index row, const double* offset) {
-      double one = 0, other = 0;
-      for (Index at = 0; at < dimensions; ++at) {
-        one += offset[at] * axes(0, at);
-        other += offset[at] * axes(1, at);
-      }
-      const double share = data.weights[row] / total;
-      return std::pair(share * one, share * other);
-    });
+    axes = stored_mean ? stored_images(data, total, mean, axes) : sum_offsets(data, mean, scores);
     variances = orthonormalize(axes);
   }
 

@@ -161,3 +161,21 @@ def test_new_parameters_leave_the_fitted_map_alone():
     model.set_params(shape=(3, 3), topology="hexagonal")
     assert_array_equal(model.u_matrix_, heights)
     assert_array_equal(model.positions_, positions)
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_the_start_on_wide_sparse_rows(offset):
+    random = np.random.default_rng(0)
+    X = random.random((120, 400)) * (random.random((120, 400)) < 0.03)
+    X[:, 7] += offset
+    weights = random.integers(0, 3, len(X))
+    ours, twin, dense = (
+        cls((3, 4), n_epochs=0, random_state=0).fit(form(X), sample_weight=weights).cluster_centers_
+        for cls, form in [
+            (SOM, sparse.csr_array),
+            (bosket.reference.SOM, sparse.csr_array),
+            (SOM, np.array),
+        ]
+    )
+    assert_array_equal(ours, twin)
+    assert_allclose(ours, dense, rtol=0, atol=1e-13)

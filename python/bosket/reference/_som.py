@@ -2,6 +2,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bosket import model
 from bosket._typing import Floats, Integers, Rows
@@ -83,11 +84,22 @@ class SOM(Twin, model.SOM):
         data, random = self._observe(rows, weights), Random(seed)
         shares = data.weights / math.fsum(data.weights)
         mean = np.array([math.fsum(shares * column) for column in data.rows.T])
-        mean += [math.fsum(shares * column) for column in (data.rows - mean).T]  # its rounding
-        offsets = data.rows - mean
+        # Wide sparse rows with a short mean stay as they are, and the scores are centred instead.
+        if (
+            sparse.issparse(rows)
+            and len(mean) > 256
+            and math.fsum(mean**2) < 0.9 * math.fsum((shares[:, None] * data.rows * data.rows).flat)
+        ):
+            offsets, rest = data.rows, mean
+        else:
+            mean += [math.fsum(shares * column) for column in (data.rows - mean).T]  # its rounding
+            offsets, rest = data.rows - mean, np.zeros_like(mean)
         axes = np.array([[random.uniform() - 0.5 for _ in mean] for _ in range(2)])
         for _ in range(10):
-            scores = [shares * ordered_sum(offsets * axis, axis=1) for axis in axes]
+            scores = [
+                shares * (ordered_sum(offsets * axis, axis=1) - math.fsum(rest * axis))
+                for axis in axes
+            ]
             images = [[math.fsum(score * column) for column in offsets.T] for score in scores]
             axes, variances = orthonormalize(np.array(images))
         return np.vstack([mean, np.sqrt(variances)[:, None] * axes])
