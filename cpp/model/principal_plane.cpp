@@ -43,6 +43,18 @@ Matrix sum_offsets(const Observations& data, const Matrix& origin, const Factors
   return totals;
 }
 
+// Summed from the first row that has weight. The rounding of a raw sum, in a column with a large
+// offset, would pass for a principal axis.
+Matrix mean_of(const Observations& data, double total) {
+  RowId first = 0;
+  while (first + 1 < data.size() && data.weights[first] == 0) ++first;
+  const Matrix origin = data.take({&first, 1});
+  const Matrix shift = sum_offsets(data, origin, [&](Index row, const double*) {
+    return std::pair(data.weights[row] / total, 0.0);
+  });
+  return origin + shift.topRows(1);
+}
+
 double dot(const Matrix& axes, Index one, Index other) {
   Sum sum;
   for (Index at = 0; at < axes.cols(); ++at) sum += axes(one, at) * axes(other, at);
@@ -121,15 +133,7 @@ Matrix principal_plane(const Observations& data, Random random) {
   const double total =
       parallel_sum(data.size(), light_block, [&](Index row) { return data.weights[row]; });
   const std::optional<Matrix> stored_mean = short_mean(data, total);
-  // The second pass removes the first one's rounding, which in a column with a large offset would
-  // pass for a principal axis.
-  Matrix mean = stored_mean.value_or(Matrix::Zero(1, dimensions));
-  for (int pass = 0; pass < 2 && !stored_mean; ++pass) {
-    const Matrix shift = sum_offsets(data, mean, [&](Index row, const double*) {
-      return std::pair(data.weights[row] / total, 0.0);
-    });
-    mean.row(0) += shift.row(0);
-  }
+  const Matrix mean = stored_mean ? *stored_mean : mean_of(data, total);
 
   Matrix axes(2, dimensions);
   for (Index at = 0; at < axes.size(); ++at) axes(at) = random.uniform() - 0.5;

@@ -92,7 +92,8 @@ class SOM(Twin, model.SOM):
         ):
             offsets, rest = data.rows, mean
         else:
-            mean += [math.fsum(shares * column) for column in (data.rows - mean).T]  # its rounding
+            origin = data.rows[np.flatnonzero(data.weights)[0]]
+            mean = origin + np.array([math.fsum(shares * x) for x in (data.rows - origin).T])
             offsets, rest = data.rows - mean, np.zeros_like(mean)
         axes = np.array([[random.uniform() - 0.5 for _ in mean] for _ in range(2)])
         for _ in range(10):
