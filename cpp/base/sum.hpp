@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 namespace bosket {
 
 // A sum in twice the precision of float64 (Knuth's two-sum). Short of extreme cancellation its
@@ -14,6 +16,20 @@ struct Sum {
     const double absorbed = total - high;
     low += (high - (total - absorbed)) + (term - absorbed);
     high = total;
+  }
+
+  // Adds factor * value without rounding the product.
+  static void add_product(double& high, double& low, double factor, double value) {
+    const double product = factor * value;
+    add(high, low, product);
+    low += std::fma(factor, value, -product);
+  }
+
+  // The correctly rounded quotient, so that the mean of equal values is that value.
+  double over(const Sum& divisor) const {
+    const double guess = value() / divisor.value();
+    const double remainder = std::fma(-guess, divisor.high, high) + (low - guess * divisor.low);
+    return guess + remainder / divisor.value();
   }
 
   Sum& operator+=(double term) {

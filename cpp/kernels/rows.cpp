@@ -93,8 +93,14 @@ void accumulate_rows(const DenseRows& table, std::span<const RowTerm> terms, dou
         const auto* __restrict from = data + Index{row} * columns;
         double* __restrict highs = high + Index{group} * columns;
         double* __restrict lows = low + Index{group} * columns;
+        // Rows without weights need no fused product, which the oldest processors only emulate.
+        const bool is_exact = factor == 1 || factor == -1;
         for (Index column = 0; column < columns; ++column) {
-          Sum::add(highs[column], lows[column], factor * from[column]);
+          if (is_exact) {
+            Sum::add(highs[column], lows[column], factor * from[column]);
+          } else {
+            Sum::add_product(highs[column], lows[column], factor, from[column]);
+          }
         }
       }
     });

@@ -63,14 +63,19 @@ void ClusterSums::apply(const Moves& moves) {
 }
 
 void ClusterSums::start_from(Label cluster, const double* point, double weight) {
-  high_.row(cluster) = weight * Eigen::RowVectorXd::Map(point, high_.cols());
+  for (Index column = 0; column < high_.cols(); ++column) {
+    if (point[column] == 0) continue;
+    Sum::add_product(high_(cluster, column), low_(cluster, column), weight, point[column]);
+  }
   weights_[cluster] += weight;
 }
 
 void ClusterSums::write_mean(Label cluster, double* out) const {
   if (members_[cluster] == 0) return;
-  Eigen::RowVectorXd::Map(out, high_.cols()) =
-      (high_.row(cluster) + low_.row(cluster)) / weight(cluster);
+  for (Index column = 0; column < high_.cols(); ++column) {
+    const Sum sum{high_(cluster, column), low_(cluster, column)};
+    out[column] = sum.value() == 0 ? 0 : sum.over(weights_[cluster]);
+  }
 }
 
 double ClusterSums::update(Matrix& centers) const {

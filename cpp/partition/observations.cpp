@@ -43,7 +43,7 @@ void Observations::accumulate(std::span<const kernel::RowTerm> terms, Matrix& hi
   if (dense_) return kernels().accumulate_rows(dense_->table(), terms, high.data(), low.data());
   for (const kernel::RowTerm& term : terms) {
     sparse_->table().for_each(term.row, [&](Index column, double value) {
-      Sum::add(high(term.group, column), low(term.group, column), term.factor * value);
+      Sum::add_product(high(term.group, column), low(term.group, column), term.factor, value);
     });
   }
 }

@@ -213,7 +213,7 @@ def lowest_spectrum(
     seed: int,
     tolerance: float,
     max_iter: int,
-) -> tuple[Floats, Floats, int, bool]: ...
+) -> tuple[Floats, Floats, int, bool, int]: ...
 
 # Trees
 

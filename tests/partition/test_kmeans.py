@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_digits, load_sample_image
 from sklearn.exceptions import ConvergenceWarning
 
-from bosket import KMeans, crosscheck, reference
+from bosket import KMeans, MiniBatchKMeans, crosscheck, reference
 from bosket.metrics import pairwise_distances
 from samples import awkward_tables, blobs, weights_for
 
@@ -162,3 +162,16 @@ def test_rows_that_are_parallel_to_within_rounding():
     X = np.random.default_rng(0).normal(size=(90, 7)).round(1) + 1e15
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         assert crosscheck(KMeans(4, metric="cosine", random_state=0), X).agree
+
+
+@pytest.mark.parametrize("side", [KMeans, MiniBatchKMeans, reference.KMeans])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_mean_of_a_constant_column_is_that_constant(side, form):
+    """One unit in its last place is 128, far more than the other columns differ."""
+    X, constant = blobs(300)[0], 1.1e18 + 128
+    for weights in (None, np.random.default_rng(0).random(300)):
+        model = side(9, random_state=0).fit(form(np.c_[X, [constant] * 300]), sample_weight=weights)
+        assert_array_equal(model.cluster_centers_[:, 2], constant)
+        assert_array_equal(
+            model.labels_, side(9, random_state=0).fit_predict(X, sample_weight=weights)
+        )

@@ -1,4 +1,5 @@
 import math
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,30 @@ from bosket.reference._twin import Twin
 State = tuple[Floats, Floats, int]
 
 
+def exact_sum(terms: Floats) -> Fraction:
+    """To twice the precision of a float."""
+    rounded = math.fsum(listed := terms.tolist())
+    return Fraction(rounded) + Fraction(math.fsum([*listed, -rounded]))
+
+
+def exact_products(factors: Floats, rows: Floats) -> Floats:
+    """Rows whose sum is that of factors times rows: halves of floats multiply without rounding."""
+
+    def halves(values: Floats) -> tuple[Floats, Floats]:
+        split = values * (2**27 + 1)
+        high = split - (split - values)
+        return high, values - high
+
+    return np.vstack([a * b for a in halves(factors[:, None]) for b in halves(rows)])
+
+
+def weighted_sum(factors: Floats, rows: Floats) -> Floats:
+    """Factors times rows, summed and rounded once."""
+    return np.array([math.fsum(column) for column in exact_products(factors, rows).T.tolist()])
+
+
 class Observations:
-    """The steps of k-means on weighted rows. Sums are correctly rounded, as the core's are."""
+    """The steps of k-means on weighted rows. Means are correctly rounded, as the core's are."""
 
     def __init__(self, rows: Rows, weights: Floats | None, loss: Distance) -> None:
         self.rows = as_dense(rows)
@@ -41,12 +64,13 @@ class Observations:
     def update(self, centers: Floats, labels: Integers, priors: Floats) -> tuple[Floats, Floats]:
         """Each cluster's mean and weight, in which its old centre counts with its prior weight."""
         centers, totals = centers.copy(), priors.copy()
-        terms = (self.weights * self.scales)[:, None] * self.rows
         for cluster in np.unique(labels[self.weights > 0]):
             members = labels == cluster
-            totals[cluster] = math.fsum([priors[cluster], *self.weights[members]])
-            summed = np.vstack([priors[cluster] * centers[cluster], terms[members]])
-            mean = np.array([math.fsum(column) for column in summed.T]) / totals[cluster]
+            total = exact_sum(np.append(self.weights[members], priors[cluster]))
+            factors = np.append((self.weights * self.scales)[members], priors[cluster])
+            terms = exact_products(factors, np.vstack([self.rows[members], centers[cluster]]))
+            mean = np.array([float(exact_sum(column) / total) for column in terms.T])
+            totals[cluster] = total
             if not self.spherical:
                 centers[cluster] = mean
             elif mean.any():
@@ -54,8 +78,9 @@ class Observations:
         return centers, totals
 
     def mean_variance(self) -> float:
-        mean = np.average(self.points, axis=0, weights=self.weights)
-        return float(np.average((self.points - mean) ** 2, axis=0, weights=self.weights).mean())
+        offsets = self.points - self.points[self.weights.argmax()]  # an offset costs no digits
+        offsets -= np.average(offsets, axis=0, weights=self.weights)
+        return float(np.average(offsets**2, axis=0, weights=self.weights).mean())
 
     def sample(self, count: int, seed: int) -> Integers:
         return Random(seed).draw(self.weights, count)

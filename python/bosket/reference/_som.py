@@ -2,6 +2,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bosket import model
 from bosket._typing import Floats, Integers, Rows
@@ -9,7 +10,7 @@ from bosket._validation import as_dense
 from bosket.model._lattice import Lattice
 from bosket.model._som import Schedule
 from bosket.reference._distances import _pow, _scalar, distances
-from bosket.reference._kmeans import Observations
+from bosket.reference._kmeans import Observations, weighted_sum
 from bosket.reference._random import Random
 from bosket.reference._twin import Twin
 
@@ -53,13 +54,14 @@ class SOM(Twin, model.SOM):
         for width in widths:
             winners, _ = data.assign(neurons)
             means, masses = data.update(neurons, winners, priors=np.zeros(lattice.size))
-            won = np.column_stack([masses[:, None] * means, masses]) / masses.max()
+            origin = means[masses.argmax()].copy()  # so that an offset costs no digits
+            won = np.column_stack([masses[:, None] * (means - origin), masses]) / masses.max()
             for neuron in range(lattice.size):
                 down, across = neighborhood(lattice, width, neuron)
                 lines = ordered_sum(across[..., None] * won.reshape(*lattice[:2], -1), axis=1)
                 total = ordered_sum(down[:, None] * lines, axis=0)
                 if total[-1] > 1e-100:
-                    neurons[neuron] = total[:-1] / total[-1]
+                    neurons[neuron] = origin + total[:-1] / total[-1]
         return neurons
 
     def _train_online(
@@ -81,12 +83,25 @@ class SOM(Twin, model.SOM):
         """Ten steps of orthogonal iteration."""
         data, random = self._observe(rows, weights), Random(seed)
         shares = data.weights / math.fsum(data.weights)
-        mean = np.array([math.fsum(shares * column) for column in data.rows.T])
-        offsets = data.rows - mean
+        mean = weighted_sum(shares, data.rows)
+        # Wide sparse rows with a short mean stay as they are, and the scores are centred instead.
+        if (
+            sparse.issparse(rows)
+            and len(mean) > 256
+            and math.fsum(mean**2) < 0.9 * math.fsum((shares[:, None] * data.rows * data.rows).flat)
+        ):
+            offsets, rest = data.rows, mean
+        else:
+            origin = data.rows[np.flatnonzero(data.weights)[0]]
+            mean = origin + weighted_sum(shares, data.rows - origin)
+            offsets, rest = data.rows - mean, np.zeros_like(mean)
         axes = np.array([[random.uniform() - 0.5 for _ in mean] for _ in range(2)])
         for _ in range(10):
-            scores = [shares * ordered_sum(offsets * axis, axis=1) for axis in axes]
-            images = [[math.fsum(score * column) for column in offsets.T] for score in scores]
+            scores = [
+                shares * (ordered_sum(offsets * axis, axis=1) - math.fsum(rest * axis))
+                for axis in axes
+            ]
+            images = [weighted_sum(score, offsets) for score in scores]
             axes, variances = orthonormalize(np.array(images))
         return np.vstack([mean, np.sqrt(variances)[:, None] * axes])
 
