@@ -86,7 +86,8 @@ class Grower {
     return split;
   }
 
-  // The best split on the columns drawn, the first on ties. While none splits, more are drawn.
+  // The best split on the columns drawn, the first on ties. While none splits, or only
+  // one that chance would match, more are drawn.
   CartSplit search(const CartNode& node, Random random) {
     const auto draw = [&](Index place) {
       if (options_.columns_drawn == 0) return;
@@ -106,10 +107,11 @@ class Grower {
     for (CartSplit& split : splits_) {
       if (split.merit > best->merit + node.slack) best = &split;
     }
-    for (Index place = drawn_; best->column < 0 && place < table_.size(); ++place) {
+    for (Index place = drawn_; best->merit < -node.slack && place < table_.size(); ++place) {
       if (place % 256 == 0) checkpoint();
       draw(place);
-      *best = split_on(deck_[place], searches_.local());
+      CartSplit split = split_on(deck_[place], searches_.local());
+      if (split.merit > best->merit + node.slack) *best = std::move(split);
     }
     for (; !swaps_.empty(); swaps_.pop_back()) {
       std::swap(deck_[swaps_.size() - 1], deck_[swaps_.back()]);

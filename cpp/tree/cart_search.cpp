@@ -34,12 +34,14 @@ auto variance_gain(const CartNode& node, Count measures) {
       for (Index k = 1; k < measures; ++k) own += left[k];
       if (std::is_same_v<Count, Index>) own *= per_output;
     }
+    // The excesses of two classes mirror each other.
+    constexpr bool mirrored = std::is_same_v<Count, std::integral_constant<Index, 2>>;
     double squares = 0;
-    for (Index k = 0; k < measures; ++k) {
+    for (Index k = 0; k < (mirrored ? 1 : measures); ++k) {
       const double excess = left[k] - own * means[k];
       squares += excess * excess;
     }
-    return squares / (own * weight_of_rest(weight, own)) * weight;
+    return squares / (own * weight_of_rest(weight, own)) * ((1 + mirrored) * weight);
   };
 }
 

@@ -30,7 +30,9 @@ Buffer<Sample> samples_of(Index rows, const Target& target, WeightOf weight_of) 
     samples[count] = {row, target.classes ? target.classes[row * target.outputs] : 0, weight};
     count += weight > 0;
   }
-  if (count == 0) throw std::invalid_argument("A tree has no row of positive weight.");
+  if (count == 0)
+    throw std::invalid_argument(
+        "A tree has no row of positive weight. Check class_weight, or raise max_samples.");
   samples.resize(count);
   return samples;
 }

@@ -184,3 +184,29 @@ def test_boosting_ends_at_a_perfect_member_and_refuses_a_useless_one():
     assert (len(model), *model.estimator_weights_[:2]) == (1, 1, 0)
     with pytest.raises(ValueError, match="chance"):
         model.fit([[0], [0]], ["a", "b"])
+
+
+def test_trees_that_count_weights_as_rows_get_enough_of_them():
+    X, y, counts = [["a"], ["a"], ["b"], ["b"]], [0, 1, 0, 1], [400, 100, 100, 400]
+    model = BaggingClassifier(bosket.CHAIDClassifier(), random_state=0).fit(X, y, counts)
+    assert model.score(X, y, counts) == 0.8
+    X, score = survey(300)
+    boosted = AdaBoostClassifier(bosket.C45Classifier(), n_estimators=2)
+    plain = clone(boosted).fit(X, score > 6).predict(X)
+    assert_array_equal(boosted.fit(X, score > 6, np.full(300, 2.0**-9)).predict(X), plain)
+
+
+def test_mixed_lists_and_gaps_in_y_reach_the_members():
+    X, y = [[row / 7, "a"] for row in range(100)], [row > 50 for row in range(100)]
+    model = BaggingClassifier(make_pipeline(bosket.C45Classifier()), 3, random_state=0).fit(X, y)
+    assert model.predict([[0.01, "a"], [99.5, "a"]]).tolist() == [False, True]
+    gappy = [None, *y[1:]]
+    assert (
+        BaggingClassifier(bosket.C45Classifier(), random_state=0).fit(X, gappy).score(X, gappy)
+        > 0.95
+    )
+
+
+def test_weights_that_cannot_act_bring_a_warning():
+    with pytest.warns(UserWarning, match="no effect"):
+        BaggingClassifier(bootstrap=False).fit([[0], [1]], [0, 1], [1, 100])

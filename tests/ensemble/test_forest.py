@@ -183,3 +183,39 @@ def test_class_weights_even_out_the_root(class_weight):
     model = RandomForestClassifier(20, class_weight=class_weight, max_depth=1, random_state=0)
     model.fit(X, score > np.quantile(score, 0.9))
     assert_allclose(np.mean([tree.tree_["values"][0] for tree in model], axis=0), 0.5, atol=0.01)
+
+
+def test_a_noise_column_is_passed_over_when_it_is_the_only_one_drawn(credit):
+    X, y = credit
+    model = RandomForestClassifier(30, max_depth=1, random_state=0)
+    model.fit(X[["Seniority", "Records", "noise"]], y)
+    assert model.feature_importances_[2] == 0
+
+
+def test_a_class_that_is_in_every_bag_brings_a_warning():
+    X, score = survey(1000)
+    y = score > np.quantile(score, 0.98)
+    model = RandomForestClassifier(5, class_weight="balanced", random_state=0).fit(X, y)
+    with pytest.warns(UserWarning, match="balanced_subsample"):
+        model.importances(X, y)
+
+
+def test_rows_of_weight_zero_are_not_scored():
+    X, y = np.arange(200.0)[:, None] % 2, (np.arange(200) % 2) ^ (np.arange(200) >= 150)
+    model = RandomForestClassifier(60, oob_score=True, random_state=0)
+    assert model.fit(X, y, np.arange(200) < 150).oob_score_ == 1
+
+
+def test_changed_members_are_noticed():
+    X, y = survey(100)
+    model = RandomForestRegressor(3, warm_start=True).fit(X, y)
+    with pytest.raises(ValueError, match="same order"):
+        model.importances(X[::-1], y)
+    model.estimators_ = model.estimators_[2:]
+    with pytest.raises(ValueError, match="as it was fitted"):
+        model.fit(X, y)
+    model.predict(X)
+    assert_array_equal(model[0].fit(X, -y).predict(X), model.predict(X))
+    model.estimators_ += RandomForestRegressor(2).fit(X.replace("Ayr", "York"), y).estimators_
+    with pytest.raises(ValueError, match="other columns, levels"):
+        model.predict(X)

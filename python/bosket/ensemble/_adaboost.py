@@ -33,7 +33,7 @@ class AdaBoostClassifier(Ensemble, Classifier):
     ----------
     estimator : classifier that takes `sample_weight`, default=None
         None is `DecisionTreeClassifier(max_depth=1, category_penalty=1)`. C4.5, CHAID and ID3 take
-        weights as numbers of rows, so theirs are scaled to the size of the training set.
+        weights as numbers of rows, so theirs sum to the rows, or to `sample_weight` if more.
     n_estimators : int, default=50
         The most members.
     learning_rate : float, default=1.0
@@ -141,8 +141,8 @@ class AdaBoostClassifier(Ensemble, Classifier):
         return DecisionTreeClassifier(max_depth=1, category_penalty=1.0)
 
     def _boost(self, training: Training, weights: Floats, key: int) -> None:
-        classes, total = self.n_classes_, weights.sum()
-        shares, least = weights / total, np.where(weights > 0, LEAST_SHARE, 0)
+        classes, total = self.n_classes_, float(max(weights.sum(), np.count_nonzero(weights)))
+        shares, least = weights / weights.sum(), np.where(weights > 0, LEAST_SHARE, 0)
         own_class = np.arange(training.size) * classes + training.target.values[:, 0]
         for at in steps(type(self).__name__, "boosting", self.n_estimators):
             shares = np.maximum(shares, least)

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Self, TypedDict
 
 import numpy as np
+from scipy import sparse
 
 from bosket import _core
 from bosket._estimator import continues_fit, needs_fit
@@ -15,7 +16,6 @@ from bosket._parameters import BOOLEAN, NONE, VERBOSE, Rule, integer, one_of, re
 from bosket._random import draw_seed
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import read_weights
 from bosket.ensemble._ensemble import Ensemble, shuffled, take
 from bosket.tree._flat import EVERY_BRANCH, FlatTree
 from bosket.tree._supervised import Training, native_rows
@@ -28,12 +28,18 @@ class Draw(TypedDict):
     """How the rows of some members were drawn. A warm start adds another."""
 
     members: list[int]
-    checksum: int  # of the target
+    checksum: int  # of the training set
     bags: dict[str, Any]  # the arguments of the core's Bags
 
 
-def _checksum(target: Target) -> int:
-    return zlib.crc32(target.values.data)
+def _checksum(rows: Rows, target: Target) -> int:
+    """Of the target and, where X is numbers, of a sample of it."""
+    checksum = zlib.crc32(target.values.data)
+    if not (isinstance(rows, np.ndarray) or sparse.issparse(rows)) or rows.dtype.kind not in "iuf":
+        return checksum
+    sample = rows[:: rows.shape[0] // 200 + 1, :1000]
+    sample = np.asarray(sample.toarray() if sparse.issparse(sample) else sample, np.float64)
+    return zlib.crc32(np.nan_to_num(sample + 0.0).tobytes(), checksum)
 
 
 class Bagged(Ensemble):
@@ -69,7 +75,9 @@ class Bagged(Ensemble):
 
         if members := list(range(len(self.estimators_), self.n_estimators)):
             bags = {"key": key, "rows": training.size, **self._plan(training, weights)}
-            draw = Draw(members=members, checksum=_checksum(training.target), bags=bags)
+            draw = Draw(
+                members=members, checksum=_checksum(training.rows, training.target), bags=bags
+            )
             self._draws_ = [*self._draws_, draw]
             self.estimators_ = self.estimators_ + self._fit_members(training, draw)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
@@ -84,6 +92,7 @@ class Bagged(Ensemble):
     @property
     @needs_fit
     def estimators_samples_(self) -> list[Integers]:
+        self._require_fitted_members("estimators_samples_")
         return [
             self._Bags(**draw["bags"]).rows_of(at)
             for draw in self._draws_
@@ -96,11 +105,12 @@ class Bagged(Ensemble):
 
         `importance` is how much a member's error rate or squared error, on the rows that it has not
         seen, rises when the column is shuffled among them: the mean over the members, with its
-        `standard_error`. X and y must be the training data, in their order.
+        `standard_error`. X and y must be the training data, in their order. Rows of any positive
+        weight count equally.
         """
         rows = self._read(X)
         target = self._read_target(y, rows.shape[0])
-        self._require_training_rows(target, "importances")
+        self._require_training_rows(rows, target, "importances")
         rises = np.vstack([self._rises(rows, target, draw) for draw in self._draws_])
         rises = rises[~np.isnan(rises[:, 0])]
         if len(rises) < 2:
@@ -135,6 +145,7 @@ class Bagged(Ensemble):
         self, X: Data, y: Data, sample_weight: Data | None
     ) -> tuple[Training, Floats | None]:
         """The training set of a warm start, read as the first was."""
+        self._require_fitted_members("warm_start")
         if self.n_estimators < len(self.estimators_):
             raise ValueError(
                 f"n_estimators must be at least the {len(self.estimators_)} that warm_start keeps."
@@ -150,11 +161,14 @@ class Bagged(Ensemble):
         same = all(map(np.array_equal, target.classes, self._classes))
         if not same or target.values.shape[1] != self.n_outputs_:
             raise ValueError("warm_start needs a y with the same outputs and classes as before.")
-        return Training(rows, self.schema_, target), read_weights(sample_weight, rows.shape[0])
+        return Training(rows, self.schema_, target), self._read_weights(sample_weight, target)
 
     def _draw_count(self, n_rows: int, weights: Floats | None) -> int:
         if self.max_samples is None or isinstance(self.max_samples, Integral):
             count = int(self.max_samples or n_rows)
+            frequencies = getattr(self.estimator_, "_weights_are_frequencies", False)
+            if frequencies and weights is not None and self.bootstrap and not self.max_samples:
+                count = max(count, round(weights.sum()))
         else:
             count = max(int(self.max_samples * (n_rows if weights is None else weights.sum())), 1)
             if count < max(10, n_rows ** (1 / 3)) and weights is not None:
@@ -197,13 +211,29 @@ class Bagged(Ensemble):
 
     # Out of the bag.
 
-    def _require_training_rows(self, target: Target, purpose: str) -> None:
-        if any(draw["checksum"] != _checksum(target) for draw in self._draws_):
+    def _require_training_rows(self, rows: Rows, target: Target, purpose: str) -> None:
+        self._require_fitted_members(purpose)
+        if any(draw["checksum"] != _checksum(rows, target) for draw in self._draws_):
             raise ValueError(
                 f"{purpose} needs the X and y that all members were fitted on, in the same order."
             )
+        bags = self._draws_[0]["bags"]
+        if bags["weights"] is None or not self.bootstrap or not target.classes:
+            return
+        chances = np.exp(-bags["draws"] * bags["weights"] / bags["weights"].sum())
+        codes = target.values[:, 0]
+        if (np.bincount(codes, chances) < 0.01 * np.bincount(codes)).any():
+            warnings.warn(
+                f"The weights put the rows of a class in nearly every bag, so {purpose} is blind "
+                'to it. Use class_weight="balanced_subsample", or a lower max_samples.',
+                stacklevel=4,
+            )
+
+    def _require_fitted_members(self, purpose: str) -> None:
         if self._draws_[-1]["members"][-1] != len(self.estimators_) - 1:
-            raise ValueError(f"{purpose} needs estimators_ as it was fitted.")
+            raise ValueError(
+                f"{purpose} needs estimators_ as it was fitted, with no member dropped."
+            )
 
     def _left_out(self, draw: Draw, member: int) -> Integers:
         drawn = self._Bags(**draw["bags"]).rows_of(member)
@@ -211,7 +241,7 @@ class Bagged(Ensemble):
 
     def _score_out_of_bag(self, training: Training) -> None:
         target = training.target
-        self._require_training_rows(target, "oob_score")
+        self._require_training_rows(training.rows, target, "oob_score")
         sums, counts = np.zeros((training.size, target.width)), np.zeros(training.size)
         for draw in self._draws_:
             for member in draw["members"]:
@@ -225,6 +255,8 @@ class Bagged(Ensemble):
             warnings.warn(f"{message} Raise n_estimators.", stacklevel=4)
         answers = sums / np.where(scored, counts, np.nan)[:, None]
 
+        if (weights := self._draws_[0]["bags"]["weights"]) is not None:
+            scored &= weights > 0
         predicted = self._decide(np.nan_to_num(answers))
         if not scored.any():
             self.oob_score_ = np.nan
@@ -260,6 +292,14 @@ class Bagged(Ensemble):
             self.estimator_._tie_slack,
         )
 
+    def _columns_read_by(self, member: int) -> Integers:
+        columns = self._columns_of(member)
+        columns = np.arange(self.n_features_in_) if columns is None else columns
+        if self._has_own_trees:
+            tested = self.estimators_[member].tree_["nodes"]["column"]
+            columns = columns[tested[tested >= 0]]
+        return np.unique(columns)
+
     def _rises_by_predicting(self, rows: Rows, target: Target, draw: Draw) -> Floats:
         def loss(member: Sequence[int], X: Rows, truth: Any) -> float:
             answers = self._sum_answers(X, votes=bool(target.classes), members=member)
@@ -276,6 +316,7 @@ class Bagged(Ensemble):
                 continue
             X, truth = take(rows, chosen), target.values[chosen]
             donors = self._Bags(**draw["bags"]).shuffle(member, len(chosen))
-            rise[:] = [loss([member], shuffled(X, at, donors), truth) for at in range(len(rise))]
-            rise -= loss([member], X, truth)
+            rise[:], before = 0, loss([member], X, truth)
+            for at in self._columns_read_by(member).tolist():
+                rise[at] = loss([member], shuffled(X, at, donors), truth) - before
         return rises

@@ -1,3 +1,4 @@
+import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, ClassVar
@@ -71,7 +72,20 @@ class Bagging(Bagged):
         return self._tree_type(max_features=1.0, category_penalty=1.0)
 
     def _columns_of(self, member: int) -> Integers:
+        if len(self.estimators_features_) != len(self.estimators_):
+            raise ValueError("estimators_ and estimators_features_ must be changed together.")
         return self.estimators_features_[member]
+
+    def _plan(self, training: Training, weights: Floats | None) -> dict[str, Any]:
+        plan = super()._plan(training, weights)
+        positive = np.ones(1) if weights is None else weights[weights > 0]
+        if not self.bootstrap and plan["draws"] >= len(positive) and np.ptp(positive) > 0:
+            warnings.warn(
+                "Every member draws every row once, so sample_weight has no effect. Use "
+                "bootstrap=True, or a lower max_samples.",
+                stacklevel=4,
+            )
+        return plan
 
     def _draw_columns(self, bags: Any, member: int) -> Integers:
         total = self.n_features_in_
@@ -195,6 +209,8 @@ class BaggingClassifier(Bagging, Classifier):
     @needs_fit
     def decision_function(self, X: Data) -> Floats:
         """The mean of the members' decision functions."""
+        if any(len(member.classes_) < self.n_classes_ for member in self.estimators_):
+            raise ValueError("A member has not seen every class. Use predict_proba instead.")
         rows, pairs = self._read(X), zip(self.estimators_, self.estimators_features_, strict=True)
         total = sum(member.decision_function(take(rows, None, own)) for member, own in pairs)
         return np.asarray(total / len(self.estimators_))

@@ -105,6 +105,10 @@ class Ensemble(Supervised):
     def _has_own_trees(self) -> bool:
         return is_own_tree(self.estimator_)
 
+    @property
+    def _drops_unlabelled_rows(self) -> bool:  # type: ignore[override]
+        return self._has_own_trees and bool(self.estimator_._drops_unlabelled_rows)
+
     def _read_table(self, X: Data) -> tuple[Rows, Schema]:
         if not self._has_own_trees:
             rows = self._as_given(X, reset=True)
@@ -120,6 +124,8 @@ class Ensemble(Supervised):
         return read_like(X, self.schema_, self, accept_sparse=self.estimator_._takes_sparse)
 
     def _as_given(self, X: Data, *, reset: bool) -> Data:
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+            X = np.asarray(X, dtype=object)  # or numbers beside text would become text
         if not nw.dependencies.is_into_dataframe(X):
             X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=reset, skip_check_array=True)
@@ -164,17 +170,27 @@ class Ensemble(Supervised):
         return forest.sum_answers(native_rows(rows), chosen, weights, classes, slack)
 
     def _forest(self) -> _core.Predictor:
-        # The key notices a user who has dropped or replaced members.
+        # The key notices a user who has dropped, replaced or refitted members.
         everyone = range(len(self.estimators_))
-        return self._native(lambda: self._predictor_of(everyone), key=tuple(self.estimators_))
+        key = [id(member.tree_["summary"]) for member in self.estimators_]
+        return self._native(lambda: self._predictor_of(everyone), key)
 
     def _predictor_of(self, members: Sequence[int]) -> _core.Predictor:
         trees = []
         for at in members:
             tree, columns = self.estimators_[at].tree_, self._columns_of(at)
+            self._require_kinship(self.estimators_[at], columns)
             whole = columns is None or np.array_equal(columns, np.arange(self.n_features_in_))
             trees.append(tree if whole or columns is None else _flat.with_columns(tree, columns))
         return _core.Predictor(trees, self.n_features_in_)
+
+    def _require_kinship(self, member: Tree, columns: Integers | None) -> None:
+        schema = self.schema_ if columns is None else [self.schema_[at] for at in columns]
+        same_levels = member.schema_ == schema or (
+            [each["levels"] for each in member.schema_] == [each["levels"] for each in schema]
+        )
+        if not same_levels or not all(map(np.array_equal, member._classes, self._classes)):
+            raise ValueError("estimators_ holds a tree that has other columns, levels or classes.")
 
     def _sum_one_by_one(
         self, rows: Rows, votes: bool, members: Sequence[int] | None, weights: Floats | None

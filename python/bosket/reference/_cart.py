@@ -170,12 +170,12 @@ class CARTTwin(TreeTwin, CART):
         outputs: int,
         random: Random,
     ) -> Split | None:
-        """Among the columns drawn. While none of them splits, more are drawn."""
+        """Among the columns drawn. While none has a split that beats chance, more are drawn."""
         count, risk, slack = len(nominal), cases.risk(), cases.slack()
         drawn = self._columns_drawn(count)
         best = None
         for place, column in enumerate(random.sample(count, count) if drawn else range(count)):
-            if best and place >= (drawn or count):
+            if best and best.merit >= -slack and place >= (drawn or count):
                 break
             x, own = cases.X[:, column], None
             dice = random.stream(2 + column) if self.splitter == "random" else None

@@ -158,7 +158,7 @@ class AdaBoostClassifier(EnsembleTwin, ensemble.AdaBoostClassifier):
         shares, live = weights / weights.sum(), weights > 0
         for at in range(self.n_estimators):
             shares = np.maximum(shares, LEAST_SHARE) * live
-            member = self._fit_member(training, shares, weights.sum(), key, at)
+            member = self._fit_member(training, shares, max(weights.sum(), live.sum()), key, at)
             wrong = self._answers_of(member, training.rows, votes=True).argmax(axis=1) != y
             error = np.average(wrong, weights=shares)
             if error > 0 and error >= 1 - 1 / classes - 1e-12:

@@ -110,11 +110,17 @@ class Supervised(Estimator):
     ) -> tuple[Training, Floats | None]:
         rows, schema = self._read_table(X)
         target = self._read_target(y, rows.shape[0])
-        weights = read_weights(sample_weight, rows.shape[0])
-        if target.missing.any():
-            weights = read_weights(~target.missing * (1 if weights is None else weights), len(rows))
         self._record(schema, target)
-        return Training(rows, schema, target), weights
+        return Training(rows, schema, target), self._read_weights(sample_weight, target)
+
+    def _read_weights(self, sample_weight: Data | None, target: Target) -> Floats | None:
+        """A row without a target has no weight."""
+        weights = read_weights(sample_weight, len(target.values))
+        if not target.missing.any():
+            return weights
+        return read_weights(
+            ~target.missing * (1 if weights is None else weights), len(target.values)
+        )
 
     def _record(self, schema: Schema, target: Target) -> None:
         self.schema_ = schema
