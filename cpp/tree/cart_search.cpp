@@ -209,12 +209,48 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Groups& gr
   return split;
 }
 
+// Terms with the same tally as the node's, in the time of the column's stored values: those rows
+// themselves, and what they leave of the totals under the number of one row that holds zero. The
+// rows of a node ascend. Poisson's test for a sum of zero, and a light remainder, need all rows.
+Terms CartSearch::condensed(const RankedColumn& column) {
+  const CartNode& node = *node_;
+  const auto [samples, rows, per_row, width] = node.terms;
+  if (8 * std::ssize(column.stored_rows) >= rows) return node.terms;
+  if (options_->criterion == Criterion::poisson) return node.terms;
+
+  double* rest = room_for(left_, width);
+  std::copy_n(node.totals.data(), node.measures, rest);
+  if (node.numeric) rest[node.measures] = node.weight;
+  if (options_->min_leaf_rows > 1) rest[width - 1] = rows;
+  condensed_.clear();
+  Index at = 0, with_zero = 0;
+  for (const RowId row : column.stored_rows) {
+    for (Index count = rows - at; count > 1; count -= count / 2) {
+      at += samples[(at + count / 2) * per_row].row <= row ? count / 2 : 0;
+    }
+    if (samples[at * per_row].row != row) continue;
+    with_zero += with_zero == at;
+    for (const Sample& term : std::span(samples + at * per_row, per_row)) {
+      condensed_.push_back(term);
+      rest[term.slot] -= term.weight;
+    }
+  }
+  if (condensed_.empty()) return {.width = width};
+  if (node.weight_of(rest) < 0.01 * node.weight) return node.terms;
+  for (std::int32_t slot = 0; slot < width; ++slot) {
+    condensed_.push_back({samples[with_zero * per_row].row, slot, rest[slot]});
+  }
+  return terms_of(condensed_, width);
+}
+
 CartSplit CartSearch::operator()(const RankedTable& table, Index column, const CartNode& node,
                                  const CartOptions& options, Random random) {
-  const Groups groups = tally_(table, column, node.terms);
-  if (groups.count < 2) return {};
   node_ = &node;
   options_ = &options;
+  const Terms terms = table[column].sparse ? condensed(table[column]) : node.terms;
+  if (terms.rows == 0) return {};
+  const Groups groups = tally_(table, column, terms);
+  if (groups.count < 2) return {};
   CartSplit split = table[column].type.nominal ? split_nominal(table[column], groups, random)
                                                : split_ordered(table[column], groups, random);
   if (split.gain > -infinity) split.column = column;

@@ -58,6 +58,7 @@ class CartSearch {
  private:
   CartSplit split_ordered(const RankedColumn& column, const Groups& groups, Random& random);
   CartSplit split_nominal(const RankedColumn& column, const Groups& groups, Random& random);
+  Terms condensed(const RankedColumn& column);
   Groups reordered(const Groups& groups);
   Cut scan(const Groups& groups, CutRange cuts, double bar);
 
@@ -66,6 +67,7 @@ class CartSearch {
   Tally tally_;
   std::vector<Index> order_;
   std::vector<std::pair<double, Index>> keyed_;
+  std::vector<Sample> condensed_;
   Buffer<double> reordered_, left_;
 };
 

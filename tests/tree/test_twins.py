@@ -172,3 +172,14 @@ def test_a_lone_leaf_is_inconclusive():
 def test_many_levels_with_many_classes():
     X, score = survey(150)
     assert_agrees(bosket.DecisionTreeClassifier(max_depth=3), X[["trade"]], grades(score, 14))
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("least", [1, 3])
+def test_very_sparse_columns_give_the_dense_classifier(criterion, least):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(800, 60)) * (random.random((800, 60)) < 0.02)
+    y, weights = random.integers(0, 3, (800, 1 + least // 3)), random.uniform(0.1, 2, 800)
+    model = bosket.DecisionTreeClassifier(criterion=criterion, min_samples_leaf=least)
+    expected = model.fit(X, y, weights).to_text()
+    assert model.fit(sparse.csr_array(X), y, weights).to_text() == expected
