@@ -3,6 +3,7 @@
 #include "tree/c45.hpp"
 #include "tree/cart.hpp"
 #include "tree/chaid.hpp"
+#include "tree/descent.hpp"
 #include "tree/id3.hpp"
 
 namespace bosket {
@@ -182,6 +183,7 @@ void bind_learners(py::module_& module) {
 }  // namespace
 
 void bind_tree(py::module_& module) {
+  py::register_local_exception<Overgrowth>(module, "OvergrowthError", PyExc_ValueError);
   PYBIND11_NUMPY_DTYPE(Node, threshold, column, first_child);
   PYBIND11_NUMPY_DTYPE(Step, limit, branch);
   py::class_<RankedTable>(module, "RankedTable")

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdexcept>
-#include <string>
 
 #include "base/job.hpp"
 #include "tree/sapling.hpp"
@@ -75,6 +74,11 @@ void descend(const RankedTable& table, const Sapling& sapling, NodeId top,
   }
 }
 
+// Columns with many levels can flood a tree with empty leaves.
+struct Overgrowth : std::length_error {
+  Overgrowth() : std::length_error("The tree would have more than 50 nodes for each row.") {}
+};
+
 // Grows a sapling from its root: develop(node, rows, depth) describes a node, and may split it.
 template <class Develop>
 void grow_downwards(const RankedTable& table, Sapling& sapling, std::span<Sample> samples,
@@ -83,13 +87,7 @@ void grow_downwards(const RankedTable& table, Sapling& sapling, std::span<Sample
   double settled = 0;  // the weight in leaves, in rows of average weight
   const auto enter = [&](NodeId node, Samples rows, Index depth) {
     develop(node, rows, depth);
-    if (sapling.size() > 1'000'000 + 50 * std::ssize(samples)) {
-      throw std::length_error(
-          "The tree would have more than 50 nodes for each row, as column number " +
-          std::to_string(sapling[node].column) + " (from 0) has a branch for each of " +
-          std::to_string(sapling[node].branches) +
-          " levels. Pool or drop such columns, set max_depth, or use DecisionTreeClassifier.");
-    }
+    if (sapling.size() > 1'000'000 + 50 * std::ssize(samples)) throw Overgrowth();
     if (!sapling.is_leaf(node)) return true;
     settled += sapling.weight(node) / sapling.weight(0) * std::ssize(samples);
     stage.advance(static_cast<Index>(settled) - stage.progress().done);

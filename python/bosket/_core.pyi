@@ -217,6 +217,8 @@ def lowest_spectrum(
 
 # Trees
 
+class OvergrowthError(ValueError): ...
+
 class RankedTable:
     most_values: int
     @overload

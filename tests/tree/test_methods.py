@@ -12,6 +12,7 @@ from sklearn import tree as peer
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
 
 from bosket import (
+    BaggingClassifier,
     C45Classifier,
     CHAIDClassifier,
     CHAIDRegressor,
@@ -245,8 +246,9 @@ def test_a_corrupt_tree_is_refused(part):
         model.predict(DAYS)
 
 
-def test_a_flood_of_empty_leaves_is_refused():
+@pytest.mark.parametrize("model", [ID3Classifier(), BaggingClassifier(ID3Classifier(), 2)])
+def test_a_flood_of_empty_leaves_is_refused(model):
     random = np.random.default_rng(0)
-    X, y = random.integers(0, 2000, (10_000, 2)), random.integers(0, 2, 10_000)
-    with pytest.raises(ValueError, match=r"column number . .* levels"):
-        ID3Classifier(categorical_features=[0, 1]).fit(X, y)
+    X = pd.DataFrame(random.integers(0, [2000, 2500], (10_000, 2)), columns=["shop", "street"])
+    with pytest.raises(ValueError, match=r"Column 'street' has 2,4\d\d levels"):
+        model.fit(X.astype(str), random.integers(0, 2, 10_000))

@@ -194,17 +194,18 @@ class Bagged(Ensemble):
     ) -> list[FlatTree]:
         """A tree for each member, on its `columns`, with its rows' weights times `factors`."""
         n_columns = len(training.schema) if columns is None else columns.shape[1]
-        return _core.Bags(**draw["bags"]).grow(
-            self.estimator_._learner(training, n_columns),
-            training.ranked,
-            training.target.values,
-            training.target.width,
-            first_member=draw["members"][0],
-            members=len(draw["members"]),
-            columns=np.empty(0, np.int32) if columns is None else columns,
-            factors=factors,
-            balance=balance,
-        )
+        with training.naming_overgrowth():
+            return _core.Bags(**draw["bags"]).grow(
+                self.estimator_._learner(training, n_columns),
+                training.ranked,
+                training.target.values,
+                training.target.width,
+                first_member=draw["members"][0],
+                members=len(draw["members"]),
+                columns=np.empty(0, np.int32) if columns is None else columns,
+                factors=factors,
+                balance=balance,
+            )
 
     def _answers(self, rows: Rows) -> Floats:
         return self._sum_answers(rows, votes=self._votes) / len(self.estimators_)

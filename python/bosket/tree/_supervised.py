@@ -1,6 +1,7 @@
 """What trees and their ensembles share: reading X and y, and turning answers into predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -43,6 +44,18 @@ class Training:
         purpose = f"Counting {width:,} classes for each of a column's {values:,} values"
         require_memory(10.0 * width * values, purpose, "Round the column, or pool rare classes.")
         return table
+
+    @contextmanager
+    def naming_overgrowth(self) -> Iterator[None]:
+        """Add the column with the most levels to the core's refusal of a tree."""
+        try:
+            yield
+        except _core.OvergrowthError as error:
+            widest = max(self.schema, key=lambda column: len(column["levels"]))
+            raise ValueError(
+                f"{error} Column {widest['name']!r} has {len(widest['levels']):,} levels. "
+                "Pool or drop such columns, set max_depth, or use DecisionTreeClassifier."
+            ) from None
 
     def _rank(self) -> _core.RankedTable:
         if sparse.issparse(self.rows):

@@ -181,7 +181,8 @@ class Tree(Supervised):
 
     def _grow(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
         learner, target = self._learner(training, len(training.schema)), training.target
-        return learner.grow(training.ranked, target.values, target.width, weights, key)
+        with training.naming_overgrowth():
+            return learner.grow(training.ranked, target.values, target.width, weights, key)
 
     def _predictor(self) -> _core.Predictor:
         return self._native(lambda: _core.Predictor([self.tree_], len(self.schema_)))
