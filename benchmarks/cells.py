@@ -54,9 +54,9 @@ class Method:
     metrics: tuple[str, ...]
     affordable: Callable  # of rows, columns and k: whether a fit takes seconds at most
 
-    def cells(self):
+    def cells(self, seed):
         """Each value of each axis comes up equally often, in a seeded order."""
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(seed)
         axes = (COLUMNS, self.ks, ("float32", "float64"), self.metrics, KINDS, np.arange(6) / 5)
         dealt = [random.permutation(np.resize(axis, CELLS_OF_A_METHOD)).tolist() for axis in axes]
         for columns, k, dtype, metric, kind, size in zip(*dealt, strict=True):
@@ -96,11 +96,13 @@ def kmeans(cell, X):
     """Ten Lloyd steps from the same start."""
     head = X[: 20 * cell.k]
     start = head[np.sort(np.unique(head, axis=0, return_index=True)[1])[: cell.k]]
-    params = {"n_clusters": len(start), "init": start, "n_init": 1, "max_iter": 10, "tol": 0}
     spherical = cell.metric == "cosine"
 
-    def rows():  # the peers have no cosine, and get unit vectors
-        return use("sklearn.preprocessing").normalize(X) if spherical else X
+    def rows(table=X):  # the peers have no cosine, and get unit vectors
+        return use("sklearn.preprocessing").normalize(table) if spherical else table
+
+    start = rows(start)
+    params = {"n_clusters": len(start), "init": start, "n_init": 1, "max_iter": 10, "tol": 0}
 
     def faiss():
         model = use("faiss").Kmeans(

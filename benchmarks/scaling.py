@@ -31,22 +31,22 @@ def patches(X):
 
 # Each has its job, its smaller size, and the most that ten times the rows may cost.
 METHODS = {
-    "dbscan": (lambda X: bosket.DBSCAN(2.0, min_samples=10).fit(X), 2_000_000, 13),
-    "optics": (lambda X: bosket.OPTICS(min_samples=10).fit(X), 200_000, 15),
-    "hdbscan": (lambda X: bosket.HDBSCAN(50, min_samples=10).fit(X), 200_000, 15),
-    "single": (lambda X: bosket.linkage(X, "single"), 200_000, 15),
-    "ward": (lambda X: bosket.linkage(X, "ward"), 200_000, 15),
-    "c45": (lambda X: bosket.C45Classifier().fit(X, patches(X)), 300_000, 15),
-    "chaid": (lambda X: bosket.CHAIDClassifier().fit(X, patches(X)), 300_000, 15),
-    "cart": (lambda X: bosket.DecisionTreeClassifier().fit(X, patches(X)), 300_000, 15),
+    "dbscan": (lambda X, y: bosket.DBSCAN(2.0, min_samples=10).fit(X), 2_000_000, 13),
+    "optics": (lambda X, y: bosket.OPTICS(min_samples=10).fit(X), 200_000, 15),
+    "hdbscan": (lambda X, y: bosket.HDBSCAN(50, min_samples=10).fit(X), 200_000, 15),
+    "single": (lambda X, y: bosket.linkage(X, "single"), 200_000, 15),
+    "ward": (lambda X, y: bosket.linkage(X, "ward"), 200_000, 15),
+    "c45": (lambda X, y: bosket.C45Classifier().fit(X, y), 300_000, 15),
+    "chaid": (lambda X, y: bosket.CHAIDClassifier().fit(X, y), 300_000, 15),
+    "cart": (lambda X, y: bosket.DecisionTreeClassifier().fit(X, y), 300_000, 15),
 }
 
 
 def best_seconds(job, X):
-    times = []
+    times, y = [], patches(X)
     while len(times) < 3 or (len(times) < 9 and sum(times) < 5):
         start = time.perf_counter()
-        job(X)
+        job(X, y)
         times.append(time.perf_counter() - start)
     return min(times)
 

@@ -1,13 +1,11 @@
 #!/usr/bin/env python3
 """Look for the inputs on which bosket loses: sixty cells for each method, against the exact peers.
 
-    sweep.py                 every method
-    sweep.py dbscan "ward 100 x"   the cells whose names start so
-
 Each entrant runs in a forked process. A peer is stopped once it has taken twice bosket's time, so
 the ratios end at 2. Within a millisecond is a tie. Exits 1 if a cell is lost. It runs on Linux.
 """
 
+import argparse
 import signal
 import sys
 import time
@@ -59,13 +57,17 @@ def verdict(cell: Cell) -> str:
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[""], help='their starts, as "ward 100 x"')
+    parser.add_argument("--seed", type=int, default=0, help="another seed deals other cells")
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     for module in MODULES.split():
         import_module(module)
-    prefixes = tuple(sys.argv[1:]) or ("",)
     lost = 0
     for name, method in METHODS.items():
-        tally = Counter(verdict(c) for c in method.cells() if str(c).startswith(prefixes))
+        cells = method.cells(arguments.seed)
+        tally = Counter(verdict(c) for c in cells if str(c).startswith(tuple(arguments.names)))
         if tally:
             print(f"{name}: {tally['won']} won, {tally['tied']} tied, {tally['lost']} lost\n")
         lost += tally["lost"]
