@@ -15,6 +15,9 @@ namespace bosket {
 void* allocate_buffer(std::size_t bytes);
 void free_buffer(void* memory) noexcept;
 
+// Asks for huge pages within memory that has not been touched yet. Each spares 511 page faults.
+void prefer_huge_pages(void* memory, std::size_t bytes);
+
 template <class T>
 struct BufferAllocator {
   using value_type = T;

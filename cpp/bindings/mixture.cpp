@@ -24,7 +24,8 @@ Mixture mixture_of(const Parameters& parameters, Index dimensions) {
   const Index uniform = mixture.components() - mixture.gaussians();
   require(uniform == 0 || uniform == 1, "Expected a weight for each component.");
   require(covariances.size() == rows * columns, "The covariances do not suit covariance_type.");
-  mixture.covariances = Matrix::Map(covariances.data(), rows, columns);
+  mixture.covariances = large_matrix(rows, columns);
+  std::copy_n(covariances.data(), covariances.size(), mixture.covariances.data());
   return mixture;
 }
 
@@ -75,12 +76,13 @@ py::tuple to_python(EmResult&& result) {
 
 py::tuple run_em(const MixtureRows& rows, const Parameters& parameters, Index max_iter,
                  double tolerance, double ridge, double log_likelihood) {
-  const Mixture start = mixture_of(parameters, rows.table.columns);
+  Mixture start = mixture_of(parameters, rows.table.columns);
   const auto expectation = [&](const Mixture& mixture, const Matrix& origins) {
     return expected_moments(rows, mixture, origins);
   };
-  return to_python(compute(
-      [&] { return em(expectation, start, {max_iter, tolerance, ridge, log_likelihood}); }));
+  return to_python(compute([&] {
+    return em(expectation, std::move(start), {max_iter, tolerance, ridge, log_likelihood});
+  }));
 }
 
 // The same for rows that lie in several processes. Their moments travel as one flat array, and a
@@ -143,14 +145,15 @@ py::tuple maximize_parts(const py::function& moments_about, const Array<double>&
 
 py::tuple em_on_parts(const py::function& expected, const Parameters& parameters, Index max_iter,
                       double tolerance, double ridge, double log_likelihood) {
-  const Mixture start = mixture_of(parameters, std::get<2>(parameters).shape(1));
+  Mixture start = mixture_of(parameters, std::get<2>(parameters).shape(1));
   const auto expectation = [&](const Mixture& mixture, const Matrix& origins) {
     const py::gil_scoped_acquire held;
     return unpacked(expected(to_python(Mixture(mixture)), to_numpy(Matrix(origins))),
                     {mixture.kind, mixture.components(), origins});
   };
-  return to_python(compute(
-      [&] { return em(expectation, start, {max_iter, tolerance, ridge, log_likelihood}); }));
+  return to_python(compute([&] {
+    return em(expectation, std::move(start), {max_iter, tolerance, ridge, log_likelihood});
+  }));
 }
 
 py::tuple run_posterior(const MixtureRows& rows, const Parameters& parameters,

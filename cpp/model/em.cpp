@@ -13,47 +13,64 @@ struct Update {
   bool precise;  // whether no mean moved by more than 32 of its new standard deviations
 };
 
+// Adds a share of a Gaussian's covariance to `sum`: its lower triangle, or its diagonal if `sum`
+// is one row. Returns whether it is precise.
+bool add_covariance(const Moments& moments, Index at, double ridge, double share, Matrix& sum) {
+  const double mass = moments.masses[at];
+  const Vector shift = moments.firsts.row(at) / mass;
+  const auto second =
+      Matrix::Map(moments.seconds.row(at).data(), sum.rows(), moments.seconds.cols() / sum.rows());
+  bool precise = true;
+  for (Index i = 0; i < sum.cols(); ++i) {
+    const Index line = i % sum.rows();
+    for (Index j = 0; j < line; ++j) {
+      sum(i, j) += share * (second(i, j) / mass - shift[i] * shift[j]);
+    }
+    const double variance = std::max(second(line, i) / mass - shift[i] * shift[i], 0.0);
+    sum(line, i) += share * variance;
+    precise &= shift[i] * shift[i] <= 1024 * (variance + ridge);
+  }
+  return precise;
+}
+
 Update update(const Moments& moments, const Matrix& origins, Covariance kind, double ridge) {
   const Index gaussians = origins.rows(), dimensions = origins.cols();
-  const Index height = is_diagonal(kind) ? 1 : dimensions;
   Mixture mixture{.kind = kind,
                   .weights = moments.masses / moments.masses.sum(),
                   .means = origins,
-                  .covariances = Matrix::Zero(Mixture::covariance_rows(kind, gaussians),
+                  .covariances = large_matrix(Mixture::covariance_rows(kind, gaussians),
                                               Mixture::covariance_columns(kind, dimensions))};
-  bool precise = true;
-  Matrix covariance(height, dimensions);
   for (Index at = 0; at < gaussians; ++at) {
     if (mixture.weights[at] < least_weight) {
       mixture.weights[at] = 0;
-      continue;
-    }
-    const double mass = moments.masses[at];
-    const Vector shift = moments.firsts.row(at) / mass;
-    const auto second = moments.seconds.row(at).reshaped<Eigen::RowMajor>(height, Eigen::AutoSize);
-    mixture.means.row(at) += shift;
-    for (Index i = 0; i < dimensions; ++i) {
-      const Index line = i % height;
-      for (Index j = 0; j < line; ++j) {
-        covariance(i, j) = covariance(j, i) = second(i, j) / mass - shift[i] * shift[j];
-      }
-      covariance(line, i) = std::max(second(line, i) / mass - shift[i] * shift[i], 0.0);
-      precise &= shift[i] * shift[i] <= 1024 * (covariance(line, i) + ridge);
-    }
-
-    const auto flat = Eigen::RowVectorXd::Map(covariance.data(), covariance.size());
-    if (kind == Covariance::tied) {
-      mixture.covariances.row(0) += mass / moments.masses.head(gaussians).sum() * flat;
-    } else if (kind == Covariance::spherical) {
-      mixture.covariances(at, 0) = flat.mean();
     } else {
-      mixture.covariances.row(at) = flat;
+      mixture.means.row(at) += moments.firsts.row(at) / moments.masses[at];
     }
   }
-  const Index diagonal_step = is_diagonal(kind) ? 1 : dimensions + 1;
-  for (Index at = 0; at < mixture.covariances.cols(); at += diagonal_step) {
-    mixture.covariances.col(at).array() += ridge;
-  }
+
+  std::atomic<bool> precise = true;
+  Matrix& covariances = mixture.covariances;
+  for_each_gaussian(covariances.rows(), moments.seconds.cols(), [&](Index row) {
+    const Index pooled = kind == Covariance::tied ? gaussians : 1;
+    const double mass = moments.masses.segment(row, pooled).sum();
+    Matrix sum = Matrix::Zero(is_diagonal(kind) ? 1 : dimensions, dimensions);
+    for (Index at = row; at < row + pooled; ++at) {
+      if (mixture.weights[at] == 0) continue;
+      if (!add_covariance(moments, at, ridge, moments.masses[at] / mass, sum)) precise = false;
+    }
+    if (!sum.allFinite()) {
+      throw std::domain_error("A covariance is too large for float64. Rescale X or sample_weight.");
+    }
+    if (kind == Covariance::spherical) {
+      covariances(row, 0) = sum.mean() + ridge;
+    } else if (kind == Covariance::diagonal) {
+      covariances.row(row) = sum.array() + ridge;
+    } else {
+      sum.diagonal().array() += ridge;
+      Matrix::Map(&covariances(row, 0), dimensions, dimensions) =
+          sum.selfadjointView<Eigen::Lower>();
+    }
+  });
   return {std::move(mixture), precise};
 }
 
@@ -67,9 +84,6 @@ Estimate maximize(const MomentsAbout& moments_about, Matrix guesses, Covariance 
       throw std::domain_error(
           "A row is too far from every component to have a density in float64. "
           "Rescale X, raise reg_covar, or use noise=True.");
-    }
-    if (!moments.seconds.allFinite()) {
-      throw std::domain_error("A covariance is too large for float64. Rescale X or sample_weight.");
     }
     auto [mixture, precise] = update(moments, guesses, kind, ridge);
     // Each attempt gains the means 16 digits.

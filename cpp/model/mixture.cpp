@@ -72,7 +72,7 @@ Index invert_deviations(const double* variances, Index size, double* out) {
 Matrix precision_factors(const Mixture& mixture) {
   const Matrix& covariances = mixture.covariances;
   const Index count = covariances.rows(), dimensions = mixture.dimensions();
-  Matrix factors(count, covariances.cols());
+  Matrix factors = large_matrix(count, covariances.cols());
   std::vector<Index> failures(count);
   parallel_blocks(count, block_for(covariances.cols() * dimensions), [&](Index begin, Index end) {
     for (Index at = begin; at < end; ++at) {
@@ -107,17 +107,17 @@ Densities::Densities(const Mixture& mixture)
 }
 
 void Densities::evaluate(const kernel::GaussianBlock& block, double* out) const {
-  for (Index at = 0; at < mixture_.gaussians(); ++at, out += kernel::gaussian_stride) {
-    if (factors_.cols() > light_block) checkpoint();
+  for_each_gaussian(mixture_.gaussians(), factors_.cols(), [&](Index at) {
     kernels().log_densities(block,
                             {.mean = mixture_.means.row(at).data(),
                              .whitening = factors_.row(at % factors_.rows()).data(),
                              .diagonal = is_diagonal(mixture_.kind),
                              .log_scale = log_scales_[at]},
-                            out);
-  }
+                            out + at * kernel::gaussian_stride);
+  });
   if (mixture_.components() > mixture_.gaussians()) {
-    std::fill_n(out, kernel::gaussian_block, log_scales_[mixture_.gaussians()]);
+    std::fill_n(out + mixture_.gaussians() * kernel::gaussian_stride, kernel::gaussian_block,
+                log_scales_[mixture_.gaussians()]);
   }
 }
 

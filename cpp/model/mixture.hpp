@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/matrix.hpp"
+#include "base/parallel.hpp"
 #include "kernels/gaussian.hpp"
 
 namespace bosket {
@@ -35,6 +36,13 @@ struct Mixture {
                                          : dimensions * dimensions;
   }
 };
+
+// Calls body(gaussian), where each has `size` numbers to go through. Large ones are a task each.
+template <class Body>
+void for_each_gaussian(Index gaussians, Index size, const Body& body) {
+  if (size > 1024) return parallel_for(gaussians, body);
+  for (Index at = 0; at < gaussians; ++at) body(at);
+}
 
 // A covariance that is singular to within rounding: `column` is constant, or follows from the
 // columns before it.

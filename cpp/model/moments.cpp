@@ -52,19 +52,19 @@ class Block {
   }
 
   void add_to(Moments& moments, bool diagonal, const Matrix& origins) {
-    if (!diagonal) {
-      scratch_.resize(gaussian_block * round_up(origins.cols(), kernel::column_run), 0.0);
-    }
-    for (Index at = 0; at < origins.rows(); ++at) {
-      if (moments.seconds.cols() > light_block) checkpoint();
+    for_each_gaussian(origins.rows(), moments.seconds.cols(), [&](Index at) {
+      Buffer<double>& scratch = scratch_.local();
+      if (!diagonal) {
+        scratch.resize(gaussian_block * round_up(origins.cols(), kernel::column_run), 0.0);
+      }
       kernels().add_moments(rows_, &share(at, 0),
                             {.origin = origins.row(at).data(),
                              .diagonal = diagonal,
                              .mass = &moments.masses[at],
                              .first = &moments.firsts(at, 0),
                              .second = &moments.seconds(at, 0)},
-                            scratch_.data());
-    }
+                            scratch.data());
+    });
     for (Index at = origins.rows(); at < components_; ++at) {
       moments.masses[at] += Vector::Map(&share(at, 0), count()).sum();
     }
@@ -75,7 +75,7 @@ class Block {
   Index components_;
   Buffer<double> panel_;
   Buffer<double> shares_;
-  Buffer<double> scratch_;
+  PerThread<Buffer<double>> scratch_;
   kernel::GaussianBlock rows_;
   alignas(64) double weights_[gaussian_block];
   alignas(64) double log_totals_[gaussian_block];
@@ -85,13 +85,8 @@ class Block {
 template <class Share>
 Moments collect(const WeightedRows& rows, Covariance kind, Index components, const Matrix& origins,
                 const Share& share) {
-  const Moments none(kind, components, origins);
-  // Every task has moments of its own, so large ones get fewer tasks.
-  const Index tasks = std::clamp<Index>((Index{1} << 24) / none.seconds.size(), 4, 64);
-  const Index size = round_up(
-      std::max(divide_up(rows.table.rows, tasks), block_for(origins.size())), gaussian_block);
   const auto part = [&](Index begin, Index end) {
-    Moments moments = none;
+    Moments moments(kind, components, origins);
     Block block(rows, components);
     block.sweep(begin, end, [&] {
       moments.log_likelihood += share(block);
@@ -99,7 +94,14 @@ Moments collect(const WeightedRows& rows, Covariance kind, Index components, con
     });
     return moments;
   };
-  return parallel_reduce(rows.table.rows, size, none, part,
+  // Every task has moments of its own, so large ones get fewer tasks. If they are many too, there
+  // is one, and the threads share the Gaussians.
+  const Index each = origins.cols() * (is_diagonal(kind) ? 1 : origins.cols());
+  if (each > light_block && components >= 8) return part(0, rows.table.rows);
+  const Index tasks = std::clamp<Index>((Index{1} << 24) / (each * components), 4, 64);
+  const Index size = round_up(
+      std::max(divide_up(rows.table.rows, tasks), block_for(origins.size())), gaussian_block);
+  return parallel_reduce(rows.table.rows, size, Moments(kind, components, origins), part,
                          [](Moments& total, const Moments& more) { total += more; });
 }
 
@@ -108,8 +110,10 @@ Moments collect(const WeightedRows& rows, Covariance kind, Index components, con
 Moments::Moments(Covariance kind, Index components, const Matrix& origins)
     : masses(Vector::Zero(components)),
       firsts(Matrix::Zero(origins.rows(), origins.cols())),
-      seconds(Matrix::Zero(origins.rows(), (is_diagonal(kind) ? 1 : origins.cols()) *
-                                               round_up(origins.cols(), kernel::column_run))) {}
+      seconds(large_matrix(origins.rows(), (is_diagonal(kind) ? 1 : origins.cols()) *
+                                               round_up(origins.cols(), kernel::column_run))) {
+  for_each_gaussian(seconds.rows(), seconds.cols(), [&](Index at) { seconds.row(at).setZero(); });
+}
 
 Moments& Moments::operator+=(const Moments& other) {
   masses += other.masses;

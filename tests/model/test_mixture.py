@@ -9,6 +9,7 @@ from sklearn import mixture
 from sklearn.datasets import load_iris, load_wine, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
 
 import bosket
 from bosket import GaussianMixture
@@ -89,6 +90,19 @@ def test_more_columns_than_a_band_of_the_factorisation():
     X[:, 140] = X[:, 3] - X[:, 70]
     with pytest.raises(ValueError, match="column 140"):
         model.fit(X)
+
+
+@unconverged
+@pytest.mark.parametrize("kind", ["full", "tied"])
+@pytest.mark.parametrize(("columns", "components"), [(40, 3), (130, 8)])
+def test_threads_that_share_large_gaussians_leave_no_trace(kind, columns, components):
+    X = make_blobs(600, columns, centers=components, random_state=0)[0]
+    params = {"covariance_type": kind, "reg_covar": 0.1, "max_iter": 2, "random_state": 0}
+    model = GaussianMixture(components, **params)
+    assert bosket.crosscheck(model, X).agree
+    with threadpool_limits(3):
+        shared = model.fit(X).covariances_
+    assert_array_equal(model.set_params(n_jobs=1).fit(X).covariances_, shared)
 
 
 def test_probabilities_keep_their_digits_down_to_underflow():
