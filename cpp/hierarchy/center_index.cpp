@@ -3,12 +3,10 @@
 namespace bosket {
 
 CenterIndex::CenterIndex(ClusterCenters& centers, Buffer<RowId> names, const NeighborIndex& rows)
-    : centers_(centers),
+    : PartnerSearch(centers, std::move(names)),
       rows_(rows),
-      names_(std::move(names)),
-      count_(std::ssize(names_)),
       all_(rows_of(centers.rounded()), {Distance::sqeuclidean}),
-      positions_(row_range(0, count_)),
+      positions_(row_range(0, count())),
       clusters_(positions_) {
   rebuild();
 }
@@ -21,8 +19,8 @@ void CenterIndex::rebuild() {
   const KdTree& tree = index_.emplace(subset_.emplace(all_, indexed_), rows_).tree();
   search_.emplace(*index_, *index_);
 
-  clusters_.resize(count_);
-  leaves_.resize(count_);
+  clusters_.resize(count());
+  leaves_.resize(count());
   living_.resize(tree.node_count());
   asking_.assign(tree.node_count(), 0);
   const auto enter = [&](NodeId leaf) {
@@ -39,20 +37,11 @@ void CenterIndex::rebuild() {
   least_sizes_ = tree.summarize(enter, [](double a, double b) { return std::min(a, b); });
 }
 
-RowId CenterIndex::merge(RowId a, RowId b) {
-  const KdTree& tree = index_->tree();
-  // The union goes where the larger part was, so that the boxes grow least.
-  if (std::pair(centers_.size(b), names_[a]) > std::pair(centers_.size(a), names_[b])) {
-    std::swap(a, b);
-  }
-  centers_.merge(a, b);
-  names_[a] = std::min(names_[a], names_[b]);
-  const RowId vacated = std::exchange(positions_[b], gone);
-  living_[leaves_[vacated]] ^= bit(vacated - tree[leaves_[vacated]].begin);
-  index_->refresh(leaves_[positions_[a]], positions_[a]);
-  for (const RowId position : {vacated, positions_[a]}) update_least_sizes(leaves_[position]);
-  --count_;
-  return a;
+void CenterIndex::catch_up(RowId kept, RowId absorbed, double) {
+  const RowId moved = positions_[kept], vacated = positions_[absorbed];
+  living_[leaves_[vacated]] ^= bit(vacated - index_->tree()[leaves_[vacated]].begin);
+  index_->refresh(leaves_[moved], moved);
+  for (const RowId position : {vacated, moved}) update_least_sizes(leaves_[position]);
 }
 
 void CenterIndex::update_least_sizes(NodeId node) {
@@ -70,7 +59,7 @@ void CenterIndex::update_least_sizes(NodeId node) {
 }
 
 void CenterIndex::find_partners(RowIds clusters, Buffer<Partner>& partners) {
-  if (2 * count_ <= index_->tree().size()) rebuild();
+  if (2 * count() <= index_->tree().size()) rebuild();
   const KdTree& tree = index_->tree();
   Buffer<NodeId> leaves;
   for (const RowId cluster : clusters) {
@@ -114,12 +103,9 @@ void CenterIndex::search_from(LeafPart queries, Buffer<Partner>& partners) const
     const RowId other = clusters_[position];
     const double size = centers_.size(other);
     if (other == own[query] || (size != least_size && screened > reach(query, size))) return;
-    Partner& best = partners[own[query]];
-    const double cost = centers_.cost(own[query], other);
-    if (cost > best.cost ||
-        (cost == best.cost && best.cluster != gone && names_[other] > names_[best.cluster]))
-      return;
-    best = {cost, other};
+    const Partner offer{centers_.cost(own[query], other), other};
+    if (!beats(offer, partners[own[query]])) return;
+    partners[own[query]] = offer;
     search_->limit(limits, query, reach(query, least_size));
   };
 

@@ -1,12 +1,13 @@
 // Ward, centroid and median linkage on vectors, in linear memory.
 #include "base/indexed_heap.hpp"
 #include "hierarchy/center_index.hpp"
+#include "hierarchy/center_matrix.hpp"
 #include "metric/distinct.hpp"
 
 namespace bosket {
 namespace {
 
-using Partner = CenterIndex::Partner;
+using Partner = PartnerSearch::Partner;
 
 // Who has chosen whom, so that a merge finds the clusters it leaves without a partner.
 class Followers {
@@ -39,9 +40,9 @@ class Followers {
 // merges so far have paid for all the undecided to choose.
 class Rounds {
  public:
-  explicit Rounds(CenterIndex& index)
-      : index_(index),
-        size_(index.count()),
+  explicit Rounds(PartnerSearch& search)
+      : search_(search),
+        size_(search.count()),
         partners_(size_),
         followers_(size_),
         states_(size_, State::asking),
@@ -49,7 +50,7 @@ class Rounds {
         asking_(row_range(0, size_)) {}
 
   Edges run(Stage& stage) && {
-    for (Index credit = 0; index_.count() > 1;) {
+    for (Index credit = 0; search_.count() > 1;) {
       const Buffer<RowId> choosers = choose();
       serial_each(std::ssize(choosers), [&](Index at) { merge(choosers[at]); });
       stage.advance(std::ssize(choosers));
@@ -59,7 +60,7 @@ class Rounds {
       }
 
       credit += choices_per_merge * std::ssize(choosers);
-      if (credit >= index_.count() - decided_) {
+      if (credit >= search_.count() - decided_) {
         for (const RowId cluster : std::exchange(waiting_, {})) ask(cluster);
         credit = 0;
       }
@@ -78,7 +79,7 @@ class Rounds {
   enum class State : std::uint8_t { undecided, asking, decided };
 
   void ask(RowId cluster) {
-    if (states_[cluster] != State::undecided || !index_.alive(cluster)) return;
+    if (states_[cluster] != State::undecided || !search_.alive(cluster)) return;
     states_[cluster] = State::asking;
     asking_.push_back(cluster);
   }
@@ -86,7 +87,7 @@ class Rounds {
   // Returns one cluster of each pair that now choose each other.
   Buffer<RowId> choose() {
     const Buffer<RowId> asked = std::exchange(asking_, {});
-    index_.find_partners(asked, partners_);
+    search_.find_partners(asked, partners_);
     decided_ += std::ssize(asked);
     Buffer<RowId> choosers;
     for (const RowId cluster : asked) {
@@ -103,12 +104,12 @@ class Rounds {
 
   void merge(RowId a) {
     const auto [cost, b] = partners_[a];
-    Edge edge = Edge::between(index_.name(a), index_.name(b), cost);
+    Edge edge = Edge::between(search_.name(a), search_.name(b), cost);
     // Rounding must not put a merge before the ones that it is made of.
     if (const Edge last = std::max(made_by_[a], made_by_[b]); edge < last) {
       edge.weight = std::nextafter(last.weight, infinity);
     }
-    const RowId kept = index_.merge(a, b);
+    const RowId kept = search_.merge(a, b);
     merges_.push_back(made_by_[kept] = edge);
     release_followers(a);
     release_followers(b);
@@ -119,11 +120,11 @@ class Rounds {
     followers_.release(leader, [&](RowId follower) {
       states_[follower] = State::undecided;
       --decided_;
-      if (index_.alive(follower)) orphans_.push_back(follower);
+      if (search_.alive(follower)) orphans_.push_back(follower);
     });
   }
 
-  CenterIndex& index_;
+  PartnerSearch& search_;
   Index size_;
   Buffer<Partner> partners_;
   Followers followers_;
@@ -139,29 +140,29 @@ class Rounds {
 // Under the other two a union may be nearer than its parts, so merges go one at a time. Of any two
 // clusters, the one that looked last has a key no greater than their pair's; so the least key, if
 // its partner is unchanged, is the closest pair.
-Edges merge_in_order(CenterIndex& index, Stage& stage) {
-  const Index size = index.count();
+Edges merge_in_order(PartnerSearch& search, Stage& stage) {
+  const Index size = search.count();
   Buffer<Partner> partners(size);
   Buffer<RowId> looked_at(size), changed_at(size, 0);
   IndexedHeap<Edge> queue(size);
   Edges merges;
   const auto look = [&](RowIds clusters) {
-    if (index.count() == 1) return;
-    index.find_partners(clusters, partners);
+    if (search.count() == 1) return;
+    search.find_partners(clusters, partners);
     serial_each(std::ssize(clusters), [&](Index at) {
       const auto [cost, other] = partners[clusters[at]];
-      queue.set(clusters[at], Edge::between(index.name(clusters[at]), index.name(other), cost));
+      queue.set(clusters[at], Edge::between(search.name(clusters[at]), search.name(other), cost));
       looked_at[clusters[at]] = static_cast<RowId>(merges.size());
     });
   };
 
   look(row_range(0, size));
-  while (index.count() > 1) {
+  while (search.count() > 1) {
     auto [edge, a] = queue.top();
     if (const RowId b = partners[a].cluster; changed_at[b] <= looked_at[a]) {
       merges.push_back(edge);
       changed_at[a] = changed_at[b] = static_cast<RowId>(merges.size());
-      const RowId kept = index.merge(a, b);
+      const RowId kept = search.merge(a, b);
       queue.remove(kept == a ? b : a);
       a = kept;
       stage.advance();
@@ -169,6 +170,11 @@ Edges merge_in_order(CenterIndex& index, Stage& stage) {
     look({&a, 1});
   }
   return merges;
+}
+
+// The matrix takes 32 MB at most.
+bool repays_a_matrix(Index points, Index dimensions) {
+  return dimensions > 12 && points * points <= 8192 * std::min<Index>(dimensions, 512);
 }
 
 }  // namespace
@@ -181,9 +187,12 @@ Edges merge_by_centers(const DenseMetric& metric, Linkage method) {
         point, [&](RowId copy) { merges.push_back({0, distinct.first_row(point), copy}); });
   }
 
-  // Clusters are stored in the order of a tree, so that neighbours in space are so in memory.
-  const NeighborIndex by_place(distinct.points());
-  const RowIds points = by_place.tree().order();
+  // For an index, clusters are stored in its order, so that neighbours in space are so in memory.
+  std::optional<NeighborIndex> by_place;
+  Buffer<RowId> points = row_range(0, distinct.points().size());
+  if (!repays_a_matrix(std::ssize(points), metric.dimensions())) {
+    std::ranges::copy(by_place.emplace(distinct.points()).tree().order(), points.begin());
+  }
   Buffer<RowId> names(points.size());
   parallel_each(std::ssize(names), [&](Index at) { names[at] = distinct.first_row(points[at]); });
   ClusterCenters centers(metric, names, method);
@@ -191,9 +200,14 @@ Edges merge_by_centers(const DenseMetric& metric, Linkage method) {
                 [&](Index at) { centers.size(at) = distinct.count(points[at]); });
 
   Stage stage("merging", std::ssize(names) - 1);
-  CenterIndex index(centers, std::move(names), by_place);
+  std::unique_ptr<PartnerSearch> search;
+  if (by_place) {
+    search = std::make_unique<CenterIndex>(centers, std::move(names), *by_place);
+  } else {
+    search = std::make_unique<CenterMatrix>(centers, std::move(names));
+  }
   for (const Edge& merge :
-       method == Linkage::ward ? Rounds(index).run(stage) : merge_in_order(index, stage)) {
+       method == Linkage::ward ? Rounds(*search).run(stage) : merge_in_order(*search, stage)) {
     merges.push_back({std::sqrt(merge.weight), merge.low, merge.high});
   }
   return merges;

@@ -43,8 +43,8 @@ class ClusterCenters {
     return factor(sizes_[a], sizes_[b]) * square;
   }
 
-  // The union takes a's place.
-  void merge(RowId a, RowId b) {
+  // The union takes a's place. Returns how much of the way to b its centre has gone.
+  double merge(RowId a, RowId b) {
     const double share = method_ == Linkage::median ? 0.5 : sizes_[b] / (sizes_[a] + sizes_[b]);
     for (Index at = 0; at < high_.cols(); ++at) {
       const double step = low_(a, at) + share * offset(a, b, at);
@@ -53,6 +53,7 @@ class ClusterCenters {
     }
     largest_low_ = largest_low_.cwiseMax(low_.row(a).cwiseAbs());
     sizes_[a] += sizes_[b];
+    return share;
   }
 
  private:

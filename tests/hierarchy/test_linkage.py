@@ -35,11 +35,20 @@ def test_equals_the_twin_ties_included(method, table, data):
     assert_same_hierarchy(linkage(y, method, metric), reference.linkage(y, method, metric))
 
 
-@pytest.mark.parametrize("columns", [3, 12])
-@pytest.mark.parametrize("method", ["single", "average", "ward", "centroid"])
-def test_equals_the_twin_on_pixels(method, columns):
-    X = widened(load_sample_image("china.jpg").reshape(-1, 3)[::250], columns)
+@pytest.mark.parametrize("method", ["single", *GEOMETRIC])
+@given(awkward_tables(rows=(2, 120), columns=(13, 33, 70)))
+def test_a_matrix_of_few_wide_rows_changes_no_merge(method, table):
+    X, _ = table
     assert_same_hierarchy(linkage(X, method), reference.linkage(X, method))
+
+
+@pytest.mark.parametrize("method", ["single", "average", "ward", "centroid"])
+def test_equals_the_twin_on_pixels(method):
+    """Rows so many take an index at up to 40 columns, and a matrix at 600."""
+    X = load_sample_image("china.jpg").reshape(-1, 3)[::270].astype(float)
+    expected = reference.linkage(X, method)
+    for columns in (3, 12, 40, 600):
+        assert_same_hierarchy(linkage(widened(X, columns), method), expected)
 
 
 @pytest.mark.parametrize("method", METHODS)
