@@ -1,101 +1,47 @@
-#include <optional>
-
-#include "base/matrix.hpp"
-#include "metric/dense.hpp"
+// A row's silhouette needs the sum of its distances to its own cluster, and to the nearest other.
+#include "linalg/product.hpp"
 #include "neighbors/index.hpp"
-#include "validity/clustering.hpp"
+#include "partition/cluster_sums.hpp"
 #include "validity/indices.hpp"
+#include "validity/pieces.hpp"
 
 namespace bosket {
 namespace {
 
-// The metric, if it comes from a norm and so is convex.
-const DenseMetric* as_norm(const Metric& metric) {
+// The mean of each cluster's unit vectors under the cosine on dense rows, and else nothing.
+Matrix mean_directions(const Metric& metric, const Clustering& clustering) {
   const auto* dense = dynamic_cast<const DenseMetric*>(&metric);
-  if (!dense) return nullptr;
-  const auto [kind, p] = dense->formula();
-  const bool convex = kind == Distance::euclidean || kind == Distance::manhattan ||
-                      kind == Distance::chebyshev || (kind == Distance::minkowski && p >= 1);
-  return convex ? dense : nullptr;
+  if (!dense || dense->formula().kind != Distance::cosine) return {};
+  const Observations data(metric, clustering.weights);
+  ClusterSums sums(data, clustering.count());
+  sums.apply(arrivals(row_range(0, data.size()), clustering.labels));
+  Matrix means = Matrix::Zero(clustering.count(), data.dimensions());
+  for (Label cluster = 0; cluster < means.rows(); ++cluster) {
+    sums.write_mean(cluster, &means(cluster, 0));
+  }
+  return means;
 }
 
-// Each cluster as the means of small, compact pieces. The mean distance to a piece is at least the
-// distance to its mean, which rules out most rival clusters at a sixty-fourth of the cost.
-class Pieces {
- public:
-  Pieces(const DenseMetric& metric, const Clustering& clustering) : metric_(metric) {
-    std::vector<RowIds> pieces;
-    for (Index cluster = 0; cluster < clustering.count(); ++cluster) {
-      const RowIds members = clustering.members(cluster);
-      for (Index first = 0; first < std::ssize(members); first += size) {
-        pieces.push_back(members.subspan(first, std::min(size, std::ssize(members) - first)));
-      }
-    }
-    means_.resize(std::ssize(pieces), metric.dimensions());
-    summaries_.resize(pieces.size());
-    parallel_blocks(means_.rows(), 16, [&](Index begin, Index end) {
-      for (Index at = begin; at < end; ++at) {
-        Matrix rows(std::ssize(pieces[at]), metric.dimensions());
-        metric.embed(pieces[at], rows.data());
-        Vector weights(rows.rows());
-        std::ranges::transform(pieces[at], weights.begin(),
-                               [&](RowId row) { return clustering.weights[row]; });
-        means_.row(at) = (weights / weights.sum()).transpose() * rows;
-        const Label cluster = clustering.labels[pieces[at][0]];
-        summaries_[at] = {cluster, weights.sum() / clustering.weight(cluster),
-                          4 * size * unit_roundoff * rows.cwiseAbs().colwise().maxCoeff().sum()};
-      }
-    });
-    numbers_ = row_range(0, means_.rows());
-    mean_metric_.emplace(rows_of(means_), metric.formula());
-  }
-
-  // Adds lower bounds on the mean distances from the rows to each cluster.
-  void bound(RowIds rows, Matrix& bounds) const {
-    for_each_run</*for_sums=*/true>(
-        metric_, rows, *mean_metric_, numbers_, [&](Index at, Index first, auto distances) {
-          for (const double distance : distances) {
-            const auto& [cluster, share, rounding] = summaries_[first++];
-            bounds(at, cluster) += share * (distance - rounding);
-          }
-        });
-  }
-
- private:
-  static constexpr Index size = 64;
-  struct Summary {
-    Label cluster;
-    double share;
-    double rounding;  // how far off the mean may be
-  };
-
-  const DenseMetric& metric_;
-  Matrix means_;
-  std::vector<Summary> summaries_;
-  Buffer<RowId> numbers_;
-  std::optional<DenseMetric> mean_metric_;
-};
-
+// Each way of finding the sums calls record(place among the rows, cluster, weighted sum) for at
+// least those two clusters.
 class Silhouettes {
  public:
   Silhouettes(const Metric& metric, const Clustering& clustering)
-      : metric_(metric), clustering_(clustering), weights_(std::ssize(clustering.members())) {
+      : metric_(metric),
+        clustering_(clustering),
+        weights_(std::ssize(clustering.members())),
+        directions_(mean_directions(metric, clustering)) {
     std::ranges::transform(clustering.members(), weights_.begin(),
                            [&](RowId row) { return clustering.weights[row]; });
+    if (directions_.size() > 0) return;
     if (const DenseMetric* norm = as_norm(metric)) pieces_.emplace(*norm, clustering);
+    if (clustering.count() <= 64 && share_of_pairs_needed() > 0.6) sum_all_pairs();
   }
 
-  void measure(RowIds rows, Buffer<double>& out) const {
-    const Index count = std::ssize(rows);
-    Matrix bounds = Matrix::Zero(count, clustering_.count());
-    if (pieces_) pieces_->bound(rows, bounds);
-    std::vector<Index> likeliest(count);
-    for (Index at = 0; at < count; ++at) {
-      bounds(at, clustering_.labels[rows[at]]) = infinity;
-      bounds.row(at).minCoeff(&likeliest[at]);
-      bounds(at, likeliest[at]) = infinity;
-    }
-
+  // For the members at the places [begin, end).
+  void measure(Index begin, Index end, Buffer<double>& out) const {
+    const Index count = end - begin;
+    const RowIds rows = clustering_.members().subspan(begin, count);
     Vector within(count), nearest = Vector::Constant(count, infinity);
     const auto record = [&](Index at, Index cluster, double total) {
       if (cluster == clustering_.labels[rows[at]]) {
@@ -104,11 +50,14 @@ class Silhouettes {
         nearest[at] = std::min(nearest[at], total / clustering_.weight(cluster));
       }
     };
-    sum_distances(rows, record, [&](Index at, Index cluster) {
-      return cluster == clustering_.labels[rows[at]] || cluster == likeliest[at];
-    });
-    sum_distances(rows, record,
-                  [&](Index at, Index cluster) { return bounds(at, cluster) < nearest[at]; });
+    if (directions_.size() > 0) {
+      by_directions(rows, record);
+    } else if (all_sums_.size() == 0) {
+      by_bounds(rows, record);
+    }
+    for (Index cluster = 0; cluster < all_sums_.rows(); ++cluster) {
+      for (Index at = 0; at < count; ++at) record(at, cluster, all_sums_(cluster, begin + at));
+    }
 
     for (Index at = 0; at < count; ++at) {
       const RowId row = rows[at];
@@ -120,7 +69,115 @@ class Silhouettes {
   }
 
  private:
-  // Calls record(place, cluster, the weighted sum of distances) for the wanted pairs.
+  // The cosine is linear in a unit vector, so its mean is one product. That is off by about as much
+  // as the formula, but only the formula puts copies at exactly 0; so small means go to it.
+  template <class Record>
+  void by_directions(RowIds rows, Record record) const {
+    constexpr double small = 0x1p-10;
+    Matrix units(std::ssize(rows), directions_.cols());
+    metric_.embedding()->embed(rows, units.data());
+    const Matrix means = 1 - product(directions_, units.transpose()).array();
+    for (Index cluster = 0; cluster < means.rows(); ++cluster) {
+      for (Index at = 0; at < means.cols(); ++at) {
+        if (means(cluster, at) < small) continue;
+        record(at, cluster, means(cluster, at) * clustering_.weight(cluster));
+      }
+    }
+    sum_distances(rows, record,
+                  [&](Index at, Index cluster) { return means(cluster, at) < small; });
+  }
+
+  // The rival of the least bound goes first, and then those whose bounds it leaves a chance.
+  template <class Record>
+  void by_bounds(RowIds rows, Record record) const {
+    const Index count = std::ssize(rows);
+    Matrix bounds = Matrix::Zero(count, clustering_.count());
+    if (pieces_) pieces_->bound(rows, bounds);
+    std::vector<Index> likeliest(count);
+    for (Index at = 0; at < count; ++at) {
+      bounds(at, clustering_.labels[rows[at]]) = infinity;
+      bounds.row(at).minCoeff(&likeliest[at]);
+      bounds(at, likeliest[at]) = infinity;
+    }
+
+    Vector to_beat(count);
+    const auto record_first = [&](Index at, Index cluster, double total) {
+      if (cluster == likeliest[at]) to_beat[at] = total / clustering_.weight(cluster);
+      record(at, cluster, total);
+    };
+    sum_distances(rows, record_first, [&](Index at, Index cluster) {
+      return cluster == clustering_.labels[rows[at]] || cluster == likeliest[at];
+    });
+    sum_distances(rows, record,
+                  [&](Index at, Index cluster) { return bounds(at, cluster) < to_beat[at]; });
+  }
+
+  // What `by_bounds` would measure, judged by a few rows.
+  double share_of_pairs_needed() const {
+    if (!pieces_ || clustering_.count() == 2) return 1;
+    const RowIds members = clustering_.members();
+    Buffer<RowId> sample(std::clamp<Index>(std::ssize(members) / 64, 1, 64));
+    for (std::size_t at = 0; at < sample.size(); ++at) {
+      sample[at] = members[(2 * at + 1) * members.size() / (2 * sample.size())];
+    }
+    double pairs = 0;
+    by_bounds(sample, [&](Index, Index cluster, double) {
+      pairs += static_cast<double>(clustering_.members(cluster).size());
+    });
+    return pairs / static_cast<double>(sample.size() * members.size());
+  }
+
+  // Each pair is measured once, for both of its rows. In a round, each block of rows meets one
+  // other, so no two tasks add to one sum, and the threads do not show in the order of its terms.
+  void sum_all_pairs() {
+    const Index count = weights_.size(), side = count < 2048 ? 64 : 192;
+    const Index blocks = divide_up(count, side);
+    all_sums_.setZero(clustering_.count(), count);
+    PerThread<Buffer<double>> scratch;
+    Stage stage("distances", blocks);
+    for (Index round = 0; round < blocks; ++round, stage.advance()) {
+      parallel_for(blocks, [&](Index block) {
+        const Index other = (round + blocks - block) % blocks;
+        if (block <= other) add_tile(block * side, other * side, side, scratch.local());
+      });
+    }
+  }
+
+  void add_tile(Index top, Index left, Index side, Buffer<double>& distances) {
+    const RowIds members = clustering_.members();
+    const Index height = std::min(side, weights_.size() - top);
+    const Index width = std::min(side, weights_.size() - left);
+    distances.resize(side * side);
+    metric_.tile({.rows = members.subspan(top, height),
+                  .other = metric_,
+                  .columns = members.subspan(left, width),
+                  .out = distances.data(),
+                  .stride = width,
+                  .for_sums = true});
+    const auto tile = Matrix::Map(distances.data(), height, width);
+    for_each_cluster(left, width, [&](Index cluster, Index first, Index count) {
+      all_sums_.row(cluster).segment(top, height).transpose().noalias() +=
+          tile.middleCols(first, count) * weights_.segment(left + first, count);
+    });
+    if (top == left) return;
+    for_each_cluster(top, height, [&](Index cluster, Index first, Index count) {
+      all_sums_.row(cluster).segment(left, width).noalias() +=
+          weights_.segment(top + first, count).transpose() * tile.middleRows(first, count);
+    });
+  }
+
+  // Calls visit(cluster, first, count) for the runs of `size` members from `begin` on.
+  template <class Visit>
+  void for_each_cluster(Index begin, Index size, Visit visit) const {
+    const RowId* members = clustering_.members().data() + begin;
+    for (Index first = 0, last; first < size; first = last) {
+      const Label cluster = clustering_.labels[members[first]];
+      last = std::min<Index>(size, std::to_address(clustering_.members(cluster).end()) - members);
+      visit(cluster, first, last - first);
+    }
+  }
+
+  // Records the wanted pairs of a row and a cluster.
   template <class Record, class Wanted>
   void sum_distances(RowIds rows, Record record, Wanted wanted) const {
     std::vector<Index> places;
@@ -150,7 +207,9 @@ class Silhouettes {
   const Metric& metric_;
   const Clustering& clustering_;
   Vector weights_;  // in the order of the members
+  Matrix directions_;
   std::optional<Pieces> pieces_;
+  Matrix all_sums_;  // by cluster and member
 };
 
 }  // namespace
@@ -167,7 +226,7 @@ Buffer<double> silhouettes(const Metric& metric, Labelling labelling) {
   Stage stage("silhouettes", std::ssize(rows));
   parallel_blocks(std::ssize(rows), std::clamp<Index>((1 << 20) / labelling.count, 8, 256),
                   [&](Index begin, Index end) {
-                    method.measure(rows.subspan(begin, end - begin), values);
+                    method.measure(begin, end, values);
                     stage.advance(end - begin);
                   });
   return values;

@@ -76,15 +76,24 @@ def test_equals_scikit_learn_on_digits(name, form):
     assert_allclose(getattr(metrics, name)(form(X), labels - 1), expected, atol=1e-12)
 
 
-def test_the_silhouette_prunes_no_nearer_rival():
-    X = np.random.default_rng(0).normal(size=(4000, 3))
-    labels = KMeans(40, random_state=0).fit_predict(X)
-    for metric in ("euclidean", "manhattan", "chebyshev"):
+@pytest.mark.parametrize(("rows", "clusters"), [(4000, 40), (2500, 2), (700, 3), (700, 70)])
+def test_the_silhouette_by_bounds_by_all_pairs_and_by_directions(rows, clusters):
+    X = np.random.default_rng(0).normal(size=(rows, 3))
+    labels = KMeans(clusters, random_state=0).fit_predict(X)
+    for metric in ("euclidean", "manhattan", "chebyshev", "cosine"):
         expected = sklearn.metrics.silhouette_samples(X, labels, metric=metric)
         with threadpool_limits(3):
             found = metrics.silhouette_samples(X, labels, metric=metric)
         assert_allclose(found, expected, atol=1e-12)
         assert_array_equal(metrics.silhouette_samples(X, labels, metric=metric, n_jobs=1), found)
+
+
+def test_the_cosine_silhouette_keeps_copies_and_small_angles_apart():
+    X = np.random.default_rng(0).normal(1, 1e-4, (4, 9))
+    X[3] *= -1
+    X, labels = np.repeat(X[[0, 0, 1, 2, 3]], 6, axis=0), np.arange(30) // 6
+    found = metrics.silhouette_samples(X, labels, metric="cosine")
+    assert_array_equal(found, [0] * 12 + [1] * 18)
 
 
 def test_a_sample_is_the_one_that_scikit_learn_draws():
