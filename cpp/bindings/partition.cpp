@@ -52,13 +52,11 @@ py::tuple run_lloyd(const Data& data, const Array<double>& start, Index max_iter
 py::tuple nearest(const Data& data, const Array<double>& array) {
   const Matrix matrix = matrix_of(array, data.dimensions());
   Buffer<Label> labels;
-  Buffer<double> distances(data.size());
+  Buffer<double> distances;
   compute([&] {
     const auto centers = Centers::prepare(data, matrix);
     labels = centers->nearest(row_range(0, data.size()));
-    parallel_each(data.size(), [&](Index row) {
-      distances[row] = centers->distance(static_cast<RowId>(row), labels[row]);
-    });
+    distances = distances_to(data, *centers, labels.data());
   });
   return py::make_tuple(to_numpy(std::move(labels)), to_numpy(std::move(distances)));
 }

@@ -8,15 +8,21 @@ namespace bosket::kernel {
 namespace {
 
 using Doubles = Vec<double>;
+constexpr int width = lanes<double>;
+
+template <Fold fold>
+Doubles term(Doubles a, Doubles b) {
+  if constexpr (fold == Fold::manhattan || fold == Fold::chebyshev) return abs(a - b);
+  if constexpr (fold == Fold::dot || fold == Fold::cosine) return a * b;
+  return (a - b) * (a - b);
+}
 
 template <Fold fold>
 Doubles step(Doubles total, Doubles a, Doubles b) {
   if constexpr (fold == Fold::fused_euclidean) return multiply_add(b - a, b - a, total);
-  if constexpr (fold == Fold::manhattan) return total + abs(a - b);
-  if constexpr (fold == Fold::chebyshev) return max(total, abs(a - b));
+  if constexpr (fold == Fold::chebyshev) return max(total, term<fold>(a, b));
   if constexpr (fold == Fold::hamming) return a != b ? total + 1.0 : total;
-  if constexpr (fold == Fold::dot || fold == Fold::cosine) return total + a * b;
-  return total + (a - b) * (a - b);
+  return total + term<fold>(a, b);
 }
 
 template <Fold fold>
@@ -32,31 +38,84 @@ Doubles finish(const FoldTile& tile, Doubles total, Index row, Index column) {
   return total;
 }
 
-// Several rows at once, so that their additions overlap and a loaded column serves them all.
-template <Fold fold, int Rows>
-void fold_strip(const FoldTile& tile, Index first) {
+// Several rows and vectors of columns at once, so that their additions overlap and each loaded
+// value serves several pairs.
+template <Fold fold, int Rows, int Vectors>
+[[gnu::flatten]] void fold_block(const FoldTile& tile, Index first, Index column) {
   const Index dimensions = tile.dimensions;
   const double* rows = tile.rows + first * dimensions;
-  for (Index column = 0; column < tile.column_count; column += lanes<double>) {
-    Doubles totals[Rows] = {};
-    for (Index dimension = 0; dimension < dimensions; ++dimension) {
-      const Doubles others = load(tile.columns.coordinate(dimension) + column);
-      unrolled<Rows>([&](int row) {
-        totals[row] = step<fold>(totals[row], splat(rows[row * dimensions + dimension]), others);
-      });
-    }
+  Doubles totals[Rows][Vectors] = {};
+  for (Index dimension = 0; dimension < dimensions; ++dimension) {
+    const double* others = tile.columns.coordinate(dimension) + column;
     unrolled<Rows>([&](int row) {
-      store(tile.out + (first + row) * tile.out_stride + column,
-            finish<fold>(tile, totals[row], first + row, column), tile.column_count - column);
+      const Doubles own = splat(rows[row * dimensions + dimension]);
+      unrolled<Vectors>([&](int v) {
+        totals[row][v] = step<fold>(totals[row][v], own, load(others + v * width));
+      });
     });
+  }
+  unrolled<Rows * Vectors>([&](int at) {
+    const Index row = first + at / Vectors, left = column + at % Vectors * width;
+    store(tile.out + row * tile.out_stride + left,
+          finish<fold>(tile, totals[at / Vectors][at % Vectors], row, left),
+          tile.column_count - left);
+  });
+}
+
+template <Fold fold, int Rows, int Vectors>
+void fold_strip(const FoldTile tile, Index first) {
+  Index column = 0;
+  for (; column + (Vectors - 1) * width < tile.column_count; column += Vectors * width) {
+    fold_block<fold, Rows, Vectors>(tile, first, column);
+  }
+  for (; Vectors > 1 && column < tile.column_count; column += width) {
+    fold_block<fold, Rows, 1>(tile, first, column);
   }
 }
 
+// The shapes of the blocks are the quickest of those measured.
 template <Fold fold>
-void fold_all(const FoldTile tile) {
+void fold_all(const FoldTile& tile) {
+  constexpr bool products = fold == Fold::dot || fold == Fold::cosine;
+  constexpr int rows = products ? 8 : 4, vectors = products ? 1 : vector_registers / 8;
   Index row = 0;
-  for (; row + 8 <= tile.row_count; row += 8) fold_strip<fold, 8>(tile, row);
-  for (; row < tile.row_count; ++row) fold_strip<fold, 1>(tile, row);
+  for (; row + rows <= tile.row_count; row += rows) fold_strip<fold, rows, vectors>(tile, row);
+  for (; row < tile.row_count; ++row) fold_strip<fold, 1, 2>(tile, row);
+}
+
+// A square of terms is computed along the rows, and turned so that each lane adds up one pair's.
+template <Fold fold, class T, class U>
+[[gnu::flatten]] void sum_each_pair(const RowPairs pairs, const T* own, const U* others,
+                                    double* out) {
+  const Index columns = pairs.table.columns, count = std::ssize(pairs.rows);
+  for (Index first = 0; first < count; first += width) {
+    const T* a[width];
+    const U* b[width];
+    unrolled<width>([&](int lane) {
+      const Index pair = std::min(first + lane, count - 1);
+      a[lane] = own + pairs.rows[pair] * columns;
+      b[lane] = others + pairs.other_rows[pair] * columns;
+    });
+    Doubles total = {};
+    Index column = 0;
+    for (; column + width <= columns; column += width) {
+      Doubles terms[width];
+      unrolled<width>([&](int lane) {
+        terms[lane] = term<fold>(load_doubles(a[lane] + column), load_doubles(b[lane] + column));
+      });
+      transpose(terms);
+      unrolled<width>([&](int at) { total += terms[at]; });
+    }
+    for (; column < columns; ++column) {
+      Doubles x, y;
+      unrolled<width>([&](int lane) {
+        x[lane] = a[lane][column];
+        y[lane] = b[lane][column];
+      });
+      total += term<fold>(x, y);
+    }
+    store(out + first, total, count - first);
+  }
 }
 
 }  // namespace
@@ -82,11 +141,19 @@ void fold_tile(const FoldTile& tile) {
   }
 }
 
+void sum_pairs(Fold fold, const RowPairs& pairs, double* out) {
+  pairs.table.values.visit([&](const auto* own) {
+    pairs.other_table.values.visit([&](const auto* others) {
+      if (fold == Fold::dot) return sum_each_pair<Fold::dot>(pairs, own, others, out);
+      sum_each_pair<Fold::sqeuclidean>(pairs, own, others, out);
+    });
+  });
+}
+
 Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count) {
   return with_dimensions(dimensions, [&](auto fixed_dimensions) {
     constexpr int vectors = 2;
-    Doubles places, least = splat(infinity), least_places = splat(0.0);
-    unrolled<lanes<double>>([&](int lane) { places[lane] = lane; });
+    Doubles places = lane_numbers<double>(), least = splat(infinity), least_places = splat(0.0);
     for (Index first = 0; first < count; first += vectors * lanes<double>) {
       Doubles totals[vectors] = {};
       for (Index dimension = 0; dimension < fixed_dimensions; ++dimension) {

@@ -46,6 +46,17 @@ struct FoldTile {
 
 void fold_tile(const FoldTile& tile);
 
+// Each of some rows with its own row of another table.
+struct RowPairs {
+  DenseRows table;
+  RowIds rows;
+  DenseRows other_table;
+  RowIds other_rows;
+};
+
+// The fold is `sqeuclidean` or `dot`.
+void sum_pairs(Fold fold, const RowPairs& pairs, double* out);
+
 // The first of the panel's `count` points with the least squared Euclidean distance to `point`.
 Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count);
 

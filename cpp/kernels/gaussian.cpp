@@ -15,12 +15,6 @@ constexpr int width = lanes<double>;
 constexpr int abreast = vector_registers / 8;
 using Strip = Doubles[abreast];
 
-double sum_lanes(Doubles vector) {
-  double total = 0;
-  unrolled<width>([&](int lane) { total += vector[lane]; });
-  return total;
-}
-
 // Subtracting first keeps every digit of rows that lie far from zero.
 Doubles centred(const double* rows, const double* origin, Index dimension, int vector = 0) {
   return load(rows + dimension * gaussian_stride + vector * width) - origin[dimension];
@@ -173,6 +167,7 @@ void add_many_moments(const GaussianBlock& block, const double* shares, const Mo
     kept[count] = row;
     count += shares[row] > negligible;
   }
+  if (count == 0) return;
   block.table.values.visit([&](const auto* values) {
     for (Index at = 0; at < count; ++at) {
       pack_row(values + (block.first + kept[at]) * dimensions, sums.origin, dimensions,

@@ -31,13 +31,6 @@ struct TwoLeast {
   }
 };
 
-template <int Parity>
-Ints alternate_lanes(Ints a, Ints b) {
-  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
-    return __builtin_shufflevector(a, b, (2 * Lane + Parity)...);
-  }(std::make_integer_sequence<int, width>());
-}
-
 // A tournament over the lanes of `Count` rows, all played at once: each row keeps width / Count
 // lanes of the result.
 template <int Count>
@@ -51,6 +44,17 @@ template <int Count>
         min(alternate_lanes<0>(a.second, b.second), alternate_lanes<1>(a.second, b.second))};
     merged.insert(alternate_lanes<1>(a.first, b.first));
     return merged;
+  }
+}
+
+// The sums over the lanes of `Count` rows, likewise.
+template <int Count>
+[[gnu::always_inline]] inline Floats across_lanes(const Floats* rows) {
+  if constexpr (Count == 1) {
+    return *rows;
+  } else {
+    const Floats a = across_lanes<Count / 2>(rows), b = across_lanes<Count / 2>(rows + Count / 2);
+    return alternate_lanes<0>(a, b) + alternate_lanes<1>(a, b);
   }
 }
 
@@ -73,7 +77,7 @@ struct RowList {
 
   void append(Index first, Mask members) {
 #if defined(__AVX512F__)
-    const Ints numbers = Ints{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + int(first);
+    const Ints numbers = lane_numbers<std::int32_t>() + int(first);
     store(rows + count, Ints(_mm512_maskz_compress_epi32(members, __m512i(numbers))));
     count += std::popcount(members);
 #else
@@ -178,8 +182,7 @@ class Block {
       rows[r] = rows_.rows + Index{list[r]} * dimensions_;
       row_squares[r] = splat(rows_.squares[list[r]] * shrink - centers_.error.absolute);
     });
-    Ints places;
-    unrolled<width>([&](int lane) { places[lane] = lane; });
+    Ints places = lane_numbers<std::int32_t>();
     const Index end = (group + 1) * centers_.group_size;
     for (Index slot = group * centers_.group_size; slot < end; slot += width, places += width) {
       const float* panel = centers_.panels + (slot & -slot_run) * dimensions_ + slot % slot_run;
@@ -206,18 +209,61 @@ class Block {
     unrolled<Rows>([&](int r) { out[r] = least[r]; });
   }
 
+  // The same for up to a vector of rows, with a row in each lane.
+  [[gnu::always_inline]] TwoLeast score(Index group, const std::int32_t* list, Index count) const {
+    constexpr int at_once = std::is_same_v<Dimensions, Index> ? std::min(width, 8) : width / 4;
+    TwoLeast by_row[width];
+    for (int r = 0; r < count; r += at_once) score<at_once>(group, list + r, by_row + r);
+    return across_lanes<width>(by_row);
+  }
+
+  // The products of `Rows` rows with a centre, each still spread over the lanes.
+  template <int Rows>
+  [[gnu::always_inline]] void multiply(const float* center, const std::int32_t* list,
+                                       Floats* out) const {
+    const float* rows[Rows];
+    unrolled<Rows>([&](int r) { rows[r] = rows_.rows + Index{list[r]} * dimensions_; });
+    // The first vector overlaps the next, and counts only up to where that begins.
+    const int head = static_cast<int>((dimensions_ - 1) % width + 1);
+    const Floats first = lane_numbers<std::int32_t>() < head ? load(center) : 0;
+    Floats sums[Rows];
+    unrolled<Rows>([&](int r) { sums[r] = load(rows[r]) * first; });
+    for (Index at = head; at < dimensions_; at += width) {
+      const Floats values = load(center + at);
+      unrolled<Rows>([&](int r) { sums[r] = multiply_add(load(rows[r] + at), values, sums[r]); });
+    }
+    unrolled<Rows>([&](int r) { out[r] = sums[r]; });
+  }
+
+  [[gnu::noinline, gnu::flatten]] TwoLeast score_lengthwise(const std::int32_t* list) const {
+    constexpr int at_once = std::min(width, 8);
+    const float shrink = 1 - centers_.error.relative;
+    const Floats row_squares = gather(rows_.squares, list) * shrink - centers_.error.absolute;
+    TwoLeast least;
+    least.insert(Ints(splat(vacant_square)));
+    for (int slot = 0; slot < centers_.lengthwise; ++slot) {
+      Floats products[width];
+      for (int r = 0; r < width; r += at_once) {
+        multiply<at_once>(centers_.panels + slot * dimensions_, list + r, products + r);
+      }
+      const Floats totals =
+          row_squares + centers_.squares[slot] * shrink + across_lanes<width>(products);
+      least.insert((Ints(totals) & ~place_mask_) | slot);
+    }
+    return least;
+  }
+
   // Scores the listed rows against a group. Afterwards a row's bound for the group covers all its
   // centres, and `rest_` has the bound without the row's best centre so far.
   void visit_group(Index group, RowList list) {
     if (list.count == 0) return;
     std::fill_n(list.rows + list.count, width, list.rows[list.count - 1]);
-    constexpr int at_once = std::is_same_v<Dimensions, Index> ? std::min(width, 8) : width / 4;
     for (Index at = 0; at < list.count; at += width) {
       const std::int32_t* rows = list.rows + at;
       const Index count = std::min<Index>(width, list.count - at);
-      TwoLeast by_row[width];
-      for (int r = 0; r < count; r += at_once) score<at_once>(group, rows + r, by_row + r);
-      const TwoLeast least = across_lanes<width>(by_row);
+      const TwoLeast least = std::is_same_v<Dimensions, Index> && centers_.lengthwise
+                                 ? score_lengthwise(rows)
+                                 : score(group, rows, count);
 
       const auto floor_of = [&](Ints keys) { return Floats(max(keys, Ints{}) & ~place_mask_); };
       alignas(64) std::int32_t slots[width];

@@ -6,7 +6,8 @@
 // row that the kernel decides has the nearest centre of the float64 formula.
 //
 // A few centres in few dimensions cost less to measure than bounds cost to keep. Then there are no
-// bounds, and each lane takes a row through all the centres.
+// bounds, and each lane takes a row through all the centres. A few centres in many dimensions would
+// leave most lanes idle, so their products go lengthwise, with a dimension in each lane.
 #pragma once
 
 #include "base/array.hpp"
@@ -21,6 +22,9 @@ inline constexpr Index product_stretch = 64;
 
 // The most centres that can go without bounds.
 inline constexpr Index most_few_centers = 32;
+
+// The squared length of a slot without a centre.
+inline constexpr float vacant_square = 0x1p120f;
 
 // The most rows in one call.
 inline constexpr Index center_block = 1024;
@@ -37,8 +41,9 @@ struct CenterSlots {
   Index groups;
   Index group_size;
   Index few;             // how many centres there are, if they go without bounds; else 0
-  const float* panels;   // -2 c, as [run of slots][dimension][slot in run]
-  const float* squares;  // |c|^2 by slot; huge for a vacant slot
+  Index lengthwise;      // how many there are, if their products go lengthwise; else 0
+  const float* panels;   // -2 c, as [run of slots][dimension][slot in run]; lengthwise, row-major
+  const float* squares;  // |c|^2 by slot
   SketchError error;
   // At least how far each centre, and the farthest of each group, moved since the last call.
   const float* drifts;

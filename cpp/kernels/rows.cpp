@@ -17,16 +17,11 @@ float squared_length(const float* row, Index columns) {
     for (; column + lanes<float> <= columns; column += lanes<float>) {
       totals = multiply_add(load(row + column), load(row + column), totals);
     }
-    unrolled<lanes<float>>([&](int lane) { total += totals[lane]; });
+    total = sum_lanes(totals);
   }
   for (; column < columns; ++column) total += row[column] * row[column];
   return total;
 }
-
-template <class T, int Lanes>
-struct Narrow {
-  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));
-};
 
 // Adds sign * from to the Sums, in ever narrower vectors: a short row fills no wide one.
 template <int Lanes = lanes<double>, class T>
@@ -34,12 +29,10 @@ template <int Lanes = lanes<double>, class T>
                                            double* lows) {
   using Doubles = typename Narrow<double, Lanes>::type;
   for (; columns >= Lanes; columns -= Lanes, from += Lanes, highs += Lanes, lows += Lanes) {
-    typename Narrow<T, Lanes>::type values;
     Doubles high, low;
-    std::memcpy(&values, from, sizeof values);
     std::memcpy(&high, highs, sizeof high);
     std::memcpy(&low, lows, sizeof low);
-    Sum::add(high, low, sign * __builtin_convertvector(values, Doubles));
+    Sum::add(high, low, sign * load_doubles<Lanes>(from));
     std::memcpy(highs, &high, sizeof high);
     std::memcpy(lows, &low, sizeof low);
   }
@@ -91,6 +84,29 @@ void gather_rows(const DenseRows& table, RowIds rows, double* out) {
         out += columns;
       }
     });
+  });
+}
+
+void gather_panel(const DenseRows& table, RowIds rows, double* out, Index stride) {
+  constexpr int width = lanes<double>;
+  const Index columns = table.columns, count = std::ssize(rows);
+  table.values.visit([=]<class T>(const T* data) {
+    for (Index first = 0; first < count; first += width) {
+      const T* from[width];
+      unrolled<width>(
+          [&](int lane) { from[lane] = data + rows[std::min(first + lane, count - 1)] * columns; });
+      Index column = 0;
+      for (; column + width <= columns; column += width) {
+        Vec<double> square[width];
+        unrolled<width>([&](int lane) { square[lane] = load_doubles(from[lane] + column); });
+        transpose(square);
+        unrolled<width>([&](int at) { store(out + (column + at) * stride + first, square[at]); });
+      }
+      for (; column < columns; ++column) {
+        unrolled<width>(
+            [&](int lane) { out[column * stride + first + lane] = from[lane][column]; });
+      }
+    }
   });
 }
 

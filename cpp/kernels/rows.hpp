@@ -19,6 +19,9 @@ Least least_sum(const double* values, const double* penalties, Index count);
 // Copies the given rows to `out` as float64.
 void gather_rows(const DenseRows& table, RowIds rows, double* out);
 
+// The same by coordinate, `stride` apart. The last row fills the last vector.
+void gather_panel(const DenseRows& table, RowIds rows, double* out, Index stride);
+
 // Sketches are clipped to this, so that no sum of squares overflows. Clipping can only shorten a
 // distance: lower bounds stay true, and upper bounds are void for a sketch this long.
 inline constexpr float sketch_limit = 0x1p40f;

@@ -1,6 +1,7 @@
 // The widest vector of the instruction set being compiled. Only kernel sources include this.
 #pragma once
 
+#include <bit>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -59,6 +60,19 @@ Vec<T> load(const T* from) {
   return vector;
 }
 
+template <class T, int Lanes>
+struct Narrow {
+  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));
+};
+
+// Float32 or float64 values as float64.
+template <int Lanes = lanes<double>, class T>
+auto load_doubles(const T* from) {
+  typename Narrow<double, Lanes>::type vector;
+  unrolled<Lanes>([&](int lane) { vector[lane] = from[lane]; });
+  return vector;
+}
+
 template <class T>
 void store(T* to, Vec<T> vector) {
   std::memcpy(to, &vector, sizeof vector);
@@ -76,6 +90,14 @@ Vec<T> splat(T value) {
   return value - Vec<T>{};
 }
 
+// 0, 1, 2 and so on.
+template <class T>
+Vec<T> lane_numbers() {
+  Vec<T> numbers;
+  unrolled<lanes<T>>([&](int lane) { numbers[lane] = lane; });
+  return numbers;
+}
+
 template <class V>
 V min(V a, V b) {
   return a < b ? a : b;
@@ -84,6 +106,35 @@ V min(V a, V b) {
 template <class V>
 V max(V a, V b) {
   return a > b ? a : b;
+}
+
+// The even or the odd lanes of a, and then those of b.
+template <int Parity, class V>
+V alternate_lanes(V a, V b) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+    return __builtin_shufflevector(a, b, (2 * Lane + Parity)...);
+  }(std::make_integer_sequence<int, sizeof(V) / sizeof(a[0])>());
+}
+
+// Exchanges vectors and lanes. Each round moves one bit of a value's place.
+[[gnu::always_inline]] inline void transpose(Vec<double> (&square)[lanes<double>]) {
+  constexpr int half = lanes<double> / 2;
+  unrolled<std::bit_width<unsigned>(half)>([&](int) __attribute__((always_inline)) {
+    Vec<double> dealt[lanes<double>];
+    unrolled<half>([&](int at) {
+      dealt[at] = alternate_lanes<0>(square[2 * at], square[2 * at + 1]);
+      dealt[half + at] = alternate_lanes<1>(square[2 * at], square[2 * at + 1]);
+    });
+    unrolled<lanes<double>>([&](int at) { square[at] = dealt[at]; });
+  });
+}
+
+// The sum of the lanes, by halves.
+template <class V>
+auto sum_lanes(V a) {
+  unrolled<std::bit_width(sizeof(V) / sizeof(a[0]) / 2)>(
+      [&](int) { a = alternate_lanes<0>(a, a) + alternate_lanes<1>(a, a); });
+  return a[0];
 }
 
 // The least lane, in every lane.

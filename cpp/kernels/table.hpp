@@ -24,16 +24,19 @@ struct Kernels {
   BOSKET_KERNEL(largest_magnitude);
   BOSKET_KERNEL(least_sum);
   BOSKET_KERNEL(gather_rows);
+  BOSKET_KERNEL(gather_panel);
   BOSKET_KERNEL(sketch_rows);
   BOSKET_KERNEL(accumulate_rows);
 
   BOSKET_KERNEL(fold_tile);
+  BOSKET_KERNEL(sum_pairs);
   BOSKET_KERNEL(jaccard_row);
 
   BOSKET_KERNEL(bound_points);
   BOSKET_KERNEL(split_points);
 
   BOSKET_KERNEL(tally);
+  BOSKET_KERNEL(tally_bins);
 
   BOSKET_KERNEL(near_box);
   BOSKET_KERNEL(kth_in_leaf);

@@ -29,11 +29,8 @@ void accumulate(const Terms& terms, Index groups, double* sums, GroupOf group_of
   });
 }
 
-Index tally_in_bins(const Ranks& ranks, int shift, const Terms& terms, const TallySpace& space) {
-  const Index count = ((ranks.count - 1) >> shift) + 1;
-  ranks.visit([&](auto rank_of) {
-    accumulate(terms, count, space.sums, [=](Index, RowId row) { return rank_of(row) >> shift; });
-  });
+// Closes the gaps among sums that have a place for each of `count` ranks.
+Index drop_empty(Index count, const Terms& terms, const TallySpace& space) {
   return with_small(terms.width, [count, space](auto width) {
     const auto occurs = [&](Index rank) {
       Word any = 0;
@@ -79,16 +76,23 @@ Index tally_by_comparing(const Terms& terms, const TallySpace& space) {
   return groups;
 }
 
-Index tally_by_marking(Index count, const Terms& terms, const TallySpace& space) {
+Index tally_by_marking(const Terms& terms, const TallySpace& space) {
   const auto [ranks, sums, gathered, seen, in_use, before] = space;
-  const Index rows = terms.rows, sections = divide_up(count, word_bits * word_bits);
-  if (sections == 1) {
+  const Index rows = terms.rows;
+  Rank least = gathered[0], greatest = gathered[0];
+  for (Index i = 0; i < rows; ++i) {
+    least = std::min(least, gathered[i]);
+    greatest = std::max(greatest, gathered[i]);
+  }
+  const Index first_section = least / word_bits / word_bits;
+  const Index last_section = greatest / word_bits / word_bits;
+  if (first_section == last_section) {
     Word used = 0;
     for (Index i = 0; i < rows; ++i) {
       seen[gathered[i] / word_bits] |= bit(gathered[i]);
       used |= bit(gathered[i] / word_bits);
     }
-    in_use[0] = used;
+    in_use[first_section] = used;
   } else {
     for (Index i = 0; i < rows; ++i) {
       seen[gathered[i] / word_bits] |= bit(gathered[i]);
@@ -96,7 +100,7 @@ Index tally_by_marking(Index count, const Terms& terms, const TallySpace& space)
     }
   }
   const auto for_each_word = [&](auto visit) {
-    for (Index section = 0; section < sections; ++section) {
+    for (Index section = first_section; section <= last_section; ++section) {
       for (Word used = space.in_use[section]; used; used &= used - 1) {
         visit(section * word_bits + std::countr_zero(used));
       }
@@ -115,21 +119,36 @@ Index tally_by_marking(Index count, const Terms& terms, const TallySpace& space)
     return group;
   });
   for_each_word([&](Index word) { space.seen[word] = 0; });
-  std::fill_n(in_use, sections, 0);
+  std::fill(in_use + first_section, in_use + last_section + 1, 0);
   return groups;
 }
 
 }  // namespace
 
-Index tally(const Ranks& ranks, int shift, const Terms& terms, const TallySpace& space) {
-  if (shift > 0 || ranks.count <= terms.rows) return tally_in_bins(ranks, shift, terms, space);
+Index tally_bins(const Ranks& ranks, Binning binning, const Terms& terms, const TallySpace& space,
+                 std::uint16_t* bins) {
+  ranks.visit([&](auto rank_of) {
+    accumulate(terms, binning.count(), space.sums, [=](Index i, RowId row) {
+      return bins[i] = static_cast<std::uint16_t>(binning(rank_of(row)));
+    });
+  });
+  return drop_empty(binning.count(), terms, space);
+}
+
+Index tally(const Ranks& ranks, const Terms& terms, const TallySpace& space) {
+  if (ranks.count <= terms.rows) {
+    ranks.visit([&](auto rank_of) {
+      accumulate(terms, ranks.count, space.sums, [=](Index, RowId row) { return rank_of(row); });
+    });
+    return drop_empty(ranks.count, terms, space);
+  }
   ranks.visit([terms, gathered = space.gathered](auto rank_of) {
     for (Index i = 0; i < terms.rows; ++i) {
       gathered[i] = rank_of(terms.samples[i * terms.per_row].row);
     }
   });
   return terms.rows <= word_bits ? tally_by_comparing(terms, space)
-                                 : tally_by_marking(ranks.count, terms, space);
+                                 : tally_by_marking(terms, space);
 }
 
 }  // namespace bosket::kernel

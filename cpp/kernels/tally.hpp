@@ -1,6 +1,8 @@
 // Sums of a tree node's rows for each value that a column takes among them.
 #pragma once
 
+#include <algorithm>
+
 #include "base/array.hpp"
 
 namespace bosket {
@@ -57,8 +59,21 @@ struct TallySpace {
 };
 
 // Returns how many ranks occur. The outputs need room for min(ranks.count, terms.rows) of them.
-// With a `shift`, which must leave no more ranks than rows, their last bits are dropped.
-Index tally(const Ranks& ranks, int shift, const Terms& terms, const TallySpace& space);
+Index tally(const Ranks& ranks, const Terms& terms, const TallySpace& space);
+
+// Bins of 2^shift ranks from `low` to `high`. The first and the last take the ranks beyond.
+struct Binning {
+  Rank low;
+  Rank high;
+  int shift;
+
+  Rank operator()(Rank rank) const { return (std::min(std::max(rank, low), high) - low) >> shift; }
+  Index count() const { return (*this)(high) + 1; }
+};
+
+// The same for bins, with room for all of them. It also writes the bin of each row.
+Index tally_bins(const Ranks& ranks, Binning binning, const Terms& terms, const TallySpace& space,
+                 std::uint16_t* bins);
 
 }  // namespace kernel
 }  // namespace bosket

@@ -39,14 +39,9 @@ double largest_square(double length) {
 DenseMetric::DenseMetric(DenseRows table, Formula formula) : table_(table), formula_(formula) {
   if (formula.kind != Distance::cosine) return;
   squares_.resize(table.rows);
-  parallel_blocks(table.rows, block_for(table.columns), [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      double square = 0;
-      for (Index column = 0; column < table.columns; ++column) {
-        square += table(row, column) * table(row, column);
-      }
-      squares_[row] = square;
-    }
+  parallel_blocks(table.rows, round_up(block_for(table.columns), 8), [&](Index begin, Index end) {
+    const Buffer<RowId> rows = row_range(begin, end);
+    kernels().sum_pairs(kernel::Fold::dot, {table, rows, table, rows}, &squares_[begin]);
   });
   for (Index row = 0; row < table.rows; ++row) require_direction(squares_[row], row);
 }
@@ -68,11 +63,20 @@ double DenseMetric::distance(RowId row, const Metric& other, RowId column) const
   });
 }
 
+void DenseMetric::pairs(RowIds rows, const DenseMetric& other, RowIds columns, double* out) const {
+  const bool cosine = formula_.kind == Distance::cosine;
+  kernels().sum_pairs(cosine ? kernel::Fold::dot : kernel::Fold::sqeuclidean,
+                      {table_, rows, other.table_, columns}, out);
+  for (std::size_t at = 0; cosine && at < rows.size(); ++at) {
+    out[at] = cosine_distance(out[at], squares_[rows[at]], other.squares_[columns[at]]);
+  }
+}
+
 void DenseMetric::tile(const Tile& tile) const {
   if (formula_.kind == Distance::minkowski) return Metric::tile(tile);
   const auto& other = static_cast<const DenseMetric&>(tile.other);
   const Index dimensions = table_.columns, count = std::ssize(tile.columns);
-  const Index stride = round_up(count, 8);
+  const Index stride = round_up(count, 8) | 8;  // no power of two, or coordinates evict each other
   const Index strip = std::clamp<Index>(2048 / dimensions / 8 * 8, 8, 256);
 
   // The columns by coordinate, then their squared lengths, a strip of rows and theirs.
@@ -81,15 +85,10 @@ void DenseMetric::tile(const Tile& tile) const {
   double* column_squares = panel + stride * dimensions;
   double* rows = column_squares + stride;
   double* row_squares = rows + strip * dimensions;
-  other.table_.values.visit([&](const auto* values) {
-    for (Index at = 0; at < stride; ++at) {
-      const RowId column = tile.columns[std::min(at, count - 1)];
-      for (Index dimension = 0; dimension < dimensions; ++dimension) {
-        panel[dimension * stride + at] = values[column * dimensions + dimension];
-      }
-      if (!squares_.empty()) column_squares[at] = other.squares_[column];
-    }
-  });
+  kernels().gather_panel(other.table_, tile.columns, panel, stride);
+  for (Index at = 0; !squares_.empty() && at < stride; ++at) {
+    column_squares[at] = at < count ? other.squares_[tile.columns[at]] : 1;
+  }
 
   for (Index first = 0; first < std::ssize(tile.rows); first += strip) {
     const RowIds part = tile.rows.subspan(first, std::min(strip, std::ssize(tile.rows) - first));

@@ -17,6 +17,9 @@ class DenseMetric final : public Metric, public Embedding {
   // What `embed` multiplies a row by: under the cosine it comes to unit length.
   double scale(RowId row) const { return squares_.empty() ? 1 : 1 / std::sqrt(squares_[row]); }
 
+  // The distance from each of `rows` to its own row of `other`, squared Euclidean or cosine.
+  void pairs(RowIds rows, const DenseMetric& other, RowIds columns, double* out) const;
+
   Index size() const override { return table_.rows; }
   bool accepts(const Metric& other) const override;
   double distance(RowId row, const Metric& other, RowId column) const override;

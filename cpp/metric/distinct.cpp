@@ -10,14 +10,23 @@ DistinctRows::DistinctRows(const Metric& rows)
       first_rows_(find_first_rows(rows)),
       points_(rows, first_rows_) {}
 
+Buffer<RowId> DistinctRows::point_of_each_row() const {
+  Buffer<RowId> points(counts_.size());
+  for (RowId point = 0; point < points_.size(); ++point) {
+    for (RowId row = first_row(point); row != none; row = next_copy(row)) points[row] = point;
+  }
+  return points;
+}
+
 // A stable sort by fingerprint brings the copies together, in order.
 Buffer<RowId> DistinctRows::find_first_rows(const Metric& rows) {
   struct Marked {
     std::int32_t fingerprint;
     RowId row;
   };
-  const Embedding& embedding = *rows.embedding();
   const Index count = rows.size();
+  if (!rows.embedding()) return row_range(0, count);
+  const Embedding& embedding = *rows.embedding();
   Buffer<Marked> marked(count);
   parallel_blocks(count, block_for(embedding.dimensions()), [&](Index begin, Index end) {
     for (auto row = static_cast<RowId>(begin); row < end; ++row) {
@@ -35,11 +44,12 @@ Buffer<RowId> DistinctRows::find_first_rows(const Metric& rows) {
     for (Index at = begin; at < end || (begin < end && continues(at)); ++at) {
       const RowId first = marked[at].row;
       if (!continues(at + 1) || counts_[first] == 0) continue;
+      const std::uint64_t fingerprint = embedding.fingerprint(first);
       RowId last = first;
       for (Index later = at + 1; continues(later); ++later) {
         if (later % light_block == 0) checkpoint();
         const RowId row = marked[later].row;
-        if (counts_[row] == 0 || embedding.fingerprint(row) != embedding.fingerprint(first) ||
+        if (counts_[row] == 0 || embedding.fingerprint(row) != fingerprint ||
             rows.distance(first, rows, row) > 0) {
           continue;
         }

@@ -4,8 +4,8 @@
 
 namespace bosket {
 
-// The rows of a metric with an embedding, with copies folded into one point. Copies tie with each
-// other in every comparison, and a pile of them would make most searches quadratic.
+// The rows of a metric, with copies folded into one point if it has an embedding. Copies tie with
+// each other in every comparison, and a pile of them would make most searches quadratic.
 class DistinctRows {
  public:
   explicit DistinctRows(const Metric& rows);
@@ -16,6 +16,7 @@ class DistinctRows {
   bool has_copies() const { return first_rows_.size() < counts_.size(); }
   RowId first_row(RowId point) const { return first_rows_[point]; }
   Index count(RowId point) const { return counts_[first_rows_[point]]; }
+  Buffer<RowId> point_of_each_row() const;
 
   // The next higher row that is a copy of this one, or `none`.
   static constexpr RowId none = -1;

@@ -85,13 +85,17 @@ class Metric {
   virtual const Embedding* embedding() const { return nullptr; }
 };
 
+// The terms are added, so that none waits for another.
 inline std::uint64_t fingerprint_of(const DenseRows& table, Index row) {
-  std::uint64_t hash = 0;
-  for (Index column = 0; column < table.columns; ++column) {
-    hash ^= std::bit_cast<std::uint64_t>(table(row, column) + 0.0);
-    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
-  }
-  return hash;
+  return table.values.visit([&](const auto* values) {
+    std::uint64_t hash = 0, factor = 0x9e3779b97f4a7c15;
+    for (const double value : std::span(values + row * table.columns, table.columns)) {
+      const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
+      const std::uint64_t mixed = (bits ^ bits >> 32) * (factor += 0xbf58476d1ce4e5ba);
+      hash += mixed ^ mixed >> 29;
+    }
+    return hash * 0x94d049bb133111eb;
+  });
 }
 
 // The length that a reduced distance stands for, and back.

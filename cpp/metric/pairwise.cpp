@@ -5,9 +5,10 @@
 namespace bosket {
 
 void pairwise_distances(const Metric& rows, const Metric& columns, double* out) {
-  constexpr Index side = 128;
   const bool symmetric = &rows == &columns;
   const Index height = rows.size(), width = columns.size();
+  // Few large tiles would leave threads idle, and half of each one on the diagonal is waste.
+  const Index side = height * width < 1 << 19 ? 64 : 128;
   const Index across = divide_up(width, side), tiles = divide_up(height, side) * across;
   const Buffer<RowId> numbers = row_range(0, std::max(height, width));
 
@@ -29,6 +30,12 @@ void pairwise_distances(const Metric& rows, const Metric& columns, double* out) 
       }
     }
   });
+}
+
+DistanceMatrix::DistanceMatrix(const Metric& rows)
+    : distances_(rows.size() * rows.size()),
+      metric_(PrecomputedMetric::known_symmetric({{distances_.data()}, rows.size(), rows.size()})) {
+  pairwise_distances(rows, rows, distances_.data());
 }
 
 }  // namespace bosket

@@ -27,11 +27,17 @@ double PrecomputedMetric::distance(RowId row, const Metric& other, RowId column)
 }
 
 void PrecomputedMetric::tile(const Tile& tile) const {
-  if (&tile.other == this && tile.columns.size() == 1) {
-    tile.fill([&](RowId row, RowId column) { return distance(column, *this, row); });
-  } else {
-    tile.fill([&](RowId row, RowId column) { return distance(row, tile.other, column); });
+  if (&tile.other != this || !symmetric_) {
+    return tile.fill([&](RowId row, RowId column) { return distance(row, tile.other, column); });
   }
+  // A single column is read from its mirror image, a row.
+  const bool mirrored = tile.columns.size() == 1;
+  const Index down = mirrored ? 1 : size(), across = mirrored ? size() : 1;
+  matrix_.values.visit([&](const auto* values) {
+    tile.fill([=](RowId row, RowId column) {
+      return row == column ? 0.0 : values[row * down + column * across];
+    });
+  });
 }
 
 void CondensedMetric::tile(const Tile& tile) const {

@@ -5,6 +5,11 @@
 #include "partition/sparse_centers.hpp"
 
 namespace bosket {
+namespace {
+
+Index block_of(const Observations& data) { return round_up(block_for(data.row_cost() + 16), 8); }
+
+}  // namespace
 
 std::unique_ptr<Centers> Centers::prepare(const Observations& data, const Matrix& centers) {
   if (data.sparse()) return std::make_unique<SparseCenters>(*data.sparse(), centers);
@@ -13,10 +18,30 @@ std::unique_ptr<Centers> Centers::prepare(const Observations& data, const Matrix
       *data.dense(), centers, SketchFrame(embedded_sample(own, 15)), SlotLayout::in_order(centers));
 }
 
-double inertia(const Observations& data, const Centers& centers, RowIds rows, const Label* labels) {
-  return parallel_sum(std::ssize(rows), block_for(4 * data.row_cost() + 16), [&](Index at) {
-    return data.weights[rows[at]] * centers.distance(rows[at], labels[at]);
+Buffer<double> distances_to(const Observations& data, const Centers& centers, const Label* labels) {
+  Buffer<double> distances(data.size());
+  parallel_blocks(data.size(), block_of(data), [&](Index begin, Index end) {
+    Buffer<Label> own(labels + begin, labels + end);
+    std::ranges::replace(own, noise, 0);
+    centers.distances(row_range(begin, end), own.data(), &distances[begin]);
+    for (Index row = begin; row < end; ++row) {
+      if (labels[row] == noise) distances[row] = 0;
+    }
   });
+  return distances;
+}
+
+double inertia(const Observations& data, const Centers& centers, RowIds rows, const Label* labels) {
+  const auto part = [&](Index begin, Index end) {
+    Buffer<double> distances(end - begin);
+    centers.distances(rows.subspan(begin, end - begin), labels + begin, distances.data());
+    Sum sum;
+    for (Index at = begin; at < end; ++at) sum += data.weights[rows[at]] * distances[at - begin];
+    return sum;
+  };
+  return parallel_reduce(std::ssize(rows), block_of(data), Sum(), part,
+                         [](Sum& a, const Sum& b) { a += b; })
+      .value();
 }
 
 }  // namespace bosket

@@ -24,9 +24,12 @@ class Centers {
   // These two are exact on dense rows. On sparse rows, where the formula would cost a step for
   // every column, they are within `sparse_tolerance` of it, relatively.
   static constexpr double sparse_tolerance = 0x1p-20;
-  virtual double distance(RowId row, Label center) const { return exact_distance(row, center); }
+  virtual void distances(RowIds rows, const Label* labels, double* out) const = 0;
   virtual void all_distances(double* out) const = 0;
 };
+
+// From each row to its centre; 0 for noise.
+Buffer<double> distances_to(const Observations& data, const Centers& centers, const Label* labels);
 
 // The weighted sum of the distances from the rows to their centres.
 double inertia(const Observations& data, const Centers& centers, RowIds rows, const Label* labels);

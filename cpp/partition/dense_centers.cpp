@@ -10,13 +10,13 @@ using kernel::slot_run;
 
 namespace {
 
-// Writes row-major sketches times `factor` as [run][dimension][place in run], from a run's start.
-void interleave(std::span<const float> sketches, Index dimensions, float factor, float* out) {
+// Writes row-major sketches as [run][dimension][place in run], from a run's start.
+void interleave(std::span<const float> sketches, Index dimensions, float* out) {
   const float* next = sketches.data();
   for (Index at = 0; at < std::ssize(sketches) / dimensions; ++at) {
     float* own = out + at / slot_run * slot_run * dimensions + at % slot_run;
     for (Index dimension = 0; dimension < dimensions; ++dimension) {
-      own[dimension * slot_run] = factor * *next++;
+      own[dimension * slot_run] = *next++;
     }
   }
 }
@@ -51,7 +51,7 @@ void SketchedRows::fill(Index first, const Embedding& embedding, const SketchFra
     frame.sketch(embedded.data(), size, groups_ ? sketches : by_row.data(), &squares_[first + at]);
     if (groups_) continue;
     std::fill(by_row.begin() + size * dimensions_, by_row.end(), 0.0f);
-    interleave(std::span(by_row).first(round_up(size, slot_run) * dimensions_), dimensions_, 1,
+    interleave(std::span(by_row).first(round_up(size, slot_run) * dimensions_), dimensions_,
                sketches);
   }
   std::fill_n(squares_.data() + first + count, padded - count, 0.0f);
@@ -78,7 +78,7 @@ DenseCenters::DenseCenters(const DenseMetric& rows, const Matrix& centers, Sketc
       frame_(std::move(frame)),
       layout_(std::move(layout)),
       panels_(layout_.groups * layout_.group_size * centers.cols(), 0.0f),
-      squares_(layout_.groups * layout_.group_size, 0x1p120f),
+      squares_(layout_.groups * layout_.group_size, kernel::vacant_square),
       drifts_(squares_.size(), 0.0f),
       group_drifts_(layout_.groups, 0.0f) {
   const Index dimensions = centers.cols();
@@ -87,7 +87,12 @@ DenseCenters::DenseCenters(const DenseMetric& rows, const Matrix& centers, Sketc
     Buffer<float> sketches((end - begin) * dimensions);
     centers_.embed(RowIds(layout_.center_at).subspan(begin, end - begin), &embedded_(begin, 0));
     frame_.sketch(&embedded_(begin, 0), end - begin, sketches.data(), &squares_[begin]);
-    interleave(sketches, dimensions, -2, &panels_[begin * dimensions]);
+    for (float& value : sketches) value *= -2;
+    if (layout_.lengthwise) {
+      std::ranges::copy(sketches, &panels_[begin * dimensions]);
+    } else {
+      interleave(sketches, dimensions, &panels_[begin * dimensions]);
+    }
   });
 }
 
@@ -107,7 +112,9 @@ void DenseCenters::screen(const kernel::BoundedRows& block, kernel::Reassigned& 
   const auto dimensions = static_cast<double>(embedded_.cols());
   const double length_steps = std::min(dimensions, dimensions / 4 + 32);
   const double product_steps =
-      std::min(dimensions, kernel::product_stretch + dimensions / kernel::product_stretch);
+      layout_.lengthwise
+          ? length_steps
+          : std::min(dimensions, kernel::product_stretch + dimensions / kernel::product_stretch);
   const double relative =
       std::min(std::expm1((length_steps + 2 * product_steps + 16) * sketch_roundoff), 1.0);
   const double absolute = dimensions * 0x1p-70 + rows_.band(0).outer * frame_.scale * frame_.scale;
@@ -116,6 +123,7 @@ void DenseCenters::screen(const kernel::BoundedRows& block, kernel::Reassigned& 
        .groups = layout_.groups,
        .group_size = layout_.group_size,
        .few = layout_.few ? embedded_.rows() : 0,
+       .lengthwise = layout_.lengthwise ? embedded_.rows() : 0,
        .panels = panels_.data(),
        .squares = squares_.data(),
        .error = {static_cast<float>(relative), static_cast<float>(std::min(absolute, 0x1p100))},
@@ -170,6 +178,10 @@ Buffer<Label> DenseCenters::nearest(RowIds rows) const {
 
 double DenseCenters::exact_distance(RowId row, Label center) const {
   return rows_.distance(row, centers_, center);
+}
+
+void DenseCenters::distances(RowIds rows, const Label* labels, double* out) const {
+  rows_.pairs(rows, centers_, {labels, rows.size()}, out);
 }
 
 void DenseCenters::all_distances(double* out) const { pairwise_distances(rows_, centers_, out); }

@@ -13,8 +13,10 @@ double finite_cost(const Sum& cost) {
   throw std::domain_error("The sum of the distances is not finite. Rescale X or sample_weight.");
 }
 
-template <class Total, class Part>
-void add_each(std::vector<Total>& totals, const std::vector<Part>& parts) {
+// The totals start out empty.
+template <class T>
+void add_each(std::vector<T>& totals, std::vector<T>& parts) {
+  if (totals.empty()) return totals.swap(parts);
   for (std::size_t at = 0; at < totals.size(); ++at) totals[at] += parts[at];
 }
 
@@ -40,9 +42,9 @@ Medoids::Medoids(const Population& population, CoarseMatrix& coarse, RowIds star
   cost_ = finite_cost(cost);
 }
 
-Buffer<RowId> Medoids::rows() const {
-  Buffer<RowId> rows(size());
-  for (Index slot = 0; slot < size(); ++slot) rows[slot] = population_.rows[medoids_[slot]];
+Buffer<RowId> Medoids::rows_at(RowIds places) const {
+  Buffer<RowId> rows(places.size());
+  std::ranges::transform(places, rows.begin(), [&](RowId at) { return population_.rows[at]; });
   return rows;
 }
 
@@ -62,21 +64,24 @@ Medoids::Floors Medoids::floors(Index panel) {
                            sums.data());
     return sums;
   };
-  const auto sums = parallel_reduce(candidates(), block(), std::vector<double>(gains + panel_width),
-                                    screen, add_each<double, float>);
+  const auto sums =
+      parallel_reduce(candidates(), block(), std::vector<float>(), screen, add_each<float>);
 
-  Floors floors;
-  floors.fill(infinity);
-  for (Index at = first_open_slot() * panel_width; at < gains; ++at) {
-    floors[at % panel_width] = std::min(floors[at % panel_width], sums[at]);
+  std::array<float, panel_width> losses;
+  losses.fill(static_cast<float>(infinity));
+  for (Index slot = first_open_slot(); slot < size(); ++slot) {
+    const float* own = &sums[slot * panel_width];
+    for (Index at = 0; at < panel_width; ++at)
+      losses[at] = own[at] < losses[at] ? own[at] : losses[at];
   }
   // Each float32 sum has terms of one sign, so its error is relative but for underflow.
-  const double rounding = static_cast<double>(block() + 8) * 0x1p-23;
+  const double rounding = static_cast<double>(block() + candidates() / block() + 8) * 0x1p-23;
+  Floors floors;
   const double underflow = static_cast<double>(candidates()) * 0x1p-60;
   for (Index at = 0; at < panel_width; ++at) {
     const Index candidate = panel * panel_width + at;
     const double change =
-        floors[at] * (1 - rounding) - sums[gains + at] * (1 + rounding) - underflow;
+        losses[at] * (1 - rounding) - sums[gains + at] * (1 + rounding) - underflow;
     const double floor = cost_ * (1 - 8 * unit_roundoff) + change / coarse_.scale() * heaviest_;
     floors[at] =
         candidate >= candidates() || is_medoid_[candidate] ? infinity : std::fmax(floor, 0);
@@ -94,10 +99,8 @@ void Medoids::measure(RowId candidate, const std::uint32_t* panel, Index begin, 
     offered_[place] = infinity;
   }
   if (count == 0) return;
-  Buffer<RowId> rows(count);
   Buffer<double> distances(count);
-  for (Index at = 0; at < count; ++at) rows[at] = population_.rows[places[at]];
-  population_.metric.tile({.rows = rows,
+  population_.metric.tile({.rows = rows_at(RowIds(places).first(count)),
                            .other = population_.metric,
                            .columns = {&population_.rows[candidate], 1},
                            .out = distances.data(),
@@ -118,19 +121,18 @@ Swap Medoids::price(RowId candidate) {
     }
     return costs;
   };
-  const auto costs = parallel_reduce(candidates(), block(), std::vector<Sum>(2 * size()), part,
-                                     add_each<Sum, Sum>);
+  const auto costs =
+      parallel_reduce(candidates(), block(), std::vector<Sum>(), part, add_each<Sum>);
   priced_ = candidate;
 
-  // Nothing is subtracted, so a far outlier that becomes a medoid leaves no rounding behind.
-  std::vector<Sum> before(size());
-  for (Index slot = 1; slot < size(); ++slot) (before[slot] = before[slot - 1]) += costs[slot - 1];
+  Sum if_all_stay;
+  for (Index slot = 0; slot < size(); ++slot) if_all_stay += costs[slot];
   Swap best;
-  Sum after;
-  for (auto slot = static_cast<Label>(size() - 1); slot >= first_open_slot();
-       after += costs[slot--]) {
-    before[slot] += after;
-    const double cost = finite_cost(before[slot] += costs[size() + slot]);
+  for (Label slot = first_open_slot(); slot < size(); ++slot) {
+    // What is taken away is no more than what is added, so nothing cancels.
+    Sum total = if_all_stay;
+    total += costs[size() + slot];
+    const double cost = finite_cost(total += Sum{-costs[slot].high, -costs[slot].low});
     if (std::pair(cost, medoids_[slot]) < std::pair(best.cost, medoids_[best.slot])) {
       best = {cost, candidate, slot};
     }
@@ -161,9 +163,8 @@ void Medoids::apply(const Swap& swap) {
 }
 
 void Medoids::search_again(RowIds places) {
-  Buffer<RowId> searching(places.size());
-  std::ranges::transform(places, searching.begin(), [&](RowId at) { return population_.rows[at]; });
-  const auto found = two_nearest(population_.metric, searching, population_.metric, rows());
+  const auto found =
+      two_nearest(population_.metric, rows_at(places), population_.metric, rows_at(medoids_));
   for (Index at = 0; at < std::ssize(places); ++at) stand(places[at], found[at]);
 }
 

@@ -15,7 +15,7 @@
 namespace bosket {
 
 // The rows of a metric that take part, with their positive weights. Candidates and medoids are
-// places in these lists.
+// places in these lists, and several places may stand for one row.
 struct Population {
   const Metric& metric;
   Buffer<RowId> rows;
@@ -39,7 +39,12 @@ class Medoids {
   Index size() const { return std::ssize(medoids_); }
   Index candidates() const { return population_.size(); }
   double cost() const { return cost_; }
-  Buffer<RowId> rows() const;
+  const Buffer<RowId>& places() const { return medoids_; }
+
+  // True only if the candidate's row is a medoid's, so that no swap can gain by it.
+  bool has_like(RowId candidate) const {
+    return population_.rows[candidate] == population_.rows[medoids_[nearest_[candidate].target]];
+  }
 
   // Adds a slot without a medoid. The next swap fills it.
   void add_vacancy();
@@ -58,6 +63,7 @@ class Medoids {
  private:
   static constexpr RowId vacant = -1;
 
+  Buffer<RowId> rows_at(RowIds places) const;
   Label first_open_slot() const;
   Index block() const { return std::max<Index>(2048, 8 * size()); }
   void measure(RowId candidate, const std::uint32_t* panel, Index begin, Index end);
@@ -67,7 +73,7 @@ class Medoids {
   const Population& population_;
   CoarseMatrix& coarse_;
   double heaviest_;
-  std::vector<RowId> medoids_;
+  Buffer<RowId> medoids_;
   std::vector<bool> is_medoid_;
   double cost_ = 0;
   Buffer<TwoNearest> nearest_;

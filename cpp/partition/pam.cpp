@@ -3,9 +3,8 @@
 #include <optional>
 
 #include "base/parallel.hpp"
+#include "metric/distinct.hpp"
 #include "metric/pairwise.hpp"
-#include "metric/precomputed.hpp"
-#include "metric/subset.hpp"
 #include "partition/medoids.hpp"
 #include "partition/seeding.hpp"
 
@@ -52,11 +51,11 @@ PamResult swap_best(Medoids& medoids, Index max_iter) {
   Stage stage("swaps", max_iter);
   for (Index pass = 1; pass <= max_iter; ++pass) {
     const std::optional<Swap> swap = best_swap(medoids, medoids.cost(), Tie::first);
-    if (!swap) return {medoids.rows(), medoids.cost(), pass, true};
+    if (!swap) return {medoids.places(), medoids.cost(), pass, true};
     medoids.apply(*swap);
     stage.advance();
   }
-  return {medoids.rows(), medoids.cost(), max_iter, false};
+  return {medoids.places(), medoids.cost(), max_iter, false};
 }
 
 // Goes round the candidates until all have had their turn since the last swap.
@@ -72,21 +71,22 @@ PamResult swap_eagerly(Medoids& medoids, Index max_iter) {
       if (idle >= unscreened && std::exchange(screened_panel, panel) != panel) {
         floors = medoids.floors(panel);
       }
-      const bool hopeful = idle < unscreened || floors[candidate % panel_width] < medoids.cost();
+      const bool hopeful = !medoids.has_like(candidate) &&
+                           (idle < unscreened || floors[candidate % panel_width] < medoids.cost());
       if (const Swap swap = hopeful ? medoids.price(candidate) : Swap();
           swap.cost < medoids.cost()) {
         medoids.apply(swap);
         unscreened = std::exchange(idle, 0) < streak ? streak : 0;
         screened_panel = -1;
       } else if (++idle == medoids.candidates()) {
-        return {medoids.rows(), medoids.cost(), pass, true};
+        return {medoids.places(), medoids.cost(), pass, true};
       }
     }
   }
-  return {medoids.rows(), medoids.cost(), max_iter, false};
+  return {medoids.places(), medoids.cost(), max_iter, false};
 }
 
-// The starts are places in the population.
+// The starts and the result are places in the population.
 PamResult best_of(const Population& population, std::span<const Buffer<RowId>> starts,
                   const PamOptions& options) {
   CoarseMatrix coarse(population.metric, population.rows, options.budget);
@@ -101,31 +101,35 @@ PamResult best_of(const Population& population, std::span<const Buffer<RowId>> s
 }
 
 // Pricing a swap measures many pairs anew. That is cheaper than a large matrix only for short rows.
-bool repays_a_matrix(const Population& population) {
-  if (dynamic_cast<const PrecomputedMetric*>(&population.metric)) return false;
-  const Embedding* embedding = population.metric.embedding();
-  return !embedding || population.size() <= 32 * embedding->dimensions();
+bool repays_a_matrix(const Metric& metric, Index points) {
+  if (dynamic_cast<const PrecomputedMetric*>(&metric)) return false;
+  return !metric.embedding() || points <= 32 * metric.embedding()->dimensions();
+}
+
+// The same on a matrix of the distinct rows, if that pays and fits beside the coarse one.
+PamResult best_by_any_means(const Population& population, std::span<const Buffer<RowId>> starts,
+                            PamOptions options) {
+  const Subset members(population.metric, population.rows);
+  const DistinctRows distinct(members);
+  const Index points = distinct.points().size();
+  const double bytes = 8 * std::pow(points, 2), coarse_bytes = 2 * std::pow(population.size(), 2);
+  if (!repays_a_matrix(population.metric, points) || bytes + coarse_bytes > options.budget) {
+    return best_of(population, starts, options);
+  }
+  const DistanceMatrix matrix(distinct.points());
+  options.budget -= bytes;
+  return best_of({matrix.metric(), distinct.point_of_each_row(), population.weights}, starts,
+                 options);
 }
 
 PamResult search(const Population& population, std::vector<Buffer<RowId>> starts,
-                 PamOptions options) {
+                 const PamOptions& options) {
   for (Buffer<RowId>& start : starts) {
     for (RowId& row : start) {
       row = static_cast<RowId>(std::ranges::find(population.rows, row) - population.rows.begin());
     }
   }
-  const Index size = population.size();
-  const double pairs = static_cast<double>(size) * static_cast<double>(size);
-  if (!repays_a_matrix(population) || (8 + 2) * pairs > options.budget) {
-    return best_of(population, starts, options);
-  }
-  const Subset members(population.metric, population.rows);
-  Buffer<double> distances(size * size);
-  pairwise_distances(members, members, distances.data());
-  const PrecomputedMetric matrix =
-      PrecomputedMetric::known_symmetric({{distances.data()}, size, size});
-  options.budget -= 8 * pairs;
-  PamResult result = best_of({matrix, row_range(0, size), population.weights}, starts, options);
+  PamResult result = best_by_any_means(population, starts, options);
   for (RowId& medoid : result.medoids) medoid = population.rows[medoid];
   return result;
 }

@@ -12,12 +12,11 @@ struct Candidate {
 
 // The rows that may move, farthest first and then by number.
 Buffer<Candidate> rank_rows(const Observations& data, const Assignment& assignment) {
+  const Buffer<double> distances =
+      distances_to(data, assignment.centers(), assignment.labels().data());
   Buffer<Candidate> ranked(data.size());
-  parallel_blocks(data.size(), block_for(data.row_cost()), [&](Index begin, Index end) {
-    for (auto row = static_cast<RowId>(begin); row < end; ++row) {
-      const Label label = assignment.labels()[row];
-      ranked[row] = {data.weights[row] > 0 ? assignment.centers().distance(row, label) : 0, row};
-    }
+  parallel_each(data.size(), [&](Index row) {
+    ranked[row] = {data.weights[row] > 0 ? distances[row] : 0, static_cast<RowId>(row)};
   });
   parallel_sort(ranked, [](const Candidate& candidate) { return -candidate.distance; });
   while (!ranked.empty() && ranked.back().distance == 0) ranked.pop_back();

@@ -23,6 +23,11 @@ bool are_few(const Matrix& centers) {
          centers.rows() * (centers.cols() + 5) <= 256;
 }
 
+// Each centre then costs an eighth of a full vector of them, and a sum across the lanes.
+bool go_lengthwise(const Matrix& centers) {
+  return centers.cols() > 16 && centers.rows() * (centers.cols() / 8 + 4) <= centers.cols();
+}
+
 // Halves the members along their principal axis, at a multiple of `size`, until one group is left.
 void bisect(const Matrix& centers, std::span<Label> members, Index size) {
   const Index count = std::ssize(members);
@@ -55,11 +60,12 @@ void bisect(const Matrix& centers, std::span<Label> members, Index size) {
 SlotLayout SlotLayout::in_order(const Matrix& centers) {
   SlotLayout layout = evenly(centers.rows(), divide_up(centers.rows(), 256));
   layout.few = are_few(centers);
+  layout.lengthwise = go_lengthwise(centers);
   return layout;
 }
 
 SlotLayout SlotLayout::grouped(const Matrix& centers) {
-  if (are_few(centers)) return in_order(centers);
+  if (are_few(centers) || go_lengthwise(centers)) return in_order(centers);
   // A group must hold enough arithmetic to repay a visit, and the bounds must not dwarf the rows.
   const Index dimensions = centers.cols();
   const Index least_size = kernel::slot_run * divide_up(32, dimensions + 4);

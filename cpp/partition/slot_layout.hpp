@@ -18,7 +18,8 @@ struct SlotLayout {
   Index group_size;
   std::vector<Label> center_at;
   std::vector<std::int32_t> slot_of;
-  bool few = false;  // whether the rows go without bounds
+  bool few = false;         // whether the rows go without bounds
+  bool lengthwise = false;  // whether each lane of a product takes a dimension
 };
 
 }  // namespace bosket

@@ -90,11 +90,14 @@ double SparseCenters::exact_distance(RowId row, Label center) const {
   return rows_.distance(row, *compressed_->metric, center);
 }
 
-double SparseCenters::distance(RowId row, Label center) const {
-  double product = 0;
-  rows_.table().for_each(
-      row, [&](Index column, double value) { product += value * centers_(center, column); });
-  return from_product(row, center, product);
+void SparseCenters::distances(RowIds rows, const Label* labels, double* out) const {
+  for (const RowId row : rows) {
+    const Label center = *labels++;
+    double product = 0;
+    rows_.table().for_each(
+        row, [&](Index column, double value) { product += value * centers_(center, column); });
+    *out++ = from_product(row, center, product);
+  }
 }
 
 void SparseCenters::all_distances(double* out) const {

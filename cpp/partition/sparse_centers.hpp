@@ -15,7 +15,7 @@ class SparseCenters final : public Centers {
 
   Buffer<Label> nearest(RowIds rows) const override;
   double exact_distance(RowId row, Label center) const override;
-  double distance(RowId row, Label center) const override;
+  void distances(RowIds rows, const Label* labels, double* out) const override;
   void all_distances(double* out) const override;
 
  private:

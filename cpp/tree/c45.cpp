@@ -1,7 +1,7 @@
 #include "tree/c45.hpp"
 
+#include "tree/ceiling.hpp"
 #include "tree/descent.hpp"
-#include "tree/scan.hpp"
 
 namespace bosket {
 namespace {
@@ -18,7 +18,7 @@ struct Offer {
 
 struct Scratch {
   Tally tally;
-  std::vector<double> totals, left;
+  std::vector<double> totals, left, run;
 };
 
 class Grower {
@@ -93,6 +93,33 @@ class Grower {
     return {.usable = true, .gain = gain, .ratio = gain_ratio(gain, weight, known, branches)};
   }
 
+  static Cut most_informative(const Groups& groups, CutRange cuts, double weight, Scratch& own) {
+    // Most cuts are far from the best, and a ceiling rules out a run of them at the price of one.
+    const Index run = 4 * static_cast<Index>(std::bit_width<std::size_t>(groups.count));
+    const Ceiling ceiling(own.totals, /*entropy=*/true);
+    Index next_run = cuts.begin + run;
+    const auto pass_over = [&](Index at, auto& left, double bar) -> Index {
+      if (at < next_run || at + run > cuts.end) return 0;
+      next_run = at + run;
+      pool({nullptr, groups[at], run, groups.width}, own.run);
+      const double low_enough = (bar - 1e-10) * weight;
+      if (!(ceiling(left.data(), own.run.data(), low_enough) < low_enough)) return 0;
+      for (Index k = 0; k < std::ssize(left); ++k) left[k] += own.run[k];
+      return run;
+    };
+    const double* totals = own.totals.data();
+    const auto gain_of = [=, before = information(totals, groups.width)](const auto& left) {
+      const Index classes = std::ssize(left);
+      const double right = information(classes, [&](Index k) { return totals[k] - left[k]; });
+      return (before - information(classes, [&](Index k) { return left[k]; }) - right) / weight;
+    };
+    const auto scan_with = [&](auto left) {
+      return best_cut(groups, cuts, left, gain_of, /*bar=*/slack, slack, pass_over);
+    };
+    own.left.resize(groups.width);
+    return groups.width == 2 ? scan_with(std::array<double, 2>()) : scan_with(std::span(own.left));
+  }
+
   Offer numeric_offer(const Groups& groups, double weight, Scratch& own) const {
     const Index classes = groups.width;
     const double* totals = own.totals.data();
@@ -103,12 +130,7 @@ class Grower {
     const CutRange cuts = with_sides_of(least - slack, size_of, groups, {0, groups.count - 1});
     if (cuts.size() == 0) return {};
 
-    const auto gain_of = [=, before = information(totals, classes)](std::span<double> left) {
-      const double right = information(classes, [&](Index k) { return totals[k] - left[k]; });
-      return (before - information(left.data(), classes) - right) / weight;
-    };
-    own.left.resize(classes);
-    const Cut cut = best_cut(groups, cuts, std::span(own.left), gain_of, /*bar=*/slack, slack);
+    const Cut cut = most_informative(groups, cuts, weight, own);
     // Minimum description length: the gain pays for saying which of the cuts was taken.
     const double gain = cut.gain - std::log2(cuts.size()) / weight;
     if (gain < slack) return {};

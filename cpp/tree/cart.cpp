@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "tree/cart_node.hpp"
+#include "tree/parting.hpp"
 
 namespace bosket {
 namespace {
@@ -134,17 +135,23 @@ class Grower {
   // The best split on the columns drawn, the first on ties. While none splits, or only
   // one that chance would match, more are drawn.
   CartSplit search(const CartNode& node, Random random) {
-    const auto draw = [&](Index place) {
-      if (options_.columns_drawn == 0) return;
-      swaps_.push_back(place + random.below(table_.size() - place));
-      std::swap(deck_[place], deck_[swaps_.back()]);
+    // Some columns are drawn before their turn, which gives the cache time to fetch them.
+    const auto draw_beyond = [&](Index needed) {
+      const Index first = std::ssize(swaps_), ahead = table_.is_sparse() ? 16 : 0;
+      if (options_.columns_drawn == 0 || needed <= first) return;
+      const Index last = std::min(needed + ahead, table_.size());
+      for (Index place = first; place < last; ++place) {
+        swaps_.push_back(place + random.below(table_.size() - place));
+        std::swap(deck_[place], deck_[swaps_.back()]);
+      }
+      table_.prefetch(RowIds(deck_).subspan(first, last - first));
     };
     const auto split_on = [&](Index column, CartSearch& own) {
       return own(table_, column, node, options_,
                  options_.random_cuts ? random.stream(2 + column) : random);
     };
 
-    for (Index place = 0; place < drawn_; ++place) draw(place);
+    draw_beyond(drawn_);
     const std::span<const Index> places = contenders(node);
     for_each_column(std::ssize(places), node.terms.rows, searches_, [&](Index at, CartSearch& own) {
       splits_[at] = split_on(deck_[places[at]], own);
@@ -155,7 +162,7 @@ class Grower {
     }
     for (Index place = drawn_; best->merit < -node.slack && place < table_.size(); ++place) {
       if (place % 256 == 0) checkpoint();
-      draw(place);
+      draw_beyond(place + 1);
       CartSplit split = split_on(deck_[place], searches_.local());
       if (split.merit > best->merit + node.slack) *best = std::move(split);
     }
@@ -169,15 +176,13 @@ class Grower {
   std::span<const Index> contenders(const CartNode& node) {
     contenders_.resize(drawn_);
     std::iota(contenders_.begin(), contenders_.end(), 0);
-    if (node.terms.rows < CartSearch::least_rows_for_a_glance || drawn_ < 4 || node.numeric ||
-        node.outputs > 1 || options_.random_cuts) {
+    if (drawn_ < 4 || table_.is_sparse() || !CartSearch::repays_bins(node, options_))
       return contenders_;
-    }
     std::vector<GainRange> ranges(drawn_);
     for_each_column(drawn_, node.terms.rows, searches_, [&](Index place, CartSearch& own) {
       ranges[place] = own.glance(table_, deck_[place], node, options_);
     });
-    const double bar = std::ranges::max(ranges, {}, &GainRange::floor).floor - 1e4 * node.slack;
+    const double bar = std::ranges::max(ranges, {}, &GainRange::floor).floor - node.wide_gap();
     std::erase_if(contenders_, [&](Index place) { return ranges[place].ceiling < bar; });
     return contenders_;
   }

@@ -17,6 +17,7 @@ CartSurvey::CartSurvey(const RankedTable& table, const Target& target, const Car
   node_.numeric = target.numbers != nullptr;
   node_.totals.resize(target.width);
   node_.means.resize(target.width);
+  if (table.is_sparse()) node_.places.assign(table.rows(), 0);
 }
 
 bool CartSurvey::describe(Sapling& sapling, NodeId node, Samples rows) {
@@ -83,6 +84,9 @@ const CartNode& CartSurvey::prepare(Sapling& sapling, NodeId node, Samples rows,
   node_.weight = sapling.weight(node);
   node_.min_leaf_weight = options_.min_leaf_share * root_weight * (1 - 1e-12);
   node_.numeric ? prepare_numbers(sapling.values(node), rows) : prepare_classes(rows);
+  for (RowId at = 0; !node_.places.empty() && at < std::ssize(rows); ++at) {
+    node_.places[rows[at].row] = at;
+  }
   if (penalises_levels_) {
     double effective_weight = 0;  // of one row: unequal weights make chance differences larger
     for (const Sample& sample : rows) effective_weight += sample.weight * sample.weight;

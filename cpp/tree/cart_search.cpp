@@ -1,5 +1,7 @@
 #include "tree/cart_search.hpp"
 
+#include "tree/ceiling.hpp"
+
 namespace bosket {
 namespace {
 
@@ -7,6 +9,9 @@ namespace {
 constexpr Index most_levels_for_all_subsets = 8;
 
 constexpr Index most_classes_sorted_by = 8;
+
+// At most. More bins give lower ceilings, and so fewer rows to look at one by one.
+constexpr Index bins_of_a_glance = 1024, bins_of_a_search = 16384;
 
 // Of the first `count` measures, those by which levels are sorted: at most the heaviest classes.
 std::vector<Index> leading_measures(const CartNode& node, Index count) {
@@ -210,32 +215,31 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Groups& gr
 }
 
 // Terms with the same tally as the node's, in the time of the column's stored values: those rows
-// themselves, and what they leave of the totals under the number of one row that holds zero. The
-// rows of a node ascend. Poisson's test for a sum of zero, and a light remainder, need all rows.
+// themselves, and what they leave of the totals under the number of one row that holds zero.
+// Poisson's test for a sum of zero, and a light remainder, need all rows.
 Terms CartSearch::condensed(const RankedColumn& column) {
   const CartNode& node = *node_;
   const auto [samples, rows, per_row, width] = node.terms;
-  if (8 * std::ssize(column.stored_rows) >= rows) return node.terms;
+  if (std::ssize(column.stored_rows) > 64 * rows) return node.terms;
+
+  condensed_.clear();
+  Index with_zero = 0;  // the rows of a node ascend, as the stored ones do
+  for (const RowId row : column.stored_rows) {
+    const Index at = std::min<Index>(node.places[row], rows - 1);
+    if (samples[at * per_row].row != row) continue;
+    with_zero += with_zero == at;
+    for (const Sample& term : std::span(samples + at * per_row, per_row))
+      condensed_.push_back(term);
+  }
+  if (condensed_.empty()) return {.width = width};
+  if (8 * std::ssize(condensed_) >= rows * per_row) return node.terms;
   if (options_->criterion == Criterion::poisson) return node.terms;
 
   double* rest = room_for(left_, width);
   std::copy_n(node.totals.data(), node.measures, rest);
   if (node.numeric) rest[node.measures] = node.weight;
   if (options_->min_leaf_rows > 1) rest[width - 1] = rows;
-  condensed_.clear();
-  Index at = 0, with_zero = 0;
-  for (const RowId row : column.stored_rows) {
-    for (Index count = rows - at; count > 1; count -= count / 2) {
-      at += samples[(at + count / 2) * per_row].row <= row ? count / 2 : 0;
-    }
-    if (samples[at * per_row].row != row) continue;
-    with_zero += with_zero == at;
-    for (const Sample& term : std::span(samples + at * per_row, per_row)) {
-      condensed_.push_back(term);
-      rest[term.slot] -= term.weight;
-    }
-  }
-  if (condensed_.empty()) return {.width = width};
+  for (const Sample& term : condensed_) rest[term.slot] -= term.weight;
   if (node.weight_of(rest) < 0.01 * node.weight) return node.terms;
   for (std::int32_t slot = 0; slot < width; ++slot) {
     condensed_.push_back({samples[with_zero * per_row].row, slot, rest[slot]});
@@ -243,43 +247,48 @@ Terms CartSearch::condensed(const RankedColumn& column) {
   return terms_of(condensed_, width);
 }
 
-// Wherever a cut falls within a bin, its sides hold the bins before and those after, and adding
-// rows to a side never lowers its impurity times its weight.
-double CartSearch::ceiling_within(const Groups& bins) {
-  const CartNode& node = *node_;
-  const auto impurity = [&](auto sum_at) {
-    if (options_->criterion == Criterion::entropy) return information(node.measures, sum_at);
-    double weight = 0, squares = 0;
-    for (Index k = 0; k < node.measures; ++k) {
-      weight += sum_at(k);
-      squares += sum_at(k) * sum_at(k);
-    }
-    return weight > 0 ? weight - squares / weight : 0;
-  };
-  double* left = room_for(left_, node.measures);
-  std::fill_n(left, node.measures, 0.0);
-  const auto on_left = [=](Index k) { return left[k]; };
-  const auto on_right = [&](Index k) { return std::max(node.totals[k] - left[k], 0.0); };
-  const double whole = impurity(on_right);
-  double least = infinity;
+bool CartSearch::has_bins(const RankedColumn& column) const {
+  return repays_bins(*node_, *options_) && !column.type.nominal && !column.sparse &&
+         !column.has_missing &&
+         column.by_column.count >= std::min(node_->terms.rows / 2, 8 * bins_of_a_glance);
+}
+
+// Calls visit(bin, what a cut within it or at its edges gains at most).
+template <class Visit>
+void CartSearch::for_each_ceiling(const Groups& bins, const double& low_enough, Visit visit) {
+  const Index classes = node_->measures;
+  const Ceiling ceiling(std::span(node_->totals).first(classes),
+                        options_->criterion == Criterion::entropy);
+  double* left = room_for(left_, classes);
+  std::fill_n(left, classes, 0.0);
   for (Index bin = 0; bin < bins.count; ++bin) {
-    const double before = impurity(on_left);
-    for (Index k = 0; k < node.measures; ++k) left[k] += bins[bin][k];
-    least = std::min(least, before + impurity(on_right));
+    visit(bin, ceiling(left, bins[bin], low_enough));
+    for (Index k = 0; k < classes; ++k) left[k] += bins[bin][k];
   }
-  return whole - least;
 }
 
 GainRange CartSearch::glance(const RankedTable& table, Index column, const CartNode& node,
                              const CartOptions& options) {
-  const RankedColumn& own = table[column];
-  const Index bins = std::min<Index>(node.terms.rows / 16, 1024);
-  if (own.type.nominal || own.sparse || own.has_missing || own.by_column.count < 8 * bins)
-    return {};
   node_ = &node;
   options_ = &options;
-  const Groups groups = tally_.in_bins(table, column, node.terms, bins);
-  return {scan(groups, {0, groups.count - 1}, -infinity).gain, ceiling_within(groups)};
+  if (!has_bins(table[column])) return {};
+  const Groups bins = bins_(table, column, node.terms, bins_of_a_glance);
+  const double floor = scan(bins, {0, bins.count - 1}, -infinity).gain;
+  double highest = floor;
+  for_each_ceiling(bins, highest, [&](Index, double own) { highest = std::max(highest, own); });
+  return {floor, highest};
+}
+
+// Groups with the same best cut as the node's values have. Bins stay whole where no cut can match
+// the best one between bins.
+Groups CartSearch::narrowed(const RankedTable& table, Index column) {
+  const Groups bins = bins_(table, column, node_->terms, bins_of_a_search);
+  const double bar = scan(bins, {0, bins.count - 1}, -infinity).gain - node_->wide_gap();
+  hopeful_.clear();
+  for_each_ceiling(bins, bar, [&](Index bin, double ceiling) {
+    if (!(ceiling < bar)) hopeful_.push_back(bin);
+  });
+  return bins_.open(table, column, node_->terms, hopeful_, tally_);
 }
 
 CartSplit CartSearch::operator()(const RankedTable& table, Index column, const CartNode& node,
@@ -288,7 +297,8 @@ CartSplit CartSearch::operator()(const RankedTable& table, Index column, const C
   options_ = &options;
   const Terms terms = table[column].sparse ? condensed(table[column]) : node.terms;
   if (terms.rows == 0) return {};
-  const Groups groups = tally_(table, column, terms);
+  const Groups groups =
+      has_bins(table[column]) ? narrowed(table, column) : tally_(table, column, terms);
   if (groups.count < 2) return {};
   CartSplit split = table[column].type.nominal ? split_nominal(table[column], groups, random)
                                                : split_ordered(table[column], groups, random);

@@ -1,6 +1,7 @@
 // The best way to part a node's rows in two by one column.
 #pragma once
 
+#include "tree/bins.hpp"
 #include "tree/cart.hpp"
 #include "tree/scan.hpp"
 
@@ -20,6 +21,12 @@ struct CartNode {
   double chance_gain = 0;  // what each further level of an irrelevant column gains on average
   double grid = 0;         // means of levels are compared in steps of this
   double min_leaf_weight = 0;
+
+  // For sparse columns: the place among `terms` of each row of the node. Others have stale ones.
+  Buffer<RowId> places;
+
+  // Gains further apart than this cannot change which of the others wins.
+  double wide_gap() const { return 1e4 * slack; }
 
   double weight_of(const double* sums) const {
     return numeric ? sums[measures] : sum_of(sums, measures) / outputs;
@@ -57,10 +64,14 @@ struct GainRange {
 
 class CartSearch {
  public:
-  // A quick look at a column of many values in a large node. Elsewhere it tells nothing.
+  // Whether a node is so large that its columns of many values are first tallied in bins.
+  static bool repays_bins(const CartNode& node, const CartOptions& options) {
+    return node.terms.rows >= 1024 && !node.numeric && node.outputs == 1 && !options.random_cuts;
+  }
+
+  // A quick look at a column in such a node. Of a column without bins it tells nothing.
   GainRange glance(const RankedTable& table, Index column, const CartNode& node,
                    const CartOptions& options);
-  static constexpr Index least_rows_for_a_glance = 1024;
 
   // `random` serves random cuts only. The column is negative if there is no admissible split.
   CartSplit operator()(const RankedTable& table, Index column, const CartNode& node,
@@ -72,12 +83,16 @@ class CartSearch {
   Terms condensed(const RankedColumn& column);
   Groups reordered(const Groups& groups);
   Cut scan(const Groups& groups, CutRange cuts, double bar);
-  double ceiling_within(const Groups& bins);
+  bool has_bins(const RankedColumn& column) const;
+  template <class Visit>
+  void for_each_ceiling(const Groups& bins, const double& low_enough, Visit visit);
+  Groups narrowed(const RankedTable& table, Index column);
 
   const CartNode* node_ = nullptr;
   const CartOptions* options_ = nullptr;
   Tally tally_;
-  std::vector<Index> order_;
+  Bins bins_;
+  std::vector<Index> order_, hopeful_;
   std::vector<std::pair<double, Index>> keyed_;
   std::vector<Sample> condensed_;
   Buffer<double> reordered_, left_;

@@ -1,6 +1,6 @@
 #include "tree/descent.hpp"
 
-#include "tree/tally.hpp"
+#include "tree/parting.hpp"
 
 namespace bosket {
 namespace {

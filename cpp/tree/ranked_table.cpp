@@ -22,6 +22,7 @@ bool number_by_hashing(std::span<const double> values, Buffer<Rank>& numbers,
   const Index most = std::min<Index>(std::ssize(values) / 4, 8192);
   const int bits = std::bit_width<std::size_t>(4 * most | 1);
   std::vector<Rank> slots(Index(1) << bits, unknown);
+  distinct.reserve(most);
   Index collisions = 0;
   for (Index row = 0; row < std::ssize(values); ++row) {
     const double value = values[row] + 0.0;  // no negative zero
@@ -61,6 +62,7 @@ Buffer<Rank> rank(std::span<const double> values, RankedColumn& column) {
   parallel_sort(known, [](const Numbered& each) { return each.value; });
 
   Buffer<Rank> rank_of(hashed ? known.size() : values.size());
+  column.values.reserve(known.size());
   for (const auto& [value, number] : known) {
     if (column.values.empty() || column.values.back() != value) column.values.push_back(value);
     rank_of[number] = column.missing() - 1;
@@ -161,6 +163,7 @@ RankedTable::RankedTable(const SparseRows& transposed)
     column->store(std::ssize(ranks), [&](Index i) { return ranks[i]; });
     columns_[at] = column;
   });
+  sparse_ = std::ranges::any_of(columns_, &RankedColumn::sparse);
 }
 
 Ranks RankedTable::unpack(const RankedColumn& column, const Terms& terms,

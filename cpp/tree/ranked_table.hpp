@@ -19,6 +19,11 @@ struct ColumnType {
 };
 
 struct RankedColumn {
+  // A sparse column stores ranks for these rows only. The others hold zero.
+  Buffer<RowId> stored_rows;
+  bool sparse = false;
+  Rank rank_of_zero = 0;
+
   ColumnType type;
   Buffer<double> values;  // distinct and ascending
   bool has_missing = false;
@@ -29,11 +34,6 @@ struct RankedColumn {
   // The same ranks within records that hold all of a row's, if the table has those.
   std::shared_ptr<const Buffer<std::byte>> records;
   Ranks by_row;
-
-  // A sparse column stores ranks for these rows only. The others hold zero.
-  bool sparse = false;
-  Buffer<RowId> stored_rows;
-  Rank rank_of_zero = 0;
 
   Rank missing() const { return static_cast<Rank>(values.size()); }
 
@@ -61,12 +61,23 @@ class RankedTable {
   RankedTable(const DenseRows& rows, std::span<const ColumnType> types);
   // Each row of `transposed` is a numeric column of the table.
   explicit RankedTable(const SparseRows& transposed);
-  RankedTable(Index rows, Columns columns) : rows_(rows), columns_(std::move(columns)) {}
+  RankedTable(Index rows, Columns columns)
+      : rows_(rows),
+        columns_(std::move(columns)),
+        sparse_(std::ranges::any_of(columns_, &RankedColumn::sparse)) {}
 
   Index rows() const { return rows_; }
   Index size() const { return std::ssize(columns_); }
   const RankedColumn& operator[](Index column) const { return *columns_[column]; }
   const Columns& columns() const { return columns_; }
+  bool is_sparse() const { return sparse_; }  // in any column
+
+  // A sparse column has so few values that reaching them takes longer than reading them.
+  [[gnu::always_inline]] void prefetch(RowIds columns) const {  // a call would count as idle
+    if (!sparse_) return;
+    for (const RowId at : columns) __builtin_prefetch(columns_[at].get());
+    for (const RowId at : columns) __builtin_prefetch(columns_[at]->stored_rows.data());
+  }
 
   // Ranks that hold for the rows of `terms`, from the layout that is quickest for so many rows.
   Ranks ranks(Index column, const Terms& terms, Buffer<Rank>& scratch) const {
@@ -88,6 +99,7 @@ class RankedTable {
 
   Index rows_;
   Columns columns_;
+  bool sparse_ = false;
 };
 
 inline Terms terms_of(Samples samples, Index width = 1) {

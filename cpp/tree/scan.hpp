@@ -32,9 +32,13 @@ CutRange with_sides_of(double least, SizeOf size_of, const Groups& groups, CutRa
 // The one scan. gain_of(left) rates a cut by the sums of its left side, which build up in `left`:
 // an array for a criterion of fixed width, else a span. A cut is taken if its gain exceeds `bar`,
 // and the gain of the cut taken before by `slack`, so that the lowest wins ties.
-template <class Sums, class GainOf>
+//
+// pass_over(at, left, bar) may move some groups from `at` on to the left, and return how many, if
+// no cut among them exceeds the bar.
+inline constexpr auto pass_over_none = [](Index, auto&, double) -> Index { return 0; };
+template <class Sums, class GainOf, class PassOver = decltype(pass_over_none)>
 [[gnu::noinline]] Cut best_cut(const Groups& groups, CutRange cuts, Sums left, GainOf gain_of,
-                               double bar, double slack) {
+                               double bar, double slack, PassOver pass_over = {}) {
   std::ranges::fill(left, 0.0);
   const auto move_left = [&](Index group) {
     const double* sums = groups[group];
@@ -43,6 +47,10 @@ template <class Sums, class GainOf>
   for (Index group = 0; group < std::min(cuts.begin, cuts.end); ++group) move_left(group);
   Cut best;
   for (Index at = cuts.begin; at < cuts.end; ++at) {
+    if (const Index passed = pass_over(at, left, bar)) {
+      at += passed - 1;
+      continue;
+    }
     move_left(at);
     if (const double gain = gain_of(left); gain > bar) {
       best = {at, gain};
@@ -92,6 +100,15 @@ inline double information(const double* weights, Index classes) {
 // The class weights of all groups together.
 inline void pool(const Groups& groups, std::vector<double>& totals) {
   totals.assign(groups.width, 0);
+  if (groups.width == 2) {  // in registers, where an addition need not wait for the last store
+    double first = 0, second = 0;
+    for (Index group = 0; group < groups.count; ++group) {
+      first += groups[group][0];
+      second += groups[group][1];
+    }
+    totals = {first, second};
+    return;
+  }
   for (Index group = 0; group < groups.count; ++group) {
     for (Index slot = 0; slot < groups.width; ++slot) totals[slot] += groups[group][slot];
   }

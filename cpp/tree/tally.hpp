@@ -1,8 +1,6 @@
 // The first half of every split search: a node's rows, summed by the values of one column.
 #pragma once
 
-#include <cstring>
-
 #include "base/parallel.hpp"
 #include "kernels/table.hpp"
 #include "tree/ranked_table.hpp"
@@ -33,26 +31,6 @@ T* room_for(Buffer<T>& buffer, Index count) {
   return buffer.data();
 }
 
-// Moves the rows whose rank goes_back to the back, and counts the others. Both keep their order.
-template <class GoesBack>
-Index part_rows(std::span<Sample> rows, const Ranks& ranks, Buffer<Sample>& scratch,
-                GoesBack goes_back) {
-  return ranks.visit([=, aside = room_for(scratch, std::ssize(rows))](auto rank_of) {
-    Sample* const all = rows.data();
-    const Index count = std::ssize(rows);
-    Index moved = 0;
-    for (Index at = 0; at < count; ++at) {
-      // Each row is written to both sides, as one vector, so that nothing branches on its rank.
-      const bool moves = goes_back(rank_of(all[at].row));
-      std::memcpy(aside + moved, all + at, sizeof(Sample));
-      std::memcpy(all + at - moved, aside + moved, sizeof(Sample));
-      moved += moves;
-    }
-    std::copy_n(aside, moved, all + count - moved);
-    return count - moved;
-  });
-}
-
 class Tally {
  public:
   // The groups last until the next call.
@@ -70,16 +48,7 @@ class Tally {
                                       .seen = seen_.data(),
                                       .in_use = in_use_.data(),
                                       .before = before_.data()};
-    return {space.ranks, space.sums, kernels().tally(ranks, 0, terms, space), terms.width};
-  }
-
-  // The same with neighbouring values pooled, in at most so many groups.
-  Groups in_bins(const RankedTable& table, Index column, const Terms& terms, Index bins) {
-    const Ranks ranks = table.ranks(column, terms, unpacked_);
-    const kernel::TallySpace space = {.ranks = room_for(ranks_, bins),
-                                      .sums = room_for(sums_, bins * terms.width)};
-    const int shift = std::bit_width<std::size_t>((ranks.count - 1) / bins);
-    return {space.ranks, space.sums, kernels().tally(ranks, shift, terms, space), terms.width};
+    return {space.ranks, space.sums, kernels().tally(ranks, terms, space), terms.width};
   }
 
  private:

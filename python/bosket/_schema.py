@@ -231,14 +231,16 @@ def _match(table: Any, schema: Schema, estimator: BaseEstimator | None) -> Seque
     return range(len(schema))
 
 
-def _title(name: str | int) -> str:
-    return name if isinstance(name, str) else f"x{name}"
-
-
 def numeric_column(name: str | int, unit: str = "number") -> Column:
-    return Column(
-        name=name, title=_title(name), kind="numeric", unit=unit, levels=[], has_missing=False
-    )
+    title = name if isinstance(name, str) else f"x{name}"
+    return {
+        "name": name,
+        "title": title,
+        "kind": "numeric",
+        "unit": unit,
+        "levels": [],
+        "has_missing": False,
+    }
 
 
 def _describe(found: Numbers | Levels, name: str | int, marked: bool) -> Column:
@@ -268,9 +270,7 @@ def _describe(found: Numbers | Levels, name: str | int, marked: bool) -> Column:
         except TypeError:
             levels = sorted(levels, key=lambda level: (sort_of(level), str(level)))
     kind: Literal["nominal", "ordinal"] = "ordinal" if found.ordered and not marked else "nominal"
-    return Column(
-        name=name, title=_title(name), kind=kind, unit="", levels=levels, has_missing=False
-    )
+    return numeric_column(name) | {"kind": kind, "unit": "", "levels": levels}
 
 
 def _family(sort: str) -> str:

@@ -50,6 +50,14 @@ def test_equals_the_twin_in_any_row_order(table, metric, as_sparse, data):
     assert_array_equal(numbered_by_first_row(backwards.labels_[::-1]), model.labels_)
 
 
+@given(awkward_tables(rows=(40, 200), columns=(33, 70)), st.sampled_from(METRICS[:5]), st.data())
+def test_a_matrix_of_few_wide_rows_changes_no_cluster(table, metric, data):
+    X, unit = table
+    X[~X.any(axis=1)] = unit
+    params = {"min_samples": data.draw(st.sampled_from([1, 5, 40])), **metric}
+    assert_same_clusters(HDBSCAN(**params).fit(X), reference.HDBSCAN(**params).fit(X))
+
+
 @pytest.mark.parametrize("columns", [3, 12])
 def test_equals_the_twin_on_pixels(columns):
     X = load_sample_image("china.jpg").reshape(-1, 3)[::70]

@@ -45,6 +45,14 @@ def test_equals_the_twin(table, as_sparse, data):
     assert_array_equal(model.predict(new), twin.predict(new))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(("columns", "clusters"), [(17, 2), (31, 3), (32, 4), (33, 2), (257, 7)])
+def test_few_centres_of_many_columns_with_each_remainder(columns, clusters, metric):
+    X = np.random.default_rng(0).integers(1, 4, (700, columns)).astype(np.float32)
+    report = crosscheck(KMeans(clusters, metric=metric, max_iter=8, tol=0, random_state=0), X)
+    assert report.agree, report
+
+
 @pytest.mark.parametrize("clusters", [10, 64, 300])
 def test_bounds_never_change_a_step_on_pixels(clusters):
     X = load_sample_image("china.jpg").reshape(-1, 3)[::50]

@@ -92,6 +92,16 @@ def test_no_swap_helps_on_rows_enough_for_several_blocks(method):
     assert_array_equal(model.set_params(working_memory=8).fit(X).medoid_indices_, before)
 
 
+@every_method
+@few_distinct
+@pytest.mark.parametrize("clusters", [4, 20, 30])
+def test_copies_share_a_row_of_the_matrix(method, clusters):
+    X = haze(24, columns=9)[0][np.random.default_rng(0).integers(24, size=110)]
+    model = KMedoids(clusters, method=method, init="random", n_init=2, random_state=0)
+    report = bosket.crosscheck(model, X, sample_weight=np.arange(110) % 3, max_rows=110)
+    assert report.agree, report
+
+
 def test_more_medoids_than_a_tile_has_columns():
     report = bosket.crosscheck(KMedoids(70, n_init=1), haze(110, columns=3)[0], max_rows=110)
     assert report.agree, report

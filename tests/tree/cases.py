@@ -18,7 +18,7 @@ def wide_haze():
 
 CASES = {
     "ID3Classifier": Case(slow_data=wide_haze),
-    "C45Classifier": Case(slow_data=wide_haze),
+    "C45Classifier": Case(slow_data=lambda: haze(300_000, 200)),
     "CHAIDClassifier": Case(FEW_ROWS, slow_params=EVERY_SPLIT),
     "CHAIDRegressor": Case(FEW_ROWS, slow_params=EVERY_SPLIT),
 }

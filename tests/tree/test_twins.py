@@ -205,6 +205,51 @@ def test_a_glance_at_large_nodes_drops_no_winning_column(criterion, classes, par
     assert glanced.tobytes() == model.fit(X, y, weights).tree_["nodes"].tobytes()
 
 
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("shape", ["noise", "edges", "steps", "symmetric"])
+def test_bins_hide_no_best_cut(criterion, shape):
+    """Cuts that barely gain, that lie in the outer bins, or that tie far apart."""
+    random = np.random.default_rng(0)
+    x = random.permutation(40_000)
+    y = {
+        "noise": random.integers(3, size=len(x)),
+        "edges": (x < 3) | (x > 39_990) | (random.random(len(x)) < 1e-3),
+        "steps": x // 777 % 3,
+        "symmetric": abs(x - 19_999.5) < 5003,
+    }[shape]
+    X, weights = np.c_[x, x // 3].astype(float), np.r_[0, np.ones(len(x) - 1)]
+    X, y, weights = np.vstack([X, X[:1]]), np.r_[y, y[0]], np.r_[weights, 1]
+    model = bosket.DecisionTreeClassifier(criterion=criterion, max_depth=7)
+    binned = model.fit(X, y, weights).tree_["nodes"]
+    X[0] = np.nan  # a column with a gap has no bins
+    assert binned.tobytes() == model.fit(X, y, weights).tree_["nodes"].tobytes()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("noise", [0.3, 3])
+def test_c45_passes_over_no_best_cut(classes, noise):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1500, 2))
+    y = grades(np.sin(3 * X[:, 0]) + X[:, 1] + random.normal(0, noise, 1500), classes)
+    model = bosket.C45Classifier(max_depth=3, prune=False)
+    assert_agrees(model, X, y, random.pareto(2, 1500) + 0.1)
+
+
+@pytest.mark.parametrize("name", ["C45Classifier", "DecisionTreeRegressor"])
+def test_rows_parted_by_several_threads_keep_their_order(name):
+    """Sums of real weights would show any other order."""
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(150_000, 2)), random.random(150_000)
+    y = (X.prod(axis=1) + X[:, 0] > random.normal(size=len(X))).astype(int)
+    with threadpoolctl.threadpool_limits(3):
+        alone, shared = (
+            getattr(bosket, name)(max_depth=3, n_jobs=threads).fit(X, y, weights).tree_
+            for threads in (1, 3)
+        )
+    assert shared["nodes"].tobytes() == alone["nodes"].tobytes()
+    assert_array_equal(shared["values"], alone["values"])
+
+
 @pytest.mark.parametrize("params", [{}, {"ccp_alpha": 1e-3}, {"min_weight_fraction_leaf": 0.004}])
 @pytest.mark.parametrize("name", ["DecisionTreeClassifier", "DecisionTreeRegressor"])
 def test_subtrees_grown_on_other_threads_give_the_same_tree(name, params):

@@ -1,0 +1,73 @@
+#include "tree/bins.hpp"
+
+namespace bosket {
+namespace {
+
+// Deep in a tree a node may have a narrow range of ranks. A few rows tell which, roughly: the
+// outer bins take whatever lies beyond.
+kernel::Binning binning_for(const Ranks& ranks, const Terms& terms, Index most) {
+  Index low = ranks.count, high = 0;
+  ranks.visit([&](auto rank_of) {
+    for (Index at = 0; at < terms.rows; at += terms.rows / 32 + 1) {
+      const Index rank = rank_of(terms.samples[at * terms.per_row].row);
+      low = std::min(low, rank);
+      high = std::max(high, rank);
+    }
+  });
+  const Index margin = (high - low) / 4;
+  low = std::max<Index>(low - margin, 0);
+  high = std::min(high + margin, ranks.count - 1);
+  const int shift = std::bit_width<std::size_t>((high - low) / most);
+  return {.low = static_cast<Rank>(low), .high = static_cast<Rank>(high), .shift = shift};
+}
+
+}  // namespace
+
+Groups Bins::operator()(const RankedTable& table, Index column, const Terms& terms, Index most) {
+  const Ranks ranks = table.ranks(column, terms, unpacked_);
+  binning_ = binning_for(ranks, terms, std::min(most, terms.rows / 16));
+  const kernel::TallySpace space = {.ranks = room_for(numbers_, binning_.count()),
+                                    .sums = room_for(sums_, binning_.count() * terms.width)};
+  const Index count =
+      kernels().tally_bins(ranks, binning_, terms, space, room_for(bin_of_row_, terms.rows));
+  return groups_ = {space.ranks, space.sums, count, terms.width};
+}
+
+Groups Bins::open(const RankedTable& table, Index column, const Terms& terms,
+                  std::span<const Index> chosen, Tally& tally) {
+  is_chosen_.assign(binning_.count(), false);
+  for (const Index group : chosen) is_chosen_[groups_.ranks[group]] = true;
+  const Sample* samples = terms.samples;
+  const Index all_rows = terms.rows, per_row = terms.per_row, width = terms.width;
+  const std::uint8_t* is_chosen = is_chosen_.data();
+  const std::uint16_t* bin_of_row = bin_of_row_.data();
+  RowId* places = room_for(places_, all_rows);
+  Index rows = 0;
+  for (RowId at = 0; at < all_rows; ++at) {
+    places[rows] = at;
+    rows += is_chosen[bin_of_row[at]];
+  }
+  Sample* kept = room_for(chosen_terms_, rows * per_row);
+  for (Index term = 0; term < per_row; ++term) {
+    for (Index at = 0; at < rows; ++at)
+      kept[at * per_row + term] = samples[places[at] * per_row + term];
+  }
+  const Groups values = tally(table, column, {kept, rows, per_row, width});
+
+  Rank* ranks = room_for(opened_ranks_, groups_.count + values.count);
+  double* sums = room_for(opened_sums_, (groups_.count + values.count) * width);
+  Index count = 0;
+  const auto append = [&](const Groups& from, Index group) {
+    ranks[count] = from.ranks[group];
+    for (Index slot = 0; slot < width; ++slot) sums[count * width + slot] = from[group][slot];
+    ++count;
+  };
+  for (Index group = 0, value = 0; group < groups_.count; ++group) {
+    const Rank bin = groups_.ranks[group];
+    if (!is_chosen[bin]) append(groups_, group);
+    while (value < values.count && binning_(values.ranks[value]) == bin) append(values, value++);
+  }
+  return {ranks, sums, count, width};
+}
+
+}  // namespace bosket
