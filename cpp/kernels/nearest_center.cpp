@@ -1,6 +1,7 @@
 #include "kernels/nearest_center.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/rows.hpp"
 #include "kernels/simd.hpp"
@@ -31,12 +32,20 @@ struct TwoLeast {
   }
 };
 
+// The most that a short row's squared distance s can be. Its key is below s by at most twice the
+// error, in which the centre's square is at most 1.25 |x|^2 + 5 s.
+Floats ceiling_of(Ints keys, Floats row_squares, SketchError error) {
+  const Floats slack = 5 * error.relative * row_squares + 3 * error.absolute;
+  const Floats ceiling = (Floats(max(keys, Ints{})) + slack) * (up + 11 * error.relative);
+  return max(row_squares, ceiling) < sketch_limit * sketch_limit / 16 ? ceiling : unbounded;
+}
+
 // A tournament over the lanes of `Count` rows, all played at once: each row keeps width / Count
 // lanes of the result.
 template <int Count>
 [[gnu::always_inline]] inline TwoLeast across_lanes(const TwoLeast* rows) {
   if constexpr (Count == 1) {
-    return *rows;
+    return {rows->first, rows->second};  // GCC would copy the whole in halves, which stalls
   } else {
     const TwoLeast a = across_lanes<Count / 2>(rows), b = across_lanes<Count / 2>(rows + Count / 2);
     TwoLeast merged{
@@ -59,9 +68,10 @@ template <int Count>
 }
 
 template <class T>
-[[gnu::always_inline]] inline Vec<T> gather(const T* from, const std::int32_t* places) {
+[[gnu::always_inline]] inline Vec<T> gather(const T* from, const std::int32_t* places,
+                                            Index stride = 1) {
   Vec<T> values;
-  unrolled<width>([&](int lane) { values[lane] = from[places[lane]]; });
+  unrolled<width>([&](int lane) { values[lane] = from[places[lane] * stride]; });
   return values;
 }
 
@@ -70,25 +80,55 @@ Mask lanes_where(Ints comparison) {
   return at_most(Floats(comparison), Floats{}) ^ first_bits(width);
 }
 
+// The numbers of some lanes, and then zeros.
+Ints lanes_of(Mask members) {
+#if defined(__AVX512F__)
+  return Ints(_mm512_maskz_compress_epi32(members, __m512i(lane_numbers<std::int32_t>())));
+#else
+  alignas(64) static constexpr auto table = [] {
+    std::array<std::array<std::int32_t, width>, 1 << width> lists = {};
+    for (unsigned mask = 0; mask < lists.size(); ++mask) {
+      for (int lane = 0, count = 0; lane < width; ++lane) {
+        if (mask >> lane & 1) lists[mask][count++] = lane;
+      }
+    }
+    return lists;
+  }();
+  return load(table[members].data());
+#endif
+}
+
 // Row numbers within a block, with room to pad the last vector.
 struct RowList {
   Index count = 0;
   alignas(64) std::int32_t rows[center_block + width];
 
   void append(Index first, Mask members) {
-#if defined(__AVX512F__)
-    const Ints numbers = lane_numbers<std::int32_t>() + int(first);
-    store(rows + count, Ints(_mm512_maskz_compress_epi32(members, __m512i(numbers))));
+    store(rows + count, lanes_of(members) + int(first));
     count += std::popcount(members);
-#else
-    if (!members) return;
-    unrolled<width>([&](int lane) {
-      rows[count] = static_cast<std::int32_t>(first + lane);
-      count += members >> lane & 1;
-    });
-#endif
   }
 };
+
+// Calls visit(c, lower bounds on the squared distances to the centre of slot `first` + c) for each
+// c below `Count`, with a row in each lane. The slots lie in one run.
+template <int Count, class Dimensions, class Coordinate, class Visit>
+[[gnu::always_inline]] inline void score_rows(const CenterSlots& centers, Index first,
+                                              Floats row_squares, Dimensions dimensions,
+                                              Coordinate coordinate, Visit visit) {
+  const float* panel = centers.panels + (first & -slot_run) * dimensions + (first & (slot_run - 1));
+  const Floats shrink = splat(1 - centers.error.relative);
+  const Floats start = row_squares * shrink - centers.error.absolute;
+  Floats totals[Count];
+  unrolled<Count>(
+      [&](int c) { totals[c] = multiply_add(splat(centers.squares[first + c]), shrink, start); });
+  for (Index dimension = 0; dimension < dimensions; ++dimension) {
+    const Floats values = coordinate(dimension);
+    unrolled<Count>([&](int c) {
+      totals[c] = multiply_add(splat(panel[dimension * slot_run + c]), values, totals[c]);
+    });
+  }
+  unrolled<Count>([&](int c) { visit(c, Ints(totals[c])); });
+}
 
 // One call's work. `Dimensions` is an Index, or a constant for very short rows.
 template <class Dimensions>
@@ -110,10 +150,12 @@ class Block {
       for (Index group = 0; group < centers_.groups; ++group) visit_group(group, owned_by(group));
       for (Index group = 0; group < centers_.groups; ++group) visit_group(group, tempted_by(group));
     }
-    conclude(out);
+    conclude(active, out);
   }
 
  private:
+  static constexpr bool turned = !std::is_same_v<Dimensions, Index>;
+
   float* lower(Index group) const { return rows_.lower + group * padded_; }
 
   Floats least_lower(Index first) const {
@@ -209,9 +251,40 @@ class Block {
     unrolled<Rows>([&](int r) { out[r] = least[r]; });
   }
 
-  // The same for up to a vector of rows, with a row in each lane.
+  // Very short rows are turned, to have a row in each lane from the start. The slots are read as a
+  // grid: the least lies in the least line and the least column, and the next in another line or
+  // another column. That takes two minima for each slot, where a key would take six steps. A tie
+  // may name an earlier slot than those tied, but it leaves the row doubtful.
+  [[gnu::always_inline]] TwoLeast score_turned(Index group, const std::int32_t* list) const {
+    constexpr int columns = 4;
+    Floats coordinates[Dimensions::value];
+    unrolled<Dimensions::value>(
+        [&](int at) { coordinates[at] = gather(rows_.rows + at, list, dimensions_); });
+    const Floats row_squares = gather(rows_.squares, list);
+    TwoLeast of_lines, of_columns;
+    Ints by_column[columns], place = {};
+    std::fill_n(by_column, columns, splat(INT32_MAX));
+    for (Index at = 0; at < centers_.group_size; at += columns, place += columns) {
+      Ints line = splat(INT32_MAX);
+      score_rows<columns>(
+          centers_, group * centers_.group_size + at, row_squares, dimensions_,
+          [&](Index dimension) { return coordinates[dimension]; },
+          [&](int c, Ints bounds) {
+            line = c == 0 ? bounds : min(line, bounds);
+            by_column[c] = min(by_column[c], bounds);
+          });
+      of_lines.insert((line & ~place_mask_) | place);
+    }
+    unrolled<columns>([&](int c) { of_columns.insert((by_column[c] & ~place_mask_) | c); });
+    return {of_lines.first | (of_columns.first & (columns - 1)),
+            min(of_lines.second, of_columns.second)};
+  }
+
+  // The two least keys of a group for up to a vector of rows, with a row in each lane.
   [[gnu::always_inline]] TwoLeast score(Index group, const std::int32_t* list, Index count) const {
-    constexpr int at_once = std::is_same_v<Dimensions, Index> ? std::min(width, 8) : width / 4;
+    if constexpr (turned) return score_turned(group, list);
+    if (centers_.lengthwise) return score_lengthwise(list);
+    constexpr int at_once = std::min(width, 8);
     TwoLeast by_row[width];
     for (int r = 0; r < count; r += at_once) score<at_once>(group, list + r, by_row + r);
     return across_lanes<width>(by_row);
@@ -253,6 +326,16 @@ class Block {
     return least;
   }
 
+  // Long rows have larger errors, which repay a look at the centre's own square.
+  Floats ceiling(Ints keys, const std::int32_t* rows, const std::int32_t* slots) const {
+    const Floats row_squares = gather(rows_.squares, rows);
+    if constexpr (turned) return ceiling_of(keys, row_squares, centers_.error);
+    const Floats squares = row_squares + gather(centers_.squares, slots);
+    const Floats error = squares * centers_.error.relative + centers_.error.absolute;
+    return squares < sketch_limit * sketch_limit ? Floats(max(keys, Ints{})) + 2 * error
+                                                 : unbounded;
+  }
+
   // Scores the listed rows against a group. Afterwards a row's bound for the group covers all its
   // centres, and `rest_` has the bound without the row's best centre so far.
   void visit_group(Index group, RowList list) {
@@ -261,9 +344,7 @@ class Block {
     for (Index at = 0; at < list.count; at += width) {
       const std::int32_t* rows = list.rows + at;
       const Index count = std::min<Index>(width, list.count - at);
-      const TwoLeast least = std::is_same_v<Dimensions, Index> && centers_.lengthwise
-                                 ? score_lengthwise(rows)
-                                 : score(group, rows, count);
+      const TwoLeast least = score(group, rows, count);
 
       const auto floor_of = [&](Ints keys) { return Floats(max(keys, Ints{}) & ~place_mask_); };
       alignas(64) std::int32_t slots[width];
@@ -271,10 +352,7 @@ class Block {
       const Ints places =
           min(least.first & place_mask_, splat(static_cast<int>(centers_.group_size) - 1));
       store(slots, places + static_cast<int>(group * centers_.group_size));
-      const Floats squares = gather(rows_.squares, rows) + gather(centers_.squares, slots);
-      const Floats error = squares * centers_.error.relative + centers_.error.absolute;
-      const Floats ceiling = Floats(max(least.first, Ints{}) | place_mask_) + 2 * error;
-      const Floats upper = squares < sketch_limit * sketch_limit ? sqrt(ceiling) * up : unbounded;
+      const Floats upper = sqrt(ceiling(least.first | place_mask_, rows, slots)) * up;
       const Floats first = sqrt(floor_of(least.first)) * down;
       const Floats second = sqrt(floor_of(least.second)) * down;
       float* bounds = lower(group);
@@ -292,24 +370,23 @@ class Block {
   }
 
   // A doubtful row keeps the bounds that cover every centre, so they hold whichever it is given.
-  void conclude(Reassigned& out) {
-    const RowList active = active_rows_where([](Index) { return ~Mask{0}; });
+  void conclude(const RowList& active, Reassigned& out) {
     for (Index at = 0; at < active.count; ++at) {
       *best_bound_[active.rows[at]] = rest_[active.rows[at]];
     }
-    out.moved_count = out.doubtful_count = 0;
+    RowList moved;
+    out.doubtful_count = 0;
     for (Index first = 0; first < rows_.count; first += width) {
       const Mask visited = active_[first / width];
       const Mask doubtful = visited & at_most(least_lower(first), load(rows_.upper + first));
-      const Mask moved = lanes_where(load(rows_.slots + first) != load(before_ + first));
-      for (const int lane : Members(moved & ~doubtful)) {
-        out.moved[out.moved_count++] = static_cast<std::int32_t>(first + lane);
-      }
+      const Mask changed = lanes_where(load(rows_.slots + first) != load(before_ + first));
+      moved.append(first, changed & ~doubtful);
       for (const int lane : Members(doubtful)) {
         *best_bound_[first + lane] = best_[first + lane];
         out.doubtful[out.doubtful_count++] = static_cast<std::int32_t>(first + lane);
       }
     }
+    std::copy_n(moved.rows, out.moved_count = moved.count, out.moved);
   }
 
   const CenterSlots centers_;
@@ -325,47 +402,23 @@ class Block {
   float* best_bound_[center_block];
 };
 
-// The two least keys over all centres, for a vector of rows.
-template <class Dimensions>
-[[gnu::always_inline]] inline TwoLeast score_few(const CenterSlots& centers, const float* rows,
-                                                 Floats row_squares, Dimensions dimensions) {
-  const float shrink = 1 - centers.error.relative;
-  const Floats start = row_squares * shrink - centers.error.absolute;
-  TwoLeast least;
-  for (int slot = 0; slot < centers.few; slot += 2) {  // a vacant slot makes up the last pair
-    const float* panel = centers.panels + (slot & -slot_run) * dimensions + slot % slot_run;
-    Floats totals[2];
-    unrolled<2>([&](int c) { totals[c] = start + centers.squares[slot + c] * shrink; });
-    for (Index dimension = 0; dimension < dimensions; ++dimension) {
-      const Floats values = load(rows + dimension * slot_run);
-      unrolled<2>([&](int c) {
-        totals[c] = multiply_add(splat(panel[dimension * slot_run + c]), values, totals[c]);
-      });
-    }
-    unrolled<2>(
-        [&](int c) { least.insert((Ints(totals[c]) & -int(most_few_centers)) | (slot + c)); });
-  }
-  return least;
-}
-
 template <class Dimensions>
 void reassign_to_few(const CenterSlots centers, const BoundedRows rows, Dimensions dimensions,
                      Reassigned& out) {
   constexpr int place_mask = most_few_centers - 1;
-  const auto [relative, absolute] = centers.error;
   RowList moved, doubtful;
   for (Index first = 0; first < rows.count; first += width) {
     const Floats squares = load(rows.squares + first);
     const float* run = rows.rows + (first & -slot_run) * dimensions + first % slot_run;
-    const TwoLeast least = score_few(centers, run, squares, dimensions);
-
-    // The key is short of the squared distance s by at most twice the error, in which the centre's
-    // square is at most 2 |x|^2 + 2 s.
-    const Floats key = Floats(max(least.first, Ints{}) | place_mask);
-    const Floats ceiling = (key + 7 * relative * squares + 3 * absolute) * (up + 5 * relative);
+    TwoLeast least;
+    for (int slot = 0; slot < centers.few; slot += 2) {  // a vacant slot makes up the last pair
+      score_rows<2>(
+          centers, slot, squares, dimensions, [=](Index at) { return load(run + at * slot_run); },
+          [&](int c, Ints bounds) { least.insert((bounds & ~place_mask) | (slot + c)); });
+    }
+    const Floats ceiling = ceiling_of(least.first | place_mask, squares, centers.error);
     const Floats rival = Floats(max(least.second, Ints{}) & ~place_mask);
-    const Mask unsure = at_most(rival * down, ceiling) |
-                        at_most(splat(sketch_limit * sketch_limit / 16), max(squares, ceiling));
+    const Mask unsure = at_most(rival * down, ceiling);
     const Ints slots = min(least.first & place_mask, splat(static_cast<int>(centers.few) - 1));
     const Mask present = first_bits(std::min<Index>(width, rows.count - first));
     const Mask changed = lanes_where(slots != load(rows.slots + first));

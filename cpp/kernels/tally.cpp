@@ -17,16 +17,20 @@ inline Rank bits_below(Word word, Rank at) { return std::popcount(word & (bit(at
 // Adds the terms of the i'th row to the sums of group_of(i, row).
 template <class GroupOf>
 void accumulate(const Terms& terms, Index groups, double* sums, GroupOf group_of) {
-  const Index width = terms.width, rows = terms.rows;
-  std::fill_n(sums, groups * width, 0.0);
-  with_small(terms.per_row, [&](auto per_row) {
+  const Index rows = terms.rows;
+  std::fill_n(sums, groups * terms.width, 0.0);
+  const auto add_all = [&](auto per_row, auto width) {
     const Sample* sample = terms.samples;
 #pragma GCC unroll 4
     for (Index i = 0; i < rows; ++i) {
       double* group = sums + group_of(i, sample->row) * width;
       for (Index term = 0; term < per_row; ++term, ++sample) group[sample->slot] += sample->weight;
     }
-  });
+  };
+  if (terms.per_row == 1 && terms.width == 2) {
+    return add_all(std::integral_constant<Index, 1>(), std::integral_constant<Index, 2>());
+  }
+  with_small(terms.per_row, [&](auto per_row) { add_all(per_row, terms.width); });
 }
 
 // Closes the gaps among sums that have a place for each of `count` ranks.
@@ -128,9 +132,16 @@ Index tally_by_marking(const Terms& terms, const TallySpace& space) {
 Index tally_bins(const Ranks& ranks, Binning binning, const Terms& terms, const TallySpace& space,
                  std::uint16_t* bins) {
   ranks.visit([&](auto rank_of) {
-    accumulate(terms, binning.count(), space.sums, [=](Index i, RowId row) {
-      return bins[i] = static_cast<std::uint16_t>(binning(rank_of(row)));
-    });
+    const auto add_by = [&](auto bin_of) {
+      accumulate(terms, binning.count(), space.sums, bin_of);
+    };
+    if (bins) {
+      add_by([=](Index i, RowId row) { return bins[i] = binning(rank_of(row)); });
+    } else if (binning.low > 0 || binning.high < ranks.count - 1) {
+      add_by([=](Index, RowId row) { return binning(rank_of(row)); });
+    } else {
+      add_by([=](Index, RowId row) { return rank_of(row) >> binning.shift; });
+    }
   });
   return drop_empty(binning.count(), terms, space);
 }

@@ -71,7 +71,7 @@ struct Binning {
   Index count() const { return (*this)(high) + 1; }
 };
 
-// The same for bins, with room for all of them. It also writes the bin of each row.
+// The same for bins, with room for all of them. Unless null, `bins` gets that of each row.
 Index tally_bins(const Ranks& ranks, Binning binning, const Terms& terms, const TallySpace& space,
                  std::uint16_t* bins);
 

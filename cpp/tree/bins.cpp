@@ -14,7 +14,7 @@ kernel::Binning binning_for(const Ranks& ranks, const Terms& terms, Index most) 
       high = std::max(high, rank);
     }
   });
-  const Index margin = (high - low) / 4;
+  const Index margin = (high - low) / 2;
   low = std::max<Index>(low - margin, 0);
   high = std::min(high + margin, ranks.count - 1);
   const int shift = std::bit_width<std::size_t>((high - low) / most);
@@ -23,13 +23,14 @@ kernel::Binning binning_for(const Ranks& ranks, const Terms& terms, Index most) 
 
 }  // namespace
 
-Groups Bins::operator()(const RankedTable& table, Index column, const Terms& terms, Index most) {
+Groups Bins::operator()(const RankedTable& table, Index column, const Terms& terms, Index most,
+                        bool to_open) {
   const Ranks ranks = table.ranks(column, terms, unpacked_);
   binning_ = binning_for(ranks, terms, std::min(most, terms.rows / 16));
   const kernel::TallySpace space = {.ranks = room_for(numbers_, binning_.count()),
                                     .sums = room_for(sums_, binning_.count() * terms.width)};
-  const Index count =
-      kernels().tally_bins(ranks, binning_, terms, space, room_for(bin_of_row_, terms.rows));
+  std::uint16_t* bin_of_row = to_open ? room_for(bin_of_row_, terms.rows) : nullptr;
+  const Index count = kernels().tally_bins(ranks, binning_, terms, space, bin_of_row);
   return groups_ = {space.ranks, space.sums, count, terms.width};
 }
 

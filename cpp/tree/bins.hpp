@@ -9,10 +9,11 @@ class Bins {
  public:
   // A group for each bin of neighbouring values that has rows; its rank is the bin's number. The
   // column has no missing values. The groups last until the next call.
-  Groups operator()(const RankedTable& table, Index column, const Terms& terms, Index most);
+  Groups operator()(const RankedTable& table, Index column, const Terms& terms, Index most,
+                    bool to_open);
 
-  // The groups of the last call, with the chosen ones opened into a group for each value. Only
-  // these have true ranks.
+  // The groups of the last call, which was `to_open`, with the chosen ones opened into a group for
+  // each value. Only these have true ranks.
   Groups open(const RankedTable& table, Index column, const Terms& terms,
               std::span<const Index> chosen, Tally& tally);
 

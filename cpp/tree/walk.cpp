@@ -40,7 +40,8 @@ template <class ValueOf>
       const auto [nodes, row] = starts[place];
       const Node& node = nodes[stops[place] = at];
       const std::int32_t in_leaf = node.column >> 31;  // all ones or none
-      const double value = value_of(row, node.column & ~in_leaf);
+      const double value =
+          value_of(row & ~Index{in_leaf}, node.column & ~in_leaf);  // a leaf reads a cached one
       Index goes_on = in_leaf + 1;
       Branch branch = value > node.threshold;
       if (std::isunordered(value, node.threshold) + goes_on == 2) [[unlikely]] {

@@ -53,6 +53,19 @@ def test_few_centres_of_many_columns_with_each_remainder(columns, clusters, metr
     assert report.agree, report
 
 
+@pytest.mark.parametrize("columns", [2, 3])
+@pytest.mark.parametrize("clusters", [37, 50, 130, 301])
+def test_short_rows_midway_between_many_centres(columns, clusters):
+    """The centres are even points of a lattice, in no order, so most rows have several nearest."""
+    random = np.random.default_rng(clusters)
+    side = round(1.5 * clusters ** (1 / columns))
+    points = np.indices([side] * columns).reshape(columns, -1).T
+    X = random.integers(0, 2 * side, (3000, columns)).astype(float)
+    model = KMeans(clusters, init=2.0 * random.permutation(points)[:clusters], max_iter=3, tol=0)
+    report = crosscheck(model, X)
+    assert report.agree, report
+
+
 @pytest.mark.parametrize("clusters", [10, 64, 300])
 def test_bounds_never_change_a_step_on_pixels(clusters):
     X = load_sample_image("china.jpg").reshape(-1, 3)[::50]
