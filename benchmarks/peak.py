@@ -19,16 +19,17 @@ import numpy as np
 
 import bosket
 
-STEPS, CHAINS, LANES = 30_000_000, 8, 8
+STEPS, CHAINS = 30_000_000, 12
 LOOP = f"""
-typedef double Vector __attribute__((vector_size({8 * LANES})));
+typedef double Vector __attribute__((vector_size(__BIGGEST_ALIGNMENT__)));
+const int lanes = sizeof(Vector) / sizeof(double);
 double loop(void) {{
   Vector sums[{CHAINS}], total = {{0}};
   for (int chain = 0; chain < {CHAINS}; ++chain) sums[chain] = total + (double)chain;
   for (long step = 0; step < {STEPS}; ++step)
     for (int chain = 0; chain < {CHAINS}; ++chain) sums[chain] = sums[chain] * 0.999 + 0.5;
   for (int chain = 0; chain < {CHAINS}; ++chain) total += sums[chain];
-  for (int lane = 1; lane < {LANES}; ++lane) total[0] += total[lane];
+  for (int lane = 1; lane < lanes; ++lane) total[0] += total[lane];
   return total[0];
 }}
 """
@@ -44,9 +45,10 @@ def float64_peak():
         library = str(Path(folder) / "loop.so")
         command = ["cc", "-O3", "-march=native", "-shared", "-xc", "-", "-o", library]
         subprocess.run(command, input=LOOP, text=True, check=True)
-        loop = ctypes.CDLL(library).loop
+        built = ctypes.CDLL(library)
+        loop, lanes = built.loop, ctypes.c_int.in_dll(built, "lanes").value
         elapsed = seconds(lambda: list(pool.map(lambda _: loop(), range(cores))))
-    return 2 * STEPS * CHAINS * LANES * cores / elapsed
+    return 2 * STEPS * CHAINS * lanes * cores / elapsed
 
 
 def kernels():

@@ -39,13 +39,13 @@ class Random {
     return drawn;
   }
 
- private:
   static std::uint64_t mix(std::uint64_t word) {
     word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
     word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
     return word ^ (word >> 31);
   }
 
+ private:
   std::uint64_t key_;
   std::uint64_t counter_ = 0;
 };

@@ -173,7 +173,7 @@ Edges merge_in_order(PartnerSearch& search, Stage& stage) {
 }
 
 // The matrix takes 32 MB at most.
-bool repays_a_matrix(Index points, Index dimensions) {
+bool repays_center_matrix(Index points, Index dimensions) {
   return dimensions > 12 && points * points <= 8192 * std::min<Index>(dimensions, 512);
 }
 
@@ -190,7 +190,7 @@ Edges merge_by_centers(const DenseMetric& metric, Linkage method) {
   // For an index, clusters are stored in its order, so that neighbours in space are so in memory.
   std::optional<NeighborIndex> by_place;
   Buffer<RowId> points = row_range(0, distinct.points().size());
-  if (!repays_a_matrix(std::ssize(points), metric.dimensions())) {
+  if (!repays_center_matrix(std::ssize(points), metric.dimensions())) {
     std::ranges::copy(by_place.emplace(distinct.points()).tree().order(), points.begin());
   }
   Buffer<RowId> names(points.size());

@@ -20,8 +20,8 @@ class CenterMatrix final : public PartnerSearch {
   void catch_up(RowId kept, RowId absorbed, double share) override;
   Partner partner_of(RowId cluster, double* floors) const;
 
-  Matrix between_;
-  Buffer<double> within_;
+  Matrix between_;         // the mean squared distance between the rows of two clusters
+  Buffer<double> within_;  // the mean squared distance of a cluster's rows from its centre
   Buffer<std::uint8_t> merged_;
   Buffer<RowId> living_;
 };

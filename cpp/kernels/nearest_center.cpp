@@ -12,6 +12,7 @@ namespace {
 using Floats = Vec<float>;
 using Ints = Vec<std::int32_t>;
 constexpr int width = lanes<float>;
+constexpr int run_vectors = slot_run / width;
 
 constexpr float unbounded = std::numeric_limits<float>::infinity();
 
@@ -226,27 +227,35 @@ class Block {
     });
     Ints places = lane_numbers<std::int32_t>();
     const Index end = (group + 1) * centers_.group_size;
-    for (Index slot = group * centers_.group_size; slot < end; slot += width, places += width) {
-      const float* panel = centers_.panels + (slot & -slot_run) * dimensions_ + slot % slot_run;
-      const Floats center_squares = load(centers_.squares + slot) * shrink;
-      Floats totals[Rows];
-      unrolled<Rows>([&](int r) { totals[r] = center_squares + row_squares[r]; });
-      const auto add_stretch = [&](Index first,
-                                   Floats(&sums)[Rows]) __attribute__((always_inline)) {
+    for (Index slot = group * centers_.group_size; slot < end; slot += slot_run) {
+      const float* panel = centers_.panels + slot * dimensions_;
+      using Sums = Floats[run_vectors][Rows];
+      const auto for_each_sum = [](auto body) __attribute__((always_inline)) {
+        unrolled<run_vectors * Rows>([&](int at) { body(at % run_vectors, at / run_vectors); });
+      };
+      const auto add_stretch = [&](Index first, Sums& sums) __attribute__((always_inline)) {
         const Index last = std::min<Index>(first + product_stretch, dimensions_);
         for (Index dimension = first; dimension < last; ++dimension) {
-          const Floats values = load(panel + dimension * slot_run);
-          unrolled<Rows>(
-              [&](int r) { sums[r] = multiply_add(splat(rows[r][dimension]), values, sums[r]); });
+          for_each_sum([&](int v, int r) {
+            const Floats values = load(panel + dimension * slot_run + v * width);
+            sums[v][r] = multiply_add(splat(rows[r][dimension]), values, sums[v][r]);
+          });
         }
       };
+      Sums totals;
+      for_each_sum([&](int v, int r) {
+        totals[v][r] = load(centers_.squares + slot + v * width) * shrink + row_squares[r];
+      });
       add_stretch(0, totals);
       for (Index first = product_stretch; first < dimensions_; first += product_stretch) {
-        Floats sums[Rows] = {};
+        Sums sums = {};
         add_stretch(first, sums);
-        unrolled<Rows>([&](int r) { totals[r] += sums[r]; });
+        for_each_sum([&](int v, int r) { totals[v][r] += sums[v][r]; });
       }
-      unrolled<Rows>([&](int r) { least[r].insert((Ints(totals[r]) & ~place_mask_) | places); });
+      for_each_sum([&](int v, int r) {
+        least[r].insert((Ints(totals[v][r]) & ~place_mask_) | (places + v * width));
+      });
+      places += int{slot_run};
     }
     unrolled<Rows>([&](int r) { out[r] = least[r]; });
   }
@@ -284,7 +293,7 @@ class Block {
   [[gnu::always_inline]] TwoLeast score(Index group, const std::int32_t* list, Index count) const {
     if constexpr (turned) return score_turned(group, list);
     if (centers_.lengthwise) return score_lengthwise(list);
-    constexpr int at_once = std::min(width, 8);
+    constexpr int at_once = 8 / run_vectors;
     TwoLeast by_row[width];
     for (int r = 0; r < count; r += at_once) score<at_once>(group, list + r, by_row + r);
     return across_lanes<width>(by_row);
@@ -338,12 +347,16 @@ class Block {
 
   // Scores the listed rows against a group. Afterwards a row's bound for the group covers all its
   // centres, and `rest_` has the bound without the row's best centre so far.
-  void visit_group(Index group, RowList list) {
+  [[gnu::flatten]] void visit_group(Index group, RowList list) {
     if (list.count == 0) return;
     std::fill_n(list.rows + list.count, width, list.rows[list.count - 1]);
     for (Index at = 0; at < list.count; at += width) {
       const std::int32_t* rows = list.rows + at;
       const Index count = std::min<Index>(width, list.count - at);
+      for (Index next = at + width; !turned && next < std::min(at + 2 * width, list.count);
+           ++next) {
+        prefetch_row(rows_.rows + Index{list.rows[next]} * dimensions_, dimensions_);
+      }
       const TwoLeast least = score(group, rows, count);
 
       const auto floor_of = [&](Ints keys) { return Floats(max(keys, Ints{}) & ~place_mask_); };

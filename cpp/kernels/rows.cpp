@@ -128,7 +128,7 @@ void accumulate_rows(const DenseRows& table, std::span<const RowTerm> terms, dou
                      double* low) {
   table.values.visit([&](const auto* data) {
     with_dimensions(table.columns, [&](auto columns) {
-      for (const RowTerm& term : terms) __builtin_prefetch(data + Index{term.row} * columns);
+      for (const RowTerm& term : terms) prefetch_row(data + Index{term.row} * columns, columns);
       for (const auto [row, group, factor] : terms) {
         const auto* __restrict from = data + Index{row} * columns;
         double* __restrict highs = high + Index{group} * columns;

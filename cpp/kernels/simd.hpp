@@ -60,6 +60,13 @@ Vec<T> load(const T* from) {
   return vector;
 }
 
+// Asks for the start of a row that will be read soon. The processor follows a long one by itself.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_row(const T* row, Index columns) {
+  constexpr Index line = 64 / sizeof(T);
+  for (Index at = 0; at < columns && at < 4 * line; at += line) __builtin_prefetch(row + at);
+}
+
 template <class T, int Lanes>
 struct Narrow {
   typedef T type __attribute__((vector_size(Lanes * sizeof(T))));

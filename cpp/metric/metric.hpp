@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/array.hpp"
+#include "base/random.hpp"
 #include "kernels/leaf_scan.hpp"
 
 namespace bosket {
@@ -88,13 +89,11 @@ class Metric {
 // The terms are added, so that none waits for another.
 inline std::uint64_t fingerprint_of(const DenseRows& table, Index row) {
   return table.values.visit([&](const auto* values) {
-    std::uint64_t hash = 0, factor = 0x9e3779b97f4a7c15;
+    std::uint64_t hash = 0, key = 0;
     for (const double value : std::span(values + row * table.columns, table.columns)) {
-      const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
-      const std::uint64_t mixed = (bits ^ bits >> 32) * (factor += 0xbf58476d1ce4e5ba);
-      hash += mixed ^ mixed >> 29;
+      hash += Random::mix(std::bit_cast<std::uint64_t>(value + 0.0) + (key += 0x9e3779b97f4a7c15));
     }
-    return hash * 0x94d049bb133111eb;
+    return hash;
   });
 }
 

@@ -10,6 +10,7 @@ namespace bosket {
 template <bool for_sums = false, class Visit>
 void for_each_run(const Metric& metric, RowIds rows, const Metric& other, RowIds columns,
                   const Visit& visit) {
+  // A row's runs are the same at any height, so the threads leave no trace.
   const Index height = std::clamp<Index>(divide_up(std::ssize(rows), thread_count()), 64, 256);
   const Index width = std::min<Index>(128, std::ssize(columns));
   parallel_blocks(std::ssize(rows), height, [&](Index top, Index bottom) {

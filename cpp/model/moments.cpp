@@ -94,13 +94,15 @@ Moments collect(const WeightedRows& rows, Covariance kind, Index components, con
     });
     return moments;
   };
-  // Every task has moments of its own, so large ones get fewer tasks. If they are many too, there
-  // is one, and the threads share the Gaussians.
+  // Every task has moments of its own, so large ones get fewer tasks. If that leaves fewer than
+  // there are Gaussians, the threads share those instead.
   const Index each = origins.cols() * (is_diagonal(kind) ? 1 : origins.cols());
-  if (each > light_block && components >= 8) return part(0, rows.table.rows);
   const Index tasks = std::clamp<Index>((Index{1} << 24) / (each * components), 4, 64);
   const Index size = round_up(
       std::max(divide_up(rows.table.rows, tasks), block_for(origins.size())), gaussian_block);
+  if (each > light_block && components >= std::max<Index>(8, rows.table.rows / size)) {
+    return part(0, rows.table.rows);
+  }
   return parallel_reduce(rows.table.rows, size, Moments(kind, components, origins), part,
                          [](Moments& total, const Moments& more) { total += more; });
 }

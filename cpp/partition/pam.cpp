@@ -101,19 +101,19 @@ PamResult best_of(const Population& population, std::span<const Buffer<RowId>> s
 }
 
 // Pricing a swap measures many pairs anew. That is cheaper than a large matrix only for short rows.
-bool repays_a_matrix(const Metric& metric, Index points) {
+bool swaps_repay_a_matrix(const Metric& metric, Index points) {
   if (dynamic_cast<const PrecomputedMetric*>(&metric)) return false;
   return !metric.embedding() || points <= 32 * metric.embedding()->dimensions();
 }
 
-// The same on a matrix of the distinct rows, if that pays and fits beside the coarse one.
-PamResult best_by_any_means(const Population& population, std::span<const Buffer<RowId>> starts,
-                            PamOptions options) {
+// `best_of` on a matrix of the distinct rows, if that pays and fits beside the coarse one.
+PamResult best_on_distinct_rows(const Population& population, std::span<const Buffer<RowId>> starts,
+                                PamOptions options) {
   const Subset members(population.metric, population.rows);
   const DistinctRows distinct(members);
   const Index points = distinct.points().size();
   const double bytes = 8 * std::pow(points, 2), coarse_bytes = 2 * std::pow(population.size(), 2);
-  if (!repays_a_matrix(population.metric, points) || bytes + coarse_bytes > options.budget) {
+  if (!swaps_repay_a_matrix(population.metric, points) || bytes + coarse_bytes > options.budget) {
     return best_of(population, starts, options);
   }
   const DistanceMatrix matrix(distinct.points());
@@ -129,7 +129,7 @@ PamResult search(const Population& population, std::vector<Buffer<RowId>> starts
       row = static_cast<RowId>(std::ranges::find(population.rows, row) - population.rows.begin());
     }
   }
-  PamResult result = best_by_any_means(population, starts, options);
+  PamResult result = best_on_distinct_rows(population, starts, options);
   for (RowId& medoid : result.medoids) medoid = population.rows[medoid];
   return result;
 }

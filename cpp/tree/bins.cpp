@@ -1,24 +1,29 @@
 #include "tree/bins.hpp"
 
+#include <optional>
+
 namespace bosket {
 namespace {
 
 // Deep in a tree a node may have a narrow range of ranks. A few rows tell which, roughly: the
 // outer bins take whatever lies beyond.
-kernel::Binning binning_for(const Ranks& ranks, const Terms& terms, Index most) {
-  Index low = ranks.count, high = 0;
+std::optional<kernel::Binning> binning_for(const Ranks& ranks, const Terms& terms, Index most) {
+  Index low = ranks.count, high = 0, samples = 0, ties = 0;
   ranks.visit([&](auto rank_of) {
-    for (Index at = 0; at < terms.rows; at += terms.rows / 32 + 1) {
+    for (Index at = 0; at < terms.rows; at += terms.rows / 32 + 1, ++samples) {
       const Index rank = rank_of(terms.samples[at * terms.per_row].row);
+      ties += rank == low || rank == high;
       low = std::min(low, rank);
       high = std::max(high, rank);
     }
   });
+  if (2 * ties > samples) return std::nullopt;
   const Index margin = (high - low) / 2;
   low = std::max<Index>(low - margin, 0);
   high = std::min(high + margin, ranks.count - 1);
   const int shift = std::bit_width<std::size_t>((high - low) / most);
-  return {.low = static_cast<Rank>(low), .high = static_cast<Rank>(high), .shift = shift};
+  return kernel::Binning{
+      .low = static_cast<Rank>(low), .high = static_cast<Rank>(high), .shift = shift};
 }
 
 }  // namespace
@@ -26,7 +31,9 @@ kernel::Binning binning_for(const Ranks& ranks, const Terms& terms, Index most) 
 Groups Bins::operator()(const RankedTable& table, Index column, const Terms& terms, Index most,
                         bool to_open) {
   const Ranks ranks = table.ranks(column, terms, unpacked_);
-  binning_ = binning_for(ranks, terms, std::min(most, terms.rows / 16));
+  const auto binning = binning_for(ranks, terms, std::min(most, terms.rows / 16));
+  if (!binning) return {};
+  binning_ = *binning;
   const kernel::TallySpace space = {.ranks = room_for(numbers_, binning_.count()),
                                     .sums = room_for(sums_, binning_.count() * terms.width)};
   std::uint16_t* bin_of_row = to_open ? room_for(bin_of_row_, terms.rows) : nullptr;
@@ -48,10 +55,12 @@ Groups Bins::open(const RankedTable& table, Index column, const Terms& terms,
     places[rows] = at;
     rows += is_chosen[bin_of_row[at]];
   }
+  if (2 * rows > all_rows) return tally(table, column, terms);
   Sample* kept = room_for(chosen_terms_, rows * per_row);
   for (Index term = 0; term < per_row; ++term) {
-    for (Index at = 0; at < rows; ++at)
+    for (Index at = 0; at < rows; ++at) {
       kept[at * per_row + term] = samples[places[at] * per_row + term];
+    }
   }
   const Groups values = tally(table, column, {kept, rows, per_row, width});
 

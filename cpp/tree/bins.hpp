@@ -8,7 +8,8 @@ namespace bosket {
 class Bins {
  public:
   // A group for each bin of neighbouring values that has rows; its rank is the bin's number. The
-  // column has no missing values. The groups last until the next call.
+  // column has no missing values. The groups last until the next call. There are none if most rows
+  // seem to tie, as in a column of mostly zeros: their bin would always be opened.
   Groups operator()(const RankedTable& table, Index column, const Terms& terms, Index most,
                     bool to_open);
 

@@ -273,6 +273,7 @@ GainRange CartSearch::glance(const RankedTable& table, Index column, const CartN
   options_ = &options;
   if (!has_bins(table[column])) return {};
   const Groups bins = bins_(table, column, node.terms, bins_of_a_glance, /*to_open=*/false);
+  if (bins.count == 0) return {};
   const double floor = scan(bins, {0, bins.count - 1}, -infinity).gain;
   double highest = floor;
   for_each_ceiling(bins, highest, [&](Index, double own) { highest = std::max(highest, own); });
@@ -280,9 +281,11 @@ GainRange CartSearch::glance(const RankedTable& table, Index column, const CartN
 }
 
 // Groups with the same best cut as the node's values have. Bins stay whole where no cut can match
-// the best one between bins.
+// the best one between bins. A ceiling covers a bin's edges, so the bins on both sides of the
+// winning cut are opened, and have true ranks.
 Groups CartSearch::narrowed(const RankedTable& table, Index column) {
   const Groups bins = bins_(table, column, node_->terms, bins_of_a_search, /*to_open=*/true);
+  if (bins.count == 0) return tally_(table, column, node_->terms);
   const double bar = scan(bins, {0, bins.count - 1}, -infinity).gain - node_->wide_gap();
   hopeful_.clear();
   for_each_ceiling(bins, bar, [&](Index bin, double ceiling) {

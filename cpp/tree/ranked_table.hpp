@@ -72,8 +72,9 @@ class RankedTable {
   const Columns& columns() const { return columns_; }
   bool is_sparse() const { return sparse_; }  // in any column
 
-  // A sparse column has so few values that reaching them takes longer than reading them.
-  [[gnu::always_inline]] void prefetch(RowIds columns) const {  // a call would count as idle
+  // A sparse column has so few values that reaching them takes longer than reading them. Inlined,
+  // as GCC drops a call that only prefetches.
+  [[gnu::always_inline]] void prefetch(RowIds columns) const {
     if (!sparse_) return;
     for (const RowId at : columns) __builtin_prefetch(columns_[at].get());
     for (const RowId at : columns) __builtin_prefetch(columns_[at]->stored_rows.data());

@@ -8,10 +8,6 @@
 
 namespace bosket {
 
-// A row of weight w stands for max(w, 1) individuals that share its weight. So an integer weight
-// equals repeating the row, and a lighter row is still one individual.
-inline double own_weight(double weight) { return std::min(weight, 1.0); }
-
 class Clustering {
  public:
   // Labels run from 0 to count - 1 and each has weight; rows with a negative label take no part.
@@ -34,6 +30,12 @@ class Clustering {
     return members().subspan(starts_[cluster], starts_[cluster + 1] - starts_[cluster]);
   }
   double weight(Index cluster) const { return totals_[cluster].value(); }
+
+  // Of the others in a row's cluster. A row of weight w stands for max(w, 1) individuals that share
+  // its weight. So an integer weight equals repeating the row, and a lighter row is still one.
+  double weight_beside(RowId row) const {
+    return (Sum(totals_[labels[row]]) += -std::min(weights[row], 1.0)).value();
+  }
 
   const Label* labels;
   Weights weights;

@@ -45,7 +45,7 @@ Buffer<RowId> measure_cores(const Metric& metric, const Clustering& clustering, 
   Buffer<RowId> distinct;
   for (std::size_t at = 0; at < members.size(); ++at) {
     const auto [unit, total, is_copy] = densities[at];
-    const double others = clustering.weight(cluster) - own_weight(clustering.weights[members[at]]);
+    const double others = clustering.weight_beside(members[at]);
     cores[members[at]] = total > 0 ? unit * std::pow(total / others, -1.0 / dimensions) : 0;
     if (!is_copy) distinct.push_back(members[at]);
   }
@@ -126,7 +126,7 @@ Buffer<double> density_validities(const Metric& metric, Labelling labelling, Ind
     const Label cluster = labelling.labels[inner[at]];
     const double gap = gaps[at], spread = sparsenesses[cluster];
     // A row alone has no density, and would otherwise score best of all.
-    const bool alone = clustering.weight(cluster) <= own_weight(labelling.weights[inner[at]]);
+    const bool alone = clustering.weight_beside(inner[at]) <= 0;
     const double validity = alone || gap == spread ? 0 : (gap - spread) / std::max(gap, spread);
     validities[cluster] = std::min(validities[cluster], validity);
   }

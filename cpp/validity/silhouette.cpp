@@ -12,7 +12,12 @@ namespace {
 Matrix mean_directions(const Metric& metric, const Clustering& clustering) {
   const auto* dense = dynamic_cast<const DenseMetric*>(&metric);
   if (!dense || dense->formula().kind != Distance::cosine) return {};
-  const Observations data(metric, clustering.weights);
+  // As shares of their cluster, weights do not underflow when a row's length divides them.
+  Buffer<double> shares(metric.size(), 0.0);
+  for (const RowId row : clustering.members()) {
+    shares[row] = clustering.weights[row] / clustering.weight(clustering.labels[row]);
+  }
+  const Observations data(metric, {shares.data()});
   ClusterSums sums(data, clustering.count());
   sums.apply(arrivals(row_range(0, data.size()), clustering.labels));
   Matrix means = Matrix::Zero(clustering.count(), data.dimensions());
@@ -61,8 +66,7 @@ class Silhouettes {
 
     for (Index at = 0; at < count; ++at) {
       const RowId row = rows[at];
-      const double others =
-          clustering_.weight(clustering_.labels[row]) - own_weight(clustering_.weights[row]);
+      const double others = clustering_.weight_beside(row);
       const double a = within[at] / others, b = nearest[at];
       out[row] = others > 0 && a != b ? (b - a) / std::max(a, b) : 0;
     }

@@ -232,13 +232,18 @@ def _match(table: Any, schema: Schema, estimator: BaseEstimator | None) -> Seque
 
 
 def numeric_column(name: str | int, unit: str = "number") -> Column:
-    title = name if isinstance(name, str) else f"x{name}"
+    return _column(name, "numeric", unit, [])
+
+
+def _column(
+    name: str | int, kind: Literal["numeric", "nominal", "ordinal"], unit: str, levels: list[Any]
+) -> Column:
     return {
         "name": name,
-        "title": title,
-        "kind": "numeric",
+        "title": name if isinstance(name, str) else f"x{name}",
+        "kind": kind,
         "unit": unit,
-        "levels": [],
+        "levels": levels,
         "has_missing": False,
     }
 
@@ -269,8 +274,7 @@ def _describe(found: Numbers | Levels, name: str | int, marked: bool) -> Column:
             levels = sorted(levels)
         except TypeError:
             levels = sorted(levels, key=lambda level: (sort_of(level), str(level)))
-    kind: Literal["nominal", "ordinal"] = "ordinal" if found.ordered and not marked else "nominal"
-    return numeric_column(name) | {"kind": kind, "unit": "", "levels": levels}
+    return _column(name, "ordinal" if found.ordered and not marked else "nominal", "", levels)
 
 
 def _family(sort: str) -> str:

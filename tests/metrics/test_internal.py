@@ -96,6 +96,20 @@ def test_the_cosine_silhouette_keeps_copies_and_small_angles_apart():
     assert_array_equal(found, [0] * 12 + [1] * 18)
 
 
+@pytest.mark.parametrize("side", [metrics, reference])
+def test_light_rows_keep_their_weight_beside_a_heavy_one(side):
+    X, labels = [[0], [1], [3], [10], [10]], [0, 0, 0, 1, 1]
+    found = side.silhouette_samples(X, labels, sample_weight=[1, 1e-15, 1e-15, 1, 1])
+    assert found[0] == pytest.approx(0.8, rel=1e-12)
+
+
+def test_a_light_cluster_of_long_rows_keeps_its_direction():
+    X, labels = blobs(30)
+    arguments = {"metric": "cosine", "sample_weight": np.where(labels == 1, 1e-250, 1)}
+    expected = reference.silhouette_samples(X, labels, **arguments)
+    assert_allclose(metrics.silhouette_samples(X * 1e92, labels, **arguments), expected)
+
+
 def test_a_sample_is_the_one_that_scikit_learn_draws():
     X, labels = blobs(900)
     ours, theirs = (

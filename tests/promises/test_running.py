@@ -102,6 +102,9 @@ def test_ctrl_c_ends_other_long_work():
     assert_ctrl_c_ends(lambda: bosket.metrics.dunn_score(X, group))
     assert_ctrl_c_ends(lambda: [nearest.predict(X) for _ in range(50)])
     assert_ctrl_c_ends(lambda: forest.predict(X))
+    wide = X.reshape(800, -1)
+    by_powers = bosket.HDBSCAN(metric="minkowski", metric_params={"p": 2.5})
+    assert_ctrl_c_ends(lambda: by_powers.fit(wide))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")

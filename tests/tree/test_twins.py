@@ -207,7 +207,8 @@ def test_a_glance_at_large_nodes_drops_no_winning_column(criterion, classes, par
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize("shape", ["noise", "edges", "steps", "symmetric"])
-def test_bins_hide_no_best_cut(criterion, shape):
+@pytest.mark.parametrize("floor", [0, 30_000])
+def test_bins_hide_no_best_cut(criterion, shape, floor):
     """Cuts that barely gain, that lie in the outer bins, or that tie far apart."""
     random = np.random.default_rng(0)
     x = random.permutation(40_000)
@@ -217,7 +218,7 @@ def test_bins_hide_no_best_cut(criterion, shape):
         "steps": x // 777 % 3,
         "symmetric": abs(x - 19_999.5) < 5003,
     }[shape]
-    X, weights = np.c_[x, x // 3].astype(float), np.r_[0, np.ones(len(x) - 1)]
+    X, weights = np.c_[x.clip(floor), x // 3].astype(float), np.r_[0, np.ones(len(x) - 1)]
     X, y, weights = np.vstack([X, X[:1]]), np.r_[y, y[0]], np.r_[weights, 1]
     model = bosket.DecisionTreeClassifier(criterion=criterion, max_depth=7)
     binned = model.fit(X, y, weights).tree_["nodes"]

@@ -21,6 +21,12 @@ from bosket.reference._distances import distances_among
 from bosket.reference._linkage import kruskal
 
 
+def _weight_beside(row: int, clusters: Clusters) -> float:
+    """Of the others in a row's cluster, among them the row's copies if it is heavier than 1."""
+    members = clusters.codes == clusters.codes[row]
+    return math.fsum([*clusters.weights[members], -min(clusters.weights[row], 1)])
+
+
 def _members(clusters: Clusters) -> list[Integers]:
     return [np.flatnonzero(clusters.codes == code) for code in range(len(clusters))]
 
@@ -39,7 +45,7 @@ def silhouette_samples(
     values = np.full(len(between), np.nan)
     for row in np.flatnonzero(clusters.codes >= 0):
         totals, own = clusters.totals(between[row]), clusters.codes[row]
-        others = clusters.sizes[own] - min(clusters.weights[row], 1)
+        others = _weight_beside(row, clusters)
         b = np.delete(totals / clusters.sizes, own).min()
         a = totals[own] / others if others > 0 else b
         values[row] = (b - a) / max(a, b) if a != b else 0
@@ -90,9 +96,7 @@ def dbcv_score(
             if len(apart := members[between[row, members] > 0]):
                 unit = between[row, apart].min()
                 density = weights[apart] @ (unit / between[row, apart]) ** d
-                cores[row] = unit * (density / (weights[members].sum() - min(weights[row], 1))) ** (
-                    -1 / d
-                )
+                cores[row] = unit * (density / _weight_beside(row, clusters)) ** (-1 / d)
     mutual = np.maximum(between, np.maximum.outer(cores, cores))
 
     inner, sparseness = [], []
