@@ -85,7 +85,7 @@ Mask scan_held(const LeafScan<double> scan) {
 
 // Any dimension: takes the lowest `Queries` of `waiting` through one strip of targets.
 template <Norm norm, int Queries, int Vectors, class T>
-Mask scan_block(const LeafScan<T>& scan, Mask& waiting, int first) {
+[[gnu::flatten]] Mask scan_block(const LeafScan<T>& scan, Mask& waiting, int first) {
   int queries[Queries];
   unrolled<Queries>([&](int q) { queries[q] = pop_lowest(waiting); });
   Vec<T> totals[Queries][Vectors];
