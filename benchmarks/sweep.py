@@ -25,11 +25,14 @@ MODULES = """bosket dbscan faiss fastcluster hdbscan_rs kmedoids quitefastmst
 
 
 def seconds(name: str, job: Callable, limit: float) -> float:
-    """The best of up to five runs, or infinity if the first fails or takes longer than `limit`."""
+    """The best of some runs, or infinity if the first fails or takes longer than `limit`.
+
+    A forked process needs a dozen short runs to own the pages that it touches.
+    """
     best = Value("d", float("inf"), lock=False)
 
     def run():
-        for runs in range(1, 6):
+        for runs in range(1, 26):
             signal.setitimer(signal.ITIMER_REAL, limit + WARM_UP_S)
             start = time.perf_counter()
             job()

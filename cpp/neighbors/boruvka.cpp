@@ -74,7 +74,8 @@ class Boruvka {
   // Finds the core distances, and keeps a few neighbours beyond them if that is not many.
   void list_neighbors(const NearestNeighbors& points, const DistinctRows& rows,
                       Reachability reachability) {
-    const Index spare = std::clamp<Index>(tree_.dimensions() + 2, 4, 8);
+    const Index dimensions = tree_.dimensions();
+    const Index spare = dimensions > 6 ? 8 : reachability.min_samples > 1 ? 3 : dimensions + 2;
     listed_ = reachability.min_samples + spare <= 32
                   ? std::min(reachability.min_samples + spare, size_)
                   : 0;

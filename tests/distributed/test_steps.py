@@ -58,6 +58,13 @@ def test_empty_clusters_take_the_same_rows(seed):
     assert_same_kmeans(rows, weights, n_clusters=len(init), init=init, max_iter=3, metric=metric)
 
 
+@pytest.mark.usefixtures("either_way")
+def test_a_cluster_that_empties_at_a_later_step():
+    """The middle centre takes 10.5 and 19.5, and loses both once the outer ones have moved."""
+    rows = np.repeat(np.c_[[9, 9, 9, 10.5, 19.5, 21, 21, 21.5]], 8, axis=0)
+    assert_same_kmeans(rows, n_clusters=3, init=np.c_[[5, 15, 25.0]], tol=0)
+
+
 def test_kept_bounds_serve_several_starts(monkeypatch):
     model = distributed.KMeans(70, init="random", n_init=3, max_iter=5, random_state=0)
     centers, inertia = model.fit(ragged(X)).cluster_centers_, model.inertia_

@@ -54,6 +54,7 @@ class Blocks:
     weights: Sequence[Lazy | None]
     n_jobs: int | None
     changes: tuple[Callable[[Block], Floats], ...] = ()  # each gives a block new weights
+    are_kept: bool = False
 
     @classmethod
     def read(
@@ -83,18 +84,18 @@ class Blocks:
             return self
         kept = iter(graph.persist(self.map(lambda b: Kept(b, len(b.rows) * notes_per_row))))
         parts = [next(kept) if size else None for size in self.sizes]
-        return replace(self, parts=parts, weights=[None] * len(parts), changes=())
+        return replace(self, parts=parts, weights=[None] * len(parts), changes=(), are_kept=True)
 
     def reweighted(self, change: Callable[[Block], Floats]) -> Self:
         return replace(self, changes=(*self.changes, change))
 
-    def map(self, function: Callable[[Block], Any]) -> list[Lazy]:
-        """A task for each partition that has rows."""
+    def map(self, function: Callable[..., Any], *shared: Lazy) -> list[Lazy]:
+        """A task for each partition that has rows: `function(block, *shared)`."""
         tasks, first, group = [], 0, graph.new_group("pass")
         for at, size in enumerate(self.sizes):
             if size:
                 visit = functools.partial(_visit, function, self.changes, first, size)
-                inputs = self.parts[at], self.weights[at]
+                inputs = self.parts[at], self.weights[at], *shared
                 tasks.append(
                     graph.call(visit, *inputs, n_jobs=self.n_jobs, partition=at, group=group)
                 )
@@ -142,12 +143,13 @@ def _numbers(part: Data) -> Reals:
 
 
 def _visit(
-    function: Callable[[Block], Value],
+    function: Callable[..., Value],
     changes: Sequence[Callable[[Block], Floats]],
     first: int,
     size: int,
     part: Data,
     weights: Floats | None,
+    *shared: Any,
 ) -> Value:
     if isinstance(part, Kept):
         block = part.block
@@ -156,7 +158,7 @@ def _visit(
         block = Block(_numbers(part), weights, first)
     for change in changes:
         block = block._replace(weights=change(block), notes=None)
-    return function(block)
+    return function(block, *shared)
 
 
 def uniforms(seed: Sequence[int], first: int, count: int) -> Floats:

@@ -148,6 +148,11 @@ def compute(values: Sequence[Lazy]) -> list[Any]:
 
 def merged(values: Sequence[Lazy], merge: Callable[[Any, Any], Any]) -> Any:
     """Reduce over a fixed tree, so that neither the workers nor their timing show in the result."""
+    return functools.reduce(merge, compute(branches(values, merge)))
+
+
+def branches(values: Sequence[Lazy], merge: Callable[[Any, Any], Any]) -> Sequence[Lazy]:
+    """That tree without its root: a few values that are left to merge, in order."""
 
     def merge_all(*parts: Any) -> Any:
         return functools.reduce(merge, parts)
@@ -156,7 +161,7 @@ def merged(values: Sequence[Lazy], merge: Callable[[Any, Any], Any]) -> Any:
         values = [
             call(merge_all, *values[at : at + _FAN_IN]) for at in range(0, len(values), _FAN_IN)
         ]
-    return merge_all(*compute(values))
+    return values
 
 
 def on_cluster() -> bool:

@@ -1,7 +1,7 @@
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +21,9 @@ from bosket.partition._means import finite_inertia
 _ROUNDS = 5
 _OVERSAMPLING = 2
 _STARTS = 3
+
+# More would save little, and hold up the progress bar.
+_STEPS_IN_A_GRAPH = 5
 
 
 class KMeans(Distributed, partition.KMeans):
@@ -103,6 +106,24 @@ class Spread(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Run:
+    """Where Lloyd's steps stand. They halt at totals with an empty cluster, for the driver."""
+
+    centers: Floats
+    steps: int = 0
+    converged: bool = False
+    with_empty: _core.ClusterTotals | None = None
+
+    @property
+    def halted(self) -> bool:
+        return self.converged or self.with_empty is not None
+
+    def updated(self, totals: _core.ClusterTotals, tolerance: float) -> "Run":
+        centers, shift = totals.update(self.centers)
+        return Run(centers, self.steps + 1, shift <= tolerance)
+
+
+@dataclass(frozen=True)
 class SpreadObservations:
     """The core's `Observations` on blocks. For labels, it gives the number of rows in each cluster.
 
@@ -152,22 +173,37 @@ class SpreadObservations:
     def lloyd(
         self, centers: Floats, max_iter: int, tolerance: float
     ) -> tuple[Floats, Integers, float, int]:
-        loss, start = self.loss, centers
+        loss, start, run = self.loss, centers, Run(centers)
 
-        for step in steps("KMeans", "k-means steps", max_iter):  # noqa: B007
-            totals = self.blocks.reduce(partial(_totals, loss, start, centers))
-            if (empty := totals.count_empty()) and (moves := self._relocations(centers, empty)):
-                totals = self._totals_after(centers, *moves)
-            centers, shift = totals.update(centers)
-            if shift <= tolerance:
+        for step in steps("KMeans", "k-means steps", max_iter):
+            if step == run.steps and not run.halted:
+                run = self._advance(run, start, max_iter - step, tolerance)
+            if step == run.steps and (totals := run.with_empty) is not None:
+                if moves := self._relocations(run.centers, totals.count_empty()):
+                    totals = self._totals_after(run.centers, *moves)
+                run = run.updated(totals, tolerance)
+            if run.converged:
                 break
+        centers = run.centers
 
         def final(block: Block) -> tuple[Integers, float]:
             if membership := _membership(block, loss, start):
                 return membership.assign(centers)
             return observe(block, loss).assign(centers, True)
 
-        return centers, *self._outcome(final, len(centers)), step + 1
+        return centers, *self._outcome(final, len(centers)), run.steps
+
+    def _advance(self, run: Run, start: Floats, most: int, tolerance: float) -> Run:
+        """Kept blocks take several steps in one graph, which spares the round trips to the driver.
+
+        Others would have to stay in memory from one step to the next.
+        """
+        latest = graph.constant(run)
+        for _ in range(min(most, _STEPS_IN_A_GRAPH if self.blocks.are_kept else 1)):
+            totals = self.blocks.map(partial(_totals, self.loss, start), latest)
+            latest = graph.call(partial(_step, tolerance), latest, *graph.branches(totals, _add))
+        reached: Run = graph.compute([latest])[0]
+        return reached
 
     def _outcome(
         self, assign: Callable[[Block], tuple[Integers, float]], count: int
@@ -221,11 +257,26 @@ class SpreadObservations:
         return np.reshape([row / (math.hypot(*row) or 1) for row in rows], rows.shape)
 
 
-def _totals(loss: Distance, start: Floats, centers: Floats, block: Block) -> _core.ClusterTotals:
+def _totals(loss: Distance, start: Floats, block: Block, run: Run) -> _core.ClusterTotals | None:
+    if run.halted:
+        return None
     if membership := _membership(block, loss, start):
-        return membership.totals(centers)
+        return membership.totals(run.centers)
     data = observe(block, loss)
-    return data.totals(data.assign(centers, False)[0], len(centers))
+    return data.totals(data.assign(run.centers, False)[0], len(run.centers))
+
+
+def _add(totals: Any, more: Any) -> Any:
+    return None if totals is None else totals + more
+
+
+def _step(tolerance: float, run: Run, *parts: _core.ClusterTotals) -> Run:
+    if run.halted:
+        return run
+    totals = reduce(_add, parts)
+    if totals.count_empty():
+        return replace(run, with_empty=totals)
+    return run.updated(totals, tolerance)
 
 
 def _membership(block: Block, loss: Distance, start: Floats) -> _core.Membership | None:

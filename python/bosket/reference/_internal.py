@@ -21,7 +21,7 @@ from bosket.reference._distances import distances_among
 from bosket.reference._linkage import kruskal
 
 
-def _weight_beside(row: int, clusters: Clusters) -> float:
+def _weight_beside(row: np.integer[Any], clusters: Clusters) -> float:
     """Of the others in a row's cluster, among them the row's copies if it is heavier than 1."""
     members = clusters.codes == clusters.codes[row]
     return math.fsum([*clusters.weights[members], -min(clusters.weights[row], 1)])
