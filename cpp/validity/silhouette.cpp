@@ -228,11 +228,13 @@ Buffer<double> silhouettes(const Metric& metric, Labelling labelling) {
   Buffer<double> values(metric.size(), std::numeric_limits<double>::quiet_NaN());
   const RowIds rows = clustering.members();
   Stage stage("silhouettes", std::ssize(rows));
-  parallel_blocks(std::ssize(rows), std::clamp<Index>((1 << 20) / labelling.count, 8, 256),
-                  [&](Index begin, Index end) {
-                    method.measure(begin, end, values);
-                    stage.advance(end - begin);
-                  });
+  // The more rows in a block, the more of them share each reading of a rival's members.
+  const Index most = std::clamp<Index>(std::ssize(rows) / 32, 256, 1024);
+  const Index block = std::clamp<Index>((1 << 20) / labelling.count, 8, most);
+  parallel_blocks(std::ssize(rows), block, [&](Index begin, Index end) {
+    method.measure(begin, end, values);
+    stage.advance(end - begin);
+  });
   return values;
 }
 
