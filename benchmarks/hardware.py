@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What the hardware gives: each workload on all threads, on one, and with the AVX2 kernels.
+"""What the hardware gives: each workload on all threads, on one, and with AVX2 beside AVX-512.
 
     hardware.py                 every workload
     hardware.py dbscan kmeans   the workloads whose names start so
@@ -16,6 +16,7 @@ from multiprocessing import get_context
 
 from threadpoolctl import threadpool_limits
 
+from bosket import _core
 from workloads import WORKLOADS
 
 
@@ -25,7 +26,7 @@ def best_seconds(name: str, limits: list[int | None]) -> list[float]:
     job = WORKLOADS[name].build()[1]["bosket"]
     job()
     rounds = []
-    while len(rounds) < 2 or (len(rounds) < 9 and sum(map(sum, rounds)) < 1.5):
+    while len(rounds) < 3 or (len(rounds) < 9 and sum(map(sum, rounds)) < 1.5):
         rounds.append([])
         for limit in limits:
             with threadpool_limits(limit):
@@ -37,17 +38,17 @@ def best_seconds(name: str, limits: list[int | None]) -> list[float]:
 
 def main() -> None:
     prefixes = tuple(sys.argv[1:]) or ("",)
-    print("| Workload | Seconds | On one thread | Gain | With AVX2 |")
-    print("| --- | ---: | ---: | ---: | ---: |")
+    is_wider = "v4" in _core.supported_levels()
+    print("| Workload | Seconds | On one thread | Gain |" + is_wider * " With AVX2 |")
+    print("| --- | ---: | ---: | ---: |" + is_wider * " ---: |")
     with ProcessPoolExecutor(1, get_context("spawn")) as narrow:
         for name in (name for name in WORKLOADS if name.startswith(prefixes)):
             shared, alone = best_seconds(name, [None, 1])
-            os.environ["BOSKET_ISA"] = "v3"  # this process has loaded its kernels by now
-            (avx2,) = narrow.submit(best_seconds, name, [None]).result()
-            print(
-                f"| `{name}` | {shared:.3f} | {alone:.3f} | {alone / shared:.2f}x | {avx2:.3f} |",
-                flush=True,
-            )
+            row = f"| `{name}` | {shared:.3f} | {alone:.3f} | {alone / shared:.2f}x |"
+            if is_wider:
+                os.environ["BOSKET_ISA"] = "v3"  # this process has loaded its kernels by now
+                row += f" {narrow.submit(best_seconds, name, [None]).result()[0]:.3f} |"
+            print(row, flush=True)
 
 
 if __name__ == "__main__":

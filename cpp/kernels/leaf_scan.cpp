@@ -174,6 +174,7 @@ void kth_in_leaf(Norm norm, Index dimensions, Panel<double> points, Index count,
                  double* out) {
   with_norm(norm, [&](auto fixed_norm) {
     if (k <= 4) return select_kth<fixed_norm(), 4>(dimensions, points, count, k, out);
+    if (k <= 8) return select_kth<fixed_norm(), 8>(dimensions, points, count, k, out);
     select_kth<fixed_norm(), most_ranks>(dimensions, points, count, k, out);
   });
 }

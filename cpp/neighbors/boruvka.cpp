@@ -87,7 +87,9 @@ class Boruvka {
       Index at = -1;
       for (Index counted = 0; counted < reachability.min_samples;) {
         ++at;
-        counted += has_copies ? rows.count(nearest[at].row) : 1;
+        // Looking a count up misses the cache, and the last one's does not matter.
+        const bool matters = has_copies && counted + 1 < reachability.min_samples;
+        counted += matters ? rows.count(nearest[at].row) : 1;
       }
       result_.core_distances[point] = nearest[at].distance;
       result_.lowest_twins[point] = nearest[0].row;
