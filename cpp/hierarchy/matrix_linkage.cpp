@@ -2,30 +2,55 @@
 //
 // Merging in the textbook's order, and not in rounds, is deliberate: an updated distance is
 // rounded, so another order gives other bits, and on data with ties another hierarchy.
+//
+// A cluster has a place in the triangle, and a name, which is its first row. Places decide how long
+// the merges take; names decide ties.
 #include <array>
 
 #include "base/indexed_heap.hpp"
-#include "base/parallel.hpp"
+#include "base/sort.hpp"
 #include "hierarchy/lance_williams.hpp"
+#include "hierarchy/triangle.hpp"
 #include "kernels/table.hpp"
-#include "metric/precomputed.hpp"
+#include "neighbors/spanning_tree.hpp"
 
 namespace bosket {
 namespace {
+
+// Whether the triangle outgrows the cache, and finding neighbours costs far less than filling it.
+bool repays_an_order(const Metric& metric) {
+  const Embedding* embedding = metric.embedding();
+  if (!embedding || metric.size() <= 2048) return false;
+  return embedding->dimensions() <= (embedding->fit() == Embedding::Fit::loose ? 6 : 64);
+}
+
+// A merge misses the cache once for each cluster in a lower place. Rows with a close neighbour
+// merge early, so putting them first spares about half of those misses.
+Buffer<RowId> order_of_places(const Metric& metric) {
+  Buffer<RowId> rows = row_range(0, metric.size());
+  if (!repays_an_order(metric)) return rows;
+  const Buffer<double> to_nearest = core_distances(metric, 2);
+  parallel_sort(rows, [&](RowId row) { return to_nearest[row]; });
+  return rows;
+}
 
 class MatrixLinkage {
  public:
   MatrixLinkage(const Metric& metric, Linkage method)
       : method_(method),
         size_(metric.size()),
-        triangle_(size_ * (size_ - 1) / 2),
+        names_(order_of_places(metric)),
+        triangle_(size_),
         alive_(row_range(0, size_)),
         sizes_(size_, 1),
         penalties_(size_, 0),
         nearest_(size_),
-        bounds_(size_),
         queue_(size_) {
-    measure(metric);
+    Stage stage("distances", size_ * (size_ - 1) / 2);
+    triangle_.fill(metric, names_, [&](RowId low) {
+      prepare_row(low);
+      stage.advance(size_ - 1 - low);
+    });
     for (RowId cluster = 0; cluster + 1 < size_; ++cluster) enqueue(cluster);
   }
 
@@ -35,16 +60,16 @@ class MatrixLinkage {
     while (alive_.size() > 1) {
       if (queue_.empty())
         throw std::domain_error("The distances between clusters overflow. Rescale them.");
-      const RowId a = queue_.top().item, b = nearest_[a];
-      if (b == stale) {
+      auto [pair, a] = queue_.top();
+      if (nearest_[a].place == stale) {
         checkpoint();
         search_row(a);
         enqueue(a);
         continue;
       }
-      const double height = bounds_[a];
-      merges.push_back({is_geometric(method_) ? std::sqrt(std::max(height, 0.0)) : height, a, b});
-      merge(a, b);
+      if (is_geometric(method_)) pair.weight = std::sqrt(std::max(pair.weight, 0.0));
+      merges.push_back(pair);
+      merge(a, nearest_[a].place);
       stage.advance();
     }
     return merges;
@@ -53,79 +78,79 @@ class MatrixLinkage {
  private:
   static constexpr RowId stale = -1;
 
-  struct Findings {
-    std::vector<RowId> lowered;  // now nearer to the union than they were to any
-    double least = infinity;     // from the union to a higher cluster
-    RowId nearest = stale;
+  // Of the clusters in higher places. If its place is `stale`, then none comes before this.
+  struct Nearest {
+    double distance = infinity;
+    RowId name = 0;
+    RowId place = stale;
+
+    bool operator<(const Nearest& other) const {
+      return distance < other.distance || (distance == other.distance && name < other.name);
+    }
   };
 
-  // Indexed by the higher cluster.
-  double* row(Index low) { return triangle_.data() + CondensedMetric::row_offset(size_, low); }
+  struct Findings {
+    std::vector<RowId> lowered;  // now nearer to the union than they were to any
+    Nearest to_union;
+  };
 
-  void measure(const Metric& metric) {
-    constexpr Index height = 128, width = 256;
-    Stage stage("distances", std::ssize(triangle_));
-    parallel_blocks(size_ - 1, height, [&](Index top, Index bottom) {
-      Buffer<double> tile(height * width);
-      for (Index left = top; left < size_; left += width) {
-        checkpoint();
-        const Index right = std::min(left + width, size_);
-        metric.tile({.rows = RowIds(alive_).subspan(top, bottom - top),
-                     .other = metric,
-                     .columns = RowIds(alive_).subspan(left, right - left),
-                     .out = tile.data(),
-                     .stride = width});
-        if (is_geometric(method_)) {
-          for (double& distance : tile) distance *= distance;
-        }
-        for (Index low = top; low < bottom; ++low) {
-          const Index first = std::max(left, low + 1);
-          std::copy_n(&tile[(low - top) * width + first - left], right - first, row(low) + first);
-        }
-      }
-      for (auto low = static_cast<RowId>(top); low < bottom; ++low) {
-        if (kernels().largest_magnitude({row(low)}, low + 1, size_) == infinity) {
-          throw std::invalid_argument("Row " + std::to_string(low) +
-                                      " is infinitely far from another. Only single linkage can "
-                                      "work with that.");
-        }
-        search_row(low);
-        stage.advance(size_ - 1 - low);
-      }
-    });
+  void prepare_row(RowId low) {
+    const std::span distances(triangle_[low] + low + 1, size_ - low - 1);
+    if (is_geometric(method_)) {
+      for (double& distance : distances) distance *= distance;
+    }
+    if (kernels().largest_magnitude({distances.data()}, 0, std::ssize(distances)) == infinity) {
+      throw std::invalid_argument("Row " + std::to_string(names_[low]) +
+                                  " is infinitely far from another. Only single linkage can "
+                                  "work with that.");
+    }
+    search_row(low);
   }
 
   void search_row(RowId low) {
-    const kernel::Least least =
-        kernels().least_sum(row(low) + low + 1, &penalties_[low + 1], size_ - low - 1);
-    bounds_[low] = least.value;
-    nearest_[low] = static_cast<RowId>(low + 1 + least.index);
+    const double* distances = triangle_[low];
+    const RowId first = low + 1;
+    const auto [least, index, end] =
+        kernels().least_sum(distances + first, &penalties_[first], size_ - first);
+    auto place = static_cast<RowId>(first + index);
+    for (RowId other = place + 1; other < first + end; ++other) {
+      if (distances[other] + penalties_[other] == least && names_[other] < names_[place]) {
+        place = other;
+      }
+    }
+    nearest_[low] = {least, names_[place], place};
   }
 
   void enqueue(RowId cluster) {
-    if (bounds_[cluster] == infinity) return queue_.remove(cluster);
-    queue_.set(cluster, {bounds_[cluster], cluster});
+    const Nearest& nearest = nearest_[cluster];
+    if (nearest.distance == infinity) return queue_.remove(cluster);
+    queue_.set(cluster, Edge::between(names_[cluster], nearest.name, nearest.distance));
   }
 
-  // The union takes a's place.
+  // The union takes the lower place, a.
   void merge(RowId a, RowId b) {
-    const LanceWilliams update{method_, sizes_[a], sizes_[b], bounds_[a]};
+    const auto [first, second] =
+        std::ranges::minmax({a, b}, {}, [&](RowId x) { return names_[x]; });
+    const LanceWilliams update{method_, sizes_[first], sizes_[second], nearest_[a].distance};
+    names_[a] = names_[first];
     sizes_[a] += sizes_[b];
     penalties_[b] = infinity;
     queue_.remove(b);
     alive_.erase(std::ranges::lower_bound(alive_, b));
 
-    const auto update_block = [&](Index begin, Index end) {
+    const auto update_block = [&, a_is_first = a == first](Index begin, Index end) {
       const RowIds others = RowIds(alive_).subspan(begin, end - begin);
-      return with_formula(update, [&](auto formula) { return update_from(others, a, b, formula); });
+      return with_formula(update, [&](auto formula) {
+        return update_from(others, a, b, [=](double from_a, double from_b, double size) {
+          return a_is_first ? formula(from_a, from_b, size) : formula(from_b, from_a, size);
+        });
+      });
     };
-    bounds_[a] = infinity;
-    parallel_reduce(std::ssize(alive_), 1024, 0, update_block, [&](int, const Findings& found) {
+    const auto take_note = [&](Nearest& nearest, const Findings& found) {
       for (const RowId cluster : found.lowered) enqueue(cluster);
-      if (found.least >= bounds_[a]) return;
-      bounds_[a] = found.least;
-      nearest_[a] = found.nearest;
-    });
+      nearest = std::min(nearest, found.to_union);
+    };
+    nearest_[a] = parallel_reduce(std::ssize(alive_), 1024, Nearest(), update_block, take_note);
     enqueue(a);
   }
 
@@ -134,36 +159,34 @@ class MatrixLinkage {
   Findings update_from(RowIds others, RowId a, RowId b, Formula update) {
     const auto split = [&](RowId at) { return std::ranges::lower_bound(others, at); };
     const RowIds before(others.begin(), split(a)), between(split(a + 1), split(b));
-    double *const row_a = row(a), *const row_b = row(b);
+    double *const row_a = triangle_[a], *const row_b = triangle_[b];
 
     std::vector<RowId> lowered;
-    double least = infinity;
-    RowId nearest = stale;
+    Nearest to_union;
     const auto update_row = [&](RowId x, double from_b) {
       const double from_a = row_a[x] = update(row_a[x], from_b, sizes_[x]);
-      if (from_a < least) [[unlikely]] {
-        least = from_a;
-        nearest = x;
+      if (from_a <= to_union.distance) [[unlikely]] {
+        to_union = std::min(to_union, {from_a, names_[x], x});
       }
     };
-    down_columns(before, std::array{a, b}, [&](RowId x, double* own) {
-      const double from_a = own[a] = update(own[a], own[b], sizes_[x]);
-      if (from_a <= bounds_[x] && (from_a < bounds_[x] || a <= nearest_[x])) [[unlikely]] {
-        if (from_a < bounds_[x]) lowered.push_back(x);
-        bounds_[x] = from_a;
-        nearest_[x] = a;
-      } else if (nearest_[x] == a || nearest_[x] == b) [[unlikely]] {
-        nearest_[x] = stale;
+    down_columns(before, std::array{a, b}, [&, name = names_[a]](RowId x, double* own) {
+      const Nearest offer{own[a] = update(own[a], own[b], sizes_[x]), name, a};
+      Nearest& nearest = nearest_[x];
+      if (offer.distance <= nearest.distance && !(nearest < offer)) [[unlikely]] {
+        if (offer < nearest) lowered.push_back(x);
+        nearest = offer;
+      } else if (nearest.place == a || nearest.place == b) [[unlikely]] {
+        nearest.place = stale;
       }
     });
     down_columns(between, std::array{b}, [&](RowId x, double* own) {
       update_row(x, own[b]);
-      if (nearest_[x] == b) [[unlikely]] {
-        nearest_[x] = stale;
+      if (nearest_[x].place == b) [[unlikely]] {
+        nearest_[x].place = stale;
       }
     });
     for (const RowId x : RowIds(split(b), others.end())) update_row(x, row_b[x]);
-    return {std::move(lowered), least, nearest};
+    return {std::move(lowered), to_union};
   }
 
   // Going down a column misses the cache at every step. The second-level cache can wait for more
@@ -174,24 +197,22 @@ class MatrixLinkage {
     const Index count = std::ssize(rows);
     for (Index at = -lookahead; at < count; ++at) {
       if (at + lookahead < count) {
-        const double* ahead = row(rows[at + lookahead]);
+        const double* ahead = triangle_[rows[at + lookahead]];
         for (const RowId column : columns) __builtin_prefetch(ahead + column, 0, /*locality=*/2);
       }
-      if (at >= 0) visit(rows[at], row(rows[at]));
+      if (at >= 0) visit(rows[at], triangle_[rows[at]]);
     }
   }
 
   Linkage method_;
   Index size_;
-  Buffer<double> triangle_;
+  Buffer<RowId> names_;
+  Triangle triangle_;
   Buffer<RowId> alive_;
   Buffer<double> sizes_;
   Buffer<double> penalties_;  // infinite for a cluster that is gone
-
-  // Among the higher clusters: the nearest and its distance, or `stale` and a lower bound.
-  Buffer<RowId> nearest_;
-  Buffer<double> bounds_;
-  IndexedHeap<std::pair<double, RowId>> queue_;
+  Buffer<Nearest> nearest_;
+  IndexedHeap<Edge> queue_;
 };
 
 }  // namespace

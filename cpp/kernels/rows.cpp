@@ -57,7 +57,7 @@ double largest_magnitude(Reals values, Index begin, Index end) {
 Least least_sum(const double* values, const double* penalties, Index count) {
   // Finds the best run first, which needs no index in the inner loop.
   constexpr Index run = 8 * lanes<double>;
-  Least best{infinity, 0};
+  Least best{infinity, 0, 0};
   Index at = 0;
   for (; at + run <= count; at += run) {
     Vec<double> least = splat(infinity);
@@ -65,12 +65,15 @@ Least least_sum(const double* values, const double* penalties, Index count) {
       least = min(least,
                   load(values + at + v * lanes<double>) + load(penalties + at + v * lanes<double>));
     });
-    if (at_most(splat(best.value), least) == first_bits(lanes<double>)) continue;
-    best = {least_lane(least)[0], at};
+    if (!at_most(least, splat(best.value))) continue;
+    if (const double value = least_lane(least)[0]; value < best.value) best = {value, at, 0};
+    best.end = at + run;
   }
   while (at > 0 && values[best.index] + penalties[best.index] > best.value) ++best.index;
   for (; at < count; ++at) {
-    if (values[at] + penalties[at] < best.value) best = {values[at] + penalties[at], at};
+    const double value = values[at] + penalties[at];
+    if (value < best.value) best = {value, at, 0};
+    if (value == best.value) best.end = at + 1;
   }
   return best;
 }

@@ -11,6 +11,7 @@ double largest_magnitude(Reals values, Index begin, Index end);
 struct Least {
   double value;
   Index index;
+  Index end;  // from here on, none is as low
 };
 
 // The first of the least values[i] + penalties[i]. Neither array holds NaN.

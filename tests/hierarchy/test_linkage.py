@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import load_breast_cancer, load_sample_image
 
 from bosket import linkage, reference
+from bosket.metrics import pairwise_distances
 from samples import METRICS, awkward_tables, blobs, widened
 
 GEOMETRIC = ["ward", "centroid", "median"]
@@ -57,6 +58,18 @@ def test_equals_scipy(method, X):
     expected = scipy_hierarchy.linkage(X, method)
     for y in (X, pdist(X)):
         assert_same_hierarchy(linkage(y, method), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "weighted"])
+@pytest.mark.parametrize(
+    ("metric", "columns", "levels"),
+    [("euclidean", 2, 60), ("manhattan", 12, 2), ("chebyshev", 3, 30), ("cosine", 4, 9)],
+)
+def test_the_order_of_the_triangle_changes_no_bit(method, metric, columns, levels):
+    """So many rows are put in another order, while given distances keep theirs."""
+    X = np.random.default_rng(0).integers(levels, size=(2100, columns)) + 1.0
+    expected = linkage(pairwise_distances(X, metric=metric), method, "precomputed")
+    assert_array_equal(linkage(X, method, metric), expected)
 
 
 @pytest.mark.parametrize("method", GEOMETRIC)
