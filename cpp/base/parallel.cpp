@@ -29,16 +29,24 @@ void spin_briefly_until(Condition condition) {
 
 class Loop {
  public:
-  Loop(Index tasks, void (*run)(const void*, Index), const void* body)
-      : tasks_(tasks), run_(run), body_(body) {}
+  Loop(Index tasks, int shares, void (*run)(const void*, Index), const void* body)
+      : shares_(shares), run_(run), body_(body) {
+    for (int at = 0; at < shares; ++at) {
+      shares_[at].next.store(tasks * at / shares, std::memory_order_relaxed);
+      shares_[at].end = tasks * (at + 1) / shares;
+    }
+  }
 
   Job& job = Job::current();
 
   void work() {
     guarded([this] {
-      for (Index task; (task = next_.fetch_add(1, std::memory_order_relaxed)) < tasks_;) {
-        checkpoint();
-        run_(body_, task);
+      for (std::size_t turn = 0; turn < shares_.size(); ++turn) {
+        auto& [next, end] = shares_[(own_number + turn) % shares_.size()];
+        for (Index task; (task = next.fetch_add(1, std::memory_order_relaxed)) < end;) {
+          checkpoint();
+          run_(body_, task);
+        }
       }
     });
   }
@@ -59,10 +67,14 @@ class Loop {
   }
 
  private:
-  Index tasks_;
+  struct alignas(64) Share {
+    std::atomic<Index> next;
+    Index end;
+  };
+
+  Buffer<Share> shares_;
   void (*run_)(const void*, Index);
   const void* body_;
-  std::atomic<Index> next_ = 0;
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
 };
@@ -178,7 +190,8 @@ int thread_count() { return inside_loop ? 1 : Job::current().threads(); }
 
 int thread_number() { return own_number; }
 
-void detail::run_tasks(Index tasks, void (*run)(const void*, Index), const void* body) {
+void detail::run_tasks(Index tasks, Dealing dealing, void (*run)(const void*, Index),
+                       const void* body) {
   const int threads = static_cast<int>(std::min<Index>(thread_count(), tasks));
   if (threads <= 1) {
     for (Index task = 0; task < tasks; ++task) {
@@ -187,7 +200,7 @@ void detail::run_tasks(Index tasks, void (*run)(const void*, Index), const void*
     }
     return;
   }
-  Loop loop(tasks, run, body);
+  Loop loop(tasks, dealing == Dealing::shares ? threads : 1, run, body);
   Team& team = own_team();
   inside_loop = true;
   team.run(loop, threads);

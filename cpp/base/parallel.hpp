@@ -14,8 +14,22 @@
 namespace bosket {
 
 namespace detail {
-void run_tasks(Index tasks, void (*run)(const void* body, Index task), const void* body);
+
+// Tasks are handed out from one queue, or each thread has a share and then helps with the others.
+enum class Dealing { one_queue, shares };
+
+void run_tasks(Index tasks, Dealing dealing, void (*run)(const void* body, Index task),
+               const void* body);
+
+template <class Body>
+void run_tasks(Index tasks, Dealing dealing, const Body& body) {
+  const auto run = [](const void* erased, Index task) {
+    (*static_cast<const Body*>(erased))(task);
+  };
+  run_tasks(tasks, dealing, run, &body);
 }
+
+}  // namespace detail
 
 // The threads that a loop started here would use: 1 inside another parallel loop.
 int thread_count();
@@ -27,10 +41,7 @@ int thread_number();
 // stops the job and is rethrown here.
 template <class Body>
 void parallel_for(Index tasks, const Body& body) {
-  const auto run = [](const void* erased, Index task) {
-    (*static_cast<const Body*>(erased))(task);
-  };
-  detail::run_tasks(tasks, run, &body);
+  detail::run_tasks(tasks, detail::Dealing::one_queue, body);
 }
 
 // Rows to a task where a row costs a few nanoseconds.
@@ -41,11 +52,12 @@ constexpr Index block_for(Index cost) {
   return std::clamp<Index>(4 * light_block / std::max<Index>(cost, 1), 1, light_block);
 }
 
-// Calls body(begin, end) for consecutive blocks of [0, count).
+// Calls body(begin, end) for consecutive blocks of [0, count). A thread begins with the same
+// stretch in every loop, and so finds in its cache what it wrote in the last.
 template <class Body>
 void parallel_blocks(Index count, Index block, const Body& body) {
-  parallel_for(divide_up(count, block),
-               [&](Index task) { body(task * block, std::min(count, (task + 1) * block)); });
+  detail::run_tasks(divide_up(count, block), detail::Dealing::shares,
+                    [&](Index task) { body(task * block, std::min(count, (task + 1) * block)); });
 }
 
 // Calls body(i) for each i of [0, count), where a call is too cheap to be a task of its own.
@@ -78,15 +90,20 @@ Total parallel_reduce(Index count, Index block, Total total, const Part& part, c
   return total;
 }
 
+// The correctly rounded total of part(begin, end), which is the Sum of a block.
+template <class Part>
+double parallel_total(Index count, Index block, const Part& part) {
+  return parallel_reduce(count, block, Sum(), part, [](Sum& a, const Sum& b) { a += b; }).value();
+}
+
 // The correctly rounded sum of term(i) over [0, count).
 template <class Term>
 double parallel_sum(Index count, Index block, const Term& term) {
-  const auto part = [&](Index begin, Index end) {
+  return parallel_total(count, block, [&](Index begin, Index end) {
     Sum sum;
     for (Index i = begin; i < end; ++i) sum += term(i);
     return sum;
-  };
-  return parallel_reduce(count, block, Sum(), part, [](Sum& a, const Sum& b) { a += b; }).value();
+  });
 }
 
 // The i of [0, count) for which keep(i) holds, ascending. `keep` is called twice for each.
@@ -100,8 +117,9 @@ Buffer<Id> parallel_select(Index count, const Keep& keep) {
   });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   Buffer<Id> selected(starts.back());
-  parallel_for(std::ssize(starts) - 1, [&](Index task) {
-    for (Index i = task * light_block, at = starts[task]; at < starts[task + 1]; ++i) {
+  parallel_blocks(count, light_block, [&](Index begin, Index) {
+    const Index task = begin / light_block;
+    for (Index i = begin, at = starts[task]; at < starts[task + 1]; ++i) {
       selected[at] = static_cast<Id>(i);
       at += keep(i);
     }

@@ -32,16 +32,13 @@ Buffer<double> distances_to(const Observations& data, const Centers& centers, co
 }
 
 double inertia(const Observations& data, const Centers& centers, RowIds rows, const Label* labels) {
-  const auto part = [&](Index begin, Index end) {
+  return parallel_total(std::ssize(rows), block_of(data), [&](Index begin, Index end) {
     Buffer<double> distances(end - begin);
     centers.distances(rows.subspan(begin, end - begin), labels + begin, distances.data());
     Sum sum;
     for (Index at = begin; at < end; ++at) sum += data.weights[rows[at]] * distances[at - begin];
     return sum;
-  };
-  return parallel_reduce(std::ssize(rows), block_of(data), Sum(), part,
-                         [](Sum& a, const Sum& b) { a += b; })
-      .value();
+  });
 }
 
 }  // namespace bosket

@@ -181,16 +181,14 @@ Population draw_sample(const Metric& metric, Weights weights, RowIds certain, In
 }
 
 double total_cost(const Metric& metric, Weights weights, RowIds medoids) {
-  const auto part = [&](Index begin, Index end) {
+  return parallel_total(metric.size(), 4096, [&](Index begin, Index end) {
     Sum cost;
     for (Index row = begin;
          const auto& found : two_nearest(metric, row_range(begin, end), metric, medoids)) {
       cost += weights[row++] * found.distance;
     }
     return cost;
-  };
-  return parallel_reduce(metric.size(), 4096, Sum(), part, [](Sum& a, const Sum& b) { a += b; })
-      .value();
+  });
 }
 
 }  // namespace
