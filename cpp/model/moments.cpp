@@ -103,8 +103,12 @@ Moments collect(const WeightedRows& rows, Covariance kind, Index components, con
   if (each > light_block && components >= std::max<Index>(8, rows.table.rows / size)) {
     return part(0, rows.table.rows);
   }
-  return parallel_reduce(rows.table.rows, size, Moments(kind, components, origins), part,
-                         [](Moments& total, const Moments& more) { total += more; });
+  std::vector<Moments> parts(divide_up(rows.table.rows, size));
+  parallel_blocks(rows.table.rows, size,
+                  [&](Index begin, Index end) { parts[begin / size] = part(begin, end); });
+  Moments total(kind, components, origins);
+  total.add(parts);
+  return total;
 }
 
 }  // namespace
@@ -117,12 +121,18 @@ Moments::Moments(Covariance kind, Index components, const Matrix& origins)
   for_each_gaussian(seconds.rows(), seconds.cols(), [&](Index at) { seconds.row(at).setZero(); });
 }
 
-Moments& Moments::operator+=(const Moments& other) {
-  masses += other.masses;
-  firsts += other.firsts;
-  seconds += other.seconds;
-  log_likelihood += other.log_likelihood;
-  return *this;
+void Moments::add(std::span<const Moments> others) {
+  for (const Moments& other : others) {
+    masses += other.masses;
+    firsts += other.firsts;
+    log_likelihood += other.log_likelihood;
+  }
+  parallel_blocks(seconds.size(), block_for(2 * std::ssize(others)), [&](Index begin, Index end) {
+    for (const Moments& other : others) {
+      Vector::Map(&seconds(begin), end - begin) +=
+          Vector::Map(other.seconds.data() + begin, end - begin);
+    }
+  });
 }
 
 Moments expected_moments(const WeightedRows& rows, const Mixture& mixture, const Matrix& origins) {

@@ -16,7 +16,7 @@ struct WeightedRows {
 struct Moments {
   Moments() = default;
   Moments(Covariance kind, Index components, const Matrix& origins);
-  Moments& operator+=(const Moments& other);
+  void add(std::span<const Moments> others);  // in their order
 
   Vector masses;  // by component
   Matrix firsts;  // by Gaussian, as in kernel::MomentSums

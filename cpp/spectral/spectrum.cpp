@@ -55,17 +55,21 @@ class Graph {
 
 // The nodes in the order of a breadth-first search, which keeps neighbours close in memory.
 struct Components {
-  explicit Components(const Graph& graph) : order(graph.size()), place_of(graph.size(), -1) {
+  explicit Components(const Graph& graph) : order(graph.size() + 1), place_of(graph.size(), -1) {
     RowId reached = 0;
     const auto reach = [&](RowId node, double) {
-      if (place_of[node] < 0) order[place_of[node] = reached++] = node;
+      // Without a branch, which would be mispredicted. `order` has a spare place for it.
+      const bool is_new = place_of[node] < 0;
+      order[reached] = node;
+      place_of[node] += is_new * (reached + 1);
+      reached += is_new;
     };
     for (RowId seed = 0; reached < graph.size(); ++seed) {
       const RowId first = reached;
       reach(seed, 0);
       for (RowId at = first; at < reached && reached < graph.size(); ++at) {
         if (at % block_for(graph.per_node()) == 0) checkpoint();
-        graph.prefetch(order[std::min(at + 4, reached - 1)]);
+        graph.prefetch(order[std::min(at + 8, reached - 1)]);
         graph.for_each(order[at], reach);
       }
       if (reached > first) parts.push_back(RowIds(order).subspan(first, reached - first));
