@@ -73,12 +73,7 @@ void DenseMetric::pairs(RowIds rows, const DenseMetric& other, RowIds columns, d
 }
 
 void DenseMetric::tile(const Tile& tile) const {
-  if (formula_.kind == Distance::minkowski) {
-    return tile.fill([&](RowId row, RowId column) {
-      if (table_.columns > 64) checkpoint();  // each column takes a power
-      return distance(row, tile.other, column);
-    });
-  }
+  if (formula_.kind == Distance::minkowski) return Metric::tile(tile);
   const auto& other = static_cast<const DenseMetric&>(tile.other);
   const Index dimensions = table_.columns, count = std::ssize(tile.columns);
   const Index stride = round_up(count, 8) | 8;  // no power of two, or coordinates evict each other

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/array.hpp"
+#include "base/job.hpp"
 #include "base/random.hpp"
 #include "kernels/leaf_scan.hpp"
 
@@ -80,7 +81,10 @@ class Metric {
 
   // The same bits as `distance`, faster. Meant for up to a few hundred columns.
   virtual void tile(const Tile& tile) const {
-    tile.fill([&](RowId row, RowId column) { return distance(row, tile.other, column); });
+    tile.fill([&, pairs = 0](RowId row, RowId column) mutable {
+      if (++pairs % 32 == 0) checkpoint();  // one pair may take a power in each of many columns
+      return distance(row, tile.other, column);
+    });
   }
 
   virtual const Embedding* embedding() const { return nullptr; }
