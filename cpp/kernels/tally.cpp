@@ -133,14 +133,17 @@ Index tally_bins(const Ranks& ranks, Binning binning, const Terms& terms, const 
                  std::uint16_t* bins) {
   ranks.visit([&](auto rank_of) {
     const auto add_by = [&](auto bin_of) {
-      accumulate(terms, binning.count(), space.sums, bin_of);
+      accumulate(terms, binning.count(), space.sums, [=](Index i, RowId row) {
+        rank_of.fetch_ahead(terms, i);
+        return bin_of(i, rank_of(row));
+      });
     };
     if (bins) {
-      add_by([=](Index i, RowId row) { return bins[i] = binning(rank_of(row)); });
+      add_by([=](Index i, Rank rank) { return bins[i] = binning(rank); });
     } else if (binning.low > 0 || binning.high < ranks.count - 1) {
-      add_by([=](Index, RowId row) { return binning(rank_of(row)); });
+      add_by([=](Index, Rank rank) { return binning(rank); });
     } else {
-      add_by([=](Index, RowId row) { return rank_of(row) >> binning.shift; });
+      add_by([=](Index, Rank rank) { return rank >> binning.shift; });
     }
   });
   return drop_empty(binning.count(), terms, space);

@@ -18,6 +18,14 @@ struct Sample {
   double weight;
 };
 
+// A node's rows as what they add up to: `per_row` consecutive samples a row, over `width` slots.
+struct Terms {
+  const Sample* samples = nullptr;
+  Index rows = 0;
+  Index per_row = 1;
+  Index width = 0;
+};
+
 // The ranks of one column, each `bytes` wide and `stride` bytes from the next row's.
 struct Ranks {
   const std::byte* data = nullptr;
@@ -25,26 +33,31 @@ struct Ranks {
   int bytes = 0;
   Index count = 0;  // every rank is below this
 
+  template <class Stored>
+  struct Reader {
+    const std::byte* data;
+    Index stride;
+
+    Rank operator()(RowId row) const {
+      return *reinterpret_cast<const Stored*>(data + row * stride);
+    }
+
+    // For a pass that has reached the i'th row. Only a column of wide ranks is likely to outgrow
+    // the cache. Inlined, as GCC drops a call that only prefetches.
+    [[gnu::always_inline]] void fetch_ahead(const Terms& terms, Index i) const {
+      if (sizeof(Stored) < sizeof(Rank)) return;
+      const Index ahead = std::min(i + 48, terms.rows - 1);
+      __builtin_prefetch(data + terms.samples[ahead * terms.per_row].row * stride);
+    }
+  };
+
   // Calls body(rank_of), where rank_of(row) reads the right width.
   template <class Body>
   auto visit(Body body) const {
-    const auto reader = [this]<class Stored>(Stored) {
-      return [from = data, step = stride](RowId row) -> Rank {
-        return *reinterpret_cast<const Stored*>(from + row * step);
-      };
-    };
-    if (bytes == 1) return body(reader(std::uint8_t()));
-    if (bytes == 2) return body(reader(std::uint16_t()));
-    return body(reader(std::uint32_t()));
+    if (bytes == 1) return body(Reader<std::uint8_t>{data, stride});
+    if (bytes == 2) return body(Reader<std::uint16_t>{data, stride});
+    return body(Reader<std::uint32_t>{data, stride});
   }
-};
-
-// A node's rows as what they add up to: `per_row` consecutive samples a row, over `width` slots.
-struct Terms {
-  const Sample* samples = nullptr;
-  Index rows = 0;
-  Index per_row = 1;
-  Index width = 0;
 };
 
 namespace kernel {

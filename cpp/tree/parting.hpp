@@ -15,7 +15,7 @@ Index part_in_place(std::span<Sample> rows, Sample* aside, Moves moves) {
   const Index count = std::ssize(rows);
   Index moved = 0;
   for (Index at = 0; at < count; ++at) {
-    const bool goes = moves(all[at].row);
+    const bool goes = moves(at);
     std::memcpy(aside + moved, all + at, sizeof(Sample));
     std::memcpy(all + at - moved, aside + moved, sizeof(Sample));
     moved += goes;
@@ -32,7 +32,7 @@ Index part_in_blocks(std::span<Sample> rows, Sample* aside, Moves moves) {
   parallel_blocks(count, light_block, [&, all = rows.data(), aside, moves](Index begin, Index end) {
     Index front = begin;
     for (Index at = begin; at < end; ++at) {
-      const bool goes = moves(all[at].row);
+      const bool goes = moves(at);
       std::memcpy(aside + front, all + at, sizeof(Sample));
       std::memcpy(aside + end - 1 - (at - front), all + at, sizeof(Sample));
       front += !goes;
@@ -56,7 +56,10 @@ template <class GoesBack>
 Index part_rows(std::span<Sample> rows, const Ranks& ranks, Buffer<Sample>& scratch,
                 GoesBack goes_back) {
   return ranks.visit([=, aside = room_for(scratch, std::ssize(rows))](auto rank_of) {
-    const auto moves = [=](RowId row) { return goes_back(rank_of(row)); };
+    const auto moves = [=, terms = terms_of(rows)](Index at) {
+      rank_of.fetch_ahead(terms, at);
+      return goes_back(rank_of(terms.samples[at].row));
+    };
     return std::ssize(rows) >= 4 * light_block && thread_count() > 1
                ? detail::part_in_blocks(rows, aside, moves)
                : detail::part_in_place(rows, aside, moves);

@@ -259,3 +259,23 @@ def test_categorical_columns_are_reported_as_scikit_learn_does():
     model = DecisionTreeRegressor(categorical_features="from_dtype")
     assert model.fit(X, score).is_categorical_.tolist() == [False, False, True, True, True, True]
     assert model.fit(X[["age"]], score).is_categorical_ is None
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([False, True]),
+        np.array([3, 200, 255], np.uint8),
+        np.array([0, 7, 2**16 - 1]),
+        np.array([0, 7, 2**16]),
+        np.array([-1, 0, 127], np.int8),
+        np.array([1, 2**63], np.uint64),
+    ],
+    ids=str,
+)
+def test_whole_numbers_stay_the_labels_that_they_are(labels):
+    y = np.tile(labels[::-1], 3)
+    X = np.arange(len(y))[:, None]
+    model = DecisionTreeClassifier().fit(X, y)
+    assert_array_equal(model.classes_, labels, strict=True)
+    assert_array_equal(model.predict(X), y, strict=True)

@@ -112,6 +112,11 @@ def _number(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         if len(classes) and all(isinstance(each, int | float | np.number) for each in classes):
             classes = np.array(classes.tolist())
         places = np.append(np.argsort(order), -1).astype(np.intp)[found.codes]
+    elif column.dtype.kind in "biu" and 0 <= column.min(initial=0) <= column.max(initial=0) < 2**16:
+        numbers = column.astype(np.intp)
+        occurs = np.bincount(numbers) > 0
+        classes = np.flatnonzero(occurs).astype(column.dtype)
+        places = (np.cumsum(occurs) - 1)[numbers]
     else:
         known = column == column
         classes = np.unique(column[known])
