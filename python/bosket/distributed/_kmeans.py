@@ -1,5 +1,5 @@
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, ClassVar, NamedTuple, Self
@@ -107,16 +107,21 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    """Where Lloyd's steps stand. They halt at totals with an empty cluster, for the driver."""
+    """Where Lloyd's steps stand, and any totals about these centres that are yet to move them."""
 
     centers: Floats
     steps: int = 0
     converged: bool = False
-    with_empty: _core.ClusterTotals | None = None
+    totals: _core.ClusterTotals | None = None
 
     @property
     def halted(self) -> bool:
-        return self.converged or self.with_empty is not None
+        return self.converged or self.totals is not None
+
+    def pooled(self, other: "Run") -> "Run":
+        if self.totals is None or other.totals is None:
+            return self
+        return replace(self, totals=self.totals + other.totals)
 
     def updated(self, totals: _core.ClusterTotals, tolerance: float) -> "Run":
         centers, shift = totals.update(self.centers)
@@ -178,7 +183,7 @@ class SpreadObservations:
         for step in steps("KMeans", "k-means steps", max_iter):
             if step == run.steps and not run.halted:
                 run = self._advance(run, start, max_iter - step, tolerance)
-            if step == run.steps and (totals := run.with_empty) is not None:
+            if step == run.steps and (totals := run.totals) is not None:
                 if moves := self._relocations(run.centers, totals.count_empty()):
                     totals = self._totals_after(run.centers, *moves)
                 run = run.updated(totals, tolerance)
@@ -198,12 +203,11 @@ class SpreadObservations:
 
         Others would have to stay in memory from one step to the next.
         """
-        latest = graph.constant(run)
+        visit = partial(_next_totals, self.loss, start, tolerance)
+        parts: Sequence[graph.Lazy] = [graph.constant(run)]
         for _ in range(min(most, _STEPS_IN_A_GRAPH if self.blocks.are_kept else 1)):
-            totals = self.blocks.map(partial(_totals, self.loss, start), latest)
-            latest = graph.call(partial(_step, tolerance), latest, *graph.branches(totals, _add))
-        reached: Run = graph.compute([latest])[0]
-        return reached
+            parts = graph.branches(self.blocks.map(visit, *parts), Run.pooled)
+        return _step(tolerance, graph.compute(parts))
 
     def _outcome(
         self, assign: Callable[[Block], tuple[Integers, float]], count: int
@@ -257,26 +261,23 @@ class SpreadObservations:
         return np.reshape([row / (math.hypot(*row) or 1) for row in rows], rows.shape)
 
 
-def _totals(loss: Distance, start: Floats, block: Block, run: Run) -> _core.ClusterTotals | None:
-    if run.halted:
-        return None
-    if membership := _membership(block, loss, start):
-        return membership.totals(run.centers)
-    data = observe(block, loss)
-    return data.totals(data.assign(run.centers, False)[0], len(run.centers))
-
-
-def _add(totals: Any, more: Any) -> Any:
-    return None if totals is None else totals + more
-
-
-def _step(tolerance: float, run: Run, *parts: _core.ClusterTotals) -> Run:
+def _next_totals(loss: Distance, start: Floats, tolerance: float, block: Block, *parts: Run) -> Run:
+    """Each block moves the centres itself, as a task for that would cost the scheduler a turn."""
+    run = _step(tolerance, parts)
     if run.halted:
         return run
-    totals = reduce(_add, parts)
-    if totals.count_empty():
-        return replace(run, with_empty=totals)
-    return run.updated(totals, tolerance)
+    if membership := _membership(block, loss, start):
+        return replace(run, totals=membership.totals(run.centers))
+    data = observe(block, loss)
+    return replace(run, totals=data.totals(data.assign(run.centers, False)[0], len(run.centers)))
+
+
+def _step(tolerance: float, parts: Sequence[Run]) -> Run:
+    """Totals with an empty cluster are left for the driver."""
+    run = reduce(Run.pooled, parts)
+    if run.totals is None or run.totals.count_empty():
+        return run
+    return run.updated(run.totals, tolerance)
 
 
 def _membership(block: Block, loss: Distance, start: Floats) -> _core.Membership | None:
