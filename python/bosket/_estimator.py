@@ -2,6 +2,7 @@
 
 import functools
 import weakref
+from abc import ABC
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, TypeVar, cast
@@ -18,7 +19,7 @@ Handle = TypeVar("Handle")
 _handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.WeakKeyDictionary()
 
 
-class Estimator(BaseEstimator):
+class Estimator(BaseEstimator, ABC):
     """A subclass lists a rule for each parameter, and marks its methods with the decorators below.
 
     What it learns is kept in plain arrays and Python values, which fitting replaces and never
@@ -39,9 +40,7 @@ class Estimator(BaseEstimator):
         """
 
     def _job(self) -> AbstractContextManager[None]:
-        # A callable metric holds the GIL, and need not be safe to call from two threads.
-        serial = callable(getattr(self, "metric", None))
-        return job(type(self).__name__, 1 if serial else self.n_jobs)
+        return job(type(self).__name__, self.n_jobs, getattr(self, "metric", None))
 
     def _native(self, build: Callable[[], Handle], key: object = None) -> Handle:
         """The native form of the fitted state, kept until the next fit or another `key`.

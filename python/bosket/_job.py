@@ -106,12 +106,14 @@ def task(n_jobs: int | None) -> Iterator[None]:
 
 
 @contextmanager
-def job(title: str, n_jobs: int | None) -> Iterator[None]:
+def job(title: str, n_jobs: int | None, metric: object = None) -> Iterator[None]:
     """Give the core calls within it their threads and a progress bar."""
     if _in_task.get():
         yield
         return
-    with closing(_ProgressBar(title)) as bar, _core.Caller(thread_count(n_jobs), bar.report):
+    # A callable metric holds the GIL, and need not be safe to call from two threads.
+    threads = 1 if callable(metric) else thread_count(n_jobs)
+    with closing(_ProgressBar(title)) as bar, _core.Caller(threads, bar.report):
         yield
 
 

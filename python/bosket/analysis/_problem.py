@@ -139,7 +139,7 @@ class Problem:
             own, other = np.partition(model._distances(self.rows), 1, axis=1).T[:2]
             widths = (other - own) / np.where(other > 0, other, 1) * (clusters.codes >= 0)
             return float(np.average(widths, weights=clusters.weights))
-        with job("silhouette", 1 if self.distance.function else None):
+        with job("silhouette", None, self.distance.function):
             return clusters.coverage * mean_silhouette(
                 self.distance, self.rows, clusters, sample_size, 0
             )

@@ -63,7 +63,7 @@ def scan_eps(
     """
     N_JOBS.check("n_jobs", n_jobs)
     integer(1).check("min_samples", min_samples)
-    with job("scan_eps", 1 if callable(metric) else n_jobs):
+    with job("scan_eps", n_jobs, metric):
         distance, rows = Distance.of(metric, params=metric_params).fitted_to(X)
         if rows.shape[0] < max(min_samples, 2):
             raise ValueError(f"min_samples={min_samples} needs more rows than {rows.shape[0]}.")

@@ -2,6 +2,7 @@
 
 import warnings
 import zlib
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypedDict
@@ -132,8 +133,8 @@ class Bagged(Ensemble):
             "weights": None if weights is None else weights.copy(),
         }
 
-    def _fit_members(self, training: Training, draw: Draw) -> list[Any]:
-        raise NotImplementedError
+    @abstractmethod
+    def _fit_members(self, training: Training, draw: Draw) -> list[Any]: ...
 
     @property
     def _votes(self) -> bool:

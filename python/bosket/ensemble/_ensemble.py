@@ -5,6 +5,7 @@ together in the core. Any other estimator is *foreign*: it gets X as the user ga
 """
 
 import copy
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -82,9 +83,9 @@ class Ensemble(Supervised):
     def __getitem__(self, index: Any) -> Any:
         return self.estimators_[index]
 
+    @abstractmethod
     def _template(self) -> Any:
         """The unfitted estimator of which the members are copies."""
-        raise NotImplementedError
 
     def _columns_of(self, member: int) -> Integers | None:
         """The columns that a member sees; None for all."""

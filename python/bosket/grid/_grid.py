@@ -1,5 +1,6 @@
 """What the grid methods share: the occupied cells, how they grow, and clusters of dense ones."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import partial
 from typing import ClassVar, NamedTuple, Self
@@ -225,8 +226,8 @@ class GridClusterer(ClusterMixin, Estimator):
     ) -> None:
         """Keep more of a batch than its weights. `pooled` joins the old cells and then its own."""
 
-    def _cluster(self) -> Integers:
-        raise NotImplementedError
+    @abstractmethod
+    def _cluster(self) -> Integers: ...
 
     def _labels_of(self, cells: Integers) -> Integers:
         return picked(self.cell_labels_, self._find(self.cells_, cells))

@@ -57,7 +57,7 @@ def linkage(
     """
     N_JOBS.check("n_jobs", n_jobs)
     BOOLEAN.check("optimal_ordering", optimal_ordering)
-    with job("linkage", 1 if callable(metric) else n_jobs):
+    with job("linkage", n_jobs, metric):
         distance, rows, n_rows = read_observations(y, method, metric)
         if optimal_ordering:
             purpose = f"Ordering {n_rows:,} leaves"

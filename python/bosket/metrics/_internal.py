@@ -36,7 +36,7 @@ def labelled_rows(
     """The arguments of an index on distances, within its job. `kwds` may hold `n_jobs`."""
     params = dict(kwds)
     N_JOBS.check("n_jobs", n_jobs := params.pop("n_jobs", None))
-    with job("bosket.metrics", 1 if callable(metric) else n_jobs):
+    with job("bosket.metrics", n_jobs, metric):
         distance, rows = Distance.of(metric, params=params).fitted_to(X)
         yield distance, rows, Clusters.read(labels, rows.shape[0], sample_weight, noise).checked()
 

@@ -57,7 +57,7 @@ def pairwise_distances(
     """
     N_JOBS.check("n_jobs", n_jobs)
     _FINITE.check("ensure_all_finite", ensure_all_finite)
-    with job("pairwise_distances", 1 if callable(metric) else n_jobs):
+    with job("pairwise_distances", n_jobs, metric):
         distance, rows, others = read_pair(X, Y, metric, kwds)
         if distance.precomputed:
             return np.asarray(rows, dtype=np.float64)

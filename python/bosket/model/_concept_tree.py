@@ -1,6 +1,7 @@
 """What COBWEB and CLASSIT share. They differ only in how they read numbers."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -183,9 +184,9 @@ class ConceptClusterer(ClusterMixin, Estimator):
     def _cutoff(self) -> float:
         return 0
 
+    @abstractmethod
     def _numeric(self, at: int, values: Floats, old: Attribute | None) -> Attribute:
         """How to count a numeric column, given these known values and any earlier choice."""
-        raise NotImplementedError
 
     def _grow(self, tree: Concepts, rows: Reals, order: Integers) -> Concepts:
         children, sizes, counts, moments = _core.grow_concepts(

@@ -1,6 +1,7 @@
 """What KMedoids and CLARA share: the model of medoids."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -91,8 +92,8 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         _, distances = self._assign(self._read(X))
         return -finite_inertia(self._total(distances, read_weights(sample_weight, len(distances))))
 
-    def _find_medoids(self, rows: Rows, weights: Floats | None) -> Integers:
-        raise NotImplementedError
+    @abstractmethod
+    def _find_medoids(self, rows: Rows, weights: Floats | None) -> Integers: ...
 
     def _assign(self, rows: Rows) -> tuple[Integers, Floats]:
         labels, _, distances = _core.two_nearest(self._distance.metric(rows), self._medoids())

@@ -1,5 +1,6 @@
 """What trees and their ensembles share: reading X and y, and turning answers into predictions."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -86,14 +87,14 @@ class Supervised(Estimator):
     schema_: Schema
     n_outputs_: int
 
-    def _answers(self, rows: Rows) -> Floats:
-        raise NotImplementedError
+    @abstractmethod
+    def _answers(self, rows: Rows) -> Floats: ...
 
-    def _decide(self, answers: Floats) -> NDArray[Any]:
-        raise NotImplementedError
+    @abstractmethod
+    def _decide(self, answers: Floats) -> NDArray[Any]: ...
 
-    def _target_of(self, outputs: NDArray[Any]) -> Target:
-        raise NotImplementedError
+    @abstractmethod
+    def _target_of(self, outputs: NDArray[Any]) -> Target: ...
 
     @needs_fit
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:

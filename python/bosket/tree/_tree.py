@@ -1,5 +1,6 @@
 """The shell of every single tree: fitting, walking and reading."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -161,12 +162,12 @@ class Tree(Supervised):
         """The measure behind `feature_importances_`."""
         return "entropy"
 
-    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
-        raise NotImplementedError
+    @abstractmethod
+    def _learner(self, training: Training, n_columns: int) -> _core.Learner: ...
 
+    @abstractmethod
     def _split_statistics(self) -> Mapping[str, Any]:
         """Arrays with an entry for each node."""
-        raise NotImplementedError
 
     def _weigh(self, training: Training, weights: Floats | None) -> Floats | None:
         return weights
