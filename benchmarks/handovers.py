@@ -27,8 +27,8 @@ HANDOVERS = {
     "widest columns to principal axes": (cell("dbscan", 512, 128, 10), {"rows": 513}),
     "matrix to index, spanning tree": (cell("single", 512, 128, 1), {"rows": 513}),
     "index to matrix, spanning tree": (cell("hdbscan", 250, 32, 5), {"columns": 33}),
-    "matrix to index, Ward": (cell("ward", 1024, 128, 1), {"rows": 1025}),
-    "index to matrix, Ward": (cell("ward", 320, 12, 1), {"columns": 13}),
+    "matrix to index, Ward": (cell("ward", 1055, 128, 1), {"rows": 1056}),
+    "index to matrix, Ward": (cell("ward", 320, 6, 1), {"columns": 7}),
     "turned rows to tournaments": (cell("kmeans", 300_000, 3, 64), {"columns": 4}),
     "lengthwise products to runs": (cell("kmeans", 50_000, 128, 6), {"k": 7}),
     "shared rows to shared Gaussians": (cell("mixture", 2000, 128, 8), {"columns": 129}),
@@ -42,7 +42,9 @@ HANDOVERS = {
     "sums by cluster to sums in parts": (cell("kmeans", 6000, 8, 4), {"rows": 6500}),
     "walking rows to sliding them": (cell("forest", 255, 8, 2), {"rows": 256}),
     "full searches to glances": (cell("cart", 1023, 32, 8), {"rows": 1024}),
-    "exact matrix of medoids to none": (cell("kmedoids", 2048, 64, 8), {"rows": 2049}),
+    "exact matrix of medoids to none": (cell("kmedoids", 1131, 64, 8), {"rows": 1132}),
+    "given order to nearest first": (cell("average", 5120, 32, 1), {"rows": 5121}),
+    "nearest first to given order": (cell("average", 10_000, 64, 1), {"columns": 65}),
 }
 
 

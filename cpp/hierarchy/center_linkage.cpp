@@ -174,7 +174,7 @@ Edges merge_in_order(PartnerSearch& search, Stage& stage) {
 
 // The matrix takes 32 MB at most.
 bool repays_center_matrix(Index points, Index dimensions) {
-  return dimensions > 12 && points * points <= 8192 * std::min<Index>(dimensions, 512);
+  return dimensions > 6 && points * points <= 8192 * std::min<Index>(dimensions + 8, 512);
 }
 
 }  // namespace

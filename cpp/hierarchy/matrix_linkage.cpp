@@ -20,7 +20,7 @@ namespace {
 // Whether the triangle outgrows the cache, and finding neighbours costs far less than filling it.
 bool repays_an_order(const Metric& metric) {
   const Embedding* embedding = metric.embedding();
-  if (!embedding || metric.size() <= 2048) return false;
+  if (!embedding || metric.size() <= 128 * (embedding->dimensions() + 8)) return false;
   return embedding->dimensions() <= (embedding->fit() == Embedding::Fit::loose ? 6 : 64);
 }
 

@@ -103,7 +103,7 @@ PamResult best_of(const Population& population, std::span<const Buffer<RowId>> s
 // Pricing a swap measures many pairs anew. That is cheaper than a large matrix only for short rows.
 bool swaps_repay_a_matrix(const Metric& metric, Index points) {
   if (dynamic_cast<const PrecomputedMetric*>(&metric)) return false;
-  return !metric.embedding() || points <= 32 * metric.embedding()->dimensions();
+  return !metric.embedding() || points * points <= 20'000 * metric.embedding()->dimensions();
 }
 
 // `best_of` on a matrix of the distinct rows, if that pays and fits beside the coarse one.

@@ -63,7 +63,7 @@ def test_equals_scipy(method, X):
 @pytest.mark.parametrize("method", ["complete", "average", "weighted"])
 @pytest.mark.parametrize(
     ("metric", "columns", "levels"),
-    [("euclidean", 2, 60), ("manhattan", 12, 2), ("chebyshev", 3, 30), ("cosine", 4, 9)],
+    [("euclidean", 2, 60), ("manhattan", 8, 3), ("chebyshev", 3, 30), ("cosine", 4, 9)],
 )
 def test_the_order_of_the_triangle_changes_no_bit(method, metric, columns, levels):
     """So many rows are put in another order, while given distances keep theirs."""
