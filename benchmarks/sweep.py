@@ -27,7 +27,8 @@ MODULES = """bosket dbscan faiss fastcluster hdbscan_rs kmedoids quitefastmst
 def seconds(name: str, job: Callable, limit: float) -> float:
     """The best of some runs, or infinity if the first fails or takes longer than `limit`.
 
-    A forked process needs a dozen short runs to own the pages that it touches.
+    A forked process needs a dozen short runs to own the pages that it touches, and only a run of
+    over a second stands alone.
     """
     best = Value("d", float("inf"), lock=False)
 
@@ -37,7 +38,7 @@ def seconds(name: str, job: Callable, limit: float) -> float:
             start = time.perf_counter()
             job()
             best.value = min(best.value, time.perf_counter() - start)
-            if runs * best.value > WARM_UP_S + 0.05:
+            if (runs - 1) * best.value > WARM_UP_S or best.value > 1:
                 return
 
     process = Process(target=run)
