@@ -6,6 +6,7 @@
 // A cluster has a place in the triangle, and a name, which is its first row. Places decide how long
 // the merges take; names decide ties.
 #include <array>
+#include <optional>
 
 #include "base/indexed_heap.hpp"
 #include "base/sort.hpp"
@@ -26,9 +27,8 @@ bool repays_an_order(const Metric& metric) {
 
 // A merge misses the cache once for each cluster in a lower place. Rows with a close neighbour
 // merge early, so putting them first spares about half of those misses.
-Buffer<RowId> order_of_places(const Metric& metric) {
+Buffer<RowId> nearest_first(const Metric& metric) {
   Buffer<RowId> rows = row_range(0, metric.size());
-  if (!repays_an_order(metric)) return rows;
   const Buffer<double> to_nearest = core_distances(metric, 2);
   parallel_sort(rows, [&](RowId row) { return to_nearest[row]; });
   return rows;
@@ -36,10 +36,10 @@ Buffer<RowId> order_of_places(const Metric& metric) {
 
 class MatrixLinkage {
  public:
-  MatrixLinkage(const Metric& metric, Linkage method)
+  MatrixLinkage(const Metric& metric, Linkage method, Buffer<RowId> rows_by_place)
       : method_(method),
         size_(metric.size()),
-        names_(order_of_places(metric)),
+        names_(std::move(rows_by_place)),
         triangle_(size_),
         alive_(row_range(0, size_)),
         sizes_(size_, 1),
@@ -54,7 +54,8 @@ class MatrixLinkage {
     for (RowId cluster = 0; cluster + 1 < size_; ++cluster) enqueue(cluster);
   }
 
-  Edges run() && {
+  // Gives up rather than search rows again more often than it is allowed.
+  std::optional<Edges> run(double searches) && {
     Edges merges;
     Stage stage("merging", size_ - 1);
     while (alive_.size() > 1) {
@@ -62,6 +63,7 @@ class MatrixLinkage {
         throw std::domain_error("The distances between clusters overflow. Rescale them.");
       auto [pair, a] = queue_.top();
       if (nearest_[a].place == stale) {
+        if (--searches < 0) return std::nullopt;
         checkpoint();
         search_row(a);
         enqueue(a);
@@ -218,7 +220,14 @@ class MatrixLinkage {
 }  // namespace
 
 Edges merge_by_matrix(const Metric& metric, Linkage method) {
-  return MatrixLinkage(metric, method).run();
+  if (repays_an_order(metric)) {
+    // Among ties, many rows may share their nearest. In places that follow the names they wait
+    // their turn when it merges; in others each may need a search, which would take cubic time.
+    const double searches = 4 * static_cast<double>(metric.size());  // fewer than 2 a row are usual
+    auto merges = MatrixLinkage(metric, method, nearest_first(metric)).run(searches);
+    if (merges) return *std::move(merges);
+  }
+  return *MatrixLinkage(metric, method, row_range(0, metric.size())).run(infinity);
 }
 
 }  // namespace bosket

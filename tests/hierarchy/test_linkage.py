@@ -72,6 +72,15 @@ def test_the_order_of_the_triangle_changes_no_bit(method, metric, columns, level
     assert_array_equal(linkage(X, method, metric), expected)
 
 
+def test_rows_that_share_a_tied_nearest_take_no_cubic_time():
+    """The copies come first in the triangle, and their nearest is one pair after another."""
+    bits = np.arange(2048)[:, None] >> np.arange(11) & 1
+    signs, copies = np.c_[2 * bits - 1, 0 * bits], np.c_[0 * bits, bits]
+    X = np.vstack([np.hstack([signs, 2 * signs]).reshape(-1, 22), copies, copies])
+    expected = linkage(pdist(X, "chebyshev"), "complete")
+    assert_array_equal(linkage(X, "complete", "chebyshev"), expected)
+
+
 @pytest.mark.parametrize("method", GEOMETRIC)
 def test_centres_keep_their_digits_on_timestamps(method):
     X = blobs(300)[0] + 1.75e9
