@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 import bosket
 from bosket import distributed
-from bosket.distributed import _graph
-from bosket.distributed._blocks import Block, Kept
+from bosket.distributed import _graph, _kmeans
+from bosket.distributed._blocks import Block, Blocks, Kept
 from bosket.metrics import adjusted_rand_score
 from partitioned import blobs, ragged, ragged_frame
 
@@ -63,6 +63,22 @@ def test_a_cluster_that_empties_at_a_later_step():
     """The middle centre takes 10.5 and 19.5, and loses both once the outer ones have moved."""
     rows = np.repeat(np.c_[[9, 9, 9, 10.5, 19.5, 21, 21, 21.5]], 8, axis=0)
     assert_same_kmeans(rows, n_clusters=3, init=np.c_[[5, 15, 25.0]], tol=0)
+
+
+@pytest.mark.usefixtures("either_way")
+def test_large_centres_move_in_a_task_of_their_own():
+    rows = np.random.default_rng(0).normal(size=(300, 900))
+    init = np.vstack([rows[:9], np.full(900, 50)])
+    assert_same_kmeans(rows, n_clusters=10, init=init, max_iter=7, tol=0)
+
+
+def test_totals_that_halt_a_chain_of_steps_count_each_row_once(monkeypatch):
+    monkeypatch.setattr(_graph, "has_room", lambda _: True)
+    model, start = distributed.KMeans(2), np.c_[[0, 1e3]]
+    blocks = Blocks.read(da.from_array(np.c_[np.arange(20.0)], chunks=2), None, model).kept(0)
+    run = model._observe(blocks, None)._advance(_kmeans.Run(start), start, 5, 0)
+    packed, _ = run.with_empty.__getstate__()
+    assert packed[:, 0].tolist() == [20, 0]
 
 
 def test_kept_bounds_serve_several_starts(monkeypatch):

@@ -25,6 +25,10 @@ _STARTS = 3
 # More would save little, and hold up the progress bar.
 _STEPS_IN_A_GRAPH = 5
 
+# Up to so many values, every block takes all totals and moves the centres itself. A task for that
+# would cost the scheduler another turn, which is longer than sending a few megabytes.
+_SMALL_CENTERS = 8192
+
 
 class KMeans(Distributed, partition.KMeans):
     """`bosket.KMeans` on a Dask array or frame. Each step adds up the partitions' cluster sums.
@@ -107,21 +111,22 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    """Where Lloyd's steps stand, and any totals about these centres that are yet to move them."""
+    """Where Lloyd's steps stand. They halt at totals with an empty cluster, for the driver."""
 
     centers: Floats
     steps: int = 0
     converged: bool = False
-    totals: _core.ClusterTotals | None = None
+    share: _core.ClusterTotals | None = None  # some blocks' totals for the next step
+    with_empty: _core.ClusterTotals | None = None
 
     @property
     def halted(self) -> bool:
-        return self.converged or self.totals is not None
+        return self.converged or self.with_empty is not None
 
     def pooled(self, other: "Run") -> "Run":
-        if self.totals is None or other.totals is None:
+        if self.share is None or other.share is None:
             return self
-        return replace(self, totals=self.totals + other.totals)
+        return replace(self, share=self.share + other.share)
 
     def updated(self, totals: _core.ClusterTotals, tolerance: float) -> "Run":
         centers, shift = totals.update(self.centers)
@@ -183,7 +188,7 @@ class SpreadObservations:
         for step in steps("KMeans", "k-means steps", max_iter):
             if step == run.steps and not run.halted:
                 run = self._advance(run, start, max_iter - step, tolerance)
-            if step == run.steps and (totals := run.totals) is not None:
+            if step == run.steps and (totals := run.with_empty) is not None:
                 if moves := self._relocations(run.centers, totals.count_empty()):
                     totals = self._totals_after(run.centers, *moves)
                 run = run.updated(totals, tolerance)
@@ -207,7 +212,9 @@ class SpreadObservations:
         parts: Sequence[graph.Lazy] = [graph.constant(run)]
         for _ in range(min(most, _STEPS_IN_A_GRAPH if self.blocks.are_kept else 1)):
             parts = graph.branches(self.blocks.map(visit, *parts), Run.pooled)
-        return _step(tolerance, graph.compute(parts))
+            if run.centers.size > _SMALL_CENTERS:
+                parts = [graph.call(partial(_step, tolerance), *parts)]
+        return _step(tolerance, *graph.compute(parts))
 
     def _outcome(
         self, assign: Callable[[Block], tuple[Integers, float]], count: int
@@ -262,22 +269,22 @@ class SpreadObservations:
 
 
 def _next_totals(loss: Distance, start: Floats, tolerance: float, block: Block, *parts: Run) -> Run:
-    """Each block moves the centres itself, as a task for that would cost the scheduler a turn."""
-    run = _step(tolerance, parts)
+    run = _step(tolerance, *parts)
     if run.halted:
         return run
     if membership := _membership(block, loss, start):
-        return replace(run, totals=membership.totals(run.centers))
+        return replace(run, share=membership.totals(run.centers))
     data = observe(block, loss)
-    return replace(run, totals=data.totals(data.assign(run.centers, False)[0], len(run.centers)))
+    return replace(run, share=data.totals(data.assign(run.centers, False)[0], len(run.centers)))
 
 
-def _step(tolerance: float, parts: Sequence[Run]) -> Run:
-    """Totals with an empty cluster are left for the driver."""
+def _step(tolerance: float, *parts: Run) -> Run:
     run = reduce(Run.pooled, parts)
-    if run.totals is None or run.totals.count_empty():
+    if run.share is None:
         return run
-    return run.updated(run.totals, tolerance)
+    if run.share.count_empty():
+        return replace(run, share=None, with_empty=run.share)
+    return run.updated(run.share, tolerance)
 
 
 def _membership(block: Block, loss: Distance, start: Floats) -> _core.Membership | None:
