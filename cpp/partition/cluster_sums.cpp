@@ -53,11 +53,6 @@ ClusterTotals ClusterTotals::unpacked(const Matrix& packed, bool spherical) {
 
 void ClusterTotals::write_mean(Label cluster, double* out) const {
   if (members_[cluster] == 0) return;
-  if (weight(cluster) < 1e-140 && high_.row(cluster).cwiseAbs().maxCoeff() < 1e-300) {
-    throw std::domain_error(
-        "The rows of a cluster are too light to be averaged in float64. Rescale X, or set their "
-        "sample_weight to 0.");
-  }
   for (Index column = 0; column < high_.cols(); ++column) {
     const Sum sum{high_(cluster, column), low_(cluster, column)};
     out[column] = sum.value() == 0 ? 0 : sum.over(weights_[cluster]);

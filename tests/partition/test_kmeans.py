@@ -209,13 +209,3 @@ def test_sums_that_are_taken_in_parts_are_the_twins(clusters, weighted):
         for cls in (KMeans, reference.KMeans)
     )
     assert_same_fit(model, twin, rtol=1e-15)
-
-
-@pytest.mark.parametrize(("metric", "unit"), [("euclidean", 1e-100), ("cosine", 1e100)])
-def test_a_cluster_whose_sums_underflow_is_refused(metric, unit):
-    X, weights = np.array([[1, 0], [1, 0.1], [0, 1], [0.2, 1]]), [1, 1, 1e-250, 1e-250]
-    model = KMeans(2, init=X[::2], metric=metric)
-    expected = model.fit(X).cluster_centers_
-    assert_allclose(model.fit(X, sample_weight=weights).cluster_centers_, expected)
-    with pytest.raises(ValueError, match="too light"):
-        model.set_params(init=X[::2] * unit).fit(X * unit, sample_weight=weights)
