@@ -43,8 +43,8 @@ HANDOVERS = {
     "walking rows to sliding them": (cell("forest", 255, 8, 2), {"rows": 256}),
     "full searches to glances": (cell("cart", 1023, 32, 8), {"rows": 1024}),
     "exact matrix of medoids to none": (cell("kmedoids", 1131, 64, 8), {"rows": 1132}),
-    "given order to nearest first": (cell("average", 5120, 32, 1), {"rows": 5121}),
-    "nearest first to given order": (cell("average", 10_000, 64, 1), {"columns": 65}),
+    "given order to nearest first": (cell("average", 3072, 32, 1), {"rows": 3073}),
+    "nearest first to given order": (cell("average", 10_000, 128, 1), {"columns": 129}),
 }
 
 

@@ -21,8 +21,8 @@ namespace {
 // Whether the triangle outgrows the cache, and finding neighbours costs far less than filling it.
 bool repays_an_order(const Metric& metric) {
   const Embedding* embedding = metric.embedding();
-  if (!embedding || metric.size() <= 128 * (embedding->dimensions() + 8)) return false;
-  return embedding->dimensions() <= (embedding->fit() == Embedding::Fit::loose ? 6 : 64);
+  if (!embedding || metric.size() <= 64 * (embedding->dimensions() + 16)) return false;
+  return embedding->dimensions() <= (embedding->fit() == Embedding::Fit::loose ? 6 : 128);
 }
 
 // A merge misses the cache once for each cluster in a lower place. Rows with a close neighbour
