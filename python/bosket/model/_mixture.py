@@ -321,7 +321,8 @@ class GaussianMixture(MixtureStart):
         self.means_, self.covariances_ = mixture.means, mixture.shaped(mixture.covariances)
         square = mixture.kind in ("full", "tied")
         self.precisions_cholesky_ = factors.swapaxes(-1, -2).copy() if square else factors
-        self.precisions_ = self.precisions_cholesky_ @ factors if square else factors**2
+        # NumPy halves the work of a product with a transposed view of the same array.
+        self.precisions_ = factors.swapaxes(-1, -2) @ factors if square else factors**2
         self.lower_bounds_, self.lower_bound_ = run.history, run.lower_bound
         self.n_iter_, self.converged_ = len(run.history), run.converged
 
