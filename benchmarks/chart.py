@@ -17,7 +17,7 @@ ratios, goals, names = zip(
 colors = ["tab:blue" if met else "tab:red" for met in map(float.__ge__, ratios, goals)]
 figure, ax = pyplot.subplots(figsize=(8, 0.22 * len(rows) + 0.8), layout="constrained")
 ax.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colors)
-ax.scatter(goals, names, marker="|", color="black", zorder=3, label="goal; red bars miss it")
+ax.scatter(goals, names, marker="|", color="black", zorder=3, label="goal")
 ax.set(xscale="log", xlim=(0.9, None), xlabel="times faster than the fastest peer")
 ax.margins(y=0.01)
 ax.xaxis.set_major_formatter("{x:,g}")

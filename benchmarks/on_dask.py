@@ -91,7 +91,8 @@ def peer():
             theirs = dask_ml.cluster.KMeans(50, random_state=0, **params)
             for model in (ours, theirs) if params is given else ():
                 model.fit(X[::100])  # imports and compiles on the workers
-            our_time, their_time = timed(ours, X), timed(theirs, X)
+            runs = [(timed(ours, X), timed(theirs, X)) for _ in range(3 if params is given else 1)]
+            our_time, their_time = map(min, zip(*runs, strict=True))
             report(
                 f"dask-ml, {name}",
                 f"{our_time:.2f} s against {their_time:.2f} s, {their_time / our_time:.1f}x; "
