@@ -6,6 +6,7 @@ from types import ModuleType
 from bosket import metrics, reference
 from bosket._config import __version__, show_config
 from bosket._crosscheck import crosscheck
+from bosket._distance import Gower
 from bosket.analysis import describe, explain, recommend, scan_eps, select_k, stability
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
 from bosket.ensemble import (
@@ -18,7 +19,6 @@ from bosket.ensemble import (
 from bosket.files import load, save
 from bosket.grid import STING, WaveCluster
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
-from bosket.metrics._gower import Gower
 from bosket.model import CLASSIT, COBWEB, SOM, GaussianMixture
 from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
 from bosket.spectral import SpectralClustering

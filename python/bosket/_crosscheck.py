@@ -9,12 +9,12 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 
 from bosket import reference
+from bosket._data import finite_rows
+from bosket._distance import Distance
 from bosket._estimator import Estimator
 from bosket._parameters import ARRAY, NONE, integer
 from bosket._random import draw_seed
 from bosket._typing import Data, Integers
-from bosket._validation import finite_rows
-from bosket.metrics._distance import Distance
 from bosket.reference._distances import distances
 
 # Real numbers agree if they are this close, relative to the largest of their kind.

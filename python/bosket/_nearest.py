@@ -6,9 +6,9 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._distance import Distance
 from bosket._estimator import Estimator, needs_fit
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket.metrics._distance import Distance
 
 
 class NearestRowClusterer(ClusterMixin, Estimator):

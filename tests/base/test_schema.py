@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bosket import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
-from bosket._schema import read_like, read_table
+from bosket._data import read_like, read_table
 
 NAN = np.nan
 MOMENTS = [dt.datetime(1970, 1, 1, 0, 0, 2), None, dt.datetime(1970, 1, 1, 0, 0, 0, 5)]

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from bosket import _core
-from bosket.metrics._distance import Distance
+from bosket._distance import Distance
 from bosket.reference._distances import distances
 from samples import METRICS, awkward_tables, widened
 

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bosket._columns import in_unit
+from bosket._data import Clusters, Column, in_unit, read_table
 from bosket._parameters import integer
-from bosket._schema import Column, read_table
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers
 from bosket.analysis._result import Result
-from bosket.metrics._labels import Clusters
 from bosket.tree._conditions import shown
 
 # A trait is worth a mention from this effect size on, and from this many standard errors.

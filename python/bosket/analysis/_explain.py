@@ -3,11 +3,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils import check_random_state
 
+from bosket._data import Clusters, read_table
 from bosket._parameters import NONE, integer
-from bosket._schema import read_table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._result import Result
-from bosket.metrics._labels import Clusters
 from bosket.tree import DecisionTreeClassifier
 
 _HELD_OUT = 0.25

@@ -12,15 +12,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from bosket._data import Clusters, read_weights
+from bosket._distance import Distance, Gower
 from bosket._job import job
 from bosket._parameters import ARRAY
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
-from bosket._validation import read_weights
 from bosket.density import DBSCAN
-from bosket.metrics._distance import Distance
-from bosket.metrics._gower import Gower
 from bosket.metrics._internal import mean_silhouette
-from bosket.metrics._labels import Clusters
 from bosket.subspace import PROCLUS
 
 

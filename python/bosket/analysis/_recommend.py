@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 
 from bosket import _core
+from bosket._data import Clusters, Schema, read_table
 from bosket._job import job
-from bosket._schema import Schema, read_table
 from bosket._table import Table
 from bosket._typing import Data, Integers, RandomStateLike, Rows
 from bosket.analysis._problem import Problem
@@ -21,7 +21,6 @@ from bosket.density import HDBSCAN
 from bosket.grid import STING, WaveCluster
 from bosket.hierarchy import AgglomerativeClustering, Birch
 from bosket.metrics import adjusted_mutual_info_score
-from bosket.metrics._labels import Clusters
 from bosket.model import CLASSIT, COBWEB, GaussianMixture
 from bosket.model._concept_tree import MOST_LEVELS
 from bosket.partition import CLARA, KMeans, KMedoids

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from bosket import _core
+from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._parameters import N_JOBS, integer
 from bosket._table import Table
 from bosket._typing import Data, Floats, Rows
 from bosket.analysis._result import Result
 from bosket.hierarchy._model import merges_up_to
-from bosket.metrics._distance import Distance, MetricLike
 
 _STEPS = 30
 _WIDER = 1.25  # clusters should survive an eps this much larger

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from bosket import metrics
+from bosket._data import Clusters
 from bosket._job import steps
 from bosket._parameters import integer
 from bosket._table import Table
@@ -18,7 +19,6 @@ from bosket.analysis._problem import Problem, fit_labels, unwrap, without_outlie
 from bosket.analysis._references import OneCloud, uniform_box
 from bosket.analysis._result import Result
 from bosket.hierarchy._model import HierarchyModel
-from bosket.metrics._labels import Clusters
 
 _SILHOUETTE_ROWS = 10_000
 _TEST_ROWS = 1500

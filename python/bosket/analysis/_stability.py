@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from bosket._data import Clusters
 from bosket._job import steps
 from bosket._parameters import integer, one_of, real
 from bosket._table import Table
@@ -12,7 +13,6 @@ from bosket.analysis._problem import Problem, unwrap
 from bosket.analysis._result import Result
 from bosket.density import DBSCAN
 from bosket.metrics import adjusted_rand_score, contingency_matrix
-from bosket.metrics._labels import Clusters
 
 # Hennig's (2007) guide to the mean Jaccard index.
 _STABLE, _DISSOLVED = 0.75, 0.5

@@ -8,11 +8,11 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._data import read_weights, sparse_view
+from bosket._distance import EXPONENT, METRIC, Distance, MetricLike
 from bosket._estimator import Estimator, fits, needs_fit
 from bosket._parameters import DICT, N_JOBS, NONE, Rule, integer, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import read_weights, sparse_view
-from bosket.metrics._distance import EXPONENT, METRIC, Distance, MetricLike
 
 
 class DBSCAN(ClusterMixin, Estimator):

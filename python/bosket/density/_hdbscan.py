@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._data import as_dense, stored_values
+from bosket._distance import METRIC, MetricLike
 from bosket._estimator import fits, needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, Rule, integer, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import as_dense, stored_values
 from bosket.hierarchy._model import HierarchyModel, merges_up_to
-from bosket.metrics._distance import METRIC, MetricLike
 
 INFINITE, MISSING = -2, -3
 

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bosket import _core
+from bosket._distance import EXPONENT, METRIC, MetricLike
 from bosket._estimator import fits, needs_fit
 from bosket._memory import memory_limit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, DICT, MEMORY, N_JOBS, NONE, Rule, integer, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket.metrics._distance import EXPONENT, METRIC, MetricLike
 
 _SIZE = integer(2) | real(0, 1, ends="[]")
 _EPS = real(0, ends="[]")

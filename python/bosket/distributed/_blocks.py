@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from bosket import _core
+from bosket._data import as_array, read_rows, read_weights
 from bosket._estimator import Estimator
 from bosket._typing import Data, Floats, Reals
-from bosket._validation import read_rows, read_weights
 from bosket.distributed import _graph as graph
 from bosket.distributed._graph import Lazy, Value
-from bosket.tree._target import _as_array
 
 
 class Block(NamedTuple):
@@ -190,15 +189,15 @@ def require_size(found: int, expected: int) -> None:
 def beside(values: Data, sizes: Sequence[int], name: str) -> list[Lazy]:
     """A column or a few, lazy or in memory, as arrays that are cut where X is."""
     if isinstance(values, graph.Cut):
-        return [graph.call(_as_array, piece) for piece in values.pieces]
+        return [graph.call(as_array, piece) for piece in values.pieces]
     ends = np.cumsum(sizes).tolist()
     if graph.is_lazy(values):
-        pieces = [graph.call(_as_array, piece) for piece in graph.partitions(values)]
+        pieces = [graph.call(as_array, piece) for piece in graph.partitions(values)]
         lengths: list[Any] = graph.stated_sizes(values, pieces)
         if math.isnan(sum(lengths)):
             lengths = graph.compute([graph.call(len, piece) for piece in pieces])
     else:
-        values = np.atleast_1d(_as_array(values))
+        values = np.atleast_1d(as_array(values))
         pieces = [graph.constant(piece) for piece in np.split(values, ends[:-1])]
         lengths = [*sizes[:-1], len(values) - sum(sizes[:-1])]
     if sum(lengths) != ends[-1]:

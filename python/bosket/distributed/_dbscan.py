@@ -17,14 +17,14 @@ import numpy as np
 from scipy import sparse
 
 from bosket import _core, density
+from bosket._data import contiguous, sparse_view
+from bosket._distance import Distance
 from bosket._estimator import fits, needs_fit
 from bosket._typing import Booleans, Data, Floats, Integers
-from bosket._validation import contiguous, sparse_view
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks, record_columns, require_size, uniforms
 from bosket.distributed._cells import METRICS, Cells, coordinates, reach
 from bosket.distributed._graph import Lazy
-from bosket.metrics._distance import Distance
 
 _SAMPLE_FOR_EACH_CELL = 256
 _FRAGMENTS_FOR_EACH_TASK = 10_000

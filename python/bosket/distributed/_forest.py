@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from bosket import ensemble
+from bosket._data import Target, contiguous, read_outputs, read_table
 from bosket._estimator import fits, needs_fit
 from bosket._random import draw_seed
-from bosket._schema import read_table
 from bosket._typing import Data, Floats, Integers
-from bosket._validation import contiguous
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import beside, require_rows, require_size, uniforms, weights_beside
 from bosket.distributed._graph import Lazy
@@ -27,7 +26,6 @@ from bosket.ensemble._ensemble import take
 from bosket.ensemble._forest import Forest
 from bosket.tree._flat import FlatTree
 from bosket.tree._supervised import Training, with_class_weights
-from bosket.tree._target import Target, read_outputs
 
 # A group is as large as the largest partition, but small partitions do not make weak trees.
 _SMALLEST_GROUP = 100_000

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from bosket import _core, partition
+from bosket._distance import Distance
 from bosket._estimator import fits, needs_fit
 from bosket._job import steps
 from bosket._parameters import ARRAY, CALLABLE, Rule, one_of
@@ -14,7 +15,6 @@ from bosket._typing import Data, Floats, Integers
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
 from bosket.distributed._predict import Distributed, lazy_on_dask
-from bosket.metrics._distance import Distance
 from bosket.partition._means import finite_inertia
 
 # Of k-means||: the rounds, the rows drawn in each for one cluster, and the starts on those rows.

@@ -5,13 +5,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bosket import _core, model
+from bosket._distance import Distance
 from bosket._estimator import needs_fit
 from bosket._typing import Booleans, Data, Floats
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
 from bosket.distributed._kmeans import KMeans, observe
 from bosket.distributed._predict import Distributed, lazy_on_dask
-from bosket.metrics._distance import Distance
 from bosket.model._density import weighted_total
 from bosket.model._gaussians import Mixture, bounding_box
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from bosket._data import read_weights
 from bosket._estimator import fits, needs_fit
 from bosket._job import steps
 from bosket._parameters import Rule, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, RandomStateLike, Rows
-from bosket._validation import read_weights
 from bosket.ensemble._ensemble import ESTIMATOR, Ensemble
 from bosket.tree import _flat
 from bosket.tree._cart import DecisionTreeClassifier

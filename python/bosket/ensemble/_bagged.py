@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from bosket import _core
+from bosket._data import Target
 from bosket._estimator import continues_fit, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, NONE, VERBOSE, Rule, integer, one_of, real
@@ -20,7 +21,6 @@ from bosket._typing import Data, Floats, Integers, Rows
 from bosket.ensemble._ensemble import Ensemble, shuffled, take
 from bosket.tree._flat import EVERY_BRANCH, FlatTree
 from bosket.tree._supervised import Training, native_rows
-from bosket.tree._target import Target
 
 VOTING = one_of("soft", "hard")
 

@@ -17,8 +17,8 @@ from sklearn.utils import Tags, _safe_indexing, check_array, get_tags
 from sklearn.utils.validation import validate_data
 
 from bosket import _core
+from bosket._data import CATEGORICAL_FEATURES, Schema, numeric_column, read_like, read_table
 from bosket._parameters import N_JOBS, NONE, RANDOM_STATE, Rule, integer
-from bosket._schema import CATEGORICAL_FEATURES, Schema, numeric_column, read_like, read_table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
 from bosket.tree import _flat
 from bosket.tree._flat import FlatTree

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosket._config import __version__
+from bosket._data import MOST_ROWS
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
-from bosket._validation import MOST_ROWS
 from bosket.files._values import Decoder, Encoder
 
 FORMAT_VERSION = 1

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import bosket
+from bosket._distance import Gower, by_name
 from bosket._estimator import Estimator
-from bosket.metrics._gower import Gower, by_name
 
 # Values that go as text: for each name the type, how to write it, and how to read it.
 _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {

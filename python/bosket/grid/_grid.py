@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from bosket import _core
+from bosket._data import read_rows, read_weights
 from bosket._estimator import Estimator, continues_fit, fits
 from bosket._parameters import ARRAY, N_JOBS, NONE, Rule, integer, real
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
-from bosket._validation import read_rows, read_weights
 from bosket.grid import _defaults
 from bosket.grid._defaults import MOST_CELLS, at_least
 

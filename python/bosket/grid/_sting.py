@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bosket import _core
+from bosket._data import COLUMNS, places_of
 from bosket._estimator import needs_fit
 from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
-from bosket._schema import COLUMNS, places_of
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.grid._defaults import at_least

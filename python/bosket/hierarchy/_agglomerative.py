@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from bosket import _core
+from bosket._data import read_rows, sparse_view
+from bosket._distance import MetricLike
 from bosket._estimator import fits
 from bosket._memory import require_memory
 from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, MEMORY, NONE, Rule, one_of
 from bosket._typing import Data, Floats, Rows
-from bosket._validation import read_rows, sparse_view
 from bosket.hierarchy._linkage import GEOMETRIC, METHOD, check_geometry, check_memory
 from bosket.hierarchy._model import HierarchyModel
-from bosket.metrics._distance import MetricLike
 
 
 class AgglomerativeClustering(HierarchyModel):

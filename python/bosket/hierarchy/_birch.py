@@ -9,13 +9,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._data import read_rows, sparse_view
+from bosket._distance import Distance
 from bosket._estimator import Estimator, continues_fit, fits, needs_fit
 from bosket._memory import require_distances
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import read_rows, sparse_view
 from bosket.hierarchy._agglomerative import AgglomerativeClustering
-from bosket.metrics._distance import Distance
 
 # The size of each node, level by level; each entry's count, mean and squared deviations, in the
 # same order; and the threshold. Entry i of an inner level has node i + 1 below it.

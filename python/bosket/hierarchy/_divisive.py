@@ -4,12 +4,12 @@ from typing import ClassVar, Self
 from scipy import sparse
 
 from bosket import _core
+from bosket._distance import Distance, MetricLike
 from bosket._estimator import fits
 from bosket._parameters import RANDOM_STATE, Rule, one_of
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, RandomStateLike, Rows
 from bosket.hierarchy._model import HierarchyModel
-from bosket.metrics._distance import Distance, MetricLike
 
 
 class DivisiveClustering(HierarchyModel):

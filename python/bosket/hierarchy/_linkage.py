@@ -5,12 +5,12 @@ import numpy as np
 from scipy import sparse
 
 from bosket import _core
+from bosket._data import read_rows
+from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, N_JOBS, one_of
 from bosket._typing import Data, Floats, Rows
-from bosket._validation import read_rows
-from bosket.metrics._distance import Distance, MetricLike
 
 GEOMETRIC = ("ward", "centroid", "median")
 METHOD = one_of("single", "complete", "average", "weighted", *GEOMETRIC)

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from bosket import _core
+from bosket._data import check_cluster_count
+from bosket._distance import METRIC, MetricLike
 from bosket._estimator import needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import N_JOBS, NONE, Rule, integer, real
 from bosket._typing import Floats, Integers, Rows
-from bosket._validation import check_cluster_count
 from bosket.hierarchy._linkage import check_two_rows
-from bosket.metrics._distance import METRIC, MetricLike
 
 
 def merges_up_to(linkage_matrix: Floats, height: float) -> int:

@@ -11,11 +11,10 @@ import numpy as np
 import scipy.sparse
 
 from bosket import _core
+from bosket._data import encode_labels, individuals, read_weights
 from bosket._job import job
 from bosket._parameters import one_of, real
 from bosket._typing import Data, Floats, Integers
-from bosket._validation import read_weights
-from bosket.metrics._labels import encode_labels, individuals
 
 AVERAGES: dict[str, Callable[[float, float], float]] = {
     "min": min,

@@ -15,13 +15,11 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 
 from bosket import _core
+from bosket._data import Clusters, read_rows, read_table
+from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._parameters import N_JOBS, NONE, integer
-from bosket._schema import read_table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket._validation import read_rows
-from bosket.metrics._distance import Distance, MetricLike
-from bosket.metrics._labels import Clusters
 
 
 @contextmanager

@@ -5,11 +5,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._memory import require_distances
 from bosket._parameters import N_JOBS, Rule
 from bosket._typing import Data, Floats, Rows
-from bosket.metrics._distance import Distance, MetricLike
 
 _FINITE = Rule("True, as no metric here is defined on NaN or infinity", lambda value: value is True)
 

@@ -4,8 +4,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from bosket._data import places_of
 from bosket._parameters import DICT, NONE, Rule, real
-from bosket._schema import places_of
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.model._concept_tree import CONCEPT_RULES, ConceptClusterer
 from bosket.model._concepts import Attribute

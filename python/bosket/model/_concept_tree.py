@@ -11,23 +11,23 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._columns import in_unit
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit
-from bosket._memory import require_memory
-from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, Rule, integer
-from bosket._random import draw_seed
-from bosket._schema import (
+from bosket._data import (
     CATEGORICAL_FEATURES,
+    MOST_ROWS,
     Column,
     Schema,
+    in_unit,
     places_of,
     read_like,
     read_more,
     read_table,
     read_without,
 )
+from bosket._estimator import Estimator, continues_fit, fits, needs_fit
+from bosket._memory import require_memory
+from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, Rule, integer
+from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
-from bosket._validation import MOST_ROWS
 from bosket.model._concepts import Attribute, Concepts, encode, slots
 from bosket.model._taxonomy import taxonomy
 

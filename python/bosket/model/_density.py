@@ -7,11 +7,11 @@ from sklearn.base import DensityMixin
 from sklearn.utils import check_random_state
 
 from bosket import _core
+from bosket._data import read_rows, read_weights
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import integer
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket._validation import read_rows, read_weights
 from bosket.model._gaussians import Mixture
 
 

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from bosket import _core
+from bosket._data import read_rows, read_weights
 from bosket._estimator import continues_fit, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import (
@@ -26,7 +27,6 @@ from bosket._parameters import (
 )
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket._validation import read_rows, read_weights
 from bosket.model import _gaussians as gaussians
 from bosket.model._density import weighted_total
 from bosket.model._gaussians import CollapseError, Mixture

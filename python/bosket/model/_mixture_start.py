@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from bosket._data import check_columns_of_start
 from bosket._random import draw_seed
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
-from bosket._validation import check_columns_of_start
 from bosket.model import _gaussians as gaussians
 from bosket.model._density import MixtureDensity
 from bosket.model._gaussians import CollapseError, Mixture

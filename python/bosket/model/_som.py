@@ -5,12 +5,12 @@ import numpy as np
 from scipy import sparse
 
 from bosket import _core
+from bosket._data import as_dense, check_columns_of_start, read_rows, read_weights
 from bosket._estimator import continues_fit, fits, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import ARRAY, N_JOBS, NONE, RANDOM_STATE, Rule, integer, one_of, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket._validation import as_dense, check_columns_of_start, read_rows, read_weights
 from bosket.model._lattice import Lattice
 from bosket.partition._means import MeansModel, finite_inertia
 

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from bosket._columns import in_unit
-from bosket._schema import Column, Schema
+from bosket._data import Column, Schema, in_unit
 from bosket.model._concepts import Attribute, Concepts, slots
 from bosket.tree._conditions import Condition, in_words, shown
 

@@ -2,10 +2,10 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from bosket import _core
+from bosket._distance import MetricLike
 from bosket._parameters import NONE, Rule, integer
 from bosket._random import draw_seed
 from bosket._typing import Floats, Integers, RandomStateLike, Rows
-from bosket.metrics._distance import MetricLike
 from bosket.partition._medoids import MedoidsModel
 
 

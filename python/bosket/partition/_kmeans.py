@@ -7,10 +7,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from bosket import _core
+from bosket._data import read_rows, read_weights
 from bosket._estimator import fits
 from bosket._parameters import BOOLEAN, Rule, one_of
 from bosket._typing import Data, Integers, RandomStateLike, Rows
-from bosket._validation import read_rows, read_weights
 from bosket.partition._means import Init, MeansModel, finite_inertia
 
 

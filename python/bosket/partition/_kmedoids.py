@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bosket import _core
+from bosket._distance import MetricLike
 from bosket._parameters import ARRAY, Rule, integer, one_of
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket.metrics._distance import MetricLike
 from bosket.partition._medoids import MedoidsModel
 
 

@@ -10,6 +10,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._data import (
+    as_dense,
+    check_cluster_count,
+    check_columns_of_start,
+    read_rows,
+    read_weights,
+)
+from bosket._distance import Distance
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_distances, require_memory
 from bosket._parameters import (
@@ -25,14 +33,6 @@ from bosket._parameters import (
 )
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import (
-    as_dense,
-    check_cluster_count,
-    check_columns_of_start,
-    read_rows,
-    read_weights,
-)
-from bosket.metrics._distance import Distance
 
 Init: TypeAlias = str | Callable[..., Any] | Data
 

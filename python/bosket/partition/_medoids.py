@@ -11,12 +11,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._data import read_weights
+from bosket._distance import METRIC, Distance, MetricLike
 from bosket._estimator import Estimator, fits, needs_fit
 from bosket._memory import memory_limit, require_distances
 from bosket._parameters import DICT, N_JOBS, NONE, RANDOM_STATE, Rule, integer, real
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import read_weights
-from bosket.metrics._distance import METRIC, Distance, MetricLike
 from bosket.partition._means import finite_inertia
 
 

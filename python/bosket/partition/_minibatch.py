@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from bosket import _core
+from bosket._data import read_rows, read_weights
 from bosket._estimator import continues_fit, fits
 from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, RandomStateLike, Rows
-from bosket._validation import read_rows, read_weights
 from bosket.partition._means import Init, MeansModel, finite_inertia
 
 _UNLIMITED = 2**62

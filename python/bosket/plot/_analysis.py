@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
+from bosket._data import Clusters
 from bosket._typing import Data
 from bosket.analysis._describe import Description
 from bosket.analysis._scan_eps import EpsScan
 from bosket.analysis._select_k import Selection
 from bosket.metrics import silhouette_samples
-from bosket.metrics._labels import Clusters
 from bosket.plot._style import NOISE_COLOR, axes_or_new, cluster_colors, literal
 
 

@@ -3,8 +3,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from bosket._data import as_dense, finite_rows, read_rows
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import as_dense, finite_rows, read_rows
 from bosket.plot._style import axes_or_new, cluster_colors, count_clusters, literal
 
 _MOST_MARKERS = 50_000

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from bosket import hierarchy
+from bosket._data import as_dense
+from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows
-from bosket._validation import as_dense
 from bosket.hierarchy._birch import Tree
-from bosket.metrics._distance import Distance
 from bosket.reference._kmeans import Observations
 from bosket.reference._linkage import AgglomerativeClustering
 from bosket.reference._twin import Twin

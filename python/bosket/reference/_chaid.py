@@ -7,8 +7,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from bosket import tree
+from bosket._data import as_dense
 from bosket._typing import Floats, Integers
-from bosket._validation import as_dense
 from bosket.reference._significance import log_chi_square_tail, log_f_tail, stirling
 from bosket.reference._tree import (
     Node,

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bosket._data import as_dense
+from bosket._distance import Distance, GowerState, MetricLike, listed
 from bosket._typing import Data, Floats, Rows
-from bosket._validation import as_dense
-from bosket.metrics._distance import Distance, MetricLike, listed
-from bosket.metrics._gower import GowerState
 from bosket.metrics._pairwise import read_pair
 
 EARTH_RADIUS = 6_371_008.8

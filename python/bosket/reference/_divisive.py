@@ -5,8 +5,8 @@ from typing import TypeAlias
 import numpy as np
 
 from bosket import hierarchy
+from bosket._distance import Distance
 from bosket._typing import Booleans, Floats, Integers, Rows
-from bosket.metrics._distance import Distance
 from bosket.reference._distances import distances
 from bosket.reference._kmeans import Observations
 from bosket.reference._linkage import cut, linkage_matrix

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bosket import ensemble, reference
+from bosket._data import Target
 from bosket._typing import Floats, Integers, Rows
 from bosket.ensemble._adaboost import LEAST_SHARE
 from bosket.ensemble._bagged import Bagged, Draw
@@ -17,7 +18,6 @@ from bosket.reference._random import Random
 from bosket.reference._twin import Twin
 from bosket.tree._flat import FlatTree
 from bosket.tree._supervised import Training
-from bosket.tree._target import Target
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from bosket._data import individuals
 from bosket._typing import Data, Floats
 from bosket.metrics._external import AVERAGES, above_chance, read_labellings, whole_margins
-from bosket.metrics._labels import individuals
 
 
 def contingency_matrix(

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from bosket._data import Clusters, as_dense, read_rows
+from bosket._distance import MetricLike
 from bosket._typing import Data, Floats, Integers
-from bosket._validation import as_dense, read_rows
-from bosket.metrics._distance import MetricLike
 from bosket.metrics._internal import (
     SumOfSquares,
     count_dimensions,
@@ -16,7 +16,6 @@ from bosket.metrics._internal import (
     ratio,
     variance_ratio,
 )
-from bosket.metrics._labels import Clusters
 from bosket.reference._distances import distances_among
 from bosket.reference._linkage import kruskal
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from bosket import partition
+from bosket._data import as_dense
+from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows
-from bosket._validation import as_dense
-from bosket.metrics._distance import Distance
 from bosket.partition._means import MeansModel
 from bosket.reference._distances import distances, squared_lengths
 from bosket.reference._random import Random

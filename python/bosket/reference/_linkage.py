@@ -7,10 +7,10 @@ from typing import TypeAlias
 import numpy as np
 
 from bosket import hierarchy
+from bosket._data import as_dense
+from bosket._distance import Distance, MetricLike
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
-from bosket._validation import as_dense
 from bosket.hierarchy._linkage import GEOMETRIC, read_observations, works_on_centers
-from bosket.metrics._distance import Distance, MetricLike
 from bosket.reference._distances import distances
 from bosket.reference._nearest import NearestRowTwin
 

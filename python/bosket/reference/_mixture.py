@@ -4,8 +4,8 @@ from typing import Any
 import numpy as np
 
 from bosket import model
+from bosket._data import as_dense
 from bosket._typing import Floats, Integers, Rows
-from bosket._validation import as_dense
 from bosket.model._gaussians import CollapseError, Mixture
 from bosket.reference._kmeans import KMeans
 from bosket.reference._random import Random

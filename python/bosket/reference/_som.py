@@ -5,8 +5,8 @@ import numpy as np
 from scipy import sparse
 
 from bosket import model
+from bosket._data import as_dense
 from bosket._typing import Floats, Integers, Rows
-from bosket._validation import as_dense
 from bosket.model._lattice import Lattice
 from bosket.model._som import Schedule
 from bosket.reference._distances import _pow, _scalar, distances

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from bosket import spectral
+from bosket._data import as_dense
 from bosket._typing import Floats, Integers, Rows
-from bosket._validation import as_dense
 from bosket.reference._distances import distances
 from bosket.reference._kmeans import KMeans
 from bosket.reference._nearest import NearestRowTwin

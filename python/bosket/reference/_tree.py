@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bosket._data import as_dense
 from bosket._typing import Floats, Integers, Rows
-from bosket._validation import as_dense
 from bosket.reference._twin import Twin
 from bosket.tree._flat import (
     EVERY_BRANCH,

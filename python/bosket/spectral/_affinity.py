@@ -9,13 +9,13 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._data import locate, read_rows, stored_values
+from bosket._distance import Distance, MetricLike
 from bosket._estimator import needs_fit
 from bosket._job import job
 from bosket._memory import require_memory
 from bosket._nearest import NearestRowClusterer, nearest_stored
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import locate, read_rows, stored_values
-from bosket.metrics._distance import Distance, MetricLike
 
 NEIGHBOR_GRAPHS = ("nearest_neighbors", "self_tuning", "precomputed_nearest_neighbors")
 _SCALE_NEIGHBOR = 7  # Zelnik-Manor and Perona's choice

@@ -8,6 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from bosket import _core
+from bosket._data import sparse_view
+from bosket._distance import METRIC, MetricLike
 from bosket._estimator import fits
 from bosket._memory import require_memory
 from bosket._parameters import (
@@ -24,8 +26,6 @@ from bosket._parameters import (
 )
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket._validation import sparse_view
-from bosket.metrics._distance import METRIC, MetricLike
 from bosket.partition import KMeans
 from bosket.spectral import _rounding as rounding
 from bosket.spectral._affinity import NEIGHBOR_GRAPHS, GraphClusterer

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
+from bosket._data import read_rows
 from bosket._estimator import Estimator
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
-from bosket._validation import read_rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,12 +7,12 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from bosket import _core
+from bosket._distance import Distance
 from bosket._estimator import fits, needs_fit
 from bosket._job import steps
 from bosket._memory import require_memory
 from bosket._parameters import N_JOBS, NONE, Rule, integer, real
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
-from bosket.metrics._distance import Distance
 from bosket.subspace._clusters import SubspaceClusterer, choose_labelled, first_holders
 from bosket.subspace._peaks import feet, is_body, is_one_hump, lattice_step
 

@@ -5,11 +5,11 @@ from typing import ClassVar, Self, TypeAlias
 import numpy as np
 
 from bosket import _core
+from bosket._data import check_cluster_count
 from bosket._estimator import fits, needs_fit
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, Rule, integer, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket._validation import check_cluster_count
 from bosket.subspace._clusters import SubspaceClusterer, varying_columns
 
 # The fields of ProclusResult in cpp/subspace/proclus.hpp.

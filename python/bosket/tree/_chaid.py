@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._data import read_weights
 from bosket._estimator import fits
 from bosket._parameters import BOOLEAN, Rule, integer, one_of, real
 from bosket._typing import Data, Floats
-from bosket._validation import read_weights
 from bosket.tree._supervised import Classifier, Regressor, Training
 from bosket.tree._tree import TREE_RULES, Tree
 

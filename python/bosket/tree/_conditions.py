@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bosket._columns import in_unit
-from bosket._schema import Column
+from bosket._data import Column, in_unit
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bosket._columns import in_unit
+from bosket._data import in_unit
 from bosket._table import Table
 from bosket._typing import Floats
 from bosket.tree._conditions import Condition, predicate, shown

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from bosket._data import Schema
 from bosket._parameters import integer
-from bosket._schema import Schema
 from bosket._typing import Floats, Integers
 from bosket.tree._conditions import Condition, in_words, shown
 from bosket.tree._flat import FlatTree, branch_counts

@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from bosket._columns import in_unit
+from bosket._data import in_unit
 from bosket.tree._conditions import Condition
 from bosket.tree._flat import EVERY_BRANCH, depth
 from bosket.tree._outline import Outline, Visit

@@ -15,12 +15,20 @@ from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 
 from bosket import _core
+from bosket._data import (
+    Schema,
+    Target,
+    read_classes,
+    read_like,
+    read_numbers,
+    read_outputs,
+    read_table,
+    read_weights,
+    sparse_view,
+)
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_memory
-from bosket._schema import Schema, read_like, read_table
 from bosket._typing import Data, Floats, Rows
-from bosket._validation import read_weights, sparse_view
-from bosket.tree._target import Target, read_classes, read_numbers, read_outputs
 
 # Class shares this close are tied, and the first class wins.
 ROUNDING = 1e-12

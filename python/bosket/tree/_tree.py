@@ -8,17 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from bosket import _core
+from bosket._data import CATEGORICAL_FEATURES, plain_labels, read_weights
 from bosket._estimator import fits, needs_fit
 from bosket._parameters import N_JOBS, NONE, Rule, integer
-from bosket._schema import CATEGORICAL_FEATURES
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import read_weights
 from bosket.tree import _exports, _flat, _sql
 from bosket.tree._flat import FlatTree
 from bosket.tree._outline import Outline
 from bosket.tree._supervised import Supervised, Training, native_rows
-from bosket.tree._target import plain_labels
 
 MAX_DEPTH = NONE | integer(1)
 TREE_RULES: Mapping[str, Rule] = {

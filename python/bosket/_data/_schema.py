@@ -16,11 +16,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from bosket._columns import Levels, Numbers, as_levels, as_numbers, fit_floats, read_column, sort_of
-from bosket._parameters import ARRAY, NONE, Rule, one_of
-from bosket._spelling import refuse_amounts_as_text
-from bosket._typing import Data, Reals, Rows
-from bosket._validation import (
+from bosket._data._columns import (
+    Levels,
+    Numbers,
+    as_levels,
+    as_numbers,
+    fit_floats,
+    read_column,
+    sort_of,
+)
+from bosket._data._numbers import (
     MOST_ROWS,
     contiguous,
     locate,
@@ -28,6 +33,9 @@ from bosket._validation import (
     refuse_moved_columns,
     stored_values,
 )
+from bosket._data._text import refuse_amounts_as_text
+from bosket._parameters import ARRAY, NONE, Rule, one_of
+from bosket._typing import Data, Reals, Rows
 
 COLUMNS = NONE | one_of("from_dtype") | Rule("a list of names, places or booleans", ARRAY.allows)
 CATEGORICAL_FEATURES = COLUMNS

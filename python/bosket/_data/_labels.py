@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from bosket._columns import factorize
+from bosket._data._columns import factorize
+from bosket._data._numbers import read_weights
 from bosket._parameters import one_of
 from bosket._typing import Data, Floats, Integers
-from bosket._validation import read_weights
 
 
 def encode_labels(labels: Data, name: str = "labels") -> tuple[Integers, NDArray[Any]]:

@@ -11,10 +11,16 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from bosket import _core
+from bosket._data import locate, read_rows, sparse_view, stored_values
+from bosket._distance._gower import (
+    Gower,
+    GowerState,
+    check_common_columns,
+    fit_gower,
+    read_new_rows,
+)
 from bosket._parameters import CALLABLE, instance, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket._validation import locate, read_rows, sparse_view, stored_values
-from bosket.metrics._gower import Gower, GowerState, check_common_columns, fit_gower, read_new_rows
 
 MetricLike: TypeAlias = str | Callable[..., float] | Gower
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
-from bosket._columns import Levels, Numbers, as_numbers, factorize, read_column
+from bosket._data._columns import Levels, Numbers, as_numbers, factorize, read_column
+from bosket._data._numbers import contiguous
 from bosket._typing import Booleans, Data
-from bosket._validation import contiguous
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def plain_labels(classes: NDArray[Any]) -> list[Any]:
     return list((classes.astype(f"{kind}8[us]") if is_fine else classes).tolist())
 
 
-def _as_array(y: Data) -> NDArray[Any]:
+def as_array(y: Data) -> NDArray[Any]:
     """Integers with gaps stay integers, which a conversion to floats would merge."""
     series = nw.from_native(y, series_only=True, pass_through=True)
     if isinstance(series, nw.Series) and not series.dtype.is_float() and series.null_count():
@@ -74,7 +74,7 @@ def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise ValueError("y must be dense, but a sparse matrix was passed. Use y.toarray().")
-    outputs = _as_array(y)
+    outputs = as_array(y)
     if outputs.dtype.kind in "US" and isinstance(y, list | tuple):
         mixed = np.asarray(y, dtype=object)  # NaN or numbers beside text have been made text
         outputs = outputs if (mixed == outputs).all() else mixed

@@ -1,0 +1,71 @@
+"""The one reader of tables, labels and weights, with every guard on input."""
+
+from bosket._data._columns import in_unit
+from bosket._data._labels import Clusters, encode_labels, individuals
+from bosket._data._numbers import (
+    MOST_ROWS,
+    as_dense,
+    check_cluster_count,
+    check_columns_of_start,
+    contiguous,
+    finite_rows,
+    locate,
+    read_rows,
+    read_weights,
+    sparse_view,
+    stored_values,
+)
+from bosket._data._schema import (
+    CATEGORICAL_FEATURES,
+    COLUMNS,
+    Column,
+    Schema,
+    numeric_column,
+    places_of,
+    read_like,
+    read_more,
+    read_table,
+    read_without,
+)
+from bosket._data._target import (
+    Target,
+    as_array,
+    plain_labels,
+    read_classes,
+    read_numbers,
+    read_outputs,
+)
+
+__all__ = [
+    "CATEGORICAL_FEATURES",
+    "COLUMNS",
+    "MOST_ROWS",
+    "Clusters",
+    "Column",
+    "Schema",
+    "Target",
+    "as_array",
+    "as_dense",
+    "check_cluster_count",
+    "check_columns_of_start",
+    "contiguous",
+    "encode_labels",
+    "finite_rows",
+    "in_unit",
+    "individuals",
+    "locate",
+    "numeric_column",
+    "places_of",
+    "plain_labels",
+    "read_classes",
+    "read_like",
+    "read_more",
+    "read_numbers",
+    "read_outputs",
+    "read_rows",
+    "read_table",
+    "read_weights",
+    "read_without",
+    "sparse_view",
+    "stored_values",
+]
