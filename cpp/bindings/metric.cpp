@@ -5,6 +5,7 @@
 #include "metric/pairwise.hpp"
 #include "metric/precomputed.hpp"
 #include "metric/sparse.hpp"
+#include "metric/whitening.hpp"
 
 namespace bosket {
 namespace {
@@ -26,7 +27,8 @@ class CallableMetric final : public Metric {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     const py::list& others = static_cast<const CallableMetric&>(other).rows_;
     const double value = py::float_(function_(rows_[row], others[column]));
-    if (value >= 0 && (value <= 1e154 || value == infinity)) return value;
+    // One less a similarity can come out below zero by rounding.
+    if (value >= -1e-6 && (value <= 1e154 || value == infinity)) return std::max(value, 0.0);
     throw py::value_error(py::str("The metric returned {} for a pair with row {}, but a distance "
                                   "must be 0 or more, and small enough to square.")
                               .format(value, row));
@@ -45,11 +47,20 @@ class CallableMetric final : public Metric {
 
 Formula formula_of(const std::string& name, double p) {
   static const std::unordered_map<std::string, Distance> kinds = {
-      {"euclidean", Distance::euclidean}, {"sqeuclidean", Distance::sqeuclidean},
-      {"manhattan", Distance::manhattan}, {"chebyshev", Distance::chebyshev},
-      {"minkowski", Distance::minkowski}, {"cosine", Distance::cosine},
-      {"hamming", Distance::hamming},     {"jaccard", Distance::jaccard},
-      {"haversine", Distance::haversine}, {"geographic", Distance::geographic}};
+      {"euclidean", Distance::euclidean},
+      {"sqeuclidean", Distance::sqeuclidean},
+      {"manhattan", Distance::manhattan},
+      {"chebyshev", Distance::chebyshev},
+      {"minkowski", Distance::minkowski},
+      {"cosine", Distance::cosine},
+      {"hamming", Distance::hamming},
+      {"jaccard", Distance::jaccard},
+      {"dice", Distance::dice},
+      {"canberra", Distance::canberra},
+      {"braycurtis", Distance::braycurtis},
+      {"jensenshannon", Distance::jensenshannon},
+      {"haversine", Distance::haversine},
+      {"geographic", Distance::geographic}};
   return {kinds.at(name), p};
 }
 
@@ -131,6 +142,16 @@ void bind_metric(py::module_& module) {
       "rows"_a, "function"_a);
 
   module.def("pairwise_distances", distances, "rows"_a, "columns"_a);
+  module.def(
+      "whiten",
+      [](const py::array& table, const Array<double>& origin, const Array<double>& transform) {
+        const DenseRows rows = dense_rows_of(table);
+        const Matrix matrix = matrix_of(transform, rows.columns);
+        require(origin.size() == rows.columns && matrix.rows() == rows.columns,
+                "Expected an origin and a square matrix for the columns.");
+        return to_numpy(compute([&] { return whiten(rows, span_of(origin), matrix); }));
+      },
+      "table"_a, "origin"_a, "transform"_a);
   module.def(
       "find_asymmetry",
       [](const py::array& matrix, double tolerance) {

@@ -168,17 +168,17 @@ void bind_learners(py::module_& module) {
       "cart",
       [](const std::string& name, bool random_cuts, Index max_depth, Index min_split_rows,
          Index min_leaf_rows, double min_leaf_share, Index columns_drawn, Index max_leaves,
-         double min_decrease, double ccp_alpha, double category_penalty) {
+         double min_decrease, double ccp_alpha, double category_penalty, bool frequencies) {
         const Criterion criterion = name == "entropy"   ? Criterion::entropy
                                     : name == "poisson" ? Criterion::poisson
                                                         : Criterion::variance;
         return cart({criterion, random_cuts, max_depth, min_split_rows, min_leaf_rows,
                      min_leaf_share, columns_drawn, max_leaves, min_decrease, ccp_alpha,
-                     category_penalty});
+                     category_penalty, frequencies});
       },
       "criterion"_a, "random_cuts"_a, "max_depth"_a, "min_split_rows"_a, "min_leaf_rows"_a,
       "min_leaf_share"_a, "columns_drawn"_a, "max_leaves"_a, "min_decrease"_a, "ccp_alpha"_a,
-      "category_penalty"_a);
+      "category_penalty"_a, "frequencies"_a);
 }
 
 }  // namespace

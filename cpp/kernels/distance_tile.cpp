@@ -12,7 +12,10 @@ constexpr int width = lanes<double>;
 
 template <Fold fold>
 Doubles term(Doubles a, Doubles b) {
-  if constexpr (fold == Fold::manhattan || fold == Fold::chebyshev) return abs(a - b);
+  if constexpr (fold == Fold::manhattan || fold == Fold::chebyshev || fold == Fold::braycurtis) {
+    return abs(a - b);
+  }
+  if constexpr (fold == Fold::canberra) return a == b ? splat(0.0) : abs(a - b) / (abs(a) + abs(b));
   if constexpr (fold == Fold::dot || fold == Fold::cosine) return a * b;
   return (a - b) * (a - b);
 }
@@ -45,19 +48,25 @@ template <Fold fold, int Rows, int Vectors>
   const Index dimensions = tile.dimensions;
   const double* rows = tile.rows + first * dimensions;
   Doubles totals[Rows][Vectors] = {};
+  [[maybe_unused]] Doubles scales[Rows][Vectors] = {};  // the denominators of Bray-Curtis
   for (Index dimension = 0; dimension < dimensions; ++dimension) {
     const double* others = tile.columns.coordinate(dimension) + column;
     unrolled<Rows>([&](int row) {
       const Doubles own = splat(rows[row * dimensions + dimension]);
       unrolled<Vectors>([&](int v) {
-        totals[row][v] = step<fold>(totals[row][v], own, load(others + v * width));
+        const Doubles other = load(others + v * width);
+        totals[row][v] = step<fold>(totals[row][v], own, other);
+        if constexpr (fold == Fold::braycurtis) scales[row][v] += abs(own + other);
       });
     });
   }
   unrolled<Rows * Vectors>([&](int at) {
     const Index row = first + at / Vectors, left = column + at % Vectors * width;
-    store(tile.out + row * tile.out_stride + left,
-          finish<fold>(tile, totals[at / Vectors][at % Vectors], row, left),
+    Doubles total = totals[at / Vectors][at % Vectors];
+    if constexpr (fold == Fold::braycurtis) {
+      total = total == 0 ? total : total / scales[at / Vectors][at % Vectors];
+    }
+    store(tile.out + row * tile.out_stride + left, finish<fold>(tile, total, row, left),
           tile.column_count - left);
   });
 }
@@ -77,7 +86,10 @@ void fold_strip(const FoldTile tile, Index first) {
 template <Fold fold>
 void fold_all(const FoldTile& tile) {
   constexpr bool products = fold == Fold::dot || fold == Fold::cosine;
-  constexpr int rows = products ? 8 : 4, vectors = products ? 1 : vector_registers / 8;
+  constexpr int rows = products                   ? 8
+                       : fold == Fold::braycurtis ? 2
+                                                  : 4,
+                vectors = products ? 1 : vector_registers / 8;
   Index row = 0;
   for (; row + rows <= tile.row_count; row += rows) fold_strip<fold, rows, vectors>(tile, row);
   for (; row < tile.row_count; ++row) fold_strip<fold, 1, 2>(tile, row);
@@ -134,6 +146,10 @@ void fold_tile(const FoldTile& tile) {
       return fold_all<Fold::chebyshev>(tile);
     case Fold::hamming:
       return fold_all<Fold::hamming>(tile);
+    case Fold::canberra:
+      return fold_all<Fold::canberra>(tile);
+    case Fold::braycurtis:
+      return fold_all<Fold::braycurtis>(tile);
     case Fold::dot:
       return fold_all<Fold::dot>(tile);
     case Fold::cosine:
@@ -173,7 +189,8 @@ Index nearest_in_panel(const double* point, Index dimensions, Panel<double> pane
   });
 }
 
-void jaccard_row(const Mask* row, const Mask* table, Index words, RowIds columns, double* out) {
+void binary_row(const Mask* row, const Mask* table, Index words, RowIds columns, bool dice,
+                double* out) {
   for (const RowId column : columns) {
     const Mask* other = table + column * words;
     Index unequal = 0, either = 0;
@@ -181,7 +198,8 @@ void jaccard_row(const Mask* row, const Mask* table, Index words, RowIds columns
       unequal += std::popcount(row[word] ^ other[word]);
       either += std::popcount(row[word] | other[word]);
     }
-    *out++ = static_cast<double>(unequal) / static_cast<double>(std::max<Index>(either, 1));
+    const Index scale = dice ? 2 * either - unequal : either;
+    *out++ = static_cast<double>(unequal) / static_cast<double>(std::max<Index>(scale, 1));
   }
 }
 

@@ -26,6 +26,8 @@ enum class Fold {
   manhattan,
   chebyshev,
   hamming,
+  canberra,
+  braycurtis,
   dot,
   cosine
 };
@@ -60,7 +62,8 @@ void sum_pairs(Fold fold, const RowPairs& pairs, double* out);
 // The first of the panel's `count` points with the least squared Euclidean distance to `point`.
 Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count);
 
-// Jaccard distances from one row to the given rows of a table of bits, `words` to a row.
-void jaccard_row(const Mask* row, const Mask* table, Index words, RowIds columns, double* out);
+// Jaccard or Dice distances from one row to the given rows of a table of bits, `words` to a row.
+void binary_row(const Mask* row, const Mask* table, Index words, RowIds columns, bool dice,
+                double* out);
 
 }  // namespace bosket::kernel

@@ -30,7 +30,7 @@ struct Kernels {
 
   BOSKET_KERNEL(fold_tile);
   BOSKET_KERNEL(sum_pairs);
-  BOSKET_KERNEL(jaccard_row);
+  BOSKET_KERNEL(binary_row);
 
   BOSKET_KERNEL(bound_points);
   BOSKET_KERNEL(split_points);

@@ -5,8 +5,11 @@
 
 namespace bosket {
 
-JaccardMetric::JaccardMetric(DenseRows table)
-    : rows_(table.rows), words_(divide_up(table.columns, mask_width)), bits_(rows_ * words_, 0) {
+BinaryMetric::BinaryMetric(DenseRows table, bool dice)
+    : dice_(dice),
+      rows_(table.rows),
+      words_(divide_up(table.columns, mask_width)),
+      bits_(rows_ * words_, 0) {
   parallel_blocks(rows_, block_for(table.columns), [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       for (Index column = 0; column < table.columns; ++column) {
@@ -17,22 +20,22 @@ JaccardMetric::JaccardMetric(DenseRows table)
   });
 }
 
-bool JaccardMetric::accepts(const Metric& other) const {
-  const auto* jaccard = dynamic_cast<const JaccardMetric*>(&other);
-  return jaccard && jaccard->words_ == words_;
+bool BinaryMetric::accepts(const Metric& other) const {
+  const auto* binary = dynamic_cast<const BinaryMetric*>(&other);
+  return binary && binary->dice_ == dice_ && binary->words_ == words_;
 }
 
-double JaccardMetric::distance(RowId row, const Metric& other, RowId column) const {
+double BinaryMetric::distance(RowId row, const Metric& other, RowId column) const {
   double result;
   tile({.rows = {&row, 1}, .other = other, .columns = {&column, 1}, .out = &result, .stride = 1});
   return result;
 }
 
-void JaccardMetric::tile(const Tile& tile) const {
-  const Mask* others = static_cast<const JaccardMetric&>(tile.other).bits_.data();
+void BinaryMetric::tile(const Tile& tile) const {
+  const Mask* others = static_cast<const BinaryMetric&>(tile.other).bits_.data();
   double* out = tile.out;
   for (const RowId row : tile.rows) {
-    kernels().jaccard_row(&bits_[row * words_], others, words_, tile.columns, out);
+    kernels().binary_row(&bits_[row * words_], others, words_, tile.columns, dice_, out);
     out += tile.stride;
   }
 }

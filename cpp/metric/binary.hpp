@@ -5,10 +5,11 @@
 
 namespace bosket {
 
-// The Jaccard distance between the sets of nonzero columns, on a copy of one bit a value.
-class JaccardMetric final : public Metric {
+// The Jaccard or the Dice distance between the sets of nonzero columns, on a copy of one bit a
+// value.
+class BinaryMetric final : public Metric {
  public:
-  explicit JaccardMetric(DenseRows table);
+  BinaryMetric(DenseRows table, bool dice);
 
   Index size() const override { return rows_; }
   bool accepts(const Metric& other) const override;
@@ -16,6 +17,7 @@ class JaccardMetric final : public Metric {
   void tile(const Tile& tile) const override;
 
  private:
+  bool dice_;
   Index rows_;
   Index words_;
   Buffer<Mask> bits_;

@@ -20,6 +20,10 @@ kernel::Fold fold_for(Distance kind, bool for_sums) {
       return kernel::Fold::cosine;
     case Distance::hamming:
       return kernel::Fold::hamming;
+    case Distance::canberra:
+      return kernel::Fold::canberra;
+    case Distance::braycurtis:
+      return kernel::Fold::braycurtis;
     default:
       return kernel::Fold::sqeuclidean;
   }
@@ -73,7 +77,9 @@ void DenseMetric::pairs(RowIds rows, const DenseMetric& other, RowIds columns, d
 }
 
 void DenseMetric::tile(const Tile& tile) const {
-  if (formula_.kind == Distance::minkowski) return Metric::tile(tile);
+  if (formula_.kind == Distance::minkowski || formula_.kind == Distance::jensenshannon) {
+    return Metric::tile(tile);
+  }
   const auto& other = static_cast<const DenseMetric&>(tile.other);
   const Index dimensions = table_.columns, count = std::ssize(tile.columns);
   const Index stride = round_up(count, 8) | 8;  // no power of two, or coordinates evict each other
@@ -110,7 +116,15 @@ void DenseMetric::tile(const Tile& tile) const {
 }
 
 const Embedding* DenseMetric::embedding() const {
-  return formula_.kind == Distance::hamming ? nullptr : this;
+  switch (formula_.kind) {
+    case Distance::hamming:
+    case Distance::canberra:
+    case Distance::braycurtis:
+    case Distance::jensenshannon:
+      return nullptr;
+    default:
+      return this;
+  }
 }
 
 // A general Minkowski distance is bracketed by the nearest of the three norms.
@@ -158,7 +172,8 @@ Embedding::Fit DenseMetric::fit() const {
 std::unique_ptr<Metric> dense_metric(DenseRows table, Formula formula) {
   switch (formula.kind) {
     case Distance::jaccard:
-      return std::make_unique<JaccardMetric>(table);
+    case Distance::dice:
+      return std::make_unique<BinaryMetric>(table, formula.kind == Distance::dice);
     case Distance::haversine:
       return std::make_unique<SphereMetric>(table, SphereMetric::unit_sphere);
     case Distance::geographic:

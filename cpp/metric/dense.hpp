@@ -6,7 +6,7 @@
 
 namespace bosket {
 
-// The Minkowski family, cosine and Hamming on a dense table, which must outlive the metric.
+// The distances between the values of two rows of a dense table, which must outlive the metric.
 class DenseMetric final : public Metric, public Embedding {
  public:
   DenseMetric(DenseRows table, Formula formula);

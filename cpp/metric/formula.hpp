@@ -20,6 +20,10 @@ enum class Distance {
   cosine,
   hamming,
   jaccard,
+  dice,
+  canberra,
+  braycurtis,
+  jensenshannon,
   haversine,
   geographic
 };
@@ -34,8 +38,15 @@ inline double cosine_distance(double dot, double square_a, double square_b) {
 inline void require_direction(double square, Index row) {
   if (square >= std::numeric_limits<double>::min()) return;
   throw std::invalid_argument("Row " + std::to_string(row) +
-                              " is all zeros and so has no direction for the cosine metric. Drop "
-                              "it, or use another metric.");
+                              " is too close to zero to have a direction. Rescale or drop it.");
+}
+
+// Twice a column's part of the Jensen-Shannon divergence: a log(a / m) + b log(b / m) for their
+// mean m. With log1p, shares that are close keep their digits.
+inline double jensen_shannon_term(double a, double b) {
+  if (a == b) return 0;
+  const double skew = (a - b) / (a + b);
+  return (skew > -1 ? a * std::log1p(skew) : 0) + (skew < 1 ? b * std::log1p(-skew) : 0);
 }
 
 struct Formula {
@@ -59,6 +70,8 @@ struct Formula {
       return gap;
     };
     const auto squares = [](double a, double b) { return (a - b) * (a - b); };
+    const auto gaps = [](double a, double b) { return std::abs(a - b); };
+    const auto in_one_only = [](double a, double b) { return (a != 0) != (b != 0); };
 
     switch (kind) {
       case Distance::euclidean:
@@ -66,7 +79,7 @@ struct Formula {
       case Distance::sqeuclidean:
         return sum(squares);
       case Distance::manhattan:
-        return sum([](double a, double b) { return std::abs(a - b); });
+        return sum(gaps);
       case Distance::chebyshev:
         return largest();
       case Distance::minkowski: {
@@ -88,8 +101,26 @@ struct Formula {
       case Distance::hamming:
         return sum([](double a, double b) { return a != b; }) / static_cast<double>(columns);
       case Distance::jaccard:
-        return sum([](double a, double b) { return (a != 0) != (b != 0); }) /
+        return sum(in_one_only) /
                std::max(sum([](double a, double b) { return a != 0 || b != 0; }), 1.0);
+      case Distance::dice:
+        return sum(in_one_only) /
+               std::max(sum([](double a, double b) { return (a != 0) + (b != 0); }), 1.0);
+      case Distance::canberra:
+        return sum([](double a, double b) {
+          return a == b ? 0 : std::abs(a - b) / (std::abs(a) + std::abs(b));
+        });
+      case Distance::braycurtis: {
+        const double apart = sum(gaps);
+        return apart == 0 ? 0 : apart / sum([](double a, double b) { return std::abs(a + b); });
+      }
+      case Distance::jensenshannon: {
+        const double total_a = sum([](double a, double) { return a; });
+        const double total_b = sum([](double, double b) { return b; });
+        const double twice =
+            sum([&](double a, double b) { return jensen_shannon_term(a / total_a, b / total_b); });
+        return std::sqrt(std::max(twice, 0.0) / 2);
+      }
       case Distance::haversine:
       case Distance::geographic:
         break;

@@ -1,8 +1,6 @@
 #include "metric/gower.hpp"
 
 #include <algorithm>
-#include <stdexcept>
-#include <string>
 
 #include "base/buffer.hpp"
 
@@ -27,16 +25,12 @@ bool GowerMetric::accepts(const Metric& other) const {
 double GowerMetric::undefined(RowId row, const GowerMetric& other, RowId column) const {
   if (&other == this && row == column) return 0;
   if (lenient_) return std::numeric_limits<double>::quiet_NaN();
-  // A training row that comes back as a new one meets its own copy.
   bool copy = true;
   for (Index at = 0; at < table_.columns; ++at) {
     const double a = table_(row, at), b = other.table_(column, at);
     copy &= a == b || (std::isnan(a) && std::isnan(b));
   }
-  if (copy) return 0;
-  throw std::invalid_argument("Row " + std::to_string(row) +
-                              " has no column in common with a training row, so their Gower "
-                              "distance is undefined. Fill its missing values, or drop it.");
+  return copy ? 0 : 1;
 }
 
 double GowerMetric::distance(RowId row, const Metric& other, RowId column) const {

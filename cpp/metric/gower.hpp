@@ -17,7 +17,8 @@ struct GowerColumn {
 // The weighted mean difference over the columns that both rows have (Gower 1971). NaN is missing.
 class GowerMetric final : public Metric {
  public:
-  // Two rows with no column in common are at NaN if `lenient`, and otherwise an error.
+  // Two rows with no column in common are at NaN if `lenient`, and otherwise as far apart as can
+  // be, unless they are copies.
   GowerMetric(DenseRows table, std::vector<GowerColumn> columns, bool lenient)
       : table_(table), columns_(std::move(columns)), lenient_(lenient) {}
 

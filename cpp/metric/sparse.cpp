@@ -61,7 +61,7 @@ void with_terms(Distance kind, Body body) {
          [](double a, double b) { return std::abs(a) + std::abs(b) - std::abs(a - b); });
   } else if (kind == Distance::hamming) {
     body(present, [&](double a, double b) { return present(a) + present(b) - (a != b); });
-  } else if (kind == Distance::jaccard) {
+  } else if (kind == Distance::jaccard || kind == Distance::dice) {
     body(present, [&](double a, double b) { return present(a) * present(b); });
   } else {
     body([](double a) { return a * a; }, [](double a, double b) { return a * b; });
@@ -108,10 +108,12 @@ double SparseMetric::distance(RowId row, const Metric& other, RowId column) cons
 
 void SparseMetric::tile(const Tile& tile) const {
   const Distance kind = formula_.kind;
-  // These three follow from the shared columns bit for bit; three more can be ruled out by them.
-  const bool settled =
-      kind == Distance::cosine || kind == Distance::jaccard || kind == Distance::hamming;
-  const bool screened = tile.limits && kind != Distance::chebyshev && kind != Distance::minkowski;
+  // These four follow from the shared columns bit for bit; three more can be ruled out by them.
+  const bool settled = kind == Distance::cosine || kind == Distance::jaccard ||
+                       kind == Distance::dice || kind == Distance::hamming;
+  const bool screened =
+      tile.limits &&
+      (kind == Distance::euclidean || kind == Distance::sqeuclidean || kind == Distance::manhattan);
   if (!settled && !screened) return Metric::tile(tile);
 
   const auto& other = static_cast<const SparseMetric&>(tile.other);
@@ -133,6 +135,8 @@ void SparseMetric::tile(const Tile& tile) const {
         *out++ = cosine_distance(shared, totals_[row], other.totals_[column]);
       } else if (kind == Distance::jaccard) {
         *out++ = (both - 2 * shared) / std::max(both - shared, 1.0);
+      } else if (kind == Distance::dice) {
+        *out++ = (both - 2 * shared) / std::max(both, 1.0);
       } else if (kind == Distance::hamming) {
         *out++ = (both - shared) / static_cast<double>(table_.columns);
       } else {

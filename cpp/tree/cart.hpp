@@ -20,6 +20,7 @@ struct CartOptions {
   double min_decrease;
   double ccp_alpha;
   double category_penalty;
+  bool frequencies;  // a weight counts independent rows, unlike those of a bootstrap or of boosting
 };
 
 // For a numeric target it records the impurity of each node.

@@ -90,7 +90,7 @@ const CartNode& CartSurvey::prepare(Sapling& sapling, NodeId node, Samples rows,
   if (penalises_levels_) {
     double effective_weight = 0;  // of one row: unequal weights make chance differences larger
     for (const Sample& sample : rows) effective_weight += sample.weight * sample.weight;
-    effective_weight /= node_.weight;
+    effective_weight = options_.frequencies ? 1 : effective_weight / node_.weight;
     node_.chance_gain = effective_weight * (node_.numeric ? impurity_ : impurity_of_classes());
   }
   return node_;

@@ -141,7 +141,7 @@ RankedTable::RankedTable(const DenseRows& table, std::span<const ColumnType> typ
 
 RankedTable::RankedTable(const SparseRows& transposed)
     : rows_(transposed.columns), columns_(transposed.rows) {
-  parallel_for(size(), [&](Index at) {
+  const auto ranked = [&](Index at) {
     const auto column = std::make_shared<RankedColumn>();
     Buffer<double> values;
     Buffer<RowId> rows;
@@ -161,8 +161,20 @@ RankedTable::RankedTable(const SparseRows& transposed)
       ranks = std::move(all);
     }
     column->store(std::ssize(ranks), [&](Index i) { return ranks[i]; });
-    columns_[at] = column;
-  });
+    return column;
+  };
+  // Most columns of hashed features are empty, and all of those share one entry.
+  std::shared_ptr<const RankedColumn> empty;
+  Buffer<RowId> occupied;
+  for (RowId at = 0; at < size(); ++at) {
+    if (transposed.starts[at] < transposed.starts[at + 1]) {
+      occupied.push_back(at);
+    } else {
+      columns_[at] = empty ? empty : empty = ranked(at);
+    }
+  }
+  parallel_for(std::ssize(occupied),
+               [&](Index at) { columns_[occupied[at]] = ranked(occupied[at]); });
   sparse_ = std::ranges::any_of(columns_, &RankedColumn::sparse);
 }
 

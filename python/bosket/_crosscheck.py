@@ -1,5 +1,6 @@
 """An estimator against its pure-Python twin, on the user's data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 
 from bosket import reference
-from bosket._data import finite_rows
+from bosket._data import finite_rows, open_table
 from bosket._distance import Distance
 from bosket._estimator import Estimator
 from bosket._parameters import ARRAY, NONE, integer
@@ -110,9 +111,9 @@ def crosscheck(
         model.set_params(random_state=draw_seed(model.random_state) % 2**32)
     twin = getattr(reference, name)(**clone(model).get_params(deep=False))
 
-    n_rows, n_columns = (*(X.shape if hasattr(X, "shape") else np.shape(X)), 1, 1)[:2]
+    n_rows, n_columns = open_table(X, accept_sparse=True).shape
     pairwise = get_tags(model).input_tags.pairwise
-    max_rows = max_rows or twin._affordable_rows(1 if pairwise else max(n_columns, 1))
+    max_rows = max_rows or twin._affordable_rows(1 if pairwise else n_columns)
     rows = f"all {n_rows:,} rows"
     if n_rows > max_rows:
         X = X.tocsr() if sparse.issparse(X) else X
@@ -136,6 +137,8 @@ def crosscheck(
 
 
 def _take(data: Data, chosen: Integers) -> Data:
+    if isinstance(data, Mapping) and not sparse.issparse(data):
+        return {name: _take(column, chosen) for name, column in data.items()}
     return data if data is None or np.isscalar(data) else _safe_indexing(data, chosen)
 
 
@@ -143,8 +146,10 @@ def _sample(twin: Any, X: Data, n_rows: int, count: int) -> tuple[Integers, str]
     random = np.random.default_rng(0)
     if not twin._needs_neighborhood:
         return np.sort(random.choice(n_rows, count, replace=False)), "a random sample"
-    distance, rows = Distance.for_estimator(twin).fitted_to(X, finite=False)
-    finite = np.arange(n_rows) if distance.gower else np.flatnonzero(finite_rows(rows))
+    distance, rows = Distance.for_estimator(twin).fitted_to(X, finite=False, open_edges=True)
+    has_vectors = not (distance.gower or distance.precomputed)
+    finite = np.flatnonzero(finite_rows(rows)) if has_vectors else np.arange(n_rows)
+    finite = np.setdiff1d(finite, distance.measurable(rows).dropped)
     middle = rows[[random.choice(finite)]]
     if distance.precomputed:
         from_middle = distances(distance, middle, rows)

@@ -10,7 +10,9 @@ from typing import Any, ClassVar, TypeVar, cast
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from bosket._data import Column, Schema
 from bosket._job import job
+from bosket._migrations import FORMAT_VERSION, upgraded
 from bosket._parameters import Rule
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -28,6 +30,20 @@ class Estimator(BaseEstimator, ABC):
 
     _rules: ClassVar[Mapping[str, Rule]]
     n_jobs: int | None
+    _schema_: Schema
+
+    @property
+    def schema_(self) -> list[Column]:
+        """How each column of the training table was read."""
+        return self._schema_.columns
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_format": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("_format", 1)
+        super().__setstate__(upgraded(state, version, type(self), self._rules))
 
     def _check_parameters(self) -> None:
         for name, rule in self._rules.items():
@@ -88,7 +104,8 @@ def needs_fit(method: Method) -> Method:
 
     @functools.wraps(method)
     def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Any:
-        check_is_fitted(self)
+        if "_schema_" not in vars(self):  # scikit-learn's check takes longer than a prediction
+            check_is_fitted(self)
         with self._job():
             return method(self, *args, **kwargs)
 

@@ -6,7 +6,7 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._distance import Distance
+from bosket._distance import Distance, Measurable, tag_metric
 from bosket._estimator import Estimator, needs_fit
 from bosket._typing import Data, Floats, Integers, Rows
 
@@ -29,15 +29,31 @@ class NearestRowClusterer(ClusterMixin, Estimator):
 
         On the training rows this is `labels_`, unless copies of one row have different labels.
         The model keeps a copy of the training rows. With precomputed distances it keeps none, and
-        X holds the distances to them.
+        X holds the distances to them. A row that has no distance gets -1.
         """
-        return self.labels_[self._nearest(self._read_new(X))[0]]
+        return self._nearest_labels(self._read_new(X), self.labels_)
 
-    def _keep_rows(self, rows: Rows) -> None:
+    def _keep_rows(self, part: Measurable) -> None:
+        rows, self._measured = part.rows, part.kept
         self._rows = np.empty((rows.shape[0], 0)) if self._distance.precomputed else rows.copy()
 
-    def _read_new(self, X: Data) -> Rows:
-        return self._distance.read(X, self, reset=False, like=self._rows)
+    def _read_new(self, X: Data, *, finite: bool = True, open_edges: bool = False) -> Rows:
+        return self._distance.read(
+            X, self, reset=False, like=self._rows, finite=finite, open_edges=open_edges
+        )
+
+    def _nearest_labels(
+        self, rows: Rows, labels: Integers, reaches: Floats | None = None
+    ) -> Integers:
+        """The label of each row's nearest training row, or -1 beyond the reach of its cluster."""
+        kept = labels if self._measured is None else labels[self._measured]
+
+        def label(measurable: Rows) -> Integers:
+            nearest, distances = self._nearest(measurable)
+            found = kept[nearest]
+            return found if reaches is None else np.where(distances <= reaches[found], found, -1)
+
+        return self._distance.measurable(rows).labels(label)
 
     def _nearest(self, rows: Rows) -> tuple[Integers, Floats]:
         """The nearest training row of each row, and the distance to it."""
@@ -52,11 +68,7 @@ class NearestRowClusterer(ClusterMixin, Estimator):
         return nearest[:, 0], distances[:, 0]
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        precomputed = getattr(self, "metric", None) == "precomputed"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = precomputed
-        return tags
+        return tag_metric(super().__sklearn_tags__(), getattr(self, "metric", None))
 
 
 def nearest_stored(graph: Rows, k: int) -> tuple[Integers, Floats]:

@@ -179,13 +179,13 @@ def test_recommend_takes_a_mixed_table():
 
 
 @pytest.mark.parametrize("n_keys", [3, 1100])
-def test_recommend_offers_cobweb_for_nominal_columns_but_no_identifier(n_keys):
+def test_recommend_offers_cobweb_for_nominal_columns_also_beside_an_identifier(n_keys):
     group = np.arange(max(n_keys, 90)) % 3
-    table = np.c_[group, group, np.arange(len(group)) % n_keys].astype(str)
+    table = np.char.add("k", np.c_[group, group, np.arange(len(group)) % n_keys].astype(str))
     advice = bosket.recommend(table)
     trees = [each for each in advice.estimators if isinstance(each, bosket.COBWEB)]
     found = [metrics.adjusted_rand_score(group, each.fit_predict(table)) for each in trees]
-    assert found == ([1] if n_keys == 3 else [])
+    assert found == [1]
 
 
 def test_recommend_offers_grids_for_very_many_rows_of_few_columns():
@@ -212,7 +212,7 @@ def test_an_outlier_is_no_cluster(estimator):
     assert "1 of these clusters holds only outliers" in choice.verdict
 
 
-@pytest.mark.parametrize("weight", [1 / 240, 2000])
+@pytest.mark.parametrize("weight", [1 / 240, 2000.5])
 def test_the_scale_of_the_weights_does_not_matter(weight):
     model = GaussianMixture(random_state=0)
     assert (

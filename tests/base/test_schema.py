@@ -177,6 +177,7 @@ def test_large_integers_stay_apart_as_codes(frame):
     assert read_table(table)[1][0]["kind"] == "numeric"
 
 
+@pytest.mark.filterwarnings("ignore:2 of 10 rows have no target")
 def test_labels_with_gaps_stay_integers_and_can_be_scored():
     X, y = np.arange(10)[:, None] % 2, pd.Series([2**60, 2**60 + 1] * 4 + [None] * 2, dtype="Int64")
     model = C45Classifier().fit(X, y)
@@ -221,4 +222,4 @@ def test_amounts_and_dates_as_text_are_named_unless_they_are_declared_levels(spe
 
 @pytest.mark.parametrize("form", ["0{}", "{}A", "{}-19", "t{}", "{} High Street"])
 def test_codes_stay_levels(form):
-    assert read_table([[form.format(at)] for at in range(20)])[1][0]["kind"] == "nominal"
+    assert read_table({"a": [form.format(at) for at in range(20)] * 3})[1][0]["kind"] == "nominal"

@@ -132,6 +132,8 @@ def test_piles_of_duplicates_take_linear_time_and_give_no_nan():
     assert model.centroids_.tolist() == [[0, 0], [3, 4]]
 
 
-def test_an_error_counts_the_rows_that_were_set_aside():
-    with pytest.raises(ValueError, match="Row 2 is all zeros"):
-        HDBSCAN(2, metric="cosine").fit([[np.nan, 1], [1, 1], [0, 0], [1, 2]])
+def test_rows_without_a_direction_are_noise_beside_those_that_are_missing():
+    X = [[np.nan, 1], [1, 1], [0, 0], [2, 2.1], [1, -1], [2, -2.1]]
+    model = HDBSCAN(2, metric="cosine").fit(X)
+    for labels in (model.labels_, model.predict(X), model.dbscan_clustering(0.1, 2)):
+        assert labels.tolist() == [-3, 0, -1, 0, 1, 1]

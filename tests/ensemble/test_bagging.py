@@ -188,7 +188,9 @@ def test_boosting_ends_at_a_perfect_member_and_refuses_a_useless_one():
 
 def test_trees_that_count_weights_as_rows_get_enough_of_them():
     X, y, counts = [["a"], ["a"], ["b"], ["b"]], [0, 1, 0, 1], [400, 100, 100, 400]
-    model = BaggingClassifier(bosket.CHAIDClassifier(), random_state=0).fit(X, y, counts)
+    model = BaggingClassifier(bosket.CHAIDClassifier(weight_type="frequency"), random_state=0).fit(
+        X, y, counts
+    )
     assert model.score(X, y, counts) == 0.8
     X, score = survey(300)
     boosted = AdaBoostClassifier(bosket.C45Classifier(), n_estimators=2)
@@ -201,10 +203,11 @@ def test_mixed_lists_and_gaps_in_y_reach_the_members():
     model = BaggingClassifier(make_pipeline(bosket.C45Classifier()), 3, random_state=0).fit(X, y)
     assert model.predict([[0.01, "a"], [99.5, "a"]]).tolist() == [False, True]
     gappy = [None, *y[1:]]
-    assert (
-        BaggingClassifier(bosket.C45Classifier(), random_state=0).fit(X, gappy).score(X, gappy)
-        > 0.95
-    )
+    with pytest.warns(UserWarning, match="1 of 100 rows have no target"):
+        assert (
+            model.set_params(estimator=bosket.C45Classifier()).fit(X, gappy).score(X, gappy) > 0.95
+        )
+    assert model.n_missing_targets_ == 1
 
 
 def test_weights_that_cannot_act_bring_a_warning():

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, is_clusterer, is_regressor
 
 import bosket
-from bosket.files._archive import FORMAT_VERSION
+from bosket._migrations import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent
 

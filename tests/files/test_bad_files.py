@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import bosket
+from bosket._migrations import FORMAT_VERSION
 from catalog import assert_same_results, every_estimator, make
 from files.forgery import forge, fuzz, members_of, npy
 
@@ -67,14 +68,14 @@ def test_a_file_that_a_zip_tool_has_edited(path, compression, message):
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):
-    header = {"format": "bosket model", "version": 2, "written_by": "9.0"}
+    header = {"format": "bosket model", "version": FORMAT_VERSION + 1, "written_by": "9.0"}
     forge(path, {"format.json": json.dumps(header).encode()})
-    assert_refused(path, r"format 2, from bosket 9\.0.*Upgrade")
+    assert_refused(path, rf"format {FORMAT_VERSION + 1}, from bosket 9\.0.*Upgrade")
 
 
 def test_an_estimator_of_a_newer_release_asks_for_an_upgrade(path):
     edit_model(path, lambda model: model.update({"class": "MeanShift"}))
-    header = {"format": "bosket model", "version": 1, "written_by": "9.0"}
+    header = {"format": "bosket model", "version": FORMAT_VERSION, "written_by": "9.0"}
     forge(path, members_of(path) | {"format.json": json.dumps(header).encode()})
     assert_refused(path, r"MeanShift.*from bosket 9\.0.*upgrade")
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import bosket
-from bosket.files._archive import FORMAT_VERSION
+from bosket._migrations import FORMAT_VERSION
 from files.specimens import FOLDER, SPECIMENS, answers, target_for
 
 

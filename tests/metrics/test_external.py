@@ -67,7 +67,9 @@ def test_pair_counts_do_not_overflow():
     first = comb(counts[0] + counts[1], 2) + comb(counts[2] + counts[3], 2)
     second = comb(counts[0] + counts[2], 2) + comb(counts[1] + counts[3], 2)
     chance = Fraction(first * second, comb(sum(counts), 2))
-    found = metrics.adjusted_rand_score([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=counts)
+    found = metrics.adjusted_rand_score(
+        [0, 0, 1, 1], [0, 1, 0, 1], sample_weight=counts, weight_type="frequency"
+    )
     assert found == pytest.approx(
         (both - chance) / (Fraction(first + second, 2) - chance), rel=1e-13
     )

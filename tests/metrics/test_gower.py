@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import bosket
 from bosket import Gower, reference
@@ -92,21 +93,23 @@ def test_functions_take_it_too():
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_rows_with_nothing_in_common_are_named(name):
+def test_rows_with_nothing_in_common_are_as_far_apart_as_can_be(name):
     table = stand()[["height", "kind"]].dropna().reset_index(drop=True)
     table.loc[4, "height"] = table.loc[9, "kind"] = None
     assert np.isnan(pairwise_distances(table, metric="gower")).sum() == 2
-    with pytest.raises(ValueError, match="Rows 4 and 9 have no column in common"):
-        getattr(bosket, name)(metric="gower", **MODELS[name]).fit(table)
+    distances = np.nan_to_num(pairwise_distances(table, metric="gower"), nan=1)
+    model = getattr(bosket, name)(metric="gower", **MODELS[name])
+    expected = clone(model).set_params(metric="precomputed").fit_predict(distances)
+    assert_array_equal(model.fit_predict(table), expected)
+    assert bosket.crosscheck(model, table).agree
 
 
-def test_two_rows_of_asymmetric_noes_have_nothing_in_common():
+def test_two_rows_of_asymmetric_noes_are_copies():
     model = bosket.KMedoids(3, metric=Gower(asymmetric=[0, 1]))
     assert len(set(model.fit_predict([[0, 0], [1, 0], [0, 1]]))) == 3
-    with pytest.raises(ValueError, match="Rows 0 and 3"):
-        model.fit([[0, 0], [1, 0], [0, 1], [0, 0]])
-    with pytest.raises(ValueError, match="Row 1 has no column in common"):
-        model.predict([[1, 1], [np.nan, np.nan]])
+    labels = model.fit_predict([[0, 0], [1, 0], [0, 1], [0, 0]])
+    assert (labels[0], model.inertia_) == (labels[3], 0)
+    assert model.predict([[0, 1], [np.nan, np.nan]]).tolist() == [labels[2], -1]
 
 
 def test_text_under_a_numeric_metric_suggests_gower():

@@ -99,7 +99,9 @@ def test_the_cosine_silhouette_keeps_copies_and_small_angles_apart():
 @pytest.mark.parametrize("side", [metrics, reference])
 def test_light_rows_keep_their_weight_beside_a_heavy_one(side):
     X, labels = [[0], [1], [3], [10], [10]], [0, 0, 0, 1, 1]
-    found = side.silhouette_samples(X, labels, sample_weight=[1, 1e-15, 1e-15, 1, 1])
+    found = side.silhouette_samples(
+        X, labels, sample_weight=[1, 1e-15, 1e-15, 1, 1], weight_type="frequency"
+    )
     assert found[0] == pytest.approx(0.8, rel=1e-12)
 
 

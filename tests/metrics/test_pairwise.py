@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.spatial.distance import cdist
-from sklearn.datasets import load_digits
+from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn.datasets import load_digits, load_wine
 
 from bosket import reference
 from bosket.metrics import pairwise_distances
@@ -15,7 +15,10 @@ from samples import awkward_tables
 
 METRICS = [
     *({"metric": name} for name in ("euclidean", "sqeuclidean", "manhattan", "chebyshev")),
-    *({"metric": name} for name in ("cosine", "hamming", "jaccard")),
+    *(
+        {"metric": name}
+        for name in ("cosine", "hamming", "jaccard", "dice", "canberra", "braycurtis")
+    ),
     *({"metric": "minkowski", "p": p} for p in (0.5, 1.5, 3, 400)),
 ]
 
@@ -34,7 +37,9 @@ def test_dense_and_sparse_rows_have_the_bits_of_the_twin(table, params, against_
 def test_against_scipy_on_digits(params):
     X = load_digits().data[:300]
     name = params["metric"].replace("manhattan", "cityblock")
-    expected = cdist(*[X > 0 if name == "jaccard" else X] * 2, **params | {"metric": name})
+    expected = cdist(
+        *[X > 0 if name in ("jaccard", "dice") else X] * 2, **params | {"metric": name}
+    )
     assert_allclose(pairwise_distances(X.astype(np.float32), **params), expected, atol=1e-14)
 
 
@@ -85,13 +90,15 @@ def test_a_callable_gets_rows_and_arguments():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"X": [[1, 1], [0, 0]], "metric": "cosine"}, "Row 1 is all zeros"),
-        ({"X": sparse.csr_array([[1, 1], [0, 0]]), "metric": "cosine"}, "Row 1 is all zeros"),
         ({"X": [[48.9, 2.4]], "metric": "haversine"}, "48.9 in row 0.*geographic"),
         ({"X": [[139.7, 35.7]], "metric": "geographic"}, "Latitude comes first"),
         ({"X": [[1, 1, 1]], "metric": "geographic"}, "two columns"),
         ({"X": [[1, 1]], "Y": [[1]]}, "2 columns and Y has 1"),
-        ({"X": pd.DataFrame({"a": [1], "b": 2}), "Y": pd.DataFrame({"b": [2], "a": 1})}, "order"),
+        ({"X": [[1, -1]], "metric": "jensenshannon"}, "-1 in row 0, column 1"),
+        ({"X": [[1, 5], [2, 5]], "metric": "seuclidean"}, "Column 1 is constant"),
+        ({"X": [[1, 2], [2, 4], [4, 8]], "metric": "mahalanobis"}, "Column 1 .* follows from"),
+        ({"X": [[1, 2]], "metric": "mahalanobis", "VI": [[1, 2], [2, 1]]}, "positive definite"),
+        ({"X": [[1, 2]], "metric": "seuclidean", "V": [1]}, r"V must have shape \(2,\)"),
         ({"X": [[1]], "metric": "minkowski", "p": 0}, "p must be"),
         ({"X": [[1]], "metric": "minkowski", "w": [1]}, "no parameter 'w'"),
         ({"X": [[0, 1]], "metric": "precomputed"}, "square"),
@@ -110,3 +117,47 @@ def test_errors_name_the_cause(arguments, message):
 def test_a_matrix_too_large_is_refused_at_once():
     with pytest.raises(MemoryError, match=r"3,000,000 by 3,000,000 distances needs 72,000\.0 GB"):
         pairwise_distances(np.ones((3_000_000, 1), np.float32))
+
+
+FURTHER = ["correlation", "jensenshannon", "seuclidean", "mahalanobis"]
+
+
+@pytest.mark.parametrize("metric", FURTHER)
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
+def test_further_metrics_against_scipy_and_the_twin(metric, form):
+    X = load_wine().data.astype(np.float32).astype(np.float64)
+    X[::7, 3] = 0
+    found = pairwise_distances(form(X), metric=metric)
+    assert_allclose(found, squareform(pdist(X, metric)), rtol=1e-9, atol=1e-14)
+    assert_array_equal(found, reference.pairwise_distances(form(X), metric=metric))
+    assert_array_equal(pairwise_distances(form(X), form(X[5:9]), metric=metric), found[:, 5:9])
+
+
+def test_given_variances_and_covariances():
+    X = load_wine().data[:40, :5]
+    V = np.cov(load_wine().data[:, :5].T)
+    expected = cdist(X, X, "mahalanobis", VI=np.linalg.inv(V))
+    assert_allclose(pairwise_distances(X, metric="mahalanobis", V=V), expected)
+    assert_allclose(pairwise_distances(X, metric="mahalanobis", VI=np.linalg.inv(V)), expected)
+    found = pairwise_distances(X, metric="seuclidean", V=V.diagonal())
+    assert_allclose(found, cdist(X, X, "seuclidean", V=V.diagonal()))
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_whitening_keeps_the_digits_of_timestamps(metric):
+    X = np.random.default_rng(0).integers(0, 50, (30, 2)).astype(float)
+    assert_array_equal(*(pairwise_distances(X + at, metric=metric) for at in (0, 1.75e15)))
+
+
+def test_rows_without_a_distance():
+    X = [[1, 2], [0, 0], [3, 1]]
+    expected = sklearn.metrics.pairwise_distances(X, metric="cosine")
+    assert_allclose(pairwise_distances(X, metric="cosine"), expected)
+    for metric in ("correlation", "jensenshannon"):
+        undefined = np.isnan(pairwise_distances(X, metric=metric))
+        assert undefined.tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+
+
+def test_the_columns_of_two_frames_match_by_name():
+    X, Y = pd.DataFrame({"a": [1], "b": 2}), pd.DataFrame({"b": [6], "a": 4})
+    assert pairwise_distances(X, Y).tolist() == [[5]]

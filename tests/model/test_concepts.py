@@ -153,7 +153,7 @@ def test_every_library_and_spelling_of_missing_gives_the_same_tree(method):
 @both
 def test_an_unseen_level_counts_as_missing(method):
     frame, _ = words(300)
-    model = method().fit(frame)
+    model = method(handle_unknown="missing").fit(frame)
     unseen, missing = (model.predict(frame.assign(w0=value), level=3) for value in ("yew", None))
     assert_array_equal(unseen, missing)
 
@@ -190,9 +190,9 @@ def test_the_taxonomy_keeps_a_concept_on_one_line():
 
 
 @both
-def test_an_identifier_is_refused_by_name(method):
+def test_too_many_levels_are_refused_by_name(method):
     with pytest.raises(ValueError, match="'key' has 1,001 levels"):
-        method().fit(pd.DataFrame({"key": [f"k{at}" for at in range(1001)]}))
+        method().fit(pd.DataFrame({"key": [f"k{at}" for at in range(1001)] * 2}))
 
 
 @pytest.mark.parametrize(

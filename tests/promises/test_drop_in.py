@@ -73,6 +73,8 @@ def test_only_hints_are_ignored(name):
     read = set(re.findall(r"self\.(\w+)\b(?! = )", "".join(map(inspect.getsource, shell))))
     if "_distance" in read:
         read |= {"metric", "p", "metric_params"}
+    if "_weight_type" in read:
+        read.add("weight_type")
     refused = {setting.partition("=")[0] for setting in excepted(name, "refused")}
     unread = set(OURS[name]().get_params(deep=False)) - read - refused
     assert unread == excepted(name, "hint")

@@ -181,6 +181,10 @@ def test_a_faulty_precomputed_matrix(name, fault):
         with pytest.warns(UserWarning, match=message):
             model.fit(spoil(cdist(X, X)))
         return
+    if fault == "infinite" and name in ("DBSCAN", "OPTICS", "HDBSCAN"):  # which is no edge
+        far = with_entry(1e6)(cdist(X, X))
+        assert_array_equal(model.fit_predict(spoil(cdist(X, X))), model.fit_predict(far))
+        return
     with pytest.raises(ValueError, match=message):
         model.fit(spoil(cdist(X, X)))
 

@@ -176,11 +176,11 @@ def test_values_that_cannot_be_squared_are_refused(name, unit):
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 @pytest.mark.parametrize("name", NUMBERS_ONLY)
-def test_columns_in_another_order_are_noticed(name, frame):
+def test_columns_in_another_order_are_matched_by_name(name, frame):
     model, X, y = make(name)
-    model.fit(frame(columns_of(X)), y)
-    with pytest.raises(ValueError, match="order"):
-        model.predict(frame(dict(reversed(columns_of(X).items()))))
+    expected = model.fit(frame(columns_of(X)), y).predict(frame(columns_of(X)))
+    further = columns_of(X) | {"note": ["-"] * len(X)}
+    assert_array_equal(model.predict(frame(dict(reversed(further.items())))), expected)
 
 
 @pytest.mark.parametrize("name", NUMERIC)
@@ -189,9 +189,8 @@ def test_numbered_columns_in_other_places_are_matched_or_refused(name):
     frame = pd.DataFrame(X, columns=[2019, 2020])
     expected = model.fit(frame, y).predict(frame)
     assert_array_equal(model.predict(pd.DataFrame(X)), expected)
-    if name not in NUMBERS_ONLY:
-        assert_array_equal(model.predict(frame[[2020, 2019]]), expected)
-    with pytest.raises(ValueError, match="Column 2020 of X is at place 0"):
+    assert_array_equal(model.predict(frame[[2020, 2019]]), expected)
+    with pytest.raises(ValueError, match="Column 2020 of X is at position 0"):
         model.predict(frame.set_axis([2020, 2021], axis=1))
 
 

@@ -142,7 +142,7 @@ def test_the_state_is_plain(model):
         return type(value) in (int, float, bool, type(None))
 
     assert model.fit(blobs(300)[0]).clusters_
-    assert [name for name, value in vars(model).items() if not is_plain(value)] == []
+    assert [name for name, value in vars(model).items() if not is_plain(value)] == ["_schema_"]
 
 
 def test_a_range_far_from_zero_keeps_its_digits():

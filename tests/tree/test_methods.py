@@ -84,7 +84,10 @@ def test_rows_without_a_class_are_left_out(method):
     y = np.array(["a", "b", "c"], object)[grades(score)]
     y[::5] = None
     known = np.arange(len(y)) % 5 > 0
-    assert method().fit(X, y).to_text() == method().fit(X[known], y[known]).to_text()
+    with pytest.warns(UserWarning, match="120 of 600 rows have no target"):
+        model = method().fit(X, y)
+    assert model.n_missing_targets_ == 120
+    assert model.to_text() == method().fit(X[known], y[known]).to_text()
 
 
 @pytest.mark.parametrize("method", [C45Classifier, CHAIDClassifier, DecisionTreeClassifier])
@@ -149,8 +152,8 @@ def test_the_scale_of_case_weights_changes_nothing(method):
     assert texts[0] == texts[1] != texts[2] == method().fit(X, y).to_text()
 
 
-def test_chaid_refuses_an_identifier():
-    X = pd.DataFrame({"id": [f"r{row}" for row in range(3000)]})
+def test_chaid_refuses_too_many_levels():
+    X = pd.DataFrame({"id": [f"r{row}" for row in range(3000)]}, dtype="category")
     with pytest.raises(ValueError, match="'id' has 3,000 levels"):
         CHAIDClassifier().fit(X, np.arange(3000) % 2)
 

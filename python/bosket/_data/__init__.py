@@ -1,63 +1,103 @@
-"""The one reader of tables, labels and weights, with every guard on input."""
+"""The one reader of tables, labels and weights, with every guard on input.
 
-from bosket._data._columns import in_unit
-from bosket._data._labels import Clusters, encode_labels, individuals
-from bosket._data._numbers import (
+A table passes through these stages:
+
+1. `_sources` opens any container, and `_series` reads one of its columns.
+2. At `fit`, `_survey` judges the kind of each column, with `_text`, and a `Schema` keeps that.
+   Later, `_matching` finds those columns in new rows.
+3. `_encoding` turns values into numbers.
+
+`_tables` takes these steps for mixed tables, and `_numbers` for the methods that need numbers.
+"""
+
+from bosket._data._arrays import (
     MOST_ROWS,
     as_dense,
-    check_cluster_count,
-    check_columns_of_start,
     contiguous,
     finite_rows,
     locate,
-    read_rows,
-    read_weights,
     sparse_view,
     stored_values,
+    with_stored_values,
 )
+from bosket._data._clusters import Clusters, are_noise, individuals
+from bosket._data._labels import as_array, encode_labels, find_labels, plain_labels
+from bosket._data._matching import match, record
+from bosket._data._numbers import check_cluster_count, check_columns_of_start, read_rows
 from bosket._data._schema import (
     CATEGORICAL_FEATURES,
     COLUMNS,
+    NOMINAL,
+    NUMERIC,
     Column,
     Schema,
-    numeric_column,
-    places_of,
+    positions_of,
+)
+from bosket._data._sources import Source, header_of, is_one_column, open_table
+from bosket._data._survey import Survey
+from bosket._data._tables import (
+    HANDLE_UNKNOWN,
     read_like,
     read_more,
     read_table,
     read_without,
+    schema_from,
+    survey_table,
 )
 from bosket._data._target import (
     Target,
-    as_array,
-    plain_labels,
     read_classes,
     read_numbers,
     read_outputs,
+    with_class_weights,
+)
+from bosket._data._values import canonical, in_unit
+from bosket._data._weights import (
+    WEIGHT_TYPE,
+    are_relative,
+    are_whole,
+    read_counts,
+    read_weights,
+    row_frequencies,
 )
 
 __all__ = [
     "CATEGORICAL_FEATURES",
     "COLUMNS",
+    "HANDLE_UNKNOWN",
     "MOST_ROWS",
+    "NOMINAL",
+    "NUMERIC",
+    "WEIGHT_TYPE",
     "Clusters",
     "Column",
     "Schema",
+    "Source",
+    "Survey",
     "Target",
+    "are_noise",
+    "are_relative",
+    "are_whole",
     "as_array",
     "as_dense",
+    "canonical",
     "check_cluster_count",
     "check_columns_of_start",
     "contiguous",
     "encode_labels",
+    "find_labels",
     "finite_rows",
+    "header_of",
     "in_unit",
     "individuals",
+    "is_one_column",
     "locate",
-    "numeric_column",
-    "places_of",
+    "match",
+    "open_table",
     "plain_labels",
+    "positions_of",
     "read_classes",
+    "read_counts",
     "read_like",
     "read_more",
     "read_numbers",
@@ -66,6 +106,12 @@ __all__ = [
     "read_table",
     "read_weights",
     "read_without",
+    "record",
+    "row_frequencies",
+    "schema_from",
     "sparse_view",
     "stored_values",
+    "survey_table",
+    "with_class_weights",
+    "with_stored_values",
 ]

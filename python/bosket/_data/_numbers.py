@@ -1,27 +1,24 @@
-"""From what users pass to the arrays that the core reads."""
+"""A table for the methods that take only numbers, and the guards on its values."""
 
-import copy
 import math
 from collections.abc import Sequence
-from numbers import Integral
-from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
 from bosket import _core
+from bosket._data._arrays import locate, stored_values
+from bosket._data._columns import Levels, Numbers, as_numbers
+from bosket._data._matching import match, record
+from bosket._data._schema import Schema
+from bosket._data._series import LONG_INTEGER
+from bosket._data._sources import INTEGER, OTHER, Name, Source, gather, open_table
+from bosket._data._survey import parsed
+from bosket._data._values import canonical, type_of
 from bosket._parameters import integer
-from bosket._typing import Booleans, Data, Floats, Rows
+from bosket._typing import Data, Reals, Rows
 
-MOST_ROWS = 2**31 - 2
 _LARGEST = float(np.finfo(np.float64).max)
-_MISSING = "Drop or fill missing and infinite values."
-_DATES = "Convert it to a number in the unit that distances should have, such as seconds."
 
 
 def read_rows(
@@ -32,171 +29,38 @@ def read_rows(
     name: str = "X",
     accept_sparse: bool = True,
     finite: bool = True,
+    like: Schema | None = None,
 ) -> Rows:
     """A table of numbers as C-ordered float32 or float64, or as canonical CSR.
 
-    Nothing is copied that is already in that form. With an `estimator`, its columns are recorded
-    if `reset` is true, and otherwise compared with the recorded ones.
+    Nothing is copied that is already in that form. If `reset` is true, an `estimator` keeps the
+    table's schema. Otherwise the columns are matched with the estimator's, or with `like`.
     """
-    numbers, columns = _as_numbers(X, name)
-    rows = check_array(
-        numbers,
-        accept_sparse="csr" if accept_sparse else False,
-        dtype=[np.float64, np.float32],
-        order="C",
-        ensure_all_finite=False,
-        estimator=estimator,
-        input_name=name,
-    )
-    if estimator is not None:
-        validate_data(estimator, X if columns else rows, reset=reset, skip_check_array=True)
-        # scikit-learn looks only at names that are strings.
-        if reset and columns and not hasattr(estimator, "feature_names_in_"):
-            estimator._column_keys_ = list(columns)
-        refuse_moved_columns(getattr(estimator, "_column_keys_", ()), columns, name)
-    if max(rows.shape) > MOST_ROWS:
-        raise ValueError(f"{name} has shape {rows.shape}; the limit is {MOST_ROWS:,} either way.")
-    rows = _canonical(rows) if sparse.issparse(rows) else contiguous(rows)
-    _check_values(rows, name, columns, finite=finite, refuse_tiny=reset)
+    source = open_table(X, accept_sparse=accept_sparse, name=name)
+    schema = None if reset else like or getattr(estimator, "_schema_", None)
+    positions = None if schema is None else match(source, schema, estimator, name)
+    taken = range(source.shape[1]) if positions is None else positions.tolist()
+    storage = source.storage if positions is None else source.storage[positions]
+    others = np.flatnonzero(storage == OTHER).tolist()
+    rows = gather(source, positions, {at: _numbers(source, taken[at], name) for at in others})
+
+    largest = _core.largest_magnitude(stored_values(rows))
+    if not largest < LONG_INTEGER:
+        for at in np.flatnonzero(storage == INTEGER).tolist():
+            _numbers(source, taken[at], name)
+    names = (source.names or ()) if schema is None or positions is None else schema.names
+    _check_values(rows, largest, name, names, finite=finite, refuse_tiny=reset)
+    if reset and estimator is not None:
+        record(estimator, Schema.of_numbers(source))
     return rows
 
 
 def check_columns_of_start(start: Data, estimator: BaseEstimator, name: str) -> None:
-    """A frame of centres must have the columns of X, if that has names too."""
-    if hasattr(start, "columns") and vars(estimator).keys() & {
-        "feature_names_in_",
-        "_column_keys_",
-    }:
-        read_rows(start, estimator, reset=False, name=name)
-
-
-def refuse_moved_columns(fitted: Sequence[Any], given: Sequence[Any], name: str = "X") -> None:
-    """Columns may be taken by their place, unless one of the fitted names stands elsewhere."""
-    places = {column: at for at, column in enumerate(fitted)} if given else {}
-    for at, column in enumerate(given):
-        if places.get(column, at) != at:
-            raise ValueError(
-                f"Column {column!r} of {name} is at place {at}, but was at {places[column]} in the "
-                "training table. The columns must be the same, in the same order."
-            )
-
-
-def _as_numbers(X: Data, name: str) -> tuple[Data, Sequence[Any]]:
-    """X in a form that `check_array` reads rightly, and its column names if it has any."""
-    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
-        raise ValueError(f"{name} holds {X.dtype}. {_DATES}")
-    if isinstance(X, list | tuple):
-        given, X = X, np.asarray(X)
-        if X.dtype.kind == "f" and (np.abs(X) >= 2**53).any():  # integers may have been rounded
-            X = np.asarray(given, dtype=object)
-    if np.ma.is_masked(X):
-        return X.astype(np.float64).filled(np.nan), ()
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if not isinstance(frame, nw.DataFrame):
-        if isinstance(X, np.ndarray) and X.ndim == 2 and _may_not_convert(X):
-            for at, values in enumerate(np.asarray(X).T):
-                _check_convertible(values, at, name)
-        return X, ()
-    for column, dtype in frame.schema.items():
-        if dtype.is_temporal():
-            raise ValueError(f"Column {column!r} of {name} holds dates or times. {_DATES}")
-        if dtype in (nw.Int64, nw.UInt64) or not (dtype.is_numeric() or dtype == nw.Boolean):
-            series = frame.get_column(column)
-            _check_convertible(series.drop_nulls().to_numpy(), column, name)
-            if not dtype.is_numeric() and series.null_count():
-                row = series.is_null().arg_true()[0]
-                raise ValueError(f"{name} has NaN in row {row}, column {column!r}. {_MISSING}")
-    return X, frame.columns
-
-
-def _has_long_integers(values: NDArray[Any]) -> bool:
-    if values.dtype.kind not in "iu" or values.itemsize < 8 or values.size == 0:
-        return False
-    return max(int(values.max()), -int(values.min())) > 2**53
-
-
-def _may_not_convert(values: NDArray[Any]) -> bool:
-    return values.dtype.kind in "OSU" or _has_long_integers(values)
-
-
-def _check_convertible(values: NDArray[Any], column: object, name: str) -> None:
-    where = f"Column {column!r} of {name}"
-    types = set(map(type, values)) if values.dtype == object else {values.dtype.type}
-    if types & {np.datetime64, np.timedelta64}:
-        raise ValueError(f"{where} holds dates or times. {_DATES}")
-    try:
-        numbers = values.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise type(error)(
-            f"{where} does not hold numbers ({error}). Drop or encode it, or use a method that "
-            "takes metric='gower', such as KMedoids."
-        ) from None
-    may_be_rounded = (
-        any(issubclass(each, Integral) for each in types) and (np.abs(numbers) >= 2**53).any()
-    )
-    if may_be_rounded and len(np.unique(numbers)) < len(set(values[numbers == numbers].tolist())):
-        raise ValueError(
-            f"{where} has integers so large that float64 cannot tell them all apart. Subtract "
-            "their minimum first."
-        )
-
-
-def contiguous(values: Data, dtype: DTypeLike | None = None) -> NDArray[Any]:
-    """The values as the core can read them in place, copied only if they must be."""
-    return np.require(values, dtype, ["C_CONTIGUOUS", "ALIGNED"])
-
-
-def _canonical(matrix: Rows) -> Rows:
-    matrix = copy.copy(matrix)  # the check may replace attributes, though it writes to no array
-    matrix.check_format(full_check=True)
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    matrix.data = contiguous(matrix.data)
-    return matrix
-
-
-def stored_values(rows: Rows) -> Rows:
-    return rows.data if sparse.issparse(rows) else rows
-
-
-def as_dense(rows: Rows) -> Floats:
-    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float64)
-
-
-@np.errstate(invalid="ignore")
-def finite_rows(rows: Rows) -> Booleans:
-    return np.asarray(np.isfinite(rows @ np.zeros(rows.shape[1], rows.dtype)))
-
-
-def locate(rows: Rows, wrong: Any, columns: Sequence[Any] = ()) -> str:
-    """Describe the first value that `wrong`, a mask over the stored values, marks."""
-    at = int(np.argmax(wrong))
-    if sparse.issparse(rows):
-        row, column = int(np.searchsorted(rows.indptr, at, side="right")) - 1, int(rows.indices[at])
-    else:
-        row, column = divmod(at, rows.shape[1])
-    value = stored_values(rows).flat[at]
-    shown = "NaN" if np.isnan(value) else f"{value:g}"
-    return f"{shown} in row {row}, column {columns[column] if columns else column!r}"
-
-
-def _check_values(
-    rows: Rows, name: str, columns: Sequence[Any], *, finite: bool, refuse_tiny: bool
-) -> None:
-    values = stored_values(rows)
-    largest = _core.largest_magnitude(values)
-    if not math.isfinite(largest) and not finite:
-        largest = _core.largest_magnitude(values[np.isfinite(values)])
-    if not math.isfinite(largest):
-        where = locate(rows, ~np.isfinite(values), columns)
-        raise ValueError(f"{name} has {where}. {_MISSING}")
-    # Squared differences, summed over the whole table, must stay within float64.
-    if largest > math.sqrt(_LARGEST / 4 / max(values.size, 1)):
-        where = locate(rows, np.abs(values) == largest, columns)
-        raise ValueError(f"{name} has {where}, which is too large to square. Rescale the data.")
-    if refuse_tiny and 0 < largest < 1e-153:
-        raise ValueError(f"The values of {name} are too small to square. Rescale the data.")
+    """A frame of centres must have the columns of X in their order, if that has names too."""
+    if hasattr(start, "columns") and estimator._schema_.labelled:
+        positions = match(open_table(start, name=name), estimator._schema_, estimator, name)
+        if positions is not None:
+            raise ValueError(f"{name} must have the columns of X, in the same order.")
 
 
 def check_cluster_count(n_clusters: int, n_rows: int) -> None:
@@ -205,33 +69,64 @@ def check_cluster_count(n_clusters: int, n_rows: int) -> None:
         raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")
 
 
-def sparse_view(matrix: Rows) -> _core.SparseRows:
-    return _core.SparseRows(
-        contiguous(matrix.indptr, np.int64),
-        contiguous(matrix.indices, np.int32),
-        matrix.data,
-        matrix.shape[1],
-    )
-
-
-def read_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight") -> Floats | None:
-    """One weight for each row, or None where the user gave none."""
-    if sample_weight is None:
-        return None
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights: Floats = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, input_name=name
-    )
-    if weights.shape != (n_rows,):
-        raise ValueError(f"{name} has shape {weights.shape}, but there are {n_rows} rows.")
-    if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
-        row = int(wrong.argmax())
+def _numbers(source: Source, at: int, name: str) -> Reals:
+    found, where = source.column(at), f"Column {source.name_of(at)!r} of {name}"
+    numbers = parsed(found) if source.names is None else as_numbers(found)
+    if numbers is None:
+        assert isinstance(found, Levels)
         raise ValueError(
-            f"{name} is {weights[row]:g} in row {row}; weights must be finite and not negative."
+            f"{where} does not hold numbers, but {_example(found)}. Convert, encode or drop it, or "
+            "use a method that takes metric='gower', such as KMedoids."
         )
-    if weights.max() == 0:
-        raise ValueError(f"{name} is zero in every row; at least one weight must be positive.")
-    if not 1e-100 <= weights.max() <= 1e100:
-        raise ValueError(f"The largest {name} must lie between 1e-100 and 1e100. Rescale them.")
-    return contiguous(weights)
+    if numbers.unit != "number":
+        raise ValueError(
+            f"{where} holds dates or times. Convert it to a number in the unit that distances "
+            "should have, such as seconds."
+        )
+    if not isinstance(found, Numbers):
+        long = {each for each in found.levels if type(each) is int and abs(each) >= LONG_INTEGER}
+        if len(set(map(float, long))) < len(long):
+            raise ValueError(
+                f"{where} has integers so large that float64 cannot tell them all apart. Subtract "
+                "their minimum first."
+            )
+    return numbers.values
+
+
+def _example(found: Levels) -> str:
+    """The value that most needs mending: one that spells no number, if there is any."""
+    odd = [level for level in found.levels if type_of(level) not in ("number", "boolean")]
+    unparsed = (level for level in odd if not _spells_a_number(level))
+    value = next(unparsed, odd[0])
+    return f"{type_of(value)} such as {value!r}"
+
+
+def _spells_a_number(level: object) -> bool:
+    try:
+        float(canonical(level) or 0)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _check_values(
+    rows: Rows,
+    largest: float,
+    name: str,
+    columns: Sequence[Name],
+    *,
+    finite: bool,
+    refuse_tiny: bool,
+) -> None:
+    values = stored_values(rows)
+    if not math.isfinite(largest) and not finite:
+        largest = _core.largest_magnitude(values[np.isfinite(values)])
+    if not math.isfinite(largest):
+        where = locate(rows, ~np.isfinite(values), columns)
+        raise ValueError(f"{name} has {where}. Drop or fill missing and infinite values.")
+    # Squared differences, summed over the whole table, must stay within float64.
+    if largest > math.sqrt(_LARGEST / 4 / max(values.size, 1)):
+        where = locate(rows, np.abs(values) == largest, columns)
+        raise ValueError(f"{name} has {where}, which is too large to square. Rescale the data.")
+    if refuse_tiny and 0 < largest < 1e-153:
+        raise ValueError(f"The values of {name} are too small to square. Rescale the data.")

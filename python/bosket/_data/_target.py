@@ -1,17 +1,19 @@
 """From the user's y to the target that the core reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
-from bosket._data._columns import Levels, Numbers, as_numbers, factorize, read_column
-from bosket._data._numbers import contiguous
-from bosket._typing import Booleans, Data
+from bosket._data._arrays import contiguous
+from bosket._data._columns import as_numbers
+from bosket._data._labels import as_array, find_labels, number_labels, plain_labels
+from bosket._data._series import read_series
+from bosket._data._weights import read_weights
+from bosket._typing import Booleans, Data, Floats
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,24 @@ class Target:
         """One output as the user gave it."""
         if not self.classes:
             return self.values[:, output]
-        first = sum(map(len, self.classes[:output]))
-        return np.asarray(self.classes[output][self.values[:, output] - first])
+        return np.asarray(self.classes[output][self.codes(output)])
+
+    def codes(self, output: int) -> NDArray[Any]:
+        """Each row's position among the classes of one output."""
+        return np.asarray(self.values[:, output] - sum(map(len, self.classes[:output])))
+
+    def spelt_as(self, fitted: list[NDArray[Any]]) -> "Target":
+        """With each class that a model knows, in whatever spelling, as the model has it."""
+        classes = []
+        for own, known in zip(self.classes, fitted, strict=False):
+            if isinstance(own[0], str | bytes) != isinstance(known[0], str | bytes):
+                raise ValueError(
+                    f"y holds labels like {own[0]!r}, and the model's classes are like {known[0]!r}."
+                )
+            found = find_labels(own, known)
+            spelt = [label if at < 0 else known[at] for label, at in zip(own, found, strict=True)]
+            classes.append(known[found] if found.min() >= 0 else np.fromiter(spelt, object))
+        return replace(self, classes=classes + self.classes[len(classes) :])
 
     def score(self, predicted: NDArray[Any], weights: NDArray[Any]) -> float:
         """The share of rows with every class right, or the mean over the outputs of R squared."""
@@ -39,11 +57,6 @@ class Target:
         if predicted.shape != self.values.shape:
             raise ValueError(f"y has {self.values.shape[1]} outputs, not {predicted.shape[1]}.")
         if self.classes:
-            given, found = self.classes[0][0], predicted[0, 0]
-            if isinstance(given, str) != isinstance(found, str):
-                raise ValueError(
-                    f"y holds labels like {given!r}, and the model's are like {found!r}."
-                )
             right = [self.labels(at) == column for at, column in enumerate(predicted.T)]
             return float(np.average(np.all(right, axis=0), weights=weights))
         errors = weights @ (self.values - predicted) ** 2
@@ -53,21 +66,6 @@ class Target:
         )
 
 
-def plain_labels(classes: NDArray[Any]) -> list[Any]:
-    """As Python's values. NumPy would turn times in nanoseconds into integers."""
-    kind = classes.dtype.kind
-    is_fine = kind in "mM" and np.datetime_data(classes.dtype)[0] == "ns"
-    return list((classes.astype(f"{kind}8[us]") if is_fine else classes).tolist())
-
-
-def as_array(y: Data) -> NDArray[Any]:
-    """Integers with gaps stay integers, which a conversion to floats would merge."""
-    series = nw.from_native(y, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series) and not series.dtype.is_float() and series.null_count():
-        return np.fromiter(series.to_list(), object, len(series))
-    return np.asarray(y)
-
-
 def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[Any]:
     """y as an array of rows by outputs."""
     if y is None:
@@ -75,11 +73,6 @@ def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[
     if sparse.issparse(y):
         raise ValueError("y must be dense, but a sparse matrix was passed. Use y.toarray().")
     outputs = as_array(y)
-    if outputs.dtype.kind in "US" and isinstance(y, list | tuple):
-        mixed = np.asarray(y, dtype=object)  # NaN or numbers beside text have been made text
-        outputs = outputs if (mixed == outputs).all() else mixed
-    elif np.ma.is_masked(y):
-        outputs = np.where(np.ma.getmaskarray(y), np.array(None), outputs)
     if outputs.dtype.kind == "c":
         raise ValueError("Complex data not supported in y.")
     if outputs.ndim != 2 or not several or outputs.shape[1] == 0:
@@ -102,25 +95,11 @@ def read_classes(outputs: NDArray[Any]) -> Target:
 
 def _number(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The sorted classes, and the place of each row among them; -1 for missing."""
-    if column.dtype.kind in "OT":
-        try:
-            found = factorize(column)
-            order = sorted(range(len(found.levels)), key=found.levels.__getitem__)
-        except TypeError as error:
-            raise TypeError(f"The labels in y must be of one sortable type ({error}).") from None
-        classes = np.fromiter((found.levels[at] for at in order), object, len(order))
-        if len(classes) and all(isinstance(each, int | float | np.number) for each in classes):
-            classes = np.array(classes.tolist())
-        places = np.append(np.argsort(order), -1).astype(np.intp)[found.codes]
-    elif column.dtype.kind in "biu" and 0 <= column.min(initial=0) <= column.max(initial=0) < 2**16:
-        numbers = column.astype(np.intp)
-        occurs = np.bincount(numbers) > 0
-        classes = np.flatnonzero(occurs).astype(column.dtype)
-        places = (np.cumsum(occurs) - 1)[numbers]
-    else:
-        known = column == column
-        classes = np.unique(column[known])
-        places = np.where(known, np.searchsorted(classes, column), -1)
+    try:
+        places, classes = number_labels(column, "y")
+        sorted(classes.tolist() if classes.dtype == object else ())
+    except TypeError as error:
+        raise TypeError(f"The labels in y must be of one sortable type ({error}).") from None
     if classes.dtype.kind == "f" and np.isinf(classes).any():
         raise ValueError("Input y contains infinity, which is no class.")
     if classes.dtype.kind == "f" and (classes != np.floor(classes)).any():
@@ -144,9 +123,45 @@ def read_numbers(outputs: NDArray[Any]) -> Target:
 
 
 def _numbers(column: NDArray[Any]) -> NDArray[np.float64]:
-    found: Numbers | Levels | None = read_column(column, "y")
-    if isinstance(found, Levels):
-        found = as_numbers(found)
+    found = as_numbers(read_series(column))
     if found is None or found.unit != "number":
         raise ValueError("A regressor needs numbers in y. Convert it, or use a classifier.")
     return found.values.astype(np.float64)
+
+
+def with_class_weights(
+    weights: Floats | None, class_weight: Any, target: Target, counted: Floats | None = None
+) -> Floats | None:
+    """Row weights times their classes' weights. "balanced" counts the rows by `counted`."""
+    if class_weight is None:
+        return weights
+    outputs = len(target.classes)
+    settings = class_weight if isinstance(class_weight, list) else [class_weight] * outputs
+    if len(settings) != outputs or (outputs > 1 and isinstance(class_weight, dict)):
+        raise ValueError(f"class_weight must hold one dict for each of the {outputs} outputs.")
+    combined = np.ones(len(target.values)) if weights is None else weights
+    for output, (classes, setting) in enumerate(zip(target.classes, settings, strict=True)):
+        codes = target.codes(output)
+        if isinstance(setting, dict):
+            by_class = _weights_by_class(setting, classes)
+        else:
+            totals = np.bincount(codes, counted, len(classes))
+            by_class = totals.sum() / len(classes) / np.where(totals > 0, totals, 1)
+        combined = combined * by_class[codes]
+    return read_weights(combined, len(combined), "class_weight")
+
+
+def _weights_by_class(setting: dict[Any, float], classes: NDArray[Any]) -> Floats:
+    """A class that the dict lacks has weight 1, unless the dict seems to have misspelt it."""
+    found = find_labels(setting, classes)
+    # As in scikit-learn, the key 1 also names the class "1".
+    found = np.where(found < 0, find_labels(map(str, setting), classes), found)
+    unnamed = np.setdiff1d(np.arange(len(classes)), found)
+    if len(unnamed) and (found < 0).any():
+        raise ValueError(
+            f"The classes, {plain_labels(classes[unnamed])[:10]}, are not in class_weight, which "
+            f"names {[*setting][found.argmin()]!r} instead."
+        )
+    weights = np.ones(len(classes) + 1)
+    weights[found] = [*setting.values()]
+    return weights[:-1]

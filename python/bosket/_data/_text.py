@@ -1,35 +1,116 @@
-"""Text that stands for amounts or dates, which as levels would lose their order in silence."""
+"""What a column of text stands for: levels, identifiers, or amounts and dates in disguise."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-_CODE = re.compile(r"[0-9]+")
-_AMOUNT = re.compile(
-    r"[-+(]?[$£¥€]? ?[-+]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\)?( ?[%$£¥€]| [^\W\d]{1,4})?"
+from numpy.typing import NDArray
+
+from bosket._warn import warn
+
+_DIGITS = re.compile(r"[0-9]+")
+
+_SIGN = r"[-+\u2212\u2013]"
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}[$£¤¥¢\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|ZAR|PLN"
+    r"|SEK|NOK|DKK|CZK|(?:Rs|Rp|[Kk]r|Fr)\.?)"
 )
-_DATE = re.compile(r"(\d{4}([-/])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([ T]\d\d?:\d\d.*)?")
+_GROUPED = r"\d{1,3}(?:[,.'\u2019\s]\d{2,3})*[,.'\u2019\s]\d{3}"
+_NUMERAL = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
+# "12 m", "12kg" and "1.5L" are amounts, but "12A" and "12th" are codes.
+_UNIT = (
+    r"(?:\s?(?:[%\u2030]|°[CF]?)|\s[^\W\d][\w/.]{0,6}|(?!st|nd|rd|th)[a-z][a-z/]{1,4}[23²³]?"
+    r"|[kKMmg]|(?<=[.,]\d)[^\W\d]|(?<=[.,]\d\d)[^\W\d])"
+)
+_AMOUNT = re.compile(
+    rf"\(?[<>~]?{_SIGN}?\s?(?:{_CURRENCY}\s*)?[-+\u2212(]?{_NUMERAL}"
+    rf"(?:\s?{_CURRENCY}|{_UNIT})?[-)]?"
+)
+# Versions and section numbers look like these too.
+_PLAIN_DECIMAL = re.compile(rf"{_SIGN}?\d+(?:\.\d+)?")
 
-# So few values do no harm as levels, and so many are enough to judge by.
-_FEWEST, _JUDGED = 10, 200
+_WORD = r"[^\W\d]{3,}\.?"
+_DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th|\.)?", r"(?:19|20)\d\d"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_CLOCK = r"[0-2]?\d:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?(?:\s?[-+A-Z][\w:+/-]*)?"
+_DATE = re.compile(
+    rf"""(?:{_WORD},?\s)?(?:
+        \d{{4}}(?P<first>[-/.])\s?[01]?\d(?P=first)\s?[0-3]?\d\.?
+      | [0-3]?\d(?P<second>[-/])[0-3]?\d(?P=second)(?:\d\d){{1,2}}
+      | [0-3]?\d\.\s?[01]?\d\.\s?\d{{4}} | [0-3]\d\.[01]\d\.\d\d
+      | {_YEAR}[-/](?:0\d|1[0-2]) | [01]?\d[-/]{_YEAR}
+      | {_YEAR}年\d\d?月\d\d?日
+      | {_DAY}[-/\s]?(?:de\s)?{_WORD},?[-/\s]?(?:de\s)?{_YEAR}
+      | {_DAY}[-/\s]?{_MONTH}(?:[-/\s]?\d\d)?
+      | {_MONTH}[-/\s](?:{_DAY},?[-/\s](?:{_CLOCK}\s)?)?(?:\d\d){{1,2}}
+      | {_YEAR}[-/\s]{_MONTH}(?:[-/\s]\d\d?)?
+    )(?:(?:T|,?\s+(?:at\s)?){_CLOCK})? | (?:\d+\sdays?,?\s)?{_CLOCK}""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+# "B", "12A" and "5 7" show that the numerals beside them are codes, and "?" that they are not.
+_CODE = re.compile(r"(?:(?:\d+[A-Za-z]?|[A-Z]\d*)(?:\s|$))+")
+_NO_VALUE = re.compile(r"\W+|#.*|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown", re.IGNORECASE)
+
+# How many distinct values it takes to tell: fewer where the spelling leaves no doubt.
+_CLEAR, _DOUBTFUL, _JUDGED = 3, 10, 200
+_LEAST_IDENTIFIED_ROWS = 50
 
 
-def refuse_amounts_as_text(levels: list[Any], name: object) -> None:
-    """Raise if four in five of a column's distinct strings are dates, or numbers and not codes."""
-    texts = [each for each in levels[:: len(levels) // _JUDGED + 1] if isinstance(each, str)]
-    for pattern, what, convert in [
-        (_DATE, "dates", "to_datetime"),
-        (_AMOUNT, "numbers", "to_numeric"),
-    ]:
-        alike = [text for text in texts if pattern.fullmatch(text.strip())]
-        if len(alike) < max(_FEWEST, 0.8 * len(texts)):
-            continue
-        written = [str(each) for each in levels if not _CODE.fullmatch(str(each))]
-        if written:
-            odd = next(
-                (text for text in written if not pattern.fullmatch(text.strip())), written[0]
-            )
-            raise ValueError(
-                f"Column {name!r} seems to hold {what}, but as text, such as {odd!r}. Convert it, "
-                f"as with pandas.{convert}. If these are categories, give it a categorical type or "
-                "list it in categorical_features."
-            )
+def refuse_disguised_numbers(
+    levels: Sequence[str], counts: NDArray[Any], name: object, *, had_spaces: bool
+) -> None:
+    """Raise if the text spells dates or amounts, which as levels would lose their order.
+
+    `had_spaces` says that some cells held only white space, as SPSS writes a missing number.
+    """
+    sample = levels[:: len(levels) // _JUDGED + 1]
+    sample = [text for text in sample if len(text) < 50 and not _NO_VALUE.fullmatch(text)]
+    dates, amounts = ([*filter(pattern.fullmatch, sample)] for pattern in (_DATE, _AMOUNT))
+    enough = max(_CLEAR, 0.8 * len(sample))
+    if len(dates) >= enough:
+        raise _disguised(name, "dates or times", dates[0], "pandas.to_datetime")
+    if len(amounts) < enough:
+        return
+    others = [text for text in levels if not _DIGITS.fullmatch(text)]
+    gap = next(filter(_NO_VALUE.fullmatch, others), " " if had_spaces else None)
+    if all(map(_DIGITS.fullmatch, amounts)):
+        if len(amounts) >= _DOUBTFUL and len(levels) > counts.sum() / 2:
+            raise _disguised(name, "numbers", [*others, *amounts][0], "pandas.to_numeric")
+        strays = [text for text in others if not _CODE.fullmatch(text)]
+        is_padded = any(len(text) > 1 and text[0] == "0" for text in amounts)
+        if len(strays) < len(others) or is_padded or not (strays or gap):
+            return
+    strays = [text for text in others[:_JUDGED] if not _AMOUNT.fullmatch(text)]
+    marked = [text for text in amounts if not _PLAIN_DECIMAL.fullmatch(text)]
+    if gap or marked or len(amounts) >= _DOUBTFUL:
+        example = gap or [*strays, *marked, *others][0]
+        raise _disguised(name, "numbers", example, "pandas.to_numeric")
+
+
+def _disguised(name: object, what: str, example: str, converter: str) -> ValueError:
+    return ValueError(
+        f"Column {name!r} seems to hold {what}, but as text, such as {example!r}. Convert it, as "
+        f"with {converter}. If these are categories, give it a categorical type or list it in "
+        "categorical_features."
+    )
+
+
+def are_identifiers(counts: NDArray[Any]) -> bool:
+    """Whether levels of these frequencies have nearly a value for each row."""
+    rows = counts.sum()
+    return bool(rows >= _LEAST_IDENTIFIED_ROWS and (counts > 0).sum() >= 0.9 * rows)
+
+
+def warn_of_case(levels: Iterable[Any], owner: str) -> None:
+    spellings = defaultdict(list)
+    for level in levels:
+        if isinstance(level, str):
+            spellings[level.casefold()].append(level)
+    if groups := [" and ".join(map(repr, each)) for each in spellings.values() if len(each) > 1]:
+        more = f", and {len(groups) - 3} more" if len(groups) > 3 else ""
+        warn(
+            f"{owner} has values that differ only by case, and that count as different: "
+            f"{'; '.join(groups[:3])}{more}. If they mean the same, spell them alike."
+        )

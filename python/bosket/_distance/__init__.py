@@ -1,7 +1,9 @@
 """What a `metric` parameter means."""
 
-from bosket._distance._distance import EXPONENT, METRIC, Distance, MetricLike, listed
+from bosket._distance._distance import EXPONENT, METRIC, Distance, MetricLike, listed, tag_metric
 from bosket._distance._gower import Gower, GowerState, by_name
+from bosket._distance._measurable import Measurable
+from bosket._distance._precomputed import rounding_of
 
 __all__ = [
     "EXPONENT",
@@ -9,7 +11,10 @@ __all__ = [
     "Distance",
     "Gower",
     "GowerState",
+    "Measurable",
     "MetricLike",
     "by_name",
     "listed",
+    "rounding_of",
+    "tag_metric",
 ]

@@ -9,25 +9,38 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._data import locate, read_rows, sparse_view, stored_values
-from bosket._distance._gower import (
-    Gower,
-    GowerState,
-    check_common_columns,
-    fit_gower,
-    read_new_rows,
+from bosket._data import (
+    Schema,
+    locate,
+    open_table,
+    read_rows,
+    read_weights,
+    row_frequencies,
+    sparse_view,
+    stored_values,
 )
+from bosket._distance import _whitening
+from bosket._distance._gower import Gower, GowerState, fit_gower, read_new_rows
+from bosket._distance._measurable import Measurable, constant_rows, rows_where_all, zero_rows
+from bosket._distance._precomputed import as_distances
+from bosket._distance._whitening import Whitening, fit_whitening, whitened
+from bosket._memory import require_memory
 from bosket._parameters import CALLABLE, instance, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
 
 MetricLike: TypeAlias = str | Callable[..., float] | Gower
 
 _NAMES = (
-    *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "jaccard"),
+    *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation"),
+    *("mahalanobis", "seuclidean", "canberra", "braycurtis", "jensenshannon", "jaccard", "dice"),
     *("hamming", "haversine", "geographic", "gower", "precomputed"),
 )
+# These are another distance in other coordinates.
+_COMPUTED_AS = {"correlation": "cosine", "mahalanobis": "euclidean", "seuclidean": "euclidean"}
+_ON_SPHERE = ("haversine", "geographic")
 _ALIASES = {
     "l2": "euclidean",
     "l1": "manhattan",
@@ -48,8 +61,12 @@ class Distance:
     name: str
     p: float = 2.0
     function: Callable[..., float] | None = None
-    gower: Gower | None = field(default=None, compare=False)  # after a fit only the state counts
+    # After a fit only what was learnt counts, and not these settings.
+    gower: Gower | None = field(default=None, compare=False)
+    spread: Mapping[str, Any] = field(default_factory=dict, compare=False)  # V or VI
+    # What was learnt from the training table.
     gower_state: GowerState | None = field(default=None, compare=False)
+    whitening: Whitening | None = field(default=None, compare=False)
 
     @classmethod
     def of(
@@ -64,6 +81,9 @@ class Distance:
             )
         name = "gower" if isinstance(metric, Gower) else _ALIASES.get(metric, metric)
         p = params.pop("p", 2 if p is None else p) if name == "minkowski" else 2
+        spread = {
+            key: params.pop(key) for key in _whitening.PARAMETERS.get(name, ()) if key in params
+        }
         if params:
             raise ValueError(
                 f"The {metric} metric takes no parameter {next(iter(params))!r} in metric_params."
@@ -74,74 +94,136 @@ class Distance:
             return cls(_NAMED_EXPONENTS[p])
         if name == "gower":
             return cls(name, gower=metric if isinstance(metric, Gower) else Gower())
-        return cls(name, float(p))
+        return cls(name, float(p), spread=spread)
 
     @classmethod
     def for_estimator(cls, estimator: Any) -> "Distance":
-        """From its parameters, with what it has learnt of a mixed table."""
+        """From its parameters, with what it has learnt of the training table."""
         settings = vars(estimator)
         distance = cls.of(
             settings.get("metric", "euclidean"), settings.get("p"), settings.get("metric_params")
         )
-        return replace(distance, gower_state=settings.get("gower_")) if distance.gower else distance
+        if distance.gower:
+            return replace(distance, gower_state=settings.get("gower_"))
+        return (
+            replace(distance, whitening=settings.get("_whitening_"))
+            if distance.whitens
+            else distance
+        )
 
     @property
     def precomputed(self) -> bool:
         return self.name == "precomputed"
 
+    @property
+    def whitens(self) -> bool:
+        return self.name in _whitening.PARAMETERS
+
+    @property
+    def undefined(self) -> float:
+        """What stands for the distance of a row that has none; under the cosine, scikit-learn's."""
+        return 1.0 if self.name == "cosine" else math.nan
+
     def read(
         self,
         X: Data,
-        estimator: BaseEstimator | None = None,
+        estimator: Any = None,
         *,
         reset: bool = True,
         name: str = "X",
         like: Rows | None = None,
+        schema: Schema | None = None,
         finite: bool = True,
+        open_edges: bool = False,
+        sample_weight: Data | None = None,
     ) -> Rows:
-        """Validate X for this distance. The result is dense or sparse as `like` is."""
-        if self.gower is not None:
-            return self._read_table(X, estimator, reset=reset)
-        rows = read_rows(X, estimator, reset=reset, name=name, finite=finite or self.precomputed)
-        on_sphere = self.name in ("haversine", "geographic")
-        if on_sphere:
-            _check_coordinates(rows, name, in_degrees=self.name == "geographic")
+        """The rows of X for this distance. With `reset`, the estimator keeps what is learnt.
+
+        New rows are dense or sparse as `like` is. With `open_edges`, a precomputed distance may be
+        infinite.
+        """
+        if reset:
+            fitted, rows = self.fitted_to(
+                X,
+                estimator,
+                name=name,
+                finite=finite,
+                open_edges=open_edges,
+                sample_weight=sample_weight,
+            )
+            if fitted.gower_state is not None:
+                estimator.gower_ = fitted.gower_state
+            if fitted.whitening is not None:
+                estimator._whitening_ = fitted.whitening
+            return rows
+        if (self.gower or self.whitens) and not (self.gower_state or self.whitening):
+            raise ValueError(f"The model was not fitted with the {self.name} metric. Fit it again.")
+        if self.gower is not None and self.gower_state is not None:
+            return read_new_rows(X, self.gower, self.gower_state, estimator, name)
+        finite = finite and not self.precomputed
+        rows = read_rows(X, estimator, reset=False, name=name, finite=finite, like=schema)
         if self.precomputed:
-            _check_distances(rows, name, among_themselves=reset)
-        elif sparse.issparse(rows):
-            if on_sphere or (like is not None and not sparse.issparse(like)):
-                return rows.toarray()
-        elif sparse.issparse(like):
-            return sparse.csr_array(rows)
-        return rows
+            return as_distances(rows, name, square=False, infinite=open_edges)
+        if like is not None and sparse.issparse(like) != sparse.issparse(rows):
+            rows = sparse.csr_array(rows) if sparse.issparse(like) else rows.toarray()
+        return self._checked(rows, name)
 
     def fitted_to(
-        self, X: Data, *, name: str = "X", finite: bool = True, every_pair: bool = True
+        self,
+        X: Data,
+        estimator: BaseEstimator | None = None,
+        *,
+        name: str = "X",
+        finite: bool = True,
+        open_edges: bool = False,
+        sample_weight: Data | None = None,
     ) -> tuple["Distance", Rows]:
-        """`read` for a function, which has no estimator to keep what Gower's distance learns."""
-        if self.gower is None:
-            return self, self.read(X, name=name, finite=finite)
-        rows, state = fit_gower(self.gower, X, None)
-        if every_pair:
-            check_common_columns(rows, state)
-        return replace(self, gower_state=state), rows
+        """This distance with what it learns from a training table, and the table's rows."""
+        source = open_table(X, accept_sparse=self.gower is None, name=name)
+        frequencies = None
+        if self.gower or self.whitens:
+            frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
+        if self.gower is not None:
+            rows, state = fit_gower(self.gower, source, estimator, frequencies)
+            return replace(self, gower_state=state), rows
+        rows = read_rows(source, estimator, name=name, finite=finite and not self.precomputed)
+        if self.precomputed:
+            return self, as_distances(rows, name, square=True, infinite=open_edges)
+        rows = self._checked(rows, name)
+        if not self.whitens:
+            return self, rows
+        columns = source.names or range(rows.shape[1])
+        whitening = fit_whitening(self.name, self.spread, rows, frequencies, columns)
+        return replace(self, whitening=whitening), rows
 
-    def _read_table(self, X: Data, estimator: Any, *, reset: bool) -> Rows:
-        if self.gower is not None and reset:
-            rows, estimator.gower_ = fit_gower(self.gower, X, estimator)
-            check_common_columns(rows, estimator.gower_)
-            return rows
-        if self.gower_state is None:
-            raise ValueError("The model was not fitted with Gower's distance. Fit it again.")
-        return read_new_rows(X, self.gower_state, estimator)
+    def _checked(self, rows: Rows, name: str) -> Rows:
+        if self.name in _ON_SPHERE:
+            _check_coordinates(rows, name, in_degrees=self.name == "geographic")
+        if self.name == "jensenshannon" and (negative := stored_values(rows) < 0).any():
+            raise ValueError(
+                f"Negative values in data: {name} has {locate(rows, negative)}, but the "
+                "jensenshannon metric compares counts or shares."
+            )
+        if sparse.issparse(rows) and (self.name in _ON_SPHERE or self.name in _COMPUTED_AS):
+            purpose = f"The {self.name} metric, which makes the rows dense,"
+            require_memory(16 * math.prod(rows.shape), purpose, "Use metric='cosine'.")
+            return rows.toarray()
+        return rows
 
-    def check_directions(self, rows: Rows) -> None:
-        """Refuse rows of zeros under the cosine, as `metric` would."""
-        if self.name == "cosine" and not (stored := np.ravel((rows != 0).sum(axis=1))).all():
-            raise ValueError(f"Row {stored.argmin()} is all zeros and so has no direction.")
+    def measurable(self, rows: Rows) -> Measurable:
+        """The rows that `read` returned, less those that have no distance to any other."""
+        if self.gower_state is not None:
+            counted = self.gower_state["weights"] > 0
+            empty = rows_where_all(rows if counted.all() else rows[:, counted], np.isnan)
+            return Measurable.without(rows, empty, "has only missing values")
+        if self.name in ("cosine", "jensenshannon"):
+            return Measurable.without(rows, zero_rows(rows), "is all zeros")
+        if self.name == "correlation":
+            return Measurable.without(rows, constant_rows(rows), "is constant")
+        return Measurable(rows, rows.shape[0])
 
     def metric(self, rows: Rows, own_columns: Integers | None = None) -> _core.Metric:
-        """The core's view of rows that `read` returned.
+        """The core's view of measurable rows.
 
         `own_columns` says which training rows these are, if they are precomputed and not all.
         """
@@ -156,7 +238,12 @@ class Distance:
             return _core.precomputed_metric(rows, own)
         if sparse.issparse(rows):
             return _core.sparse_metric(sparse_view(rows), self.name, self.p)
-        return _core.dense_metric(rows, self.name, self.p)
+        if self.whitening is not None:
+            rows = whitened(rows, self.whitening)
+        elif self.name == "correlation":
+            rows = rows.astype(np.float64)
+            rows -= rows.mean(axis=1, keepdims=True)
+        return _core.dense_metric(rows, _COMPUTED_AS.get(self.name, self.name), self.p)
 
     def among(self, rows: Rows) -> "_core.Metric | _core.SparseRows":
         """The same for the methods that can also work on a sparse matrix of distances."""
@@ -164,13 +251,26 @@ class Distance:
             sparse_view(rows) if self.precomputed and sparse.issparse(rows) else self.metric(rows)
         )
 
-    def between(self, rows: Rows, others: Rows) -> Floats:
-        """The matrix from each of `rows` to each of `others`."""
+    def between(self, rows: Rows, others: Rows, *, lenient: bool = False) -> Floats:
+        """The matrix from each of `rows` to each of `others`.
+
+        Two rows with no column in common are at NaN if `lenient`, and otherwise at 1.
+        """
         metric: Callable[[Rows], _core.Metric] = self.metric
-        if self.gower_state is not None:  # here a pair without a distance is NaN
-            metric = functools.partial(_gower_metric, state=self.gower_state, lenient=True)
+        if self.gower_state is not None:
+            metric = functools.partial(_gower_metric, state=self.gower_state, lenient=lenient)
         own = metric(rows)
         return _core.pairwise_distances(own, own if others is rows else metric(others))
+
+
+def tag_metric(tags: Tags, metric: object, *, sparse_distances: bool = True) -> Tags:
+    """The tags with what input the metric takes."""
+    is_gower = isinstance(metric, Gower) or metric == "gower"
+    tags.input_tags.pairwise = metric == "precomputed"
+    tags.input_tags.positive_only = metric in ("precomputed", "jensenshannon")
+    tags.input_tags.sparse = not is_gower and (sparse_distances or metric != "precomputed")
+    tags.input_tags.allow_nan = tags.input_tags.categorical = is_gower
+    return tags
 
 
 def _gower_metric(rows: Rows, state: GowerState, *, lenient: bool) -> _core.Metric:
@@ -203,30 +303,3 @@ def _check_coordinates(rows: Rows, name: str, *, in_degrees: bool) -> None:
             else "The haversine metric takes radians; for degrees, use metric='geographic'."
         )
         raise ValueError(f"{name} has {locate(latitudes, beyond)}, beyond the pole. {remedy}")
-
-
-def _check_distances(rows: Rows, name: str, *, among_themselves: bool) -> None:
-    values = stored_values(rows)
-    if values.size and values.min() < 0:
-        raise ValueError(
-            f"Negative values in data: {name} has {locate(rows, values < 0)}, but precomputed "
-            "distances must be 0 or more."
-        )
-    if not among_themselves:
-        return
-    if rows.shape[0] != rows.shape[1]:
-        raise ValueError(f"Precomputed distances must be square, but {name} is {rows.shape}.")
-    if sparse.issparse(rows):
-        return
-    tolerance = 1e-6 * _core.largest_magnitude(rows)  # what float32 arithmetic may leave
-    if (diagonal := rows.diagonal()).max() > tolerance:
-        row = int(diagonal.argmax())
-        raise ValueError(
-            f"Row {row} of {name} is at distance {diagonal[row]:g} from itself. If these are "
-            "similarities, turn them into distances."
-        )
-    if pair := _core.find_asymmetry(rows, tolerance):
-        raise ValueError(
-            f"Precomputed distances must be symmetric, but {name}{list(pair)} is {rows[pair]:g} "
-            f"and its mirror image {rows[pair[::-1]]:g}. Use ({name} + {name}.T) / 2."
-        )

@@ -7,8 +7,16 @@ from typing import Any, TypedDict
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from bosket._data import Column, Schema, read_like, read_table
-from bosket._typing import Booleans, Data, Floats, Rows
+from bosket._data import (
+    HANDLE_UNKNOWN,
+    Column,
+    Schema,
+    canonical,
+    positions_of,
+    read_like,
+    read_table,
+)
+from bosket._typing import Data, Floats, Rows
 
 
 @dataclass(frozen=True)
@@ -16,7 +24,7 @@ class Gower:
     """The distance between rows of a mixed table, as R's `cluster::daisy` computes it.
 
     It is the weighted mean, over the columns that both rows have, of a difference from 0 to 1.
-    Numbers, times and the places of ordered levels differ by their share of the column's range in
+    Numbers, times and the ranks of ordered levels differ by their share of the column's range in
     the training table; other levels differ by 1 unless they are equal. `metric="gower"` is
     `Gower()`.
 
@@ -29,7 +37,10 @@ class Gower:
         hold True and False, 1 and 0, or "yes" and "no"; for other levels, a dict gives each
         column's yes.
     categorical_features : sequence, default=None
-        Names or places of columns whose numbers are codes for levels.
+        Names or positions of columns that hold levels, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
 
     Examples
     --------
@@ -42,6 +53,7 @@ class Gower:
     weights: Sequence[float] | Mapping[Any, float] | None = None
     asymmetric: Sequence[Any] | Mapping[Any, Any] = ()
     categorical_features: Sequence[Any] | None = None
+    handle_unknown: str = "auto"
 
 
 class GowerState(TypedDict):
@@ -53,14 +65,18 @@ class GowerState(TypedDict):
     noes: Floats  # the value that means no in an asymmetric column; NaN in any other
 
 
-def fit_gower(gower: Gower, X: Data, estimator: BaseEstimator | None) -> tuple[Rows, GowerState]:
-    rows, schema = read_table(X, gower.categorical_features, estimator)
-    names = [column["name"] for column in schema]
+def fit_gower(
+    gower: Gower, X: Data, estimator: BaseEstimator | None, frequencies: Floats | None
+) -> tuple[Rows, GowerState]:
+    HANDLE_UNKNOWN.check("handle_unknown", gower.handle_unknown)
+    rows, schema = read_table(X, gower.categorical_features, estimator, frequencies=frequencies)
+    names = list(schema.names)
     asymmetric = [gower.asymmetric] if isinstance(gower.asymmetric, str) else list(gower.asymmetric)
     yeses = gower.asymmetric if isinstance(gower.asymmetric, Mapping) else {}
     named = list(by_name(gower.weights) or ())
     if unknown := [name for name in asymmetric + named if name not in names]:
         raise ValueError(f"Gower's settings name {unknown[0]!r}, which is not a column of X.")
+    positions_of([name for name in asymmetric + named if isinstance(name, str)], names, "Gower")
 
     with np.errstate(over="ignore"):
         spans = np.fmax.reduce(rows).astype(np.float64) - np.fmin.reduce(rows)
@@ -78,8 +94,14 @@ def fit_gower(gower: Gower, X: Data, estimator: BaseEstimator | None) -> tuple[R
     return _with_no_as_zero(rows, state), state
 
 
-def read_new_rows(X: Data, state: GowerState, estimator: BaseEstimator | None) -> Rows:
-    return _with_no_as_zero(read_like(X, state["schema"], estimator), state)
+def read_new_rows(
+    X: Data, gower: Gower, state: GowerState, estimator: BaseEstimator | None, name: str
+) -> Rows:
+    def must_know(at: int) -> bool:
+        return gower.handle_unknown != "missing" and bool(state["weights"][at])
+
+    rows = read_like(X, state["schema"], estimator, must_know=must_know, name=name)
+    return _with_no_as_zero(rows, state)
 
 
 def by_name(weights: Any) -> dict[Any, float] | None:
@@ -103,11 +125,11 @@ def _no_of(column: Column, values: Floats, yes: Any) -> float:
     numeric = column["kind"] == "numeric"
     levels = np.unique(values[~np.isnan(values)]).tolist() if numeric else column["levels"]
     if yes is None:
-        words = [level.lower() if isinstance(level, str) else level for level in levels]
+        words = [level.casefold() if isinstance(level, str) else level for level in levels]
         is_clear = set(words) <= {0, 1} or set(words) <= {"no", "yes"}
         noes = [level for level, word in zip(levels, words, strict=True) if word in (0, "no")]
     else:
-        is_clear, noes = True, [level for level in levels if level != yes]
+        is_clear, noes = True, [level for level in levels if level != canonical(yes)]
     if not is_clear or len(noes) > 1:
         raise ValueError(
             f"The asymmetric column {column['name']!r} must hold one yes and one no, but holds "
@@ -126,35 +148,3 @@ def _with_no_as_zero(rows: Rows, state: GowerState) -> Rows:
             np.isnan(answers), np.nan, answers != state["noes"][asymmetric]
         )
     return rows
-
-
-def check_common_columns(rows: Rows, state: GowerState) -> None:
-    """Refuse a table in which two rows have no column to compare."""
-    known = ~np.isnan(rows) & (state["weights"] > 0)
-    telling = known & (np.isnan(state["noes"]) | (rows != 0))
-    if len(rows) < 2 or telling.all(axis=0).any():
-        return
-    # Two rows share a column if it tells in one and is known in the other.
-    _, firsts, counts = np.unique(
-        np.packbits(np.hstack([known, telling]), axis=1),
-        axis=0,
-        return_index=True,
-        return_counts=True,
-    )
-    room = known.any(axis=0).sum() - known.sum(axis=1).min()
-    for row, count in sorted(zip(firsts.tolist(), counts.tolist(), strict=True)):
-        if telling[row].sum() > room:
-            continue
-        apart = ~_shares_a_column(known[firsts], telling[firsts], known[row], telling[row])
-        if apart[firsts != row].any() or (count > 1 and apart.any()):
-            others = np.flatnonzero(~_shares_a_column(known, telling, known[row], telling[row]))
-            raise ValueError(
-                f"Rows {row} and {others[others != row][0]} have no column in common, so their "
-                "Gower distance is undefined. Fill missing values, or drop one of the rows."
-            )
-
-
-def _shares_a_column(
-    known: Booleans, telling: Booleans, own_known: Booleans, own_telling: Booleans
-) -> Booleans:
-    return np.asarray(known[:, own_telling].any(axis=1) | telling[:, own_known].any(axis=1))

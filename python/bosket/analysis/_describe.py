@@ -2,12 +2,20 @@ import functools
 import html
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from bosket._data import Clusters, Column, in_unit, read_table
+from bosket._data import (
+    Clusters,
+    Column,
+    in_unit,
+    open_table,
+    read_table,
+    read_weights,
+    row_frequencies,
+)
 from bosket._parameters import integer
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers
@@ -76,7 +84,10 @@ def describe(
       x0 is high: median 51.9, against 3.8 overall
     """
     integer(1).check("max_traits", max_traits)
-    rows, schema = read_table(X, categorical_features)
+    source = open_table(X)
+    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
+    rows, schema = read_table(source, categorical_features, frequencies=frequencies)
+    rows, schema = rows[:, schema.usable], schema.take(schema.usable)
     clusters = Clusters.read(labels, len(rows), sample_weight)
     by_column = [
         _traits(column, values.astype(np.float64), clusters)
@@ -108,7 +119,10 @@ def describe(
     if noise := int(np.sum((clusters.codes < 0) & (clusters.weights > 0))):
         lines.append(f"Noise: {noise:,} rows ({_percent(1 - clusters.coverage)}{of_weight})")
     headings = ("cluster", "rows", "share", "column", "effect", "level", "description")
-    table = {heading: [record[at] for record in records] for at, heading in enumerate(headings)}
+    table: dict[str, Any] = {
+        heading: [record[at] for record in records] for at, heading in enumerate(headings)
+    }
+    table["cluster"] = np.repeat(clusters.names, len(schema))
     return Description("\n".join(lines), Table(table))
 
 

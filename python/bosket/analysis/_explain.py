@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils import check_random_state
 
-from bosket._data import Clusters, read_table
+from bosket._data import Clusters, open_table
 from bosket._parameters import NONE, integer
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._result import Result
@@ -60,13 +60,16 @@ def explain(
     (['x0 <= 5', 'x0 > 5'], 1.0)
     """
     (NONE | integer(2)).check("max_rules", max_rules)
-    clusters = Clusters.read(labels, len(read_table(X, categorical_features)[0]), sample_weight)
+    clusters = Clusters.read(labels, open_table(X).shape[0], sample_weight)
     rows = np.flatnonzero(clusters.codes >= 0)
     if len(clusters) < 2 or len(rows) < 8:
         raise ValueError("explain needs two clusters or more, and at least 8 rows in clusters.")
     random = check_random_state(random_state)
     # Rows are left out by giving them no weight, so that X is passed on just as it came.
-    truth = clusters.names[np.maximum(clusters.codes, 0)]
+    names = clusters.names
+    if len(set(map(type, names))) > 1:  # the classes of a tree are of one type
+        names = names.astype(str)
+    truth = names[np.maximum(clusters.codes, 0)]
 
     def only(chosen: Integers) -> Floats:
         weights = np.zeros(len(truth))
@@ -76,7 +79,6 @@ def explain(
     def grow(leaves: int, chosen: Integers) -> DecisionTreeClassifier:
         tree = DecisionTreeClassifier(
             max_leaf_nodes=leaves,
-            category_penalty=1,
             categorical_features=categorical_features,
             random_state=0,
         )
@@ -102,7 +104,7 @@ def explain(
     if found < _POOR or found <= guess:
         verdict += " So few rules do not capture these clusters."
     rules = tree.rules()
-    if lost := [name for name in clusters.names.tolist() if name not in rules["prediction"]]:
+    if lost := [name for name in names.tolist() if name not in rules["prediction"]]:
         verdict += f" No rule gives cluster {', '.join(map(str, lost))}."
     if clusters.coverage < 1 - 1e-9:
         verdict += f" The {1 - clusters.coverage:.0%} of the rows that are noise are left out."

@@ -12,18 +12,20 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from bosket._data import Clusters, read_weights
+from bosket._data import NOMINAL, NUMERIC, Clusters, Schema, positions_of, read_counts, read_weights
 from bosket._distance import Distance, Gower
 from bosket._job import job
 from bosket._parameters import ARRAY
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
 from bosket.density import DBSCAN
-from bosket.metrics._internal import mean_silhouette
+from bosket.metrics._internal import ignoring_unmeasurable, mean_silhouette
 from bosket.subspace import PROCLUS
 
 
 def fit_labels(model: Any, X: Data, weights: Floats | None) -> Integers:
-    """Fit, with the weights if the method takes any."""
+    """Fit, with the weights if the method takes any. They are numbers of rows by now."""
+    if weights is not None and hasattr(model, "weight_type"):
+        model.set_params(weight_type="frequency")
     weighted = weights is not None and has_fit_parameter(model, "sample_weight")
     return np.asarray(model.fit_predict(X, **({"sample_weight": weights} if weighted else {})))
 
@@ -36,6 +38,17 @@ def unwrap(estimator: Any, X: Data) -> tuple[Any, Data, list[Any]]:
         return estimator[-1], X, []
     before = clone(estimator[:-1])
     return estimator[-1], before.fit_transform(X), before.steps
+
+
+def for_encoded_rows(estimator: Any, schema: Schema) -> Any:
+    """A copy of COBWEB or CLASSIT for rows that hold levels as numbers, and have no names."""
+    copy = clone(estimator).set_params(categorical_features=schema.kinds != NUMERIC)
+    if isinstance(acuity := getattr(copy, "acuity", None), dict):
+        copy.acuity = {
+            positions_of([name], schema.names, "acuity").pop(): each
+            for name, each in acuity.items()
+        }
+    return copy
 
 
 def without_outliers(labels: Integers, weights: Floats | None) -> Integers:
@@ -58,23 +71,28 @@ class Problem:
     nominal: Booleans  # by column
 
     @classmethod
-    def of(cls, estimator: Any, X: Data, sample_weight: Data | None) -> "Problem":
+    def of(cls, estimator: Any, X: Data, sample_weight: Data | None, weight_type: str) -> "Problem":
         if not hasattr(estimator, "fit_predict"):
             raise TypeError(f"estimator must be a clusterer, not {type(estimator).__name__}.")
         estimator = clone(estimator)
         precomputed = get_tags(estimator).input_tags.pairwise
         distance = Distance("precomputed") if precomputed else Distance.for_estimator(estimator)
+        if reads_levels := hasattr(estimator, "categorical_features"):
+            distance = Distance.of(Gower(categorical_features=estimator.categorical_features))
         if precomputed and getattr(estimator, "affinity", "") == "precomputed":
             raise ValueError(
                 "Similarities give no distances to judge by. Pass the rows themselves."
             )
-        distance, rows = distance.fitted_to(X)
+        distance, rows = distance.fitted_to(X, sample_weight=sample_weight)
         nominal = np.zeros(rows.shape[1], bool)
         if (state := distance.gower_state) is not None:
-            asymmetric = ~np.isnan(state["noes"])
-            nominal = np.array([column["kind"] == "nominal" for column in state["schema"]])
-            places = (np.flatnonzero(mask).tolist() for mask in (asymmetric, nominal & ~asymmetric))
-            estimator.set_params(metric=Gower(state["weights"].tolist(), *places))
+            asymmetric, nominal = ~np.isnan(state["noes"]), state["schema"].kinds == NOMINAL
+            if reads_levels:
+                estimator = for_encoded_rows(estimator, state["schema"])
+            else:
+                binary, coded = np.flatnonzero(asymmetric), np.flatnonzero(nominal & ~asymmetric)
+                gower = Gower(state["weights"].tolist(), binary.tolist(), coded.tolist())
+                estimator.set_params(metric=gower)
             nominal |= asymmetric
         weights = read_weights(sample_weight, rows.shape[0])
         if (
@@ -86,10 +104,11 @@ class Problem:
                 f"{type(estimator).__name__} takes no weights, so row {weights.argmin()} would "
                 "shape it in spite of its weight of 0. Drop such rows."
             )
-        # Survey weights come in any scale, and say nothing of how many rows were observed. Only
-        # DBSCAN compares them with a parameter.
-        if weights is not None and not isinstance(estimator, DBSCAN):
-            weights = weights / weights[weights > 0].mean()
+        if not isinstance(estimator, DBSCAN):  # its weights mean what they do in scikit-learn
+            own = getattr(estimator, "weight_type", "auto")
+            weights = read_counts(
+                weights, rows.shape[0], own if weight_type == "auto" else weight_type
+            )
         return cls(estimator, rows, weights, distance, nominal)
 
     def __len__(self) -> int:
@@ -119,6 +138,7 @@ class Problem:
 
     def sample(self, size: int, random: np.random.RandomState) -> "Problem":
         counted = np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
+        counted = np.setdiff1d(counted, self.distance.measurable(self.rows).dropped)
         return self.subset(np.sort(random.permutation(counted)[:size]))
 
     def fit(self, **params: Any) -> tuple[Any, Integers]:
@@ -129,7 +149,8 @@ class Problem:
 
     def silhouette(self, model: Any, labels: Integers, sample_size: int | None = None) -> float:
         """The mean over all rows, with noise and outliers as 0; NaN without two clusters."""
-        clusters = Clusters.read(without_outliers(labels, self.weights), len(self), self.weights)
+        rows, weights = ignoring_unmeasurable(self.distance, self.rows, self.weights)
+        clusters = Clusters.read(without_outliers(labels, weights), len(self), weights)
         if not 2 <= len(clusters) < clusters.individuals:
             return np.nan
         if isinstance(model, PROCLUS):
@@ -139,5 +160,5 @@ class Problem:
             return float(np.average(widths, weights=clusters.weights))
         with job("silhouette", None, self.distance.function):
             return clusters.coverage * mean_silhouette(
-                self.distance, self.rows, clusters, sample_size, 0
+                self.distance, rows, clusters, sample_size, 0
             )

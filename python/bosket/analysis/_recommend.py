@@ -10,7 +10,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 
 from bosket import _core
-from bosket._data import Clusters, Schema, read_table
+from bosket._data import (
+    NUMERIC,
+    Clusters,
+    Schema,
+    open_table,
+    read_table,
+    read_weights,
+    row_frequencies,
+)
 from bosket._job import job
 from bosket._table import Table
 from bosket._typing import Data, Integers, RandomStateLike, Rows
@@ -40,14 +48,20 @@ class _Shape:
     columns: int
     mixed: bool  # it has levels or missing values
     levels: dict[int, int]  # how many, for each column that is not numeric
+    has_empty_rows: bool
 
     @classmethod
-    def of(cls, n_rows: int, schema: Schema) -> "_Shape":
-        plain = all(column["unit"] == "number" and not column["has_missing"] for column in schema)
-        levels = {
-            at: len(each["levels"]) for at, each in enumerate(schema) if each["kind"] != "numeric"
-        }
-        return cls(n_rows, len(schema), not plain, levels)
+    def of(cls, rows: Rows, schema: Schema) -> "_Shape":
+        mixed = not schema.holds_numbers.all() or schema.has_missing.any()
+        counts = schema.level_counts()
+        levels = {at: int(counts[at]) for at in np.flatnonzero(schema.kinds != NUMERIC).tolist()}
+        return cls(
+            len(rows),
+            len(schema),
+            bool(mixed),
+            levels,
+            bool(mixed and np.isnan(rows).all(axis=1).any()),
+        )
 
     @property
     def suits_grids(self) -> bool:
@@ -121,7 +135,7 @@ _RULES: list[tuple[Callable[[_Shape], bool], Callable[[_Shape], Any], str]] = [
         "compact groups among very many mixed rows",
     ),
     (
-        lambda X: X.mixed and X.rows <= 20_000,
+        lambda X: X.mixed and X.rows <= 20_000 and not X.has_empty_rows,
         lambda X: AgglomerativeClustering(metric="gower", linkage="average"),
         "nested groups in mixed columns",
     ),
@@ -186,9 +200,12 @@ def recommend(
     3
     """
     random = check_random_state(random_state)
-    rows, schema = read_table(X)
-    shape = _Shape.of(len(rows), schema)
-    sample = Problem.of(KMedoids(metric=shape.metric), X, sample_weight).sample(_TRIAL_ROWS, random)
+    source = open_table(X)
+    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
+    shape = _Shape.of(*read_table(source, frequencies=frequencies))
+    # A sample of the rows says nothing of how often each was observed.
+    problem = Problem.of(KMedoids(metric=shape.metric), source, sample_weight, "relative")
+    sample = problem.sample(_TRIAL_ROWS, random)
     if len(sample) < 2 * _NEIGHBORS:
         raise ValueError(f"recommend needs {2 * _NEIGHBORS} rows, but n_samples={len(sample)}.")
     spreads = np.zeros(1) if shape.mixed else sample.rows.std(axis=0, dtype=np.float64)
@@ -221,7 +238,11 @@ def recommend(
     elif table["gaps"].max() < 0.5:  # these may be mere cuts through one cloud
         plain = sample.estimator if shape.mixed else KMeans(n_init=3)
         test = select_k(
-            plain.set_params(random_state=0), sample.rows, range(2, 9), sample_weight=sample.weights
+            plain.set_params(random_state=0),
+            sample.rows,
+            range(2, 9),
+            sample_weight=sample.weights,
+            weight_type="relative",
         )
         verdict += " But the rows show no sign of clusters." * (test.k == 1)
     return Recommendation(verdict, Table(columns), estimators)
@@ -256,7 +277,12 @@ def _trials(shape: _Shape, sample: Problem, random: np.random.RandomState) -> It
             model, labels = problem.fit()
         else:
             choice = select_k(
-                trial, sample.rows, _COUNTS, sample_weight=sample.weights, n_references=0
+                trial,
+                sample.rows,
+                _COUNTS,
+                sample_weight=sample.weights,
+                weight_type="relative",
+                n_references=0,
             )
             model, labels = choice.best, choice.best.predict(sample.rows)
             estimator.set_params(
@@ -285,7 +311,10 @@ def _judge(sample: Problem, trials: list[_Trial]) -> dict[str, Any]:
         clusters = Clusters.read(labels, len(sample), sample.weights)
         agreements = [
             adjusted_mutual_info_score(
-                labels[both], other[both], sample_weight=clusters.weights[both]
+                labels[both],
+                other[both],
+                sample_weight=clusters.weights[both],
+                weight_type="relative",
             )
             for other in labellings
             if other is not labels and (both := (labels >= 0) & (other >= 0)).any()

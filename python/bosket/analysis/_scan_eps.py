@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from bosket import _core
-from bosket._distance import Distance, MetricLike
+from bosket._distance import Distance, Measurable, MetricLike
 from bosket._job import job
 from bosket._parameters import N_JOBS, integer
 from bosket._table import Table
-from bosket._typing import Data, Floats, Rows
+from bosket._typing import Data, Floats
 from bosket.analysis._result import Result
 from bosket.hierarchy._model import merges_up_to
 
@@ -64,10 +64,12 @@ def scan_eps(
     N_JOBS.check("n_jobs", n_jobs)
     integer(1).check("min_samples", min_samples)
     with job("scan_eps", n_jobs, metric):
-        distance, rows = Distance.of(metric, params=metric_params).fitted_to(X)
+        distance, rows = Distance.of(metric, params=metric_params).fitted_to(X, open_edges=True)
+        part = distance.measurable(rows)
+        rows = part.rows
         if rows.shape[0] < max(min_samples, 2):
             raise ValueError(f"min_samples={min_samples} needs more rows than {rows.shape[0]}.")
-        levels = _Levels(distance, rows, min_samples)
+        levels = _Levels(distance, part, min_samples)
         values = (
             levels.default_values()
             if eps is None
@@ -99,8 +101,8 @@ def scan_eps(
 class _Levels:
     """DBSCAN at every eps: the hierarchy of the cores, and when each other row first joins one."""
 
-    def __init__(self, distance: Distance, rows: Rows, min_samples: int) -> None:
-        view = distance.metric(rows)
+    def __init__(self, distance: Distance, part: Measurable, min_samples: int) -> None:
+        view, self._n_rows = distance.metric(part.rows), part.size
         self._hierarchy = _core.reachability_linkage(view, min_samples)
         neighbors, distances = _core.NearestNeighbors(view).find(view, min_samples)
         self._cores = distances[:, -1]
@@ -109,11 +111,12 @@ class _Levels:
         self._hosts = np.take_along_axis(neighbors, offers.argmin(axis=1)[:, None], axis=1)[:, 0]
 
     def default_values(self) -> Floats:
-        heights = self._hierarchy[:, 2][self._hierarchy[:, 2] > 0]
+        heights = self._hierarchy[:, 2]
+        heights = heights[(heights > 0) & (heights < np.inf)]
         if heights.size == 0:
             return np.ones(1)
         sizes = np.maximum.accumulate(self._hierarchy[:, 3])
-        merged = self._hierarchy[np.argmax(sizes >= 0.99 * sizes[-1]), 2]
+        merged = min(self._hierarchy[np.argmax(sizes >= 0.99 * sizes[-1]), 2], heights[-1])
         low = np.quantile(heights, 0.02) / _WIDER
         values = np.geomspace(low, _WIDER * max(merged, heights[0]), _STEPS)
         return np.unique([float(f"{value:.3g}") for value in values])
@@ -123,7 +126,7 @@ class _Levels:
         groups = _core.cut(self._hierarchy, merges_up_to(self._hierarchy, eps))
         clustered = np.where(self._cores <= eps, groups, groups[self._hosts])[self._entries <= eps]
         sizes = np.bincount(clustered)
-        return sizes[sizes > 0] / len(groups)
+        return sizes[sizes > 0] / self._n_rows
 
 
 def _summarise(shares: Floats, wider: Floats) -> dict[str, float]:

@@ -2,6 +2,7 @@ import copy
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ def select_k(
     k: Iterable[int] = range(2, 11),
     *,
     sample_weight: Data | None = None,
+    weight_type: str = "auto",
     n_references: int = 10,
     random_state: RandomStateLike = 0,
 ) -> Selection:
@@ -59,6 +61,9 @@ def select_k(
     X, sample_weight
         As for its `fit`. The scores are weighted even if the method takes no weights.
     k : iterable of int, default=range(2, 11)
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
+        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
     n_references : int, default=10
         The number of reference sets, each of at most 1,500 rows. With 0 nothing is tested; nor is
         it on sparse rows, precomputed distances or a connectivity matrix.
@@ -82,7 +87,8 @@ def select_k(
     """
     integer(0).check("n_references", n_references)
     estimator, X, earlier_steps = unwrap(estimator, X)
-    problem, random = Problem.of(estimator, X, sample_weight), check_random_state(random_state)
+    problem = Problem.of(estimator, X, sample_weight, weight_type)
+    random = check_random_state(random_state)
     counts = _read_counts(k, len(problem))
     is_mixture = hasattr(estimator, "bic")
 
@@ -155,8 +161,13 @@ def _scores(problem: Problem, model: Any, X: Data, labels: Integers) -> dict[str
     if problem.distance.name == "euclidean":
         comparable = not np.isnan(scores["silhouette"])
         scores["sse"] = _inertia(problem, labels)
-        for index in (metrics.calinski_harabasz_score, metrics.davies_bouldin_score):
-            scores[index.__name__.removesuffix("_score")] = (
+        variance_ratio = partial(metrics.calinski_harabasz_score, weight_type="frequency")
+        indices: dict[str, Callable[..., float]] = {
+            "calinski_harabasz": variance_ratio,
+            "davies_bouldin": metrics.davies_bouldin_score,
+        }
+        for name, index in indices.items():
+            scores[name] = (
                 index(problem.rows, labels, sample_weight=problem.weights, noise="drop")
                 if comparable
                 else np.nan

@@ -71,8 +71,9 @@ def stability(
     real(0, 1, ends="()").check("amount", amount)
     integer(1).check("n_runs", n_runs)
     estimator, X, _ = unwrap(estimator, X)
-    problem, random = Problem.of(estimator, X, sample_weight), check_random_state(random_state)
-    is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard")
+    problem = Problem.of(estimator, X, sample_weight, "relative")  # as whole rows are left out
+    random = check_random_state(random_state)
+    is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard", "dice")
     if method == "perturb" and (is_discrete or not problem.has_coordinates):
         raise ValueError("method='perturb' needs dense, continuous columns. Use 'subsample'.")
     if method == "subsample" and np.ndim(getattr(estimator, "init", "")) == 1:
@@ -95,7 +96,9 @@ def stability(
             clusters.weights[kept],
         )
         jaccards.append(_best_jaccards(clusters.codes[kept], found, weights, len(clusters)))
-        agreements.append(adjusted_rand_score(before, after, sample_weight=weights))
+        agreements.append(
+            adjusted_rand_score(before, after, sample_weight=weights, weight_type="relative")
+        )
 
     runs = np.ma.masked_invalid(jaccards)
     per_cluster, ari = runs.mean(axis=0).filled(0), float(np.mean(agreements))

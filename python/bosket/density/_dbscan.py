@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from bosket import _core
 from bosket._data import read_weights, sparse_view
-from bosket._distance import EXPONENT, METRIC, Distance, MetricLike
+from bosket._distance import EXPONENT, METRIC, Distance, MetricLike, tag_metric
 from bosket._estimator import Estimator, fits, needs_fit
 from bosket._parameters import DICT, N_JOBS, NONE, Rule, integer, one_of, real
 from bosket._typing import Data, Floats, Integers, Rows
@@ -95,10 +95,13 @@ class DBSCAN(ClusterMixin, Estimator):
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Find the clusters of X. A row of weight w counts as w neighbours; y is ignored."""
-        rows = self._distance.read(X, self)
-        weights = read_weights(sample_weight, rows.shape[0])
-        self.labels_, cores = self._cluster(rows, weights)
-        self.core_sample_indices_ = cores
+        rows = self._distance.read(X, self, open_edges=True, sample_weight=sample_weight)
+        part = self._distance.measurable(rows).required()
+        labels, cores = self._cluster(
+            part.rows, part.weights(read_weights(sample_weight, part.size))
+        )
+        self.labels_ = part.spread(labels)
+        self.core_sample_indices_ = cores = part.numbers(cores)
         self.components_ = rows[cores] if sparse.issparse(rows) else rows.take(cores, axis=0)
         return self
 
@@ -113,10 +116,10 @@ class DBSCAN(ClusterMixin, Estimator):
         On the training rows this is `labels_`. With "precomputed", X holds the distances to all
         training rows; a sparse X then gives `labels_` if it is symmetric and stores its diagonal.
         """
-        rows = self._distance.read(X, self, reset=False, like=self.components_)
+        rows = self._distance.read(X, self, reset=False, like=self.components_, open_edges=True)
         if len(self.core_sample_indices_) == 0:
             return np.full(rows.shape[0], -1)
-        return self._label(rows)
+        return self._distance.measurable(rows).labels(self._label)
 
     @property
     @needs_fit
@@ -147,7 +150,4 @@ class DBSCAN(ClusterMixin, Estimator):
         return self._native(index_cores, key=distance).predict(distance.metric(rows), self.eps)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        return tags
+        return tag_metric(super().__sklearn_tags__(), self.metric)

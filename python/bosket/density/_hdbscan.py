@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from bosket import _core
 from bosket._data import as_dense, stored_values
-from bosket._distance import METRIC, MetricLike
+from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, Rule, integer, one_of, real
@@ -131,20 +131,22 @@ class HDBSCAN(NearestRowClusterer):
             raise ValueError("store_centers needs the rows themselves, not precomputed distances.")
         if self.store_centers in ("centroid", "both") and self._distance.gower:
             raise ValueError("Mixed rows have no centroid. Use store_centers='medoid'.")
-        rows, flags = self._set_aside(self._distance.read(X, self, finite=False))
+        rows, flags = self._set_aside(self._distance.read(X, self, finite=False, open_edges=True))
+        part = self._distance.measurable(rows)
+        rows = part.rows
         min_samples = self.min_samples or self.min_cluster_size
         if rows.shape[0] < max(min_samples, 2):
             raise ValueError(
-                f"min_samples={min_samples} needs {max(min_samples, 2)} finite rows, but "
+                f"min_samples={min_samples} needs {max(min_samples, 2)} usable rows, but "
                 f"n_samples={rows.shape[0]}."
             )
         labels, strengths, scores, reaches, self._linkage_matrix = self._cluster(rows, min_samples)
-        self.labels_ = _among(flags, labels, INFINITE, MISSING)
-        self.probabilities_ = _among(flags, strengths, 0, np.nan)
-        self.outlier_scores_ = _among(flags, scores, 1, np.nan)
+        self._finite_labels = part.spread(labels)
+        self.labels_ = _among(flags, self._finite_labels, INFINITE, MISSING)
+        self.probabilities_ = _among(flags, part.spread(strengths, 0), 0, np.nan)
+        self.outlier_scores_ = _among(flags, part.spread(scores, 1), 1, np.nan)
         self._reaches = np.append(reaches * self.alpha, 0)
-        self._finite_labels = labels
-        self._keep_rows(rows)
+        self._keep_rows(part)
         if self.store_centers:
             self._store_centers(rows, labels, strengths)
         return self
@@ -158,13 +160,8 @@ class HDBSCAN(NearestRowClusterer):
         different labels. The model keeps a copy of the training rows; with precomputed distances
         it keeps none, and X holds the distances to them.
         """
-        read = self._distance.read(X, self, reset=False, like=self._rows, finite=False)
-        rows, flags = self._set_aside(read)
-        if rows.shape[0] == 0:
-            return flags
-        nearest, distances = self._nearest(rows)
-        labels = self._finite_labels[nearest]
-        labels[distances > self._reaches[labels]] = -1
+        rows, flags = self._set_aside(self._read_new(X, finite=False, open_edges=True))
+        labels = self._nearest_labels(rows, self._finite_labels, self._reaches)
         return _among(flags, labels, INFINITE, MISSING)
 
     @needs_fit
@@ -175,15 +172,16 @@ class HDBSCAN(NearestRowClusterer):
         merges = merges_up_to(self._linkage_matrix, math.nextafter(cut_distance, -math.inf))
         groups = self._cut(self._linkage_matrix, merges)
         large = np.bincount(groups) >= min_cluster_size
-        labels = np.where(large, np.cumsum(large) - 1, -1)[groups]
+        part = Measurable(self._rows, len(self._finite_labels), self._measured)
+        labels = part.spread(np.where(large, np.cumsum(large) - 1, -1)[groups])
         return _among(np.where(self.labels_ < -1, self.labels_, 0), labels, INFINITE, MISSING)
 
     def _set_aside(self, rows: Rows) -> tuple[Rows, Integers]:
         """The finite rows; and for every row 0, INFINITE or MISSING."""
         flags = np.zeros(rows.shape[0], np.intp)
-        if self._distance.gower or np.isfinite(_core.largest_magnitude(stored_values(rows))):
+        has_vectors = not (self._distance.gower or self._distance.precomputed)
+        if not has_vectors or np.isfinite(_core.largest_magnitude(stored_values(rows))):
             return rows, flags
-        self._distance.check_directions(rows)  # while the rows still have their numbers
         flags[(abs(rows) == np.inf).nonzero()[0]] = INFINITE
         flags[(rows != rows).nonzero()[0]] = MISSING
         return rows[flags == 0], flags

@@ -124,11 +124,16 @@ class OPTICS(NearestRowClusterer):
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
         """Order the rows of X and find its clusters; y is ignored."""
-        rows = self._distance.read(X, self)
-        min_samples = _count("min_samples", self.min_samples, rows.shape[0])
-        self.ordering_, self.core_distances_, self.reachability_, self.predecessor_ = self._order(
-            rows, min_samples
-        )
+        rows = self._distance.read(X, self, open_edges=True)
+        part = self._distance.measurable(rows).required()
+        self._keep_rows(part)
+        min_samples = _count("min_samples", self.min_samples, part.rows.shape[0])
+        ordering, cores, reachability, predecessors = self._order(part.rows, min_samples)
+        # The rows that have no distance come last, out of all reach.
+        self.ordering_ = np.append(part.numbers(ordering), part.dropped)
+        self.core_distances_ = part.spread(cores, np.inf)
+        self.reachability_ = part.spread(reachability, np.inf)
+        self.predecessor_ = part.spread(np.where(predecessors < 0, -1, part.numbers(predecessors)))
         if self.cluster_method == "xi":
             self.cluster_hierarchy_ = self._valleys(self.xi)
             self.labels_ = self._innermost(self.cluster_hierarchy_)
@@ -140,7 +145,6 @@ class OPTICS(NearestRowClusterer):
         within = (labels[1:] == labels[:-1]) & (labels[1:] >= 0) & np.isfinite(plot[1:])
         self._reaches = np.zeros(labels.max() + 2)
         np.maximum.at(self._reaches, labels[1:][within], plot[1:][within])
-        self._keep_rows(rows)
         return self
 
     @needs_fit
@@ -171,9 +175,7 @@ class OPTICS(NearestRowClusterer):
         `labels_`, unless copies of one row have different labels. The model keeps a copy of the
         training rows; with precomputed distances it keeps none, and X holds the distances to them.
         """
-        nearest, distances = self._nearest(self._read_new(X))
-        labels = self.labels_[nearest]
-        return np.where(distances <= self._reaches[labels], labels, -1)
+        return self._nearest_labels(self._read_new(X, open_edges=True), self.labels_, self._reaches)
 
     def _order(self, rows: Rows, min_samples: int) -> tuple[Integers, Floats, Floats, Integers]:
         # An edge takes about 50 bytes.
@@ -181,13 +183,14 @@ class OPTICS(NearestRowClusterer):
         return _core.optics(self._distance.among(rows), min_samples, self.max_eps, max_edges)
 
     def _valleys(self, xi: float) -> Integers:
-        n_rows = len(self.ordering_)
+        n_rows = len(self.ordering_ if self._measured is None else self._measured)
+        ordering = self.ordering_[:n_rows]
         least = self.min_samples if self.min_cluster_size is None else self.min_cluster_size
-        places = np.full(n_rows + 1, -1)  # the last serves the rows without a predecessor
-        places[self.ordering_] = np.arange(n_rows)
+        places = np.full(len(self.ordering_) + 1, -1)  # the last is for rows without a predecessor
+        places[ordering] = np.arange(n_rows)
         return self._steep_valleys(
-            self.reachability_[self.ordering_],
-            places[self.predecessor_[self.ordering_]],
+            self.reachability_[ordering],
+            places[self.predecessor_[ordering]],
             xi,
             _count("min_samples", self.min_samples, n_rows),
             _count("min_cluster_size", least, n_rows),

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import validate_data
 
 from bosket import _core
-from bosket._data import as_array, read_rows, read_weights
+from bosket._data import Schema, Source, as_array, header_of, match, read_rows, read_weights, record
 from bosket._estimator import Estimator
 from bosket._typing import Data, Floats, Reals
 from bosket.distributed import _graph as graph
@@ -167,10 +166,16 @@ def uniforms(seed: Sequence[int], first: int, count: int) -> Floats:
     return np.random.Generator(bits).random(count)
 
 
+def header(X: Data) -> Source:
+    return header_of(X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1])))
+
+
 def record_columns(X: Data, estimator: Estimator, *, reset: bool) -> None:
     graph.require_table(X)
-    header = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
-    validate_data(estimator, header, reset=reset, skip_check_array=True)
+    if reset:
+        record(estimator, Schema.of_numbers(header(X)))
+    elif match(header(X), estimator._schema_, estimator) is not None:
+        raise ValueError("X must have the columns of the training table, in the same order.")
 
 
 def require_rows(sizes: Sequence[int]) -> None:

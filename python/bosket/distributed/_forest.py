@@ -2,30 +2,47 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from dask.dataframe.dispatch import concat
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from bosket import ensemble
-from bosket._data import Target, contiguous, read_outputs, read_table
+from bosket._data import (
+    Schema,
+    Survey,
+    Target,
+    are_whole,
+    contiguous,
+    read_outputs,
+    row_frequencies,
+    schema_from,
+    survey_table,
+    with_class_weights,
+)
 from bosket._estimator import fits, needs_fit
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, Integers
+from bosket._typing import Data, Floats
 from bosket.distributed import _graph as graph
-from bosket.distributed._blocks import beside, require_rows, require_size, uniforms, weights_beside
+from bosket.distributed._blocks import (
+    beside,
+    header,
+    require_rows,
+    require_size,
+    uniforms,
+    weights_beside,
+)
 from bosket.distributed._graph import Lazy
 from bosket.distributed._predict import Distributed, lazy_on_dask
 from bosket.ensemble._bagged import Draw
-from bosket.ensemble._ensemble import take
 from bosket.ensemble._forest import Forest
 from bosket.tree._flat import FlatTree
-from bosket.tree._supervised import Training, with_class_weights
+from bosket.tree._supervised import Training
 
 # A group is as large as the largest partition, but small partitions do not make weak trees.
 _SMALLEST_GROUP = 100_000
@@ -50,11 +67,13 @@ class DistributedForest(Distributed, Forest):
         self.estimators_, self._draws_ = [], []
 
         parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
-        sizes, examples = self._survey(parts)
+        sizes, surveys = self._survey(parts, [None] * len(parts))
         shares = _shares(parts, sizes, y, sample_weight)
         labels = self._survey_target(shares)
-        rows, schema = self._read_table(examples)
-        training = Training(rows, schema, self._read_target(labels, len(labels)))
+        schema = self._schema_of(X, surveys, shares)
+        training = Training(
+            np.empty((0, len(schema))), schema, self._read_target(labels, len(labels))
+        )
         self._record(schema, training.target)
 
         trees = self._grow_in_groups(self._weigh(Reader(self.to_local(), labels), shares), shares)
@@ -81,27 +100,32 @@ class DistributedForest(Distributed, Forest):
         spread = np.average(spreads + (means - np.average(means, 0, weights)) ** 2, 0, weights)
         return float(np.mean(1 - np.divide(error, spread, out=np.sign(error), where=spread > 0)))
 
-    def _read(self, X: Data) -> Any:
+    def _read(self, X: Data, *, for_thresholds: bool = True) -> Any:
         if graph.is_lazy(X):
             raise TypeError("This method needs X in memory. Compute a sample of it first.")
-        return super()._read(X)
+        return super()._read(X, for_thresholds=for_thresholds)
 
     def _call(self, function: Any, share: "Share", *inputs: Lazy) -> Lazy:
         return graph.call(function, *inputs, n_jobs=self.n_jobs, partition=share.partition)
 
-    def _survey(self, parts: list[Lazy]) -> tuple[list[int], Data]:
-        """The size of each partition, and a few rows from which the whole schema follows."""
-        marked = self.categorical_features
+    def _survey(
+        self, parts: Sequence[Lazy], frequencies: Sequence[Lazy | None]
+    ) -> tuple[list[int], list[Survey]]:
+        """The size of each partition, and a summary of each column over all of them."""
+        survey = partial(_survey_part, self.categorical_features)
+        pairs = enumerate(zip(parts, frequencies, strict=True))
+        tasks = [graph.call(survey, *pair, partition=at) for at, pair in pairs]
+        sizes, surveys = graph.merged(tasks, _pooled)
+        return sizes, surveys
 
-        def survey(part: Data) -> tuple[list[int], Data]:
-            return [part.shape[0]], _examples(part, marked)
-
-        def merge(a: tuple[list[int], Data], b: tuple[list[int], Data]) -> tuple[list[int], Data]:
-            return a[0] + b[0], _examples(_stacked(a[1], b[1]), marked)
-
-        tasks = [graph.call(survey, part, partition=at) for at, part in enumerate(parts)]
-        sizes, examples = graph.merged(tasks, merge)
-        return sizes, examples
+    def _schema_of(self, X: Data, surveys: list[Survey], shares: list["Share"]) -> Schema:
+        """Weights tell identifiers from levels, so a table with text is surveyed again."""
+        if shares[0].weights is not None and any(len(each.levels) > 1 for each in surveys):
+            whole = graph.merged([graph.call(are_whole, s.weights) for s in shares], min)
+            counted = partial(row_frequencies, weight_type="frequency" if whole else "relative")
+            frequencies = [graph.call(counted, share.weights) for share in shares]
+            _, surveys = self._survey([share.part for share in shares], frequencies)
+        return schema_from(surveys, header(X).names)
 
     def _survey_target(self, shares: list["Share"]) -> NDArray[Any]:
         """A few rows of y with every class, or with the extremes."""
@@ -117,7 +141,7 @@ class DistributedForest(Distributed, Forest):
             return np.asarray(y[np.unique(np.concatenate(chosen))])
 
         tasks = [self._call(examples, share, share.y) for share in shares]
-        return np.asarray(graph.merged(tasks, lambda a, b: examples(_stacked(a, b))))
+        return np.asarray(graph.merged(tasks, lambda a, b: examples(np.concatenate([a, b]))))
 
     def _weigh(self, reader: "Reader", shares: list["Share"]) -> "Reader":
         """The reader with the weights of the classes, which the whole of y decides."""
@@ -218,22 +242,17 @@ def _shares(parts: list[Lazy], sizes: list[int], y: Data, weights: Data | None) 
     return [share for share in shares if share.size]
 
 
-def _examples(table: Data, categorical_features: Data | None) -> Data:
-    """Rows that show each column's levels or one of its numbers, and a missing value if any."""
-    if not table.shape[0]:
-        return table
-    rows, schema = read_table(table, categorical_features)
-    chosen: list[Integers] = [
-        np.unique(values if column["levels"] else np.isnan(values), return_index=True)[1]
-        for values, column in zip(rows.T, schema, strict=True)
-    ]
-    return take(table, np.unique(np.concatenate(chosen)))
+def _survey_part(
+    categorical_features: Data | None, part: Data, frequencies: Floats | None
+) -> tuple[list[int], list[Survey]]:
+    rows = part.shape[0]
+    return [rows], survey_table(part, categorical_features, frequencies) if rows else []
 
 
-def _stacked(a: Data, b: Data) -> Data:
-    if not (len(a) and len(b)):
-        return a if len(a) else b
-    return np.concatenate([a, b]) if isinstance(a, np.ndarray) else concat([a, b])
+def _pooled(
+    a: tuple[list[int], list[Survey]], b: tuple[list[int], list[Survey]]
+) -> tuple[list[int], list[Survey]]:
+    return a[0] + b[0], [*map(Survey.pooled, a[1], b[1])] or a[1] or b[1]
 
 
 @dataclass(frozen=True)
@@ -289,7 +308,7 @@ def _scatter(
     its weight divided among them, so that no group lacks what weighs most.
     """
     require_size(part.shape[0], size)
-    rows, weights = reader.forest._read(part), reader.weights(y, given)
+    rows, weights = reader.forest._read(part, for_thresholds=False), reader.weights(y, given)
     spans = np.clip(weights / deal.mean_weight, 1, deal.groups)
     starts, extra = np.divmod(uniforms([deal.key], first, size) * deal.groups, 1)
     copies = np.minimum(spans.astype(int) + (extra < spans % 1), deal.groups) * (weights > 0)
@@ -308,12 +327,12 @@ def _grow(deal: Deal, members: list[int], reader: Reader, table: Floats) -> list
     forest, like = copy.copy(reader.forest), reader.target(reader.labels)
     weights, values, rows = np.split(table[:, 1:], [1, 1 + forest.n_outputs_], axis=1)
     target = Target(contiguous(values, like.values.dtype), np.zeros(len(rows), bool), like.classes)
-    training = Training(contiguous(rows), forest.schema_, target)
+    training = Training(contiguous(rows), forest._schema_, target)
     forest.max_samples = deal.draws
     # Forest's own plan, as the class weights are already in the rows'.
     plan = Forest._plan(forest, training, None if (weights == 1).all() else weights[:, 0])
     draw = Draw(members=members, checksum=0, bags={"key": deal.key, "rows": len(rows), **plan})
-    trees: list[FlatTree] = forest._grow(training, draw, balance=forest._balances_each_bag)
+    trees: list[FlatTree] = forest._grown(training, draw)
     return trees
 
 

@@ -32,16 +32,19 @@ class AdaBoostClassifier(Ensemble, Classifier):
     Parameters
     ----------
     estimator : classifier that takes `sample_weight`, default=None
-        None is `DecisionTreeClassifier(max_depth=1, category_penalty=1)`. C4.5, CHAID and ID3 take
-        weights as numbers of rows, so theirs sum to the rows, or to `sample_weight` if more.
+        None is `DecisionTreeClassifier(max_depth=1)`. C4.5, CHAID and ID3 get weights with the
+        total that their `weight_type` gives `sample_weight`.
     n_estimators : int, default=50
         The most members.
     learning_rate : float, default=1.0
         Multiplies each member's weight.
     random_state : int or RandomState, default=None
         For members that are random.
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns that bosket's trees treat as nominal. None takes the estimator's.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
     n_jobs : int, default=None
         The number of threads for bosket's trees. None uses all cores.
 
@@ -74,6 +77,7 @@ class AdaBoostClassifier(Ensemble, Classifier):
         learning_rate: float = 1.0,
         random_state: RandomStateLike = None,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -81,6 +85,7 @@ class AdaBoostClassifier(Ensemble, Classifier):
         self.learning_rate = learning_rate
         self.random_state = random_state
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
         self.n_jobs = n_jobs
 
     @fits
@@ -124,9 +129,9 @@ class AdaBoostClassifier(Ensemble, Classifier):
     def staged_score(self, X: Data, y: Data, sample_weight: Data | None = None) -> Iterator[float]:
         """The accuracy after each member."""
         check_is_fitted(self)
-        target = self._read_target(y, self._read(X).shape[0])
+        target = self._read_truth(y, self._read(X).shape[0])
         given = read_weights(sample_weight, len(target.values))
-        weights = np.ones(len(target.values)) if given is None else given
+        weights = ~target.missing * (1.0 if given is None else given)
         return (target.score(each, weights) for each in self.staged_predict(X))
 
     @property
@@ -138,10 +143,10 @@ class AdaBoostClassifier(Ensemble, Classifier):
     def _template(self) -> Any:
         if self.estimator is not None:
             return self.estimator
-        return DecisionTreeClassifier(max_depth=1, category_penalty=1.0)
+        return DecisionTreeClassifier(max_depth=1)
 
     def _boost(self, training: Training, weights: Floats, key: int) -> None:
-        classes, total = self.n_classes_, float(max(weights.sum(), np.count_nonzero(weights)))
+        classes, total = self.n_classes_, float(weights.sum())
         shares, least = weights / weights.sum(), np.where(weights > 0, LEAST_SHARE, 0)
         own_class = np.arange(training.size) * classes + training.target.values[:, 0]
         for at in steps(type(self).__name__, "boosting", self.n_estimators):
@@ -170,10 +175,8 @@ class AdaBoostClassifier(Ensemble, Classifier):
             return self._seeded_copy(key, at).fit(
                 training.rows, labels, sample_weight=shares.copy()
             )
-        weights = template._weigh(
-            training, shares * total if template._weights_are_frequencies else shares
-        )
-        return self._adopt(template._grow(training, weights, (key + at) % 2**64), training)
+        weights = template._weigh(training, shares * total if template._weight_type else shares)
+        return self._adopt(template._grown(training, weights, (key + at) % 2**64), training)
 
     def _vote_shares(self, rows: Rows) -> Floats:
         says = self.estimator_weights_[: len(self.estimators_)]

@@ -109,8 +109,8 @@ class Bagged(Ensemble):
         `standard_error`. X and y must be the training data, in their order. Rows of any positive
         weight count equally.
         """
-        rows = self._read(X)
-        target = self._read_target(y, rows.shape[0])
+        rows = self._read(X, for_thresholds=False)
+        target = self._read_truth(y, rows.shape[0])
         self._require_training_rows(rows, target, "importances")
         rises = np.vstack([self._rises(rows, target, draw) for draw in self._draws_])
         rises = rises[~np.isnan(rises[:, 0])]
@@ -120,7 +120,7 @@ class Bagged(Ensemble):
             )
         means, errors = rises.mean(axis=0), rises.std(axis=0, ddof=1) / np.sqrt(len(rises))
         order = np.argsort(-means, kind="stable")
-        names = [self.schema_[at]["title"] for at in order]
+        names = [self._schema_[at]["title"] for at in order]
         return Table({"column": names, "importance": means[order], "standard_error": errors[order]})
 
     # What forests and bagging supply.
@@ -157,18 +157,22 @@ class Bagged(Ensemble):
         self._start()
         if self._has_own_trees != had_own_trees:
             raise ValueError("warm_start needs the same kind of estimator as before.")
-        rows = self._read(X)
-        target = self._read_target(y, rows.shape[0])
+        rows = self._read(X, for_thresholds=False)
+        target = self._read_truth(y, rows.shape[0])
         same = all(map(np.array_equal, target.classes, self._classes))
         if not same or target.values.shape[1] != self.n_outputs_:
             raise ValueError("warm_start needs a y with the same outputs and classes as before.")
-        return Training(rows, self.schema_, target), self._read_weights(sample_weight, target)
+        return Training(rows, self._schema_, target), self._read_weights(sample_weight, target)
 
     def _draw_count(self, n_rows: int, weights: Floats | None) -> int:
         if self.max_samples is None or isinstance(self.max_samples, Integral):
             count = int(self.max_samples or n_rows)
-            frequencies = getattr(self.estimator_, "_weights_are_frequencies", False)
-            if frequencies and weights is not None and self.bootstrap and not self.max_samples:
+            if (
+                self._weight_type
+                and weights is not None
+                and self.bootstrap
+                and not self.max_samples
+            ):
                 count = max(count, round(weights.sum()))
         else:
             count = max(int(self.max_samples * (n_rows if weights is None else weights.sum())), 1)
@@ -295,14 +299,6 @@ class Bagged(Ensemble):
             [*map(len, target.classes)],
             self.estimator_._tie_slack,
         )
-
-    def _columns_read_by(self, member: int) -> Integers:
-        columns = self._columns_of(member)
-        columns = np.arange(self.n_features_in_) if columns is None else columns
-        if self._has_own_trees:
-            tested = self.estimators_[member].tree_["nodes"]["column"]
-            columns = columns[tested[tested >= 0]]
-        return np.unique(columns)
 
     def _rises_by_predicting(self, rows: Rows, target: Target, draw: Draw) -> Floats:
         def loss(member: Sequence[int], X: Rows, truth: Any) -> float:

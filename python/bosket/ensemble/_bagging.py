@@ -52,6 +52,7 @@ class Bagging(Bagged):
         random_state: RandomStateLike = None,
         verbose: int = 0,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -65,11 +66,12 @@ class Bagging(Bagged):
         self.random_state = random_state
         self.verbose = verbose
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
 
     def _template(self) -> Any:
         if self.estimator is not None:
             return self.estimator
-        return self._tree_type(max_features=1.0, category_penalty=1.0)
+        return self._tree_type(max_features=1.0)
 
     def _columns_of(self, member: int) -> Integers:
         if len(self.estimators_features_) != len(self.estimators_):
@@ -88,14 +90,15 @@ class Bagging(Bagged):
         return plan
 
     def _draw_columns(self, bags: Any, member: int) -> Integers:
-        total = self.n_features_in_
+        usable = self._schema_.usable
+        total = len(usable)
         count = int(self.max_features * (1 if isinstance(self.max_features, Integral) else total))
         if count > total:
             raise ValueError(f"max_features is {count}, but X has only {total} columns.")
         if count == total and not self.bootstrap_features:
-            return np.arange(total)
+            return usable.copy()
         drawn = bags.columns_of(member, total, max(count, 1), self.bootstrap_features)
-        return np.sort(drawn).astype(np.intp)
+        return usable.take(np.sort(drawn))
 
     def _fit_members(self, training: Training, draw: Draw) -> list[Any]:
         bags, members = self._Bags(**draw["bags"]), draw["members"]
@@ -129,7 +132,7 @@ class BaggingClassifier(Bagging, Classifier):
     Parameters
     ----------
     estimator : classifier, default=None
-        None is a `DecisionTreeClassifier` with `category_penalty=1` that breaks ties at random.
+        None is a `DecisionTreeClassifier` that breaks ties at random.
     n_estimators : int, default=10
     max_samples : int or float, default=None
         How many rows to draw: a number, a share of the total weight, or None for as many as X has.
@@ -149,8 +152,11 @@ class BaggingClassifier(Bagging, Classifier):
     voting : {"soft", "hard"}, default="soft"
         Whether the probabilities are the mean of the members', or the shares of their votes. A
         member without `predict_proba` always votes.
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns that bosket's trees treat as nominal. None takes the estimator's.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
 
     Attributes
     ----------
@@ -188,6 +194,7 @@ class BaggingClassifier(Bagging, Classifier):
         verbose: int = 0,
         voting: str = "soft",
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
     ) -> None:
         super().__init__(
             estimator=estimator,
@@ -202,6 +209,7 @@ class BaggingClassifier(Bagging, Classifier):
             random_state=random_state,
             verbose=verbose,
             categorical_features=categorical_features,
+            handle_unknown=handle_unknown,
         )
         self.voting = voting
 
@@ -226,7 +234,7 @@ class BaggingRegressor(Bagging, Regressor):
     Parameters
     ----------
     estimator : regressor, default=None
-        None is a `DecisionTreeRegressor` with `category_penalty=1` that breaks ties at random. The
+        None is a `DecisionTreeRegressor` that breaks ties at random. The
         other parameters are those of `BaggingClassifier`, less `voting`.
 
     Attributes

@@ -13,11 +13,18 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.utils import Tags, _safe_indexing, check_array, get_tags
-from sklearn.utils.validation import validate_data
+from sklearn.utils import Tags, _safe_indexing, get_tags
 
 from bosket import _core
-from bosket._data import CATEGORICAL_FEATURES, Schema, numeric_column, read_like, read_table
+from bosket._data import (
+    CATEGORICAL_FEATURES,
+    HANDLE_UNKNOWN,
+    Schema,
+    Source,
+    match,
+    open_table,
+    read_table,
+)
 from bosket._parameters import N_JOBS, NONE, RANDOM_STATE, Rule, integer
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
 from bosket.tree import _flat
@@ -66,6 +73,7 @@ class Ensemble(Supervised):
         "n_estimators": integer(1),
         "random_state": RANDOM_STATE,
         "categorical_features": CATEGORICAL_FEATURES,
+        "handle_unknown": HANDLE_UNKNOWN,
         "n_jobs": N_JOBS,
     }
 
@@ -110,37 +118,57 @@ class Ensemble(Supervised):
     def _drops_unlabelled_rows(self) -> bool:  # type: ignore[override]
         return self._has_own_trees and bool(self.estimator_._drops_unlabelled_rows)
 
-    def _read_table(self, X: Data) -> tuple[Rows, Schema]:
+    @property
+    def _accepts_sparse(self) -> bool:
+        return bool(self.estimator_._takes_sparse)
+
+    @property
+    def _weight_type(self) -> str | None:
+        return self.estimator_._weight_type if self._has_own_trees else None
+
+    def _read_table(self, source: Source, frequencies: Floats | None) -> tuple[Rows, Schema]:
         if not self._has_own_trees:
-            rows = self._as_given(X, reset=True)
-            names = getattr(self, "feature_names_in_", range(rows.shape[1]))
-            return rows, [numeric_column(name) for name in names]
+            return source.native, Schema.numeric(source.shape[1], source.names)
+        return read_table(source, self._categorical_features, frequencies=frequencies)
+
+    @property
+    def _categorical_features(self) -> Data | None:
         marked = self.categorical_features
-        marked = self.estimator_.categorical_features if marked is None else marked
-        return read_table(X, marked, self, accept_sparse=self.estimator_._takes_sparse)
+        return self.estimator_.categorical_features if marked is None else marked
 
-    def _read(self, X: Data) -> Rows:
-        if not self._has_own_trees:
-            return self._as_given(X, reset=False)
-        return read_like(X, self.schema_, self, accept_sparse=self.estimator_._takes_sparse)
+    def _open(self, X: Data) -> Source:
+        return (
+            super()._open(X)
+            if self._has_own_trees
+            else open_table(X, accept_sparse=sparse.issparse(X))
+        )
 
-    def _as_given(self, X: Data, *, reset: bool) -> Data:
-        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
-            X = np.asarray(X, dtype=object)  # or numbers beside text would become text
-        if not nw.dependencies.is_into_dataframe(X):
-            X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return X
+    def _read(self, X: Data, *, for_thresholds: bool = True) -> Rows:
+        if self._has_own_trees:
+            return super()._read(X, for_thresholds=for_thresholds)
+        source = self._open(X)
+        return take(source.native, None, match(source, self._schema_, self))
+
+    def _must_know(self, at: int) -> bool:
+        return self.estimator_.handle_unknown != "missing" and super()._must_know(at)
+
+    def _tests_column(self, at: int) -> bool:
+        return any(at in self._columns_read_by(member) for member in range(len(self.estimators_)))
+
+    def _columns_read_by(self, member: int) -> Integers:
+        columns = self._columns_of(member)
+        columns = np.arange(self.n_features_in_) if columns is None else columns
+        if self._has_own_trees:
+            tested = self.estimators_[member].tree_["nodes"]["column"]
+            columns = columns[tested[tested >= 0]]
+        return np.unique(columns)
 
     # Members.
 
     def _adopt(self, tree: FlatTree, training: Training, columns: Integers | None = None) -> Tree:
         """A fitted copy of the template that holds a tree grown for it."""
         member: Tree = copy.copy(self.estimator_)
-        schema = training.schema if columns is None else [training.schema[at] for at in columns]
-        member._record(schema, training.target)
-        if hasattr(self, "feature_names_in_"):
-            member.feature_names_in_ = self.feature_names_in_[... if columns is None else columns]
+        member._record(training.schema.take(columns), training.target)
         member.tree_ = tree
         return member
 
@@ -186,10 +214,8 @@ class Ensemble(Supervised):
         return _core.Predictor(trees, self.n_features_in_)
 
     def _require_kinship(self, member: Tree, columns: Integers | None) -> None:
-        schema = self.schema_ if columns is None else [self.schema_[at] for at in columns]
-        same_levels = member.schema_ == schema or (
-            [each["levels"] for each in member.schema_] == [each["levels"] for each in schema]
-        )
+        theirs, ours = member._schema_, self._schema_.take(columns)
+        same_levels = len(theirs) == len(ours) and theirs.levels == ours.levels
         if not same_levels or not all(map(np.array_equal, member._classes, self._classes)):
             raise ValueError("estimators_ holds a tree that has other columns, levels or classes.")
 

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from bosket._data import with_class_weights
 from bosket._estimator import needs_fit
 from bosket._parameters import BOOLEAN, CALLABLE, Rule, one_of
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
@@ -18,7 +19,8 @@ from bosket.tree._cart import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
 )
-from bosket.tree._supervised import Classifier, Regressor, Training, native_rows, with_class_weights
+from bosket.tree._flat import FlatTree
+from bosket.tree._supervised import Classifier, Regressor, Training, native_rows
 
 
 class Forest(Bagged):
@@ -60,6 +62,7 @@ class Forest(Bagged):
             ccp_alpha=self.ccp_alpha,
             category_penalty=self.category_penalty,
             categorical_features=self.categorical_features,
+            handle_unknown=self.handle_unknown,
             n_jobs=self.n_jobs,
         )
 
@@ -73,8 +76,11 @@ class Forest(Bagged):
         return False
 
     def _fit_members(self, training: Training, draw: Draw) -> list[Any]:
-        trees = self._grow(training, draw, balance=self._balances_each_bag)
-        return [self._adopt(tree, training) for tree in trees]
+        return [self._adopt(tree, training) for tree in self._grown(training, draw)]
+
+    def _grown(self, training: Training, draw: Draw) -> list[FlatTree]:
+        trees = self._grow(training.predictors, draw, balance=self._balances_each_bag)
+        return [*map(training.placed, trees)]
 
     def _leaves(self, rows: Rows) -> Integers:
         return self._forest().leaves(native_rows(rows))
@@ -93,7 +99,9 @@ class RandomForestClassifier(Forest, Classifier):
         As for `DecisionTreeClassifier`.
     max_features : int, float, "sqrt", "log2" or None, default="sqrt"
         How many columns to draw at each node.
-    max_leaf_nodes, min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_features
+    max_leaf_nodes, min_impurity_decrease, ccp_alpha, monotonic_cst
+        As for `DecisionTreeClassifier`.
+    categorical_features, handle_unknown
         As for `DecisionTreeClassifier`.
     bootstrap : bool, default=True
         Draw each tree's rows with replacement, in proportion to their weights. Otherwise each tree
@@ -166,6 +174,7 @@ class RandomForestClassifier(Forest, Classifier):
         voting: str = "soft",
         category_penalty: float = 1.0,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -189,6 +198,7 @@ class RandomForestClassifier(Forest, Classifier):
         self.voting = voting
         self.category_penalty = category_penalty
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
 
     @property
     def _votes(self) -> bool:
@@ -256,6 +266,7 @@ class RandomForestRegressor(Forest, Regressor):
         monotonic_cst: None = None,
         category_penalty: float = 1.0,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -277,3 +288,4 @@ class RandomForestRegressor(Forest, Regressor):
         self.monotonic_cst = monotonic_cst
         self.category_penalty = category_penalty
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown

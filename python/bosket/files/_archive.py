@@ -19,9 +19,9 @@ from bosket._config import __version__
 from bosket._data import MOST_ROWS
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
+from bosket._migrations import FORMAT_VERSION
 from bosket.files._values import Decoder, Encoder
 
-FORMAT_VERSION = 1
 HEADER, MODEL, CHECKSUM = "format.json", "model.json", "sha256"
 MOST_HEADER_BYTES = 4096
 MOST_MODEL_BYTES = 256 << 20
@@ -98,7 +98,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         document = json.loads(members.pop(MODEL))
         arrays = [_array(members.pop(f"arrays/{at}.npy")) for at in range(len(members))]
-        return Decoder(arrays).model(document)
+        return Decoder(arrays, header["version"]).model(document)
     except (MemoryError, ImportError):
         raise
     except Exception as error:

@@ -9,6 +9,7 @@ import datetime as dt
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import replace
 from decimal import Decimal
 from functools import cache, partial
 from typing import Any
@@ -18,8 +19,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import bosket
+from bosket._data import Schema
 from bosket._distance import Gower, by_name
 from bosket._estimator import Estimator
+from bosket._migrations import upgraded
 
 # Values that go as text: for each name the type, how to write it, and how to read it.
 _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -82,13 +85,13 @@ def _refuse_depth(document: dict[str, Any]) -> None:
 class Encoder:
     def __init__(self) -> None:
         self.arrays: list[NDArray[Any]] = []
-        self._columns: list[Any] = []
-        self._schemas: list[list[int]] = []
+        self._levels: list[Any] = []
+        self._schemas: list[Any] = []
         self._numbers: dict[int, int] = {}  # of both, by identity: trees share their ensemble's
         self._place = ""
 
     def document(self, model: Estimator) -> dict[str, Any]:
-        content = {"model": self._value(model), "schemas": self._schemas, "columns": self._columns}
+        content = {"model": self._value(model), "schemas": self._schemas, "levels": self._levels}
         _refuse_depth(content)
         return content
 
@@ -124,9 +127,11 @@ class Encoder:
             return "dict", [self._each(pair) for pair in value.items()]
         if type(value) in _estimators().values():
             return "estimator", self._estimator(value)
+        if isinstance(value, Schema):
+            return "schema", self._shared(value, self._schemas, partial(self._schema, value))
         if isinstance(value, Gower):
-            weights = by_name(value.weights) or value.weights
-            return "gower", self._each([weights, value.asymmetric, value.categorical_features])
+            settings = vars(value) | {"weights": by_name(value.weights) or value.weights}
+            return "gower", self._each(settings.values())
         if (
             isinstance(value, np.random.RandomState)
             and value.get_state(False)["bit_generator"] == "MT19937"
@@ -168,20 +173,18 @@ class Encoder:
                 content["parameters"][name] = self._value(value)
             elif not _may_be_state(cls, name):
                 raise TypeError(f"{self._place} is not the model's own. Delete it, or use pickle.")
-            elif name == "schema_":
-                content["schema"] = self._schema(value)
             else:
                 content["state"][name] = self._value(value)
         _check(model)
         return content
 
-    def _schema(self, schema: Any) -> int:
-        def columns() -> list[int]:
-            return [
-                self._shared(each, self._columns, partial(self._value, each)) for each in schema
-            ]
-
-        return self._shared(schema, self._schemas, columns)
+    def _schema(self, schema: Schema) -> Any:
+        names = None if isinstance(schema.names, range) else schema.names
+        levels = {
+            at: self._shared(own, self._levels, partial(self._value, own))
+            for at, own in schema.levels.items()
+        }
+        return self._value(schema.__getstate__() | {"names": names, "levels": levels})
 
     def _shared(self, value: object, table: list[Any], written: Callable[[], Any]) -> int:
         if id(value) not in self._numbers:
@@ -191,16 +194,21 @@ class Encoder:
 
 
 class Decoder:
-    """Only schemas and columns are shared, so a small file cannot describe a vast model."""
+    """Only schemas and levels are shared, so a small file cannot describe a vast model."""
 
-    def __init__(self, arrays: list[NDArray[Any]]) -> None:
-        self._arrays = dict(enumerate(arrays))
+    def __init__(self, arrays: list[NDArray[Any]], version: int) -> None:
+        self._arrays, self._version = dict(enumerate(arrays)), version
         self._schemas: list[Any] = []
 
     def model(self, document: dict[str, Any]) -> Estimator:
         _refuse_depth(document)
-        columns = self._value(document["columns"])  # none of which can refer to a schema yet
-        self._schemas = [[columns[at] for at in schema] for schema in document["schemas"]]
+        # What is decoded first cannot refer to a schema.
+        if self._version == 1:
+            columns = self._value(document["columns"])
+            self._schemas = [[columns[at] for at in schema] for schema in document["schemas"]]
+        else:
+            levels = self._value(document["levels"])
+            self._schemas = [_schema(fields, levels) for fields in self._value(document["schemas"])]
         return self._estimator(document["model"]["estimator"])
 
     def _value(self, item: Any) -> Any:
@@ -233,6 +241,8 @@ class Decoder:
                 return _PANDAS[parts[0]][1](getattr(pandas, parts[0]), *parts[1:])
             case "dict":
                 return dict(parts)
+            case "schema":
+                return self._schemas[parts]
             case "gower":
                 return Gower(*parts)
             case "random_state":
@@ -250,14 +260,24 @@ class Decoder:
             {name: self._value(item) for name, item in content[part].items()}
             for part in ("parameters", "state")
         )
-        if "schema" in content:
+        if self._version == 1 and "schema" in content:
             state["schema_"] = self._schemas[content["schema"]]
+        model = cls(**parameters)
+        stored = upgraded(vars(model) | state, self._version, cls, cls._rules)
+        state = {name: stored[name] for name in stored if name in state or name not in vars(model)}
         if not all(_may_be_state(cls, name) for name in state):
             raise ValueError(f"It names a part that {cls.__name__} cannot have")
-        model = cls(**parameters)
         model.__dict__ = vars(model) | state
         _check(model)
         return model
+
+
+def _schema(fields: dict[str, Any], levels: list[Any]) -> Schema:
+    names = range(len(fields["kinds"])) if fields["names"] is None else fields["names"]
+    own = {at: levels[number] for at, number in fields["levels"].items()}
+    schema = replace(Schema(**fields), names=names, levels=own)
+    schema.check()
+    return schema
 
 
 def _random_state(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bosket import _core
-from bosket._data import COLUMNS, places_of
+from bosket._data import COLUMNS, positions_of
 from bosket._estimator import needs_fit
 from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
 from bosket._table import Table
@@ -227,13 +227,13 @@ class STING(GridClusterer):
         )
 
     def _choose_axes(self) -> list[int]:
-        others = places_of(self.attributes, self._names, "attributes")
+        others = positions_of(self.attributes, self._names, "attributes")
         if len(others) == self.n_features_in_:
             raise ValueError("attributes lists every column of X, which leaves no coordinate.")
         return [at for at in range(self.n_features_in_) if at not in others]
 
     def _place(self, column: str | int) -> int:
-        (place,) = places_of([column], self._names, "The call")
+        (place,) = positions_of([column], self._names, "The call")
         return place
 
     @property

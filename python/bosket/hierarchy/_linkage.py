@@ -5,8 +5,8 @@ import numpy as np
 from scipy import sparse
 
 from bosket import _core
-from bosket._data import read_rows
-from bosket._distance import Distance, MetricLike
+from bosket._data import is_one_column, read_rows
+from bosket._distance import Distance, MetricLike, rounding_of
 from bosket._job import job
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, N_JOBS, one_of
@@ -70,13 +70,14 @@ def linkage(
 def read_observations(y: Data, method: str, metric: MetricLike) -> tuple[Distance, Rows, int]:
     """The distance, the rows or the condensed matrix, and the number of rows."""
     METHOD.check("method", method)
-    if len(y.shape if hasattr(y, "shape") else np.shape(y)) == 1:
+    if is_one_column(y):
         return Distance("precomputed"), *_read_condensed(y)
     distance = Distance.of(metric)
     if not distance.precomputed:
         check_geometry(distance, method)
     distance, rows = distance.fitted_to(y, name="y")
     check_two_rows(rows.shape[0])
+    distance.measurable(rows).whole("A hierarchy")
     if not distance.precomputed and _looks_like_distances(rows):
         warnings.warn(
             "y looks like a square matrix of distances, but is read as observations. If it is "
@@ -95,9 +96,9 @@ def _read_condensed(y: Data) -> tuple[Rows, int]:
         )
     check_two_rows(n_rows)
     distances = read_rows(np.reshape(np.asanyarray(y), (-1, 1)), name="y")[:, 0]
-    if distances.min() < 0:
+    if (least := distances.min()) < -rounding_of(_core.largest_magnitude(distances)):
         raise ValueError(f"y[{distances.argmin()}] is negative, but distances must be 0 or more.")
-    return distances, n_rows
+    return np.maximum(distances, 0) if least < 0 else distances, n_rows
 
 
 def _looks_like_distances(rows: Rows) -> bool:

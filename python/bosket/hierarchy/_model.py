@@ -7,7 +7,7 @@ import numpy as np
 
 from bosket import _core
 from bosket._data import check_cluster_count
-from bosket._distance import METRIC, MetricLike
+from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import N_JOBS, NONE, Rule, integer, real
@@ -51,6 +51,7 @@ class HierarchyModel(NearestRowClusterer):
 
     def _check_level(self, rows: Rows) -> None:
         check_two_rows(rows.shape[0])
+        self._distance.measurable(rows).whole("A hierarchy")
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError(
                 "Exactly one of n_clusters and distance_threshold must be set, and the other None."
@@ -64,7 +65,7 @@ class HierarchyModel(NearestRowClusterer):
         unmerged = int(np.count_nonzero(linkage_matrix[:, 2] >= threshold))
         self.n_clusters_ = self.n_clusters or unmerged + 1
         self.labels_ = self.cut(self.n_clusters_)
-        self._keep_rows(rows)
+        self._keep_rows(Measurable(rows, rows.shape[0]))
 
     @staticmethod
     def _cut(linkage_matrix: Floats, merges: int) -> Integers:

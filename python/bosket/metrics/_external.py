@@ -1,4 +1,7 @@
-"""How far two labellings of the same rows agree. A label of -1 is a cluster like any other."""
+"""How far two labellings of the same rows agree. A label of -1 is a cluster like any other.
+
+Where the total weight matters, `weight_type` says what the weights mean.
+"""
 
 import math
 from collections import Counter
@@ -11,7 +14,7 @@ import numpy as np
 import scipy.sparse
 
 from bosket import _core
-from bosket._data import encode_labels, individuals, read_weights
+from bosket._data import encode_labels, individuals, read_counts
 from bosket._job import job
 from bosket._parameters import one_of, real
 from bosket._typing import Data, Floats, Integers
@@ -25,7 +28,7 @@ AVERAGES: dict[str, Callable[[float, float], float]] = {
 
 
 def read_labellings(
-    labels_true: Data, labels_pred: Data, sample_weight: Data | None
+    labels_true: Data, labels_pred: Data, sample_weight: Data | None, weight_type: str = "frequency"
 ) -> tuple[Integers, Integers, Floats | None]:
     first, second = (
         encode_labels(labels_true, "labels_true")[0],
@@ -33,7 +36,7 @@ def read_labellings(
     )
     if len(first) != len(second):
         raise ValueError(f"labels_true has {len(first)} rows, and labels_pred {len(second)}.")
-    return first, second, read_weights(sample_weight, len(first))
+    return first, second, read_counts(sample_weight, len(first), weight_type)
 
 
 def contingency_matrix(
@@ -86,8 +89,12 @@ class _Pairs:
     both: Fraction
 
     @classmethod
-    def of(cls, labels_true: Data, labels_pred: Data, sample_weight: Data | None) -> "_Pairs":
-        first, second, weights = read_labellings(labels_true, labels_pred, sample_weight)
+    def of(
+        cls, labels_true: Data, labels_pred: Data, sample_weight: Data | None, weight_type: str
+    ) -> "_Pairs":
+        first, second, weights = read_labellings(
+            labels_true, labels_pred, sample_weight, weight_type
+        )
         table = _cross(first, second, weights)
         with_itself = len(first) if weights is None else math.fsum(weights * np.minimum(weights, 1))
 
@@ -99,15 +106,25 @@ class _Pairs:
         return cls(*map(pairs, (rows.sum(keepdims=True), rows, columns, table.data)))
 
 
-def rand_score(labels_true: Data, labels_pred: Data, *, sample_weight: Data | None = None) -> float:
+def rand_score(
+    labels_true: Data,
+    labels_pred: Data,
+    *,
+    sample_weight: Data | None = None,
+    weight_type: str = "auto",
+) -> float:
     """The share of pairs of rows that the two labellings treat alike, from 0 to 1."""
-    pairs = _Pairs.of(labels_true, labels_pred, sample_weight)
+    pairs = _Pairs.of(labels_true, labels_pred, sample_weight, weight_type)
     disputed = pairs.first + pairs.second - 2 * pairs.both
     return float(1 - disputed / pairs.total) if disputed else 1.0
 
 
 def adjusted_rand_score(
-    labels_true: Data, labels_pred: Data, *, sample_weight: Data | None = None
+    labels_true: Data,
+    labels_pred: Data,
+    *,
+    sample_weight: Data | None = None,
+    weight_type: str = "auto",
 ) -> float:
     """The Rand index corrected for chance: 1 for the same partition, and about 0 at random.
 
@@ -116,7 +133,7 @@ def adjusted_rand_score(
     >>> adjusted_rand_score([0, 0, 1, 1], ["b", "b", "a", "a"])
     1.0
     """
-    pairs = _Pairs.of(labels_true, labels_pred, sample_weight)
+    pairs = _Pairs.of(labels_true, labels_pred, sample_weight, weight_type)
     if pairs.first == pairs.second == pairs.both:
         return 1.0
     chance = pairs.first * pairs.second / pairs.total
@@ -124,10 +141,14 @@ def adjusted_rand_score(
 
 
 def fowlkes_mallows_score(
-    labels_true: Data, labels_pred: Data, *, sample_weight: Data | None = None
+    labels_true: Data,
+    labels_pred: Data,
+    *,
+    sample_weight: Data | None = None,
+    weight_type: str = "auto",
 ) -> float:
     """The geometric mean of precision and recall on the pairs that share a cluster."""
-    pairs = _Pairs.of(labels_true, labels_pred, sample_weight)
+    pairs = _Pairs.of(labels_true, labels_pred, sample_weight, weight_type)
     return math.sqrt(pairs.both**2 / (pairs.first * pairs.second)) if pairs.both > 0 else 0.0
 
 
@@ -192,9 +213,10 @@ def adjusted_mutual_info_score(
     *,
     average_method: str = "arithmetic",
     sample_weight: Data | None = None,
+    weight_type: str = "auto",
 ) -> float:
     """Normalised mutual information corrected for chance: 1 at best, and about 0 at random."""
-    first, second, weights = read_labellings(labels_true, labels_pred, sample_weight)
+    first, second, weights = read_labellings(labels_true, labels_pred, sample_weight, weight_type)
     table = _cross(first, second, weights)
     information = _Information.of_table(table)
     average = information.average(average_method)

@@ -1,7 +1,8 @@
 """How well labels fit the rows themselves.
 
 `noise="cluster"` takes a negative label for a cluster like any other, and is the default where
-scikit-learn has the index. `noise="drop"` leaves those rows out.
+scikit-learn has the index. `noise="drop"` leaves those rows out, and so does every index with a row
+that has no distance. Where the total weight matters, `weight_type` says what the weights mean.
 """
 
 import math
@@ -15,7 +16,15 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 
 from bosket import _core
-from bosket._data import Clusters, read_rows, read_table
+from bosket._data import (
+    Clusters,
+    open_table,
+    read_counts,
+    read_rows,
+    read_table,
+    read_weights,
+    row_frequencies,
+)
 from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._parameters import N_JOBS, NONE, integer
@@ -28,6 +37,7 @@ def labelled_rows(
     labels: Data,
     metric: MetricLike,
     sample_weight: Data | None,
+    weight_type: str,
     noise: str,
     kwds: Mapping[str, Any],
 ) -> Iterator[tuple[Distance, Rows, Clusters]]:
@@ -35,8 +45,26 @@ def labelled_rows(
     params = dict(kwds)
     N_JOBS.check("n_jobs", n_jobs := params.pop("n_jobs", None))
     with job("bosket.metrics", n_jobs, metric):
-        distance, rows = Distance.of(metric, params=params).fitted_to(X)
-        yield distance, rows, Clusters.read(labels, rows.shape[0], sample_weight, noise).checked()
+        distance, rows = Distance.of(metric, params=params).fitted_to(
+            X, sample_weight=sample_weight
+        )
+        rows, weights = ignoring_unmeasurable(
+            distance, rows, read_weights(sample_weight, rows.shape[0])
+        )
+        counts = read_counts(weights, rows.shape[0], weight_type)
+        yield distance, rows, Clusters.read(labels, rows.shape[0], counts, noise).checked()
+
+
+def ignoring_unmeasurable(
+    distance: Distance, rows: Rows, weights: Floats | None
+) -> tuple[Rows, Floats | None]:
+    """Rows that have no distance get no weight, and a stand-in's values that no index looks at."""
+    part = distance.measurable(rows).required()
+    if part.kept is None:
+        return rows, weights
+    kept = np.ones(len(part.kept)) if weights is None else part.weights(weights)
+    assert kept is not None
+    return part.rows[part.spread(np.arange(len(kept)), 0)], part.spread(kept, 0)
 
 
 def silhouette_samples(
@@ -45,6 +73,7 @@ def silhouette_samples(
     *,
     metric: MetricLike = "euclidean",
     sample_weight: Data | None = None,
+    weight_type: str = "auto",
     noise: str = "cluster",
     **kwds: Any,
 ) -> Floats:
@@ -59,7 +88,11 @@ def silhouette_samples(
     >>> silhouette_samples([[0], [2], [-5], [-7]], [0, 0, 1, 1]).round(2).tolist()
     [0.67, 0.75, 0.67, 0.75]
     """
-    with labelled_rows(X, labels, metric, sample_weight, noise, kwds) as (distance, rows, clusters):
+    with labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds) as (
+        distance,
+        rows,
+        clusters,
+    ):
         return _core.silhouettes(distance.metric(rows), clusters.codes, clusters.weights)
 
 
@@ -71,11 +104,16 @@ def silhouette_score(
     sample_size: int | None = None,
     random_state: RandomStateLike = None,
     sample_weight: Data | None = None,
+    weight_type: str = "auto",
     noise: str = "cluster",
     **kwds: Any,
 ) -> float:
     """The weighted mean of `silhouette_samples`, on `sample_size` random rows if that is given."""
-    with labelled_rows(X, labels, metric, sample_weight, noise, kwds) as (distance, rows, clusters):
+    with labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds) as (
+        distance,
+        rows,
+        clusters,
+    ):
         score = mean_silhouette(distance, rows, clusters, sample_size, random_state)
     if math.isnan(score):
         raise ValueError(f"The sample holds only one cluster. Raise sample_size={sample_size}.")
@@ -112,7 +150,11 @@ def dunn_score(
     **kwds: Any,
 ) -> float:
     """The least distance between clusters over the greatest diameter. Higher is better."""
-    with labelled_rows(X, labels, metric, sample_weight, noise, kwds) as (distance, rows, clusters):
+    with labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds) as (
+        distance,
+        rows,
+        clusters,
+    ):
         return ratio(*_core.extremes(distance.metric(rows), clusters.codes))
 
 
@@ -129,6 +171,7 @@ def dbcv_score(
     metric: MetricLike = "euclidean",
     dimensions: int | None = None,
     sample_weight: Data | None = None,
+    weight_type: str = "auto",
     **kwds: Any,
 ) -> float:
     """Density-based validity, from -1 to 1, for clusters of any shape (Moulavi and others 2014).
@@ -137,7 +180,7 @@ def dbcv_score(
     for its share of the rows. `dimensions` is the number of columns unless given, and must be given
     with precomputed distances.
     """
-    with labelled_rows(X, labels, metric, sample_weight, "drop", kwds) as (
+    with labelled_rows(X, labels, metric, sample_weight, weight_type, "drop", kwds) as (
         distance,
         rows,
         clusters,
@@ -169,10 +212,18 @@ class SumOfSquares:
 class _Moments:
     """The clusters' means, and each row's squared distance to its own."""
 
-    def __init__(self, X: Data, labels: Data, sample_weight: Data | None, noise: str) -> None:
+    def __init__(
+        self,
+        X: Data,
+        labels: Data,
+        sample_weight: Data | None,
+        noise: str,
+        weight_type: str = "frequency",
+    ) -> None:
         with job("bosket.metrics", None):
             rows = read_rows(X)
-            self.clusters = clusters = Clusters.read(labels, rows.shape[0], sample_weight, noise)
+            counts = read_counts(sample_weight, rows.shape[0], weight_type)
+            self.clusters = clusters = Clusters.read(labels, rows.shape[0], counts, noise)
             if len(clusters) == 0:
                 raise ValueError("Every row is noise, so there is no cluster to score.")
             self._measure(rows)
@@ -208,10 +259,15 @@ def sum_of_squares(
 
 
 def calinski_harabasz_score(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "cluster"
+    X: Data,
+    labels: Data,
+    *,
+    sample_weight: Data | None = None,
+    weight_type: str = "auto",
+    noise: str = "cluster",
 ) -> float:
     """The variance between clusters over that within them. Higher is better."""
-    moments = _Moments(X, labels, sample_weight, noise)
+    moments = _Moments(X, labels, sample_weight, noise, weight_type)
     return variance_ratio(moments.sums, moments.clusters.checked())
 
 
@@ -278,7 +334,9 @@ def nominal_columns(
     X: Data, labels: Data, sample_weight: Data | None, noise: str
 ) -> tuple[list[Integers], Clusters]:
     """Each column as level numbers, with -1 for missing."""
-    rows, schema = read_table(X)
+    source = open_table(X)
+    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
+    rows, schema = read_table(source, frequencies=frequencies)
     clusters = Clusters.read(labels, len(rows), sample_weight, noise)
     if len(clusters) == 0:
         raise ValueError("Every row is noise, so there is no cluster to score.")

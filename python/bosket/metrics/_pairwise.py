@@ -1,10 +1,11 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from bosket._data import Schema, open_table
 from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._memory import require_distances
@@ -34,16 +35,18 @@ def pairwise_distances(
     Y : the same of shape (m, d), default=None
         None compares X with itself.
     metric : str or callable, default="euclidean"
-        "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "jaccard",
+        "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation",
+        "mahalanobis", "seuclidean", "canberra", "braycurtis", "jensenshannon", "jaccard", "dice",
         "hamming", "haversine", "geographic", "gower" or a `Gower`, "precomputed", or a function
-        of two rows. Under Gower's distance the ranges are those of X, and two rows with no column
-        in common are at NaN.
+        of two rows. Ranges and covariances are those of X. A pair that has no distance is at NaN,
+        but a row of zeros is at 1 under the cosine, as in scikit-learn.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
     ensure_all_finite : True
         NaN and infinity are always refused.
     **kwds
-        `p` for "minkowski", or arguments for a callable.
+        `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for "mahalanobis", or arguments for a
+        callable.
 
     Returns
     -------
@@ -61,7 +64,24 @@ def pairwise_distances(
         distance, rows, others = read_pair(X, Y, metric, kwds)
         if distance.precomputed:
             return np.asarray(rows, dtype=np.float64)
-        return distance.between(rows, others)
+        return all_pairs(distance, rows, others, partial(distance.between, lenient=True))
+
+
+def all_pairs(
+    distance: Distance, rows: Rows, others: Rows, between: Callable[[Rows, Rows], Floats]
+) -> Floats:
+    """The matrix that `between` gives for the rows that have a distance, with the others put in."""
+    own = distance.measurable(rows)
+    theirs = own if others is rows else distance.measurable(others)
+    if own.kept is None and theirs.kept is None:
+        return between(rows, others)
+    matrix = np.full((own.size, theirs.size), distance.undefined)
+    if own.rows.shape[0] and theirs.rows.shape[0]:
+        places = (part.numbers(np.arange(part.rows.shape[0])) for part in (own, theirs))
+        matrix[np.ix_(*places)] = between(own.rows, theirs.rows)
+    if others is rows:
+        np.fill_diagonal(matrix, 0)
+    return matrix
 
 
 def read_pair(
@@ -72,23 +92,22 @@ def read_pair(
     if distance.precomputed and sparse.issparse(X):
         raise TypeError("A sparse X lacks distances, so it cannot be returned as a full matrix.")
     if distance.precomputed:
-        rows = distance.read(X, reset=Y is None)
+        rows = distance.fitted_to(X)[1] if Y is None else distance.read(X, reset=False)
         return distance, rows, rows
-    distance, rows = distance.fitted_to(X, every_pair=False)
-    others = rows if Y is None or Y is X else distance.read(Y, reset=False, name="Y", like=rows)
+    first = open_table(X, accept_sparse=distance.gower is None)
+    distance, rows = distance.fitted_to(first)
+    others = rows
+    if Y is not None and Y is not X:
+        second = open_table(Y, accept_sparse=distance.gower is None, name="Y")
+        # Two tables of numbers need not call their columns the same.
+        alike = first.names and second.names and set(first.names) == set(second.names)
+        schema = Schema.of_numbers(first) if alike else None
+        others = distance.read(second, reset=False, name="Y", like=rows, schema=schema)
     if rows.shape[1] != others.shape[1]:
         raise ValueError(f"X has {rows.shape[1]} columns and Y has {others.shape[1]}.")
-    if not distance.gower and hasattr(X, "columns") and hasattr(Y, "columns"):
-        _check_same_order(X, Y)
     require_distances(
         rows.shape[0],
         others.shape[0],
         "Pass the rows and the metric to the estimator instead, or work through X in parts.",
     )
     return distance, rows, others
-
-
-def _check_same_order(X: Data, Y: Data) -> None:
-    own, others = (nw.from_native(table, eager_only=True).columns for table in (X, Y))
-    if own != others and set(own) == set(others):
-        raise ValueError(f"X has the columns {own}, but Y has them in the order {others}.")

@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from bosket._data import places_of
+from bosket._data import positions_of
 from bosket._parameters import DICT, NONE, Rule, real
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.model._concept_tree import CONCEPT_RULES, ConceptClusterer
@@ -38,8 +38,11 @@ class CLASSIT(ConceptClusterer):
         Whether to insert the rows of each call in random order. Sorted rows make a poor tree.
     random_state : int, RandomState or None, default=0
         Decides that order.
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
     n_jobs : int, default=None
         The number of threads for labelling. None uses all cores.
 
@@ -79,6 +82,7 @@ class CLASSIT(ConceptClusterer):
         shuffle: bool = True,
         random_state: RandomStateLike = 0,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.acuity = acuity
@@ -86,6 +90,7 @@ class CLASSIT(ConceptClusterer):
         self.shuffle = shuffle
         self.random_state = random_state
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
         self.n_jobs = n_jobs
 
     def _absorb(self, X: Data) -> Self:
@@ -100,7 +105,7 @@ class CLASSIT(ConceptClusterer):
     @property
     def _share(self) -> float:
         """Among many noisy columns, a lone row would outscore every concept that it could join."""
-        return math.sqrt(max(len(self.schema_), 16)) / 16
+        return math.sqrt(max(len(self._schema_.usable), 16)) / 16
 
     def _numeric(self, at: int, values: Floats, old: Attribute | None) -> Attribute:
         center, acuity = old["points"] if old else (np.quantile(values, 0.5, method="lower"), 0)
@@ -119,7 +124,9 @@ class CLASSIT(ConceptClusterer):
         if not isinstance(self.acuity, dict):
             return self.acuity
         names = [column["name"] for column in self.schema_]
-        given = {places_of([key], names, "acuity").pop(): each for key, each in self.acuity.items()}
+        given = {
+            positions_of([key], names, "acuity").pop(): each for key, each in self.acuity.items()
+        }
         return given.get(at)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from bosket._parameters import Rule, integer
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.model._concept_tree import CONCEPT_RULES, MOST_LEVELS, ConceptClusterer
-from bosket.model._concepts import Attribute
+from bosket.model._concepts import Attribute, snapped
 
 
 class COBWEB(ConceptClusterer):
@@ -25,8 +25,11 @@ class COBWEB(ConceptClusterer):
         Whether to insert the rows of each call in random order. Sorted rows make a poor tree.
     random_state : int, RandomState or None, default=0
         Decides that order.
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
     n_jobs : int, default=None
         The number of threads for labelling. None uses all cores.
 
@@ -70,18 +73,22 @@ class COBWEB(ConceptClusterer):
         shuffle: bool = True,
         random_state: RandomStateLike = 0,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_bins = n_bins
         self.shuffle = shuffle
         self.random_state = random_state
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
         self.n_jobs = n_jobs
 
     def _numeric(self, at: int, values: Floats, old: Attribute | None) -> Attribute:
         if old and old["kind"] == "bins":
             return old
-        distinct, counts = np.unique(values, return_counts=True)
+        distinct, counts = np.unique(
+            snapped(values, old["points"] if old else []), return_counts=True
+        )
         points = list(dict.fromkeys((old["points"] if old else []) + distinct.tolist()))
         if len(points) <= 2 * self.n_bins:
             return Attribute(kind="values", count=len(points), points=points, medians=[])

@@ -13,11 +13,11 @@ from sklearn.utils import Tags
 from bosket import _core
 from bosket._data import (
     CATEGORICAL_FEATURES,
+    HANDLE_UNKNOWN,
     MOST_ROWS,
     Column,
-    Schema,
     in_unit,
-    places_of,
+    positions_of,
     read_like,
     read_more,
     read_table,
@@ -31,13 +31,14 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
 from bosket.model._concepts import Attribute, Concepts, encode, slots
 from bosket.model._taxonomy import taxonomy
 
-# Every concept has a count for every level, so a column of identifiers would take quadratic memory.
+# Every concept has a count for every level, so a column of very many would take quadratic memory.
 MOST_LEVELS = 1000
 
 CONCEPT_RULES: Mapping[str, Rule] = {
     "shuffle": BOOLEAN,
     "random_state": RANDOM_STATE,
     "categorical_features": CATEGORICAL_FEATURES,
+    "handle_unknown": HANDLE_UNKNOWN,
     "n_jobs": N_JOBS,
 }
 
@@ -46,7 +47,7 @@ class ConceptClusterer(ClusterMixin, Estimator):
     shuffle: bool
     random_state: RandomStateLike
     categorical_features: Data | None
-    schema_: Schema
+    handle_unknown: str
     _attributes: list[Attribute]
     _tree: tuple[Integers, Integers, Integers, Floats]
 
@@ -70,7 +71,8 @@ class ConceptClusterer(ClusterMixin, Estimator):
         On the training rows this is `labels_`, or `cut(level)`. An unseen level counts as missing.
         The leaves of the tree amount to the distinct training rows.
         """
-        return self._cut(self._leaves_of(read_like(X, self.schema_, self)), level)
+        rows = read_like(X, self._schema_, self, must_know=self._must_know)
+        return self._cut(self._leaves_of(rows), level)
 
     @needs_fit
     def cut(self, level: int) -> Integers:
@@ -89,12 +91,12 @@ class ConceptClusterer(ClusterMixin, Estimator):
         median of its commonest bin.
         """
         integer(1).check("min_support", min_support)
-        (at,) = places_of([column], [each["name"] for each in self.schema_], "column")
+        (at,) = positions_of([column], self._schema_.names, "column")
         tree, slot = Concepts(*self._tree), slots(self._attributes)[at]
         seen = tree.moments[:, slot, 0] if isinstance(slot, int) else tree.counts[:, slot].sum(1)
         if seen[0] == 0:
             raise ValueError(f"Column {column!r} held no value in training.")
-        leaves = self._leaves_of(read_without(X, self.schema_, at, self))
+        leaves = self._leaves_of(read_without(X, self._schema_, at, self, self._must_know))
         concepts = tree.deepest(seen >= min_support)[leaves]
         attribute, unit = self._attributes[at], self.schema_[at]["unit"]
         if isinstance(slot, int):
@@ -116,14 +118,14 @@ class ConceptClusterer(ClusterMixin, Estimator):
         (NONE | integer(1)).check("max_depth", max_depth)
         integer(0).check("n_traits", n_traits)
         tree = Concepts(*self._tree)
-        return taxonomy(tree, self.schema_, self._attributes, max_depth or math.inf, n_traits)
+        return taxonomy(tree, self._schema_, self._attributes, max_depth or math.inf, n_traits)
 
     def _absorb(self, X: Data) -> Self:
-        if hasattr(self, "schema_"):
-            rows, self.schema_ = read_more(X, self.schema_, self.categorical_features, self)
+        if hasattr(self, "_schema_"):
+            rows = read_more(X, self._schema_, self.categorical_features, self)
             tree, old = Concepts(*self._tree), self._attributes
         else:
-            rows, self.schema_ = read_table(X, self.categorical_features, self)
+            rows, _ = read_table(X, self.categorical_features, self, unused_levels=False)
             tree, old = Concepts.empty(), []
         self._attributes = [
             self._attribute(at, rows[:, at], old[at] if old else None)
@@ -139,12 +141,15 @@ class ConceptClusterer(ClusterMixin, Estimator):
         self.labels_ = self._cut(self._leaves, 1)
         return self
 
+    def _must_know(self, at: int) -> bool:
+        return self.handle_unknown != "missing"
+
     def _attribute(self, at: int, values: Reals, old: Attribute | None) -> Attribute:
         column = self.schema_[at]
         if column["kind"] == "numeric":
             known = values[~np.isnan(values)].astype(np.float64)
             return self._numeric(at, known, old if old and old["kind"] != "levels" else None)
-        _refuse_identifiers(column)
+        _refuse_many_levels(column)
         return Attribute(kind="levels", count=len(column["levels"]), points=[], medians=[])
 
     def _order(self, n_rows: int) -> Integers:
@@ -208,11 +213,11 @@ class ConceptClusterer(ClusterMixin, Estimator):
         return tags
 
 
-def _refuse_identifiers(column: Column) -> None:
+def _refuse_many_levels(column: Column) -> None:
     if len(column["levels"]) > MOST_LEVELS:
         raise ValueError(
             f"Column {column['name']!r} has {len(column['levels']):,} levels, and the limit is "
-            f"{MOST_LEVELS:,}. Drop it if it is an identifier, or pool its rare levels."
+            f"{MOST_LEVELS:,}. Drop it, or pool its rare levels."
         )
 
 

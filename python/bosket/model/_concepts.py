@@ -26,7 +26,8 @@ def encode(rows: Reals, attributes: list[Attribute]) -> Reals:
     coded = [at for at, each in enumerate(attributes) if each["kind"] in ("values", "bins")]
     encoded = rows.copy() if coded else rows
     for at in coded:
-        values, points = rows[:, at].astype(np.float64), attributes[at]["points"]
+        points = attributes[at]["points"]
+        values = snapped(rows[:, at].astype(np.float64), points)
         if attributes[at]["kind"] == "bins":
             encoded[:, at] = np.where(np.isnan(values), np.nan, np.searchsorted(points, values))
         else:
@@ -34,6 +35,18 @@ def encode(rows: Reals, attributes: list[Attribute]) -> Reals:
             for code, point in enumerate(points):
                 encoded[values == point, at] = code
     return encoded
+
+
+@np.errstate(over="ignore")
+def snapped(values: Floats, points: list[float]) -> Floats:
+    """The values, with each that is a point's copy in the other precision replaced by the point."""
+    fractions = np.array(sorted(point for point in points if point % 1))
+    if not len(fractions):
+        return values
+    rounded, own = fractions.astype(np.float32), values.astype(np.float32)
+    nearest = np.minimum(np.searchsorted(rounded, own), len(rounded) - 1)
+    is_copy = (values == rounded[nearest]) | (own == fractions[nearest])
+    return np.where(is_copy & ~np.isin(values, points), fractions[nearest], values)
 
 
 def slots(attributes: list[Attribute]) -> list[slice | int]:

@@ -2,7 +2,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from bosket import _core
-from bosket._distance import MetricLike
+from bosket._distance import Measurable, MetricLike
 from bosket._parameters import NONE, Rule, integer
 from bosket._random import draw_seed
 from bosket._typing import Floats, Integers, RandomStateLike, Rows
@@ -64,11 +64,11 @@ class CLARA(MedoidsModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _find_medoids(self, rows: Rows, weights: Floats | None) -> Integers:
-        size = min(self.sample_size or 400 + 4 * self.n_clusters, rows.shape[0])
+    def _find_medoids(self, part: Measurable, weights: Floats | None) -> Integers:
+        size = min(self.sample_size or 400 + 4 * self.n_clusters, part.rows.shape[0])
         if size < self.n_clusters:
             raise ValueError(f"sample_size={size} should be >= n_clusters={self.n_clusters}.")
-        return self._search(rows, weights, size, draw_seed(self.random_state))
+        return self._search(part.rows, weights, size, draw_seed(self.random_state))
 
     def _search(self, rows: Rows, weights: Floats | None, size: int, seed: int) -> Integers:
         metric = self._distance.metric(rows)

@@ -7,7 +7,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from bosket import _core
-from bosket._data import read_rows, read_weights
 from bosket._estimator import fits
 from bosket._parameters import BOOLEAN, Rule, one_of
 from bosket._typing import Data, Integers, RandomStateLike, Rows
@@ -97,11 +96,11 @@ class KMeans(MeansModel):
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Find the centres of X. A row of weight w counts as w rows; y is ignored."""
-        rows = read_rows(X, self)
-        self._check_size(rows)
-        data = self._observe(rows, read_weights(sample_weight, rows.shape[0]))
-        self.labels_ = self._keep_best_start(rows, data)
-        self._warn_of_empty_clusters(np.bincount(self.labels_))
+        part, weights = self._read_weighted(X, sample_weight, reset=True)
+        self._check_size(part.rows)
+        labels = self._keep_best_start(part.rows, self._observe(part.rows, weights))
+        self._warn_of_empty_clusters(np.bincount(labels))
+        self.labels_ = part.spread(labels)
         return self
 
     def _keep_best_start(self, rows: Rows, data: _core.Observations) -> Integers:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bosket import _core
-from bosket._distance import MetricLike
+from bosket._distance import Measurable, MetricLike
 from bosket._parameters import ARRAY, Rule, integer, one_of
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
@@ -99,13 +99,13 @@ class KMedoids(MedoidsModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _find_medoids(self, rows: Rows, weights: Floats | None) -> Integers:
+    def _find_medoids(self, part: Measurable, weights: Floats | None) -> Integers:
         start, seed = np.empty(0, np.int32), None
         if not isinstance(self.init, str):
-            start = self._read_start(rows.shape[0], weights)
+            start = self._read_start(part, weights)
         elif self.init == "random" or (self.init, self.method) == ("auto", "fasterpam"):
             seed = draw_seed(self.random_state)
-        medoids, self.n_iter_, converged = self._search(rows, weights, start, seed)
+        medoids, self.n_iter_, converged = self._search(part.rows, weights, start, seed)
         if not converged and self.max_iter > 0:
             message = f"Swaps still helped after max_iter={self.max_iter} passes. Raise it."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
@@ -127,13 +127,16 @@ class KMedoids(MedoidsModel):
             budget=self._budget,
         )
 
-    def _read_start(self, n_rows: int, weights: Floats | None) -> Any:
-        start = np.asarray(self.init)
+    def _read_start(self, part: Measurable, weights: Floats | None) -> Any:
+        start, n_rows = np.asarray(self.init), part.size
         if start.shape != (self.n_clusters,) or start.dtype.kind not in "iu":
             raise ValueError(f"init must be n_clusters={self.n_clusters} row numbers.")
         if start.min() < 0 or start.max() >= n_rows or len(set(start)) < len(start):
             raise ValueError(f"init must be distinct row numbers from 0 to {n_rows - 1}.")
-        if weights is not None and not weights[start].all():
-            row = start[weights[start].argmin()]
+        own = part.spread(np.arange(part.rows.shape[0]))[start]
+        if own.min() < 0:
+            raise ValueError(f"init has row {start[own.argmin()]}, which {part.reason}.")
+        if weights is not None and not weights[own].all():
+            row = start[weights[own].argmin()]
             raise ValueError(f"init has row {row}, whose sample_weight of 0 leaves it out.")
-        return start.astype(np.int32)
+        return own.astype(np.int32)

@@ -17,7 +17,7 @@ from bosket._data import (
     read_rows,
     read_weights,
 )
-from bosket._distance import Distance
+from bosket._distance import Distance, Measurable
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_distances, require_memory
 from bosket._parameters import (
@@ -64,10 +64,12 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def predict(self, X: Data) -> Integers:
         """The nearest centre of each row, and of equally near ones the lowest.
 
-        On the training rows this is `labels_`. The model keeps no training rows.
+        On the training rows this is `labels_`. The model keeps no training rows. Under the
+        cosine, a row of zeros gets -1.
         """
-        data = self._observe(read_rows(X, self, reset=False), None)
-        return data.assign(self.cluster_centers_, with_inertia=False)[0]
+        return self._read(X, reset=False).labels(
+            lambda rows: self._observe(rows, None).assign(self.cluster_centers_, False)[0]
+        )
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
         """Fit, and return the rows' labels."""
@@ -82,19 +84,30 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     @needs_fit
     def transform(self, X: Data) -> Floats:
         """The distance from each row to each centre."""
-        rows = read_rows(X, self, reset=False)
-        require_distances(
-            rows.shape[0], len(self.cluster_centers_), "Use predict, or transform X in parts."
+        part, centers = self._read(X, reset=False), self.cluster_centers_
+        require_distances(part.size, len(centers), "Use predict, or transform X in parts.")
+        distances = part.distances(
+            lambda rows: self._observe(rows, None).distances(centers),
+            len(centers),
+            self._loss.undefined,
         )
-        distances = self._observe(rows, None).distances(self.cluster_centers_)
         return distances if self.metric == "cosine" else np.sqrt(distances, out=distances)
 
     @needs_fit
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """The inertia of X about the fitted centres, negated so that higher is better."""
-        rows = read_rows(X, self, reset=False)
-        data = self._observe(rows, read_weights(sample_weight, rows.shape[0]))
+        part, weights = self._read_weighted(X, sample_weight, reset=False)
+        data = self._observe(part.rows, weights)
         return -finite_inertia(data.assign(self.cluster_centers_, with_inertia=True)[1])
+
+    def _read(self, X: Data, *, reset: bool) -> Measurable:
+        return self._loss.measurable(read_rows(X, self, reset=reset))
+
+    def _read_weighted(
+        self, X: Data, sample_weight: Data | None, *, reset: bool
+    ) -> tuple[Measurable, Floats | None]:
+        part = self._read(X, reset=reset).required()
+        return part, part.weights(read_weights(sample_weight, part.size))
 
     def _observe(self, rows: Rows, weights: Floats | None) -> _core.Observations:
         """The rows with every step that is computed on them. A twin replaces this alone."""

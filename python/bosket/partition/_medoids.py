@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 
 from bosket import _core
 from bosket._data import read_weights
-from bosket._distance import METRIC, Distance, MetricLike
+from bosket._distance import METRIC, Distance, Measurable, MetricLike, tag_metric
 from bosket._estimator import Estimator, fits, needs_fit
 from bosket._memory import memory_limit, require_distances
 from bosket._parameters import DICT, N_JOBS, NONE, RANDOM_STATE, Rule, integer, real
@@ -41,20 +41,21 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
         A row of weight w counts as w rows, so one of weight 0 is never a medoid.
         """
-        rows = self._distance.read(X, self)
-        weights = read_weights(sample_weight, rows.shape[0])
+        whole = self._distance.read(X, self, sample_weight=sample_weight)
+        part = self._distance.measurable(whole).required()
+        rows, weights = part.rows, part.weights(read_weights(sample_weight, part.size))
         counted = rows.shape[0] if weights is None else np.count_nonzero(weights)
         if counted < self.n_clusters:
             which = "" if weights is None else ", of positive sample_weight,"
             raise ValueError(
                 f"n_samples={counted}{which} should be >= n_clusters={self.n_clusters}."
             )
-        self.medoid_indices_ = self._find_medoids(rows, weights)
-        self.cluster_centers_ = rows[self.medoid_indices_]
-        self.labels_, distances = self._assign(rows)
+        self.medoid_indices_ = part.numbers(self._find_medoids(part, weights))
+        self.cluster_centers_ = whole[self.medoid_indices_]
+        labels, distances = self._assign(rows)
+        self.labels_ = part.spread(labels)
         self.inertia_ = finite_inertia(self._total(distances, weights))
-
-        found = np.count_nonzero(np.bincount(self.labels_))
+        found = np.count_nonzero(np.bincount(labels))
         if found < self.n_clusters:
             warnings.warn(
                 f"Some medoids coincide, so {found} of the {self.n_clusters} clusters have all the "
@@ -73,27 +74,30 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         """The nearest medoid of each row, and of equally near ones the lowest.
 
         On the training rows this is `labels_`. The model keeps the medoids and no other rows. With
-        "precomputed", X holds the distances to all training rows.
+        "precomputed", X holds the distances to all training rows. A row without any gets -1.
         """
-        return self._assign(self._read(X))[0]
+        return self._read(X).labels(lambda rows: self._assign(rows)[0])
 
     @needs_fit
     def transform(self, X: Data) -> Floats:
         """The distance from each row to each medoid."""
-        rows = self._read(X)
-        require_distances(
-            rows.shape[0], len(self.medoid_indices_), "Use predict, or transform X in parts."
+        part, distance, count = self._read(X), self._distance, len(self.medoid_indices_)
+        require_distances(part.size, count, "Use predict, or transform X in parts.")
+        return part.distances(
+            lambda rows: _core.pairwise_distances(distance.metric(rows), self._medoids()),
+            count,
+            distance.undefined,
         )
-        return _core.pairwise_distances(self._distance.metric(rows), self._medoids())
 
     @needs_fit
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """The inertia of X about the fitted medoids, negated so that higher is better."""
-        _, distances = self._assign(self._read(X))
-        return -finite_inertia(self._total(distances, read_weights(sample_weight, len(distances))))
+        part = self._read(X).required()
+        weights = part.weights(read_weights(sample_weight, part.size))
+        return -finite_inertia(self._total(self._assign(part.rows)[1], weights))
 
     @abstractmethod
-    def _find_medoids(self, rows: Rows, weights: Floats | None) -> Integers: ...
+    def _find_medoids(self, part: Measurable, weights: Floats | None) -> Integers: ...
 
     def _assign(self, rows: Rows) -> tuple[Integers, Floats]:
         labels, _, distances = _core.two_nearest(self._distance.metric(rows), self._medoids())
@@ -105,8 +109,9 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def _medoids(self) -> _core.Metric:
         return self._distance.metric(self.cluster_centers_, self.medoid_indices_)
 
-    def _read(self, X: Data) -> Rows:
-        return self._distance.read(X, self, reset=False, like=self.cluster_centers_)
+    def _read(self, X: Data) -> Measurable:
+        distance = self._distance
+        return distance.measurable(distance.read(X, self, reset=False, like=self.cluster_centers_))
 
     @property
     def _distance(self) -> Distance:
@@ -121,8 +126,6 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         return len(self.medoid_indices_)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags = tag_metric(super().__sklearn_tags__(), self.metric, sparse_distances=False)
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from bosket import _core
-from bosket._data import read_rows, read_weights
+from bosket._distance import Measurable
 from bosket._estimator import continues_fit, fits
 from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
 from bosket._random import draw_seed
@@ -110,9 +110,8 @@ class MiniBatchKMeans(MeansModel):
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Find the centres of X; y is ignored."""
-        rows = read_rows(X, self)
-        n_rows = rows.shape[0]
-        weights = read_weights(sample_weight, n_rows)
+        part, weights = self._read_weighted(X, sample_weight, reset=True)
+        rows, n_rows = part.rows, part.rows.shape[0]
         data = self._observe(rows, weights)
         random = check_random_state(self.random_state)
         batch_size = min(self.batch_size, n_rows)
@@ -134,14 +133,14 @@ class MiniBatchKMeans(MeansModel):
         self._seed = draw_seed(random)
         self.n_iter_ = math.ceil(self.n_steps_ * batch_size / n_rows)
         self.inertia_ = finite_inertia(mean_distance * mean_weight * n_rows)
-        return self._finish(data)
+        return self._finish(part, data)
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Update the centres with one batch. The first needs at least `n_clusters` rows."""
         first = not hasattr(self, "cluster_centers_")
-        rows = read_rows(X, self, reset=first)
-        data = self._observe(rows, read_weights(sample_weight, rows.shape[0]))
+        part, weights = self._read_weighted(X, sample_weight, reset=first)
+        rows, data = part.rows, self._observe(part.rows, weights)
         if first:
             random = check_random_state(self.random_state)
             self.cluster_centers_ = self._best_start(rows, data, random)
@@ -155,7 +154,7 @@ class MiniBatchKMeans(MeansModel):
             seed=self._seed ^ self.n_steps_,
         )
         self.n_steps_ += 1
-        return self._finish(data)
+        return self._finish(part, data)
 
     def _best_start(
         self, rows: Rows, data: _core.Observations, random: np.random.RandomState
@@ -176,10 +175,10 @@ class MiniBatchKMeans(MeansModel):
         _, judges = sample()
         return min(starts, key=lambda centers: judges.assign(centers, with_inertia=True)[1])
 
-    def _finish(self, data: _core.Observations) -> Self:
+    def _finish(self, part: Measurable, data: _core.Observations) -> Self:
         if self.compute_labels:
-            self.labels_, inertia = data.assign(self.cluster_centers_, with_inertia=True)
-            self.inertia_ = finite_inertia(inertia)
+            labels, inertia = data.assign(self.cluster_centers_, with_inertia=True)
+            self.labels_, self.inertia_ = part.spread(labels), finite_inertia(inertia)
         elif hasattr(self, "labels_"):  # of an earlier batch
             del self.labels_
         if self.verbose:

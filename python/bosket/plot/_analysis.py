@@ -25,6 +25,9 @@ def silhouette(
     """
     values = silhouette_samples(X, labels, sample_weight=sample_weight, noise="drop", **kwds)
     clusters = Clusters.read(labels, len(values), sample_weight)
+    if np.isnan(values[clusters.codes >= 0]).any():  # those rows have no distance
+        weights = np.where(np.isnan(values) & (clusters.codes >= 0), 0, clusters.weights)
+        clusters = Clusters.read(labels, len(values), weights)
     shares = clusters.sizes / clusters.sizes.sum()
     tops = np.cumsum(shares + 0.2 / len(clusters)) - shares
     colors = clusters.names if clusters.names.dtype.kind in "iu" else np.arange(len(clusters))

@@ -1,9 +1,15 @@
-import narwhals.stable.v2 as nw
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from bosket._data import as_dense, finite_rows, read_rows
+from bosket._data import (
+    are_noise,
+    as_dense,
+    encode_labels,
+    finite_rows,
+    open_table,
+    read_rows,
+)
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket.plot._style import axes_or_new, cluster_colors, count_clusters, literal
 
@@ -23,17 +29,20 @@ def clusters(X: Data, labels: Data, *, ax: Axes | None = None) -> Axes:
     X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
         Rows with NaN or infinity are left out.
     labels : array-like of shape (n_samples,), or a fitted clusterer
-        Integers; negative ones are noise.
+        Negative numbers are noise.
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    rows = read_rows(X, finite=False)
-    numbers = np.asarray(getattr(labels, "labels_", labels))
-    if numbers.shape != rows.shape[:1] or numbers.dtype.kind not in "iu":
-        raise ValueError(f"labels must be one integer for each of the {rows.shape[0]} rows of X.")
+    source = open_table(X, accept_sparse=True)
+    rows, (numbers, names) = read_rows(source, finite=False), _numbered(labels)
+    if len(numbers) != rows.shape[0]:
+        raise ValueError(f"labels must be one for each of the {rows.shape[0]} rows of X.")
     shown = finite_rows(rows)
     rows, numbers = (rows, numbers) if shown.all() else (rows[shown], numbers[shown])
-    points, titles = _plane(rows, _column_names(X, rows.shape[1]))
+    points, titles = _plane(
+        rows,
+        [*map(str, source.names or ())] or [f"column {at}" for at in range(min(rows.shape[1], 2))],
+    )
 
     ax = axes_or_new(ax)
     if len(points) <= _MOST_MARKERS:
@@ -44,14 +53,17 @@ def clusters(X: Data, labels: Data, *, ax: Axes | None = None) -> Axes:
     else:
         _draw_image(ax, points, numbers)
     ax.set(xlabel=literal(titles[0]), ylabel=literal(titles[1]))
-    _add_legend(ax, numbers)
+    _add_legend(ax, numbers, names)
     return ax
 
 
-def _column_names(X: Data, count: int) -> list[str]:
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    named = isinstance(frame, nw.DataFrame)
-    return list(frame.columns) if named else [f"column {at}" for at in range(count)]
+def _numbered(labels: Data) -> tuple[Integers, dict[int, str]]:
+    """The number of each row's colour, which is -1 for noise, and the name of each number."""
+    codes, distinct = encode_labels(labels)
+    numbers = distinct.astype(np.intp) if distinct.dtype.kind in "iu" else np.arange(len(distinct))
+    numbers = np.where(are_noise(distinct), -1, numbers)
+    names = dict(zip(numbers.tolist(), map(literal, distinct.tolist()), strict=True))
+    return numbers[codes], names | {-1: "noise"}
 
 
 def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str]]:
@@ -91,15 +103,15 @@ def _draw_image(ax: Axes, points: Floats, labels: Integers) -> None:
     )
 
 
-def _add_legend(ax: Axes, labels: Integers) -> None:
-    present, counts = np.unique(np.where(labels < 0, -1, labels), return_counts=True)
+def _add_legend(ax: Axes, labels: Integers, names: dict[int, str]) -> None:
+    present, counts = np.unique(labels, return_counts=True)
     if len(present) > _MOST_LEGEND_ENTRIES:
         ax.set_title(count_clusters(labels))
         return
     entries = [
         Line2D([], [], marker="o", linestyle="", color=color, label=f"{name} ({count:,})")
         for name, color, count in zip(
-            np.where(present < 0, "noise", present.astype(str)),
+            map(names.get, present.tolist()),
             cluster_colors(present),
             counts,
             strict=True,

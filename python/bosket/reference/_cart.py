@@ -23,9 +23,12 @@ class Cases:
     w: Floats
     measure: str
     of_classes: bool
+    counted: bool  # the weights are frequencies
 
     def __getitem__(self, which: Booleans) -> "Cases":
-        return Cases(self.X[which], self.Y[which], self.w[which], self.measure, self.of_classes)
+        return Cases(
+            self.X[which], self.Y[which], self.w[which], self.measure, self.of_classes, self.counted
+        )
 
     def means(self) -> Floats:
         origin = 0 if self.of_classes else self.Y[0]
@@ -138,7 +141,11 @@ class CARTTwin(TreeTwin, CART):
             fraction, exponent = math.frexp(gains[id(entry[0])])
             return math.ldexp(round(fraction * 2**30), exponent - 30)
 
-        root = leaf_for(Cases(X, Y, w, self._impurity, bool(target.classes)), 0, Random(key))
+        root = leaf_for(
+            Cases(X, Y, w, self._impurity, bool(target.classes), training.has_frequencies),
+            0,
+            Random(key),
+        )
         leaves = 1
         while waiting and leaves != self.max_leaf_nodes:
             chosen = int(np.argmax([*map(priority, waiting)])) if self.max_leaf_nodes else -1
@@ -202,7 +209,7 @@ class CARTTwin(TreeTwin, CART):
         impurity = cases.risk() / cases.w.sum()
         if cases.measure == "entropy":
             impurity = max(impurity, (cases.Y.any(axis=0).sum() - outputs) / (2 * math.log(2)))
-        chance = impurity * (cases.w @ cases.w) / cases.w.sum()
+        chance = impurity if cases.counted else impurity * (cases.w @ cases.w) / cases.w.sum()
         return float(self.category_penalty * (len(np.unique(x)) - 2) * chance)
 
     @staticmethod

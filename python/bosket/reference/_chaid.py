@@ -18,7 +18,7 @@ from bosket.reference._tree import (
     first_heaviest,
     flatten,
 )
-from bosket.tree._chaid import CHAID, Survey
+from bosket.tree._chaid import CHAID, CaseWeighted
 from bosket.tree._flat import FlatTree
 from bosket.tree._supervised import Training
 
@@ -110,7 +110,7 @@ class CHAIDTwin(TreeTwin, CHAID):
     def _grow(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
         X, y = as_dense(training.rows), training.target.values[:, 0]
         frequency = np.ones(len(X)) if weights is None else weights
-        weight = frequency * (training.case_weights if isinstance(training, Survey) else 1)
+        weight = frequency * (training.case_weights if isinstance(training, CaseWeighted) else 1)
         usable = (weight > 0) & ~np.isnan(X).all(axis=1)
         X, y, frequency, weight = (
             each[usable if usable.any() else weight > 0] for each in (X, y, frequency, weight)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from bosket._data import as_dense
 from bosket._distance import Distance, GowerState, MetricLike, listed
 from bosket._typing import Data, Floats, Rows
-from bosket.metrics._pairwise import read_pair
+from bosket.metrics._pairwise import all_pairs, read_pair
 
 EARTH_RADIUS = 6_371_008.8
 
@@ -20,7 +21,7 @@ def _scalar(function: Callable[..., float]) -> Callable[..., Floats]:
     return np.vectorize(function, otypes=[np.float64])
 
 
-_sin, _asin = _scalar(math.sin), _scalar(math.asin)
+_sin, _asin, _log1p = _scalar(math.sin), _scalar(math.asin), _scalar(math.log1p)
 _pow, _remainder = _scalar(math.pow), _scalar(math.remainder)
 
 
@@ -35,10 +36,12 @@ def pairwise_distances(
 ) -> Floats:
     """The twin of `bosket.metrics.pairwise_distances`."""
     distance, rows, others = read_pair(X, Y, metric, kwds)
-    return as_dense(rows) if distance.precomputed else distances(distance, rows, others)
+    if distance.precomputed:
+        return as_dense(rows)
+    return all_pairs(distance, rows, others, partial(distances, distance, lenient=True))
 
 
-def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
+def distances(distance: Distance, rows: Rows, others: Rows, lenient: bool = False) -> Floats:
     """The matrix from each of `rows` to each of `others`. Precomputed `rows` are that matrix."""
     if distance.precomputed and rows is others and not sparse.issparse(rows):
         upper = np.triu(as_dense(rows), 1)
@@ -47,11 +50,18 @@ def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
         return _with_absent_pairs_far(rows)
     if distance.function is not None:
         columns = listed(others)
-        return np.array([[distance.function(a, b) for b in columns] for a in listed(rows)], float)
+        called = [[distance.function(a, b) for b in columns] for a in listed(rows)]
+        return np.maximum(called, 0.0)
 
     A, B = as_dense(rows), as_dense(others)
     if distance.gower_state is not None:
-        return _gower(A, B, distance.gower_state, same_rows=rows is others)
+        return _gower(A, B, distance.gower_state, same_rows=rows is others, lenient=lenient)
+    if distance.whitening is not None:
+        A, B = (_whitened(each, *distance.whitening) for each in (A, B))
+    elif distance.name == "correlation":
+        A, B = (each - each.mean(axis=1, keepdims=True) for each in (A, B))
+    elif distance.name == "jensenshannon":
+        A, B = (each / each.cumsum(axis=1)[:, -1:] for each in (A, B))
 
     def fold(term: Callable[[Floats, Floats], Any], combine: np.ufunc = np.add) -> Floats:
         total = np.zeros((len(A), len(B)))
@@ -60,7 +70,7 @@ def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
         return total
 
     match distance.name:
-        case "euclidean":
+        case "euclidean" | "seuclidean" | "mahalanobis":
             return np.sqrt(fold(lambda a, b: (a - b) ** 2))
         case "sqeuclidean":
             return fold(lambda a, b: (a - b) ** 2)
@@ -73,7 +83,7 @@ def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
             unit = np.where(largest > 0, largest, 1)
             powers = fold(lambda a, b: _pow(abs(a - b) / unit, distance.p))
             return largest * _pow(powers, 1 / distance.p)
-        case "cosine":
+        case "cosine" | "correlation":
             dot = fold(np.multiply)
             squared = (dot / squared_lengths(A)[:, None]) * (dot / squared_lengths(B))
             return np.asarray(1 - np.sign(dot) * np.minimum(np.sqrt(squared), 1))
@@ -81,10 +91,39 @@ def distances(distance: Distance, rows: Rows, others: Rows) -> Floats:
             return fold(np.not_equal) / len(A.T)
         case "jaccard":
             return fold(np.logical_xor) / np.maximum(fold(np.logical_or), 1)
+        case "dice":
+            sizes = (A != 0).sum(axis=1)[:, None] + (B != 0).sum(axis=1)
+            return np.asarray(fold(np.logical_xor) / np.maximum(sizes, 1))
+        case "canberra":
+            return fold(lambda a, b: _ratio(abs(a - b), abs(a) + abs(b)))
+        case "braycurtis":
+            return _ratio(fold(lambda a, b: abs(a - b)), fold(lambda a, b: abs(a + b)))
+        case "jensenshannon":
+            twice = fold(lambda a, b: _divergence(a, b) + _divergence(b, a))
+            return np.sqrt(np.maximum(twice, 0) / 2)
         case "haversine":
             return _great_circle(A, B, quarter_turn=math.pi / 2, radius=1)
         case _:
             return _great_circle(A, B, quarter_turn=90, radius=EARTH_RADIUS)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    return np.where(numerator == 0, 0, numerator / denominator)
+
+
+def _divergence(a: Floats, b: Floats) -> Floats:
+    """a log(a / m), where m is the mean of a and b."""
+    skew = _ratio(a - b, a + b)
+    return a * _log1p(np.where(skew > -1, skew, 0))
+
+
+def _whitened(rows: Floats, origin: Floats, transform: Floats) -> Floats:
+    if transform.ndim == 1:
+        return (rows - origin) / transform
+    return np.asarray(
+        sum(np.outer(*pair) for pair in zip((rows - origin).T, transform, strict=True))
+    )
 
 
 def distances_among(distance: Distance, rows: Rows) -> Floats:
@@ -96,14 +135,11 @@ def distances_among(distance: Distance, rows: Rows) -> Floats:
 
 
 def squared_lengths(rows: Floats) -> Floats:
-    squares = np.cumsum(rows**2, axis=1)[:, -1]
-    if not squares.all():
-        raise ValueError(f"Row {squares.argmin()} is all zeros and so has no direction.")
-    return squares
+    return np.cumsum(rows**2, axis=1)[:, -1]
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _gower(A: Floats, B: Floats, state: GowerState, *, same_rows: bool) -> Floats:
+def _gower(A: Floats, B: Floats, state: GowerState, *, same_rows: bool, lenient: bool) -> Floats:
     totals, weights = np.zeros((2, len(A), len(B)))
     for at, (a, b) in enumerate(zip(A.T[:, :, None], B.T, strict=True)):
         both_no = (a == 0) & (b == 0) & ~np.isnan(state["noes"][at])
@@ -111,6 +147,8 @@ def _gower(A: Floats, B: Floats, state: GowerState, *, same_rows: bool) -> Float
         totals += weight * np.fmin(abs(a - b) / state["ranges"][at], 1)
         weights += weight
     between: Floats = totals / weights
+    for a, b in [] if lenient else np.argwhere(weights == 0):
+        between[a, b] = not np.array_equal(A[a], B[b], equal_nan=True)
     if same_rows:
         np.fill_diagonal(between, 0)
     return between

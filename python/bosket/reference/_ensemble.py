@@ -119,9 +119,7 @@ class BaggedTwin(EnsembleTwin, Bagged):
                     np.count_nonzero(totals) * np.maximum(totals[classes], 1)
                 )
             own = np.arange(len(training.schema)) if columns is None else columns[place]
-            part = Training(
-                training.rows[:, own], [training.schema[at] for at in own], training.target
-            )
+            part = training.with_columns(own)
             trees.append(self.estimator_._grow(part, weights, bags.random(member, 1).key))
         return trees
 
@@ -158,7 +156,7 @@ class AdaBoostClassifier(EnsembleTwin, ensemble.AdaBoostClassifier):
         shares, live = weights / weights.sum(), weights > 0
         for at in range(self.n_estimators):
             shares = np.maximum(shares, LEAST_SHARE) * live
-            member = self._fit_member(training, shares, max(weights.sum(), live.sum()), key, at)
+            member = self._fit_member(training, shares, weights.sum(), key, at)
             wrong = self._answers_of(member, training.rows, votes=True).argmax(axis=1) != y
             error = np.average(wrong, weights=shares)
             if error > 0 and error >= 1 - 1 / classes - 1e-12:

@@ -18,32 +18,48 @@ def contingency_matrix(
     return table
 
 
-def _pairs(labels_true: Data, labels_pred: Data, sample_weight: Data | None) -> list[float]:
+def _pairs(
+    labels_true: Data, labels_pred: Data, sample_weight: Data | None, weight_type: str
+) -> list[float]:
     """The weight of the pairs together in both, the first only, the second only, and neither."""
-    first, second, given = read_labellings(labels_true, labels_pred, sample_weight)
+    first, second, given = read_labellings(labels_true, labels_pred, sample_weight, weight_type)
     weights = np.ones(len(first)) if given is None else given
     pairs = np.outer(weights, weights) - np.diag(weights * np.minimum(weights, 1))
     a, b = first[:, None] == first, second[:, None] == second
     return [pairs[kind].sum() for kind in (a & b, a & ~b, ~a & b, ~a & ~b)]
 
 
-def rand_score(labels_true: Data, labels_pred: Data, *, sample_weight: Data | None = None) -> float:
-    both, first, second, neither = _pairs(labels_true, labels_pred, sample_weight)
+def rand_score(
+    labels_true: Data,
+    labels_pred: Data,
+    *,
+    sample_weight: Data | None = None,
+    weight_type: str = "auto",
+) -> float:
+    both, first, second, neither = _pairs(labels_true, labels_pred, sample_weight, weight_type)
     return (both + neither) / (both + first + second + neither) if first or second else 1.0
 
 
 def adjusted_rand_score(
-    labels_true: Data, labels_pred: Data, *, sample_weight: Data | None = None
+    labels_true: Data,
+    labels_pred: Data,
+    *,
+    sample_weight: Data | None = None,
+    weight_type: str = "auto",
 ) -> float:
-    both, first, second, neither = _pairs(labels_true, labels_pred, sample_weight)
+    both, first, second, neither = _pairs(labels_true, labels_pred, sample_weight, weight_type)
     scale = (both + first) * (first + neither) + (both + second) * (second + neither)
     return 2 * (both * neither - first * second) / scale if first or second else 1.0
 
 
 def fowlkes_mallows_score(
-    labels_true: Data, labels_pred: Data, *, sample_weight: Data | None = None
+    labels_true: Data,
+    labels_pred: Data,
+    *,
+    sample_weight: Data | None = None,
+    weight_type: str = "auto",
 ) -> float:
-    both, first, second, _ = _pairs(labels_true, labels_pred, sample_weight)
+    both, first, second, _ = _pairs(labels_true, labels_pred, sample_weight, weight_type)
     return both / math.sqrt((both + first) * (both + second)) if both else 0.0
 
 
@@ -81,11 +97,12 @@ def adjusted_mutual_info_score(
     *,
     average_method: str = "arithmetic",
     sample_weight: Data | None = None,
+    weight_type: str = "auto",
 ) -> float:
     table = contingency_matrix(labels_true, labels_pred, sample_weight=sample_weight)
     if max((table > 0).sum(axis=0).max(), (table > 0).sum(axis=1).max()) == 1:
         return 1.0
-    first, _, weights = read_labellings(labels_true, labels_pred, sample_weight)
+    first, _, weights = read_labellings(labels_true, labels_pred, sample_weight, weight_type)
     n, rows, columns = whole_margins(
         table.sum(axis=1), table.sum(axis=0), individuals(weights, len(first))
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bosket._data import Clusters, as_dense, read_rows
+from bosket._data import Clusters, as_dense, read_counts, read_rows
 from bosket._distance import MetricLike
 from bosket._typing import Data, Floats, Integers
 from bosket.metrics._internal import (
@@ -36,10 +36,15 @@ def silhouette_samples(
     *,
     metric: MetricLike = "euclidean",
     sample_weight: Data | None = None,
+    weight_type: str = "auto",
     noise: str = "cluster",
     **kwds: Any,
 ) -> Floats:
-    with labelled_rows(X, labels, metric, sample_weight, noise, kwds) as (distance, rows, clusters):
+    with labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds) as (
+        distance,
+        rows,
+        clusters,
+    ):
         between = distances_among(distance, rows)
     values = np.full(len(between), np.nan)
     for row in np.flatnonzero(clusters.codes >= 0):
@@ -67,7 +72,11 @@ def dunn_score(
     noise: str = "drop",
     **kwds: Any,
 ) -> float:
-    with labelled_rows(X, labels, metric, sample_weight, noise, kwds) as (distance, rows, clusters):
+    with labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds) as (
+        distance,
+        rows,
+        clusters,
+    ):
         counted = clusters.codes >= 0
         between = distances_among(distance, rows)[np.ix_(counted, counted)]
     together = clusters.codes[counted, None] == clusters.codes[counted]
@@ -81,9 +90,10 @@ def dbcv_score(
     metric: MetricLike = "euclidean",
     dimensions: int | None = None,
     sample_weight: Data | None = None,
+    weight_type: str = "auto",
     **kwds: Any,
 ) -> float:
-    with labelled_rows(X, labels, metric, sample_weight, "drop", kwds) as (
+    with labelled_rows(X, labels, metric, sample_weight, weight_type, "drop", kwds) as (
         distance,
         rows,
         clusters,
@@ -141,11 +151,17 @@ def sum_of_squares(
 
 
 def calinski_harabasz_score(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "cluster"
+    X: Data,
+    labels: Data,
+    *,
+    sample_weight: Data | None = None,
+    weight_type: str = "auto",
+    noise: str = "cluster",
 ) -> float:
-    clusters, _, _ = _moments(X, labels, sample_weight, noise)
+    counts = read_counts(sample_weight, read_rows(X).shape[0], weight_type)
+    clusters, _, _ = _moments(X, labels, counts, noise)
     return variance_ratio(
-        sum_of_squares(X, labels, sample_weight=sample_weight, noise=noise), clusters.checked()
+        sum_of_squares(X, labels, sample_weight=counts, noise=noise), clusters.checked()
     )
 
 

@@ -59,7 +59,7 @@ class GraphClusterer(NearestRowClusterer):
         rows = _read_affinities(X, self, reset=True) if given else self._distance.read(X, self)
         if rows.shape[0] < 2:
             raise ValueError("X has 1 sample, but a graph needs at least 2.")
-        self._keep_rows(rows)
+        self._keep_rows(self._distance.measurable(rows))
         if self.affinity in NEIGHBOR_GRAPHS:
             return self._neighbor_graph(rows)
         if not (given and sparse.issparse(rows)):

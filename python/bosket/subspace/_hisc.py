@@ -112,7 +112,7 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
         self._keep_clusters(rows, clusters)
         self._reaches = np.zeros(len(clusters) + 1)
         np.maximum.at(self._reaches, self.labels_, np.sqrt(variances.sum(axis=1)))
-        self._keep_rows(rows)
+        self._keep_rows(self._distance.measurable(rows))
         return self
 
     @needs_fit

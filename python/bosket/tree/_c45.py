@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bosket import _core
+from bosket._data import WEIGHT_TYPE
 from bosket._parameters import BOOLEAN, Rule, real
 from bosket._typing import Data
 from bosket.tree._supervised import Classifier, Training
@@ -31,8 +32,14 @@ class C45Classifier(Classifier, Tree):
         Whether pruning may put a node's largest branch in its place.
     max_depth : int, default=None
         The most tests on the way to a leaf.
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
+        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -41,6 +48,8 @@ class C45Classifier(Classifier, Tree):
     classes_ : ndarray of shape (n_classes,)
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the information gained.
+    n_missing_targets_ : int
+        The rows that were left out for lack of a target.
     tree_ : dict of ndarray
         The nodes as flat arrays. `to_dict()` is easier to read.
     schema_ : list of dict
@@ -60,13 +69,13 @@ class C45Classifier(Classifier, Tree):
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **TREE_RULES,
+        "weight_type": WEIGHT_TYPE,
         "confidence": real(1e-30, 0.5, ends="[]"),
         "min_samples_leaf": real(1),
         "prune": BOOLEAN,
         "subtree_raising": BOOLEAN,
     }
     _drops_unlabelled_rows = True
-    _weights_are_frequencies = True
     _tie_slack = 1e-6
 
     def __init__(
@@ -78,6 +87,8 @@ class C45Classifier(Classifier, Tree):
         subtree_raising: bool = True,
         max_depth: int | None = None,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
+        weight_type: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.confidence = confidence
@@ -86,6 +97,8 @@ class C45Classifier(Classifier, Tree):
         self.subtree_raising = subtree_raising
         self.max_depth = max_depth
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
+        self.weight_type = weight_type
         self.n_jobs = n_jobs
 
     def _confidence_and_quantile(self) -> tuple[float, float]:

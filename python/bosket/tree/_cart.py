@@ -9,12 +9,13 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from bosket import _core
+from bosket._data import with_class_weights
 from bosket._estimator import needs_fit
 from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, instance, integer, one_of, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.tree import _flat
-from bosket.tree._supervised import Classifier, Regressor, Training, with_class_weights
+from bosket.tree._supervised import Classifier, Regressor, Training
 from bosket.tree._tree import TREE_RULES, Tree
 
 
@@ -74,7 +75,8 @@ class CART(Tree):
     @property
     @needs_fit
     def max_features_(self) -> int:
-        return self._columns_drawn(len(self.schema_)) or len(self.schema_)
+        n_columns = len(self._schema_.usable)
+        return self._columns_drawn(n_columns) or n_columns
 
     def cost_complexity_pruning_path(
         self, X: Data, y: Data, sample_weight: Data | None = None
@@ -149,6 +151,7 @@ class CART(Tree):
             min_decrease=self.min_impurity_decrease,
             ccp_alpha=self.ccp_alpha,
             category_penalty=self.category_penalty,
+            frequencies=training.has_frequencies,
         )
 
 
@@ -201,12 +204,15 @@ class DecisionTreeClassifier(Classifier, CART):
         As in scikit-learn.
     monotonic_cst : None
         Not supported.
-    category_penalty : float, default=0.0
+    category_penalty : float, default=1.0
         A nominal column with many levels can fit noise. At 1, it competes with the other columns on
         its gain less what chance would give each level beyond the second. 0 is plain CART.
     class_weight : dict, list of dicts or "balanced", default=None
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -251,8 +257,9 @@ class DecisionTreeClassifier(Classifier, CART):
         class_weight: Any = None,
         ccp_alpha: float = 0.0,
         monotonic_cst: None = None,
-        category_penalty: float = 0.0,
+        category_penalty: float = 1.0,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.criterion = criterion
@@ -270,6 +277,7 @@ class DecisionTreeClassifier(Classifier, CART):
         self.monotonic_cst = monotonic_cst
         self.category_penalty = category_penalty
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
         self.n_jobs = n_jobs
 
     def _weigh(self, training: Training, weights: Floats | None) -> Floats | None:
@@ -295,11 +303,14 @@ class DecisionTreeRegressor(Regressor, CART):
         As in scikit-learn.
     monotonic_cst : None
         Not supported.
-    category_penalty : float, default=0.0
+    category_penalty : float, default=1.0
         A nominal column with many levels can fit noise. At 1, it competes with the other columns on
         its gain less what chance would give each level beyond the second. 0 is plain CART.
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -336,8 +347,9 @@ class DecisionTreeRegressor(Regressor, CART):
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         monotonic_cst: None = None,
-        category_penalty: float = 0.0,
+        category_penalty: float = 1.0,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.criterion = criterion
@@ -354,4 +366,5 @@ class DecisionTreeRegressor(Regressor, CART):
         self.monotonic_cst = monotonic_cst
         self.category_penalty = category_penalty
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
         self.n_jobs = n_jobs

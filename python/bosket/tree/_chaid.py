@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._data import read_weights
+from bosket._data import WEIGHT_TYPE, read_weights
 from bosket._estimator import fits
 from bosket._parameters import BOOLEAN, Rule, integer, one_of, real
 from bosket._typing import Data, Floats
@@ -18,13 +18,14 @@ MOST_LEVELS = 2000
 
 
 @dataclass(frozen=True)
-class Survey(Training):
+class CaseWeighted(Training):
     case_weights: Floats
 
 
 class CHAID(Tree):
     _rules: ClassVar[Mapping[str, Rule]] = {
         **TREE_RULES,
+        "weight_type": WEIGHT_TYPE,
         "alpha_merge": real(0, 1, ends="(]"),
         "alpha_split": real(0, 1, ends="(]"),
         "min_samples_split": real(0),
@@ -33,7 +34,6 @@ class CHAID(Tree):
         "n_bins": integer(2),
     }
     _drops_unlabelled_rows = True
-    _weights_are_frequencies = True
 
     def __init__(
         self,
@@ -46,6 +46,8 @@ class CHAID(Tree):
         exhaustive: bool = False,
         n_bins: int = 10,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
+        weight_type: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.alpha_merge = alpha_merge
@@ -56,6 +58,8 @@ class CHAID(Tree):
         self.exhaustive = exhaustive
         self.n_bins = n_bins
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
+        self.weight_type = weight_type
         self.n_jobs = n_jobs
 
     @fits
@@ -64,17 +68,16 @@ class CHAID(Tree):
     ) -> Self:
         """Grow the tree.
 
-        `sample_weight` is a frequency: a row of weight w counts as w such rows, so its scale moves
-        every p-value. Survey weights belong in `case_weight`. They weigh the class shares, means
-        and tests, leave sizes and degrees of freedom alone, and have no scale.
+        `weight_type` says what `sample_weight` means. `case_weight` is SPSS's: it weighs the class
+        shares, means and tests, leaves sizes and degrees of freedom alone, and has no scale.
         """
         training, weights = self._read_training(X, y, sample_weight)
         if (cases := read_weights(case_weight, training.size, "case_weight")) is not None:
             cases = cases / cases.max()
             if not (cases * (1 if weights is None else weights)).any():
                 raise ValueError("No row has both a positive sample_weight and case_weight.")
-            training = Survey(training.rows, training.schema, training.target, cases)
-        self.tree_ = self._grow(training, weights, key=0)
+            training = CaseWeighted(training.rows, training.schema, training.target, cases)
+        self.tree_ = self._grown(training, weights, key=0)
         return self
 
     @property
@@ -96,19 +99,19 @@ class CHAID(Tree):
             exhaustive=self.exhaustive,
             likelihood_ratio=self._likelihood_ratio,
             bins=self.n_bins,
-            case_weights=training.case_weights if isinstance(training, Survey) else None,
+            case_weights=training.case_weights if isinstance(training, CaseWeighted) else None,
         )
 
     def _refuse_many_levels(self, training: Training) -> None:
         if self.n_bins > MOST_LEVELS:
             raise ValueError(f"n_bins must be at most {MOST_LEVELS:,}, not {self.n_bins}.")
-        for at, column in enumerate(training.schema):
-            if len(column["levels"]) <= MOST_LEVELS:
+        for at, levels in training.schema.levels.items():
+            if len(levels) <= MOST_LEVELS:
                 continue
             if (count := np.isfinite(np.unique(training.rows[:, at])).sum()) > MOST_LEVELS:
                 raise ValueError(
-                    f"Column {column['name']!r} has {count:,} levels, and CHAID takes at most "
-                    f"{MOST_LEVELS:,}. Drop it if it identifies rows, or pool its rare levels."
+                    f"Column {training.schema.names[at]!r} has {count:,} levels, and CHAID takes "
+                    f"at most {MOST_LEVELS:,}. Drop it, or pool its rare levels."
                 )
 
     def _case_weights(self) -> Floats:
@@ -160,8 +163,14 @@ class CHAIDClassifier(CHAID, Classifier):
     n_bins : int, default=10
         Numeric columns are cut once into this many bins of about equal size.
     statistic : {"pearson", "likelihood_ratio"}, default="pearson"
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
+        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -170,6 +179,8 @@ class CHAIDClassifier(CHAID, Classifier):
     classes_ : ndarray of shape (n_classes,)
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the decrease of Gini's index.
+    n_missing_targets_ : int
+        The rows that were left out for lack of a target.
     tree_ : dict of ndarray
         The nodes as flat arrays. `to_dict()` is easier to read.
     schema_ : list of dict
@@ -201,6 +212,8 @@ class CHAIDClassifier(CHAID, Classifier):
         n_bins: int = 10,
         statistic: str = "pearson",
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
+        weight_type: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -212,6 +225,8 @@ class CHAIDClassifier(CHAID, Classifier):
             exhaustive=exhaustive,
             n_bins=n_bins,
             categorical_features=categorical_features,
+            handle_unknown=handle_unknown,
+            weight_type=weight_type,
             n_jobs=n_jobs,
         )
         self.statistic = statistic
@@ -240,8 +255,14 @@ class CHAIDRegressor(CHAID, Regressor):
         Ville and Suen 1991).
     n_bins : int, default=10
         Numeric columns are cut once into this many bins of about equal size.
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
+        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -249,6 +270,8 @@ class CHAIDRegressor(CHAID, Regressor):
     ----------
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the variance explained.
+    n_missing_targets_ : int
+        The rows that were left out for lack of a target.
     tree_ : dict of ndarray
         The nodes as flat arrays. `to_dict()` is easier to read.
     schema_ : list of dict

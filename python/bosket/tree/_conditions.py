@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bosket._data import Column, in_unit
+from bosket._data import Column, canonical, in_unit
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,12 @@ class Condition:
 
 
 def shown(value: Any) -> str:
-    """A level, a label or a threshold on one line."""
-    text = _shortest(value) if isinstance(value, float) else str(value)
+    """A level, a label or a value on one line."""
+    text = (
+        repr(canonical(float(value))).removesuffix(".0") if isinstance(value, float) else str(value)
+    )
     is_plain = text.isprintable() and text == text.strip() and not set(text) & set(",{}")
     return text if is_plain and text not in ("", "missing") else repr(text)
-
-
-def _shortest(value: float) -> str:
-    """Text that reads back as the value: as a float32, if the long form shows that it was one."""
-    text = repr(float(value))
-    if len(text) > 15 and 1e-30 < abs(value) < 2**24 and float(np.float32(value)) == value:
-        return str(np.float32(value))
-    return text.removesuffix(".0")
 
 
 def _listed(column: Column, levels: Iterable[int]) -> str:
@@ -72,8 +66,21 @@ def predicate(condition: Condition, column: Column, *, rounded: bool = False) ->
 
 def _threshold(end: float, column: Column, rounded: bool) -> str:
     if rounded and column["unit"] == "number":
-        end = round(end, 2) if abs(end) >= 100 else float(f"{end:.5g}")
-    return shown(in_unit(end, column["unit"]))
+        return shown(in_unit(round(end, 2) if abs(end) >= 100 else float(f"{end:.5g}"), "number"))
+    return _limit(end, column)
+
+
+def _limit(end: float, column: Column) -> str:
+    """The shortest text that parts the column's values as the threshold does."""
+    if column["unit"] != "number":
+        return shown(in_unit(end, column["unit"]))
+    return repr(in_unit(float(str(float32_below(end))) if column["float32"] else end, "number"))
+
+
+def float32_below(threshold: float) -> np.float32:
+    """The greatest float32 that is at most the threshold."""
+    nearest = np.float32(threshold)
+    return nearest if float(nearest) <= threshold else np.nextafter(nearest, np.float32(-np.inf))
 
 
 def _of_levels(levels: frozenset[int], column: Column) -> str:
@@ -96,5 +103,5 @@ def in_words(condition: Condition, column: Column) -> str:
     name = shown(column["title"])
     if condition.levels is None and -math.inf < condition.low < condition.high < math.inf:
         above = predicate(replace(condition, low=-math.inf), column)
-        return f"{shown(in_unit(condition.low, column['unit']))} < {name} {above}"
+        return f"{_limit(condition.low, column)} < {name} {above}"
     return f"{name} {predicate(condition, column)}"

@@ -2,6 +2,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from bosket import _core
+from bosket._data import WEIGHT_TYPE
 from bosket._parameters import Rule, integer
 from bosket._typing import Data
 from bosket.tree._supervised import Classifier, Training
@@ -21,8 +22,14 @@ class ID3Classifier(Classifier, Tree):
         The most tests on the way to a leaf.
     n_bins : int, default=10
         A numeric column with more values than this is cut into bins of about equal size.
-    categorical_features : list of names, places or booleans, default=None
+    categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
+        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -31,6 +38,8 @@ class ID3Classifier(Classifier, Tree):
     classes_ : ndarray of shape (n_classes,)
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the information gained.
+    n_missing_targets_ : int
+        The rows that were left out for lack of a target.
     tree_ : dict of ndarray
         The nodes as flat arrays. `to_dict()` is easier to read.
     schema_ : list of dict
@@ -49,9 +58,12 @@ class ID3Classifier(Classifier, Tree):
     Size of the tree : 5
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {**TREE_RULES, "n_bins": integer(2)}
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **TREE_RULES,
+        "weight_type": WEIGHT_TYPE,
+        "n_bins": integer(2),
+    }
     _drops_unlabelled_rows = True
-    _weights_are_frequencies = True
 
     def __init__(
         self,
@@ -59,11 +71,15 @@ class ID3Classifier(Classifier, Tree):
         max_depth: int | None = None,
         n_bins: int = 10,
         categorical_features: Data | None = None,
+        handle_unknown: str = "auto",
+        weight_type: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
         self.n_bins = n_bins
         self.categorical_features = categorical_features
+        self.handle_unknown = handle_unknown
+        self.weight_type = weight_type
         self.n_jobs = n_jobs
 
     def _learner(self, training: Training, n_columns: int) -> _core.Learner:

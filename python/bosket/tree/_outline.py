@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bosket._data import Schema
+from bosket._data import Schema, find_labels
 from bosket._parameters import integer
 from bosket._typing import Floats, Integers
 from bosket.tree._conditions import Condition, in_words, shown
@@ -51,10 +51,10 @@ class Outline:
         """The column of `values` for a class of the first output; None is the last."""
         if label is None:
             return len(self.values[0]) - 1
-        if not self.classes or label not in self.classes[0]:
+        if not self.classes or (found := find_labels([label], self.classes[0])[0]) < 0:
             known = self.classes[0][:20] if self.classes else "none"
             raise ValueError(f"{label!r} is not a class of this tree, whose classes are {known}.")
-        return self.classes[0].index(label)
+        return int(found)
 
     @cached_property
     def _branches(self) -> Integers:

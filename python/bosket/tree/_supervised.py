@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -12,23 +12,31 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.class_weight import compute_class_weight
 
 from bosket import _core
 from bosket._data import (
+    NOMINAL,
+    NUMERIC,
     Schema,
+    Source,
     Target,
+    open_table,
     read_classes,
+    read_counts,
     read_like,
     read_numbers,
     read_outputs,
     read_table,
     read_weights,
+    record,
+    row_frequencies,
     sparse_view,
 )
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_memory
-from bosket._typing import Data, Floats, Rows
+from bosket._typing import Data, Floats, Integers, Rows
+from bosket._warn import warn
+from bosket.tree._flat import FlatTree, with_columns
 
 # Class shares this close are tied, and the first class wins.
 ROUNDING = 1e-12
@@ -41,10 +49,26 @@ class Training:
     rows: Rows
     schema: Schema
     target: Target
+    has_frequencies: bool = field(default=False, kw_only=True)  # as the weights of its rows
 
     @property
     def size(self) -> int:
         return int(self.rows.shape[0])
+
+    @cached_property
+    def predictors(self) -> "Training":
+        """Without the identifiers, so that these do not even count among the columns drawn."""
+        usable = self.schema.usable
+        return self if len(usable) == len(self.schema) else self.with_columns(usable)
+
+    def with_columns(self, columns: Integers) -> "Training":
+        rows = self.rows[:, columns] if sparse.issparse(self.rows) else self.rows.take(columns, 1)
+        return replace(self, rows=rows, schema=self.schema.take(columns))
+
+    def placed(self, tree: FlatTree) -> FlatTree:
+        """A tree that was grown on `predictors`, for all columns."""
+        usable = self.schema.usable
+        return tree if len(usable) == len(self.schema) else with_columns(tree, usable)
 
     @cached_property
     def ranked(self) -> _core.RankedTable:
@@ -60,7 +84,7 @@ class Training:
         try:
             yield
         except _core.OvergrowthError as error:
-            widest = max(self.schema, key=lambda column: len(column["levels"]))
+            widest = self.schema[int(self.schema.level_counts().argmax())]
             raise ValueError(
                 f"{error} Column {widest['name']!r} has {len(widest['levels']):,} levels. "
                 "Pool or drop such columns, set max_depth, or use DecisionTreeClassifier."
@@ -69,9 +93,8 @@ class Training:
     def _rank(self) -> _core.RankedTable:
         if sparse.issparse(self.rows):
             return _core.RankedTable(sparse_view(self.rows.T.tocsr()))
-        levels = [len(column["levels"]) for column in self.schema]
-        nominal = [column["kind"] == "nominal" for column in self.schema]
-        return _core.RankedTable(self.rows, levels, nominal)
+        levels, nominal = self.schema.level_counts(), self.schema.kinds == NOMINAL
+        return _core.RankedTable(self.rows, levels.tolist(), nominal.tolist())
 
 
 def native_rows(rows: Rows) -> Any:
@@ -92,7 +115,7 @@ class Supervised(Estimator):
     _tie_slack: ClassVar[float] = ROUNDING
 
     categorical_features: Data | None
-    schema_: Schema
+    handle_unknown: str
     n_outputs_: int
 
     @abstractmethod
@@ -104,58 +127,95 @@ class Supervised(Estimator):
     @abstractmethod
     def _target_of(self, outputs: NDArray[Any]) -> Target: ...
 
+    @abstractmethod
+    def _tests_column(self, at: int) -> bool: ...
+
     @needs_fit
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
         """The accuracy, or R squared, on the rows that have a target."""
         predicted = self.predict(X)
-        target = self._read_target(y, len(predicted))
+        target = self._read_truth(y, len(predicted))
         weights = read_weights(sample_weight, len(predicted))
         return target.score(predicted, ~target.missing * (1.0 if weights is None else weights))
 
-    def _read_table(self, X: Data) -> tuple[Rows, Schema]:
-        return read_table(X, self.categorical_features, self, accept_sparse=self._takes_sparse)
+    def _open(self, X: Data) -> Source:
+        return open_table(X, accept_sparse=self._accepts_sparse)
+
+    def _read_table(self, source: Source, frequencies: Floats | None) -> tuple[Rows, Schema]:
+        return read_table(source, self.categorical_features, frequencies=frequencies)
 
     def _read_target(self, y: Data, n_rows: int) -> Target:
         owner, several = type(self).__name__, self._takes_several_outputs
         target = self._target_of(read_outputs(y, n_rows, owner, several=several))
         if target.missing.all():
             raise ValueError("Input y contains NaN or another missing value in every row.")
-        if target.missing.any() and not self._drops_unlabelled_rows:
-            raise ValueError(
-                f"Input y contains NaN or another missing value in row {target.missing.argmax()}. "
-                "Drop the rows without a target."
+        if target.missing.any():
+            first = target.missing.argmax()
+            if not self._drops_unlabelled_rows:
+                raise ValueError(
+                    f"Input y contains NaN or another missing value in row {first}. Drop the rows "
+                    "without a target."
+                )
+            warn(
+                f"{target.missing.sum():,} of {n_rows:,} rows have no target in y, and are left "
+                f"out. The first is row {first}."
             )
         return target
+
+    def _read_truth(self, y: Data, n_rows: int) -> Target:
+        """The target of rows that a fitted model is judged on."""
+        return self._read_target(y, n_rows).spelt_as(self._classes)
 
     def _read_training(
         self, X: Data, y: Data, sample_weight: Data | None
     ) -> tuple[Training, Floats | None]:
-        rows, schema = self._read_table(X)
-        target = self._read_target(y, rows.shape[0])
+        source = self._open(X)
+        target = self._read_target(y, source.shape[0])
+        weights = self._read_weights(sample_weight, target)
+        frequencies = row_frequencies(weights, self._weight_type or "auto")
+        rows, schema = self._read_table(source, frequencies)
         self._record(schema, target)
-        return Training(rows, schema, target), self._read_weights(sample_weight, target)
+        return Training(rows, schema, target), weights
 
     def _read_weights(self, sample_weight: Data | None, target: Target) -> Floats | None:
         """A row without a target has no weight."""
         weights = read_weights(sample_weight, len(target.values))
-        if not target.missing.any():
-            return weights
-        return read_weights(
-            ~target.missing * (1 if weights is None else weights), len(target.values)
-        )
+        if target.missing.any():
+            weights = np.where(target.missing, 0.0, 1.0 if weights is None else weights)
+        return read_counts(weights, len(target.values), self._weight_type or "frequency")
+
+    @property
+    def _weight_type(self) -> str | None:
+        """The setting of a method to which the total weight matters, and else None."""
+        return vars(self).get("weight_type")
 
     def _record(self, schema: Schema, target: Target) -> None:
-        self.schema_ = schema
-        self.n_features_in_ = len(schema)
+        record(self, schema)
         self.n_outputs_ = target.values.shape[1]
+        if self._drops_unlabelled_rows:
+            self.n_missing_targets_ = int(target.missing.sum())
 
-    def _read(self, X: Data) -> Rows:
-        return read_like(X, self.schema_, self, accept_sparse=self._takes_sparse)
+    def _read(self, X: Data, *, for_thresholds: bool = True) -> Rows:
+        return read_like(
+            X,
+            self._schema_,
+            self,
+            accept_sparse=self._accepts_sparse,
+            must_know=self._must_know,
+            for_thresholds=for_thresholds,
+        )
+
+    @property
+    def _accepts_sparse(self) -> bool:
+        return self._takes_sparse
+
+    def _must_know(self, at: int) -> bool:
+        return self.handle_unknown != "missing" and self._tests_column(at)
 
     @property
     def is_categorical_(self) -> NDArray[np.bool_] | None:
         """Which columns hold levels; None if none does."""
-        mask = np.array([column["kind"] != "numeric" for column in self.schema_])
+        mask = np.asarray(self._schema_.kinds != NUMERIC)
         return mask if mask.any() else None
 
     @property
@@ -238,27 +298,3 @@ class Regressor(RegressorMixin, Supervised):
 
     def _target_of(self, outputs: NDArray[Any]) -> Target:
         return read_numbers(outputs)
-
-
-def with_class_weights(
-    weights: Floats | None, class_weight: Any, target: Target, counted: Floats | None = None
-) -> Floats | None:
-    """Row weights times their classes' weights. "balanced" counts the rows by `counted`."""
-    if class_weight is None:
-        return weights
-    outputs = len(target.classes)
-    settings = class_weight if isinstance(class_weight, list) else [class_weight] * outputs
-    if len(settings) != outputs or (outputs > 1 and isinstance(class_weight, dict)):
-        raise ValueError(f"class_weight must hold one dict for each of the {outputs} outputs.")
-    combined = np.ones(len(target.values)) if weights is None else weights
-    first = 0
-    for output, (classes, setting) in enumerate(zip(target.classes, settings, strict=True)):
-        codes = target.values[:, output] - first
-        if isinstance(setting, dict):
-            by_class = compute_class_weight(setting, classes=classes, y=classes)
-        else:
-            totals = np.bincount(codes, counted, len(classes))
-            by_class = totals.sum() / len(classes) / np.where(totals > 0, totals, 1)
-        combined = combined * by_class[codes]
-        first += len(classes)
-    return read_weights(combined, len(combined), "class_weight")

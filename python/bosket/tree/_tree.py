@@ -2,13 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from bosket import _core
-from bosket._data import CATEGORICAL_FEATURES, plain_labels, read_weights
+from bosket._data import (
+    CATEGORICAL_FEATURES,
+    HANDLE_UNKNOWN,
+    are_whole,
+    find_labels,
+    plain_labels,
+    read_weights,
+)
 from bosket._estimator import fits, needs_fit
 from bosket._parameters import N_JOBS, NONE, Rule, integer
 from bosket._table import Table
@@ -22,6 +30,7 @@ MAX_DEPTH = NONE | integer(1)
 TREE_RULES: Mapping[str, Rule] = {
     "max_depth": MAX_DEPTH,
     "categorical_features": CATEGORICAL_FEATURES,
+    "handle_unknown": HANDLE_UNKNOWN,
     "n_jobs": N_JOBS,
 }
 
@@ -29,17 +38,16 @@ TREE_RULES: Mapping[str, Rule] = {
 class Tree(Supervised):
     """A subclass supplies the core's learner, and names the statistics that it records."""
 
-    # A weight is a number of rows, so its scale matters.
-    _weights_are_frequencies: ClassVar[bool] = False
-
     max_depth: int | None
     tree_: FlatTree
 
     @fits
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
-        """Grow the tree. A row of weight w counts as w such rows."""
+        """Grow the tree. A row of whole weight w counts as w such rows."""
         training, weights = self._read_training(X, y, sample_weight)
-        self.tree_ = self._grow(training, self._weigh(training, weights), self._key())
+        weights = self._weigh(training, weights)
+        training = replace(training, has_frequencies=weights is not None and are_whole(weights))
+        self.tree_ = self._grown(training, weights, self._key())
         return self
 
     @needs_fit
@@ -64,7 +72,7 @@ class Tree(Supervised):
     @property
     @needs_fit
     def feature_importances_(self) -> Floats:
-        return _flat.importances(self.tree_, self._impurity, len(self.schema_))
+        return _flat.importances(self.tree_, self._impurity, self.n_features_in_)
 
     @needs_fit
     def to_text(self, max_depth: int | None = None) -> str:
@@ -122,16 +130,15 @@ class Tree(Supervised):
         if X is None or y is None:
             raise ValueError("gains needs both X and y, or neither.")
         rows = self._read(X)
-        truth = self._read_target(y, rows.shape[0])
+        truth = self._read_truth(y, rows.shape[0])
         given = read_weights(sample_weight, rows.shape[0])
         weights = np.where(truth.missing, 0.0, 1.0 if given is None else given)
         response = truth.labels(output)
         if outline.classes:
-            labels = plain_labels(truth.classes[output])
-            if not set(labels) & set(outline.classes[0]):
+            known = find_labels(truth.classes[output], self._classes[output])
+            if known.max() < 0:
                 raise ValueError("y holds none of the classes that the tree was fitted on.")
-            wanted = truth.classes[output][[each == outline.classes[0][place] for each in labels]]
-            response = np.isin(response, wanted)
+            response = known[truth.codes(output)] == place
         amounts, totals = (
             np.column_stack([weights, weights * response]),
             np.zeros((len(outline.weights), 2)),
@@ -146,12 +153,18 @@ class Tree(Supervised):
     def _outline(self) -> Outline:
         weights, values = _flat.node_weights(self.tree_), _flat.node_values(self.tree_)
         classes = [*map(plain_labels, self._classes)]
-        return Outline(self.tree_, weights, values, self.schema_, classes, self._tie_slack)
+        return Outline(self.tree_, weights, values, self._schema_, classes, self._tie_slack)
+
+    def _tests_column(self, at: int) -> bool:
+        return bool((self.tree_["nodes"]["column"] == at).any())
+
+    def _grown(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
+        return training.placed(self._grow(training.predictors, weights, key))
 
     def _check_state(self) -> None:
         if hasattr(self, "tree_"):
             with self._job():
-                _core.Predictor([self.tree_], len(self.schema_))
+                _core.Predictor([self.tree_], self.n_features_in_)
 
     # What a method supplies.
 
@@ -189,7 +202,7 @@ class Tree(Supervised):
             return learner.grow(training.ranked, target.values, target.width, weights, key)
 
     def _predictor(self) -> _core.Predictor:
-        return self._native(lambda: _core.Predictor([self.tree_], len(self.schema_)))
+        return self._native(lambda: _core.Predictor([self.tree_], self.n_features_in_))
 
     def _answers(self, rows: Rows) -> Floats:
         return self._predictor().sum_answers(native_rows(rows), None, None, [], 0)

@@ -1,0 +1,70 @@
+"""Rows as the core reads them: a C-ordered float array, or a canonical CSR matrix."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from bosket import _core
+from bosket._typing import Booleans, Data, Floats, Rows
+
+MOST_ROWS = 2**31 - 2
+
+
+def contiguous(values: Data, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """The values as the core can read them in place, copied only if they must be."""
+    array = np.asarray(values, dtype, order="C")
+    return array if array.flags.aligned else array.copy()
+
+
+def canonical_csr(matrix: Rows) -> Rows:
+    matrix = copy.copy(matrix)  # the check may replace attributes, though it writes to no array
+    matrix.check_format(full_check=True)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    matrix.data = contiguous(matrix.data)
+    return matrix
+
+
+def sparse_view(matrix: Rows) -> _core.SparseRows:
+    return _core.SparseRows(
+        contiguous(matrix.indptr, np.int64),
+        contiguous(matrix.indices, np.int32),
+        matrix.data,
+        matrix.shape[1],
+    )
+
+
+def stored_values(rows: Rows) -> Rows:
+    return rows.data if sparse.issparse(rows) else rows
+
+
+def with_stored_values(rows: Rows, values: NDArray[Any]) -> Rows:
+    if not sparse.issparse(rows):
+        return values
+    return type(rows)((values, rows.indices, rows.indptr), rows.shape)
+
+
+def as_dense(rows: Rows) -> Floats:
+    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float64)
+
+
+@np.errstate(invalid="ignore")
+def finite_rows(rows: Rows) -> Booleans:
+    return np.asarray(np.isfinite(rows @ np.zeros(rows.shape[1], rows.dtype)))
+
+
+def locate(rows: Rows, wrong: Any, columns: Sequence[Any] = ()) -> str:
+    """Describe the first value that `wrong`, a mask over the stored values, marks."""
+    at = int(np.argmax(wrong))
+    if sparse.issparse(rows):
+        row, column = int(np.searchsorted(rows.indptr, at, side="right")) - 1, int(rows.indices[at])
+    else:
+        row, column = divmod(at, rows.shape[1])
+    value = stored_values(rows).flat[at]
+    shown = "NaN" if np.isnan(value) else f"{value:g}"
+    return f"{shown} in row {row}, column {columns[column] if columns else column!r}"

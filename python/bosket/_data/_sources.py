@@ -1,0 +1,297 @@
+"""A table in any container, behind one interface: names, a block of numbers, and single columns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import get_pyarrow, is_pandas_like_dataframe, is_polars_dataframe
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array
+
+from bosket._data._arrays import MOST_ROWS, canonical_csr, contiguous
+from bosket._data._columns import Levels, Numbers
+from bosket._data._series import LONG_INTEGER, read_series
+from bosket._typing import Data, Integers, Rows
+
+Name: TypeAlias = str | int
+
+# How a column is stored. All but OTHER can be read together, as one block of numbers.
+OTHER, FLOAT32, FLOAT64, INTEGER = range(4)
+
+
+def _storage(dtype: Any) -> int:
+    """Of a dtype of NumPy or pandas."""
+    if dtype.kind == "f":
+        return FLOAT32 if getattr(dtype, "subtype", dtype).itemsize == 4 else FLOAT64
+    return INTEGER if dtype.kind in "iu" else OTHER
+
+
+class Source(ABC):
+    shape: tuple[int, int]
+    # None for an array or a list of rows, in which text may also spell numbers.
+    names: list[Name] | None = None
+    is_sparse = False
+    native: Any  # the table for another library's estimator: a frame, an array or a sparse matrix
+
+    @cached_property
+    def storage(self) -> NDArray[np.uint8]:
+        return np.full(self.shape[1], OTHER, np.uint8)
+
+    def block(self, positions: Integers | None) -> Rows:
+        """Columns that are stored as numbers, or all if None, with NaN for missing."""
+        chosen = range(self.shape[1]) if positions is None else positions.tolist()
+        return np.array([np.asarray(self._series(at)) for at in chosen]).T
+
+    def column(self, at: int, *, unused_levels: bool = False) -> Numbers | Levels:
+        try:
+            return read_series(self._series(at), unused_levels=unused_levels)
+        except (TypeError, OverflowError) as error:
+            raise TypeError(
+                f"Column {self.name_of(at)!r} cannot be used ({error}): the argument must be a "
+                "table of strings, booleans, categories, dates and numbers. Convert or drop the "
+                "column."
+            ) from None
+
+    def name_of(self, at: int) -> Name:
+        return at if self.names is None else self.names[at]
+
+    @abstractmethod
+    def _series(self, at: int) -> Any: ...
+
+
+class _Array(Source):
+    """Also a sparse matrix."""
+
+    def __init__(self, array: Any) -> None:
+        self.native, self.shape = array, array.shape
+        self.is_sparse = not isinstance(array, np.ndarray)
+
+    @cached_property
+    def storage(self) -> NDArray[np.uint8]:
+        masked = isinstance(self.native, np.ma.MaskedArray)
+        return np.full(self.shape[1], OTHER if masked else _storage(self.native.dtype), np.uint8)
+
+    def block(self, positions: Integers | None) -> Rows:
+        return self.native if positions is None else self.native[:, positions]
+
+    def _series(self, at: int) -> Any:
+        return self.native[:, at]
+
+
+class _Columns(Source):
+    """From a dict, a list of dicts or a record array."""
+
+    def __init__(self, columns: Mapping[Any, Any], name: str) -> None:
+        self.names, self.columns = _as_names(list(columns)), list(columns.values())
+        lengths = dict(zip(map(len, self.columns), self.names, strict=True))
+        if len(lengths) > 1:
+            listed = ", ".join(f"{column!r} has {rows}" for rows, column in lengths.items())
+            raise ValueError(f"The columns of {name} differ in their number of rows: {listed}.")
+        self.shape = next(iter(lengths), 0), len(columns)
+
+    @cached_property
+    def native(self) -> Any:
+        return np.array([[*column] for column in self.columns], object).T
+
+    def _series(self, at: int) -> Any:
+        return self.columns[at]
+
+
+class _Pandas(Source):
+    def __init__(self, frame: Any) -> None:
+        self.native, self.shape = frame, frame.shape
+        self.names = _as_names(frame.columns.to_numpy().tolist())
+        self.dtypes = frame.dtypes.tolist()
+
+    @property
+    def is_sparse_matrix(self) -> bool:
+        """Sparse columns may also leave out another value than zero, such as NaN."""
+        return all(
+            hasattr(dtype, "subtype") and dtype.kind in "iuf" and dtype.fill_value == 0
+            for dtype in self.dtypes or [None]
+        )
+
+    @cached_property
+    def storage(self) -> NDArray[np.uint8]:
+        dtypes = self.dtypes
+        if isinstance(dtypes[0], np.dtype) and dtypes.count(dtypes[0]) == len(dtypes):
+            return np.full(len(dtypes), _storage(dtypes[0]), np.uint8)
+        return np.array([*map(_storage, dtypes)], np.uint8)
+
+    def block(self, positions: Integers | None) -> Rows:
+        frame = self.native if positions is None else self.native.take(positions, axis=1)
+        storage = self.storage if positions is None else self.storage[positions]
+        return frame.to_numpy(np.float32 if (storage == FLOAT32).all() else np.float64)
+
+    def _series(self, at: int) -> Any:
+        return self.native.iloc[:, at]
+
+
+class _Polars(Source):
+    def __init__(self, frame: Any) -> None:
+        self.native, self.shape, self.names = frame, frame.shape, frame.columns
+
+    @cached_property
+    def storage(self) -> NDArray[np.uint8]:
+        import polars as pl
+
+        integers = pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64
+        known = {pl.Float32: FLOAT32, pl.Float64: FLOAT64} | dict.fromkeys(integers, INTEGER)
+        return np.array([known.get(type(dtype), OTHER) for dtype in self.native.dtypes], np.uint8)
+
+    def block(self, positions: Integers | None) -> Rows:
+        return (self.native if positions is None else self.native[:, positions.tolist()]).to_numpy()
+
+    def _series(self, at: int) -> Any:
+        return self.native.to_series(at)
+
+
+class _Arrow(Source):
+    def __init__(self, table: Any) -> None:
+        self.native, self.shape, self.names = table, table.shape, table.schema.names
+
+    @cached_property
+    def storage(self) -> NDArray[np.uint8]:
+        import pyarrow as pa
+
+        floats = {pa.float32().id: FLOAT32, pa.float64().id: FLOAT64}
+        found = [
+            INTEGER if pa.types.is_integer(kind) else floats.get(kind.id, OTHER)
+            for kind in self.native.schema.types
+        ]
+        return np.array(found, np.uint8)
+
+    def _series(self, at: int) -> Any:
+        return self.native.column(at)
+
+
+def open_table(X: Data, *, accept_sparse: bool = False, name: str = "X") -> Source:
+    """The table, which must have rows and columns. No value is converted yet."""
+    source = X if isinstance(X, Source) else _source_of(X, accept_sparse, name)
+    if 0 in source.shape:
+        check_array(np.empty(source.shape))
+    if max(source.shape) > MOST_ROWS:
+        raise ValueError(f"{name} has shape {source.shape}; the limit is {MOST_ROWS:,} either way.")
+    return source
+
+
+def header_of(X: Data) -> Source:
+    """A table that may have no rows, for its names and types."""
+    return _source_of(X, False, "X")
+
+
+def is_one_column(X: Data) -> bool:
+    """Whether X is a sequence of values, and not of rows or records."""
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        return False
+    has_fields = isinstance(X, np.ndarray) and X.dtype.names
+    return not has_fields and len(X.shape if hasattr(X, "shape") else np.shape(X)) == 1
+
+
+def _source_of(X: Data, accept_sparse: bool, name: str) -> Source:
+    if isinstance(X, np.ndarray | np.void):
+        return _of_array(np.atleast_1d(X) if X.dtype.names else X, name)
+    if is_pandas_like_dataframe(X):
+        frame = _Pandas(X)
+        if not (accept_sparse and frame.is_sparse_matrix):
+            return frame
+        matrix = _of_sparse(X.sparse.to_coo(), accept_sparse, name)
+        matrix.names = frame.names
+        return matrix
+    if sparse.issparse(X):  # before dicts, as one format is one
+        return _of_sparse(X, accept_sparse, name)
+    if isinstance(X, Mapping):
+        one_row = not any(map(_is_column, X.values()))
+        return _Columns({key: _listed(each, one_row) for key, each in X.items()}, name)
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        keys = dict.fromkeys(key for row in X for key in row)
+        return _Columns({key: [row.get(key) for row in X] for key in keys}, name)
+    if is_polars_dataframe(X):
+        return _Polars(X)
+    if (arrow := get_pyarrow()) and isinstance(X, arrow.Table | arrow.RecordBatch):
+        return _Arrow(X if isinstance(X, arrow.Table) else arrow.table(X))
+    if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
+        raise TypeError(f"{name} is a lazy frame. Collect it first.")
+    array = np.asarray(X)
+    # Numbers beside text have been made text, and long integers beside floats have been rounded.
+    if array.dtype.kind in "US" or (array.dtype.kind == "f" and (abs(array) >= LONG_INTEGER).any()):
+        array = np.asarray(X, dtype=object)
+    return _of_array(array, name)
+
+
+def _of_array(array: Any, name: str) -> Source:
+    if array.dtype.names and array.size == len(array):
+        return _Columns({field: array.ravel()[field] for field in array.dtype.names}, name)
+    if array.ndim != 2:
+        raise ValueError(
+            f"Expected 2D array, got {array.ndim}D array instead: {name} has shape {array.shape}. "
+            "Reshape your data with reshape(-1, 1) if it is one column, or with reshape(1, -1) if "
+            "it is one row."
+        )
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}.")
+    return _Array(array if np.ma.is_masked(array) else np.asarray(array))
+
+
+def _of_sparse(matrix: Any, accept_sparse: bool, name: str) -> Source:
+    matrix = check_array(
+        matrix,
+        accept_sparse="csr" if accept_sparse else False,
+        dtype=[np.float64, np.float32],
+        ensure_all_finite=False,
+        input_name=name,
+    )
+    return _Array(canonical_csr(matrix))
+
+
+def _is_column(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+
+
+def _listed(value: Any, one_row: bool) -> Any:
+    if one_row or not _is_column(value):
+        return [value]
+    return list(value) if isinstance(value, Sequence) else value
+
+
+def _as_names(labels: list[Any]) -> list[Name]:
+    if set(map(type, labels)) <= {str, int}:
+        return labels
+    return [int(label) if isinstance(label, Integral) else str(label) for label in labels]
+
+
+def gather(
+    source: Source, positions: Integers | None, converted: Mapping[int, NDArray[Any]]
+) -> Rows:
+    """The rows, as C-ordered floats or CSR, of the columns at `positions`, or of all if None.
+
+    Those in `converted` come from there, and all others as one block from the source. An array that
+    is already in that form is not copied.
+    """
+    width = source.shape[1] if positions is None else len(positions)
+    parts = [(at, values[:, None]) for at, values in converted.items()]
+    if not converted:
+        block = source.block(positions)
+        if sparse.issparse(block):
+            return block if positions is None else canonical_csr(block)
+        if block.flags.c_contiguous:
+            return contiguous(block, np.float32 if _storage(block.dtype) == FLOAT32 else np.float64)
+        parts = [(0, block)]
+    elif len(converted) < width:
+        rest = np.delete(np.arange(width), list(converted))
+        block = source.block(rest if positions is None else positions[rest])
+        starts = [0, *(np.flatnonzero(np.diff(rest) > 1) + 1).tolist()]
+        runs = zip(starts, [*starts[1:], len(rest)], strict=True)
+        parts += [(int(rest[begin]), block[:, begin:end]) for begin, end in runs]
+    single = all(_storage(part.dtype) == FLOAT32 for _, part in parts)
+    rows = np.empty((source.shape[0], width), np.float32 if single else np.float64)
+    step = max(2**16 // width, 256)  # so many rows stay in the cache while their columns come in
+    for first in range(0, len(rows), step):
+        for at, part in parts:
+            rows[first : first + step, at : at + part.shape[1]] = part[first : first + step]
+    return rows

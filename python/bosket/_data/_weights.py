@@ -1,0 +1,82 @@
+"""Sample weights, and the one rule for what their total means."""
+
+import numpy as np
+
+from bosket._data._arrays import contiguous
+from bosket._data._columns import as_numbers
+from bosket._data._series import read_series
+from bosket._parameters import one_of
+from bosket._typing import Data, Floats
+
+WEIGHT_TYPE = one_of("auto", "frequency", "relative")
+_LARGEST_MEAN_FREQUENCY = 10
+
+
+def read_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight") -> Floats | None:
+    """One weight for each row, as given, or None where the user gave none."""
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    if not hasattr(sample_weight, "shape"):
+        sample_weight = np.asarray(sample_weight)
+    if (shape := sample_weight.shape) != (n_rows,):
+        raise ValueError(f"{name} has shape {shape}, but there are {n_rows} rows.")
+    try:
+        found = as_numbers(read_series(sample_weight))
+    except TypeError:
+        found = None
+    if found is None or found.unit != "number":
+        raise ValueError(f"{name} must hold numbers. Convert it, as with pandas.to_numeric.")
+    weights: Floats = contiguous(found.values, np.float64)
+    if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
+        row = int(wrong.argmax())
+        raise ValueError(
+            f"{name} is {weights[row]:g} in row {row}; weights must be finite and not negative."
+        )
+    if not weights.any():
+        raise ValueError(f"{name} is zero in every row; at least one weight must be positive.")
+    if not 1e-100 <= weights.max() <= 1e100:
+        raise ValueError(f"The largest {name} must lie between 1e-100 and 1e100. Rescale them.")
+    return weights
+
+
+def read_counts(sample_weight: Data, n_rows: int, weight_type: str) -> Floats | None:
+    """The weights as numbers of observations, for tests, pruning and information criteria.
+
+    Frequencies stay as they are, and relative weights are scaled to a mean of 1.
+    """
+    WEIGHT_TYPE.check("weight_type", weight_type)
+    weights = read_weights(sample_weight, n_rows)
+    if weights is None:
+        return None
+    rows = np.count_nonzero(weights)
+    if not are_relative(weight_type, are_whole(weights), weights.sum() / rows):
+        return weights
+    shares = weights / weights.max()  # so that equal weights come to exactly 1
+    return np.asarray(shares * (rows / shares.sum()))
+
+
+def are_whole(weights: Floats) -> bool:
+    return bool((weights == np.floor(weights)).all())
+
+
+def are_relative(weight_type: str, whole: bool, mean: float) -> bool:
+    """The rule, from what holds for all positive weights of the input."""
+    if weight_type != "auto":
+        return weight_type == "relative"
+    if whole and mean > _LARGEST_MEAN_FREQUENCY:
+        raise ValueError(
+            f"sample_weight holds whole numbers with a mean of {mean:,.4g}, which may count rows "
+            "or stand for a population. Set weight_type='frequency' if a row of weight w was "
+            "observed w times, or weight_type='relative' for the weights of a survey."
+        )
+    return not whole
+
+
+def row_frequencies(weights: Floats | None, weight_type: str = "auto") -> Floats | None:
+    """How often each row was observed: by its weight if that is a frequency, or else once."""
+    if weights is None:
+        return None
+    counted = weight_type == "frequency" or (weight_type == "auto" and are_whole(weights))
+    return weights if counted else np.sign(weights)

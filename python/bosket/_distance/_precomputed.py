@@ -1,0 +1,85 @@
+"""Distances that the user has computed, with what rounding and shortcuts have left in them."""
+
+import numpy as np
+from scipy import sparse
+
+from bosket import _core
+from bosket._data import locate, stored_values, with_stored_values
+from bosket._typing import Rows
+
+
+def as_distances(rows: Rows, name: str, *, square: bool, infinite: bool) -> Rows:
+    """The matrix with both triangles filled and nothing below zero; copied only if it changes.
+
+    `square` says that the rows are the training rows, and `infinite` that infinity is no edge.
+    """
+    if square and rows.shape[0] != rows.shape[1]:
+        raise ValueError(f"Precomputed distances must be square, but {name} is {rows.shape}.")
+    if rows.shape[0] == rows.shape[1]:
+        rows = _mirrored(rows, among_themselves=square)
+    values = stored_values(rows)
+    if not np.isfinite(largest := _core.largest_magnitude(values)):
+        wrong = ~np.isfinite(values) & ~(infinite & (values > 0))
+        if wrong.any():
+            raise ValueError(
+                f"{name} has {locate(rows, wrong)}. Fill in that distance. Only DBSCAN, OPTICS and "
+                "HDBSCAN do without some, for which they take infinity."
+            )
+        largest = _core.largest_magnitude(values[np.isfinite(values)])
+    tolerance = rounding_of(largest)
+    if values.size and (least := values.min()) < 0:
+        if least < -tolerance:
+            raise ValueError(
+                f"Negative values in data: {name} has {locate(rows, values < -tolerance)}, but "
+                "precomputed distances must be 0 or more."
+            )
+        rows = with_stored_values(rows, np.maximum(values, 0))
+    if square and not sparse.issparse(rows):
+        _check_square(rows, name, largest, tolerance)
+    return rows
+
+
+def rounding_of(largest: float) -> float:
+    """What float32 may leave: a share of the largest distance, or of a similarity of 1."""
+    return max(1e-6 * largest, min(2e-6, 1e-3 * largest))
+
+
+def _check_square(rows: Rows, name: str, largest: float, tolerance: float) -> None:
+    # A distance from dot products is the square root of their rounding.
+    if (diagonal := rows.diagonal()).max() > 1e-2 * largest:
+        row = int(diagonal.argmax())
+        raise ValueError(
+            f"Row {row} of {name} is at distance {diagonal[row]:g} from itself. If these are "
+            "similarities, turn them into distances."
+        )
+    if pair := _core.find_asymmetry(rows, tolerance):
+        raise ValueError(
+            f"Precomputed distances must be symmetric, but {name}{list(pair)} is {rows[pair]:g} "
+            f"and its mirror image {rows[pair[::-1]]:g}. Give one triangle alone, or the mean of "
+            "the matrix and its transpose."
+        )
+
+
+def _mirrored(rows: Rows, *, among_themselves: bool) -> Rows:
+    """A square matrix of which one triangle is zeros, NaN or absent, filled from the other."""
+    if sparse.issparse(rows):
+        offsets = rows.indices - np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+        if not among_themselves or (offsets > 0).any() == (offsets < 0).any():
+            return rows
+        # From coordinates, as a sum would drop the stored zeros, which are distances.
+        own, off = rows.tocoo(), offsets != 0
+        ends = np.r_[own.row, own.col[off]], np.r_[own.col, own.row[off]]
+        return type(rows)((np.r_[own.data, own.data[off]], ends), rows.shape)
+    if not among_themselves and (rows.diagonal() > 0).any():
+        return rows
+    for upper in (rows, rows.T):
+        if _is_blank_below(upper) and not _is_blank_below(upper.T):
+            filled = np.triu(upper, 1)
+            filled += filled.T
+            np.fill_diagonal(filled, np.nan_to_num(upper.diagonal()))
+            return np.ascontiguousarray(filled)
+    return rows
+
+
+def _is_blank_below(matrix: Rows) -> bool:
+    return not any((abs(matrix[at, :at]) > 0).any() for at in range(len(matrix) - 1, 0, -1))

@@ -1,0 +1,58 @@
+"""From what earlier releases stored, in files and in pickles, to what this one keeps."""
+
+from collections.abc import Callable, Container
+from dataclasses import replace
+from typing import Any
+
+from bosket._data import Schema
+
+FORMAT_VERSION = 2
+
+State = dict[str, Any]
+
+
+def upgraded(state: State, version: int, cls: type, parameters: Container[str]) -> State:
+    """An estimator's attributes in the current format, from those in an earlier one."""
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"This {cls.__name__} has format {version}, of a newer bosket. Upgrade it."
+        )
+    for migration in _MIGRATIONS[version - 1 :]:
+        state = migration(dict(state), parameters)
+    return state
+
+
+def _to_format_2(state: State, parameters: Container[str]) -> State:
+    for name in ("handle_unknown", "weight_type"):
+        if name in parameters:
+            state.setdefault(name, "auto")
+    if "n_features_in_" not in state:
+        return state
+    if "_rows" in state:
+        state["_measured"] = None
+    names = state.pop("_column_keys_", state.get("feature_names_in_"))
+    if "schema_" in state:
+        state["_schema_"] = _schema_of(state.pop("schema_"))
+    elif "gower_" in state:
+        state["_schema_"] = _schema_of(state["gower_"]["schema"])
+        state["gower_"] = state["gower_"] | {"schema": state["_schema_"]}
+    else:
+        state["_schema_"] = Schema.numeric(state["n_features_in_"], names)
+    return state
+
+
+def _schema_of(columns: list[Any]) -> Schema:
+    """Format 1 had a dict for each column, without its precision and the counts of its levels."""
+    names = [column["name"] for column in columns]
+    labelled = columns[0]["title"] == str(names[0])
+    schema = replace(Schema.numeric(len(names), names), labelled=labelled)
+    return schema.describing(
+        {
+            at: column | {"float32": False, "repeats": False}
+            for at, column in enumerate(columns)
+            if column["unit"] != "number" or column["has_missing"]
+        }
+    )
+
+
+_MIGRATIONS: list[Callable[[State, Container[str]], State]] = [_to_format_2]
