@@ -1,6 +1,7 @@
 """The shell that every estimator shares with its twin."""
 
 import functools
+import warnings
 import weakref
 from abc import ABC
 from collections.abc import Callable, Mapping
@@ -28,6 +29,22 @@ class Estimator(BaseEstimator, ABC):
 
     _rules: ClassVar[Mapping[str, Rule]]
     n_jobs: int | None
+
+    def __dir__(self) -> list[str]:
+        """The attributes that can be read now. A notebook reads them all to show the estimator.
+
+        scikit-learn's expects only AttributeError, but a property may also refuse a parameter.
+        """
+
+        def is_readable(name: str) -> bool:
+            try:
+                getattr(self, name)
+            except Exception:
+                return False
+            return True
+
+        with warnings.catch_warnings(action="ignore"):
+            return list(filter(is_readable, object.__dir__(self)))
 
     def _check_parameters(self) -> None:
         for name, rule in self._rules.items():
