@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.datasets import load_wine, make_circles, make_moons
 
 import bosket
@@ -268,3 +269,11 @@ def test_what_an_analysis_cannot_honour_is_refused():
         bosket.stability(KMedoids(2, metric="jaccard"), X > 9, method="perturb")
     with pytest.raises(ValueError, match="row numbers"):
         bosket.stability(KMedoids(2, init=[0, 1]), X)
+
+
+@pytest.mark.parametrize("container", ["pandas", "polars"])
+def test_recommend_does_not_depend_on_what_transformers_return(container):
+    X = blobs(90)[0] * [1, 100]
+    with config_context(transform_output=container):
+        found = bosket.recommend(X, random_state=0)
+    assert repr(found) == repr(bosket.recommend(X, random_state=0))

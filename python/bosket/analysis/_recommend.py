@@ -196,7 +196,8 @@ def recommend(
         spreads[spreads > 0], 0.5, method="lower"
     )
     if scaled:
-        sample = replace(sample, rows=StandardScaler().fit_transform(sample.rows))
+        scaler = StandardScaler().set_output(transform="default")
+        sample = replace(sample, rows=scaler.fit_transform(sample.rows))
 
     with warnings.catch_warnings(action="ignore"):
         trials = list(_trials(shape, sample, random))
