@@ -5,10 +5,12 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import config_context
 from sklearn import ensemble as peer
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -210,3 +212,18 @@ def test_mixed_lists_and_gaps_in_y_reach_the_members():
 def test_weights_that_cannot_act_bring_a_warning():
     with pytest.warns(UserWarning, match="no effect"):
         BaggingClassifier(bootstrap=False).fit([[0], [1]], [0, 1], [1, 100])
+
+
+@pytest.mark.parametrize("asker", ["member", "ensemble", "nobody"])
+def test_weights_are_routed_if_the_member_or_the_ensemble_asks(asker):
+    X, y = load_wine(return_X_y=True)
+    weights = (y > 0) * 1.0
+    with config_context(enable_metadata_routing=True):
+        model = BaggingClassifier(ExtraTreeClassifier(), 3, random_state=0)
+        if asker == "nobody":
+            with pytest.raises(UnsetMetadataPassedError):
+                make_pipeline(model).fit(X, y, sample_weight=weights)
+            return
+        (model.estimator if asker == "member" else model).set_fit_request(sample_weight=True)
+        routed = make_pipeline(clone(model)).fit(X, y, sample_weight=weights)
+    assert set(routed.predict(X)) == {1, 2}

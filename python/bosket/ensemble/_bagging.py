@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
@@ -65,6 +66,14 @@ class Bagging(Bagged):
         self.random_state = random_state
         self.verbose = verbose
         self.categorical_features = categorical_features
+
+    def get_metadata_routing(self) -> Any:
+        """The ensemble asks for `sample_weight` if its member does, as in scikit-learn."""
+        request = get_routing_for_object(super().get_metadata_routing())
+        wanted = get_routing_for_object(self.estimator).consumes("fit", ["sample_weight"])
+        if wanted and request.fit.requests["sample_weight"] is None:
+            request.fit.add_request(param="sample_weight", alias=True)
+        return request
 
     def _template(self) -> Any:
         if self.estimator is not None:
