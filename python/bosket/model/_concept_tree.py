@@ -59,7 +59,7 @@ class ConceptClusterer(ClusterMixin, Estimator):
     def partial_fit(self, X: Data, y: object = None) -> Self:
         """Insert further rows, which may bring new levels. `labels_` is then for these rows.
 
-        The first call fixes how numbers are read. Each call copies the tree, so pass batches.
+        The first call fixes COBWEB's bins. Each call copies the tree, so pass batches.
         """
         return self._absorb(X)
 
@@ -131,13 +131,17 @@ class ConceptClusterer(ClusterMixin, Estimator):
         ]
         self._require_room(tree, len(rows))
         encoded = encode(rows, self._attributes)
-        tree = self._grow(tree.widened(old, self._attributes), encoded, self._order(len(rows)))
+        tree = self._insert(tree.widened(old, self._attributes), encoded, old)
         self._tree = tree.children, tree.sizes, tree.counts, tree.moments
         self.n_concepts_, self.n_clusters_ = len(tree.sizes), max(int(tree.children[0]), 1)
         self.depth_ = len(tree.layers()) - 1
         self._leaves = self._classify(encoded)
         self.labels_ = self._cut(self._leaves, 1)
         return self
+
+    def _insert(self, tree: Concepts, rows: Reals, old: list[Attribute]) -> Concepts:
+        """The tree, which was counted under the `old` attributes, with these rows too."""
+        return self._grow(tree, rows, self._order(len(rows)))
 
     def _attribute(self, at: int, values: Reals, old: Attribute | None) -> Attribute:
         column = self.schema_[at]
