@@ -53,17 +53,26 @@ double largest_magnitude(const py::array& array) {
   });
 }
 
+void translate_bad_alloc(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::bad_alloc&) {
+    py::set_error(PyExc_MemoryError, py::module_::import("bosket._memory").attr("exhausted")());
+  }
+}
+
 }  // namespace
 
 Job open_job() {
   return Job(caller ? caller->threads : 1, [own = caller](const Progress& progress) {
-    const py::gil_scoped_acquire held;
+    const WithGil held;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (own) own->report(progress.stage, progress.done, progress.total);
+    if (own) call_python(own->report, progress.stage, progress.done, progress.total);
   });
 }
 
 void bind_runtime(py::module_& module) {
+  py::register_local_exception_translator(translate_bad_alloc);
   py::class_<Caller>(module, "Caller")
       .def(py::init([](int threads, py::object report) {
              return Caller{std::max(threads, 1), std::move(report)};

@@ -2,6 +2,7 @@
 
 #include "base/job.hpp"
 #include "bindings/arrays.hpp"
+#include "bindings/gil.hpp"
 
 namespace bosket {
 
@@ -12,7 +13,7 @@ Job open_job();
 template <class Work>
 auto compute(Work work) {
   const Job job = open_job();
-  const py::gil_scoped_release released;
+  const WithoutGil released;
   return work();
 }
 

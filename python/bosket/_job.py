@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,9 +15,35 @@ import threadpoolctl
 from bosket import _core
 
 
+def _omp_num_threads() -> str:
+    """The user's setting.
+
+    A local Dask cluster writes its workers' OMP_NUM_THREADS=1 and MALLOC_TRIM_THRESHOLD_ into the
+    environment of the process that starts it. The user's setting is then the one at launch.
+    """
+    setting = os.environ.get("OMP_NUM_THREADS", "")
+    if setting == "1" and "distributed" in sys.modules and "MALLOC_TRIM_THRESHOLD_" in os.environ:
+        import psutil  # which distributed requires
+
+        return str(psutil.Process().environ().get("OMP_NUM_THREADS", ""))
+    return setting
+
+
+_CORES = int(joblib.cpu_count())
+
+
 def _default_limit() -> int:
-    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return (int(outermost) if outermost.isdecimal() else 0) or int(joblib.cpu_count())
+    outermost = _omp_num_threads().partition(",")[0].strip()
+    return (int(outermost) if outermost.isdecimal() else 0) or _CORES
+
+
+class _Limit(threading.local):
+    """As in OpenMP, each calling thread has a limit of its own, which starts at the default."""
+
+    default = threads = _default_limit()
+
+
+_limit = _Limit()
 
 
 class _ThreadLimit(threadpoolctl.LibController):
@@ -26,13 +53,11 @@ class _ThreadLimit(threadpoolctl.LibController):
     internal_api = "bosket"
     filename_prefixes = ("libbosket_kernels",)
 
-    limit = _default_limit()
-
     def get_num_threads(self) -> int:
-        return _ThreadLimit.limit
+        return _limit.threads
 
     def set_num_threads(self, num_threads: int) -> None:
-        _ThreadLimit.limit = num_threads
+        _limit.threads = num_threads
 
     def get_version(self) -> None:
         return None
@@ -43,7 +68,10 @@ threadpoolctl.register(_ThreadLimit)
 
 def thread_count(n_jobs: int | None) -> int:
     """The threads for `n_jobs`: None or -1 is all that are allowed, -2 all but one, and so on."""
-    limit = _ThreadLimit.limit
+    return _within(_limit.threads, n_jobs)
+
+
+def _within(limit: int, n_jobs: int | None) -> int:
     if n_jobs is None:
         return max(limit, 1)
     return max(min(int(n_jobs), limit) if n_jobs > 0 else limit + 1 + int(n_jobs), 1)
@@ -85,7 +113,8 @@ class _ProgressBar:
 
 def _someone_is_watching() -> bool:
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
+    # stderr may be None, or an adapter to a logger that has nothing but `write` and `flush`.
+    return in_notebook or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())
 
 
 _in_task = ContextVar("in_task", default=False)
@@ -95,11 +124,13 @@ _in_task = ContextVar("in_task", default=False)
 def task(n_jobs: int | None) -> Iterator[None]:
     """One of many tasks that share the cores: it has one thread by default, and shows no bar.
 
-    The jobs within it do as it does.
+    The jobs within it do as it does. Dask starts every worker with OMP_NUM_THREADS=1, so `n_jobs`
+    may exceed that, though not a limit that threadpoolctl has set.
     """
+    limit = max(_limit.default, _CORES) if _limit.threads == _limit.default else _limit.threads
     token = _in_task.set(True)
     try:
-        with _core.Caller(thread_count(n_jobs or 1), lambda *_: None):
+        with _core.Caller(_within(limit, n_jobs or 1), lambda *_: None):
             yield
     finally:
         _in_task.reset(token)

@@ -2,17 +2,47 @@
 
 import os
 import resource
+from collections.abc import Iterator
 from pathlib import Path
+
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUP_MOUNT = Path("/sys/fs/cgroup")
 
 
 def memory_limit() -> int:
-    """The most bytes this process can hope for: the machine's, its container's or its own limit."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    """The most bytes this process can hope for: the machine's, its cgroups' or its own limit."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits()]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (setting := container.read_text().strip()).isdecimal():
-        limits.append(int(setting))
     return min(limit for limit in limits if limit > 0)
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The limits of this process's cgroup and of its ancestors, under cgroup v1 and v2.
+
+    Slurm and systemd set theirs on an ancestor. A container may have its own cgroup mounted as the
+    root, so that the path which it is told does not exist.
+    """
+    for line in _read(_OWN_CGROUPS).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents):
+            if (setting := _read(_CGROUP_MOUNT / controllers / group / name).strip()).isdecimal():
+                yield int(setting)
+
+
+def _read(path: Path) -> str:
+    return os.fsdecode(path.read_bytes()) if os.access(path, os.R_OK) else ""
+
+
+def exhausted() -> str:
+    """The message for an allocation that fails in the core."""
+    return (
+        f"The computation ran out of memory. This process may use {memory_limit() / 1e9:,.1f} GB "
+        "in all. Free other data, lower n_jobs, or work on a sample of the rows."
+    )
 
 
 def require_memory(size: float, purpose: str, remedy: str) -> None:

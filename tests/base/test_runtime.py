@@ -2,6 +2,8 @@
 
 import io
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -50,6 +52,42 @@ def test_threadpoolctl_lists_the_pool():
     assert pool["num_threads"] == 3
 
 
+def test_a_limit_belongs_to_the_thread_that_sets_it():
+    default = _job.thread_count(None)
+    with threadpool_limits(default + 2, user_api="openmp"), ThreadPoolExecutor(1) as other:
+        assert other.submit(_job.thread_count, None).result() == default
+        other.submit(threadpool_limits, 1, user_api="openmp").result()
+        assert other.submit(_job.thread_count, None).result() == 1
+        assert _job.thread_count(None) == default + 2
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "bosket.KMeans(30).fit(X)",
+        "bosket.KMeans(2).fit(X[:50])",
+        "bosket.DBSCAN(metric=lambda a, b: sum(abs(a - b))).fit(X)",
+        "bosket.DivisiveClustering().fit(X)",
+    ],
+)
+def test_the_interpreter_exits_while_a_daemon_thread_fits(fit, run_python):
+    source = f"""
+        import threading, time, numpy as np, bosket
+        X = np.random.default_rng(0).normal(size=(20_000, 8))
+        def work():
+            while True:
+                {fit}
+        class SlowToGo:  # so that the thread asks for the GIL during finalisation
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        np.lingering = SlowToGo()
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.3)
+        print("done")
+    """
+    assert run_python(source) == "done"
+
+
 class Terminal(io.StringIO):
     def isatty(self):
         return True
@@ -73,6 +111,13 @@ def test_long_work_shows_a_bar_only_to_a_person(monkeypatch, stream, shown):
         bosket.DBSCAN(5.0).fit(haze(rows := 2 * rows)[0])
     assert ("DBSCAN: " in sys.stderr.getvalue()) == shown
     assert bool(sys.stderr.getvalue()) == shown
+
+
+@pytest.mark.parametrize("stream", [None, SimpleNamespace(write=pytest.fail, flush=pytest.fail)])
+def test_a_stderr_that_cannot_tell_whether_it_is_a_terminal_gets_no_bar(monkeypatch, stream):
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(_job._ProgressBar, "delay", 0)
+    assert list(_job.steps("fit", "stage", 2)) == [0, 1]
 
 
 def test_short_work_shows_no_bar(monkeypatch):
