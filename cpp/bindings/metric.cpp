@@ -21,11 +21,11 @@ class CallableMetric final : public Metric {
   }
 
   double distance(RowId row, const Metric& other, RowId column) const override {
-    const py::gil_scoped_acquire held;
+    const WithGil held;
     // A compiled function would not notice Ctrl-C itself.
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     const py::list& others = static_cast<const CallableMetric&>(other).rows_;
-    const double value = py::float_(function_(rows_[row], others[column]));
+    const double value = py::float_(call_python(function_, rows_[row], others[column]));
     if (value >= 0 && (value <= 1e154 || value == infinity)) return value;
     throw py::value_error(py::str("The metric returned {} for a pair with row {}, but a distance "
                                   "must be 0 or more, and small enough to square.")
@@ -33,7 +33,7 @@ class CallableMetric final : public Metric {
   }
 
   void tile(const Tile& tile) const override {
-    const py::gil_scoped_acquire held;
+    const WithGil held;
     Metric::tile(tile);
   }
 
