@@ -5,8 +5,6 @@ import io
 import json
 import math
 import os
-import secrets
-import shutil
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,6 +17,7 @@ from bosket._config import __version__
 from bosket._data import MOST_ROWS
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
+from bosket.files._replacing import replacing
 from bosket.files._values import Decoder, Encoder
 
 FORMAT_VERSION = 1
@@ -60,20 +59,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             np.save(content := io.BytesIO(), array, allow_pickle=False)
             yield f"arrays/{number}.npy", content.getvalue()
 
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.bosket-draft")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
+        with replacing(Path(path)) as file:
             write_members(file, members())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
     except OSError as error:
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -124,8 +114,10 @@ def _cause(error: Exception) -> str:
 def _array(content: bytes) -> NDArray[Any]:
     """NumPy would set aside whatever room the header asks for."""
     stream = io.BytesIO(content)
-    np.lib.format.read_magic(stream)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    # Version 3 is version 2 with field names in UTF-8, and their spelling changes no size.
+    is_first = np.lib.format.read_magic(stream) == (1, 0)
+    read = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+    shape, _, dtype = read(stream)
     size = math.prod(shape)
     if size * max(dtype.itemsize, 1) > len(content) or max(shape, default=0) > max(size, MOST_ROWS):
         raise ValueError("An array is larger than its content")
