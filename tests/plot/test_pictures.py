@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import rc_context
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
@@ -77,3 +78,9 @@ def test_whatever_hdbscan_takes_can_be_drawn(ax):
     assert len(ax.collections[0].get_offsets()) == 150
     with pytest.raises(ValueError, match="fitted OPTICS"):
         bosket.plot.reachability(bosket.HDBSCAN().fit(X), ax=ax)
+
+
+def test_a_dollar_is_not_escaped_where_no_mathematics_is_parsed(ax):
+    with rc_context({"text.parse_math": False}):
+        bosket.plot.clusters(pd.DataFrame({"$": [1, 2], "b": [3, 4]}), [0, 1], ax=ax)
+    assert ax.get_xlabel() == "$"

@@ -1,7 +1,7 @@
 """What all pictures share."""
 
 import numpy as np
-from matplotlib import colormaps, pyplot
+from matplotlib import colormaps, pyplot, rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from numpy.typing import ArrayLike
@@ -32,4 +32,5 @@ def count_clusters(labels: Integers) -> str:
 
 def literal(text: object) -> str:
     """The user's text, safe from being typeset as mathematics."""
-    return str(text).replace("$", r"\$")
+    parsed = rcParams["text.parse_math"] or rcParams["text.usetex"]
+    return str(text).replace("$", r"\$") if parsed else str(text)

@@ -1,6 +1,7 @@
 """A tree as text, rules, a gains table, nested dicts and a Graphviz graph."""
 
 import math
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,10 @@ from bosket._table import Table
 from bosket._typing import Floats
 from bosket.tree._conditions import Condition, predicate, shown
 from bosket.tree._outline import Outline
+
+# Graphviz reads no string beyond 16,384 bytes, and lays out no label wider than 65,535 points.
+_LONGEST_DOT_LINE = 1000
+_DOT_LINE = 120
 
 
 def _amount(weight: float) -> str:
@@ -39,20 +44,26 @@ def to_text(outline: Outline, max_depth: int | None) -> str:
     return "\n".join(lines)
 
 
-def to_dot(outline: Outline, max_depth: int | None) -> str:
-    def quoted(text: str) -> str:
-        return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;"))
+def _quoted(label: str) -> str:
+    """A DOT string. A long label is broken into lines, which `+` joins."""
+    lines = textwrap.wrap(label, _DOT_LINE) if len(label) > _LONGEST_DOT_LINE else [label]
+    escaped = (
+        line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
+    )
+    return '"{}"'.format('\\n" + "'.join(escaped))
 
+
+def to_dot(outline: Outline, max_depth: int | None) -> str:
     lines = ["digraph tree {"]
     for visit in outline.walk(max_depth):
         if visit.is_end:
-            label = quoted(_summary(outline, visit.node))
+            label = _quoted(_summary(outline, visit.node))
             lines.append(f"  {visit.node} [label={label}, shape=box, style=filled];")
         else:
-            label = quoted(shown(outline.schema[outline.column(visit.node)]["title"]))
+            label = _quoted(shown(outline.schema[outline.column(visit.node)]["title"]))
             lines.append(f"  {visit.node} [label={label}];")
         if visit.test:
-            label = quoted(predicate(visit.test, outline.schema[visit.test.column]))
+            label = _quoted(predicate(visit.test, outline.schema[visit.test.column]))
             lines.append(f"  {visit.parent} -> {visit.node} [label={label}];")
     return "\n".join([*lines, "}"])
 
