@@ -4,6 +4,7 @@ import sklearn.cluster
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.cluster.hierarchy import fcluster
 from sklearn.datasets import load_breast_cancer
 from sklearn.feature_extraction.image import grid_to_graph
@@ -111,3 +112,26 @@ def test_a_threshold_counts_as_in_scikit_learn_where_heights_fall():
     model = AgglomerativeClustering(**params).fit(image.reshape(-1, 1))
     assert (np.diff(model.distances_) < 0).any()
     assert_array_equal(model.labels_, numbered_by_first_row(expected.labels_))
+
+
+@pytest.mark.parametrize("cls", [AgglomerativeClustering, reference.AgglomerativeClustering])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_a_metric_of_one_argument_gets_the_whole_table(cls, form, method):
+    X, new, shapes = blobs(60)[0], form(blobs(600)[0] + 0.5), []
+
+    def metric(table, unused=None):
+        shapes.append(table.shape)
+        return pairwise_distances(table, metric="manhattan")
+
+    model = cls(4, metric=metric, linkage=method).fit(form(X))
+    assert shapes == [X.shape]
+    named = AgglomerativeClustering(4, metric="manhattan", linkage=method).fit(X)
+    assert_allclose(model.linkage_matrix_, named.linkage_matrix_)
+    assert_array_equal(model.predict(new), named.predict(new))
+
+
+@pytest.mark.parametrize("metric", [lambda X: np.zeros((3, 3)), lambda X: X @ X.T + 1e6])
+def test_a_metric_of_the_whole_table_must_give_its_distances(metric):
+    with pytest.raises(ValueError, match=r"metric\(X\)"):
+        AgglomerativeClustering(metric=metric, linkage="average").fit(blobs(30)[0])

@@ -1,3 +1,4 @@
+import inspect
 import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
@@ -7,13 +8,27 @@ from scipy import sparse
 
 from bosket import _core
 from bosket._data import read_rows, sparse_view
-from bosket._distance import MetricLike
-from bosket._estimator import fits
-from bosket._memory import require_memory
+from bosket._distance import Distance, MetricLike
+from bosket._estimator import fits, needs_fit
+from bosket._memory import require_distances, require_memory
 from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, MEMORY, NONE, Rule, one_of
-from bosket._typing import Data, Floats, Rows
+from bosket._typing import Data, Floats, Integers, Rows
 from bosket.hierarchy._linkage import GEOMETRIC, METHOD, check_geometry, check_memory
 from bosket.hierarchy._model import HierarchyModel
+
+_LEAST_BATCH = 256  # of new rows, for a metric that takes the whole table
+
+
+def _takes_whole_table(metric: MetricLike) -> bool:
+    """Whether it is a function with one required argument, and not one of two rows."""
+    if not callable(metric):
+        return False
+    try:
+        parameters = inspect.signature(metric).parameters.values()
+    except ValueError:  # a compiled function need not tell
+        return False
+    positional = (p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
+    return sum(each.default is each.empty for each in positional) == 1
 
 
 class AgglomerativeClustering(HierarchyModel):
@@ -26,7 +41,8 @@ class AgglomerativeClustering(HierarchyModel):
     n_clusters : int or None, default=2
         Where to cut for `labels_`. It must be None if `distance_threshold` is given.
     metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`.
+        Any metric of `bosket.metrics.pairwise_distances`. A callable with one required argument
+        gets the whole table, as in scikit-learn, and returns the square matrix of its distances.
     memory
         Accepted for scikit-learn's sake and ignored: use `cut` for other levels.
     connectivity : array-like, sparse matrix or callable, default=None
@@ -103,13 +119,17 @@ class AgglomerativeClustering(HierarchyModel):
         rows = self._distance.read(X, self)
         self._check_level(rows)
         self.n_leaves_, self.n_connected_components_ = rows.shape[0], 1
+        distance, measured = self._distance, rows
+        if _takes_whole_table(self.metric):
+            distance, measured = Distance("precomputed"), self._matrix_of(rows)
         if self.connectivity is None:
-            check_memory(self._distance, rows, self.n_leaves_, self.linkage)
-            self._adopt(rows, self._merge(rows))
+            check_memory(distance, measured, self.n_leaves_, self.linkage)
+            self._adopt(rows, self._merge(distance, measured))
         else:
             links = self._read_links(rows)
-            needs_dense = sparse.issparse(rows) and self.linkage in GEOMETRIC
-            self._adopt(rows, self._merge_along(rows.toarray() if needs_dense else rows, links))
+            if sparse.issparse(measured) and self.linkage in GEOMETRIC:
+                measured = measured.toarray()
+            self._adopt(rows, self._merge_along(distance, measured, links))
 
         shown = self.linkage_matrix_
         if self._stops_early():
@@ -118,6 +138,36 @@ class AgglomerativeClustering(HierarchyModel):
         if self.compute_distances or self.distance_threshold is not None:
             self.distances_ = shown[:, 2].copy()
         return self
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The label of each row's nearest training row, and of equally near ones the lowest.
+
+        On the training rows this is `labels_`, unless copies of one row have different labels. The
+        model keeps a copy of them; with precomputed distances it keeps none, and X holds the
+        distances to them. A metric of the whole table gets them with batches of X below.
+        """
+        if not _takes_whole_table(self.metric):
+            return super().predict(X)
+        rows, known = self._read_new(X), self.n_leaves_
+        stack, batch = (
+            sparse.vstack if sparse.issparse(rows) else np.vstack,
+            max(known, _LEAST_BATCH),
+        )
+        nearest = [
+            self._matrix_of(stack([self._rows, rows[at : at + batch]]))[known:, :known].argmin(1)
+            for at in range(0, rows.shape[0], batch)
+        ]
+        return self.labels_.take(np.concatenate(nearest))
+
+    def _matrix_of(self, rows: Rows) -> Rows:
+        assert callable(self.metric)
+        n = rows.shape[0]
+        require_distances(n, n, "Use a named metric, or a function of two rows.")
+        matrix = Distance("precomputed").read(self.metric(rows.copy()), name="metric(X)")
+        if matrix.shape[0] != n:
+            raise ValueError(f"metric(X) has shape {matrix.shape}, for {n} rows.")
+        return matrix
 
     def _stops_early(self) -> bool:
         if self.connectivity is None or self.n_clusters is None:
@@ -142,9 +192,8 @@ class AgglomerativeClustering(HierarchyModel):
     def _count_parts(self, links: Rows) -> int:
         return _core.count_parts(sparse_view(links))
 
-    def _merge(self, rows: Rows) -> Floats:
-        return _core.linkage(self._distance.metric(rows), self.linkage, optimal_ordering=False)
+    def _merge(self, distance: Distance, rows: Rows) -> Floats:
+        return _core.linkage(distance.metric(rows), self.linkage, optimal_ordering=False)
 
-    def _merge_along(self, rows: Rows, links: Rows) -> Floats:
-        metric = self._distance.metric(rows)
-        return _core.constrained_linkage(metric, self.linkage, sparse_view(links))
+    def _merge_along(self, distance: Distance, rows: Rows, links: Rows) -> Floats:
+        return _core.constrained_linkage(distance.metric(rows), self.linkage, sparse_view(links))

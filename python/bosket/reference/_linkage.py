@@ -211,16 +211,16 @@ class AgglomerativeClustering(NearestRowTwin, hierarchy.AgglomerativeClustering)
     def _affordable_rows(self, n_columns: int) -> int:
         return min(1000, super()._affordable_rows(16 * n_columns))
 
-    def _merge(self, rows: Rows) -> Floats:
-        return _agglomerate(self._distance, rows, self.linkage)
+    def _merge(self, distance: Distance, rows: Rows) -> Floats:
+        return _agglomerate(distance, rows, self.linkage)
 
     def _count_parts(self, links: Rows) -> int:
         return int(parts_of(links.toarray() != 0).max()) + 1
 
-    def _merge_along(self, rows: Rows, links: Rows) -> Floats:
+    def _merge_along(self, distance: Distance, rows: Rows, links: Rows) -> Floats:
         linked = links.toarray() != 0
-        parts, between = parts_of(linked), distances(self._distance, rows, rows)
+        parts, between = parts_of(linked), distances(distance, rows, rows)
         for later, earlier in zip(*np.tril_indices(parts.max() + 1, -1), strict=True):
             across = np.outer(parts == later, parts == earlier)
             linked.flat[np.where(across | across.T, between, np.inf).argmin()] = True
-        return _agglomerate(self._distance, rows, self.linkage, linked | linked.T)
+        return _agglomerate(distance, rows, self.linkage, linked | linked.T)
