@@ -87,7 +87,8 @@ std::vector<std::pair<RowId, Label>> relocations(const Data& data, const Array<d
 }
 
 // Clusters of some rows, which keep their bounds and sums while the centres move. What a call
-// returns depends on its centres alone, so it may be repeated, or made on a fresh object.
+// returns depends on its centres alone, so it may be repeated, or made on a fresh object. A call
+// that throws leaves the labels ahead of the sums, and the object must then be dropped.
 class Membership {
  public:
   Membership(const Data& data, const Matrix& start)
@@ -169,7 +170,7 @@ void bind_totals(py::module_& module) {
           },
           [](const State& state) {
             const auto& [packed, spherical] = state;
-            require(packed.ndim() == 2 && packed.shape(1) > 3, "Expected packed totals.");
+            require(packed.ndim() == 2 && packed.shape(1) > 6, "Expected packed totals.");
             return ClusterTotals::unpacked(matrix_of(packed, packed.shape(1)), spherical);
           }));
 }

@@ -3,6 +3,16 @@
 #include "base/parallel.hpp"
 
 namespace bosket {
+namespace {
+
+constexpr double least_normal = std::numeric_limits<double>::min();
+
+// From this weight on, only values that are too small to square can underflow in a product.
+constexpr double safe_weight = 1e-140;
+
+constexpr Index packed_scalars = 5;
+
+}  // namespace
 
 Moves arrivals(RowIds rows, const Label* labels) {
   Moves moves(divide_up(std::ssize(rows), light_block));
@@ -18,6 +28,7 @@ ClusterTotals::ClusterTotals(Index clusters, Index dimensions, bool spherical)
     : high_(Matrix::Zero(clusters, dimensions)),
       low_(Matrix::Zero(clusters, dimensions)),
       weights_(clusters),
+      underflowed_(clusters),
       members_(clusters),
       spherical_(spherical) {}
 
@@ -26,33 +37,42 @@ ClusterTotals& ClusterTotals::operator+=(const ClusterTotals& other) {
   low_ += other.low_;
   for (Index cluster = 0; cluster < high_.rows(); ++cluster) {
     weights_[cluster] += other.weights_[cluster];
+    underflowed_[cluster] += other.underflowed_[cluster];
     members_[cluster] += other.members_[cluster];
   }
   return *this;
 }
 
 Matrix ClusterTotals::packed() const {
-  Matrix packed(clusters(), 3 + 2 * dimensions());
+  Matrix packed(clusters(), packed_scalars + 2 * dimensions());
   for (Index at = 0; at < clusters(); ++at) {
     packed.row(at) << static_cast<double>(members_[at]), weights_[at].high, weights_[at].low,
-        high_.row(at), low_.row(at);
+        underflowed_[at].high, underflowed_[at].low, high_.row(at), low_.row(at);
   }
   return packed;
 }
 
 ClusterTotals ClusterTotals::unpacked(const Matrix& packed, bool spherical) {
-  ClusterTotals totals(packed.rows(), (packed.cols() - 3) / 2, spherical);
+  ClusterTotals totals(packed.rows(), (packed.cols() - packed_scalars) / 2, spherical);
   for (Index at = 0; at < packed.rows(); ++at) {
     totals.members_[at] = static_cast<Index>(packed(at, 0));
     totals.weights_[at] = {packed(at, 1), packed(at, 2)};
+    totals.underflowed_[at] = {packed(at, 3), packed(at, 4)};
   }
-  totals.high_ = packed.middleCols(3, totals.dimensions());
+  totals.high_ = packed.middleCols(packed_scalars, totals.dimensions());
   totals.low_ = packed.rightCols(totals.dimensions());
   return totals;
 }
 
 void ClusterTotals::write_mean(Label cluster, double* out) const {
   if (members_[cluster] == 0) return;
+  // Small sums alone prove nothing: a cluster may lie at the origin.
+  if (underflowed_[cluster].value() > 0x1p-53 * weight(cluster) &&
+      (spherical_ || high_.row(cluster).cwiseAbs().maxCoeff() < 0x1p53 * least_normal)) {
+    throw std::domain_error(
+        "The rows of a cluster are too light to be averaged: their weights times their values "
+        "underflow in float64. Rescale X or sample_weight, or set those weights to 0.");
+  }
   for (Index column = 0; column < high_.cols(); ++column) {
     const Sum sum{high_(cluster, column), low_(cluster, column)};
     out[column] = sum.value() == 0 ? 0 : sum.over(weights_[cluster]);
@@ -69,7 +89,7 @@ double ClusterTotals::update(Matrix& centers) const {
       if (spherical_ && members_[cluster] > 0) {
         double square = 0;
         for (const double value : mean) square += value * value;
-        if (square < std::numeric_limits<double>::min()) {
+        if (square < least_normal) {
           mean = centers.row(cluster);
         } else {
           mean *= 1 / std::sqrt(square);
@@ -132,6 +152,9 @@ void ClusterSums::add(Lists moves, Index first_cluster, Index last_cluster) {
       const double weight = factor * weights[row];
       members_[cluster] += (weight > 0) - (weight < 0);
       weights_[cluster] += weight;
+      if (std::abs(weight) < safe_weight && weight != 0 && underflows(row)) [[unlikely]] {
+        underflowed_[cluster] += weight;
+      }
       factor = spherical ? weight * data_.scale(row) : weight;
     }
     data_.accumulate(std::span(terms, std::exchange(waiting, 0)), high_, low_);
@@ -146,6 +169,13 @@ void ClusterSums::add(Lists moves, Index first_cluster, Index last_cluster) {
   flush();
 }
 
+bool ClusterSums::underflows(RowId row) const {
+  const double weight = data_.weights[row];
+  if (spherical_ && weight * data_.scale(row) < least_normal) return true;
+  const double largest = data_.take({&row, 1}).cwiseAbs().maxCoeff();
+  return largest > 0 && weight * largest < least_normal;
+}
+
 void ClusterSums::start_from(Label cluster, const double* point, double weight) {
   for (Index column = 0; column < high_.cols(); ++column) {
     if (point[column] == 0) continue;
@@ -158,7 +188,7 @@ void ClusterSums::mend(RowIds rows, const Label* labels) {
   if (!eroded_.exchange(false)) return;
   for (Matrix* sums : {&high_, &low_}) sums->setZero();
   for (Vector* peaks : {&peak_sums_, &peak_weights_}) peaks->setZero();
-  std::ranges::fill(weights_, Sum());
+  for (auto* sums : {&weights_, &underflowed_}) std::ranges::fill(*sums, Sum());
   std::ranges::fill(members_, 0);
   apply(arrivals(rows, labels));
 }

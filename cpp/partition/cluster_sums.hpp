@@ -39,7 +39,8 @@ class ClusterTotals {
   Index members(Label cluster) const { return members_[cluster]; }
   double weight(Label cluster) const { return weights_[cluster].value(); }
 
-  // Writes the cluster's mean, unless it has no members.
+  // Writes the cluster's mean, unless it has no members. Throws if the mean rests on products of
+  // weights and values that have underflowed.
   void write_mean(Label cluster, double* out) const;
 
   // Moves each centre to its cluster's mean, or under the cosine to that direction. A cluster
@@ -50,6 +51,7 @@ class ClusterTotals {
   Matrix high_;
   Matrix low_;
   std::vector<Sum> weights_;
+  std::vector<Sum> underflowed_;  // the weight of the members whose terms have underflowed
   std::vector<Index> members_;
   bool spherical_;
 };
@@ -72,6 +74,7 @@ class ClusterSums : public ClusterTotals {
   using Lists = std::span<const std::vector<Move>>;
 
   void add(Lists moves, Index first_cluster, Index last_cluster);
+  bool underflows(RowId row) const;
   void watch_erosion(Label cluster);
 
   const Observations& data_;

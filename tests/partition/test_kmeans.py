@@ -209,3 +209,25 @@ def test_sums_that_are_taken_in_parts_are_the_twins(clusters, weighted):
         for cls in (KMeans, reference.KMeans)
     )
     assert_same_fit(model, twin, rtol=1e-15)
+
+
+LIGHT = [1, 1, 1e-250, 1e-250]
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize(("metric", "unit"), [("euclidean", 1e-100), ("cosine", 1e100)])
+def test_weights_that_underflow_a_centre_are_refused(metric, unit, form):
+    X = np.array([[1, 0], [1, 0.1], [0, 1], [0.2, 1]])
+    model = KMeans(2, init=X[::2], metric=metric)
+    expected = model.fit(X).cluster_centers_
+    assert_allclose(model.fit(form(X), sample_weight=LIGHT).cluster_centers_, expected)
+    with pytest.raises(ValueError, match=r"too light.*sample_weight"):
+        model.set_params(init=X[::2] * unit).fit(form(X * unit), sample_weight=LIGHT)
+
+
+@pytest.mark.parametrize(
+    ("near", "weights"), [([0, 0], LIGHT), ([-1, 1], LIGHT), ([0, 1e-100], [1, 1, 1, 1e-250])]
+)
+def test_a_light_cluster_may_lie_at_the_origin(near, weights):
+    model = KMeans(2, init=[[10], [0]]).fit(np.c_[[9, 11, *near]], sample_weight=weights)
+    assert model.cluster_centers_.tolist() == [[10], [0]]
