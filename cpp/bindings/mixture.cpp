@@ -29,6 +29,11 @@ Mixture mixture_of(const Parameters& parameters, Index dimensions) {
   return mixture;
 }
 
+Vector ridge_of(const Array<double>& array, Index dimensions) {
+  require(array.size() == dimensions, "Expected a ridge for each column.");
+  return Vector::Map(array.data(), dimensions);
+}
+
 py::tuple to_python(Mixture&& mixture) {
   return py::make_tuple(to_numpy(std::move(mixture.weights)), to_numpy(std::move(mixture.means)),
                         to_numpy(std::move(mixture.covariances)));
@@ -50,22 +55,25 @@ const Label* labels_of(const Array<Label>& labels, const MixtureRows& rows, cons
 }
 
 py::tuple from_labels(const MixtureRows& rows, const Array<Label>& labels,
-                      const Array<double>& centers, const std::string& name, double ridge) {
+                      const Array<double>& centers, const std::string& name,
+                      const Array<double>& ridges) {
   const Matrix guesses = matrix_of(centers, rows.table.columns);
   const Covariance kind = kind_of(name);
   const auto moments = [&, given = labels_of(labels, rows, guesses)](const Matrix& origins) {
     return labelled_moments(rows, given, kind, origins);
   };
+  const Vector ridge = ridge_of(ridges, guesses.cols());
   return to_python(compute([&] { return maximize(moments, guesses, kind, ridge).mixture; }));
 }
 
 py::tuple at_random(const MixtureRows& rows, Index gaussians, std::uint64_t seed,
-                    const std::string& name, double ridge) {
+                    const std::string& name, const Array<double>& ridges) {
   const Covariance kind = kind_of(name);
   const auto moments = [&](const Matrix& origins) {
     return random_moments(rows, Random(seed), kind, origins);
   };
   const Matrix guesses = Matrix::Zero(gaussians, rows.table.columns);
+  const Vector ridge = ridge_of(ridges, guesses.cols());
   return to_python(compute([&] { return maximize(moments, guesses, kind, ridge).mixture; }));
 }
 
@@ -75,11 +83,12 @@ py::tuple to_python(EmResult&& result) {
 }
 
 py::tuple run_em(const MixtureRows& rows, const Parameters& parameters, Index max_iter,
-                 double tolerance, double ridge, double log_likelihood) {
+                 double tolerance, const Array<double>& ridges, double log_likelihood) {
   Mixture start = mixture_of(parameters, rows.table.columns);
   const auto expectation = [&](const Mixture& mixture, const Matrix& origins) {
     return expected_moments(rows, mixture, origins);
   };
+  const Vector ridge = ridge_of(ridges, start.means.cols());
   return to_python(compute([&] {
     return em(expectation, std::move(start), {max_iter, tolerance, ridge, log_likelihood});
   }));
@@ -133,24 +142,27 @@ py::array random_part(const MixtureRows& rows, std::uint64_t seed, const std::st
 }
 
 py::tuple maximize_parts(const py::function& moments_about, const Array<double>& centers,
-                         const std::string& name, double ridge) {
+                         const std::string& name, const Array<double>& ridges) {
   const Matrix guesses = matrix_of(centers, centers.shape(1));
   const Covariance kind = kind_of(name);
   const auto moments = [&](const Matrix& origins) {
-    const py::gil_scoped_acquire held;
-    return unpacked(moments_about(to_numpy(Matrix(origins))), {kind, origins.rows(), origins});
+    const WithGil held;
+    return unpacked(call_python(moments_about, to_numpy(Matrix(origins))),
+                    {kind, origins.rows(), origins});
   };
+  const Vector ridge = ridge_of(ridges, guesses.cols());
   return to_python(compute([&] { return maximize(moments, guesses, kind, ridge).mixture; }));
 }
 
 py::tuple em_on_parts(const py::function& expected, const Parameters& parameters, Index max_iter,
-                      double tolerance, double ridge, double log_likelihood) {
+                      double tolerance, const Array<double>& ridges, double log_likelihood) {
   Mixture start = mixture_of(parameters, std::get<2>(parameters).shape(1));
   const auto expectation = [&](const Mixture& mixture, const Matrix& origins) {
-    const py::gil_scoped_acquire held;
-    return unpacked(expected(to_python(Mixture(mixture)), to_numpy(Matrix(origins))),
+    const WithGil held;
+    return unpacked(call_python(expected, to_python(Mixture(mixture)), to_numpy(Matrix(origins))),
                     {mixture.kind, mixture.components(), origins});
   };
+  const Vector ridge = ridge_of(ridges, start.means.cols());
   return to_python(compute([&] {
     return em(expectation, std::move(start), {max_iter, tolerance, ridge, log_likelihood});
   }));

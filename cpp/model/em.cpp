@@ -15,7 +15,8 @@ struct Update {
 
 // Adds a share of a Gaussian's covariance to `sum`: its lower triangle, or its diagonal if `sum`
 // is one row. Returns whether it is precise.
-bool add_covariance(const Moments& moments, Index at, double ridge, double share, Matrix& sum) {
+bool add_covariance(const Moments& moments, Index at, const Vector& ridge, double share,
+                    Matrix& sum) {
   const double mass = moments.masses[at];
   const Vector shift = moments.firsts.row(at) / mass;
   const auto second =
@@ -28,12 +29,12 @@ bool add_covariance(const Moments& moments, Index at, double ridge, double share
     }
     const double variance = std::max(second(line, i) / mass - shift[i] * shift[i], 0.0);
     sum(line, i) += share * variance;
-    precise &= shift[i] * shift[i] <= 1024 * (variance + ridge);
+    precise &= shift[i] * shift[i] <= 1024 * (variance + ridge[i]);
   }
   return precise;
 }
 
-Update update(const Moments& moments, const Matrix& origins, Covariance kind, double ridge) {
+Update update(const Moments& moments, const Matrix& origins, Covariance kind, const Vector& ridge) {
   const Index gaussians = origins.rows(), dimensions = origins.cols();
   Mixture mixture{.kind = kind,
                   .weights = moments.masses / moments.masses.sum(),
@@ -62,11 +63,11 @@ Update update(const Moments& moments, const Matrix& origins, Covariance kind, do
       throw std::domain_error("A covariance is too large for float64. Rescale X or sample_weight.");
     }
     if (kind == Covariance::spherical) {
-      covariances(row, 0) = sum.mean() + ridge;
+      covariances(row, 0) = sum.mean() + ridge.minCoeff();
     } else if (kind == Covariance::diagonal) {
-      covariances.row(row) = sum.array() + ridge;
+      covariances.row(row) = sum + ridge.transpose();
     } else {
-      sum.diagonal().array() += ridge;
+      sum.diagonal() += ridge;
       Matrix::Map(&covariances(row, 0), dimensions, dimensions) =
           sum.selfadjointView<Eigen::Lower>();
     }
@@ -77,7 +78,7 @@ Update update(const Moments& moments, const Matrix& origins, Covariance kind, do
 }  // namespace
 
 Estimate maximize(const MomentsAbout& moments_about, Matrix guesses, Covariance kind,
-                  double ridge) {
+                  const Vector& ridge) {
   for (int attempt = 1;; ++attempt) {
     const Moments moments = moments_about(guesses);
     if (!std::isfinite(moments.log_likelihood)) {

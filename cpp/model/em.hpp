@@ -17,15 +17,17 @@ struct Estimate {
   double log_likelihood;  // that of the moments, for each unit of weight
 };
 
-// The M step, with `ridge` added to each variance. It asks for the moments about `guesses` of the
-// means, and again where those were so far off that the covariances lost digits. A Gaussian without
-// mass keeps its guess, and has the ridge alone.
-Estimate maximize(const MomentsAbout& moments_about, Matrix guesses, Covariance kind, double ridge);
+// The M step, with each column's `ridge` added to its variances. It asks for the moments about
+// `guesses` of the means, and again where those were so far off that the covariances lost digits. A
+// Gaussian without mass keeps its guess, and has the ridge alone. A spherical one takes the least
+// of the columns'.
+Estimate maximize(const MomentsAbout& moments_about, Matrix guesses, Covariance kind,
+                  const Vector& ridge);
 
 struct EmOptions {
   Index max_iter;
   double tolerance;  // stop once the log-likelihood changes by less
-  double ridge;
+  Vector ridge;
   double log_likelihood = -infinity;  // of the step before the first
 };
 

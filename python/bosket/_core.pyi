@@ -155,14 +155,14 @@ _Mixture = tuple[str, Floats, Floats, Floats, float]
 _Estimates = tuple[Floats, Floats, Floats]
 
 def maximize(
-    moments_about: Callable[[Floats], Floats], guesses: Floats, kind: str, ridge: float
+    moments_about: Callable[[Floats], Floats], guesses: Floats, kind: str, ridge: Floats
 ) -> _Estimates: ...
 def em(
     expectation: Callable[[_Estimates, Floats], Floats],
     mixture: _Mixture,
     max_iter: int,
     tolerance: float,
-    ridge: float,
+    ridge: Floats,
     log_likelihood: float,
 ) -> tuple[_Estimates, list[float], bool]: ...
 
@@ -172,15 +172,15 @@ class MixtureRows:
     def labelled_moments(self, labels: Integers, kind: str, origins: Floats) -> Floats: ...
     def random_moments(self, seed: int, kind: str, origins: Floats) -> Floats: ...
     def from_labels(
-        self, labels: Integers, centers: Floats, kind: str, ridge: float
+        self, labels: Integers, centers: Floats, kind: str, ridge: Floats
     ) -> _Estimates: ...
-    def at_random(self, gaussians: int, seed: int, kind: str, ridge: float) -> _Estimates: ...
+    def at_random(self, gaussians: int, seed: int, kind: str, ridge: Floats) -> _Estimates: ...
     def em(
         self,
         mixture: _Mixture,
         max_iter: int,
         tolerance: float,
-        ridge: float,
+        ridge: Floats,
         log_likelihood: float,
     ) -> tuple[_Estimates, list[float], bool]: ...
     def posterior(
@@ -243,6 +243,9 @@ def lowest_spectrum(
     tolerance: float,
     max_iter: int,
 ) -> tuple[Floats, Floats, int, bool, int]: ...
+def links_between_components(
+    affinities: SparseRows, distances: Metric | SparseRows
+) -> tuple[Integers, Integers, Floats]: ...
 
 # Subspaces
 

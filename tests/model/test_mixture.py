@@ -339,7 +339,59 @@ def test_a_lone_outlier_is_noise(n_components, seed):
 
 def test_a_ridge_that_swamps_the_data_gives_a_warning():
     with pytest.warns(UserWarning, match="Lower reg_covar"):
-        GaussianMixture(3, random_state=0).fit(blobs(90)[0] * 1e-5)
+        GaussianMixture(3, reg_covar=1e-6, random_state=0).fit(blobs(90)[0] * 1e-5)
+
+
+def with_a_column_in_small_units():
+    random, group = np.random.default_rng(0), np.arange(400) % 2
+    return np.c_[
+        random.normal(size=400), random.normal(20 * group) * 1e-5, np.full(400, 0.1)
+    ], group
+
+
+@both_sides
+@pytest.mark.parametrize("kind", ["full", "tied", "diag"])
+def test_the_default_ridge_hides_no_column(cls, kind):
+    X, group = with_a_column_in_small_units()
+    model = cls(2, covariance_type=kind, means_init=X[:2] * [0, 1, 1], random_state=0).fit(X)
+    assert_array_equal(model.labels_, group)
+    assert_allclose(model._mixture.variances, [[1, 1e-10, 1e-6]] * 2, rtol=0.25)
+
+
+@every_kind
+@pytest.mark.parametrize("start", STARTS[:2])
+def test_the_default_ridge_follows_a_small_unit(kind, start):
+    X, group = blobs(300)
+    model = GaussianMixture(3, covariance_type=kind, init_params=start, random_state=0)
+    assert adjusted_rand_score(group, model.fit_predict(np.c_[X * 1e-9, np.ones(300)])) == 1
+
+
+@both_sides
+def test_a_far_group_does_not_raise_the_default_ridge(cls):
+    group = np.arange(300) % 3
+    X = np.random.default_rng(0).normal(np.array([0, 2e-4, 50])[group], 1e-5)[:, None]
+    model = cls(3, means_init=X[:3], random_state=0).fit(X)
+    assert_array_equal(model.labels_, group)
+    assert_allclose(model.covariances_.ravel(), [X[group == g].var() for g in range(3)], rtol=0.01)
+
+
+def test_a_given_ridge_is_scikit_learns_in_any_unit():
+    X = with_a_column_in_small_units()[0]
+    ours, theirs = (
+        cls(reg_covar=1e-6).fit(X) for cls in (GaussianMixture, mixture.GaussianMixture)
+    )
+    assert_allclose(ours.covariances_, theirs.covariances_, atol=1e-15)
+
+
+@every_kind
+def test_samples_from_parameters_that_were_set_by_hand(kind):
+    model = GaussianMixture(2, covariance_type=kind, random_state=0)
+    model.weights_, model.means_ = np.array([0.25, 0.75]), np.array([[0.0, 0], [9, 9]])
+    shapes = {"full": [np.eye(2)] * 2, "tied": np.eye(2), "diag": np.ones((2, 2))}
+    model.covariances_ = 4 * np.array(shapes.get(kind, np.ones(2)))
+    X, labels = model.sample(20_000)
+    assert labels.mean() == pytest.approx(0.75, abs=0.01)
+    assert_allclose(np.cov((X - model.means_[labels]).T), 4 * np.eye(2), atol=0.15)
 
 
 def test_a_warm_start_keeps_the_candidates():

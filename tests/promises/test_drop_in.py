@@ -33,7 +33,9 @@ def test_parameters_and_defaults(name):
         if isinstance(theirs.default, str) and theirs.default in ("deprecated", "warn"):
             continue
         assert theirs.name in ours
-        assert ours[theirs.name].default == theirs.default, theirs.name
+        setting = f'{theirs.name}="{ours[theirs.name].default}"'
+        is_excepted = setting in excepted(name, "different")
+        assert (ours[theirs.name].default == theirs.default) != is_excepted, theirs.name
         if theirs.kind is theirs.POSITIONAL_OR_KEYWORD:
             assert list(ours)[place] == theirs.name
 

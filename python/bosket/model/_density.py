@@ -71,11 +71,11 @@ class MixtureDensity(DensityMixin, Estimator):
         for component, mean in enumerate(mixture.means):
             normal = random.standard_normal((counts[component], d))
             if mixture.kind in ("diag", "spherical"):
-                parts.append(mean + normal * np.sqrt(self.covariances_[component]))
+                parts.append(mean + normal * np.sqrt(mixture.variances[component]))
             else:
                 root = np.linalg.cholesky(mixture.covariance_matrix(component))
                 parts.append(mean + normal @ root.T)
-        if self.noise_box_ is not None:
+        if mixture.has_noise and self.noise_box_ is not None:
             parts.append(random.uniform(self.noise_box_[0], self.noise_box_[1], (counts[k], d)))
         return np.vstack(parts), np.repeat([*range(k), -1][: len(counts)], counts)
 

@@ -43,6 +43,14 @@ class Mixture(NamedTuple):
         spreads = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}
         return int(k - 1 + k * d + spreads[self.kind] + 2 * self.has_noise)
 
+    @property
+    def variances(self) -> Floats:
+        """By Gaussian and column."""
+        own = self.shaped(self.covariances)
+        if self.kind in ("full", "tied"):
+            own = own.diagonal(axis1=-2, axis2=-1)
+        return np.broadcast_to(own[:, None] if self.kind == "spherical" else own, self.means.shape)
+
     def in_box(self, box: Floats | None) -> "Mixture":
         """With the noise, if there is any, spread evenly between two corners."""
         if box is None:
@@ -74,9 +82,11 @@ def covariance_shape(kind: str, k: int, d: int) -> tuple[int, ...]:
     return {"full": (k, d, d), "tied": (d, d), "diag": (k, d), "spherical": (k,)}[kind]
 
 
-def round_covariances(kind: str, k: int, d: int, variance: float) -> Floats:
-    unit = np.eye(d) if kind in ("full", "tied") else 1.0
-    return np.broadcast_to(variance * unit, covariance_shape(kind, k, d))
+def diagonal_covariances(kind: str, k: int, variances: Floats) -> Floats:
+    if kind == "spherical":
+        return np.full(k, variances.min())
+    each = variances if kind == "diag" else np.diag(variances)
+    return np.broadcast_to(each, covariance_shape(kind, k, len(variances)))
 
 
 def as_counts(weights: Floats | None) -> Floats | None:

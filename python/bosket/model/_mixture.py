@@ -1,6 +1,6 @@
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -28,6 +28,7 @@ from bosket._parameters import (
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
 from bosket.model import _gaussians as gaussians
+from bosket.model import _regularization as regularization
 from bosket.model._density import weighted_total
 from bosket.model._gaussians import CollapseError, Mixture
 from bosket.model._mixture_start import MixtureStart
@@ -58,8 +59,9 @@ class GaussianMixture(MixtureStart):
         A matrix for each Gaussian, one for all, a diagonal for each, or one variance for each.
     tol : float, default=1e-3
         Stop once the mean log-likelihood changes by less.
-    reg_covar : float, default=1e-6
+    reg_covar : float or "auto", default="auto"
         Added to every variance, in the squared unit of X. It keeps a Gaussian from collapsing.
+        "auto" is 1e-6, but less in a column whose clusters that would blur.
     max_iter : int, default=100
     n_init : int, default=1
         The number of starts, of which the likeliest is kept. One that collapses is passed over.
@@ -118,7 +120,7 @@ class GaussianMixture(MixtureStart):
         "n_components": integer(1) | one_of("auto"),
         "covariance_type": one_of("full", "tied", "diag", "spherical"),
         "tol": real(0),
-        "reg_covar": real(0),
+        "reg_covar": real(0) | one_of("auto"),
         "max_iter": integer(0),
         "n_init": integer(1),
         "init_params": one_of("kmeans", "k-means++", "random", "random_from_data"),
@@ -139,7 +141,7 @@ class GaussianMixture(MixtureStart):
         *,
         covariance_type: str = "full",
         tol: float = 1e-3,
-        reg_covar: float = 1e-6,
+        reg_covar: float | str = "auto",
         max_iter: int = 100,
         n_init: int = 1,
         init_params: str = "kmeans",
@@ -180,23 +182,24 @@ class GaussianMixture(MixtureStart):
         columns = getattr(self, "feature_names_in_", range(rows.shape[1]))
         if not (warm and self.n_components == "auto"):
             self._candidates: dict[str, list[Any]] | None = None
-        try:
+        if not warm:
+            self.noise_box_ = (
+                gaussians.with_volume(self._box(rows, weights), columns) if self.noise else None
+            )
+
+        def fit_with(ridge: Floats) -> _Run:
             if warm:
-                run = self._resume(self._observe(rows, weights))
-            else:
-                self.noise_box_ = (
-                    gaussians.with_volume(self._box(rows, weights), columns) if self.noise else None
-                )
-                k = self.n_components
-                run = (
-                    self._select(rows, weights)
-                    if isinstance(k, str)
-                    else self._best_run(rows, weights, k)
-                )
+                return self._resume(self._observe(rows, weights), ridge)
+            if isinstance(self.n_components, str):
+                return self._select(rows, weights, ridge)
+            return self._best_run(rows, weights, self.n_components, ridge)
+
+        try:
+            run = self._regularized(fit_with, rows, weights)
         except CollapseError as error:
             raise CollapseError(error.args[0], columns[error.args[1]]) from None
         self._adopt(run)
-        self._warn_if_swamped(rows, run.mixture)
+        self._warn_if_swamped(rows, weights, run.mixture)
         self.labels_ = self._final_labels(rows, run.mixture)
         return self
 
@@ -211,7 +214,26 @@ class GaussianMixture(MixtureStart):
             raise AttributeError("Only a fit with n_components='auto' has candidates_.")
         return Table(self._candidates)
 
-    def _select(self, rows: Rows, weights: Floats | None) -> _Run:
+    def _regularized(
+        self, fit_with: Callable[[Floats], _Run], rows: Rows, weights: Floats | None
+    ) -> _Run:
+        """The fit under `reg_covar`. "auto" fits again while the ridge outweighs a variance."""
+        if not isinstance(self.reg_covar, str):
+            return fit_with(np.full(rows.shape[1], float(self.reg_covar)))
+        ridge = regularization.first_ridge(self._variances(rows, weights), self.covariance_type)
+        while True:
+            run = fit_with(ridge)
+            lower = regularization.lowered_ridge(ridge, run.mixture)
+            if np.array_equal(lower, ridge):
+                return run
+            ridge = lower
+
+    def _variances(self, rows: Rows, weights: Floats | None) -> Floats:
+        """Of each column: the M step of a single Gaussian."""
+        estimates = self._observe(rows, weights).at_random(1, 0, "diag", np.zeros(rows.shape[1]))
+        return estimates[2].ravel()
+
+    def _select(self, rows: Rows, weights: Floats | None, ridge: Floats) -> _Run:
         """The run of lowest BIC, to which a covariance that rests on too few rows adds nothing."""
         if any(given is not None for given in self._given_start):
             raise ValueError(
@@ -225,7 +247,7 @@ class GaussianMixture(MixtureStart):
             if k > 10 and best is not None and len(best.mixture.means) < k - 1:
                 break
             try:
-                run = self._best_run(rows, weights, k)
+                run = self._best_run(rows, weights, k, ridge)
             except CollapseError:
                 if best is None:
                     raise
@@ -255,7 +277,7 @@ class GaussianMixture(MixtureStart):
         total, count = self._total(rows, counts, mixture)
         return total, count, mixture.n_parameters * math.log(count) - 2 * total
 
-    def _best_run(self, rows: Rows, weights: Floats | None, k: int) -> _Run:
+    def _best_run(self, rows: Rows, weights: Floats | None, k: int, ridge: Floats) -> _Run:
         n, d = rows.shape
         if n < k:
             raise ValueError(f"n_samples={n} should be >= n_components={k}.")
@@ -268,7 +290,9 @@ class GaussianMixture(MixtureStart):
         best, failure = None, None
         for _ in range(self.n_init):
             try:
-                run = self._run(data, self._start(rows, weights, k, random), -math.inf)
+                run = self._run(
+                    data, self._start(rows, weights, k, ridge, random), ridge, -math.inf
+                )
             except CollapseError as error:
                 failure = error
                 continue
@@ -280,7 +304,7 @@ class GaussianMixture(MixtureStart):
             raise failure
         return best
 
-    def _resume(self, data: _core.MixtureRows) -> _Run:
+    def _resume(self, data: _core.MixtureRows, ridge: Floats) -> _Run:
         k, d = self.means_.shape
         if (
             self.n_components not in (k, "auto")
@@ -288,12 +312,10 @@ class GaussianMixture(MixtureStart):
             or self.noise != self._mixture.has_noise
         ):
             raise ValueError("warm_start cannot change n_components, covariance_type or noise.")
-        return self._run(data, self._mixture, self.lower_bound_)
+        return self._run(data, self._mixture, ridge, self.lower_bound_)
 
-    def _run(self, data: _core.MixtureRows, start: Mixture, before: float) -> _Run:
-        estimates, history, converged = data.em(
-            start, self.max_iter, self.tol, self.reg_covar, before
-        )
+    def _run(self, data: _core.MixtureRows, start: Mixture, ridge: Floats, before: float) -> _Run:
+        estimates, history, converged = data.em(start, self.max_iter, self.tol, ridge, before)
         mixture = start.updated(estimates)
         run = _Run(mixture, mixture.shaped(data.precision_factors(mixture)), history, converged)
         if self.verbose:
@@ -303,14 +325,16 @@ class GaussianMixture(MixtureStart):
             )
         return run
 
-    def _warn_if_swamped(self, rows: Rows, mixture: Mixture) -> None:
+    def _warn_if_swamped(self, rows: Rows, weights: Floats | None, mixture: Mixture) -> None:
+        if isinstance(self.reg_covar, str):
+            return
         # The covariances clear most fits, without another pass over the rows.
         if self.n_components == 1 or mixture.covariances.max() >= 2 * self.reg_covar:
             return
-        if 0 < self._largest_variance(rows) < self.reg_covar:
+        if 0 < self._variances(rows, weights).max() < self.reg_covar:
             message = (
                 f"reg_covar={self.reg_covar:g} exceeds every variance in X, and so hides its "
-                "clusters. Lower reg_covar, or rescale X."
+                "clusters. Lower reg_covar, or leave it at 'auto'."
             )
             warnings.warn(message, UserWarning, stacklevel=4)
 
@@ -352,7 +376,3 @@ class GaussianMixture(MixtureStart):
 
     def _total(self, rows: Rows, counts: Floats | None, mixture: Mixture) -> tuple[float, float]:
         return weighted_total(self._observe(rows, None).posterior(mixture, False)[1], counts)
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def _largest_variance(self, rows: Rows) -> float:
-        return float(max(column.var(dtype=np.float64) for column in rows.T))

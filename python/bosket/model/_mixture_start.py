@@ -21,7 +21,7 @@ class MixtureStart(MixtureDensity):
     weights_init: Data | None
     means_init: Data | None
     precisions_init: Data | None
-    reg_covar: float
+    reg_covar: float | str
     noise: bool
 
     _kmeans: ClassVar[type[KMeans]] = KMeans
@@ -31,12 +31,19 @@ class MixtureStart(MixtureDensity):
         return self.weights_init, self.means_init, self.precisions_init
 
     def _start(
-        self, rows: Rows, weights: Floats | None, k: int, random: np.random.RandomState
+        self,
+        rows: Rows,
+        weights: Floats | None,
+        k: int,
+        ridge: Floats,
+        random: np.random.RandomState,
     ) -> Mixture:
         kind, d = self.covariance_type, rows.shape[1]
         if any(given is None for given in self._given_start):
-            counted = self._without_noise(rows, weights, k, random) if self.noise else weights
-            _, shares, means, covariances, _ = self._guess(rows, counted, k, random)
+            counted = (
+                self._without_noise(rows, weights, k, ridge, random) if self.noise else weights
+            )
+            _, shares, means, covariances, _ = self._guess(rows, counted, k, ridge, random)
         if self.weights_init is not None:
             shares = gaussians.read_starting_weights(self.weights_init, k, noise=self.noise)
         if self.means_init is not None:
@@ -47,7 +54,12 @@ class MixtureStart(MixtureDensity):
         return Mixture(kind, shares, means, covariances).in_box(self.noise_box_)
 
     def _without_noise(
-        self, rows: Rows, weights: Floats | None, k: int, random: np.random.RandomState
+        self,
+        rows: Rows,
+        weights: Floats | None,
+        k: int,
+        ridge: Floats,
+        random: np.random.RandomState,
     ) -> Floats | None:
         """The weights, less those of the rows that are noise even with Gaussians to spare.
 
@@ -55,8 +67,8 @@ class MixtureStart(MixtureDensity):
         """
         data = self._observe(rows, weights)
         try:
-            pilot = self._guess(rows, weights, min(2 * k + 2, len(rows)), random)
-            estimates, _, _ = data.em(pilot, _PILOT_STEPS, 0, self.reg_covar, -math.inf)
+            pilot = self._guess(rows, weights, min(2 * k + 2, len(rows)), ridge, random)
+            estimates, _, _ = data.em(pilot, _PILOT_STEPS, 0, ridge, -math.inf)
             pilot = pilot.updated(estimates)
             labels = self._label(rows, pilot)
             sizes = self._sizes(labels, self._as_counts(weights), len(pilot.means))
@@ -70,17 +82,22 @@ class MixtureStart(MixtureDensity):
         return kept if count > k * rows.shape[1] else weights
 
     def _guess(
-        self, rows: Rows, weights: Floats | None, k: int, random: np.random.RandomState
+        self,
+        rows: Rows,
+        weights: Floats | None,
+        k: int,
+        ridge: Floats,
+        random: np.random.RandomState,
     ) -> Mixture:
         """The start of `init_params`."""
-        shares, means, covariances = self._estimate(rows, weights, k, draw_seed(random))
+        shares, means, covariances = self._estimate(rows, weights, k, ridge, draw_seed(random))
         shares = gaussians.with_noise(shares) if self.noise else shares
         return Mixture(self.covariance_type, shares, means, covariances).in_box(self.noise_box_)
 
     def _estimate(
-        self, rows: Rows, weights: Floats | None, k: int, seed: int
+        self, rows: Rows, weights: Floats | None, k: int, ridge: Floats, seed: int
     ) -> tuple[Floats, Floats, Floats]:
-        kind, ridge = self.covariance_type, self.reg_covar
+        kind = self.covariance_type
         if self.init_params == "random":
             return self._observe(rows, weights).at_random(k, seed, kind, ridge)
         kmeans = self._kmeans()
@@ -93,8 +110,8 @@ class MixtureStart(MixtureDensity):
             centers, labels, _, _ = points.lloyd(
                 centers, kmeans.max_iter, kmeans._tolerance(points)
             )
-        elif ridge > 0:
-            narrow = gaussians.round_covariances(kind, k, rows.shape[1], ridge)
+        elif ridge.all():
+            narrow = gaussians.diagonal_covariances(kind, k, ridge)
             return np.full(k, 1 / k), centers, narrow
         else:  # where the first step from ever narrower Gaussians leads
             labels, _ = points.assign(centers, with_inertia=False)

@@ -53,7 +53,7 @@ class MixtureRows:
         )
 
     def maximize(
-        self, responsibilities: Floats, means: Floats, kind: str, ridge: float
+        self, responsibilities: Floats, means: Floats, kind: str, ridge: Floats
     ) -> Estimates:
         """The M step. A Gaussian without mass keeps its mean."""
         k, d = means.shape
@@ -68,7 +68,7 @@ class MixtureRows:
             offsets = self.rows - origin - shift
             means[c] = origin + shift
             covariances[c] = (shares[:, [c]] / masses[c] * offsets).T @ offsets
-        covariances += ridge * np.eye(d)
+        covariances += np.diag(ridge)
         variances = covariances.diagonal(axis1=1, axis2=2)
         if kind == "tied":
             return weights, means, np.average(covariances, axis=0, weights=masses[:k])
@@ -76,7 +76,12 @@ class MixtureRows:
         return weights, means, spreads[kind]
 
     def em(
-        self, mixture: Mixture, max_iter: int, tolerance: float, ridge: float, log_likelihood: float
+        self,
+        mixture: Mixture,
+        max_iter: int,
+        tolerance: float,
+        ridge: Floats,
+        log_likelihood: float,
     ) -> tuple[Estimates, list[float], bool]:
         history, converged = [log_likelihood], False
         while not converged and len(history) <= max_iter:
@@ -87,10 +92,10 @@ class MixtureRows:
             converged = abs(history[-1] - history[-2]) < tolerance
         return (mixture.weights, mixture.means, mixture.covariances), history[1:], converged
 
-    def from_labels(self, labels: Integers, centers: Floats, kind: str, ridge: float) -> Estimates:
+    def from_labels(self, labels: Integers, centers: Floats, kind: str, ridge: Floats) -> Estimates:
         return self.maximize(np.eye(len(centers))[labels], centers, kind, ridge)
 
-    def at_random(self, gaussians: int, seed: int, kind: str, ridge: float) -> Estimates:
+    def at_random(self, gaussians: int, seed: int, kind: str, ridge: Floats) -> Estimates:
         streams = map(Random(seed).stream, range(len(self.rows)))
         draws = np.array([[1 - own.uniform() for _ in range(gaussians)] for own in streams])
         means = np.zeros((gaussians, self.rows.shape[1]))
