@@ -1,4 +1,5 @@
 #include "bindings/runtime.hpp"
+#include "neighbors/spanning_tree.hpp"
 #include "spectral/affinity.hpp"
 #include "spectral/spectrum.hpp"
 
@@ -40,11 +41,35 @@ py::tuple spectrum_of(const py::object& matrix, bool normalized, Index count, st
                         spectrum.components, spectrum.converged, spectrum.isolated);
 }
 
+template <class Distances>
+py::tuple links_of(const SparseRows& affinities, const Distances& distances, Index rows) {
+  require(affinities.rows == rows && affinities.columns == rows, "Expected a graph of the rows.");
+  const Edges links = compute(
+      [&] { return links_between_components(affinities, spanning_tree(distances, {}).edges); });
+  const auto column = [&]<class T>(T Edge::* field) {
+    Buffer<T> values(links.size());
+    std::ranges::transform(links, values.begin(), field);
+    return to_numpy(std::move(values));
+  };
+  return py::make_tuple(column(&Edge::low), column(&Edge::high), column(&Edge::weight));
+}
+
+py::tuple links_among(const SparseRows& affinities, const py::object& distances) {
+  if (!py::isinstance<SparseRows>(distances)) {
+    const auto& metric = distances.cast<const Metric&>();
+    return links_of(affinities, metric, metric.size());
+  }
+  const auto& stored = distances.cast<const SparseRows&>();
+  require(stored.rows == stored.columns, "Expected a square matrix.");
+  return links_of(affinities, stored, stored.rows);
+}
+
 }  // namespace
 
 void bind_spectral(py::module_& module) {
   module.def("gaussian_affinities", gaussian_graph, "metric"_a, "gamma"_a);
   module.def("symmetrize", symmetrize, "neighbors"_a, "weights"_a);
+  module.def("links_between_components", links_among, "affinities"_a, "distances"_a);
   module.def("lowest_spectrum", spectrum_of, "affinities"_a, "normalized"_a, "count"_a, "seed"_a,
              "tolerance"_a, "max_iter"_a);
 }

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "base/union_find.hpp"
 #include "kernels/table.hpp"
 
 namespace bosket {
@@ -189,6 +190,21 @@ Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index co
     }
   }
   return spectrum;
+}
+
+Edges links_between_components(const Affinities& affinities, const Edges& spanning_tree) {
+  const Graph graph(affinities);
+  const Components components(graph);
+  UnionFind sets(graph.size());
+  for (const RowIds nodes : components.parts) {
+    for (const RowId node : nodes) sets.join(nodes[0], node);
+  }
+  Edges links;
+  serial_each(std::ssize(spanning_tree), [&](Index at) {
+    const Edge& edge = spanning_tree[at];
+    if (edge.weight < infinity && sets.join(edge.low, edge.high)) links.push_back(edge);
+  });
+  return links;
 }
 
 }  // namespace bosket

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "neighbors/edge.hpp"
 #include "spectral/lobpcg.hpp"
 
 namespace bosket {
@@ -24,5 +25,9 @@ struct Spectrum : Eigenpairs {
 // of exactly 0: the larger components first, and then that of the lower row.
 Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index count, Random random,
                          const SolverOptions& options);
+
+// The shortest links that connect the graph's components, given the sorted minimum spanning tree of
+// its nodes: contracting edges never brings a new one into that tree. Infinite links are left out.
+Edges links_between_components(const Affinities& affinities, const Edges& spanning_tree);
 
 }  // namespace bosket

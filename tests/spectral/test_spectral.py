@@ -110,16 +110,60 @@ def test_components_are_the_clusters(laplacian, assign_labels):
     assert model.eigenvalues_[6] > 0
 
 
-@every_rounding
-def test_too_many_components_stay_whole_with_a_warning(assign_labels):
-    sizes = [5, 30, 5, 20, 40]
-    model = SpectralClustering(
-        3, affinity="precomputed", assign_labels=assign_labels, random_state=0
-    )
-    with pytest.warns(UserWarning, match="more than 3 parts"):
-        model.fit(cycles(sizes))
-    assert len(set(zip(model.labels_, np.repeat(np.arange(5), sizes), strict=True))) == 5
-    assert model.labels_.max() == 2
+def clumps(places, sizes):
+    """Tight clumps on a line, which no neighbour graph joins, and each row's clump."""
+    clump = np.repeat(np.arange(len(places)), sizes)
+    noise = np.random.default_rng(0).normal(0, 0.01, (len(clump), 2))
+    return np.c_[np.take(places, clump), 0 * clump] + noise, clump
+
+
+@both_sides
+@every_laplacian
+@pytest.mark.parametrize("affinity", ["nearest_neighbors", "self_tuning"])
+def test_surplus_components_are_joined_by_their_shortest_links(cls, affinity, laplacian):
+    X, clump = clumps([0, 1, 2, 3, 4, 5, 100, 101, 300], [30] * 9)
+    model = cls(3, affinity=affinity, laplacian=laplacian, random_state=0).fit(X)
+    assert model.n_connected_components_ == 9
+    assert_array_equal(model.labels_, np.digitize(clump, [6, 8]))
+
+
+def test_a_small_component_nearby_takes_no_cluster():
+    X, clump = clumps([0, 1, 2, 4, 5, 6, 7.5], [200] * 6 + [12])
+    model = SpectralClustering(2, **NEIGHBORS)
+    assert_array_equal(model.fit_predict(X), clump >= 3)
+    assert bosket.crosscheck(model, X[::2]).agree
+
+
+@both_sides
+def test_components_are_joined_by_given_distances(cls):
+    X, clump = clumps([0, 1, 50, 51], [15] * 4)
+    model = cls(2, affinity="precomputed_nearest_neighbors", random_state=0)
+    for distances in (cdist(X, X), kneighbors_graph(X, 25, mode="distance", include_self=True)):
+        assert_array_equal(model.fit_predict(distances), clump // 2)
+    with pytest.raises(ValueError, match="more than 2 parts"):
+        model.fit(kneighbors_graph(X, 12, mode="distance", include_self=True))
+
+
+@both_sides
+@pytest.mark.parametrize(
+    ("params", "X", "message"),
+    [
+        ({"affinity": "precomputed"}, cycles([5, 30, 5, 20]), "more than 3 parts.*add edges"),
+        ({}, 1000 * blobs(90)[0], "underflowed.*lower gamma"),
+        ({}, load_wine().data, "underflowed.*lower gamma"),
+        ({}, clumps([0, 10, 20, 30], [9] * 4)[0], "underflowed.*lower gamma"),
+        ({}, np.r_[blobs(60)[0], 100.0 * np.c_[1:21, 1:21]], "20 of 80 rows without an edge"),
+    ],
+)
+def test_a_graph_that_decides_nothing_is_refused(cls, params, X, message):
+    with pytest.raises(ValueError, match=message):
+        cls(3, **params).fit(X)
+
+
+def test_a_given_row_without_edges_gives_a_warning():
+    graph = sparse.block_diag([cycles([20, 30]), [[1]]])
+    with pytest.warns(UserWarning, match="Row 50 has no edge"):
+        SpectralClustering(2, affinity="precomputed").fit(graph)
 
 
 def test_a_tie_between_eigenvalues_gives_a_warning():
@@ -247,12 +291,14 @@ def test_a_dense_graph_too_large_for_memory_is_refused():
 @every_rounding
 @pytest.mark.parametrize("laplacian", ["random_walk", "symmetric"])
 @pytest.mark.parametrize("k", [2, 3])
-def test_an_isolated_row_takes_no_cluster(cls, assign_labels, laplacian, k):
+def test_an_isolated_row_joins_its_nearest_row(cls, assign_labels, laplacian, k):
     X, group = make_blobs(300, centers=[[0, 0], [7, 0], [0, 7]][:k], random_state=0)
     model = cls(k, laplacian=laplacian, assign_labels=assign_labels, random_state=0)
-    with pytest.warns(UserWarning, match="Row 300 has no edge"):
-        model.fit(np.vstack([X, [100, 100]]))
-    assert adjusted_rand_score(group, model.labels_[:-1]) > 0.98
+    model.fit(np.vstack([X, [[100, 0], [-100, -100]]]))
+    assert adjusted_rand_score(group, model.labels_[:-2]) > 0.98
+    assert (
+        model.labels_[-2:].tolist() == model.labels_[[X[:, 0].argmax(), X.sum(1).argmin()]].tolist()
+    )
 
 
 def test_auto_looks_beyond_ten_before_it_finds_one_cluster():

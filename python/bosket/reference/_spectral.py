@@ -12,6 +12,14 @@ from bosket.reference._nearest import NearestRowTwin
 from bosket.spectral._spectral import Spectrum, next_is_equal
 
 
+def edges(graph: Rows) -> Floats:
+    """The affinities that count: none of a row to itself, and none that has all but underflowed."""
+    weights = as_dense(graph)
+    weights = np.where(weights < max(1e-250 * weights.max(), 1e-300), 0, weights)
+    np.fill_diagonal(weights, 0)
+    return weights
+
+
 def connected_components(weights: Floats) -> list[Integers]:
     """The larger first, and then that of the lower row."""
     unreached, parts = np.ones(len(weights), bool), []
@@ -59,12 +67,27 @@ class SpectralClustering(NearestRowTwin, spectral.SpectralClustering):
         return np.exp(-self.gamma * distances(self._distance, rows, rows) ** 2)
 
     def _called_graph(self, rows: Rows) -> Floats:
-        return distances(self._kernel, rows, rows)
+        return distances(self._kernel(), rows, rows)
 
-    def _neighbors(self, rows: Rows) -> tuple[Integers, Floats]:
-        between = distances(self._distance, rows, rows)
-        neighbors = between.argsort(axis=1, kind="stable")[:, : self.n_neighbors]
+    def _neighbors(self, rows: Rows, among: Rows, k: int) -> tuple[Integers, Floats]:
+        between = distances(self._distance, rows, among)
+        neighbors = between.argsort(axis=1, kind="stable")[:, :k]
         return neighbors, np.take_along_axis(between, neighbors, axis=1)
+
+    def _shortest_links(self, graph: Rows, rows: Rows) -> tuple[Integers, Integers, Floats]:
+        """Kruskal's algorithm, which starts from the components."""
+        between = distances(self._distance, rows, rows)
+        between = np.fmin(between, between.T)  # a sparse matrix may store a pair on one side
+        part_of = np.empty(len(between), int)
+        for number, part in enumerate(connected_components(edges(graph))):
+            part_of[part] = number
+        links = []
+        while (apart := np.isfinite(between) & (part_of[:, None] != part_of)).any():
+            low, high = divmod(np.where(apart, between, np.inf).argmin(), len(between))
+            part_of[part_of == part_of[high]] = part_of[low]
+            links.append((low, high))
+        lows, highs = np.array(links, int).reshape(-1, 2).T
+        return lows, highs, between[lows, highs]
 
     def _link(self, neighbors: Integers, weights: Floats | None) -> Rows:
         directed = np.zeros((len(neighbors), len(neighbors)))
@@ -72,9 +95,7 @@ class SpectralClustering(NearestRowTwin, spectral.SpectralClustering):
         return sparse.csr_matrix((directed + directed.T) / 2)
 
     def _solve(self, graph: Rows, count: int, seed: int) -> Spectrum:
-        weights = as_dense(graph)
-        weights = np.where(weights < max(1e-250 * weights.max(), 1e-300), 0, weights)
-        np.fill_diagonal(weights, 0)
+        weights = edges(graph)
         parts, pairs = connected_components(weights), []
         normalized = self.laplacian != "unnormalized"
         for part in parts:

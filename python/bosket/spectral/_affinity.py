@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._data import locate, read_rows, stored_values
+from bosket._data import locate, read_rows, sparse_view, stored_values
 from bosket._distance import Distance, MetricLike
 from bosket._estimator import needs_fit
 from bosket._job import job
@@ -51,8 +51,7 @@ class GraphClusterer(NearestRowClusterer):
     def _given_a_matrix(self) -> bool:
         return self.affinity in ("precomputed", "precomputed_nearest_neighbors")
 
-    def _read_graph(self, X: Data) -> Rows:
-        """The symmetric matrix of affinities, dense or sparse."""
+    def _read_nodes(self, X: Data) -> Rows:
         if self.kernel_params and not callable(self.affinity):
             raise ValueError("kernel_params is for a callable affinity. For 'rbf', set gamma.")
         given = self.affinity == "precomputed"
@@ -60,6 +59,11 @@ class GraphClusterer(NearestRowClusterer):
         if rows.shape[0] < 2:
             raise ValueError("X has 1 sample, but a graph needs at least 2.")
         self._keep_rows(rows)
+        return rows
+
+    def _graph(self, rows: Rows) -> Rows:
+        """The symmetric matrix of affinities, dense or sparse."""
+        given = self.affinity == "precomputed"
         if self.affinity in NEIGHBOR_GRAPHS:
             return self._neighbor_graph(rows)
         if not (given and sparse.issparse(rows)):
@@ -82,11 +86,22 @@ class GraphClusterer(NearestRowClusterer):
         if self._distance.precomputed and sparse.issparse(rows):
             neighbors, distances = _stored_neighbors(rows, k)
         else:
-            neighbors, distances = self._neighbors(rows)
+            neighbors, distances = self._neighbors(rows, rows, k)
         tuned = self.affinity == "self_tuning"
         return self._link(neighbors, _locally_scaled(neighbors, distances) if tuned else None)
 
-    @property
+    def _joined(self, graph: Rows, rows: Rows) -> Rows:
+        """A neighbour graph with the shortest links that connect its components.
+
+        A link's weight is inverse to its length, so that the long ones are the cheapest to cut. The
+        shortest weighs as much as a one-sided neighbour.
+        """
+        low, high, lengths = self._shortest_links(graph, rows)
+        shortest = lengths.min(where=lengths > 0, initial=np.finfo(float).max)
+        weights = shortest / np.maximum(lengths, shortest) / 2
+        links = sparse.csr_matrix((weights, (low, high)), shape=graph.shape)
+        return graph + links + links.T
+
     def _kernel(self) -> Distance:
         function, params = self.affinity, self.kernel_params or {}
         assert callable(function)
@@ -101,14 +116,18 @@ class GraphClusterer(NearestRowClusterer):
 
     def _called_graph(self, rows: Rows) -> Floats:
         with job(type(self).__name__, 1):
-            return self._kernel.between(rows, rows)
+            return self._kernel().between(rows, rows)
 
     def _gaussian_graph(self, rows: Rows) -> Floats:
         return _core.gaussian_affinities(self._distance.metric(rows), self.gamma)
 
-    def _neighbors(self, rows: Rows) -> tuple[Integers, Floats]:
-        metric = self._distance.metric(rows)
-        return _core.NearestNeighbors(metric).find(metric, self.n_neighbors)
+    def _neighbors(self, rows: Rows, among: Rows, k: int) -> tuple[Integers, Floats]:
+        targets = self._distance.metric(among)
+        queries = targets if rows is among else self._distance.metric(rows)
+        return _core.NearestNeighbors(targets).find(queries, k)
+
+    def _shortest_links(self, graph: Rows, rows: Rows) -> tuple[Integers, Integers, Floats]:
+        return _core.links_between_components(sparse_view(graph), self._distance.among(rows))
 
     def _link(self, neighbors: Integers, weights: Floats | None) -> Rows:
         """The mean of the directed graph and its reverse."""

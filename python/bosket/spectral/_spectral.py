@@ -25,12 +25,13 @@ from bosket._parameters import (
     real,
 )
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Booleans, Data, Floats, Integers, RandomStateLike, Rows
 from bosket.partition import KMeans
 from bosket.spectral import _rounding as rounding
 from bosket.spectral._affinity import NEIGHBOR_GRAPHS, GraphClusterer
 
 _FURTHEST_GAP = 40
+_MOST_OUTLIERS = 0.1  # the share of rows without an edge, beyond which the kernel is at fault
 
 
 class Spectrum(NamedTuple):
@@ -110,6 +111,8 @@ class SpectralClustering(GraphClusterer):
     affinity_matrix_ : ndarray or sparse matrix of shape (n_samples, n_samples)
         W. Its diagonal has no effect.
     n_connected_components_ : int
+        Of W. A neighbour graph with more of them than clusters is first connected by the shortest
+        links between them. Any other such graph is refused.
     n_features_in_, feature_names_in_
         As in scikit-learn.
 
@@ -184,7 +187,8 @@ class SpectralClustering(GraphClusterer):
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
         """Find the clusters of X; y is ignored."""
-        graph = self.affinity_matrix_ = self._read_graph(X)
+        rows = self._read_nodes(X)
+        graph = self.affinity_matrix_ = self._graph(rows)
         for name, value in (("n_clusters", self.n_clusters), ("n_components", self.n_components)):
             if not isinstance(value, str | None) and value > graph.shape[0]:
                 raise ValueError(f"n_samples={graph.shape[0]} should be >= {name}={value}.")
@@ -195,15 +199,30 @@ class SpectralClustering(GraphClusterer):
         else:
             self.n_clusters_ = self.n_clusters
             spectrum = self._spectrum(graph, self.n_components or self.n_clusters, seed)
-        self.eigenvalues_, self.n_connected_components_ = spectrum.values, spectrum.components
-
+        self.n_connected_components_ = spectrum.components
         used = self.n_components or self.n_clusters_
-        self._report(spectrum, used)
+        if self.affinity in NEIGHBOR_GRAPHS and 1 < self._needed < spectrum.components:
+            spectrum = self._spectrum(self._joined(graph, rows), used, seed)
+        self.eigenvalues_ = spectrum.values
+
         vectors = spectrum.vectors[:, :used]
+        placed = np.asarray(vectors.any(axis=1) | (self._needed == 1))
+        self._refuse_fragments(spectrum, used, placed)
+        self._report(spectrum, used, placed)
         vectors = vectors * np.where(vectors.max(axis=0) < -vectors.min(axis=0), -1, 1)
         self.embedding_ = rounding.unit_rows(vectors) if self.laplacian == "symmetric" else vectors
-        self.labels_ = rounding.numbered_by_first_row(self._assign(spectrum, random))
+        labels = self._assign(spectrum, random)
+        if not (placed.all() or self._given_a_matrix):
+            # The limit as a row's edges fade: that to its nearest row outweighs all others.
+            nearest, _ = self._neighbors(rows[~placed], rows[placed], 1)
+            labels[~placed] = labels[placed][nearest[:, 0]]
+        self.labels_ = rounding.numbered_by_first_row(labels)
         return self
+
+    @property
+    def _needed(self) -> int:
+        """The most components that the clusters and the embedding can both tell apart."""
+        return min(self.n_clusters_, self.n_components or self.n_clusters_)
 
     def _find_gap(self, graph: Rows, seed: int) -> tuple[int, Spectrum]:
         n = graph.shape[0]
@@ -268,33 +287,49 @@ class SpectralClustering(GraphClusterer):
             return "raise n_neighbors"
         return "lower gamma" if self.affinity == "rbf" else "add edges"
 
-    def _report(self, spectrum: Spectrum, used: int) -> None:
+    def _refuse_fragments(self, spectrum: Spectrum, used: int, placed: Booleans) -> None:
+        """Every way of grouping surplus parts has a cut of 0, so the graph decides nothing."""
+        values, needed = spectrum.values, self._needed
+        if not 1 < needed < len(values):
+            return
+        is_tied = spectrum.components > used and next_is_equal(values, used)
+        if values[needed] == 0 or is_tied:
+            found = f"falls into more than {needed} parts"
+        elif np.mean(~placed) > _MOST_OUTLIERS and np.sum(~placed) > 1:
+            found = f"leaves {np.sum(~placed):,} of {len(placed):,} rows without an edge"
+        else:
+            return
+        is_kernel = self.affinity in ("rbf", "self_tuning")
+        cause = ", as its affinities have underflowed" if is_kernel else ""
+        other = ", rescale X, or use affinity='nearest_neighbors'" if is_kernel else ""
+        raise ValueError(
+            f"The graph {found}{cause}, so the clusters would be arbitrary. To connect the rows, "
+            f"{self._remedy}{other}."
+        )
+
+    def _report(self, spectrum: Spectrum, used: int, placed: Booleans) -> None:
         values = spectrum.values
         if self.verbose:
             shown = ", ".join(f"{value:.4g}" for value in values)
-            print(f"Connected components: {spectrum.components}. Lowest eigenvalues: {shown}")
+            parts = self.n_connected_components_
+            print(f"Connected components: {parts}. Lowest eigenvalues: {shown}")
         if not spectrum.converged:
             message = (
                 f"The eigenvectors did not converge in {self._most_steps} steps, so the clusters "
                 "may be wrong. A higher eigen_tol accepts rougher ones."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        elif next_is_equal(values, used):
-            if values[used] == 0 or spectrum.components > used:
-                cause = f"The graph falls into more than {used} parts. Raise n_clusters, or "
-                cause += self._remedy
-            elif self.affinity == "rbf" and self.affinity_matrix_.min() > 1 - 1e-6:
+        elif self.n_clusters_ > 1 and next_is_equal(values, used):
+            if self.affinity == "rbf" and self.affinity_matrix_.min() > 1 - 1e-6:
                 cause = "All affinities are nearly 1. Raise gamma"
             else:
                 cause = f"Eigenvalues {used} and {used + 1} are equal. Try another n_clusters"
             warnings.warn(
                 f"The clusters are one choice of many. {cause}.", UserWarning, stacklevel=4
             )
-        elif used > 1 and spectrum.isolated:
-            unplaced = np.flatnonzero(~spectrum.vectors[:, :used].any(axis=1))
-            if len(unplaced):
-                message = (
-                    f"Row {unplaced[0]} has no edge in the graph ({len(unplaced):,} such in all), "
-                    f"so its cluster is arbitrary. Drop it, or {self._remedy}."
-                )
-                warnings.warn(message, UserWarning, stacklevel=4)
+        elif self._given_a_matrix and not placed.all():
+            message = (
+                f"Row {placed.argmin()} has no edge in the graph ({np.sum(~placed):,} such in "
+                f"all), so its cluster is arbitrary. Drop it, or {self._remedy}."
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
