@@ -172,10 +172,47 @@ def test_a_stream_gives_the_fit_even_beyond_the_box(method):
 
 @both
 def test_a_stream_drops_no_row_silently(method):
-    model = method().partial_fit([[0, 1], [5, 1]])
+    model = method().fit([[0, 1], [5, 1]])
     with pytest.raises(ValueError, match=r"Row 1 .* bounds"):
         model.partial_fit([[2, 1], [2, 3]])
     assert model.cell_weights_.sum() == 2
+
+
+@both
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_short_sorted_stream_gives_the_grid_of_one_fit(method, weighted):
+    X, _ = blobs(1500)
+    X = X[np.argsort(X[:, 0])]
+    weights = np.where(weighted & (np.arange(1500) >= 700), 3.0, 1.0)
+    whole, stream = method().fit(X, sample_weight=weights), method()
+    for part in np.split(np.arange(1500), [1, 3, 40, 700, 1100]):
+        stream.partial_fit(X[part], sample_weight=weights[part] if part[0] >= 700 else None)
+    assert whole.n_clusters_ == 3
+    assert_array_equal(stream.bounds_.round(12), whole.bounds_.round(12))
+    assert_array_equal(stream.cell_weights_, whole.cell_weights_)
+    assert_array_equal(stream.labels_, whole.labels_[part])
+
+
+@both
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_long_sorted_stream_keeps_no_rows_and_finds_the_clusters(method, columns):
+    group = np.arange(100_000) * 3 // 100_000
+    X = np.random.default_rng(0).normal(12 * group[:, None], size=(len(group), columns))
+    model = method()
+    for part in np.array_split(np.argsort(X[:, 0]), 6):
+        model.partial_fit(X[part])
+    assert not hasattr(model, "_early_rows_")
+    assert adjusted_rand_score(group, model.predict(X)) > 0.85  # the far tails are noise
+
+
+@both
+@pytest.mark.parametrize("scale", [1e-3, 100])
+def test_a_stream_that_outgrows_the_cells_is_refused(method, scale):
+    random = np.random.default_rng(0)
+    model = method().partial_fit(random.uniform(size=(40_000, 2)))
+    with pytest.raises(ValueError, match="Shuffle the stream, or set bounds"):
+        model.partial_fit(5 + scale * random.uniform(size=(50_000, 2)))
+    assert model.cell_weights_.sum() == 40_000
 
 
 @both

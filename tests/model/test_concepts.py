@@ -133,6 +133,38 @@ def test_a_stream_with_new_levels_and_late_columns_gives_the_fit(method):
     assert_array_equal(stream.labels_, whole.labels_[30:])
 
 
+@pytest.mark.parametrize("method", [CLASSIT, reference.CLASSIT])
+def test_a_sorted_stream_raises_the_default_acuity(method):
+    X, group = blobs(300)
+    model = method()
+    for part in np.array_split(np.argsort(X[:, 0]), 15):
+        model.partial_fit(X[part])
+    assert model.acuity_ == pytest.approx(CLASSIT().fit(X).acuity_, rel=0.2)
+    assert adjusted_rand_score(group, model.predict(X)) == 1
+    assert_array_equal(model.labels_, model.predict(X[part]))
+
+
+def test_a_tree_that_is_grown_again_keeps_every_count_and_moment():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": np.arange(200.0), "y": random.normal(size=200)})
+    frame = frame.assign(kind=random.choice(["ash", "elm"], 200)).mask(
+        random.random((200, 3)) < 0.1
+    )
+    model = CLASSIT(acuity={"y": 0.5}, cutoff=1.5)
+    for first in range(0, 200, 20):
+        model.partial_fit(frame[first : first + 20])
+    _, sizes, counts, moments = (each[0] for each in model._tree)
+    assert model.acuity_[0] > 10
+    assert model.acuity_[1] == 0.5
+    assert (sizes, counts.tolist()) == (200, frame.kind.value_counts().sort_index().tolist())
+    for (count, mean, squares), name, attribute in zip(
+        moments, "xy", model._attributes, strict=False
+    ):
+        center, acuity = attribute["points"]
+        found = count, center + acuity * mean, acuity**2 * squares / (count - 1)
+        assert found == pytest.approx(tuple(frame[name].agg(["count", "mean", "var"])))
+
+
 def test_a_first_batch_too_small_for_bins_is_refused_later():
     X, _ = blobs(100)
     model = COBWEB().partial_fit(X[:3])

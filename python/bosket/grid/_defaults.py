@@ -70,9 +70,25 @@ def resolution(
 
 def typical(values: Floats | Integers, weights: Floats | Integers) -> float:
     """The value of the median row's cell."""
+    return quantile(values, weights, 0.5)
+
+
+def quantile(values: Floats | Integers, weights: Floats | Integers, share: float) -> float:
     order = np.argsort(values)
     running = weights[order].cumsum()
-    return float(values[order[np.argmax(at_least(running, running[-1] / 2))]])
+    return float(values[order[np.argmax(at_least(running, running[-1] * share))]])
+
+
+def is_outgrown(weights: Floats, in_box: Booleans) -> bool:
+    """Whether most of the weight lies beyond the box, in cells of quite the wrong size for it.
+
+    Cells that are far lighter there break clusters up, and a few far heavier ones hide them.
+    """
+    inner, outer = weights[in_box], weights[~in_box]
+    if not 0 < inner.sum() < outer.sum():
+        return False
+    suited, found = typical(inner, inner), typical(outer, outer)
+    return bool(found < suited / 10 or found > max(10 * suited, outer.sum() / 20))
 
 
 def threshold(values: Floats, weights: Floats, in_box: Floats, n_box: int) -> float:
@@ -84,14 +100,14 @@ def threshold(values: Floats, weights: Floats, in_box: Floats, n_box: int) -> fl
     floor = typical(values, weights) / 5
     ordered = np.sort(in_box)
 
-    def quantile(percent: int) -> float:
+    def percentile(percent: int) -> float:
         place = percent * n_box // 100 - (n_box - len(ordered))
         return max(float(ordered[place]), 0) if place >= 0 else 0
 
     # Of normal noise, each difference of quantiles times its factor is about the deviation.
     for middle, low, factor in ((50, 16, 1), (10, 2, 2)):
-        background = quantile(middle)
-        spread = max(factor * (background - quantile(low)), background / 30)
+        background = percentile(middle)
+        spread = max(factor * (background - percentile(low)), background / 30)
         ceiling = background + 3 * spread
         if ceiling <= floor:
             break

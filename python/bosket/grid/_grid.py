@@ -1,5 +1,6 @@
 """What the grid methods share: the occupied cells, how they grow, and clusters of dense ones."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import partial
@@ -21,6 +22,8 @@ _MANY_COORDINATES = 7
 _MOST_CELLS_THEN = 20_000
 
 _WIDEST_RIM = 4  # cells
+
+_ROWS_FOR_A_GRID = 2**15  # from which a default cell holds as many rows as it ever will
 
 GRID_RULES: Mapping[str, Rule] = {
     "n_cells": NONE
@@ -55,26 +58,44 @@ class GridClusterer(ClusterMixin, Estimator):
     n_cells: int | None
     min_cluster_size: float | None
     bounds: Data | None
+    labels_: Integers
     cells_: Integers
     cell_weights_: Floats
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Count the rows into cells and cluster those; y is ignored."""
-        return self._absorb(X, sample_weight)
+        rows = read_rows(X, self, reset=True, accept_sparse=False)
+        return self._absorb(rows, read_weights(sample_weight, len(rows)), first=True)
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Add rows to their cells and cluster the cells again.
 
-        The first call fixes the size of the cells. Later rows may lie outside its box.
+        A few rows, or the start of a sorted stream, would make a poor grid. So unless `bounds` and
+        `n_cells` are both given, the model keeps the rows until there are 32,768, and each call
+        is a `fit` on all so far. From then on the cells are fixed, and go on beyond the box.
         """
-        return self._absorb(X, sample_weight)
-
-    def _absorb(self, X: Data, sample_weight: Data | None) -> Self:
         first = not hasattr(self, "cells_")
         rows = read_rows(X, self, reset=first, accept_sparse=False)
         weights = read_weights(sample_weight, len(rows))
+        early = self.__dict__.pop("_early_rows_", None)
+        if not first and early is None:
+            return self._absorb(rows, weights, first=False)
+        count = len(rows)
+        if early is not None:
+            rows = np.vstack([rows, early[0]])
+            weights = np.r_[np.ones(count) if weights is None else weights, early[1]]
+        self._absorb(rows, weights, first=True)
+        self.labels_ = self.labels_[:count]
+        if len(rows) < _ROWS_FOR_A_GRID and (self.bounds is None or self.n_cells is None):
+            self._early_rows_ = (
+                rows.copy(),
+                np.ones(len(rows)) if weights is None else weights.copy(),
+            )
+        return self
+
+    def _absorb(self, rows: Reals, weights: Floats | None, *, first: bool) -> Self:
         if first:
             self._lay_out(rows, weights)
         batch = self._occupancy(rows, weights)
@@ -86,6 +107,7 @@ class GridClusterer(ClusterMixin, Estimator):
             whole = self._pool(
                 np.vstack([self.cells_, batch.cells]), np.r_[self.cell_weights_, batch.weights]
             )
+            self._refuse_outgrown(whole)
         self._refuse_quadratic_search(len(whole.cells))
         self._record(rows, weights, batch, None if first else whole)
         self.cells_, self.cell_weights_ = whole.cells, whole.weights
@@ -134,8 +156,19 @@ class GridClusterer(ClusterMixin, Estimator):
         if strays.any():
             raise ValueError(
                 f"Row {strays.argmax()} of X is out of the grid's reach, a billion cells from the "
-                f"box {self.bounds_.tolist()}. A column that is constant in the first call of "
-                "partial_fit has no width at all. Set bounds to cover all rows."
+                f"box {self.bounds_.tolist()}. A column that was constant when the grid was "
+                "laid out has no width at all. Set bounds to cover all rows."
+            )
+
+    def _refuse_outgrown(self, whole: Occupancy) -> None:
+        if self.bounds is not None or _in_box(whole.cells, self.n_cells_).all():
+            return
+        cells, weights, _ = self._pool(whole.cells // self._refinement, whole.weights)
+        if _defaults.is_outgrown(weights, _in_box(cells * self._refinement, self.n_cells_)):
+            raise ValueError(
+                f"Most rows now lie outside the box {self.bounds_.tolist()} of the first ones, at "
+                "a density that its cells do not suit. Shuffle the stream, or set bounds and "
+                "n_cells for all of it."
             )
 
     def _refuse_quadratic_search(self, n_occupied: int) -> None:
@@ -178,14 +211,26 @@ class GridClusterer(ClusterMixin, Estimator):
         rows: Reals = read_rows(X, self, reset=False, accept_sparse=False)
         return rows
 
+    def _background(self, cells: Integers, weights: Floats, side: int) -> tuple[Booleans, int]:
+        """The box in which the background is measured: which cells it holds, and its size.
+
+        It is the grid's own, widened to the bulk of a stream that has moved on from there.
+        """
+        low, high = np.zeros(cells.shape[1], int), np.where(self._has_width, side - 1, 0)
+        if self.bounds is None and weights[~_in_box(cells, side)].sum() > weights.sum() / 4:
+            low = np.minimum(low, [_defaults.quantile(each, weights, 0.01) for each in cells.T])
+            high = np.maximum(high, [_defaults.quantile(each, weights, 0.99) for each in cells.T])
+        in_box = np.asarray(((cells >= low) & (cells <= high)).all(axis=1))
+        return in_box, math.prod(map(int, high - low + 1))
+
     def _limits(
         self, cells: Integers, values: Floats, weights: Floats, side: int, given: float | None
     ) -> tuple[float, float]:
         """The least value of a dense cell, and the least weight of a cluster."""
         if given is not None:
             return float(given), float(self.min_cluster_size or 0)
-        in_box = values[_in_box(cells, side)]
-        cut = _defaults.threshold(values, weights, in_box, side ** int(self._has_width.sum()))
+        in_box, n_box = self._background(cells, weights, side)
+        cut = _defaults.threshold(values, weights, values[in_box], n_box)
         if self.min_cluster_size is not None:
             return cut, float(self.min_cluster_size)
         return cut, _defaults.least_cluster(values, weights, cut)
@@ -209,8 +254,8 @@ class GridClusterer(ClusterMixin, Estimator):
         A cell joins the heaviest one beside it that the step before has reached. In the first step
         that may be the lighter of the two, since a wavelet can clear a heavy cell.
         """
-        outside, in_box = labels < 0, _in_box(cells, side)
-        n_others = side ** int(self._has_width.sum()) - int((in_box & ~outside).sum())
+        outside, (in_box, n_box) = labels < 0, self._background(cells, weights, side)
+        n_others = n_box - int((in_box & ~outside).sum())
         floor = _defaults.rim_floor(weights[in_box & outside], n_others)
         edge, thin = np.flatnonzero(~outside), np.flatnonzero(outside & ~at_least(floor, weights))
         labels = labels.copy()

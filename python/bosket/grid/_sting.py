@@ -151,7 +151,8 @@ class STING(GridClusterer):
     def predict(self, X: Data) -> Integers:
         """The label of each row's cell, and -1 in an empty one.
 
-        On the training rows this is `labels_`. The model keeps no training rows.
+        On the training rows this is `labels_`. The model keeps its cells, and the rows of a stream
+        that is still short: see `partial_fit`.
         """
         return self._predict(self._read(X))
 

@@ -105,7 +105,8 @@ class WaveCluster(GridClusterer):
     def predict(self, X: Data) -> Integers:
         """The label of each row's coarse cell, and -1 in an empty one.
 
-        On the training rows this is `labels_`. The model keeps no training rows.
+        On the training rows this is `labels_`. The model keeps its cells, and the rows of a stream
+        that is still short: see `partial_fit`.
         """
         return self._predict(self._read(X))
 

@@ -6,9 +6,13 @@ import numpy as np
 
 from bosket._data import places_of
 from bosket._parameters import DICT, NONE, Rule, real
-from bosket._typing import Data, Floats, RandomStateLike
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
 from bosket.model._concept_tree import CONCEPT_RULES, ConceptClusterer
-from bosket.model._concepts import Attribute
+from bosket.model._concepts import Attribute, Concepts, slots
+from bosket.model._stand_ins import stand_ins
+
+_TAIL, _DEVIATIONS = 0.05, 3.29  # a normal spans so many between these tails
+_OUTGROWN = 1.2  # the factor by which a stream must raise a default acuity to change it
 
 _POSITIVE = real(0, ends="()")
 _BY_COLUMN = Rule(
@@ -29,7 +33,7 @@ class CLASSIT(ConceptClusterer):
     acuity : float or dict, default=None
         The least difference that matters, in the unit of the data; microseconds for times. A dict
         gives it by column. None, or no entry, is a quarter of the spread of the column, and more
-        beyond 16 columns.
+        beyond 16 columns. If `partial_fit` widens that spread, the tree is grown again.
     cutoff : float, default=0.1
         A leaf takes a row in, and stays a leaf, if that loses no more than this many correct
         guesses. The default is a difference of about half the acuity in one column; a different
@@ -89,6 +93,8 @@ class CLASSIT(ConceptClusterer):
         self.n_jobs = n_jobs
 
     def _absorb(self, X: Data) -> Self:
+        if hasattr(self, "schema_"):  # the core checks the stored arrays before Python reads them
+            self._grow(Concepts(*self._tree), np.empty((0, len(self.schema_))), np.arange(0))
         super()._absorb(X)
         self.acuity_ = np.array([[*each["points"], np.nan, np.nan][1] for each in self._attributes])
         return self
@@ -107,6 +113,8 @@ class CLASSIT(ConceptClusterer):
         with np.errstate(over="ignore", invalid="ignore"):
             offsets = np.r_[0, values - center]
             # A column that has been constant is 0 in every concept, whatever its acuity.
+            if acuity and not self._given_acuity(at):
+                acuity = self._widened(at, acuity, offsets[1:])
             acuity = acuity or self._given_acuity(at) or _spread(offsets) * self._share
         if not float(np.abs(offsets).max()) <= 1e100 * float(acuity) or acuity == np.inf:
             raise ValueError(
@@ -114,6 +122,27 @@ class CLASSIT(ConceptClusterer):
                 "its extreme values, or raise acuity."
             )
         return Attribute(kind="normal", count=0, points=[float(center), float(acuity)], medians=[])
+
+    def _widened(self, at: int, acuity: float, offsets: Floats) -> float:
+        """The default acuity of the whole stream, if that has outgrown the present one."""
+        tree = Concepts(*self._tree)
+        counts, means, _ = tree.moments[tree.children == 0, slots(self._attributes)[at]].T
+        values, counts = np.r_[means * acuity, offsets], np.r_[counts, np.ones(len(offsets))]
+        order = np.argsort(values)
+        ranks = counts[order].cumsum()
+        ends: Integers = np.searchsorted(ranks, np.array([_TAIL, 1 - _TAIL]) * ranks[-1])
+        whole = float(np.ptp(values[order[ends]])) / _DEVIATIONS * self._share
+        return whole if whole > _OUTGROWN * acuity else acuity
+
+    def _insert(self, tree: Concepts, rows: Reals, old: list[Attribute]) -> Concepts:
+        """Concepts that were formed under a finer acuity are too many, so they are formed anew."""
+        pairs = zip(old, self._attributes, strict=False)
+        if any(a["kind"] == "normal" and 0 < a["points"][1] < b["points"][1] for a, b in pairs):
+            empty = Concepts.empty()
+            self._require_room(empty, int(tree.sizes[0]) + len(rows))
+            rows = np.vstack([stand_ins(tree, old, self._attributes), rows])
+            tree = empty.widened([], self._attributes)
+        return super()._insert(tree, rows, old)
 
     def _given_acuity(self, at: int) -> float | None:
         if not isinstance(self.acuity, dict):
@@ -125,8 +154,8 @@ class CLASSIT(ConceptClusterer):
 
 def _spread(values: Floats) -> float:
     """The deviation of a normal with these quantiles, so that outliers do not count."""
-    for tail in (0.05, 0):
+    for tail in (_TAIL, 0):
         low, high = np.quantile(values, [tail, 1 - tail])
         if high > low:
             break
-    return float(high - low) / 3.29
+    return float(high - low) / _DEVIATIONS
