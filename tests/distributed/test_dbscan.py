@@ -1,3 +1,8 @@
+import gc
+import pickle
+import time
+
+import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -88,10 +93,24 @@ def test_refusals():
         distributed.DBSCAN(metric="geographic").fit(rows)
 
 
-def test_rows_that_change_their_order_after_the_fit_are_noticed():
-    rows, step = np.random.default_rng(0).uniform(size=(400, 2)), [1]
-    lazy = da.from_array(rows, (200, 2)).map_blocks(lambda part: part[:: step[0]])
-    model = distributed.DBSCAN(0.04, min_samples=3).fit(lazy)
-    step[0] = -1
-    with pytest.raises(ValueError, match="another order"):
-        model.labels_.compute()
+def test_lazy_results_outlive_the_model(cluster):
+    rows = np.random.default_rng(0).normal(size=(2000, 2))
+    lazy, local = da.from_array(rows, (500, 2)), bosket.DBSCAN(0.1).fit(rows)
+    model = distributed.DBSCAN(0.1).fit(lazy)
+    results = model.labels_, model.predict(lazy), model.components_
+    del model
+    gc.collect()
+    time.sleep(0.5)  # for the client to tell the scheduler what it has dropped
+    for found, expected in zip(results, [local.labels_] * 2 + [local.components_], strict=True):
+        assert_array_equal(found.compute(), expected)
+
+
+def test_a_pickle_needs_neither_the_data_nor_the_cluster(client):
+    rows = np.random.default_rng(0).normal(size=(600, 2))
+    with dask.config.set(scheduler=client.get), client.as_current():
+        lazy = ragged(rows).map_blocks(lambda part: part)
+        stored = pickle.dumps(distributed.DBSCAN(0.2).fit(lazy))
+    model, local = pickle.loads(stored), bosket.DBSCAN(0.2).fit(rows)
+    for name in ("labels_", "roles_", "core_sample_indices_", "components_"):
+        assert_array_equal(getattr(model, name).compute(), getattr(local, name))
+    assert_array_equal(model.predict(rows * 0.9), local.predict(rows * 0.9))

@@ -74,6 +74,21 @@ def test_rows_sorted_by_class_give_trees_that_know_every_class(small_groups, clu
         local.importances(X, GROUPS)
 
 
+def test_every_row_reaches_a_tree_if_there_are_more_partitions_than_trees(small_groups):
+    model = distributed.RandomForestRegressor(3, bootstrap=False, random_state=0)
+    model.fit(da.from_array(X, (40, 3)), X[:, 0])
+    assert sum(tree.to_dict()["size"] for tree in model.estimators_) == len(X)
+
+
+def test_groups_too_large_for_a_worker_are_refused(small_groups, monkeypatch):
+    monkeypatch.setattr(_graph, "task_memory", lambda: 20_000)
+    model, lazy = distributed.RandomForestClassifier(3), da.from_array(X, (40, 3))
+    with pytest.raises(MemoryError, match=r"400 rows.*max_samples"):
+        model.fit(lazy, GROUPS)
+    trees = model.set_params(max_samples=40).fit(lazy, GROUPS).estimators_
+    assert [tree.to_dict()["size"] for tree in trees] == [40] * 3
+
+
 def test_a_rare_class_of_great_weight_reaches_every_group(small_groups):
     rows, y = np.vstack([X, [[99, 99, 99]]]), np.append(GROUPS, 5)
     model = distributed.RandomForestClassifier(5, class_weight="balanced", random_state=0)
@@ -121,7 +136,7 @@ def test_a_target_matches_by_position_and_never_by_index():
     model = distributed.RandomForestClassifier(3, random_state=0)
     model.fit(frame[[0, 1, 2]].reset_index(drop=True), frame.y)
     assert model.score(X, GROUPS) > 0.99
-    with pytest.raises(ValueError, match="Filter the frame first"):
+    with pytest.raises(ValueError, match="filter the frame first"):
         model.fit(frame[frame.y > 0][[0, 1, 2]], frame.y)
 
 

@@ -5,6 +5,7 @@ import signal
 
 import dask.array as da
 import dask.dataframe as dd
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +14,9 @@ from numpy.testing import assert_array_equal
 import bosket
 import catalog
 from bosket import _core, distributed
+from bosket._distance import Distance
 from bosket.distributed import _graph, _kmeans
+from bosket.distributed._blocks import Block
 from partitioned import blobs, ragged
 
 X, GROUPS = blobs(d=2)
@@ -58,6 +61,43 @@ def test_a_task_has_one_thread_whatever_the_model_asks_for(monkeypatch):
     monkeypatch.setattr(_core, "Caller", lambda n, report: asked.append(n) or caller(n, report))
     distributed.predict(model, da.from_array(X, 400)).compute()
     assert asked == [1, 1, 1]
+
+
+def test_n_jobs_reaches_a_task_on_a_worker_that_dask_limits_to_one_thread(client):
+    def threads(n_jobs):
+        from bosket import _core, _job
+
+        asked, caller = [], _core.Caller
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(_job, "_CORES", 8)
+            patch.setattr(_core, "Caller", lambda n, report: asked.append(n) or caller(n, report))
+            with _job.task(n_jobs):
+                return asked[0]
+
+    assert client.gather(client.map(threads, [None, 3, -1, 99])) == [1, 3, 8, 8]
+
+
+@pytest.mark.parametrize(("at_launch", "expected"), [("", joblib.cpu_count()), ("1", 1)])
+def test_a_cluster_does_not_limit_the_process_that_starts_it(at_launch, expected, run_python):
+    source = """
+        import os
+        from distributed import LocalCluster
+        os.environ["OMP_NUM_THREADS"] or os.environ.pop("OMP_NUM_THREADS")
+        with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"):
+            from bosket._job import thread_count
+            print(os.environ["OMP_NUM_THREADS"], thread_count(None))
+    """
+    assert run_python(source, OMP_NUM_THREADS=at_launch) == f"1 {expected}"
+
+
+def test_a_step_that_fails_leaves_no_sums_for_its_retry():
+    block, loss, start = Block(X, None, 0, {}), Distance("sqeuclidean"), X[::240]
+    with _kmeans._membership(block, loss, start) as first:
+        first.totals(start)
+    with pytest.raises(MemoryError), _kmeans._membership(block, loss, start) as second:
+        raise MemoryError
+    with _kmeans._membership(block, loss, start) as third:
+        assert third is not second is first
 
 
 def test_bosket_alone_does_not_import_dask(run_python):

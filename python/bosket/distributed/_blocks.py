@@ -17,6 +17,7 @@ from bosket._estimator import Estimator
 from bosket._typing import Data, Floats, Reals
 from bosket.distributed import _graph as graph
 from bosket.distributed._graph import Lazy, Value
+from bosket.distributed._order import fingerprint, is_matched_by_position, pinned, require_size
 
 
 class Block(NamedTuple):
@@ -49,6 +50,7 @@ class Kept:
 class Blocks:
     source: Data
     parts: list[Lazy]
+    pinned_parts: list[Lazy]  # for what must belong to the rows as they were first read
     sizes: list[int]
     weights: Sequence[Lazy | None]
     n_jobs: int | None
@@ -65,10 +67,12 @@ class Blocks:
         surveys = graph.compute(
             [graph.call(_survey, part, partition=at) for at, part in enumerate(parts)]
         )
-        sizes = [size for size, _ in surveys]
+        sizes, largest, fingerprints = map(list, zip(*surveys, strict=True))
         require_rows(sizes)
-        read_rows([[max(largest for _, largest in surveys)]], reset=reset)
-        return cls(X, parts, sizes, weights_beside(sample_weight, sizes), estimator.n_jobs)
+        read_rows([[max(largest)]], reset=reset)
+        fixed, weights = pinned(parts, fingerprints), weights_beside(sample_weight, sizes)
+        parts = fixed if is_matched_by_position(sample_weight) else parts
+        return cls(X, parts, fixed, sizes, weights, estimator.n_jobs)
 
     def __len__(self) -> int:
         return sum(self.sizes)
@@ -132,8 +136,9 @@ class Blocks:
         )[1]
 
 
-def _survey(part: Data) -> tuple[int, float]:
-    return (part.shape[0], _core.largest_magnitude(_numbers(part))) if part.shape[0] else (0, 0.0)
+def _survey(part: Data) -> tuple[int, float, int]:
+    largest = _core.largest_magnitude(_numbers(part)) if part.shape[0] else 0.0
+    return part.shape[0], largest, fingerprint(part)
 
 
 def _numbers(part: Data) -> Reals:
@@ -169,21 +174,12 @@ def uniforms(seed: Sequence[int], first: int, count: int) -> Floats:
 
 def record_columns(X: Data, estimator: Estimator, *, reset: bool) -> None:
     graph.require_table(X)
-    header = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
-    validate_data(estimator, header, reset=reset, skip_check_array=True)
+    validate_data(estimator, graph.header(X), reset=reset, skip_check_array=True)
 
 
 def require_rows(sizes: Sequence[int]) -> None:
     if not any(sizes):
         raise ValueError("X has no rows in any partition.")
-
-
-def require_size(found: int, expected: int) -> None:
-    if found != expected:
-        raise ValueError(
-            f"A partition of X had {expected:,} rows and now has {found:,}. It must give the same "
-            "rows each time that it is computed: persist it, or write it to disk."
-        )
 
 
 def beside(values: Data, sizes: Sequence[int], name: str) -> list[Lazy]:
@@ -201,7 +197,10 @@ def beside(values: Data, sizes: Sequence[int], name: str) -> list[Lazy]:
         pieces = [graph.constant(piece) for piece in np.split(values, ends[:-1])]
         lengths = [*sizes[:-1], len(values) - sum(sizes[:-1])]
     if sum(lengths) != ends[-1]:
-        raise ValueError(f"{name} has {sum(lengths):,} rows, but X has {ends[-1]:,}.")
+        raise ValueError(
+            f"{name} has {sum(lengths):,} rows, but X has {ends[-1]:,}. If X is filtered, "
+            "filter the frame first, and then take its columns."
+        )
     if list(lengths) == list(sizes):
         return pieces
 

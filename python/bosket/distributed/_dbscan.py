@@ -22,22 +22,26 @@ from bosket._distance import Distance
 from bosket._estimator import fits, needs_fit
 from bosket._typing import Booleans, Data, Floats, Integers
 from bosket.distributed import _graph as graph
-from bosket.distributed._blocks import Block, Blocks, record_columns, require_size, uniforms
+from bosket.distributed._blocks import Block, Blocks, record_columns, uniforms
 from bosket.distributed._cells import METRICS, Cells, coordinates, reach
+from bosket.distributed._exchange import exchange
 from bosket.distributed._graph import Lazy
+from bosket.distributed._order import pinned_if_shuffled, require_size
 
 _SAMPLE_FOR_EACH_CELL = 256
 _FRAGMENTS_FOR_EACH_TASK = 10_000
 # A row's key is its partition times this, plus its place there. Keys are in the order of the rows.
 _STRIDE = 2**31
 _NOISE, _BORDER, _CORE = range(3)
+_LAZY = ("labels_", "_roles_", "core_sample_indices_", "components_")
 
 
 class DBSCAN(density.DBSCAN):
     """`bosket.DBSCAN` on a Dask array or frame, for few dimensions and for geographic data.
 
     The labels are the ordinary model's, number for number. The parameters are the same too, but for
-    these. As the model is its core rows, it stays on the workers and has no ordinary form.
+    these. As the model is its core rows, it stays on the workers and has no ordinary form. A pickle
+    gathers all rows into the process that makes it.
 
     Parameters
     ----------
@@ -61,6 +65,8 @@ class DBSCAN(density.DBSCAN):
     [0, 0, 0, -1]
     """
 
+    labels_: Any
+
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Find the clusters of X. A row of weight w counts as w neighbours; y is ignored."""
@@ -70,19 +76,17 @@ class DBSCAN(density.DBSCAN):
         self._plan_ = plan = self._cut_space(blocks)
 
         tables = [
-            self._call(
-                partial(_scatter, plan, at, size), blocks.parts[at], blocks.weights[at], at=at
-            )
-            for at, size in enumerate(blocks.sizes)
-            if size
+            self._call(partial(_scatter, plan, at), part, blocks.weights[at], at=at)
+            for at, part in enumerate(blocks.pinned_parts)
+            if blocks.sizes[at]
         ]
-        tables = graph.exchange(tables, 3 + blocks.shape[1], plan.cells.count)
+        tables = exchange(tables, plan.cells.count)
         cells = [self._call(partial(_cluster, plan), table) for table in tables]
         cells = graph.persist(cells) if graph.on_cluster() else cells
 
         numberings = self._number_clusters(*self._join_fragments(cells), len(blocks.sizes))
         self._cells_ = list(zip(cells, numberings, strict=True))
-        self._keep_lazily(blocks)
+        self._keep_lazily(blocks.sizes)
         return self
 
     @needs_fit
@@ -103,6 +107,22 @@ class DBSCAN(density.DBSCAN):
         names = np.array(["noise", "border", "core"])
         return self._roles_.map_blocks(names.take, meta=names[:0])
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the cells themselves, and so needs neither X nor the cluster."""
+        state = {name: value for name, value in super().__getstate__().items() if name not in _LAZY}
+        if "_cells_" in state:
+            cells, numberings = zip(*self._cells_, strict=True)
+            found = graph.compute([*cells, *numberings])
+            state["_cells_"] = list(zip(found[: len(cells)], found[len(cells) :], strict=True))
+            state["_sizes"] = self.labels_.chunks[0]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({name: value for name, value in state.items() if name != "_sizes"})
+        if "_cells_" in state:
+            self._cells_ = [(graph.constant(a), graph.constant(b)) for a, b in self._cells_]
+            self._keep_lazily(state["_sizes"])
+
     def _call(self, function: Any, *inputs: Lazy, at: int | None = None) -> Lazy:
         return graph.call(function, *inputs, n_jobs=self.n_jobs, partition=at)
 
@@ -122,7 +142,7 @@ class DBSCAN(density.DBSCAN):
     def _join_fragments(self, cells: list[Lazy]) -> tuple[list[Lazy], int, "Joins"]:
         """The fragments of each cell, their number in all, and which belong together."""
         shared = [self._call(_shared_cores, cell) for cell in cells]
-        links = [self._call(_links, table) for table in graph.exchange(shared, 1, len(cells))]
+        links = [self._call(_links, table) for table in exchange(shared, len(cells))]
         kept = graph.persist([*(self._call(_summary, cell) for cell in cells), *links])
         summaries, links = kept[: len(cells)], kept[len(cells) :]
         counts = [self._call(lambda s: (s.rows, len(s.fragments)), each) for each in summaries]
@@ -137,32 +157,31 @@ class DBSCAN(density.DBSCAN):
         count = min(fragments // _FRAGMENTS_FOR_EACH_TASK + 1, partitions)
         width, sent = math.ceil(partitions / count) * _STRIDE, graph.constant(joins)
         asked = [self._call(partial(_ask, at, width), s, sent) for at, s in enumerate(summaries)]
-        ranges = graph.persist(graph.exchange(asked, 2, count))
+        ranges = graph.persist(exchange(asked, count))
         sizes = graph.compute([self._call(lambda t: len(np.unique(t[:, 0])), t) for t in ranges])
         *firsts, self.n_clusters_ = np.cumsum([0, *sizes]).tolist()
         ranked = [self._call(partial(_rank, n), t) for n, t in zip(firsts, ranges, strict=True)]
-        answers = graph.exchange(ranked, 1, len(summaries))
+        answers = exchange(ranked, len(summaries))
         return graph.persist([self._call(_numbering, table) for table in answers])
 
-    def _keep_lazily(self, blocks: Blocks) -> None:
-        sizes = blocks.sizes
+    def _keep_lazily(self, sizes: list[int]) -> None:
         tables = [self._call(partial(_label_own, self._plan_), *cell) for cell in self._cells_]
-        homes = graph.exchange(tables, 2, len(sizes))
+        homes = exchange(tables, len(sizes))
         self.labels_, self._roles_ = (_column(homes, at, sizes) for at in (1, 2))
         is_core = self._roles_ == _CORE
-        self.core_sample_indices_ = da.arange(len(blocks), chunks=is_core.chunks)[is_core]
-        parts = zip(blocks.parts, homes, strict=True)
-        cores = [self._call(partial(_core_rows, self._plan_), *pair) for pair in parts]
-        self.components_ = graph.as_array(cores, [np.nan] * len(cores), float, blocks.shape[1])
+        self.core_sample_indices_ = da.arange(sum(sizes), chunks=is_core.chunks)[is_core]
+        homes = exchange([self._call(_own_cores, cell) for cell, _ in self._cells_], len(sizes))
+        cores = [self._call(_without_keys, home) for home in homes]
+        self.components_ = graph.as_array(cores, [np.nan] * len(cores), float, self.n_features_in_)
 
     def _predict(self, X: Data) -> Any:
-        plan, cells, parts = self._plan_, self._cells_, graph.partitions(X)
+        plan, cells, parts = self._plan_, self._cells_, pinned_if_shuffled(graph.partitions(X))
         tables = [
             self._call(partial(_send, plan, at), part, at=at) for at, part in enumerate(parts)
         ]
-        visits = zip(cells, graph.exchange(tables, X.shape[1], len(cells)), strict=True)
+        visits = zip(cells, exchange(tables, len(cells)), strict=True)
         tables = [self._call(partial(_label_new, plan), *cell, table) for cell, table in visits]
-        return _column(graph.exchange(tables, 1, len(parts)), 1, graph.stated_sizes(X, parts))
+        return _column(exchange(tables, len(parts)), 1, graph.stated_sizes(X, parts))
 
 
 @dataclass(frozen=True)
@@ -230,19 +249,13 @@ class Numbering(NamedTuple):
     clusters: Integers
 
     def of(self, fragments: Integers) -> Integers:
-        if not np.isin(fragments, self.fragments).all():
-            raise ValueError(
-                "X has given other rows, or another order, than in the fit. Persist it, or write "
-                "it to disk, and fit again."
-            )
         return self.clusters[np.searchsorted(self.fragments, fragments)]
 
 
-def _scatter(plan: Plan, partition: int, size: int, part: Data, weights: Floats | None) -> Floats:
-    require_size(part.shape[0], size)
+def _scatter(plan: Plan, partition: int, part: Data, weights: Floats | None) -> Floats:
     rows = plan.read(part)
     sent, cells, own = plan.route(rows, plan.halo)
-    owners = np.empty(size)
+    owners = np.empty(len(rows))
     owners[sent[own]] = cells[own]
     owners[np.bincount(sent) == 1] = -1
     masses = Block(rows, weights, 0).masses
@@ -332,15 +345,22 @@ def _label_new(plan: Plan, cell: Cell, numbering: Numbering, table: Floats) -> F
     return np.column_stack([table[:, 0] // _STRIDE, table[:, 0], labels])
 
 
-def _core_rows(plan: Plan, part: Data, home: Floats) -> Floats:
-    return np.asarray(plan.read(part)[home[:, 2] == _CORE])
+def _own_cores(cell: Cell) -> Floats:
+    chosen = cell.own & (cell.fragments >= 0)
+    return np.column_stack([cell.keys[chosen] // _STRIDE, cell.keys[chosen], cell.rows[chosen]])
+
+
+def _without_keys(table: Floats) -> Floats:
+    return contiguous(table[:, 1:])
 
 
 def _column(tables: list[Lazy], at: int, sizes: list[Any]) -> Any:
-    def column(size: Any, table: Floats) -> Integers:
-        if not np.isnan(size):
-            require_size(len(table), size)
-        return table[:, at].astype(np.int64)
-
     pairs = zip(sizes, tables, strict=True)
-    return graph.as_array([graph.call(partial(column, n), t) for n, t in pairs], sizes, np.int64)
+    columns = [graph.call(partial(_integers, at, size), table) for size, table in pairs]
+    return graph.as_array(columns, sizes, np.int64)
+
+
+def _integers(column: int, size: Any, table: Floats) -> Integers:
+    if not np.isnan(size):
+        require_size(len(table), size)
+    return table[:, column].astype(np.int64)

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from dask.dataframe.dispatch import concat
@@ -18,8 +18,16 @@ from bosket._estimator import fits, needs_fit
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers
 from bosket.distributed import _graph as graph
-from bosket.distributed._blocks import beside, require_rows, require_size, uniforms, weights_beside
+from bosket.distributed._blocks import beside, require_rows, uniforms, weights_beside
+from bosket.distributed._exchange import exchange
 from bosket.distributed._graph import Lazy
+from bosket.distributed._order import (
+    fingerprint,
+    is_matched_by_position,
+    pinned,
+    pinned_if_shuffled,
+    require_size,
+)
 from bosket.distributed._predict import Distributed, lazy_on_dask
 from bosket.ensemble._bagged import Draw
 from bosket.ensemble._ensemble import take
@@ -29,6 +37,9 @@ from bosket.tree._supervised import Training, with_class_weights
 
 # A group is as large as the largest partition, but small partitions do not make weak trees.
 _SMALLEST_GROUP = 100_000
+_COPIES_OF_A_GROUP = 3  # as it arrives, in order, and as the trees read it
+
+Survey: TypeAlias = tuple[list[tuple[int, int]], Data]
 
 
 class DistributedForest(Distributed, Forest):
@@ -50,7 +61,9 @@ class DistributedForest(Distributed, Forest):
         self.estimators_, self._draws_ = [], []
 
         parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
-        sizes, examples = self._survey(parts)
+        surveys, examples = self._survey(parts)
+        sizes, fingerprints = map(list, zip(*surveys, strict=True))
+        parts = pinned(parts, fingerprints) if is_matched_by_position(y, sample_weight) else parts
         shares = _shares(parts, sizes, y, sample_weight)
         labels = self._survey_target(shares)
         rows, schema = self._read_table(examples)
@@ -69,6 +82,7 @@ class DistributedForest(Distributed, Forest):
         if not graph.is_lazy(X):
             return float(self.to_local().score(X, y, sample_weight))
         parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
+        parts = pinned_if_shuffled(parts) if is_matched_by_position(y, sample_weight) else parts
         shares = _shares(
             parts, graph.compute([graph.call(len, p) for p in parts]), y, sample_weight
         )
@@ -89,19 +103,19 @@ class DistributedForest(Distributed, Forest):
     def _call(self, function: Any, share: "Share", *inputs: Lazy) -> Lazy:
         return graph.call(function, *inputs, n_jobs=self.n_jobs, partition=share.partition)
 
-    def _survey(self, parts: list[Lazy]) -> tuple[list[int], Data]:
-        """The size of each partition, and a few rows from which the whole schema follows."""
+    def _survey(self, parts: list[Lazy]) -> Survey:
+        """Each partition's size and fingerprint, and a few rows from which the schema follows."""
         marked = self.categorical_features
 
-        def survey(part: Data) -> tuple[list[int], Data]:
-            return [part.shape[0]], _examples(part, marked)
+        def survey(part: Data) -> Survey:
+            return [(part.shape[0], fingerprint(part))], _examples(part, marked)
 
-        def merge(a: tuple[list[int], Data], b: tuple[list[int], Data]) -> tuple[list[int], Data]:
+        def merge(a: Survey, b: Survey) -> Survey:
             return a[0] + b[0], _examples(_stacked(a[1], b[1]), marked)
 
         tasks = [graph.call(survey, part, partition=at) for at, part in enumerate(parts)]
-        sizes, examples = graph.merged(tasks, merge)
-        return sizes, examples
+        whole: Survey = graph.merged(tasks, merge)
+        return whole
 
     def _survey_target(self, shares: list["Share"]) -> NDArray[Any]:
         """A few rows of y with every class, or with the extremes."""
@@ -138,11 +152,24 @@ class DistributedForest(Distributed, Forest):
         tasks = [self._call(reader.total_weight, s, s.y, s.weights) for s in shares]
         total, draws = graph.merged(tasks, np.add), self.max_samples
         groups = math.ceil(sum(sizes) / max(*sizes, _SMALLEST_GROUP))
-        if draws is not None:
+        if draws is None:  # every row must reach a tree
+            groups = min(groups, self.n_estimators)
+            self._require_room(math.ceil(sum(sizes) / groups))
+        else:
             draws = int(draws) if isinstance(draws, Integral) else max(int(draws * total), 1)
             groups = max(min(groups, sum(sizes) // draws), 1)
         used = min(groups, self.n_estimators)
         return Deal(draw_seed(self.random_state), groups, used, total / sum(sizes), draws)
+
+    def _require_room(self, rows: int) -> None:
+        size = _COPIES_OF_A_GROUP * 8 * rows * (3 + self.n_outputs_ + self.n_features_in_)
+        if size > (limit := graph.task_memory()):
+            raise MemoryError(
+                f"To use all rows, each of the {self.n_estimators:,} trees needs a group of "
+                f"{rows:,} rows and {size / 1e9:,.1f} GB, but a worker has {limit / 1e9:,.1f} GB. "
+                "Raise n_estimators, use smaller partitions, or set max_samples to the number of "
+                "rows that a tree should draw."
+            )
 
     def _grow_in_groups(self, reader: "Reader", shares: list["Share"]) -> list[FlatTree]:
         deal, sent = self._deal(reader, shares), graph.constant(reader)
@@ -150,7 +177,7 @@ class DistributedForest(Distributed, Forest):
             self._call(partial(_scatter, deal, s.first, s.size), s, sent, s.part, s.y, s.weights)
             for s in shares
         ]
-        groups = graph.exchange(tables, 1 + self.n_outputs_ + self.n_features_in_, deal.used)
+        groups = exchange(tables, deal.used)
         # A group's trees are spread over several tasks, so that there is one for each partition.
         batches = math.ceil(len(shares) / deal.used)
         members = np.array_split(np.arange(self.n_estimators), deal.used)
@@ -166,8 +193,9 @@ class RandomForestClassifier(DistributedForest, ensemble.RandomForestClassifier)
     """`bosket.RandomForestClassifier` on a Dask array or frame.
 
     The rows are dealt at random into groups as large as the largest partition, or as 100,000 rows,
-    and each tree is grown on a bootstrap sample of one group. The order of the rows does not
-    matter. `to_local()` gives the ordinary model. The parameters are the same, but for these.
+    but into no more groups than trees. Each tree is grown on a bootstrap sample of one group. The
+    order of the rows does not matter. `to_local()` gives the ordinary model. The parameters are
+    the same, but for these.
 
     Parameters
     ----------
@@ -271,7 +299,7 @@ class Reader:
 class Deal:
     key: int
     groups: int
-    used: int  # of the groups: no more than there are trees
+    used: int  # of the groups: fewer only if `max_samples` asks for fewer rows than there are
     mean_weight: float
     draws: int | None
 

@@ -1,26 +1,24 @@
-"""All that bosket asks of Dask: partitions, tasks, reductions, a shuffle, and lazy results."""
+"""All that bosket asks of Dask: partitions, tasks, reductions, and lazy results."""
 
 import functools
 import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
-import pandas as pd
-from dask.dataframe.dask_expr._expr import are_co_aligned
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.system import CPU_COUNT
 from dask.task_spec import Alias, Task, TaskRef
-from distributed.system import MEMORY_LIMIT
 from numpy.typing import DTypeLike
 
 from bosket._job import task
-from bosket._typing import Data, Floats
+from bosket._memory import memory_limit
+from bosket._typing import Data
 
 Lazy: TypeAlias = Any  # a dask.delayed value
 Value = TypeVar("Value")
@@ -59,38 +57,49 @@ class Cut(NamedTuple):
 
 
 def partitions_with(X: Data, *others: Data) -> tuple[list[Lazy], list[Any]]:
-    """The partitions of X, and the others, of which those from the same frame are `Cut` with it.
+    """The partitions of X, and the others, of which frames that are cut as X is come as `Cut`.
 
     Apart, X and y would each repeat a join or a shuffle, and might get their rows in other orders.
     """
-    joined = {
+    frames = {
         at: other
         for at, other in enumerate(others)
         if isinstance(X, dd.DataFrame)
         and isinstance(other, dd.Series | dd.DataFrame)
         and other.npartitions == X.npartitions
-        and are_co_aligned(X.expr, other.expr)
     }
-    if not joined:
+    if not frames:
         return partitions(X), list(others)
-    as_they_are = {"align_dataframes": False, "enforce_metadata": False, "meta": X._meta}
-    tuples = partitions(dd.map_partitions(_side_by_side, X, *joined.values(), **as_they_are))
+    as_they_are = {"align_dataframes": False, "enforce_metadata": False, "meta": header(X)}
+    tuples = partitions(dd.map_partitions(_side_by_side, X, *frames.values(), **as_they_are))
+    lengths = np.array(compute([call(_lengths, each) for each in tuples]))
 
     def select(place: int) -> list[Lazy]:
-        return [call(lambda members: members[place], each) for each in tuples]
+        return [call(functools.partial(_member, place), each) for each in tuples]
 
-    cuts = {at: Cut(select(place)) for place, at in enumerate(joined, 1)}
+    cuts = {
+        at: Cut(select(place))
+        for place, at in enumerate(frames, 1)
+        if np.array_equal(lengths[:, place], lengths[:, 0])
+    }
     return select(0), [cuts.get(at, other) for at, other in enumerate(others)]
 
 
-def _side_by_side(part: Data, *others: Data) -> tuple[Data, ...]:
-    for other in others:
-        if len(other) != len(part):
-            raise ValueError(
-                f"A partition has {len(part):,} rows of X, but {len(other):,} of y or "
-                "sample_weight. Filter the frame first, and then take its columns."
-            )
-    return part, *others
+def _side_by_side(*members: Data) -> tuple[Data, ...]:
+    return members
+
+
+def _lengths(members: tuple[Data, ...]) -> list[int]:
+    return [len(each) for each in members]
+
+
+def _member(place: int, members: tuple[Data, ...]) -> Data:
+    return members[place]
+
+
+def header(X: Data) -> Data:
+    """A table with the columns of X and no rows."""
+    return dd.utils.make_meta(X) if hasattr(X, "columns") else np.empty((0, X.shape[1]))
 
 
 def stated_sizes(X: Data, parts: Sequence[Lazy]) -> list[float]:
@@ -117,6 +126,17 @@ def call(
     node = Task(key, functools.partial(_run, function, n_jobs, partition), *arguments)
     needs = [each for each in inputs if each is not None]
     return Delayed(key, HighLevelGraph.from_collections(key, {key: node}, needs))
+
+
+def layer(tasks: Mapping[Any, Any], inputs: Sequence[Lazy]) -> HighLevelGraph:
+    """Many tasks with all that they need, as one layer: `call` is quadratic in their number."""
+    needed = dask.utils.ensure_dict(HighLevelGraph.merge(*(each.dask for each in inputs)))
+    return HighLevelGraph.from_collections(new_group("layer"), {**needed, **tasks})
+
+
+def output(tasks: HighLevelGraph, key: Hashable) -> Lazy:
+    (name,) = tasks.layers
+    return Delayed(key, tasks, layer=name)
 
 
 def new_group(name: str) -> str:
@@ -173,14 +193,24 @@ def has_room(size: float) -> bool:
     """Whether workers could keep so many more bytes, and still have half of their memory free."""
     if not on_cluster():
         return False
+    return size <= sum(limit / 2 - used for limit, used in _memory_of_workers())
+
+
+def task_memory() -> float:
+    """The most bytes that a task can hope for, whichever worker gets it."""
+    limits = [limit for limit, _ in _memory_of_workers()] if on_cluster() else []
+    return min(limits, default=memory_limit())
+
+
+def _memory_of_workers() -> list[tuple[float, float]]:
     client = dask.base.get_scheduler().__self__
-    return bool(size <= sum(client.run(_spare_bytes, on_error="ignore").values()))
+    return list(client.run(_limit_and_use, on_error="ignore").values())
 
 
-def _spare_bytes(dask_worker: Any) -> float:
-    share = MEMORY_LIMIT * min(dask_worker.state.nthreads / CPU_COUNT, 1)
+def _limit_and_use(dask_worker: Any) -> tuple[float, float]:
+    share = memory_limit() * min(dask_worker.state.nthreads / CPU_COUNT, 1)
     limit = dask_worker.memory_manager.memory_limit or share
-    return float(limit / 2 - dask_worker.monitor.get_process_memory())
+    return limit, dask_worker.monitor.get_process_memory()
 
 
 def persist(values: Sequence[Lazy]) -> list[Lazy]:
@@ -188,38 +218,14 @@ def persist(values: Sequence[Lazy]) -> list[Lazy]:
     return list(dask.persist(*values, optimize_graph=False))
 
 
-def exchange(tables: Sequence[Lazy], width: int, count: int) -> list[Lazy]:
-    """Send each row of some float64 tables to one of `count` places, by Dask's shuffle.
-
-    A row is its place, a key, and `width` values. Each place gets its rows' keys and values, in
-    the order of the keys.
-    """
-    frames = [call(_as_frame, table) for table in tables]
-    frame = dd.from_delayed(frames, _as_frame(np.empty((0, 2 + width))))
-    # The shuffle between peers is tied to one run on one cluster; these two can be replayed.
-    method = "tasks" if on_cluster() else "disk"
-    placed = frame.set_index("0", divisions=[*range(count + 1)], shuffle_method=method)
-    return [call(_by_key, part) for part in placed.to_delayed()]
-
-
-def _as_frame(table: Floats) -> Any:
-    frame = pd.DataFrame(table, columns=[*map(str, range(table.shape[1]))], copy=False)
-    return frame.astype({"0": np.int64})
-
-
-def _by_key(frame: Any) -> Floats:
-    table: Floats = frame.to_numpy(np.float64)
-    return np.ascontiguousarray(table[np.argsort(table[:, 0])])
-
-
 def as_array(parts: Sequence[Lazy], sizes: Sequence[float], dtype: DTypeLike, *width: int) -> Any:
     """A Dask array with these chunks of rows."""
     name = new_group("bosket")
+    ends = {(name, at, *(0 for _ in width)): part.key for at, part in enumerate(parts)}
     # The aliases of `dd.from_delayed` bear their targets' keys, which derails the fusion of arrays.
     graph = {
         key: Alias(key, node.target) if isinstance(node, Alias) else node
-        for key, node in dask.utils.ensure_dict(dask.delayed(list(parts)).dask).items()
+        for key, node in dask.utils.ensure_dict(layer(ends, parts)).items()
     }
-    graph |= {(name, at, *(0 for _ in width)): part.key for at, part in enumerate(parts)}
     chunks = (tuple(sizes), *((each,) for each in width))
     return da.Array(graph, name, chunks, meta=np.empty((0, *width), dtype))

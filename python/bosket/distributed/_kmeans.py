@@ -1,5 +1,6 @@
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, ClassVar, NamedTuple, Self
@@ -14,7 +15,7 @@ from bosket._parameters import ARRAY, CALLABLE, Rule, one_of
 from bosket._typing import Data, Floats, Integers
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
-from bosket.distributed._predict import Distributed, lazy_on_dask
+from bosket.distributed._predict import Distributed, lazy_answers, lazy_on_dask
 from bosket.partition._means import finite_inertia
 
 # Of k-means||: the rounds, the rows drawn in each for one cluster, and the starts on those rows.
@@ -71,7 +72,7 @@ class KMeans(Distributed, partition.KMeans):
         self._check_size(blocks)
         blocks = blocks.kept(_membership_bytes(self.n_clusters, blocks.shape[1]))
         self._warn_of_empty_clusters(self._keep_best_start(X, self._observe(blocks, None)))
-        self.labels_ = self.predict(X)
+        self.labels_ = lazy_answers(self, "predict", X, blocks.pinned_parts, self.n_jobs)
         return self
 
     @needs_fit
@@ -197,8 +198,9 @@ class SpreadObservations:
         centers = run.centers
 
         def final(block: Block) -> tuple[Integers, float]:
-            if membership := _membership(block, loss, start):
-                return membership.assign(centers)
+            if block.notes is not None:
+                with _membership(block, loss, start) as membership:
+                    return membership.assign(centers)
             return observe(block, loss).assign(centers, True)
 
         return centers, *self._outcome(final, len(centers)), run.steps
@@ -272,8 +274,9 @@ def _next_totals(loss: Distance, start: Floats, tolerance: float, block: Block, 
     run = _step(tolerance, *parts)
     if run.halted:
         return run
-    if membership := _membership(block, loss, start):
-        return replace(run, share=membership.totals(run.centers))
+    if block.notes is not None:
+        with _membership(block, loss, start) as membership:
+            return replace(run, share=membership.totals(run.centers))
     data = observe(block, loss)
     return replace(run, share=data.totals(data.assign(run.centers, False)[0], len(run.centers)))
 
@@ -287,14 +290,19 @@ def _step(tolerance: float, *parts: Run) -> Run:
     return run.updated(run.share, tolerance)
 
 
-def _membership(block: Block, loss: Distance, start: Floats) -> _core.Membership | None:
-    """The bounds and sums that a kept block has from the earlier steps of this run."""
-    if block.notes is None:
-        return None
-    if not np.array_equal(block.notes.get("start", []), start):
-        block.notes.update(start=start, membership=_core.Membership(observe(block, loss), start))
-    membership: _core.Membership = block.notes["membership"]
-    return membership
+@contextmanager
+def _membership(block: Block, loss: Distance, start: Floats) -> Iterator[_core.Membership]:
+    """The bounds and sums that a kept block has from the earlier steps of this run.
+
+    They are out of its notes while in use. A step that fails leaves them half updated, and Dask's
+    retry must start afresh.
+    """
+    assert block.notes is not None
+    own_start, membership = block.notes.pop("membership", ([], None))
+    if not np.array_equal(own_start, start):
+        membership = _core.Membership(observe(block, loss), start)
+    yield membership
+    block.notes["membership"] = start, membership
 
 
 def _membership_bytes(clusters: int, columns: int) -> int:

@@ -11,7 +11,7 @@ from bosket._typing import Booleans, Data, Floats
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
 from bosket.distributed._kmeans import KMeans, observe
-from bosket.distributed._predict import Distributed, lazy_on_dask
+from bosket.distributed._predict import Distributed, lazy_answers, lazy_on_dask
 from bosket.model._density import weighted_total
 from bosket.model._gaussians import Mixture, bounding_box
 
@@ -67,7 +67,7 @@ class GaussianMixture(Distributed, model.GaussianMixture):
         return SpreadMixtureRows(weights)
 
     def _final_labels(self, rows: Blocks, mixture: Mixture) -> Any:
-        return self.predict(rows.source)
+        return lazy_answers(self, "predict", rows.source, rows.pinned_parts, self.n_jobs)
 
     def _box(self, rows: Blocks, weights: Any) -> Floats:
         return rows.reduce(
@@ -97,11 +97,6 @@ class GaussianMixture(Distributed, model.GaussianMixture):
         kept = weights.reweighted(lambda block: block.masses * ~stray[labels(block) + 1])
         return kept, kept.reduce(lambda block: np.count_nonzero(block.weights))
 
-    def _largest_variance(self, rows: Blocks) -> float:
-        means = rows.reduce(lambda block: block.rows.sum(axis=0, dtype=np.float64)) / len(rows)
-        squares = rows.reduce(lambda block: np.square(block.rows - means).sum(axis=0))
-        return float(squares.max() / len(rows))
-
 
 @dataclass(frozen=True)
 class SpreadMixtureRows:
@@ -109,7 +104,7 @@ class SpreadMixtureRows:
 
     blocks: Blocks
 
-    def from_labels(self, labels: object, centers: Floats, kind: str, ridge: float) -> Estimates:
+    def from_labels(self, labels: object, centers: Floats, kind: str, ridge: Floats) -> Estimates:
         """The labels are the nearest centres, which each block finds again."""
 
         def moments(block: Block, origins: Floats) -> Floats:
@@ -118,7 +113,7 @@ class SpreadMixtureRows:
 
         return _core.maximize(lambda origins: self._sum(moments, origins), centers, kind, ridge)
 
-    def at_random(self, gaussians: int, seed: int, kind: str, ridge: float) -> Estimates:
+    def at_random(self, gaussians: int, seed: int, kind: str, ridge: Floats) -> Estimates:
         def moments(block: Block, origins: Floats) -> Floats:
             return _native(block).random_moments(seed, kind, origins)
 
@@ -126,7 +121,7 @@ class SpreadMixtureRows:
         return _core.maximize(lambda origins: self._sum(moments, origins), guesses, kind, ridge)
 
     def em(
-        self, start: Mixture, max_iter: int, tolerance: float, ridge: float, log_likelihood: float
+        self, start: Mixture, max_iter: int, tolerance: float, ridge: Floats, log_likelihood: float
     ) -> tuple[Estimates, list[float], bool]:
         def moments(block: Block, estimates: Estimates, origins: Floats) -> Floats:
             return _native(block).expected_moments(start.updated(estimates), origins)

@@ -14,6 +14,8 @@ from bosket._estimator import Estimator
 from bosket._parameters import one_of
 from bosket._typing import Data
 from bosket.distributed import _graph as graph
+from bosket.distributed._graph import Lazy
+from bosket.distributed._order import pinned_if_shuffled
 
 _METHODS = one_of("predict", "predict_proba", "transform", "score_samples", "apply")
 
@@ -26,6 +28,8 @@ def predict(model: Any, X: Data, *, method: str = "predict", n_jobs: int | None 
     model : estimator
         It is sent to the workers as it is now.
     X : Dask array or frame
+        If it comes from a shuffle or a join, it is computed once now, and the answers raise an
+        error if its rows then come in another order.
     method : {"predict", "predict_proba", "transform", "score_samples", "apply"}, default="predict"
     n_jobs : int, default=None
         The number of threads of each task. None is one, as Dask runs a task on each core.
@@ -44,12 +48,16 @@ def predict(model: Any, X: Data, *, method: str = "predict", n_jobs: int | None 
         raise ValueError(f"{type(model).__name__} has no method {method}.")
     if graph.is_lazy(getattr(model, "components_", None)):  # it is spread over the workers too
         return model.predict(X)
+    return lazy_answers(model, method, X, pinned_if_shuffled(graph.partitions(X)), n_jobs)
+
+
+def lazy_answers(model: Any, method: str, X: Data, parts: list[Lazy], n_jobs: int | None) -> Any:
+    """For these partitions of X."""
     model = model.to_local() if isinstance(model, Distributed) else copy.copy(model)
     none = _no_answers(model, method)
     answer, sent = functools.partial(_answer, method, none), graph.constant(model)
     answers = [
-        graph.call(answer, sent, part, n_jobs=n_jobs, partition=at)
-        for at, part in enumerate(graph.partitions(X))
+        graph.call(answer, sent, part, n_jobs=n_jobs, partition=at) for at, part in enumerate(parts)
     ]
     return graph.as_array(answers, graph.stated_sizes(X, answers), none.dtype, *none.shape[1:])
 
