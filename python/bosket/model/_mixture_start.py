@@ -4,6 +4,7 @@ import math
 from typing import ClassVar
 
 import numpy as np
+from numpy.random import RandomState
 
 from bosket._data import check_columns_of_start
 from bosket._random import draw_seed
@@ -31,12 +32,7 @@ class MixtureStart(MixtureDensity):
         return self.weights_init, self.means_init, self.precisions_init
 
     def _start(
-        self,
-        rows: Rows,
-        weights: Floats | None,
-        k: int,
-        ridge: Floats,
-        random: np.random.RandomState,
+        self, rows: Rows, weights: Floats | None, k: int, ridge: Floats, random: RandomState
     ) -> Mixture:
         kind, d = self.covariance_type, rows.shape[1]
         if any(given is None for given in self._given_start):
@@ -54,12 +50,7 @@ class MixtureStart(MixtureDensity):
         return Mixture(kind, shares, means, covariances).in_box(self.noise_box_)
 
     def _without_noise(
-        self,
-        rows: Rows,
-        weights: Floats | None,
-        k: int,
-        ridge: Floats,
-        random: np.random.RandomState,
+        self, rows: Rows, weights: Floats | None, k: int, ridge: Floats, random: RandomState
     ) -> Floats | None:
         """The weights, less those of the rows that are noise even with Gaussians to spare.
 
@@ -82,12 +73,7 @@ class MixtureStart(MixtureDensity):
         return kept if count > k * rows.shape[1] else weights
 
     def _guess(
-        self,
-        rows: Rows,
-        weights: Floats | None,
-        k: int,
-        ridge: Floats,
-        random: np.random.RandomState,
+        self, rows: Rows, weights: Floats | None, k: int, ridge: Floats, random: RandomState
     ) -> Mixture:
         """The start of `init_params`."""
         shares, means, covariances = self._estimate(rows, weights, k, ridge, draw_seed(random))
