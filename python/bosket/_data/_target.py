@@ -44,7 +44,7 @@ class Target:
         for own, known in zip(self.classes, fitted, strict=False):
             if isinstance(own[0], str | bytes) != isinstance(known[0], str | bytes):
                 raise ValueError(
-                    f"y holds labels like {own[0]!r}, and the model's classes are like {known[0]!r}."
+                    f"y holds labels like {own[0]!r}, but the classes are like {known[0]!r}."
                 )
             found = find_labels(own, known)
             spelt = [label if at < 0 else known[at] for label, at in zip(own, found, strict=True)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from bosket._data import (
     Target,
     are_whole,
     contiguous,
+    header_of,
     read_outputs,
     row_frequencies,
     schema_from,
@@ -29,15 +30,16 @@ from bosket._estimator import fits, needs_fit
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats
 from bosket.distributed import _graph as graph
-from bosket.distributed._blocks import (
-    beside,
-    header,
-    require_rows,
-    require_size,
-    uniforms,
-    weights_beside,
-)
+from bosket.distributed._blocks import beside, require_rows, uniforms, weights_beside
+from bosket.distributed._exchange import exchange
 from bosket.distributed._graph import Lazy
+from bosket.distributed._order import (
+    fingerprint,
+    is_matched_by_position,
+    pinned,
+    pinned_if_shuffled,
+    require_size,
+)
 from bosket.distributed._predict import Distributed, lazy_on_dask
 from bosket.ensemble._bagged import Draw
 from bosket.ensemble._forest import Forest
@@ -46,6 +48,9 @@ from bosket.tree._supervised import Training
 
 # A group is as large as the largest partition, but small partitions do not make weak trees.
 _SMALLEST_GROUP = 100_000
+_COPIES_OF_A_GROUP = 3  # as it arrives, in order, and as the trees read it
+
+Surveyed: TypeAlias = tuple[list[tuple[int, Any]], list[Survey]]
 
 
 class DistributedForest(Distributed, Forest):
@@ -67,7 +72,9 @@ class DistributedForest(Distributed, Forest):
         self.estimators_, self._draws_ = [], []
 
         parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
-        sizes, surveys = self._survey(parts, [None] * len(parts))
+        seen, surveys = self._survey(parts, [None] * len(parts))
+        sizes, fingerprints = map(list, zip(*seen, strict=True))
+        parts = pinned(parts, fingerprints) if is_matched_by_position(y, sample_weight) else parts
         shares = _shares(parts, sizes, y, sample_weight)
         labels = self._survey_target(shares)
         schema = self._schema_of(X, surveys, shares)
@@ -88,6 +95,7 @@ class DistributedForest(Distributed, Forest):
         if not graph.is_lazy(X):
             return float(self.to_local().score(X, y, sample_weight))
         parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
+        parts = pinned_if_shuffled(parts) if is_matched_by_position(y, sample_weight) else parts
         shares = _shares(
             parts, graph.compute([graph.call(len, p) for p in parts]), y, sample_weight
         )
@@ -108,15 +116,13 @@ class DistributedForest(Distributed, Forest):
     def _call(self, function: Any, share: "Share", *inputs: Lazy) -> Lazy:
         return graph.call(function, *inputs, n_jobs=self.n_jobs, partition=share.partition)
 
-    def _survey(
-        self, parts: Sequence[Lazy], frequencies: Sequence[Lazy | None]
-    ) -> tuple[list[int], list[Survey]]:
-        """The size of each partition, and a summary of each column over all of them."""
+    def _survey(self, parts: Sequence[Lazy], frequencies: Sequence[Lazy | None]) -> Surveyed:
+        """Each partition's size and fingerprint, and a summary of each column over them all."""
         survey = partial(_survey_part, self.categorical_features)
         pairs = enumerate(zip(parts, frequencies, strict=True))
         tasks = [graph.call(survey, *pair, partition=at) for at, pair in pairs]
-        sizes, surveys = graph.merged(tasks, _pooled)
-        return sizes, surveys
+        whole: Surveyed = graph.merged(tasks, _pooled)
+        return whole
 
     def _schema_of(self, X: Data, surveys: list[Survey], shares: list["Share"]) -> Schema:
         """Weights tell identifiers from levels, so a table with text is surveyed again."""
@@ -125,7 +131,7 @@ class DistributedForest(Distributed, Forest):
             counted = partial(row_frequencies, weight_type="frequency" if whole else "relative")
             frequencies = [graph.call(counted, share.weights) for share in shares]
             _, surveys = self._survey([share.part for share in shares], frequencies)
-        return schema_from(surveys, header(X).names)
+        return schema_from(surveys, header_of(graph.header(X)).names)
 
     def _survey_target(self, shares: list["Share"]) -> NDArray[Any]:
         """A few rows of y with every class, or with the extremes."""
@@ -162,11 +168,24 @@ class DistributedForest(Distributed, Forest):
         tasks = [self._call(reader.total_weight, s, s.y, s.weights) for s in shares]
         total, draws = graph.merged(tasks, np.add), self.max_samples
         groups = math.ceil(sum(sizes) / max(*sizes, _SMALLEST_GROUP))
-        if draws is not None:
+        if draws is None:  # every row must reach a tree
+            groups = min(groups, self.n_estimators)
+            self._require_room(math.ceil(sum(sizes) / groups))
+        else:
             draws = int(draws) if isinstance(draws, Integral) else max(int(draws * total), 1)
             groups = max(min(groups, sum(sizes) // draws), 1)
         used = min(groups, self.n_estimators)
         return Deal(draw_seed(self.random_state), groups, used, total / sum(sizes), draws)
+
+    def _require_room(self, rows: int) -> None:
+        size = _COPIES_OF_A_GROUP * 8 * rows * (3 + self.n_outputs_ + self.n_features_in_)
+        if size > (limit := graph.task_memory()):
+            raise MemoryError(
+                f"To use all rows, each of the {self.n_estimators:,} trees needs a group of "
+                f"{rows:,} rows and {size / 1e9:,.1f} GB, but a worker has {limit / 1e9:,.1f} GB. "
+                "Raise n_estimators, use smaller partitions, or set max_samples to the number of "
+                "rows that a tree should draw."
+            )
 
     def _grow_in_groups(self, reader: "Reader", shares: list["Share"]) -> list[FlatTree]:
         deal, sent = self._deal(reader, shares), graph.constant(reader)
@@ -174,7 +193,7 @@ class DistributedForest(Distributed, Forest):
             self._call(partial(_scatter, deal, s.first, s.size), s, sent, s.part, s.y, s.weights)
             for s in shares
         ]
-        groups = graph.exchange(tables, 1 + self.n_outputs_ + self.n_features_in_, deal.used)
+        groups = exchange(tables, deal.used)
         # A group's trees are spread over several tasks, so that there is one for each partition.
         batches = math.ceil(len(shares) / deal.used)
         members = np.array_split(np.arange(self.n_estimators), deal.used)
@@ -190,8 +209,9 @@ class RandomForestClassifier(DistributedForest, ensemble.RandomForestClassifier)
     """`bosket.RandomForestClassifier` on a Dask array or frame.
 
     The rows are dealt at random into groups as large as the largest partition, or as 100,000 rows,
-    and each tree is grown on a bootstrap sample of one group. The order of the rows does not
-    matter. `to_local()` gives the ordinary model. The parameters are the same, but for these.
+    but into no more groups than trees. Each tree is grown on a bootstrap sample of one group. The
+    order of the rows does not matter. `to_local()` gives the ordinary model. The parameters are
+    the same, but for these.
 
     Parameters
     ----------
@@ -244,14 +264,14 @@ def _shares(parts: list[Lazy], sizes: list[int], y: Data, weights: Data | None) 
 
 def _survey_part(
     categorical_features: Data | None, part: Data, frequencies: Floats | None
-) -> tuple[list[int], list[Survey]]:
+) -> Surveyed:
     rows = part.shape[0]
-    return [rows], survey_table(part, categorical_features, frequencies) if rows else []
+    return [(rows, fingerprint(part))], survey_table(
+        part, categorical_features, frequencies
+    ) if rows else []
 
 
-def _pooled(
-    a: tuple[list[int], list[Survey]], b: tuple[list[int], list[Survey]]
-) -> tuple[list[int], list[Survey]]:
+def _pooled(a: Surveyed, b: Surveyed) -> Surveyed:
     return a[0] + b[0], [*map(Survey.pooled, a[1], b[1])] or a[1] or b[1]
 
 
@@ -290,7 +310,7 @@ class Reader:
 class Deal:
     key: int
     groups: int
-    used: int  # of the groups: no more than there are trees
+    used: int  # of the groups: fewer only if `max_samples` asks for fewer rows than there are
     mean_weight: float
     draws: int | None
 
