@@ -53,6 +53,7 @@ nav:
       - chaid.md
       - ensembles.md
   - For all methods:
+      - input.md
       - estimators.md
       - metrics.md
       - pictures.md

@@ -45,7 +45,7 @@ struct CartSplit {
 
   double threshold(const RankedColumn& of) const {
     if (drawn < infinity || first_right == of.missing()) return drawn;
-    return midpoint(of.values[last_left], of.values[first_right]);
+    return decimal_midpoint(of.values[last_left], of.values[first_right]);
   }
 
   // For a nominal one: the levels in the node, ascending.

@@ -1,5 +1,6 @@
 """From what earlier releases stored, in files and in pickles, to what this one keeps."""
 
+import math
 from collections.abc import Callable, Container
 from dataclasses import replace
 from typing import Any
@@ -30,6 +31,9 @@ def _to_format_2(state: State, parameters: Container[str]) -> State:
         return state
     if "_rows" in state:
         state["_measured"] = None
+    if "_summary" in state:  # STING's weights were frequencies
+        total = float(state["cell_weights_"].sum())
+        state["_weight_totals"] = math.ceil(total), total, True
     names = state.pop("_column_keys_", state.get("feature_names_in_"))
     if "schema_" in state:
         state["_schema_"] = _schema_of(state.pop("schema_"))

@@ -147,3 +147,22 @@ def test_a_target_goes_through_the_same_shuffle_as_its_rows():
     assert sum("barrier" in str(key) for key in {*parts[0].dask, *y.pieces[0].dask}) == 1
     model = distributed.RandomForestClassifier(3, random_state=0).fit(frame[[*"abc"]], frame.y)
     assert model.score(table[[*"abc"]], GROUPS) > 0.99
+
+
+@pytest.mark.parametrize(("weight", "kind"), [(None, "identifier"), (3, "nominal")])
+def test_kinds_are_judged_on_all_partitions_together(weight, kind):
+    rows = np.arange(240)
+    X = pd.DataFrame(
+        {
+            "key": [f"k{row}" for row in rows],
+            "town": [f"t{row % 60}" + " " * (row > 200) for row in rows],  # distinct in a partition
+            "late": np.where(rows < 60, np.nan, rows),
+        }
+    )
+    settings = {"n_estimators": 2, "random_state": 0}
+    spread = distributed.RandomForestClassifier(**settings)
+    spread.fit(dd.from_pandas(X, 4), rows % 2, weight)
+    assert [column["kind"] for column in spread.schema_] == [kind, "nominal", "numeric"]
+    assert (
+        spread.schema_ == bosket.RandomForestClassifier(**settings).fit(X, rows % 2, weight).schema_
+    )

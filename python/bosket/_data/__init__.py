@@ -54,7 +54,7 @@ from bosket._data._target import (
 from bosket._data._values import canonical, in_unit
 from bosket._data._weights import (
     WEIGHT_TYPE,
-    are_relative,
+    WeightTotals,
     are_whole,
     read_counts,
     read_weights,
@@ -75,8 +75,8 @@ __all__ = [
     "Source",
     "Survey",
     "Target",
+    "WeightTotals",
     "are_noise",
-    "are_relative",
     "are_whole",
     "as_array",
     "as_dense",

@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from bosket._data._values import caseless
 from bosket._warn import warn
 
 _DIGITS = re.compile(r"[0-9]+")
@@ -107,10 +108,10 @@ def warn_of_case(levels: Iterable[Any], owner: str) -> None:
     spellings = defaultdict(list)
     for level in levels:
         if isinstance(level, str):
-            spellings[level.casefold()].append(level)
+            spellings[caseless(level)].append(level)
     if groups := [" and ".join(map(repr, each)) for each in spellings.values() if len(each) > 1]:
         more = f", and {len(groups) - 3} more" if len(groups) > 3 else ""
         warn(
-            f"{owner} has values that differ only by case, and that count as different: "
+            f"{owner} has values that differ only by case or width, and that count as different: "
             f"{'; '.join(groups[:3])}{more}. If they mean the same, spell them alike."
         )

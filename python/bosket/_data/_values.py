@@ -98,6 +98,11 @@ def canonical(value: Any) -> Any:
     return value
 
 
+def caseless(text: str) -> str:
+    """Unicode's key for compatibility caseless matching, which also folds full-width letters."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 class LevelIndex:
     """Finds the level that a value means: by its exact spelling, its canonical one, or its case."""
 
@@ -110,7 +115,7 @@ class LevelIndex:
             return code
         key = canonical(value)
         code = self._canonical.get(key, -1)
-        return self._caseless.get(key.casefold(), -1) if code < 0 and isinstance(key, str) else code
+        return self._caseless.get(caseless(key), -1) if code < 0 and isinstance(key, str) else code
 
     @cached_property
     def types(self) -> set[str]:
@@ -126,6 +131,6 @@ class LevelIndex:
     def _caseless(self) -> dict[str, int]:
         codes: dict[str, int] = {}
         for level, code in self._canonical.items():
-            if isinstance(level, str) and codes.setdefault(level.casefold(), code) != code:
-                codes[level.casefold()] = -1
+            if isinstance(level, str) and codes.setdefault(caseless(level), code) != code:
+                codes[caseless(level)] = -1
         return codes

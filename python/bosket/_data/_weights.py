@@ -1,5 +1,7 @@
 """Sample weights, and the one rule for what their total means."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bosket._data._arrays import contiguous
@@ -10,6 +12,37 @@ from bosket._typing import Data, Floats
 
 WEIGHT_TYPE = one_of("auto", "frequency", "relative")
 _LARGEST_MEAN_FREQUENCY = 10
+
+
+class WeightTotals(NamedTuple):
+    """What the rule needs to know of all weights. Those of a table's parts can be pooled."""
+
+    rows: int  # of positive weight
+    total: float
+    whole: bool
+
+    @classmethod
+    def of(cls, weights: Floats) -> "WeightTotals":
+        return cls(int(np.count_nonzero(weights)), float(weights.sum()), are_whole(weights))
+
+    def pooled(self, other: "WeightTotals") -> "WeightTotals":
+        return WeightTotals(
+            self.rows + other.rows, self.total + other.total, self.whole and other.whole
+        )
+
+    def are_relative(self, weight_type: str) -> bool:
+        if weight_type != "auto":
+            return weight_type == "relative"
+        if self.whole and (mean := self.total / self.rows) > _LARGEST_MEAN_FREQUENCY:
+            raise ValueError(
+                f"sample_weight holds whole numbers with a mean of {mean:,.0f}, which may count "
+                "rows or stand for a population. Set weight_type='frequency' if a row of weight w "
+                "was observed w times, or weight_type='relative' for the weights of a survey."
+            )
+        return not self.whole
+
+    def observations_per_weight(self, weight_type: str) -> float:
+        return self.rows / self.total if self.are_relative(weight_type) else 1.0
 
 
 def read_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight") -> Floats | None:
@@ -50,28 +83,15 @@ def read_counts(sample_weight: Data, n_rows: int, weight_type: str) -> Floats | 
     weights = read_weights(sample_weight, n_rows)
     if weights is None:
         return None
-    rows = np.count_nonzero(weights)
-    if not are_relative(weight_type, are_whole(weights), weights.sum() / rows):
+    totals = WeightTotals.of(weights)
+    if not totals.are_relative(weight_type):
         return weights
     shares = weights / weights.max()  # so that equal weights come to exactly 1
-    return np.asarray(shares * (rows / shares.sum()))
+    return np.asarray(shares * (totals.rows / shares.sum()))
 
 
 def are_whole(weights: Floats) -> bool:
     return bool((weights == np.floor(weights)).all())
-
-
-def are_relative(weight_type: str, whole: bool, mean: float) -> bool:
-    """The rule, from what holds for all positive weights of the input."""
-    if weight_type != "auto":
-        return weight_type == "relative"
-    if whole and mean > _LARGEST_MEAN_FREQUENCY:
-        raise ValueError(
-            f"sample_weight holds whole numbers with a mean of {mean:,.4g}, which may count rows "
-            "or stand for a population. Set weight_type='frequency' if a row of weight w was "
-            "observed w times, or weight_type='relative' for the weights of a survey."
-        )
-    return not whole
 
 
 def row_frequencies(weights: Floats | None, weight_type: str = "auto") -> Floats | None:

@@ -3,7 +3,7 @@
 from bosket._distance._distance import EXPONENT, METRIC, Distance, MetricLike, listed, tag_metric
 from bosket._distance._gower import Gower, GowerState, by_name
 from bosket._distance._measurable import Measurable
-from bosket._distance._precomputed import rounding_of
+from bosket._distance._precomputed import as_pairs, rounding_of
 
 __all__ = [
     "EXPONENT",
@@ -13,6 +13,7 @@ __all__ = [
     "GowerState",
     "Measurable",
     "MetricLike",
+    "as_pairs",
     "by_name",
     "listed",
     "rounding_of",

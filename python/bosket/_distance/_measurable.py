@@ -70,6 +70,16 @@ class Measurable:
         spread[self.kept] = values
         return spread
 
+    def spread_pairs(self, matrix: Rows) -> Rows:
+        """A square matrix for the whole table, with zeros for the rows that were left out."""
+        if self.kept is None:
+            return matrix
+        if not sparse.issparse(matrix):
+            return np.ascontiguousarray(self.spread(self.spread(matrix.T, 0).T, 0))
+        own = matrix.tocoo()
+        ends = self.kept[own.row], self.kept[own.col]
+        return type(matrix)((own.data, ends), (self.size, self.size))
+
     def labels(self, label: Callable[[Rows], Integers]) -> Integers:
         return self.spread(label(self.rows) if self.rows.shape[0] else np.empty(0, np.intp))
 

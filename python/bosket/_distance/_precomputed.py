@@ -1,4 +1,4 @@
-"""Distances that the user has computed, with what rounding and shortcuts have left in them."""
+"""Matrices that the user has computed, with what rounding and shortcuts have left in them."""
 
 import numpy as np
 from scipy import sparse
@@ -9,12 +9,23 @@ from bosket._typing import Rows
 
 
 def as_distances(rows: Rows, name: str, *, square: bool, infinite: bool) -> Rows:
-    """The matrix with both triangles filled and nothing below zero; copied only if it changes.
+    """`as_pairs` for distances, which among the training rows are symmetric and 0 to themselves."""
+    rows, largest = as_pairs(rows, name, "distances", square=square, infinite=infinite)
+    if square and not sparse.issparse(rows):
+        _check_square(rows, name, largest)
+    return rows
 
-    `square` says that the rows are the training rows, and `infinite` that infinity is no edge.
+
+def as_pairs(
+    rows: Rows, name: str, what: str, *, square: bool, infinite: bool = False
+) -> tuple[Rows, float]:
+    """The matrix with both triangles filled and nothing below zero, and its largest finite entry.
+
+    It is copied only if it changes. `square` says that the rows are the training rows, and
+    `infinite` that infinity is no edge.
     """
     if square and rows.shape[0] != rows.shape[1]:
-        raise ValueError(f"Precomputed distances must be square, but {name} is {rows.shape}.")
+        raise ValueError(f"Precomputed {what} must be square, but {name} is {rows.shape}.")
     if rows.shape[0] == rows.shape[1]:
         rows = _mirrored(rows, among_themselves=square)
     values = stored_values(rows)
@@ -22,8 +33,8 @@ def as_distances(rows: Rows, name: str, *, square: bool, infinite: bool) -> Rows
         wrong = ~np.isfinite(values) & ~(infinite & (values > 0))
         if wrong.any():
             raise ValueError(
-                f"{name} has {locate(rows, wrong)}. Fill in that distance. Only DBSCAN, OPTICS and "
-                "HDBSCAN do without some, for which they take infinity."
+                f"{name} has {locate(rows, wrong)}. Fill it in. Only DBSCAN, OPTICS and HDBSCAN "
+                "do without some distances, for which they take infinity."
             )
         largest = _core.largest_magnitude(values[np.isfinite(values)])
     tolerance = rounding_of(largest)
@@ -31,12 +42,10 @@ def as_distances(rows: Rows, name: str, *, square: bool, infinite: bool) -> Rows
         if least < -tolerance:
             raise ValueError(
                 f"Negative values in data: {name} has {locate(rows, values < -tolerance)}, but "
-                "precomputed distances must be 0 or more."
+                f"precomputed {what} must be 0 or more."
             )
         rows = with_stored_values(rows, np.maximum(values, 0))
-    if square and not sparse.issparse(rows):
-        _check_square(rows, name, largest, tolerance)
-    return rows
+    return rows, largest
 
 
 def rounding_of(largest: float) -> float:
@@ -44,7 +53,7 @@ def rounding_of(largest: float) -> float:
     return max(1e-6 * largest, min(2e-6, 1e-3 * largest))
 
 
-def _check_square(rows: Rows, name: str, largest: float, tolerance: float) -> None:
+def _check_square(rows: Rows, name: str, largest: float) -> None:
     # A distance from dot products is the square root of their rounding.
     if (diagonal := rows.diagonal()).max() > 1e-2 * largest:
         row = int(diagonal.argmax())
@@ -52,7 +61,7 @@ def _check_square(rows: Rows, name: str, largest: float, tolerance: float) -> No
             f"Row {row} of {name} is at distance {diagonal[row]:g} from itself. If these are "
             "similarities, turn them into distances."
         )
-    if pair := _core.find_asymmetry(rows, tolerance):
+    if pair := _core.find_asymmetry(rows, rounding_of(largest)):
         raise ValueError(
             f"Precomputed distances must be symmetric, but {name}{list(pair)} is {rows[pair]:g} "
             f"and its mirror image {rows[pair[::-1]]:g}. Give one triangle alone, or the mean of "

@@ -11,7 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosket import _core
-from bosket._data import Schema, as_array, header_of, match, read_rows, read_weights, record
+from bosket._data import (
+    Schema,
+    WeightTotals,
+    as_array,
+    header_of,
+    match,
+    read_rows,
+    read_weights,
+    record,
+)
+from bosket._distance import Distance
 from bosket._estimator import Estimator
 from bosket._typing import Data, Floats, Reals
 from bosket.distributed import _graph as graph
@@ -55,6 +65,7 @@ class Blocks:
     n_jobs: int | None
     changes: tuple[Callable[[Block], Floats], ...] = ()  # each gives a block new weights
     are_kept: bool = False
+    directional: bool = False  # rows of zeros have no direction, and so get no weight
 
     @classmethod
     def read(
@@ -91,12 +102,24 @@ class Blocks:
     def reweighted(self, change: Callable[[Block], Floats]) -> Self:
         return replace(self, changes=(*self.changes, change))
 
+    def counted(self, weight_type: str) -> Self:
+        """With the weights as numbers of observations, by one decision for all partitions."""
+        if weight_type == "frequency" or not (
+            self.changes or any(each is not None for each in self.weights)
+        ):
+            return self
+        totals = self.reduce(lambda block: WeightTotals.of(block.masses), WeightTotals.pooled)
+        scale = totals.observations_per_weight(weight_type)
+        return self.reweighted(lambda block: block.masses * scale)
+
     def map(self, function: Callable[..., Any], *shared: Lazy) -> list[Lazy]:
         """A task for each partition that has rows: `function(block, *shared)`."""
         tasks, first, group = [], 0, graph.new_group("pass")
         for at, size in enumerate(self.sizes):
             if size:
-                visit = functools.partial(_visit, function, self.changes, first, size)
+                visit = functools.partial(
+                    _visit, function, self.changes, self.directional, first, size
+                )
                 inputs = self.parts[at], self.weights[at], *shared
                 tasks.append(
                     graph.call(visit, *inputs, n_jobs=self.n_jobs, partition=at, group=group)
@@ -148,6 +171,7 @@ def _numbers(part: Data) -> Reals:
 def _visit(
     function: Callable[..., Value],
     changes: Sequence[Callable[[Block], Floats]],
+    directional: bool,
     first: int,
     size: int,
     part: Data,
@@ -159,9 +183,18 @@ def _visit(
     else:
         require_size(part.shape[0], size)
         block = Block(_numbers(part), weights, first)
+        block = _with_directions(block) if directional else block
     for change in changes:
         block = block._replace(weights=change(block), notes=None)
     return function(block, *shared)
+
+
+def _with_directions(block: Block) -> Block:
+    if not len(zeros := Distance("cosine").measurable(block.rows).dropped):
+        return block
+    rows, weights = block.rows.copy(), block.masses.copy()
+    rows[zeros], weights[zeros] = 1, 0
+    return block._replace(rows=rows, weights=weights)
 
 
 def uniforms(seed: Sequence[int], first: int, count: int) -> Floats:

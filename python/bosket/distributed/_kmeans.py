@@ -68,7 +68,7 @@ class KMeans(Distributed, partition.KMeans):
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Find the centres of X. A row of weight w counts as w rows; y is ignored."""
-        blocks = Blocks.read(X, sample_weight, self)
+        blocks = self._blocks(X, sample_weight, reset=True)
         self._check_size(blocks)
         blocks = blocks.kept(_membership_bytes(self.n_clusters, blocks.shape[1]))
         self._warn_of_empty_clusters(self._keep_best_start(X, self._observe(blocks, None)))
@@ -80,7 +80,7 @@ class KMeans(Distributed, partition.KMeans):
         """The inertia of X about the fitted centres, negated so that higher is better."""
         if not graph.is_lazy(X):
             return float(self.to_local().score(X, y, sample_weight))
-        data = self._observe(Blocks.read(X, sample_weight, self, reset=False), None)
+        data = self._observe(self._blocks(X, sample_weight, reset=False), None)
         return -finite_inertia(data.assign(self.cluster_centers_, with_inertia=True)[1])
 
     def to_local(self) -> Any:
@@ -88,6 +88,10 @@ class KMeans(Distributed, partition.KMeans):
         if isinstance(model.init, str) and model.init == "k-means||":
             model.init = "k-means++"
         return model
+
+    def _blocks(self, X: Data, sample_weight: Data | None, *, reset: bool) -> Blocks:
+        blocks = Blocks.read(X, sample_weight, self, reset=reset)
+        return replace(blocks, directional=self.metric == "cosine")
 
     def _observe(self, rows: Blocks, weights: Any) -> Any:
         """Blocks carry their own weights, and new weights come as new Blocks."""

@@ -50,11 +50,11 @@ class GaussianMixture(Distributed, model.GaussianMixture):
     score_samples = lazy_on_dask("score_samples")
 
     @needs_fit
-    def _log_likelihood(self, X: Data, sample_weight: Data | None) -> Any:
+    def _log_likelihood(self, X: Data, sample_weight: Data | None, weight_type: str) -> Any:
         if not graph.is_lazy(X):
-            return super()._log_likelihood(X, sample_weight)
+            return super()._log_likelihood(X, sample_weight, weight_type)
         blocks = Blocks.read(X, sample_weight, self, reset=False)
-        return self._total(blocks, blocks, self._mixture)
+        return self._total(blocks, blocks.counted(weight_type), self._mixture)
 
     # The fit is the ordinary one. Blocks stand for its rows and, as they carry them, for its
     # weights; a function of a block stands for its labels.
@@ -76,8 +76,7 @@ class GaussianMixture(Distributed, model.GaussianMixture):
         )
 
     def _as_counts(self, weights: Any) -> Any:
-        total, squares = weights.reduce(lambda b: np.array([b.masses.sum(), b.masses @ b.masses]))
-        return weights.reweighted(lambda block: block.masses * max(total / squares, 1))
+        return weights.counted(self.weight_type)
 
     def _label(self, rows: Blocks, mixture: Mixture) -> Any:
         return lambda block: _native(block).posterior(mixture, False)[0]

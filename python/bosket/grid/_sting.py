@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bosket import _core
-from bosket._data import COLUMNS, positions_of
+from bosket._data import COLUMNS, WEIGHT_TYPE, WeightTotals, positions_of
 from bosket._estimator import needs_fit
 from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
 from bosket._table import Table
@@ -93,6 +93,10 @@ class STING(GridClusterer):
         The box. None spans the rows, less far outliers. Cells go on beyond it.
     attributes : list of names, places or booleans, default=None
         Columns that are no coordinates, such as a price. They are there for `query`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
+        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+        It matters to the tests of `query` and `statistics`.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -126,6 +130,7 @@ class STING(GridClusterer):
         "density": NONE | real(0),
         "corners": BOOLEAN,
         "attributes": COLUMNS,
+        "weight_type": WEIGHT_TYPE,
     }
 
     def __init__(
@@ -137,6 +142,7 @@ class STING(GridClusterer):
         corners: bool = True,
         bounds: Data | None = None,
         attributes: Data | None = None,
+        weight_type: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_cells = n_cells
@@ -145,6 +151,7 @@ class STING(GridClusterer):
         self.corners = corners
         self.bounds = bounds
         self.attributes = attributes
+        self.weight_type = weight_type
         self.n_jobs = n_jobs
 
     @needs_fit
@@ -201,9 +208,12 @@ class STING(GridClusterer):
             min_size = self.min_cluster_size_ if density is None else 0
 
         leaves = self._candidates(least, column, low, high)
-        shares = Summary(*self._summary).at(leaves, column)
-        highest = shares.highest_share(self.cell_weights_[leaves], low, high, confidence)
-        leaves = leaves[at_least(highest, share)]
+        if attribute is not None:
+            shares = Summary(*self._summary).at(leaves, column)
+            highest = shares.highest_share(
+                self._counts(self.cell_weights_[leaves]), low, high, confidence
+            )
+            leaves = leaves[at_least(highest, share)]
         labels = self._regions(self.cells_[leaves], self.cell_weights_[leaves], min_size)
         return self._answer(leaves[labels >= 0], labels[labels >= 0])
 
@@ -223,18 +233,18 @@ class STING(GridClusterer):
                 "deviation": summary.deviation,
                 "minimum": summary.minimum.copy(),
                 "maximum": summary.maximum.copy(),
-                "distribution": summary.distribution(layer.weights),
+                "distribution": summary.distribution(self._counts(layer.weights)),
             }
         )
 
     def _choose_axes(self) -> list[int]:
-        others = positions_of(self.attributes, self._names, "attributes")
+        others = positions_of(self.attributes, self._schema_.names, "attributes")
         if len(others) == self.n_features_in_:
             raise ValueError("attributes lists every column of X, which leaves no coordinate.")
         return [at for at in range(self.n_features_in_) if at not in others]
 
     def _place(self, column: str | int) -> int:
-        (place,) = positions_of([column], self._names, "The call")
+        (place,) = positions_of([column], self._schema_.names, "The call")
         return place
 
     @property
@@ -242,12 +252,13 @@ class STING(GridClusterer):
         return bool(self.corners)
 
     @property
-    def _names(self) -> list[str | int]:
-        return list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
-
-    @property
     def _titles(self) -> list[str]:
-        return [name if isinstance(name, str) else f"x{name}" for name in self._names]
+        return [column["title"] for column in self.schema_]
+
+    def _counts(self, weights: Floats) -> Floats:
+        return weights * WeightTotals(*self._weight_totals).observations_per_weight(
+            self.weight_type
+        )
 
     @property
     def _volume(self) -> float:
@@ -257,11 +268,22 @@ class STING(GridClusterer):
         self, rows: Reals, weights: Floats | None, batch: Occupancy, pooled: Occupancy | None
     ) -> None:
         fields = self._summarize(rows, weights, batch)
+        totals = (
+            WeightTotals(len(rows), len(rows), True)
+            if weights is None
+            else WeightTotals.of(weights)
+        )
         if pooled is not None:
+            totals = totals.pooled(WeightTotals(*self._weight_totals))
             both = Summary(*np.concatenate([self._summary, fields], axis=1))
             parts = np.r_[self.cell_weights_, batch.weights]
             fields = np.array(both.pooled(parts, pooled.cell_of_row))
         self._summary: Floats = fields
+        self._weight_totals: tuple[int, float, bool] = (
+            totals.rows,
+            float(totals.total),
+            totals.whole,
+        )
 
     def _cluster(self) -> Integers:
         grid = self.cells_, self.cell_weights_, self.cell_weights_

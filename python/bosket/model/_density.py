@@ -7,7 +7,7 @@ from sklearn.base import DensityMixin
 from sklearn.utils import check_random_state
 
 from bosket import _core
-from bosket._data import read_rows, read_weights
+from bosket._data import read_counts, read_rows
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import integer
@@ -17,6 +17,7 @@ from bosket.model._gaussians import Mixture
 
 class MixtureDensity(DensityMixin, Estimator):
     covariance_type: str
+    weight_type: str
     random_state: RandomStateLike
     weights_: Floats
     means_: Floats
@@ -47,17 +48,17 @@ class MixtureDensity(DensityMixin, Estimator):
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """The mean log-likelihood of the rows."""
-        total, count = self._log_likelihood(X, sample_weight)
+        total, count = self._log_likelihood(X, sample_weight, "frequency")
         return total / count
 
     def bic(self, X: Data, sample_weight: Data | None = None) -> float:
-        """The Bayesian information criterion on X; lower is better. Weights count as rows."""
-        total, count = self._log_likelihood(X, sample_weight)
+        """The Bayesian information criterion on X; lower is better."""
+        total, count = self._log_likelihood(X, sample_weight, self.weight_type)
         return self._mixture.n_parameters * math.log(count) - 2 * total
 
     def aic(self, X: Data, sample_weight: Data | None = None) -> float:
         """Akaike's information criterion on X; lower is better."""
-        total, _ = self._log_likelihood(X, sample_weight)
+        total, _ = self._log_likelihood(X, sample_weight, self.weight_type)
         return 2 * self._mixture.n_parameters - 2 * total
 
     @needs_fit
@@ -105,9 +106,13 @@ class MixtureDensity(DensityMixin, Estimator):
             )
         return posterior
 
-    def _log_likelihood(self, X: Data, sample_weight: Data | None) -> tuple[float, float]:
+    def _log_likelihood(
+        self, X: Data, sample_weight: Data | None, weight_type: str
+    ) -> tuple[float, float]:
         log_densities = self.score_samples(X)
-        return weighted_total(log_densities, read_weights(sample_weight, len(log_densities)))
+        return weighted_total(
+            log_densities, read_counts(sample_weight, len(log_densities), weight_type)
+        )
 
 
 def weighted_total(values: Floats, weights: Floats | None) -> tuple[float, float]:

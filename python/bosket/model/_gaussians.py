@@ -89,17 +89,6 @@ def diagonal_covariances(kind: str, k: int, variances: Floats) -> Floats:
     return np.broadcast_to(each, covariance_shape(kind, k, len(variances)))
 
 
-def as_counts(weights: Floats | None) -> Floats | None:
-    """The weights, scaled up if they sum to less than Kish's effective number of rows.
-
-    Shares that sum to 1 do not stand for one observation. Whole numbers are never changed.
-    """
-    if weights is None:
-        return None
-    relative = weights / weights.max()
-    return np.asarray(np.maximum(weights, relative * (relative.sum() / np.square(relative).sum())))
-
-
 def with_noise(weights: Floats) -> Floats:
     return np.append(weights * (1 - _STARTING_NOISE), _STARTING_NOISE)
 

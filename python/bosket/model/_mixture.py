@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from bosket import _core
-from bosket._data import read_rows, read_weights
+from bosket._data import WEIGHT_TYPE, read_rows, read_weights
 from bosket._estimator import continues_fit, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import (
@@ -80,6 +80,10 @@ class GaussianMixture(MixtureStart):
     noise : bool, default=False
         Add a component of constant density, one over the volume of the rows' bounding box (Banfield
         and Raftery 1993). Its rows are labelled -1.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
+        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+        It matters to `bic`, `aic`, `n_components="auto"` and the start with `noise`.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -132,6 +136,7 @@ class GaussianMixture(MixtureStart):
         "verbose": VERBOSE,
         "verbose_interval": integer(1),
         "noise": BOOLEAN,
+        "weight_type": WEIGHT_TYPE,
         "n_jobs": N_JOBS,
     }
 
@@ -153,6 +158,7 @@ class GaussianMixture(MixtureStart):
         verbose: int = 0,
         verbose_interval: int = 10,
         noise: bool = False,
+        weight_type: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -170,6 +176,7 @@ class GaussianMixture(MixtureStart):
         self.verbose = verbose
         self.verbose_interval = verbose_interval
         self.noise = noise
+        self.weight_type = weight_type
         self.n_jobs = n_jobs
 
     @continues_fit

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import RandomState
 
-from bosket._data import check_columns_of_start
+from bosket._data import check_columns_of_start, read_counts
 from bosket._random import draw_seed
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
 from bosket.model import _gaussians as gaussians
@@ -106,7 +106,7 @@ class MixtureStart(MixtureDensity):
     # These touch the rows one by one, so rows on a cluster replace them.
 
     def _as_counts(self, weights: Floats | None) -> Floats | None:
-        return gaussians.as_counts(weights)
+        return None if weights is None else read_counts(weights, len(weights), self.weight_type)
 
     def _label(self, rows: Rows, mixture: Mixture) -> Integers:
         return self._observe(rows, None).posterior(mixture, False)[0]

@@ -54,6 +54,15 @@ class Cases:
         )
 
 
+def _decimal_midpoint(low: float, high: float) -> float:
+    """The midpoint, or the short decimal that it misses only by rounding."""
+    middle, size = midpoint(low, high), max(abs(low), abs(high))
+    if not 1e-11 < size < 1e9:
+        return middle
+    decimal = round(float(middle), (37 - math.frexp(size)[1]) * 3 // 10)
+    return decimal if abs(decimal - middle) <= size / 2**51 and low <= decimal < high else middle
+
+
 @dataclass(frozen=True)
 class Split:
     column: int
@@ -66,7 +75,7 @@ class Split:
 def cuts_of_ordered(x: Floats, random: Random | None) -> Iterator[tuple[Booleans, float]]:
     """Each left side, with its threshold: missing values on the right first, then on the left."""
     values, missing = np.unique(x[~np.isnan(x)]).tolist(), np.isnan(x)
-    thresholds = [*map(midpoint, values, values[1:])]
+    thresholds = [*map(_decimal_midpoint, values, values[1:])]
     if random and thresholds:
         share = random.uniform()
         drawn = values[0] * (1 - share) + values[-1] * share

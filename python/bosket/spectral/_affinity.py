@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._data import locate, read_rows, sparse_view, stored_values
-from bosket._distance import Distance, MetricLike
+from bosket._data import read_rows, sparse_view, stored_values
+from bosket._distance import Distance, Measurable, MetricLike, as_pairs
 from bosket._estimator import needs_fit
 from bosket._job import job
 from bosket._memory import require_memory
@@ -45,21 +45,22 @@ class GraphClusterer(NearestRowClusterer):
 
     @property
     def _distance(self) -> Distance:
-        return Distance("precomputed") if self._given_a_matrix else Distance.of(self.metric)
+        return Distance("precomputed") if self._given_a_matrix else Distance.for_estimator(self)
 
     @property
     def _given_a_matrix(self) -> bool:
         return self.affinity in ("precomputed", "precomputed_nearest_neighbors")
 
-    def _read_nodes(self, X: Data) -> Rows:
+    def _read_nodes(self, X: Data) -> Measurable:
         if self.kernel_params and not callable(self.affinity):
             raise ValueError("kernel_params is for a callable affinity. For 'rbf', set gamma.")
         given = self.affinity == "precomputed"
         rows = _read_affinities(X, self, reset=True) if given else self._distance.read(X, self)
-        if rows.shape[0] < 2:
+        part = self._distance.measurable(rows).required()
+        if part.rows.shape[0] < 2:
             raise ValueError("X has 1 sample, but a graph needs at least 2.")
-        self._keep_rows(self._distance.measurable(rows))
-        return rows
+        self._keep_rows(part)
+        return part
 
     def _graph(self, rows: Rows) -> Rows:
         """The symmetric matrix of affinities, dense or sparse."""
@@ -162,16 +163,8 @@ def _stored_neighbors(graph: Rows, k: int) -> tuple[Integers, Floats]:
 
 
 def _read_affinities(X: Data, model: GraphClusterer, *, reset: bool) -> Rows:
-    rows = read_rows(X, model, reset=reset)
-    values = stored_values(rows)
-    if values.size and values.min() < 0:
-        where = locate(rows, values < 0)
-        raise ValueError(
-            f"Negative values in data: X has {where}, but affinities must be 0 or more."
-        )
-    if reset and rows.shape[0] != rows.shape[1]:
-        raise ValueError(f"Precomputed affinities must be square, but X is {rows.shape}.")
-    return rows
+    rows = read_rows(X, model, reset=reset, finite=False)
+    return as_pairs(rows, "X", "affinities", square=reset)[0]
 
 
 def _symmetric(matrix: Rows) -> Rows:

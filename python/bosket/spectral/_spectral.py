@@ -187,8 +187,9 @@ class SpectralClustering(GraphClusterer):
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
         """Find the clusters of X; y is ignored."""
-        rows = self._read_nodes(X)
-        graph = self.affinity_matrix_ = self._graph(rows)
+        part = self._read_nodes(X)
+        rows, graph = part.rows, self._graph(part.rows)
+        self.affinity_matrix_ = graph
         for name, value in (("n_clusters", self.n_clusters), ("n_components", self.n_components)):
             if not isinstance(value, str | None) and value > graph.shape[0]:
                 raise ValueError(f"n_samples={graph.shape[0]} should be >= {name}={value}.")
@@ -216,7 +217,11 @@ class SpectralClustering(GraphClusterer):
             # The limit as a row's edges fade: that to its nearest row outweighs all others.
             nearest, _ = self._neighbors(rows[~placed], rows[placed], 1)
             labels[~placed] = labels[placed][nearest[:, 0]]
-        self.labels_ = rounding.numbered_by_first_row(labels)
+        self.labels_ = part.spread(rounding.numbered_by_first_row(labels))
+        self.embedding_, self.affinity_matrix_ = (
+            part.spread(self.embedding_, 0),
+            part.spread_pairs(graph),
+        )
         return self
 
     @property

@@ -1,17 +1,26 @@
 """The reader of mixed tables, and of targets."""
 
 import datetime as dt
+import tracemalloc
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
-from bosket import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
-from bosket._data import read_like, read_table
+from bosket import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+)
+from bosket._data import open_table, read_like, read_table
+from samples import survey
 
 NAN = np.nan
 MOMENTS = [dt.datetime(1970, 1, 1, 0, 0, 2), None, dt.datetime(1970, 1, 1, 0, 0, 0, 5)]
@@ -223,3 +232,103 @@ def test_amounts_and_dates_as_text_are_named_unless_they_are_declared_levels(spe
 @pytest.mark.parametrize("form", ["0{}", "{}A", "{}-19", "t{}", "{} High Street"])
 def test_codes_stay_levels(form):
     assert read_table({"a": [form.format(at) for at in range(20)] * 3})[1][0]["kind"] == "nominal"
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([Decimal("0.35"), None, Decimal("0.07")], pa.decimal32(5, 2)),
+        pc.run_end_encode(pa.array([0.35, None, 0.07])),
+        pa.chunked_array([[0.35], [None, 0.07]]),
+    ],
+)
+def test_arrows_rarer_numbers(column):
+    assert_array_equal(read_table(pa.table({"a": column}))[0][:, 0], [0.35, NAN, 0.07])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.chunked_array(
+            [pa.array(each).dictionary_encode("encode") for each in (["a", None], ["b", "a"])]
+        ),
+        pa.array([b"a" * 16, None, b"b" * 16, b"a" * 16], pa.binary(16)).cast(pa.uuid()),
+        pa.array(["a", None, "b", "a"], pa.string_view()),
+    ],
+)
+def test_arrows_rarer_levels(column):
+    assert_array_equal(read_table(pa.table({"a": column}))[0][:, 0], [0, NAN, 1, 0])
+
+
+def test_the_last_datetime_and_big_endian_columns():
+    X = pd.DataFrame({"end": pd.Series([dt.datetime.max, dt.datetime.min], dtype=object)})
+    rows, _ = read_table(X.assign(x=np.array([1, 2], ">f8")))
+    assert rows[0, 0] > rows[1, 0]
+    assert rows[:, 1].tolist() == [1, 2]
+
+
+def test_fractions_in_a_boolean_column_are_rounded():
+    _, schema = read_table({"member": [True, False]})
+    assert_array_equal(read_like({"member": [0.9, 0.3, 1, None]}, schema)[:, 0], [1, 0, 1, NAN])
+    with pytest.raises(TypeError, match=r"'member' .* the number 2"):
+        read_like({"member": [1, 2]}, schema)
+
+
+def test_coded_fractions_match_in_either_precision():
+    for first, second in [(np.float32, np.float64), (np.float64, np.float32)]:
+        _, schema = read_table(np.array([[0.1], [0.7]], first), [0])
+        assert schema[0]["levels"] == [0.1, 0.7]
+        assert_array_equal(read_like(np.array([[0.7]], second), schema), [[1]])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_one_row_reads_only_its_own_of_the_declared_levels(frame):
+    X = frame(pd.DataFrame({"a": pd.Categorical(["7"], [*map(str, range(1000))], ordered=True)}))
+    assert open_table(X).column(0).levels == ["7"]
+
+
+def test_the_quick_way_for_one_dict_is_the_general_one():
+    X, _ = survey(200)
+    X["income"] = X["income"].astype(np.float32)
+    _, schema = read_table(X)
+    records = X.assign(income=X["income"].astype(float).round(2)).to_dict("records")
+    records[0] |= {"town": " ayr", "owner": 0.8, "age": True}
+    one_by_one = np.vstack([read_like(row, schema, for_thresholds=True) for row in records])
+    assert_array_equal(one_by_one, read_like(records, schema, for_thresholds=True))
+    with pytest.raises(ValueError, match="inf in row 0, column 'age'"):
+        read_like(records[1] | {"age": np.inf}, schema)
+
+
+@pytest.mark.parametrize("method", [C45Classifier, DecisionTreeClassifier])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_float32_copy_takes_the_branches_of_its_original(method, form):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(300, 2)) * [1, 1e6], random.integers(0, 2, 300)
+    form = form if method is DecisionTreeClassifier else np.asarray
+    wide, narrow = form(X), form(X.astype(np.float32))
+    for training in (wide, narrow):
+        model = method().fit(training, y)
+        assert_array_equal(model.apply(wide), model.apply(narrow))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_printed_threshold_parts_values_as_predict_does(dtype):
+    for low in range(-30, 30):
+        model = DecisionTreeClassifier().fit(
+            np.array([[low / 10], [low / 10 + 0.2]], dtype), [0, 1]
+        )
+        printed = float(model.to_text().split()[2].rstrip(":"))
+        middle = round(low / 10 + 0.1, 1)
+        assert model.predict([[printed], [middle]]).tolist() == [0, middle > printed]
+        assert dtype is np.float32 or printed == middle
+
+
+def test_a_million_sparse_columns_get_no_object_each():
+    X = sparse.csr_array((np.ones(200), np.arange(200) * 4999, np.arange(201)), (200, 10**6))
+    tracemalloc.start()
+    try:
+        model = RandomForestClassifier(3, max_depth=2).fit(X, np.arange(200) % 2)
+        model.predict(X)
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
