@@ -332,3 +332,16 @@ def test_a_million_sparse_columns_get_no_object_each():
         assert tracemalloc.get_traced_memory()[1] < 50e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame.convert_dtypes, pl.from_pandas, pa.table])
+def test_booleans_in_a_block_keep_their_levels(frame):
+    X = pd.DataFrame(
+        {"a": [True, False, True], "b": True, "c": [None, False, True], "x": [1, 2, 3]}
+    )
+    for table in (X, frame(X)):
+        rows, schema = read_table(table)
+        assert_array_equal(rows, [[1, 0, NAN, 1], [0, 0, 0, 2], [1, 0, 1, 3]])
+        assert [column["levels"] for column in schema] == [[False, True], [True], [False, True], []]
+        assert [column["has_missing"] for column in schema] == [False, False, True, False]
+        assert_array_equal(read_like(frame(X), schema), rows)

@@ -143,6 +143,13 @@ class Schema:
         return np.asarray((self.kinds == NUMERIC) & (self.units == 0))
 
     @cached_property
+    def dummies(self) -> Booleans:
+        """Which columns have the levels False and True, whose codes they equal."""
+        mask = np.zeros(len(self), bool)
+        mask[[at for at, levels in self.levels.items() if levels == [False, True]]] = True
+        return mask
+
+    @cached_property
     def usable(self) -> Integers:
         """The positions of all columns but the identifiers."""
         return np.flatnonzero(self.kinds != IDENTIFIER)

@@ -14,6 +14,8 @@ from bosket._typing import Integers
 
 # From here on float64 merges integers, so they stay as they are, in case they are codes.
 LONG_INTEGER = 2**53
+# A query of polars takes as long as hashing so many values in Python.
+FEW_ROWS = 500
 
 
 def read_series(values: Any, *, unused_levels: bool = False) -> Numbers | Levels:
@@ -96,7 +98,8 @@ def _of_dictionary(
 
 def _of_pandas(series: Any, unused: bool) -> Numbers | Levels:
     dtype, array = series.dtype, series.array
-    if isinstance(dtype, np.dtype):
+    # pandas hashes text faster than a dict does.
+    if isinstance(dtype, np.dtype) and not (dtype.kind == "O" and isinstance(array[0], str)):
         return _of_array(series.to_numpy())
     if dtype.name == "category":
         levels = dtype.categories
@@ -112,7 +115,7 @@ def _of_pandas(series: Any, unused: bool) -> Numbers | Levels:
     if getattr(dtype, "tz", None):
         return _of_times(array.tz_convert(None).to_numpy(), zoned=True)
     codes, levels = series.factorize()
-    return Levels(codes, levels.tolist())
+    return Levels(codes, levels.tolist()).known()
 
 
 def _of_polars(series: Any, unused: bool) -> Numbers | Levels:
@@ -135,8 +138,7 @@ def _of_polars(series: Any, unused: bool) -> Numbers | Levels:
         return _of_dictionary(
             codes_of(series), len(levels), lambda kept: levels[kept].to_list(), unused, True
         )
-    # A query of polars takes as long as hashing a few hundred strings in Python.
-    if dtype in (pl.String, pl.Categorical) and len(series) > 1000:
+    if dtype in (pl.String, pl.Categorical) and len(series) > FEW_ROWS:
         text = series.cast(pl.String)
         levels = text.drop_nulls().unique(maintain_order=True)
         found = Levels(codes_of(text.cast(pl.Enum(levels))), levels.to_list())

@@ -15,20 +15,25 @@ from sklearn.utils import check_array
 
 from bosket._data._arrays import MOST_ROWS, canonical_csr, contiguous
 from bosket._data._columns import Levels, Numbers
-from bosket._data._series import LONG_INTEGER, read_series
+from bosket._data._series import FEW_ROWS, LONG_INTEGER, read_series
 from bosket._typing import Data, Integers, Rows
 
 Name: TypeAlias = str | int
 
 # How a column is stored. All but OTHER can be read together, as one block of numbers.
-OTHER, FLOAT32, FLOAT64, INTEGER = range(4)
+OTHER, FLOAT32, FLOAT64, INTEGER, BOOLEAN = range(5)
 
 
 def _storage(dtype: Any) -> int:
     """Of a dtype of NumPy or pandas."""
     if dtype.kind == "f":
         return FLOAT32 if getattr(dtype, "subtype", dtype).itemsize == 4 else FLOAT64
-    return INTEGER if dtype.kind in "iu" else OTHER
+    return {"i": INTEGER, "u": INTEGER, "b": BOOLEAN}.get(dtype.kind, OTHER)
+
+
+def _float_type(storage: Any) -> type:
+    """The narrowest that holds columns which are stored so."""
+    return np.float32 if ((storage == FLOAT32) | (storage == BOOLEAN)).all() else np.float64
 
 
 class Source(ABC):
@@ -44,18 +49,26 @@ class Source(ABC):
 
     def block(self, positions: Integers | None) -> Rows:
         """Columns that are stored as numbers, or all if None, with NaN for missing."""
-        chosen = range(self.shape[1]) if positions is None else positions.tolist()
-        return np.array([np.asarray(self._series(at)) for at in chosen]).T
+        chosen = np.arange(self.shape[1]) if positions is None else positions
+        columns = [np.asarray(self._series(at)) for at in chosen.tolist()]
+        return np.array(columns, _float_type(self.storage[chosen])).T
 
     def column(self, at: int, *, unused_levels: bool = False) -> Numbers | Levels:
+        return self._read(self._series(at), at, unused_levels)
+
+    def _read(self, series: Any, at: int, unused_levels: bool) -> Numbers | Levels:
         try:
-            return read_series(self._series(at), unused_levels=unused_levels)
+            return read_series(series, unused_levels=unused_levels)
         except (TypeError, OverflowError) as error:
             raise TypeError(
                 f"Column {self.name_of(at)!r} cannot be used ({error}): the argument must be a "
                 "table of strings, booleans, categories, dates and numbers. Convert or drop the "
                 "column."
             ) from None
+
+    def values(self, at: int) -> Numbers | Levels:
+        """`column` for new rows, in which the dtype does not matter."""
+        return self.column(at)
 
     def name_of(self, at: int) -> Name:
         return at if self.names is None else self.names[at]
@@ -126,7 +139,7 @@ class _Pandas(Source):
     def block(self, positions: Integers | None) -> Rows:
         frame = self.native if positions is None else self.native.take(positions, axis=1)
         storage = self.storage if positions is None else self.storage[positions]
-        return frame.to_numpy(np.float32 if (storage == FLOAT32).all() else np.float64)
+        return frame.to_numpy(_float_type(storage))
 
     def _series(self, at: int) -> Any:
         return self.native.iloc[:, at]
@@ -138,14 +151,32 @@ class _Polars(Source):
 
     @cached_property
     def storage(self) -> NDArray[np.uint8]:
-        import polars as pl
+        # By selectors, since asking for the dtypes would copy the levels of every Enum.
+        import polars.selectors as select
+        from polars import Float32, Float64
 
-        integers = pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64
-        known = {pl.Float32: FLOAT32, pl.Float64: FLOAT64} | dict.fromkeys(integers, INTEGER)
-        return np.array([known.get(type(dtype), OTHER) for dtype in self.native.dtypes], np.uint8)
+        kinds = (
+            select.by_dtype(Float32),
+            select.by_dtype(Float64),
+            select.integer(),
+            select.boolean(),
+        )
+        found = {
+            name: storage
+            for storage, kind in zip((FLOAT32, FLOAT64, INTEGER, BOOLEAN), kinds, strict=True)
+            for name in self.native.lazy().select(kind).collect_schema()
+        }
+        return np.array([found.get(name, OTHER) for name in self.native.columns], np.uint8)
 
     def block(self, positions: Integers | None) -> Rows:
-        return (self.native if positions is None else self.native[:, positions.tolist()]).to_numpy()
+        frame = self.native if positions is None else self.native[:, positions.tolist()]
+        storage = self.storage if positions is None else self.storage[positions]
+        return frame.to_numpy().astype(_float_type(storage), copy=False)
+
+    def values(self, at: int) -> Numbers | Levels:
+        if self.shape[0] > FEW_ROWS or self.storage[at] != OTHER:
+            return self.column(at)
+        return self._read(self._series(at).to_list(), at, False)
 
     def _series(self, at: int) -> Any:
         return self.native.to_series(at)
@@ -159,9 +190,9 @@ class _Arrow(Source):
     def storage(self) -> NDArray[np.uint8]:
         import pyarrow as pa
 
-        floats = {pa.float32().id: FLOAT32, pa.float64().id: FLOAT64}
+        known = {pa.float32().id: FLOAT32, pa.float64().id: FLOAT64, pa.bool_().id: BOOLEAN}
         found = [
-            INTEGER if pa.types.is_integer(kind) else floats.get(kind.id, OTHER)
+            INTEGER if pa.types.is_integer(kind) else known.get(kind.id, OTHER)
             for kind in self.native.schema.types
         ]
         return np.array(found, np.uint8)
@@ -280,7 +311,7 @@ def gather(
         if sparse.issparse(block):
             return block if positions is None else canonical_csr(block)
         if block.flags.c_contiguous:
-            return contiguous(block, np.float32 if _storage(block.dtype) == FLOAT32 else np.float64)
+            return contiguous(block, _float_type(np.array(_storage(block.dtype))))
         parts = [(0, block)]
     elif len(converted) < width:
         rest = np.delete(np.arange(width), list(converted))
@@ -288,8 +319,8 @@ def gather(
         starts = [0, *(np.flatnonzero(np.diff(rest) > 1) + 1).tolist()]
         runs = zip(starts, [*starts[1:], len(rest)], strict=True)
         parts += [(int(rest[begin]), block[:, begin:end]) for begin, end in runs]
-    single = all(_storage(part.dtype) == FLOAT32 for _, part in parts)
-    rows = np.empty((source.shape[0], width), np.float32 if single else np.float64)
+    storage = np.array([_storage(part.dtype) for _, part in parts])
+    rows: Rows = np.empty((source.shape[0], width), _float_type(storage))
     step = max(2**16 // width, 256)  # so many rows stay in the cache while their columns come in
     for first in range(0, len(rows), step):
         for at, part in parts:

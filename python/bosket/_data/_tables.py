@@ -4,6 +4,7 @@ Numbers stay as they are, times become microseconds, and a level becomes its cod
 and identifiers become NaN.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -16,7 +17,7 @@ from bosket._data._columns import Levels, Numbers, as_levels
 from bosket._data._encoding import all_missing, encode
 from bosket._data._matching import match, record
 from bosket._data._schema import IDENTIFIER, NUMERIC, Column, Schema, positions_of
-from bosket._data._sources import FLOAT32, OTHER, Name, Source, gather, open_table
+from bosket._data._sources import BOOLEAN, FLOAT32, OTHER, Name, Source, gather, open_table
 from bosket._data._survey import Survey, in_order, parsed
 from bosket._parameters import one_of
 from bosket._typing import Booleans, Data, Floats, Reals, Rows
@@ -40,8 +41,9 @@ def read_table(
     source = open_table(X, accept_sparse=accept_sparse)
     schema = Schema.of_numbers(source)
     marked = _marked(source, categorical_features, schema)
-    found, columns = {}, {}
-    for at in sorted(marked.union(np.flatnonzero(source.storage == OTHER).tolist())):
+    found, columns = {}, _dummies(source, schema)
+    others = np.flatnonzero((source.storage == OTHER) | (source.storage == BOOLEAN)).tolist()
+    for at in sorted(marked.union(others) - columns.keys()):
         found[at] = _training_column(source, at, at in marked, unused_levels)
         survey = Survey.of(found[at], frequencies, marked=at in marked)
         columns[at] = survey.judged(schema.names[at])
@@ -158,6 +160,19 @@ def _marked(source: Source, categorical_features: Data | None, schema: Schema) -
     return marked
 
 
+def _dummies(source: Source, schema: Schema) -> dict[int, Column]:
+    """The boolean columns that hold both values. Being their own codes, they join the block."""
+    if not len(positions := np.flatnonzero(source.storage == BOOLEAN)):
+        return {}
+    values = source.block(positions)
+    counts = np.stack([(values == 0).sum(axis=0), (values == 1).sum(axis=0)], axis=1)
+    return {
+        at: Survey([False, True], own).judged(schema.names[at])
+        for at, own in zip(positions.tolist(), counts, strict=True)
+        if own.all()
+    }
+
+
 def _training_column(source: Source, at: int, marked: bool, unused_levels: bool) -> Any:
     found = source.column(at, unused_levels=unused_levels)
     if isinstance(found, Numbers) or marked or source.names is not None:
@@ -187,13 +202,14 @@ def _encoded(
     storage = source.storage if positions is None else source.storage[positions]
     float32 = storage == FLOAT32
     converted: dict[int, Reals] = {}
-    for at in np.flatnonzero((storage == OTHER) | ~schema.holds_numbers).tolist():
+    as_given = ((storage != OTHER) & schema.holds_numbers) | ((storage == BOOLEAN) & schema.dummies)
+    for at in np.flatnonzero(~as_given).tolist():
         if source.is_sparse:
             raise ValueError(f"{name} is sparse, but the training table held more than numbers.")
         if schema.kinds[at] == IDENTIFIER:
             converted[at] = all_missing(source.shape[0])
             continue
-        found = source.column(at if positions is None else int(positions[at]))
+        found = source.values(at if positions is None else int(positions[at]))
         in_array = source.names is None
         converted[at] = encode(found, schema, at, in_array=in_array, must_know=must_know)
         float32[at] = converted[at].dtype == np.float32
@@ -231,15 +247,18 @@ def _in_fitted_precision(rows: Rows, float32: Booleans, schema: Schema) -> Rows:
     changed = (float32 != schema.float32) & schema.holds_numbers
     if not changed.any():
         return rows
-    columns: Any = rows.indices if sparse.issparse(rows) else slice(None)
+    narrowed, widened = changed & schema.float32, changed & ~schema.float32
     values = stored_values(rows).astype(np.float64)
-    if (narrowed := changed & schema.float32).any():
-        with np.errstate(over="ignore"):
-            np.copyto(values, values.astype(np.float32), where=narrowed[columns])
-    if (widened := changed & ~schema.float32).any():
+    step = 2**15 // math.prod(values.shape[1:]) + 1  # so many stay in the cache
+    for first in range(0, len(values), step):
+        part = values[first : first + step]
+        columns = rows.indices[first : first + step] if sparse.issparse(rows) else slice(None)
+        if narrowed.any():
+            with np.errstate(over="ignore"):
+                np.copyto(part, part.astype(np.float32), where=narrowed[columns])
         # Half a step of float32 is 2**28 steps of float64.
-        signs = ((values > 0).view(np.int8) - (values < 0).view(np.int8)) * widened[columns]
-        values.view(np.int64)[...] -= signs * np.int32(2**28 - 1)
+        signs = ((part > 0).view(np.int8) - (part < 0).view(np.int8)) * widened[columns]
+        part.view(np.int64)[...] -= signs * np.int32(2**28 - 1)
     return with_stored_values(rows, values)
 
 
