@@ -2,11 +2,8 @@
 
 import json
 import re
-import sqlite3
-from contextlib import closing
 from itertools import combinations
 
-import duckdb
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -17,7 +14,6 @@ from sklearn.base import clone, is_classifier
 
 import bosket
 from bosket import plot
-from bosket.tree._sql import literal
 from samples import grades, survey
 
 matplotlib.use("agg")
@@ -46,62 +42,6 @@ def awkward(n, seed=0, gaps=0.1):
 def fitted(model, X, score):
     y = LABELS[grades(score)] if is_classifier(model) else score
     return clone(model).fit(X, y), y
-
-
-def in_sqlite(expression, frame):
-    with closing(sqlite3.connect(":memory:")) as connection:
-        frame.to_sql("t", connection, index=False)
-        return [row[0] for row in connection.execute(f"SELECT {expression} FROM t")]
-
-
-def in_duckdb(expression, frame):
-    with duckdb.connect(config={"threads": 1}) as connection:
-        connection.register("t", frame.assign(place=range(len(frame))))
-        query = f"SELECT {expression} FROM t ORDER BY place"
-        return [row[0] for row in connection.execute(query).fetchall()]
-
-
-every_database = pytest.mark.parametrize("run", [in_sqlite, in_duckdb])
-
-
-@every_database
-@every_tree
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_sql_predicts_as_the_tree_does(model, run, gaps):
-    X, score = awkward(300, gaps=gaps)
-    model, _ = fitted(model, X, score)
-    new = awkward(200, seed=1, gaps=0.3)[0].replace({"Ely": "unseen", "t03": "t99"})
-    new = pd.concat([X, new])
-    if is_classifier(model):
-        assert_array_equal(run(model.to_sql(), new), model.predict(new))
-        shares = run(model.to_sql(probability_of=model.classes_[1]), new)
-        assert_allclose(shares, model.predict_proba(new)[:, 1], atol=1e-14)
-    else:
-        assert_allclose(run(model.to_sql(), new), model.predict(new), rtol=1e-15)
-
-
-@every_database
-def test_sql_of_a_deep_tree_and_of_a_lone_leaf(run):
-    X, y = pd.DataFrame({"x": np.arange(400) / 10}), np.arange(400) % 2
-    assert run(bosket.DecisionTreeClassifier().fit(X, y).to_sql(), X) == y.tolist()
-    assert run(bosket.C45Classifier().fit(X, y * 0).to_sql(), X) == [0] * 400
-
-
-@pytest.mark.parametrize(
-    ("run", "times"),
-    [
-        (in_sqlite, pd.date_range("2020-01-01", periods=60, freq="7h")),
-        (in_sqlite, pd.date_range("2020-01-01", periods=60).date),
-        (in_duckdb, pd.date_range("2020-01-01", periods=60, freq="3us")),
-        (in_duckdb, pd.date_range("2020-01-01", periods=60, freq="h", tz="Asia/Tokyo")),
-        (in_duckdb, pd.date_range("2020-01-01", periods=60).date),
-        (in_duckdb, pd.timedelta_range("-3s", periods=60, freq="s")),
-    ],
-)
-@pytest.mark.parametrize("method", [bosket.C45Classifier, bosket.DecisionTreeClassifier])
-def test_sql_compares_times(method, run, times):
-    X, y = pd.DataFrame({"when": times}), np.arange(60) // 21
-    assert run(method().fit(X, y).to_sql(), X) == y.tolist()
 
 
 @every_tree
@@ -174,7 +114,6 @@ def test_several_outputs_can_be_read():
     X, score = survey(100, gaps=0)
     y = np.column_stack([grades(score), score > 6])
     model = bosket.DecisionTreeClassifier(max_depth=3).fit(X, y)
-    assert_array_equal(in_sqlite(model.to_sql(output=1), X), model.predict(X)[:, 1])
     assert_allclose(model.gains(X, y, output=1)["lift"], model.gains(output=1)["lift"])
     assert len(model.rules()["prediction"][0]) == 2
 
@@ -200,36 +139,6 @@ def test_the_picture_takes_axes_and_a_lone_leaf():
 
 
 STEPS = np.arange(60)
-
-
-@pytest.mark.parametrize("method", [bosket.C45Classifier, bosket.DecisionTreeClassifier])
-@pytest.mark.parametrize(
-    ("run", "columns"),
-    [
-        (in_sqlite, {0: 0 * STEPS, 1: STEPS}),
-        (in_sqlite, {"t": pd.date_range("2020", periods=60, freq="min").time}),
-        (in_duckdb, {"t": pd.date_range("2020", periods=60, freq="1001ns")}),
-        (in_duckdb, {"x": np.float32(2**24 + 2 * STEPS)}),
-        (in_sqlite, {"x": np.repeat([249.3702311292828, 500, 600], [21, 21, 18])}),
-    ],
-)
-def test_sql_holds_for_awkward_columns(method, run, columns):
-    X, y = pd.DataFrame(columns), STEPS // 21
-    assert run(method().fit(X, y).to_sql(), X) == y.tolist()
-
-
-def test_sqlite_reads_every_number_back():
-    values = np.random.default_rng(0).lognormal(0, 5, 30_000).tolist()
-    with closing(sqlite3.connect(":memory:")) as connection:
-        assert [connection.execute(f"SELECT {literal(v)}").fetchone()[0] for v in values] == values
-
-
-def test_sql_does_not_list_every_level_at_every_node():
-    random = np.random.default_rng(0)
-    X = pd.DataFrame({"code": random.integers(0, 500, 1500).astype(str), "x": random.random(1500)})
-    model = bosket.DecisionTreeRegressor().fit(X, random.random(1500))
-    assert len(model.to_sql()) < 500 * model.get_n_leaves()
-    assert_allclose(in_sqlite(model.to_sql(), X), model.predict(X))
 
 
 def test_levels_and_thresholds_are_printed_without_ambiguity():

@@ -51,7 +51,7 @@ from bosket._data._target import (
     read_outputs,
     with_class_weights,
 )
-from bosket._data._values import canonical, in_unit
+from bosket._data._values import LevelIndex, as_number, canonical, comparable, in_unit
 from bosket._data._weights import (
     WEIGHT_TYPE,
     are_relative,
@@ -71,6 +71,7 @@ __all__ = [
     "WEIGHT_TYPE",
     "Clusters",
     "Column",
+    "LevelIndex",
     "Schema",
     "Source",
     "Survey",
@@ -80,9 +81,11 @@ __all__ = [
     "are_whole",
     "as_array",
     "as_dense",
+    "as_number",
     "canonical",
     "check_cluster_count",
     "check_columns_of_start",
+    "comparable",
     "contiguous",
     "encode_labels",
     "find_labels",

@@ -20,9 +20,9 @@ class Explanation(Result):
     tree: DecisionTreeClassifier
     fidelity: float
 
-    def to_sql(self) -> str:
-        """An SQL expression for a row's cluster."""
-        return self.tree.to_sql()
+    def to_sql(self, *, dialect: str | None = None) -> str:
+        """An SQL expression for a row's cluster. `dialect` is as for a tree's `to_sql`."""
+        return self.tree.to_sql(dialect=dialect)
 
 
 def explain(

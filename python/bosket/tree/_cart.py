@@ -230,7 +230,7 @@ class DecisionTreeClassifier(Classifier, CART):
     >>> X = [["clay", 3], ["loam", 9], ["sand", 4], ["sand", 8]]
     >>> print(DecisionTreeClassifier().fit(X, ["alder", "oak", "alder", "oak"]).to_sql())
     CASE
-      WHEN "x1" <= 6 THEN 'alder'
+      WHEN x1 <= 6 THEN 'alder'
       ELSE 'oak'
     END
     """

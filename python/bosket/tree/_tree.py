@@ -90,13 +90,19 @@ class Tree(Supervised):
         return _exports.to_dict(self._outline(), self._split_statistics())
 
     @needs_fit
-    def to_sql(self, *, probability_of: Any = None, output: int = 0) -> str:
+    def to_sql(
+        self, *, dialect: str | None = None, probability_of: Any = None, output: int = 0
+    ) -> str:
         """An SQL expression that equals `predict`, or the probability of one class.
 
         It names the columns as the training table did, and treats NULL and unseen levels as
         `predict` does. `output` picks one of several outputs.
+
+        `dialect` is "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery", "snowflake",
+        "spark" or "clickhouse". Without it, each of these either reads the expression alike or
+        rejects it, and names and levels must be plain ASCII.
         """
-        return _sql.to_sql(self._outline().of_output(output), probability_of)
+        return _sql.to_sql(self._outline().of_output(output), probability_of, dialect)
 
     @needs_fit
     def rules(self) -> Table:

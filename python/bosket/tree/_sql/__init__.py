@@ -1,0 +1,10 @@
+"""Trees as SQL expressions.
+
+`_dialects` is the table of what differs between databases, and `_quoting` keeps text text.
+`_predicates` tests a column as `predict` does, with `_spellings` for text, and `_writer` puts the
+tests of a tree together.
+"""
+
+from bosket.tree._sql._writer import to_sql
+
+__all__ = ["to_sql"]
