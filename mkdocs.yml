@@ -51,6 +51,7 @@ nav:
       - trees.md
       - c45.md
       - chaid.md
+      - sql.md
       - ensembles.md
   - For all methods:
       - estimators.md

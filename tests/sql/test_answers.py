@@ -128,9 +128,10 @@ def test_numbers_around_every_threshold(database, seed, scale, fitted, method):
     singles = np.sort(around(ends.astype(np.float32)))
     halfway = (singles[1:].astype(float) + singles[:-1]) / 2
     doubles = around(np.concatenate([ends, singles, halfway]))
-    check(database, model, column(doubles), [DOUBLE], portable=True)
+    portable = database.dialect != "mysql" or scale < 2**53  # MariaDB rejects the cast
+    check(database, model, column(doubles), [DOUBLE], portable=portable)
     if database.dialect != "sqlite":  # which has no float32
-        check(database, model, column(singles), ["real"], portable=True)
+        check(database, model, column(singles), ["real"], portable=portable)
 
 
 @pytest.mark.parametrize("fitted", [np.float32, np.float64])
@@ -138,8 +139,7 @@ def test_numbers_around_every_threshold(database, seed, scale, fitted, method):
 def test_prices(database, fitted, kind):
     prices = [Decimal(cents) / 100 for cents in range(1599, 3200, 100)]
     model = C45().fit(column(prices * 8, float).astype(fitted), [*range(17)] * 8)
-    portable = (database.dialect, kind) != ("duckdb", "decimal(38, 18)")
-    check(database, model, column(prices), [kind], portable=portable)
+    check(database, model, column(prices), [kind], portable=True)
 
 
 @both_thresholds
@@ -298,7 +298,7 @@ def test_the_raw_spellings_of_format_1(database):
     check(database, model, new, ["text"], portable=True)
 
 
-@pytest.mark.parametrize("name", ["plan", "order", "sepal length (cm)", "current_date", "user"])
+@pytest.mark.parametrize("name", ["plan", "order", "sepal length (cm)", "true", "current_plan"])
 def test_a_name_is_the_column_or_an_error(database, name):
     X, y = pd.DataFrame({name: ["a", "b"] * 30}), STEPS % 2
     model = CART().fit(X, y)

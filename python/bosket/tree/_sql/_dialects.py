@@ -245,7 +245,8 @@ PORTABLE = Dialect(
     cased="SUBSTR({0}, 1)",  # SQL Server, which would ignore case, lacks this function
     truth="CASE {0} WHEN '1' THEN 1 WHEN '0' THEN 0 "
     "ELSE CAST(CAST({0} AS CHAR(32)) AS DECIMAL(18, 17)) END",
-    is_float32=f"({_ROUNDS_INTEGERS} /*! OR {_PRINTS_SHORT} */)",
+    # ClickHouse, whose float32 neither test finds, rejects the sum with text.
+    is_float32=f"({_ROUNDS_INTEGERS} + '0' /*! OR {_PRINTS_SHORT} */)",
     booleans=("(1 = 0)", "(1 = 1)"),
     clocks={**_STANDARD_CLOCKS, "datetime": Clock("'{short}'"), "time": Clock("'{short}'")},
 )

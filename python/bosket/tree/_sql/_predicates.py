@@ -94,6 +94,8 @@ class _Column:
         if self.unit == "number":
             whole = [str(level) for level in levels if isinstance(level, int)]
             value = self.dialect.number.format(self.name)
+            if self.dialect is PORTABLE:  # ClickHouse would convert the list to a decimal instead
+                value += " + 0e0"
             return any_of([among(self.name, whole), among(value, self._fractions(codes))])
         ends = map(as_number, levels)
         return any_of(self.between(math.nextafter(end, -math.inf), end) for end in ends)
