@@ -75,7 +75,10 @@ class Search {
   Matrix projection_;
 };
 
-// Returns how many are left. A pass that cancels many digits is followed by another.
+// Returns how many are left. A pass that cancels over half of a direction's squared length
+// magnifies whatever orthogonality the space has lost, which would compound from step to step until
+// a spurious eigenvalue appears. So it is followed by another (Daniel, Gragg, Kaufman and Stewart
+// 1976).
 Index Search::orthonormalize_directions() {
   const Blocks space = {&estimates_, &steps_, &directions_};
   for (int pass = 1;; ++pass) {
@@ -94,7 +97,7 @@ Index Search::orthonormalize_directions() {
     Matrix coefficients(3 * width_, width_);
     coefficients << -product(overlaps, whitening), scales.asDiagonal() * whitening;
     combine({&directions_}, space, coefficients);
-    if (kept == 0 || values[width_ - kept] > 1e-4 || pass == 3) return kept;
+    if (kept == 0 || values[width_ - kept] > 0.5 || pass == 3) return kept;
   }
 }
 

@@ -155,7 +155,9 @@ def test_kinds_are_judged_on_all_partitions_together(weight, kind):
     X = pd.DataFrame(
         {
             "key": [f"k{row}" for row in rows],
-            "town": [f"t{row % 60}" + " " * (row > 200) for row in rows],  # distinct in a partition
+            "town": [
+                f"t{row % 60}" + " " * int(row > 200) for row in rows
+            ],  # distinct in a partition
             "late": np.where(rows < 60, np.nan, rows),
         }
     )

@@ -192,18 +192,18 @@ def test_bad_input_is_named_and_leaves_no_model(rows, weights, message):
 
 
 def test_rows_of_zeros_have_no_direction_in_any_partition():
-    X = np.r_[np.zeros((30, 2)), blobs(90)[0] + 5]
+    X = np.r_[np.zeros((30, 3)), blobs(90)[0] + 5]
     X[50] = 0
     settings = {"init": X[30:33], "metric": "cosine"}
     local = bosket.KMeans(3, **settings).fit(X)
-    spread = distributed.KMeans(3, **settings).fit(da.from_array(X, (30, 2)))
+    spread = distributed.KMeans(3, **settings).fit(da.from_array(X, (30, 3)))
     assert_allclose(spread.cluster_centers_, local.cluster_centers_)
     assert_array_equal(spread.labels_.compute(), local.labels_)
 
 
 def test_the_meaning_of_weights_is_decided_once_for_all_partitions():
     X, weights = blobs(90)[0], np.r_[np.full(60, 200.0), np.full(30, 0.5)]
-    spread = distributed.GaussianMixture(3, random_state=0).fit(rows := da.from_array(X, (30, 2)))
+    spread = distributed.GaussianMixture(3, random_state=0).fit(rows := da.from_array(X, (30, 3)))
     assert spread.bic(rows, weights) == pytest.approx(spread.to_local().bic(X, weights))
     with pytest.raises(ValueError, match="weight_type"):
         spread.bic(rows, np.ceil(weights))

@@ -95,6 +95,8 @@ def documented_metrics(name):
 def test_every_documented_metric(name, metric):
     X = (blobs(45)[0] + 5) / 40  # positive, and coordinates in degrees or radians
     X = cdist(X, X) if metric == "precomputed" else X
+    if metric == "correlation":  # which two columns leave no room for
+        X = np.c_[X, X.prod(axis=1), np.ones(45)]
     if metric in ("jaccard", "dice", "hamming"):
         flips = np.random.default_rng(0).random((45, 30)) < 0.1
         X = (np.eye(3, dtype=bool)[np.arange(45) % 3].repeat(10, axis=1) ^ flips).astype(float)

@@ -214,9 +214,7 @@ def values_on_thresholds(model):
 
 
 def rows_without_a_distance(model):
-    rays = (
-        np.c_[np.cos(GROUP), np.sin(GROUP), GROUP] + 1.5 + POINTS[:, [0, 1, 0]] % [1, 1, 0.3] / 50
-    )
+    rays = np.eye(4)[GROUP] + np.random.default_rng(3).random((N, 4)) / 4
     for metric, empty in [
         ("gower", np.nan),
         ("cosine", 0),

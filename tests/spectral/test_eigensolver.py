@@ -106,3 +106,18 @@ def test_a_solve_that_does_not_converge_says_so():
     model._most_steps = 2
     with pytest.warns(ConvergenceWarning, match="did not converge in 2 steps"):
         model.fit(path(1000))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore:The clusters are one choice")
+@pytest.mark.parametrize("seed", range(4))
+def test_crowded_eigenvalues_bring_no_spurious_one(seed):
+    """Three tight groups give a graph of nearly rank three, on which the search is long."""
+    group = np.arange(180) % 3
+    X = np.c_[np.cos(group), np.sin(group), group] + 1.5
+    X += np.random.default_rng(seed).random(X.shape) / 50
+    model = bosket.SpectralClustering(3, gamma=10, metric="cosine", random_state=0).fit(X)
+    weights = model.affinity_matrix_ - np.eye(180)
+    roots = np.sqrt(weights.sum(axis=1))
+    expected = np.linalg.eigvalsh(np.eye(180) - weights / np.outer(roots, roots))[:4]
+    assert_allclose(model.eigenvalues_, expected, atol=1e-6)

@@ -234,8 +234,9 @@ def test_precomputed_affinities(form):
     assert_array_equal(model.fit_predict(form(direct.affinity_matrix_)), direct.labels_)
     new = np.vstack([direct.affinity_matrix_[:9], np.zeros(len(X))])
     assert model.predict(form(new)).tolist() == [*direct.labels_[:9], -1]
+    assert_array_equal(model.fit_predict(form(np.triu(direct.affinity_matrix_))), direct.labels_)
     with pytest.warns(UserWarning, match="not symmetric"):
-        model.fit(form(np.triu(direct.affinity_matrix_)))
+        model.fit(form(direct.affinity_matrix_ * (1.5 - np.tri(len(X)))))
     assert_array_equal(model.labels_, direct.labels_)
 
 

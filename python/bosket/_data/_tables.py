@@ -272,7 +272,10 @@ def _with_gaps_noted(schema: Schema, rows: Rows, *, judge_empty: bool) -> Schema
     absent = np.isnan(stored_values(rows))
     if not absent.any():
         return schema
-    gaps = rows.indices[absent] if sparse.issparse(rows) else absent.any(axis=0)
+    if sparse.issparse(rows):
+        gaps = rows.indices[absent]
+    else:
+        gaps = absent.any(axis=0) & (schema.kinds != IDENTIFIER)
     empty: Iterable[int] = ()
     if judge_empty and not sparse.issparse(rows):
         empty = np.flatnonzero(absent.all(axis=0) & (schema.kinds == NUMERIC)).tolist()

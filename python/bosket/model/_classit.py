@@ -98,8 +98,6 @@ class CLASSIT(ConceptClusterer):
         self.n_jobs = n_jobs
 
     def _absorb(self, X: Data) -> Self:
-        if hasattr(self, "schema_"):  # the core checks the stored arrays before Python reads them
-            self._grow(Concepts(*self._tree), np.empty((0, len(self.schema_))), np.arange(0))
         super()._absorb(X)
         self.acuity_ = np.array([[*each["points"], np.nan, np.nan][1] for each in self._attributes])
         return self

@@ -141,6 +141,11 @@ class ConceptClusterer(ClusterMixin, Estimator):
         self.labels_ = self._cut(self._leaves, 1)
         return self
 
+    def _check_state(self) -> None:
+        if hasattr(self, "_tree"):
+            with self._job():
+                _core.ConceptTree(self._layout, self._tree)
+
     def _must_know(self, at: int) -> bool:
         return self.handle_unknown != "missing"
 
