@@ -4,8 +4,8 @@ import importlib
 from types import ModuleType
 
 from bosket import metrics, reference
+from bosket._check import crosscheck
 from bosket._config import __version__, show_config
-from bosket._crosscheck import crosscheck
 from bosket._distance import Gower
 from bosket.analysis import describe, explain, recommend, scan_eps, select_k, stability
 from bosket.density import DBSCAN, HDBSCAN, OPTICS

@@ -1,4 +1,4 @@
-"""The shell that every estimator shares with its twin."""
+"""What every estimator shares."""
 
 import functools
 import warnings
@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, TypeVar, cast
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +17,7 @@ from bosket._data import Column, Schema
 from bosket._job import job
 from bosket._migrations import FORMAT_VERSION, upgraded
 from bosket._parameters import Rule
+from bosket._state import fields_of, learnt
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Handle = TypeVar("Handle")
@@ -23,15 +26,20 @@ _handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.W
 
 
 class Estimator(BaseEstimator, ABC):
-    """A subclass lists a rule for each parameter, and marks its methods with the decorators below.
+    """Parameters, an engine and a state.
 
-    What it learns is kept in plain arrays and Python values, which fitting replaces and never
-    changes in place.
+    A subclass lists a rule for each parameter, declares what it learns with `learnt`, and marks its
+    methods with the decorators below. It computes through `_engine`, which its twin replaces.
+    Fitting replaces the fields of the state, and never changes them in place.
     """
 
     _rules: ClassVar[Mapping[str, Rule]]
     n_jobs: int | None
-    _schema_: Schema
+
+    _schema_: Schema = learnt()
+    n_features_in_: int = learnt()
+    feature_names_in_: NDArray[np.object_] = learnt(optional=True)
+    _withheld_: list[str] = learnt(optional=True)  # the fields that were left out of its file
 
     @property
     def schema_(self) -> list[Column]:
@@ -72,6 +80,16 @@ class Estimator(BaseEstimator, ABC):
         The core checks every index that it follows. This is for loops in Python that trust one.
         """
 
+    def _training_rows(self) -> list[str]:
+        """The fields that hold training rows now, of those that are declared to be able to."""
+        marked = [name for name, field in fields_of(type(self)).items() if field.training_rows]
+        held = {name: vars(self).get(name) for name in marked}
+        return [
+            name
+            for name, value in held.items()
+            if value is not None and getattr(value, "size", 1) > 0
+        ]
+
     def _job(self) -> AbstractContextManager[None]:
         return job(type(self).__name__, self.n_jobs, getattr(self, "metric", None))
 
@@ -93,7 +111,12 @@ def _all_or_nothing(method: Method, *, anew: bool) -> Method:
         before = dict(vars(self))
         try:
             if anew:
-                self.__dict__ = {name: value for name, value in before.items() if name[-1] != "_"}
+                old = fields_of(type(self))
+                self.__dict__ = {
+                    name: value
+                    for name, value in before.items()
+                    if name[-1] != "_" and name not in old
+                }
             _handles.pop(self, None)
             with self._job():
                 return method(self, *args, **kwargs)

@@ -1,27 +1,62 @@
-"""`predict` for clusterers that have no centres."""
+"""The clusterers that take a metric, and `predict` for those that have no centres."""
+
+from collections.abc import Callable
+from typing import ClassVar, Protocol, TypeAlias
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._distance import Distance, Measurable, tag_metric
+from bosket._distance import Distance, GowerState, Measurable, Whitening, tag_metric
 from bosket._estimator import Estimator, needs_fit
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
+
+# For each of some rows, its k nearest targets and the distances to them.
+Search: TypeAlias = Callable[[Rows, int], tuple[Integers, Floats]]
 
 
-class NearestRowClusterer(ClusterMixin, Estimator):
+class NeighborEngine(Protocol):
+    def search(self, distance: Distance, targets: Rows) -> Search:
+        """Of equally near targets the lowest comes first."""
+
+
+class CoreNeighbors:
+    def search(self, distance: Distance, targets: Rows) -> Search:
+        index = _core.NearestNeighbors(view := distance.metric(targets))
+
+        def find(rows: Rows, k: int) -> tuple[Integers, Floats]:
+            if distance.precomputed and is_sparse(rows):
+                return nearest_stored(rows, k)
+            return index.find(view if rows is targets else distance.metric(rows), k)
+
+        return find
+
+
+class MetricClusterer(ClusterMixin, Estimator):
+    labels_: Integers = learnt()
+    gower_: GowerState = learnt(optional=True)
+    _whitening_: Whitening = learnt(optional=True)
+
+    @property
+    def _distance(self) -> Distance:
+        return Distance.for_estimator(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        return tag_metric(super().__sklearn_tags__(), getattr(self, "metric", None))
+
+
+class NearestRowClusterer(MetricClusterer):
     """A new row takes the label of the nearest training row.
 
     A subclass calls `_keep_rows` in `fit`.
     """
 
-    labels_: Integers
+    _engine: ClassVar[NeighborEngine] = CoreNeighbors()
 
-    @property
-    def _distance(self) -> Distance:
-        return Distance.for_estimator(self)
+    _rows: Rows = learnt(training_rows=True, needed_by=["predict"])
+    _measured: Integers | None = learnt()  # their numbers, if some rows have no distance
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
@@ -58,20 +93,12 @@ class NearestRowClusterer(ClusterMixin, Estimator):
     def _nearest(self, rows: Rows) -> tuple[Integers, Floats]:
         """The nearest training row of each row, and the distance to it."""
         distance = self._distance
-        if distance.precomputed and sparse.issparse(rows):
-            nearest, distances = nearest_stored(rows, 1)
-        else:
-            index = self._native(
-                lambda: _core.NearestNeighbors(distance.metric(self._rows)), key=distance
-            )
-            nearest, distances = index.find(distance.metric(rows), 1)
+        search = self._native(lambda: self._engine.search(distance, self._rows), key=distance)
+        nearest, distances = search(rows, 1)
         return nearest[:, 0], distances[:, 0]
 
-    def __sklearn_tags__(self) -> Tags:
-        return tag_metric(super().__sklearn_tags__(), getattr(self, "metric", None))
 
-
-def nearest_stored(graph: Rows, k: int) -> tuple[Integers, Floats]:
+def nearest_stored(graph: Sparse, k: int) -> tuple[Integers, Floats]:
     """The k least entries of each row of a sparse matrix. Those it lacks are infinitely far."""
     sizes = np.diff(graph.indptr)
     by_distance = np.lexsort((graph.data, np.repeat(np.arange(len(sizes)), sizes)))

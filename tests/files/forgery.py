@@ -92,7 +92,7 @@ def calls_on(model, X, y):
 def fuzz(name, path, rounds, seed=0):
     """Returns how many forgeries were refused. Using the others may raise, but do no worse."""
     model, X, y = make(name, n=60)
-    bosket.save(model.fit(X, y), path)
+    bosket.save(model.fit(X, y), path, training_rows=True)
     original, refused = members_of(path), 0
     for number in range(rounds):
         random, members = np.random.default_rng([seed, number]), dict(original)

@@ -90,6 +90,6 @@ if __name__ == "__main__":
     (current := FOLDER / f"format-{FORMAT_VERSION}").mkdir(exist_ok=True)
     for name, (model, X) in SPECIMENS.items():
         if not (path := current / f"{name}.bosket").exists():
-            bosket.save(model.fit(X, target_for(model)), path)
+            bosket.save(model.fit(X, target_for(model)), path, training_rows=True)
             np.savez_compressed(path.with_suffix(".npz"), **answers(model, X))
             print(path.name)

@@ -16,7 +16,7 @@ from files.forgery import forge, fuzz, members_of, npy
 @pytest.fixture
 def path(tmp_path):
     model, X, y = make("C45Classifier")
-    bosket.save(model.fit(X, y), saved := tmp_path / "model.bosket")
+    bosket.save(model.fit(X, y), saved := tmp_path / "model.bosket", training_rows=True)
     return saved
 
 

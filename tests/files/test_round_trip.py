@@ -12,6 +12,7 @@ import sklearn.tree
 from numpy.testing import assert_array_equal, assert_equal
 from scipy import sparse
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import bosket
 from catalog import assert_same_results, estimators_where, every_estimator, make
@@ -26,7 +27,7 @@ def path(tmp_path):
 @pytest.fixture
 def reloaded(path):
     def through_a_file(model):
-        bosket.save(model, path)
+        bosket.save(model, path, training_rows=True)
         loaded = bosket.load(path)
         assert type(loaded) is type(model)
         assert vars(loaded).keys() == vars(model).keys()
@@ -42,7 +43,7 @@ def test_a_loaded_model_is_the_same_and_gives_the_same_file(name, reloaded, path
     loaded = reloaded(model.fit(X, y))
     assert_same_results(loaded, model, X)
     first = path.read_bytes()
-    bosket.save(loaded, path)
+    bosket.save(loaded, path, training_rows=True)
     assert path.read_bytes() == first
 
 
@@ -134,7 +135,7 @@ class Mine(bosket.KMeans):
             "estimator holds a sklearn",
         ),
         (bosket.AdaBoostClassifier(bosket.reference.C45Classifier()), "holds a bosket.reference"),
-        (make_pipeline(bosket.KMeans()), "not a Pipeline"),
+        (make_pipeline(StandardScaler(), bosket.KMeans()), "StandardScaler"),
         (Mine(), "Mine"),
     ],
 )

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from scipy import sparse
 
 from bosket import _core
-from bosket._typing import Booleans, Data, Floats, Rows
+from bosket._typing import Booleans, Data, Floats, Reals, Rows, Sparse, is_sparse
 
 MOST_ROWS = 2**31 - 2
 
@@ -20,7 +19,7 @@ def contiguous(values: Data, dtype: DTypeLike | None = None) -> NDArray[Any]:
     return array if array.flags.aligned else array.copy()
 
 
-def canonical_csr(matrix: Rows) -> Rows:
+def canonical_csr(matrix: Any) -> Any:
     matrix = copy.copy(matrix)  # the check may replace attributes, though it writes to no array
     matrix.check_format(full_check=True)
     if not matrix.has_canonical_format:
@@ -30,7 +29,7 @@ def canonical_csr(matrix: Rows) -> Rows:
     return matrix
 
 
-def sparse_view(matrix: Rows) -> _core.SparseRows:
+def sparse_view(matrix: Sparse) -> _core.SparseRows:
     return _core.SparseRows(
         contiguous(matrix.indptr, np.int64),
         contiguous(matrix.indices, np.int32),
@@ -39,18 +38,23 @@ def sparse_view(matrix: Rows) -> _core.SparseRows:
     )
 
 
-def stored_values(rows: Rows) -> Rows:
-    return rows.data if sparse.issparse(rows) else rows
+def stored_values(rows: Rows) -> Reals:
+    return rows.data if is_sparse(rows) else rows
 
 
 def with_stored_values(rows: Rows, values: NDArray[Any]) -> Rows:
-    if not sparse.issparse(rows):
+    if not is_sparse(rows):
         return values
     return type(rows)((values, rows.indices, rows.indptr), rows.shape)
 
 
+def dense(rows: Rows) -> Reals:
+    return rows.toarray() if is_sparse(rows) else rows
+
+
 def as_dense(rows: Rows) -> Floats:
-    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float64)
+    """In float64."""
+    return np.asarray(dense(rows), dtype=np.float64)
 
 
 @np.errstate(invalid="ignore")
@@ -61,7 +65,7 @@ def finite_rows(rows: Rows) -> Booleans:
 def locate(rows: Rows, wrong: Any, columns: Sequence[Any] = ()) -> str:
     """Describe the first value that `wrong`, a mask over the stored values, marks."""
     at = int(np.argmax(wrong))
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         row, column = int(np.searchsorted(rows.indptr, at, side="right")) - 1, int(rows.indices[at])
     else:
         row, column = divmod(at, rows.shape[1])

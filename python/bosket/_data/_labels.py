@@ -11,10 +11,10 @@ from bosket._data._columns import factorize
 from bosket._data._survey import in_order
 from bosket._data._text import warn_of_case
 from bosket._data._values import LevelIndex, canonical, plain
-from bosket._typing import Data, Integers
+from bosket._typing import Integers
 
 
-def as_array(labels: Data) -> NDArray[Any]:
+def as_array(labels: Any) -> NDArray[Any]:
     """The labels as they are. NumPy would make floats of integers with gaps, or text of numbers."""
     if type(labels) is np.ndarray:
         return labels
@@ -69,7 +69,7 @@ def _commonest_spellings(labels: list[Any], counts: list[int]) -> list[Any]:
     return [chosen[key] for key in keys]
 
 
-def encode_labels(labels: Data, name: str = "labels") -> tuple[Integers, NDArray[Any]]:
+def encode_labels(labels: Any, name: str = "labels") -> tuple[Integers, NDArray[Any]]:
     """`number_labels` for a clustering, which labels every row. A clusterer gives its own."""
     labels = labels[-1] if isinstance(labels, Pipeline) else labels
     if hasattr(labels, "fit") and not hasattr(labels, "labels_"):

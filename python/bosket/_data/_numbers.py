@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal, overload
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -21,6 +22,26 @@ from bosket._typing import Data, Reals, Rows
 _LARGEST = float(np.finfo(np.float64).max)
 
 
+@overload
+def read_rows(
+    X: Data,
+    estimator: BaseEstimator | None = ...,
+    *,
+    accept_sparse: Literal[False],
+    reset: bool = ...,
+    name: str = ...,
+    finite: bool = ...,
+) -> Reals: ...
+@overload
+def read_rows(
+    X: Data,
+    estimator: BaseEstimator | None = ...,
+    *,
+    like: Schema | None = ...,
+    reset: bool = ...,
+    name: str = ...,
+    finite: bool = ...,
+) -> Rows: ...
 def read_rows(
     X: Data,
     estimator: BaseEstimator | None = None,
@@ -42,7 +63,7 @@ def read_rows(
     taken = range(source.shape[1]) if positions is None else positions.tolist()
     storage = source.storage if positions is None else source.storage[positions]
     others = np.flatnonzero(storage == OTHER).tolist()
-    rows = gather(source, positions, {at: _numbers(source, taken[at], name) for at in others})
+    rows: Rows = gather(source, positions, {at: _numbers(source, taken[at], name) for at in others})
 
     largest = _core.largest_magnitude(stored_values(rows))
     if not largest < LONG_INTEGER:

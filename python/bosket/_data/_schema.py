@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bosket._data._sources import FLOAT32, Name, Source
 from bosket._data._values import UNITS, LevelIndex
 from bosket._parameters import ARRAY, NONE, Rule, instance
-from bosket._typing import Booleans, Data, Integers
+from bosket._typing import Booleans, Integers
 
 Kind: TypeAlias = Literal["numeric", "nominal", "ordinal", "identifier"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -178,7 +178,7 @@ class Schema:
         return counts
 
 
-def positions_of(columns: Data | None, names: Sequence[Name], parameter: str) -> set[int]:
+def positions_of(columns: Any, names: Sequence[Name], parameter: str) -> set[int]:
     """The positions of the columns given by name, by position or by a mask."""
     if isinstance(columns, str):  # scikit-learn's "from_dtype" always holds
         columns = [] if columns == "from_dtype" else [columns]

@@ -10,13 +10,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import get_pyarrow, is_pandas_like_dataframe, is_polars_dataframe
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.utils import check_array
 
 from bosket._data._arrays import MOST_ROWS, canonical_csr, contiguous
 from bosket._data._columns import Levels, Numbers
 from bosket._data._series import FEW_ROWS, LONG_INTEGER, read_series
-from bosket._typing import Data, Integers, Rows
+from bosket._typing import Data, Integers, is_sparse
 
 Name: TypeAlias = str | int
 
@@ -47,7 +46,7 @@ class Source(ABC):
     def storage(self) -> NDArray[np.uint8]:
         return np.full(self.shape[1], OTHER, np.uint8)
 
-    def block(self, positions: Integers | None) -> Rows:
+    def block(self, positions: Integers | None) -> Any:
         """Columns that are stored as numbers, or all if None, with NaN for missing."""
         chosen = np.arange(self.shape[1]) if positions is None else positions
         columns = [np.asarray(self._series(at)) for at in chosen.tolist()]
@@ -89,7 +88,7 @@ class _Array(Source):
         masked = isinstance(self.native, np.ma.MaskedArray)
         return np.full(self.shape[1], OTHER if masked else _storage(self.native.dtype), np.uint8)
 
-    def block(self, positions: Integers | None) -> Rows:
+    def block(self, positions: Integers | None) -> Any:
         return self.native if positions is None else self.native[:, positions]
 
     def _series(self, at: int) -> Any:
@@ -136,7 +135,7 @@ class _Pandas(Source):
             return np.full(len(dtypes), _storage(dtypes[0]), np.uint8)
         return np.array([*map(_storage, dtypes)], np.uint8)
 
-    def block(self, positions: Integers | None) -> Rows:
+    def block(self, positions: Integers | None) -> Any:
         frame = self.native if positions is None else self.native.take(positions, axis=1)
         storage = self.storage if positions is None else self.storage[positions]
         return frame.to_numpy(_float_type(storage))
@@ -168,7 +167,7 @@ class _Polars(Source):
         }
         return np.array([found.get(name, OTHER) for name in self.native.columns], np.uint8)
 
-    def block(self, positions: Integers | None) -> Rows:
+    def block(self, positions: Integers | None) -> Any:
         frame = self.native if positions is None else self.native[:, positions.tolist()]
         storage = self.storage if positions is None else self.storage[positions]
         return frame.to_numpy().astype(_float_type(storage), copy=False)
@@ -216,7 +215,7 @@ def header_of(X: Data) -> Source:
     return _source_of(X, False, "X")
 
 
-def is_one_column(X: Data) -> bool:
+def is_one_column(X: Any) -> bool:
     """Whether X is a sequence of values, and not of rows or records."""
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         return False
@@ -224,7 +223,7 @@ def is_one_column(X: Data) -> bool:
     return not has_fields and len(X.shape if hasattr(X, "shape") else np.shape(X)) == 1
 
 
-def _source_of(X: Data, accept_sparse: bool, name: str) -> Source:
+def _source_of(X: Any, accept_sparse: bool, name: str) -> Source:
     if isinstance(X, np.ndarray | np.void):
         return _of_array(np.atleast_1d(X) if X.dtype.names else X, name)
     if is_pandas_like_dataframe(X):
@@ -234,7 +233,7 @@ def _source_of(X: Data, accept_sparse: bool, name: str) -> Source:
         matrix = _of_sparse(X.sparse.to_coo(), accept_sparse, name)
         matrix.names = frame.names
         return matrix
-    if sparse.issparse(X):  # before dicts, as one format is one
+    if is_sparse(X):  # before dicts, as one format is one
         return _of_sparse(X, accept_sparse, name)
     if isinstance(X, Mapping):
         one_row = not any(map(_is_column, X.values()))
@@ -298,7 +297,7 @@ def _as_names(labels: list[Any]) -> list[Name]:
 
 def gather(
     source: Source, positions: Integers | None, converted: Mapping[int, NDArray[Any]]
-) -> Rows:
+) -> Any:
     """The rows, as C-ordered floats or CSR, of the columns at `positions`, or of all if None.
 
     Those in `converted` come from there, and all others as one block from the source. An array that
@@ -308,7 +307,7 @@ def gather(
     parts = [(at, values[:, None]) for at, values in converted.items()]
     if not converted:
         block = source.block(positions)
-        if sparse.issparse(block):
+        if is_sparse(block):
             return block if positions is None else canonical_csr(block)
         if block.flags.c_contiguous:
             return contiguous(block, _float_type(np.array(_storage(block.dtype))))
@@ -320,7 +319,7 @@ def gather(
         runs = zip(starts, [*starts[1:], len(rest)], strict=True)
         parts += [(int(rest[begin]), block[:, begin:end]) for begin, end in runs]
     storage = np.array([_storage(part.dtype) for _, part in parts])
-    rows: Rows = np.empty((source.shape[0], width), _float_type(storage))
+    rows: NDArray[Any] = np.empty((source.shape[0], width), _float_type(storage))
     step = max(2**16 // width, 256)  # so many rows stay in the cache while their columns come in
     for first in range(0, len(rows), step):
         for at, part in parts:

@@ -6,10 +6,9 @@ and identifiers become NaN.
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from bosket._data._arrays import locate, stored_values, with_stored_values
@@ -20,11 +19,30 @@ from bosket._data._schema import IDENTIFIER, NUMERIC, Column, Schema, positions_
 from bosket._data._sources import BOOLEAN, FLOAT32, OTHER, Name, Source, gather, open_table
 from bosket._data._survey import Survey, in_order, parsed
 from bosket._parameters import one_of
-from bosket._typing import Booleans, Data, Floats, Reals, Rows
+from bosket._typing import Booleans, Data, Floats, Reals, Rows, is_sparse
 
 HANDLE_UNKNOWN = one_of("auto", "missing")
 
 
+@overload
+def read_table(
+    X: Data,
+    categorical_features: Data | None = ...,
+    estimator: BaseEstimator | None = ...,
+    *,
+    frequencies: Floats | None = ...,
+    unused_levels: bool = ...,
+) -> tuple[Reals, Schema]: ...
+@overload
+def read_table(
+    X: Data,
+    categorical_features: Data | None = ...,
+    estimator: BaseEstimator | None = ...,
+    *,
+    accept_sparse: bool,
+    frequencies: Floats | None = ...,
+    unused_levels: bool = ...,
+) -> tuple[Rows, Schema]: ...
 def read_table(
     X: Data,
     categorical_features: Data | None = None,
@@ -83,6 +101,26 @@ def schema_from(surveys: list[Survey], names: list[Name] | None) -> Schema:
     return schema
 
 
+@overload
+def read_like(
+    X: Data,
+    schema: Schema,
+    estimator: BaseEstimator | None = ...,
+    *,
+    must_know: Callable[[int], bool] | None = ...,
+    name: str = ...,
+) -> Reals: ...
+@overload
+def read_like(
+    X: Data,
+    schema: Schema,
+    estimator: BaseEstimator | None = ...,
+    *,
+    accept_sparse: bool,
+    for_thresholds: bool = ...,
+    must_know: Callable[[int], bool] | None = ...,
+    name: str = ...,
+) -> Rows: ...
 def read_like(
     X: Data,
     schema: Schema,
@@ -98,6 +136,7 @@ def read_like(
     `must_know` tells the columns in which a batch of unseen levels is an error. `for_thresholds`
     makes a number compare with those of training alike in float32 and in float64.
     """
+    rows: Rows
     if type(X) is dict and (row := _plain_record(X, schema)) is not None:
         rows, float32 = np.array([row], np.float64), np.zeros(len(row), bool)
     else:
@@ -108,7 +147,7 @@ def read_like(
 
 def read_more(
     X: Data, schema: Schema, categorical_features: Data | None, estimator: BaseEstimator
-) -> Rows:
+) -> Reals:
     """Further training rows. The estimator's schema gains their new levels, after the old ones.
 
     A column that has held no value so far takes its kind from these rows.
@@ -136,7 +175,7 @@ def read_without(
     hidden: int,
     estimator: BaseEstimator,
     must_know: Callable[[int], bool] | None,
-) -> Rows:
+) -> Reals:
     """New rows in which one column is missing. A frame need not have that column at all."""
     ignored: Column = {**schema[hidden], "kind": "identifier"}
     return read_like(X, schema.describing({hidden: ignored}), estimator, must_know=must_know)
@@ -252,7 +291,7 @@ def _in_fitted_precision(rows: Rows, float32: Booleans, schema: Schema) -> Rows:
     step = 2**15 // math.prod(values.shape[1:]) + 1  # so many stay in the cache
     for first in range(0, len(values), step):
         part = values[first : first + step]
-        columns = rows.indices[first : first + step] if sparse.issparse(rows) else slice(None)
+        columns = rows.indices[first : first + step] if is_sparse(rows) else slice(None)
         if narrowed.any():
             with np.errstate(over="ignore"):
                 np.copyto(part, part.astype(np.float32), where=narrowed[columns])
@@ -272,12 +311,12 @@ def _with_gaps_noted(schema: Schema, rows: Rows, *, judge_empty: bool) -> Schema
     absent = np.isnan(stored_values(rows))
     if not absent.any():
         return schema
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         gaps = rows.indices[absent]
     else:
         gaps = absent.any(axis=0) & (schema.kinds != IDENTIFIER)
     empty: Iterable[int] = ()
-    if judge_empty and not sparse.issparse(rows):
+    if judge_empty and not is_sparse(rows):
         empty = np.flatnonzero(absent.all(axis=0) & (schema.kinds == NUMERIC)).tolist()
     schema = schema.describing({at: Survey().judged(schema.names[at]) for at in empty})
     schema.has_missing[gaps] = True

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
 from bosket._data._arrays import contiguous
@@ -13,7 +12,7 @@ from bosket._data._columns import as_numbers
 from bosket._data._labels import as_array, find_labels, number_labels, plain_labels
 from bosket._data._series import read_series
 from bosket._data._weights import read_weights
-from bosket._typing import Booleans, Data, Floats
+from bosket._typing import Booleans, Data, Floats, is_sparse
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[
     """y as an array of rows by outputs."""
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
-    if sparse.issparse(y):
+    if is_sparse(y):
         raise ValueError("y must be dense, but a sparse matrix was passed. Use y.toarray().")
     outputs = as_array(y)
     if outputs.dtype.kind == "c":

@@ -1,6 +1,6 @@
 """Sample weights, and the one rule for what their total means."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,18 +45,19 @@ class WeightTotals(NamedTuple):
         return self.rows / self.total if self.are_relative(weight_type) else 1.0
 
 
-def read_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight") -> Floats | None:
+def read_weights(
+    sample_weight: Data | None, n_rows: int, name: str = "sample_weight"
+) -> Floats | None:
     """One weight for each row, as given, or None where the user gave none."""
     if sample_weight is None:
         return None
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
-    if not hasattr(sample_weight, "shape"):
-        sample_weight = np.asarray(sample_weight)
-    if (shape := sample_weight.shape) != (n_rows,):
+    values: Any = sample_weight if hasattr(sample_weight, "shape") else np.asarray(sample_weight)
+    if (shape := values.shape) != (n_rows,):
         raise ValueError(f"{name} has shape {shape}, but there are {n_rows} rows.")
     try:
-        found = as_numbers(read_series(sample_weight))
+        found = as_numbers(read_series(values))
     except TypeError:
         found = None
     if found is None or found.unit != "number":
@@ -74,7 +75,7 @@ def read_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight") 
     return weights
 
 
-def read_counts(sample_weight: Data, n_rows: int, weight_type: str) -> Floats | None:
+def read_counts(sample_weight: Data | None, n_rows: int, weight_type: str) -> Floats | None:
     """The weights as numbers of observations, for tests, pruning and information criteria.
 
     Frequencies stay as they are, and relative weights are scaled to a mean of 1.

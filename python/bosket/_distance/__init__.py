@@ -4,6 +4,7 @@ from bosket._distance._distance import EXPONENT, METRIC, Distance, MetricLike, l
 from bosket._distance._gower import Gower, GowerState, by_name
 from bosket._distance._measurable import Measurable
 from bosket._distance._precomputed import as_pairs, rounding_of
+from bosket._distance._whitening import Whitening
 
 __all__ = [
     "EXPONENT",
@@ -13,6 +14,7 @@ __all__ = [
     "GowerState",
     "Measurable",
     "MetricLike",
+    "Whitening",
     "as_pairs",
     "by_name",
     "listed",

@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from bosket import _core
 from bosket._data import (
     Schema,
+    dense,
     locate,
     open_table,
     read_rows,
@@ -29,7 +30,7 @@ from bosket._distance._precomputed import as_distances
 from bosket._distance._whitening import Whitening, fit_whitening, whitened
 from bosket._memory import require_memory
 from bosket._parameters import CALLABLE, instance, one_of, real
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 
 MetricLike: TypeAlias = str | Callable[..., float] | Gower
 
@@ -164,8 +165,8 @@ class Distance:
         rows = read_rows(X, estimator, reset=False, name=name, finite=finite, like=schema)
         if self.precomputed:
             return as_distances(rows, name, square=False, infinite=open_edges)
-        if like is not None and sparse.issparse(like) != sparse.issparse(rows):
-            rows = sparse.csr_array(rows) if sparse.issparse(like) else rows.toarray()
+        if like is not None and is_sparse(like) != is_sparse(rows):
+            rows = sparse.csr_array(rows) if is_sparse(like) else dense(rows)
         return self._checked(rows, name)
 
     def fitted_to(
@@ -184,8 +185,8 @@ class Distance:
         if self.gower or self.whitens:
             frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
         if self.gower is not None:
-            rows, state = fit_gower(self.gower, source, estimator, frequencies)
-            return replace(self, gower_state=state), rows
+            table, state = fit_gower(self.gower, source, estimator, frequencies)
+            return replace(self, gower_state=state), table
         rows = read_rows(source, estimator, name=name, finite=finite and not self.precomputed)
         if self.precomputed:
             return self, as_distances(rows, name, square=True, infinite=open_edges)
@@ -193,7 +194,7 @@ class Distance:
         if not self.whitens:
             return self, rows
         columns = source.names or range(rows.shape[1])
-        whitening = fit_whitening(self.name, self.spread, rows, frequencies, columns)
+        whitening = fit_whitening(self.name, self.spread, dense(rows), frequencies, columns)
         return replace(self, whitening=whitening), rows
 
     def _checked(self, rows: Rows, name: str) -> Rows:
@@ -204,7 +205,7 @@ class Distance:
                 f"Negative values in data: {name} has {locate(rows, negative)}, but the "
                 "jensenshannon metric compares counts or shares."
             )
-        if sparse.issparse(rows) and (self.name in _ON_SPHERE or self.name in _COMPUTED_AS):
+        if is_sparse(rows) and (self.name in _ON_SPHERE or self.name in _COMPUTED_AS):
             purpose = f"The {self.name} metric, which makes the rows dense,"
             require_memory(16 * math.prod(rows.shape), purpose, "Use metric='cosine'.")
             return rows.toarray()
@@ -214,12 +215,12 @@ class Distance:
         """The rows that `read` returned, less those that have no distance to any other."""
         if self.gower_state is not None:
             counted = self.gower_state["weights"] > 0
-            empty = rows_where_all(rows if counted.all() else rows[:, counted], np.isnan)
+            empty = rows_where_all(dense(rows if counted.all() else rows[:, counted]), np.isnan)
             return Measurable.without(rows, empty, "has only missing values")
         if self.name in ("cosine", "jensenshannon"):
             return Measurable.without(rows, zero_rows(rows), "is all zeros")
         if self.name == "correlation":
-            return Measurable.without(rows, constant_rows(rows), "is constant")
+            return Measurable.without(rows, constant_rows(dense(rows)), "is constant")
         return Measurable(rows, rows.shape[0])
 
     def metric(self, rows: Rows, own_columns: Integers | None = None) -> _core.Metric:
@@ -232,11 +233,11 @@ class Distance:
         if self.function is not None:
             return _core.callable_metric(listed(rows), self.function)
         if self.precomputed:
-            if sparse.issparse(rows):
+            if is_sparse(rows):
                 raise TypeError("This method needs every distance, so X must not be sparse.")
             own = np.array([] if own_columns is None else own_columns, dtype=np.int32)
             return _core.precomputed_metric(rows, own)
-        if sparse.issparse(rows):
+        if is_sparse(rows):
             return _core.sparse_metric(sparse_view(rows), self.name, self.p)
         if self.whitening is not None:
             rows = whitened(rows, self.whitening)
@@ -247,9 +248,7 @@ class Distance:
 
     def among(self, rows: Rows) -> "_core.Metric | _core.SparseRows":
         """The same for the methods that can also work on a sparse matrix of distances."""
-        return (
-            sparse_view(rows) if self.precomputed and sparse.issparse(rows) else self.metric(rows)
-        )
+        return sparse_view(rows) if self.precomputed and is_sparse(rows) else self.metric(rows)
 
     def between(self, rows: Rows, others: Rows, *, lenient: bool = False) -> Floats:
         """The matrix from each of `rows` to each of `others`.
@@ -275,12 +274,12 @@ def tag_metric(tags: Tags, metric: object, *, sparse_distances: bool = True) -> 
 
 def _gower_metric(rows: Rows, state: GowerState, *, lenient: bool) -> _core.Metric:
     asymmetric = ~np.isnan(state["noes"])
-    return _core.gower_metric(rows, state["weights"], state["ranges"], asymmetric, lenient)
+    return _core.gower_metric(dense(rows), state["weights"], state["ranges"], asymmetric, lenient)
 
 
 def listed(rows: Rows) -> list[Rows]:
     """The rows one by one, as a callable metric gets them."""
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         return [rows[[row]] for row in range(rows.shape[0])]
     view = rows.view()
     view.flags.writeable = False
@@ -292,7 +291,7 @@ def _check_coordinates(rows: Rows, name: str, *, in_degrees: bool) -> None:
         raise ValueError(
             f"{name} must have two columns, latitude and then longitude, but has {rows.shape[1]}."
         )
-    latitudes = rows[:, [0]].toarray() if sparse.issparse(rows) else rows[:, :1]
+    latitudes = rows[:, [0]].toarray() if is_sparse(rows) else rows[:, :1]
     # Wide enough for a pole that was rounded to float32 on its way here.
     pole = 90 if in_degrees else np.float32(np.pi / 2)
     beyond = (np.abs(latitudes) > pole) & np.isfinite(latitudes)

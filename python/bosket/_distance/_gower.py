@@ -16,7 +16,7 @@ from bosket._data import (
     read_like,
     read_table,
 )
-from bosket._typing import Data, Floats, Rows
+from bosket._typing import Data, Floats, Reals
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class GowerState(TypedDict):
 
 def fit_gower(
     gower: Gower, X: Data, estimator: BaseEstimator | None, frequencies: Floats | None
-) -> tuple[Rows, GowerState]:
+) -> tuple[Reals, GowerState]:
     HANDLE_UNKNOWN.check("handle_unknown", gower.handle_unknown)
     rows, schema = read_table(X, gower.categorical_features, estimator, frequencies=frequencies)
     names = list(schema.names)
@@ -96,7 +96,7 @@ def fit_gower(
 
 def read_new_rows(
     X: Data, gower: Gower, state: GowerState, estimator: BaseEstimator | None, name: str
-) -> Rows:
+) -> Reals:
     def must_know(at: int) -> bool:
         return gower.handle_unknown != "missing" and bool(state["weights"][at])
 
@@ -120,7 +120,7 @@ def _weights(gower: Gower, names: list[Any]) -> Floats:
     return weights
 
 
-def _no_of(column: Column, values: Floats, yes: Any) -> float:
+def _no_of(column: Column, values: Reals, yes: Any) -> float:
     """The number that stands for no; -1 if no row says it."""
     numeric = column["kind"] == "numeric"
     levels = np.unique(values[~np.isnan(values)]).tolist() if numeric else column["levels"]
@@ -140,7 +140,7 @@ def _no_of(column: Column, values: Floats, yes: Any) -> float:
     return levels.index(noes[0]) if noes else -1
 
 
-def _with_no_as_zero(rows: Rows, state: GowerState) -> Rows:
+def _with_no_as_zero(rows: Reals, state: GowerState) -> Reals:
     asymmetric = ~np.isnan(state["noes"])
     if asymmetric.any():
         rows, answers = rows.copy(), rows[:, asymmetric]

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from bosket._typing import Booleans, Floats, Integers, Rows
+from bosket._typing import Floats, Integers, Reals, Rows, is_sparse
 
 _MOST_LISTED = 1000
 
@@ -74,7 +73,7 @@ class Measurable:
         """A square matrix for the whole table, with zeros for the rows that were left out."""
         if self.kept is None:
             return matrix
-        if not sparse.issparse(matrix):
+        if not is_sparse(matrix):
             return np.ascontiguousarray(self.spread(self.spread(matrix.T, 0).T, 0))
         own = matrix.tocoo()
         ends = self.kept[own.row], self.kept[own.col]
@@ -88,7 +87,7 @@ class Measurable:
         return self.spread(found, fill)
 
 
-def rows_where_all(rows: Rows, test: Callable[[Rows], Booleans]) -> Integers:
+def rows_where_all(rows: Reals, test: Callable[[Reals], Any]) -> Integers:
     """The dense rows in which every value passes. The first two columns rule out most."""
     suspects = np.flatnonzero(test(rows[:, :2]).all(axis=1))
     step = 2**20 // rows.shape[1] + 1
@@ -97,10 +96,10 @@ def rows_where_all(rows: Rows, test: Callable[[Rows], Booleans]) -> Integers:
 
 
 def zero_rows(rows: Rows) -> Integers:
-    if not sparse.issparse(rows):
+    if not is_sparse(rows):
         return rows_where_all(rows, lambda values: values == 0)
-    return np.flatnonzero(np.diff((rows if rows.data.all() else rows != 0).indptr) == 0)
+    return np.flatnonzero(np.diff(np.r_[0, np.cumsum(rows.data != 0)][rows.indptr]) == 0)
 
 
-def constant_rows(rows: Rows) -> Integers:
+def constant_rows(rows: Reals) -> Integers:
     return rows_where_all(rows, lambda values: values == values[:, :1])

@@ -1,17 +1,16 @@
 """Matrices that the user has computed, with what rounding and shortcuts have left in them."""
 
 import numpy as np
-from scipy import sparse
 
 from bosket import _core
 from bosket._data import locate, stored_values, with_stored_values
-from bosket._typing import Rows
+from bosket._typing import Reals, Rows, is_sparse
 
 
 def as_distances(rows: Rows, name: str, *, square: bool, infinite: bool) -> Rows:
     """`as_pairs` for distances, which among the training rows are symmetric and 0 to themselves."""
     rows, largest = as_pairs(rows, name, "distances", square=square, infinite=infinite)
-    if square and not sparse.issparse(rows):
+    if square and not is_sparse(rows):
         _check_square(rows, name, largest)
     return rows
 
@@ -53,7 +52,7 @@ def rounding_of(largest: float) -> float:
     return max(1e-6 * largest, min(2e-6, 1e-3 * largest))
 
 
-def _check_square(rows: Rows, name: str, largest: float) -> None:
+def _check_square(rows: Reals, name: str, largest: float) -> None:
     # A distance from dot products is the square root of their rounding.
     if (diagonal := rows.diagonal()).max() > 1e-2 * largest:
         row = int(diagonal.argmax())
@@ -71,7 +70,7 @@ def _check_square(rows: Rows, name: str, largest: float) -> None:
 
 def _mirrored(rows: Rows, *, among_themselves: bool) -> Rows:
     """A square matrix of which one triangle is zeros, NaN or absent, filled from the other."""
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         offsets = rows.indices - np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
         if not among_themselves or (offsets > 0).any() == (offsets < 0).any():
             return rows
@@ -90,5 +89,5 @@ def _mirrored(rows: Rows, *, among_themselves: bool) -> Rows:
     return rows
 
 
-def _is_blank_below(matrix: Rows) -> bool:
+def _is_blank_below(matrix: Reals) -> bool:
     return not any((abs(matrix[at, :at]) > 0).any() for at in range(len(matrix) - 1, 0, -1))

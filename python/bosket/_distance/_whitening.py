@@ -8,7 +8,7 @@ import numpy as np
 
 from bosket import _core
 from bosket._data import finite_rows
-from bosket._typing import Floats, Rows
+from bosket._typing import Floats, Reals
 
 # An origin among the rows, which keeps the digits of timestamps; and each column's deviation, or a
 # matrix W for which W W' is the inverse covariance.
@@ -21,7 +21,7 @@ PARAMETERS = {"seuclidean": ("V",), "mahalanobis": ("V", "VI")}
 def fit_whitening(
     metric: str,
     given: Mapping[str, Any],
-    rows: Rows,
+    rows: Reals,
     frequencies: Floats | None,
     columns: Sequence[Any],
 ) -> Whitening:
@@ -56,7 +56,7 @@ def fit_whitening(
     return origin, transform
 
 
-def whitened(rows: Rows, whitening: Whitening) -> Floats:
+def whitened(rows: Reals, whitening: Whitening) -> Floats:
     origin, transform = whitening
     if transform.ndim == 1:
         return np.asarray((rows - origin) / transform)

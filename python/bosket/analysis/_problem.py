@@ -16,7 +16,7 @@ from bosket._data import NOMINAL, NUMERIC, Clusters, Schema, positions_of, read_
 from bosket._distance import Distance, Gower
 from bosket._job import job
 from bosket._parameters import ARRAY
-from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket._typing import Booleans, Data, Floats, Integers, Rows, is_sparse
 from bosket.density import DBSCAN
 from bosket.metrics._internal import ignoring_unmeasurable, mean_silhouette
 from bosket.subspace import PROCLUS
@@ -117,7 +117,7 @@ class Problem:
     @property
     def has_coordinates(self) -> bool:
         """Whether other rows can be made up for the estimator."""
-        return not (self.distance.precomputed or sparse.issparse(self.rows) or self._has_links)
+        return not (self.distance.precomputed or is_sparse(self.rows) or self._has_links)
 
     @property
     def asymmetric(self) -> Booleans:

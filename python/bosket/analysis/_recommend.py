@@ -14,6 +14,7 @@ from bosket._data import (
     NUMERIC,
     Clusters,
     Schema,
+    dense,
     open_table,
     read_table,
     read_weights,
@@ -21,7 +22,7 @@ from bosket._data import (
 )
 from bosket._job import job
 from bosket._table import Table
-from bosket._typing import Data, Integers, RandomStateLike, Rows
+from bosket._typing import Data, Integers, RandomStateLike, Reals, Rows
 from bosket.analysis._problem import Problem
 from bosket.analysis._result import Result
 from bosket.analysis._select_k import select_k
@@ -51,7 +52,7 @@ class _Shape:
     has_empty_rows: bool
 
     @classmethod
-    def of(cls, rows: Rows, schema: Schema) -> "_Shape":
+    def of(cls, rows: Reals, schema: Schema) -> "_Shape":
         mixed = not schema.holds_numbers.all() or schema.has_missing.any()
         counts = schema.level_counts()
         levels = {at: int(counts[at]) for at in np.flatnonzero(schema.kinds != NUMERIC).tolist()}
@@ -208,7 +209,7 @@ def recommend(
     sample = problem.sample(_TRIAL_ROWS, random)
     if len(sample) < 2 * _NEIGHBORS:
         raise ValueError(f"recommend needs {2 * _NEIGHBORS} rows, but n_samples={len(sample)}.")
-    spreads = np.zeros(1) if shape.mixed else sample.rows.std(axis=0, dtype=np.float64)
+    spreads = np.zeros(1) if shape.mixed else dense(sample.rows).std(axis=0, dtype=np.float64)
     scaled = spreads.any() and spreads.max() > 10 * np.quantile(
         spreads[spreads > 0], 0.5, method="lower"
     )
@@ -296,7 +297,9 @@ def _trials(shape: _Shape, sample: Problem, random: np.random.RandomState) -> It
 def _shows_subspaces(sample: Problem, model: PROCLUS) -> bool:
     """Whether most columns are irrelevant to clusters that are clear in the others."""
     # Rows also look tight in a column that mostly holds one value.
-    used = sample.rows[:, sorted({dim for cluster in model.clusters_ for dim in cluster.dims})]
+    used = dense(sample.rows)[
+        :, sorted({dim for cluster in model.clusters_ for dim in cluster.dims})
+    ]
     repeated = np.mean([np.unique(column, return_counts=True)[1].max() for column in used.T])
     return bool(
         model.n_dims_ <= sample.rows.shape[1] / 2
@@ -341,7 +344,7 @@ def _own_neighbors(sample: Problem, model: Any, neighbors: Integers) -> Integers
     """A row of a subspace cluster has its neighbours in that cluster's columns."""
     neighbors = neighbors.copy()
     for cluster in getattr(model, "clusters_", ()):
-        within = _neighbors(sample, sample.rows.take(cluster.dims, axis=1))
+        within = _neighbors(sample, dense(sample.rows).take(cluster.dims, axis=1))
         neighbors[cluster.rows] = within[cluster.rows]
     return neighbors
 

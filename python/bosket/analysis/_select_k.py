@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from bosket import metrics
-from bosket._data import Clusters
+from bosket._data import Clusters, as_dense
 from bosket._job import steps
 from bosket._parameters import integer
 from bosket._table import Table
@@ -226,7 +226,7 @@ def _test(
     def references(draw: Callable[[], Floats]) -> Floats:
         return np.stack([curves(draw()) for _ in steps("select_k", "references", n_references)], 1)
 
-    rows, columns = sample.rows.astype(np.float64), {}
+    rows, columns = as_dense(sample.rows), {}
     evidence, log_inertias = curves(rows)
     cloud = OneCloud(rows, sample.weights, sample.nominal, sample.asymmetric)
     rivals = [references(lambda: cloud.draw(random))[0]]

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from bosket._data import Clusters
+from bosket._data import Clusters, as_dense
 from bosket._job import steps
 from bosket._parameters import integer, one_of, real
 from bosket._table import Table
@@ -135,7 +135,7 @@ def _subsample(
 def _perturb(
     problem: Problem, clusters: Clusters, amount: float, random: np.random.RandomState
 ) -> tuple[Integers, Problem]:
-    rows = problem.rows.astype(np.float64)
+    rows = as_dense(problem.rows).copy()
     for at in np.flatnonzero(~problem.nominal):
         known = ~np.isnan(rows[:, at])
         sizes = clusters.totals(known.astype(np.float64))

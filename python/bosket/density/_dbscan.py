@@ -3,19 +3,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.base import ClusterMixin
-from sklearn.utils import Tags
 
-from bosket import _core
-from bosket._data import read_weights, sparse_view
-from bosket._distance import EXPONENT, METRIC, Distance, MetricLike, tag_metric
-from bosket._estimator import Estimator, fits, needs_fit
+from bosket._data import read_weights
+from bosket._distance import EXPONENT, METRIC, MetricLike
+from bosket._estimator import fits, needs_fit
+from bosket._nearest import MetricClusterer
 from bosket._parameters import DICT, N_JOBS, NONE, Rule, integer, one_of, real
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._state import learnt
+from bosket._typing import Data, Integers, Rows, is_sparse
+from bosket.density._engines import CoreDbscan, DbscanEngine
 
 
-class DBSCAN(ClusterMixin, Estimator):
+class DBSCAN(MetricClusterer):
     """Clusters of any shape, as connected regions of high density (Ester and others 1996).
 
     A row is a *core* if at least `min_samples` rows, itself included, lie within `eps`. Cores
@@ -70,6 +69,10 @@ class DBSCAN(ClusterMixin, Estimator):
         "p": NONE | EXPONENT,
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[DbscanEngine] = CoreDbscan()
+
+    core_sample_indices_: Integers = learnt()
+    components_: Rows = learnt(training_rows=True, needed_by=["predict"])
 
     def __init__(
         self,
@@ -97,12 +100,13 @@ class DBSCAN(ClusterMixin, Estimator):
         """Find the clusters of X. A row of weight w counts as w neighbours; y is ignored."""
         rows = self._distance.read(X, self, open_edges=True, sample_weight=sample_weight)
         part = self._distance.measurable(rows).required()
-        labels, cores = self._cluster(
-            part.rows, part.weights(read_weights(sample_weight, part.size))
+        weights = part.weights(read_weights(sample_weight, part.size))
+        labels, cores = self._engine.dbscan(
+            self._distance, part.rows, weights, self.eps, self.min_samples
         )
         self.labels_ = part.spread(labels)
         self.core_sample_indices_ = cores = part.numbers(cores)
-        self.components_ = rows[cores] if sparse.issparse(rows) else rows.take(cores, axis=0)
+        self.components_ = rows[cores] if is_sparse(rows) else rows.take(cores, axis=0)
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
@@ -117,9 +121,16 @@ class DBSCAN(ClusterMixin, Estimator):
         training rows; a sparse X then gives `labels_` if it is symmetric and stores its diagonal.
         """
         rows = self._distance.read(X, self, reset=False, like=self.components_, open_edges=True)
-        if len(self.core_sample_indices_) == 0:
+        distance, cores = self._distance, self.core_sample_indices_
+        if len(cores) == 0:
             return np.full(rows.shape[0], -1)
-        return self._distance.measurable(rows).labels(self._label)
+        predictor = self._native(
+            lambda: self._engine.predictor(
+                distance, self.components_, cores, self.labels_[cores], self.eps
+            ),
+            key=(distance, self.eps),
+        )
+        return distance.measurable(rows).labels(predictor)
 
     @property
     @needs_fit
@@ -127,27 +138,3 @@ class DBSCAN(ClusterMixin, Estimator):
         roles = np.where(self.labels_ < 0, "noise", "border")
         roles[self.core_sample_indices_] = "core"
         return roles
-
-    @property
-    def _distance(self) -> Distance:
-        return Distance.for_estimator(self)
-
-    def _cluster(self, rows: Rows, weights: Floats | None) -> tuple[Integers, Integers]:
-        """The labels and the core rows."""
-        return _core.dbscan(self._distance.among(rows), self.eps, self.min_samples, weights)
-
-    def _label(self, rows: Rows) -> Integers:
-        distance, cores = self._distance, self.core_sample_indices_
-        if distance.precomputed and sparse.issparse(rows):
-            offers = np.full(len(self.labels_), -1)
-            offers[cores] = self.labels_[cores]
-            return _core.lowest_labels_within(sparse_view(rows), self.eps, offers)
-
-        def index_cores() -> _core.DbscanPredictor:
-            kept = np.empty((len(cores), 0)) if distance.precomputed else self.components_
-            return _core.DbscanPredictor(distance.metric(kept, cores), self.labels_[cores])
-
-        return self._native(index_cores, key=distance).predict(distance.metric(rows), self.eps)
-
-    def __sklearn_tags__(self) -> Tags:
-        return tag_metric(super().__sklearn_tags__(), self.metric)

@@ -7,13 +7,15 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._data import as_dense, stored_values
+from bosket._data import as_dense, stored_values, with_stored_values
 from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, Rule, integer, one_of, real
+from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows
-from bosket.hierarchy._model import HierarchyModel, merges_up_to
+from bosket.density._engines import CoreHdbscan, HdbscanEngine, Selection
+from bosket.hierarchy import merges_up_to
 
 INFINITE, MISSING = -2, -3
 
@@ -73,8 +75,6 @@ class HDBSCAN(NearestRowClusterer):
     ([0, 0, 0, 1, 1, 1, -1], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.98])
     """
 
-    _cut = staticmethod(HierarchyModel._cut)
-
     _rules: ClassVar[Mapping[str, Rule]] = {
         "min_cluster_size": integer(2),
         "min_samples": NONE | integer(1),
@@ -91,6 +91,15 @@ class HDBSCAN(NearestRowClusterer):
         "store_centers": NONE | one_of("centroid", "medoid", "both"),
         "copy": BOOLEAN | one_of("warn"),
     }
+    _engine: ClassVar[HdbscanEngine] = CoreHdbscan()
+
+    probabilities_: Floats = learnt()
+    outlier_scores_: Floats = learnt()
+    centroids_: Floats = learnt(optional=True)
+    medoids_: Floats = learnt(optional=True)
+    _linkage_matrix: Floats = learnt()
+    _finite_labels: Integers = learnt()
+    _reaches: Floats = learnt()  # by cluster, and then for noise
 
     def __init__(
         self,
@@ -140,7 +149,16 @@ class HDBSCAN(NearestRowClusterer):
                 f"min_samples={min_samples} needs {max(min_samples, 2)} usable rows, but "
                 f"n_samples={rows.shape[0]}."
             )
-        labels, strengths, scores, reaches, self._linkage_matrix = self._cluster(rows, min_samples)
+        selection = Selection(
+            self.min_cluster_size,
+            self.max_cluster_size or rows.shape[0],
+            self.cluster_selection_epsilon,
+            select_leaves=self.cluster_selection_method == "leaf",
+            allow_single_cluster=bool(self.allow_single_cluster),
+        )
+        labels, strengths, scores, reaches, self._linkage_matrix = self._engine.hdbscan(
+            self._distance, rows, min_samples, self.alpha, selection
+        )
         self._finite_labels = part.spread(labels)
         self.labels_ = _among(flags, self._finite_labels, INFINITE, MISSING)
         self.probabilities_ = _among(flags, part.spread(strengths, 0), 0, np.nan)
@@ -170,9 +188,9 @@ class HDBSCAN(NearestRowClusterer):
         real(0, ends="[]").check("cut_distance", cut_distance)
         integer(1).check("min_cluster_size", min_cluster_size)
         merges = merges_up_to(self._linkage_matrix, math.nextafter(cut_distance, -math.inf))
-        groups = self._cut(self._linkage_matrix, merges)
+        groups = self._engine.cut(self._linkage_matrix, merges)
         large = np.bincount(groups) >= min_cluster_size
-        part = Measurable(self._rows, len(self._finite_labels), self._measured)
+        part = Measurable(np.empty((len(groups), 0)), len(self._finite_labels), self._measured)
         labels = part.spread(np.where(large, np.cumsum(large) - 1, -1)[groups])
         return _among(np.where(self.labels_ < -1, self.labels_, 0), labels, INFINITE, MISSING)
 
@@ -182,27 +200,10 @@ class HDBSCAN(NearestRowClusterer):
         has_vectors = not (self._distance.gower or self._distance.precomputed)
         if not has_vectors or np.isfinite(_core.largest_magnitude(stored_values(rows))):
             return rows, flags
-        flags[(abs(rows) == np.inf).nonzero()[0]] = INFINITE
-        flags[(rows != rows).nonzero()[0]] = MISSING
+        for test, flag in ((np.isinf, INFINITE), (np.isnan, MISSING)):
+            marked: Any = with_stored_values(rows, test(stored_values(rows)))
+            flags[marked.nonzero()[0]] = flag
         return rows[flags == 0], flags
-
-    def _cluster(
-        self, rows: Rows, min_samples: int
-    ) -> tuple[Integers, Floats, Floats, Floats, Floats]:
-        """The labels, probabilities, outlier scores, each cluster's reach, and the hierarchy."""
-        return _core.hdbscan(
-            self._distance.among(rows),
-            min_samples,
-            self.alpha,
-            self.min_cluster_size,
-            self.max_cluster_size or rows.shape[0],
-            self.cluster_selection_epsilon,
-            select_leaves=self.cluster_selection_method == "leaf",
-            allow_single_cluster=bool(self.allow_single_cluster),
-        )
-
-    def _between(self, rows: Rows, others: Rows) -> Floats:
-        return self._distance.between(rows, others)
 
     def _store_centers(self, rows: Rows, labels: Integers, strengths: Floats) -> None:
         clusters = np.split(np.argsort(labels, kind="stable"), np.bincount(labels + 1).cumsum())[
@@ -212,7 +213,7 @@ class HDBSCAN(NearestRowClusterer):
             self.centroids_ = np.zeros((len(clusters), rows.shape[1]))
             for label, members in enumerate(clusters):
                 self.centroids_[label] = (
-                    strengths[members] @ rows[members] / strengths[members].sum()
+                    rows[members].T @ strengths[members] / strengths[members].sum()
                 )
         if self.store_centers != "centroid":
             medoids = rows[[own[self._medoid(rows[own], strengths[own])] for own in clusters]]
@@ -221,7 +222,7 @@ class HDBSCAN(NearestRowClusterer):
     def _medoid(self, rows: Rows, weights: Floats) -> int:
         step = 1 + 2**22 // len(weights)
         costs = [
-            (self._between(rows[first : first + step], rows) * weights).sum(axis=1)
+            (self._distance.between(rows[first : first + step], rows) * weights).sum(axis=1)
             for first in range(0, len(weights), step)
         ]
         return int(np.concatenate(costs).argmin())

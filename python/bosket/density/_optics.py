@@ -4,13 +4,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bosket import _core
 from bosket._distance import EXPONENT, METRIC, MetricLike
 from bosket._estimator import fits, needs_fit
-from bosket._memory import memory_limit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, DICT, MEMORY, N_JOBS, NONE, Rule, integer, one_of, real
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers
+from bosket.density._engines import CoreOptics, OpticsEngine
 
 _SIZE = integer(2) | real(0, 1, ends="[]")
 _EPS = real(0, ends="[]")
@@ -87,6 +87,14 @@ class OPTICS(NearestRowClusterer):
         "memory": MEMORY,
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[OpticsEngine] = CoreOptics()
+
+    ordering_: Integers = learnt()
+    core_distances_: Floats = learnt()
+    reachability_: Floats = learnt()
+    predecessor_: Integers = learnt()
+    cluster_hierarchy_: Integers = learnt(optional=True)
+    _reaches: Floats = learnt()  # by cluster, and then for noise
 
     def __init__(
         self,
@@ -127,8 +135,10 @@ class OPTICS(NearestRowClusterer):
         rows = self._distance.read(X, self, open_edges=True)
         part = self._distance.measurable(rows).required()
         self._keep_rows(part)
-        min_samples = _count("min_samples", self.min_samples, part.rows.shape[0])
-        ordering, cores, reachability, predecessors = self._order(part.rows, min_samples)
+        min_samples = self._count("min_samples", part.rows.shape[0])
+        ordering, cores, reachability, predecessors = self._engine.optics(
+            self._distance, part.rows, min_samples, self.max_eps
+        )
         # The rows that have no distance come last, out of all reach.
         self.ordering_ = np.append(part.numbers(ordering), part.dropped)
         self.core_distances_ = part.spread(cores, np.inf)
@@ -177,31 +187,20 @@ class OPTICS(NearestRowClusterer):
         """
         return self._nearest_labels(self._read_new(X, open_edges=True), self.labels_, self._reaches)
 
-    def _order(self, rows: Rows, min_samples: int) -> tuple[Integers, Floats, Floats, Integers]:
-        # An edge takes about 50 bytes.
-        max_edges = min(max(512 * rows.shape[0], 2**23), memory_limit() // 100)
-        return _core.optics(self._distance.among(rows), min_samples, self.max_eps, max_edges)
-
     def _valleys(self, xi: float) -> Integers:
         n_rows = len(self.ordering_ if self._measured is None else self._measured)
         ordering = self.ordering_[:n_rows]
-        least = self.min_samples if self.min_cluster_size is None else self.min_cluster_size
         places = np.full(len(self.ordering_) + 1, -1)  # the last is for rows without a predecessor
         places[ordering] = np.arange(n_rows)
-        return self._steep_valleys(
+        return self._engine.xi_clusters(
             self.reachability_[ordering],
-            places[self.predecessor_[ordering]],
+            places[self.predecessor_[ordering]] if self.predecessor_correction else None,
             xi,
-            _count("min_samples", self.min_samples, n_rows),
-            _count("min_cluster_size", least, n_rows),
+            self._count("min_samples", n_rows),
+            self._count(
+                "min_samples" if self.min_cluster_size is None else "min_cluster_size", n_rows
+            ),
         )
-
-    def _steep_valleys(
-        self, plot: Floats, predecessors: Integers, xi: float, min_samples: int, least_size: int
-    ) -> Integers:
-        correction = bool(self.predecessor_correction)
-        found = _core.xi_clusters(plot, predecessors, xi, min_samples, least_size, correction)
-        return found.reshape(-1, 2)
 
     def _innermost(self, hierarchy: Integers) -> Integers:
         by_place = np.full(len(self.ordering_), -1)
@@ -214,9 +213,10 @@ class OPTICS(NearestRowClusterer):
         labels[self.ordering_] = by_place
         return labels
 
-
-def _count(name: str, size: float, n_rows: int) -> int:
-    count = int(size) if size > 1 else max(2, int(size * n_rows))
-    if count > n_rows:
-        raise ValueError(f"{name}={size} needs {count} rows, but n_samples={n_rows}.")
-    return count
+    def _count(self, name: str, n_rows: int) -> int:
+        """The rows that a parameter stands for, which may be a share of them."""
+        size = getattr(self, name)
+        count = int(size) if size > 1 else max(2, int(size * n_rows))
+        if count > n_rows:
+            raise ValueError(f"{name}={size} needs {count} rows, but n_samples={n_rows}.")
+        return count

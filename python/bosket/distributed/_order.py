@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from bosket._data import contiguous
-from bosket._typing import Data
+from bosket._typing import Data, is_sparse
 from bosket.distributed import _graph as graph
 from bosket.distributed._graph import Lazy
 
@@ -25,7 +25,7 @@ _REMEDY = (
 
 def fingerprint(part: Data) -> int:
     """A checksum of a partition's values, in their order."""
-    if sparse.issparse(part):
+    if is_sparse(part):
         part = np.column_stack(sparse.find(part))
     if not isinstance(part, np.ndarray) or part.dtype.kind not in "biuf":
         hashes = pd.util.hash_pandas_object(pd.DataFrame(part), index=False, categorize=False)

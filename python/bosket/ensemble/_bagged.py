@@ -1,6 +1,5 @@
 """What forests and bagging share: members fitted on drawn rows, and the rows left out of a bag."""
 
-import warnings
 import zlib
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -8,7 +7,6 @@ from numbers import Integral
 from typing import Any, ClassVar, Self, TypedDict
 
 import numpy as np
-from scipy import sparse
 
 from bosket import _core
 from bosket._data import Target
@@ -17,7 +15,8 @@ from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, NONE, VERBOSE, Rule, integer, one_of, real
 from bosket._random import draw_seed
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._warn import warn
 from bosket.ensemble._ensemble import Ensemble, shuffled, take
 from bosket.tree._flat import EVERY_BRANCH, FlatTree
 from bosket.tree._supervised import Training, native_rows
@@ -36,10 +35,10 @@ class Draw(TypedDict):
 def _checksum(rows: Rows, target: Target) -> int:
     """Of the target and, where X is numbers, of a sample of it."""
     checksum = zlib.crc32(target.values.data)
-    if not (isinstance(rows, np.ndarray) or sparse.issparse(rows)) or rows.dtype.kind not in "iuf":
+    if not (isinstance(rows, np.ndarray) or is_sparse(rows)) or rows.dtype.kind not in "iuf":
         return checksum
     sample = rows[:: rows.shape[0] // 200 + 1, :1000]
-    sample = np.asarray(sample.toarray() if sparse.issparse(sample) else sample, np.float64)
+    sample = np.asarray(sample.toarray() if is_sparse(sample) else sample, np.float64)
     return zlib.crc32(np.nan_to_num(sample + 0.0).tobytes(), checksum)
 
 
@@ -152,7 +151,7 @@ class Bagged(Ensemble):
                 f"n_estimators must be at least the {len(self.estimators_)} that warm_start keeps."
             )
         if self.n_estimators == len(self.estimators_):
-            warnings.warn("warm_start fits no new trees unless n_estimators grows.", stacklevel=4)
+            warn("warm_start fits no new trees unless n_estimators grows.")
         had_own_trees = self._has_own_trees
         self._start()
         if self._has_own_trees != had_own_trees:
@@ -180,7 +179,7 @@ class Bagged(Ensemble):
                 message = (
                     f"max_samples is a share of the total weight, and draws only {count} rows."
                 )
-                warnings.warn(f"{message} Give a number of rows.", stacklevel=5)
+                warn(f"{message} Give a number of rows.")
         if count > n_rows and not self.bootstrap:
             raise ValueError(
                 f"max_samples asks for {count:,} of {n_rows:,} rows without replacement."
@@ -229,10 +228,9 @@ class Bagged(Ensemble):
         chances = np.exp(-bags["draws"] * bags["weights"] / bags["weights"].sum())
         codes = target.values[:, 0]
         if (np.bincount(codes, chances) < 0.01 * np.bincount(codes)).any():
-            warnings.warn(
+            warn(
                 f"The weights put the rows of a class in nearly every bag, so {purpose} is blind "
-                'to it. Use class_weight="balanced_subsample", or a lower max_samples.',
-                stacklevel=4,
+                'to it. Use class_weight="balanced_subsample", or a lower max_samples.'
             )
 
     def _require_fitted_members(self, purpose: str) -> None:
@@ -260,7 +258,7 @@ class Bagged(Ensemble):
                     counts[chosen] += 1
         if not (scored := counts > 0).all():
             message = f"{np.sum(~scored)} rows are in every bag, and have no out-of-bag prediction."
-            warnings.warn(f"{message} Raise n_estimators.", stacklevel=4)
+            warn(f"{message} Raise n_estimators.")
         answers = sums / np.where(scored, counts, np.nan)[:, None]
 
         if (weights := self._draws_[0]["bags"]["weights"]) is not None:

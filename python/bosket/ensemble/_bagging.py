@@ -1,4 +1,3 @@
-import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, ClassVar
@@ -13,6 +12,7 @@ from bosket._estimator import needs_fit
 from bosket._job import steps
 from bosket._parameters import BOOLEAN, Rule, integer
 from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._warn import warn
 from bosket.ensemble._bagged import VOTING, Bagged, Draw
 from bosket.ensemble._ensemble import ESTIMATOR, take
 from bosket.tree._cart import CART, DecisionTreeClassifier, DecisionTreeRegressor, fraction
@@ -91,10 +91,9 @@ class Bagging(Bagged):
         plan = super()._plan(training, weights)
         positive = np.ones(1) if weights is None else weights[weights > 0]
         if not self.bootstrap and plan["draws"] >= len(positive) and np.ptp(positive) > 0:
-            warnings.warn(
+            warn(
                 "Every member draws every row once, so sample_weight has no effect. Use "
-                "bootstrap=True, or a lower max_samples.",
-                stacklevel=4,
+                "bootstrap=True, or a lower max_samples."
             )
         return plan
 

@@ -26,7 +26,7 @@ from bosket._data import (
     read_table,
 )
 from bosket._parameters import N_JOBS, NONE, RANDOM_STATE, Rule, integer
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket.tree import _flat
 from bosket.tree._flat import FlatTree
 from bosket.tree._supervised import Supervised, Training, first_largest, native_rows
@@ -61,7 +61,7 @@ def shuffled(X: Data, column: int, donors: Integers) -> Data:
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return frame.with_columns(frame[:, column][donors]).to_native()
-    if sparse.issparse(X):
+    if is_sparse(X):
         return sparse.hstack([X[:, :column], X[donors][:, [column]], X[:, column + 1 :]], "csr")
     X = X.copy()
     X[:, column] = X[donors, column]
@@ -138,9 +138,7 @@ class Ensemble(Supervised):
 
     def _open(self, X: Data) -> Source:
         return (
-            super()._open(X)
-            if self._has_own_trees
-            else open_table(X, accept_sparse=sparse.issparse(X))
+            super()._open(X) if self._has_own_trees else open_table(X, accept_sparse=is_sparse(X))
         )
 
     def _read(self, X: Data, *, for_thresholds: bool = True) -> Rows:

@@ -12,12 +12,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
 
 from bosket._config import __version__
 from bosket._data import MOST_ROWS
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
 from bosket._migrations import FORMAT_VERSION
+from bosket._parameters import BOOLEAN
+from bosket._warn import warn
 from bosket.files._replacing import replacing
 from bosket.files._values import Decoder, Encoder
 
@@ -28,11 +31,24 @@ MOST_MODEL_BYTES = 256 << 20
 Member = tuple[str, bytes]
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write an estimator to a file that `load` opens, in this release and in all later ones.
+def save(
+    model: Estimator | Pipeline,
+    file: str | os.PathLike[str] | BinaryIO,
+    training_rows: bool = False,
+) -> None:
+    """Write a model to a file that `load` opens, in this release and in all later ones.
 
-    The file appears whole or not at all. It holds no code, so a model with a callable or with
-    another library's estimator is refused. It does hold what the model keeps of the training table.
+    The file holds no code, so a model with a callable or with another library's estimator is
+    refused.
+
+    Parameters
+    ----------
+    model : one of bosket's estimators, or a pipeline of them
+    file : path or binary file object
+        At a path, the file appears whole or not at all.
+    training_rows : bool, default=False
+        Whether to keep the training rows, and their weights, where the model has them. Without
+        them some methods no longer work, such as HDBSCAN's `predict`, and a warning names those.
 
     Examples
     --------
@@ -41,12 +57,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     >>> load("model.bosket").predict([[4], [8]]).tolist()
     [0, 1]
     """
-    if not isinstance(model, Estimator):
+    if not isinstance(model, Estimator | Pipeline):
         raise TypeError(
-            f"save takes one of bosket's estimators and then a path, not a {type(model).__name__}. "
-            "Use pickle for anything else, such as a pipeline."
+            "save takes one of bosket's estimators, or a pipeline of them, and then a file; not a "
+            f"{type(model).__name__}. Use pickle for anything else."
         )
-    encoder = Encoder()
+    BOOLEAN.check("training_rows", training_rows)
+    encoder = Encoder(training_rows)
     text = json.dumps(encoder.document(model), allow_nan=False).encode()
     if len(text) > MOST_MODEL_BYTES:
         raise ValueError(_too_much_text("This model", len(text)) + " Use pickle.")
@@ -59,24 +76,36 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             np.save(content := io.BytesIO(), array, allow_pickle=False)
             yield f"arrays/{number}.npy", content.getvalue()
 
+    if encoder.lost:
+        warn(
+            f"The file holds no training rows, so {', '.join(encoder.lost)} will not work on the "
+            "loaded model. To keep them, save with training_rows=True."
+        )
+    if not isinstance(file, str | os.PathLike):
+        return write_members(file, members())
     try:
-        with replacing(Path(path)) as file:
-            write_members(file, members())
+        with replacing(Path(file)) as opened:
+            return write_members(opened, members())
     except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+        raise type(error)(error.errno, error.strerror, os.fspath(file)) from None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The estimator that `save` wrote. It predicts the same bits, and can go on with `partial_fit`.
+def load(file: str | os.PathLike[str] | BinaryIO) -> Any:
+    """The model that `save` wrote, from a path or a binary file object. It predicts the same bits.
 
     No code from the file runs, and only bosket's own classes are built. A file that is damaged, or
     that a newer release wrote in a newer format, raises ValueError.
     """
-    with Path(path).open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
+    path = file if isinstance(file, str | os.PathLike) else "The file"
+    with (
+        open(file, "rb")
+        if isinstance(file, str | os.PathLike)
+        else io.BytesIO(file.read()) as opened
+    ):
+        size = opened.seek(0, os.SEEK_END)
         require_memory(2 * size, f"Loading {path}", "Load it on a larger machine.")
         try:
-            header, members = read_members(file, size)
+            header, members = read_members(opened, size)
         except _TooNewError as error:
             raise ValueError(f"{path} {error}") from None
         except MemoryError:
@@ -88,7 +117,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         document = json.loads(members.pop(MODEL))
         arrays = [_array(members.pop(f"arrays/{at}.npy")) for at in range(len(members))]
-        return Decoder(arrays, header["version"]).model(document)
+        return Decoder(arrays, header["version"]).document(document)
     except (MemoryError, ImportError):
         raise
     except Exception as error:

@@ -11,18 +11,21 @@ import operator
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 
-import bosket
+from bosket import density, ensemble, grid, hierarchy, model, partition, spectral, subspace, tree
 from bosket._data import Schema
 from bosket._distance import Gower, by_name
 from bosket._estimator import Estimator
-from bosket._migrations import upgraded
+from bosket._migrations import FORMAT_VERSION, upgraded
+from bosket._state import check_fields, fields_of
+from bosket._typing import is_sparse
 
 # Values that go as text: for each name the type, how to write it, and how to read it.
 _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -50,27 +53,26 @@ _PANDAS: dict[str, tuple[Callable[[Any], list[Any]], Callable[..., Any]]] = {
 }
 _SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 _DEEPEST = 64
-
-
-@cache
-def _estimators() -> dict[str, type[Estimator]]:
-    exported = {name: getattr(bosket, name) for name in vars(bosket).keys() & bosket.__all__}
-    return {
-        name: cls
-        for name, cls in exported.items()
-        if isinstance(cls, type) and issubclass(cls, Estimator)
-    }
+_FAMILIES = density, ensemble, grid, hierarchy, model, partition, spectral, subspace, tree
+_ESTIMATORS: dict[str, type[Estimator]] = {
+    name: cls
+    for family in _FAMILIES
+    for name, cls in vars(family).items()
+    if name in family.__all__ and isinstance(cls, type)
+}
 
 
 def _may_be_state(cls: type, name: str) -> bool:
-    """What is learnt must not hide what the class defines."""
-    return "_" in (name[0], name[-1]) and not hasattr(cls, name)
+    """A declared field, or a note of the user's or of scikit-learn's that hides nothing."""
+    return name in fields_of(cls) or ("_" in (name[0], name[-1]) and not hasattr(cls, name))
 
 
-def _check(model: Estimator) -> None:
+def _check(estimator: Estimator, version: int) -> None:
     """Saving asks what loading will, so that no file is written that would not open."""
-    model._check_parameters()
-    model._check_state()
+    estimator._check_parameters()
+    if version > 1:  # format 1 took whatever a user had put in a field
+        check_fields(estimator)
+    estimator._check_state()
 
 
 def _refuse_depth(document: dict[str, Any]) -> None:
@@ -83,15 +85,17 @@ def _refuse_depth(document: dict[str, Any]) -> None:
 
 
 class Encoder:
-    def __init__(self) -> None:
+    def __init__(self, training_rows: bool) -> None:
+        self._training_rows = training_rows
+        self.lost: dict[str, None] = {}  # the methods that need the rows that were left out
         self.arrays: list[NDArray[Any]] = []
         self._levels: list[Any] = []
         self._schemas: list[Any] = []
         self._numbers: dict[int, int] = {}  # of both, by identity: trees share their ensemble's
         self._place = ""
 
-    def document(self, model: Estimator) -> dict[str, Any]:
-        content = {"model": self._value(model), "schemas": self._schemas, "levels": self._levels}
+    def document(self, value: Estimator | Pipeline) -> dict[str, Any]:
+        content = {"model": self._value(value), "schemas": self._schemas, "levels": self._levels}
         _refuse_depth(content)
         return content
 
@@ -125,8 +129,10 @@ class Encoder:
             return "set", sorted(self._each(value), key=repr)
         if isinstance(value, Mapping):
             return "dict", [self._each(pair) for pair in value.items()]
-        if type(value) in _estimators().values():
+        if type(value) in _ESTIMATORS.values():
             return "estimator", self._estimator(value)
+        if type(value) is Pipeline:
+            return "pipeline", self._value(value.get_params(deep=False))
         if isinstance(value, Schema):
             return "schema", self._shared(value, self._schemas, partial(self._schema, value))
         if isinstance(value, Gower):
@@ -137,7 +143,7 @@ class Encoder:
             and value.get_state(False)["bit_generator"] == "MT19937"
         ):
             return "random_state", self._each(value.get_state())
-        if sparse.issparse(value):
+        if is_sparse(value):
             kind = "csr_array" if isinstance(value, sparse.sparray) else "csr_matrix"
             rows = _SPARSE[kind](value, copy=True)
             rows.sum_duplicates()
@@ -164,18 +170,22 @@ class Encoder:
         self.arrays.append(array)
         return "array", len(self.arrays) - 1
 
-    def _estimator(self, model: Estimator) -> dict[str, Any]:
-        cls, parameters = type(model), model.get_params(deep=False)
+    def _estimator(self, estimator: Estimator) -> dict[str, Any]:
+        cls, parameters = type(estimator), estimator.get_params(deep=False)
+        attributes = dict(vars(estimator))
+        if withheld := [] if self._training_rows else estimator._training_rows():
+            attributes["_withheld_"] = sorted({*withheld, *attributes.get("_withheld_", ())})
+        for name in withheld:
+            del attributes[name]
+            methods = [each for each in fields_of(cls)[name].needed_by if hasattr(cls, each)]
+            self.lost |= dict.fromkeys(f"{cls.__name__}.{method}" for method in methods)
         content: dict[str, Any] = {"class": cls.__name__, "parameters": {}, "state": {}}
-        for name, value in vars(model).items():
+        for name, value in attributes.items():
             self._place = f"{cls.__name__}.{name}"
-            if name in parameters:
-                content["parameters"][name] = self._value(value)
-            elif not _may_be_state(cls, name):
+            if name not in parameters and not _may_be_state(cls, name):
                 raise TypeError(f"{self._place} is not the model's own. Delete it, or use pickle.")
-            else:
-                content["state"][name] = self._value(value)
-        _check(model)
+            content["parameters" if name in parameters else "state"][name] = self._value(value)
+        _check(estimator, FORMAT_VERSION)
         return content
 
     def _schema(self, schema: Schema) -> Any:
@@ -200,7 +210,7 @@ class Decoder:
         self._arrays, self._version = dict(enumerate(arrays)), version
         self._schemas: list[Any] = []
 
-    def model(self, document: dict[str, Any]) -> Estimator:
+    def document(self, document: dict[str, Any]) -> Estimator | Pipeline:
         _refuse_depth(document)
         # What is decoded first cannot refer to a schema.
         if self._version == 1:
@@ -209,7 +219,9 @@ class Decoder:
         else:
             levels = self._value(document["levels"])
             self._schemas = [_schema(fields, levels) for fields in self._value(document["schemas"])]
-        return self._estimator(document["model"]["estimator"])
+        if not isinstance(found := self._value(document["model"]), Estimator | Pipeline):
+            raise ValueError("It holds no estimator")
+        return found
 
     def _value(self, item: Any) -> Any:
         if isinstance(item, list):
@@ -241,6 +253,8 @@ class Decoder:
                 return _PANDAS[parts[0]][1](getattr(pandas, parts[0]), *parts[1:])
             case "dict":
                 return dict(parts)
+            case "pipeline":
+                return Pipeline(**parts)
             case "schema":
                 return self._schemas[parts]
             case "gower":
@@ -255,21 +269,19 @@ class Decoder:
         return matrix
 
     def _estimator(self, content: dict[str, Any]) -> Estimator:
-        cls = _estimators()[content["class"]]
+        cls = _ESTIMATORS[content["class"]]
         parameters, state = (
             {name: self._value(item) for name, item in content[part].items()}
             for part in ("parameters", "state")
         )
         if self._version == 1 and "schema" in content:
             state["schema_"] = self._schemas[content["schema"]]
-        model = cls(**parameters)
-        stored = upgraded(vars(model) | state, self._version, cls, cls._rules)
-        state = {name: stored[name] for name in stored if name in state or name not in vars(model)}
-        if not all(_may_be_state(cls, name) for name in state):
+        if not all(_may_be_state(cls, name) for name in state if name != "schema_"):
             raise ValueError(f"It names a part that {cls.__name__} cannot have")
-        model.__dict__ = vars(model) | state
-        _check(model)
-        return model
+        estimator = cls(**parameters)
+        estimator.__dict__ = upgraded(vars(estimator) | state, self._version, cls, cls._rules)
+        _check(estimator, self._version)
+        return estimator
 
 
 def _schema(fields: dict[str, Any], levels: list[Any]) -> Schema:

@@ -1,5 +1,4 @@
 import inspect
-import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -12,7 +11,8 @@ from bosket._distance import Distance, MetricLike
 from bosket._estimator import fits, needs_fit
 from bosket._memory import require_distances, require_memory
 from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, MEMORY, NONE, Rule, one_of
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._warn import warn
 from bosket.hierarchy._linkage import GEOMETRIC, METHOD, check_geometry, check_memory
 from bosket.hierarchy._model import HierarchyModel
 
@@ -127,7 +127,7 @@ class AgglomerativeClustering(HierarchyModel):
             self._adopt(rows, self._merge(distance, measured))
         else:
             links = self._read_links(rows)
-            if sparse.issparse(measured) and self.linkage in GEOMETRIC:
+            if is_sparse(measured) and self.linkage in GEOMETRIC:
                 measured = measured.toarray()
             self._adopt(rows, self._merge_along(distance, measured, links))
 
@@ -151,7 +151,7 @@ class AgglomerativeClustering(HierarchyModel):
             return super().predict(X)
         rows, known = self._read_new(X), self.n_leaves_
         stack, batch = (
-            sparse.vstack if sparse.issparse(rows) else np.vstack,
+            sparse.vstack if is_sparse(rows) else np.vstack,
             max(known, _LEAST_BATCH),
         )
         nearest = [
@@ -186,7 +186,7 @@ class AgglomerativeClustering(HierarchyModel):
             purpose = f"Linking the {parts:,} parts of connectivity"
             require_memory(64 * parts**2, purpose, "Link more rows, or use no connectivity.")
             message = f"connectivity has {parts} parts, which are linked at their closest rows."
-            warnings.warn(message, stacklevel=4)
+            warn(message)
         return links
 
     def _count_parts(self, links: Rows) -> int:

@@ -1,9 +1,7 @@
-import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -14,7 +12,8 @@ from bosket._distance import Distance
 from bosket._estimator import Estimator, continues_fit, fits, needs_fit
 from bosket._memory import require_distances
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._warn import warn
 from bosket.hierarchy._agglomerative import AgglomerativeClustering
 
 # The size of each node, level by level; each entry's count, mean and squared deviations, in the
@@ -165,16 +164,15 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         if self.n_clusters is not None and len(centers) > self.n_clusters:
             return self._ward(self.n_clusters).fit(centers).labels_
         if self.n_clusters is not None and len(centers) < self.n_clusters:
-            warnings.warn(
+            warn(
                 f"There are only {len(centers)} subclusters for n_clusters={self.n_clusters}. "
                 "Lower the threshold, or raise max_subclusters.",
                 ConvergenceWarning,
-                stacklevel=6,
             )
         return np.arange(len(centers))
 
     def _grow(self, tree: Tree, rows: Rows) -> Tree:
-        view = sparse_view(rows) if sparse.issparse(rows) else rows
+        view = sparse_view(rows) if is_sparse(rows) else rows
         return _core.grow_cf_tree(tree, view, self.branching_factor, self.max_subclusters or 2**62)
 
     def _ward(self, n_clusters: int) -> AgglomerativeClustering:
@@ -185,7 +183,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
 
     def _nearest(self, rows: Rows) -> Integers:
         centers = self.subcluster_centers_
-        if sparse.issparse(rows):
+        if is_sparse(rows):
             return self._observe(rows).assign(centers, with_inertia=False)[0]
         index = self._native(lambda: _core.NearestNeighbors(_SQUARED.metric(centers)))
         return index.find(_SQUARED.metric(rows), 1)[0][:, 0]

@@ -1,14 +1,12 @@
 from collections.abc import Mapping
 from typing import ClassVar, Self
 
-from scipy import sparse
-
 from bosket import _core
 from bosket._distance import Distance, MetricLike
 from bosket._estimator import fits
 from bosket._parameters import RANDOM_STATE, Rule, one_of
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, RandomStateLike, Rows
+from bosket._typing import Data, Floats, RandomStateLike, Rows, is_sparse
 from bosket.hierarchy._model import HierarchyModel
 
 
@@ -87,7 +85,7 @@ class DivisiveClustering(HierarchyModel):
         self._check_level(rows)
         if self.method == "diana":
             self._adopt(rows, self._diana(rows))
-        elif self._distance.name not in ("euclidean", "cosine") or sparse.issparse(rows):
+        elif self._distance.name not in ("euclidean", "cosine") or is_sparse(rows):
             raise ValueError(
                 "method='bisecting' needs dense rows, and metric='euclidean' or 'cosine'. For "
                 "others, use method='diana'."

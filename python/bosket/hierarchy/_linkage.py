@@ -1,8 +1,6 @@
 import math
-import warnings
 
 import numpy as np
-from scipy import sparse
 
 from bosket import _core
 from bosket._data import is_one_column, read_rows
@@ -10,7 +8,8 @@ from bosket._distance import Distance, MetricLike, rounding_of
 from bosket._job import job
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, N_JOBS, one_of
-from bosket._typing import Data, Floats, Rows
+from bosket._typing import Data, Floats, Rows, is_sparse
+from bosket._warn import warn
 
 GEOMETRIC = ("ward", "centroid", "median")
 METHOD = one_of("single", "complete", "average", "weighted", *GEOMETRIC)
@@ -79,10 +78,9 @@ def read_observations(y: Data, method: str, metric: MetricLike) -> tuple[Distanc
     check_two_rows(rows.shape[0])
     distance.measurable(rows).whole("A hierarchy")
     if not distance.precomputed and _looks_like_distances(rows):
-        warnings.warn(
+        warn(
             "y looks like a square matrix of distances, but is read as observations. If it is "
-            "one, pass metric='precomputed'.",
-            stacklevel=3,
+            "one, pass metric='precomputed'."
         )
     return distance, rows, rows.shape[0]
 
@@ -102,7 +100,7 @@ def _read_condensed(y: Data) -> tuple[Rows, int]:
 
 
 def _looks_like_distances(rows: Rows) -> bool:
-    if sparse.issparse(rows) or rows.shape[0] != rows.shape[1] or rows.diagonal().any():
+    if is_sparse(rows) or rows.shape[0] != rows.shape[1] or rows.diagonal().any():
         return False
     return bool(rows.min() >= 0 and rows.any()) and not _core.find_asymmetry(
         rows, 1e-6 * rows.max()
@@ -123,7 +121,7 @@ def check_geometry(distance: Distance, method: str) -> None:
 
 
 def works_on_centers(distance: Distance, rows: Rows, method: str) -> bool:
-    return method in GEOMETRIC and not distance.precomputed and not sparse.issparse(rows)
+    return method in GEOMETRIC and not distance.precomputed and not is_sparse(rows)
 
 
 def check_memory(distance: Distance, rows: Rows, n_rows: int, method: str) -> None:

@@ -28,7 +28,7 @@ from bosket._data import (
 from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._parameters import N_JOBS, NONE, integer
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 
 
 @contextmanager
@@ -229,7 +229,7 @@ class _Moments:
             self._measure(rows)
             # Far from the origin a mean has few digits left. The indices need only differences.
             spread = np.sqrt(self.squares.mean())
-            if not sparse.issparse(rows) and abs(self.means).max() > 1e5 * spread > 0:
+            if not is_sparse(rows) and abs(self.means).max() > 1e5 * spread > 0:
                 self._measure(rows - rows[clusters.codes.argmax()].astype(np.float64))
 
     def _measure(self, rows: Rows) -> None:

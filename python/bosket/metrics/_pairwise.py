@@ -3,14 +3,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bosket._data import Schema, open_table
 from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._memory import require_distances
 from bosket._parameters import N_JOBS, Rule
-from bosket._typing import Data, Floats, Rows
+from bosket._typing import Data, Floats, Rows, is_sparse
 
 _FINITE = Rule("True, as no metric here is defined on NaN or infinity", lambda value: value is True)
 
@@ -89,7 +88,7 @@ def read_pair(
 ) -> tuple[Distance, Rows, Rows]:
     """The distance and both tables, which are one object if Y is None."""
     distance = Distance.of(metric, params=params)
-    if distance.precomputed and sparse.issparse(X):
+    if distance.precomputed and is_sparse(X):
         raise TypeError("A sparse X lacks distances, so it cannot be returned as a full matrix.")
     if distance.precomputed:
         rows = distance.fitted_to(X)[1] if Y is None else distance.read(X, reset=False)

@@ -1,5 +1,4 @@
 import math
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from bosket._parameters import (
 )
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._warn import warn
 from bosket.model import _gaussians as gaussians
 from bosket.model import _regularization as regularization
 from bosket.model._density import weighted_total
@@ -343,7 +343,7 @@ class GaussianMixture(MixtureStart):
                 f"reg_covar={self.reg_covar:g} exceeds every variance in X, and so hides its "
                 "clusters. Lower reg_covar, or leave it at 'auto'."
             )
-            warnings.warn(message, UserWarning, stacklevel=4)
+            warn(message, UserWarning)
 
     def _adopt(self, run: _Run) -> None:
         mixture, factors, k = run.mixture, run.factors, len(run.mixture.means)
@@ -359,13 +359,13 @@ class GaussianMixture(MixtureStart):
 
         if not run.converged and self.max_iter > 0:
             message = f"EM did not converge in {self.max_iter} steps. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(message, ConvergenceWarning)
         if not self.weights_.all():
             message = (
                 f"Component {self.weights_.argmin()} has no rows and weight 0. X may have too few "
                 "distinct rows, or the component started far from all of them."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(message, ConvergenceWarning)
 
     # These touch the rows one by one, so rows on a cluster replace them.
 

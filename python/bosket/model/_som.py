@@ -10,7 +10,7 @@ from bosket._estimator import continues_fit, fits, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import ARRAY, N_JOBS, NONE, RANDOM_STATE, Rule, integer, one_of, real
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket.model._lattice import Lattice
 from bosket.partition._means import MeansModel, finite_inertia
 
@@ -244,7 +244,7 @@ class SOM(MeansModel):
 
     def _two_nearest(self, rows: Rows) -> tuple[Integers, Integers, Floats]:
         neurons = self.cluster_centers_
-        alike = sparse.csr_array(neurons) if sparse.issparse(rows) else neurons
+        alike = sparse.csr_array(neurons) if is_sparse(rows) else neurons
         return _core.two_nearest(self._loss.metric(rows), self._loss.metric(alike))
 
 
@@ -262,7 +262,7 @@ def _without_constants(rows: Rows) -> tuple[Rows, Floats]:
     if not levels.any():
         return rows, levels
     varying = rows.copy()
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         varying.data[levels[rows.indices] != 0] = 0
     else:
         varying[:, levels != 0] = 0

@@ -1,11 +1,11 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from bosket import _core
 from bosket._distance import Measurable, MetricLike
 from bosket._parameters import NONE, Rule, integer
 from bosket._random import draw_seed
-from bosket._typing import Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Integers, RandomStateLike
+from bosket.partition._engines import Population
 from bosket.partition._medoids import MedoidsModel
 
 
@@ -64,12 +64,8 @@ class CLARA(MedoidsModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _find_medoids(self, part: Measurable, weights: Floats | None) -> Integers:
+    def _find_medoids(self, population: Population, part: Measurable) -> Integers:
         size = min(self.sample_size or 400 + 4 * self.n_clusters, part.rows.shape[0])
         if size < self.n_clusters:
             raise ValueError(f"sample_size={size} should be >= n_clusters={self.n_clusters}.")
-        return self._search(part.rows, weights, size, draw_seed(self.random_state))
-
-    def _search(self, rows: Rows, weights: Floats | None, size: int, seed: int) -> Integers:
-        metric = self._distance.metric(rows)
-        return _core.clara(metric, weights, self.n_clusters, self.n_draws, size, seed, self._budget)
+        return self._engine.clara(population, self.n_draws, size, draw_seed(self.random_state))

@@ -1,16 +1,18 @@
-import warnings
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from bosket import _core
 from bosket._estimator import fits
 from bosket._parameters import BOOLEAN, Rule, one_of
-from bosket._typing import Data, Integers, RandomStateLike, Rows
+from bosket._typing import Data, Integers, RandomStateLike, Shaped
+from bosket._warn import warn
+from bosket.partition._engines import Observations
 from bosket.partition._means import Init, MeansModel, finite_inertia
+
+Labels = TypeVar("Labels")
 
 
 class KMeans(MeansModel):
@@ -103,12 +105,12 @@ class KMeans(MeansModel):
         self.labels_ = part.spread(labels)
         return self
 
-    def _keep_best_start(self, rows: Rows, data: _core.Observations) -> Integers:
+    def _keep_best_start(self, rows: Shaped, data: Observations[Labels]) -> Labels:
         """Run Lloyd's algorithm from each start, adopt the best result and return its labels."""
         random = check_random_state(self.random_state)
         tolerance = self._tolerance(data)
 
-        for start in range(self._count_starts(random_starts=10, stacklevel=5)):
+        for start in range(self._count_starts(random_starts=10)):
             centers = self._start(rows, data, random)
             centers, labels, inertia, steps = data.lloyd(centers, self.max_iter, tolerance)
             if self.verbose:
@@ -122,9 +124,8 @@ class KMeans(MeansModel):
     def _warn_of_empty_clusters(self, sizes: Integers) -> None:
         found = np.count_nonzero(sizes)
         if found < self.n_clusters:
-            warnings.warn(
+            warn(
                 f"Only {found} of n_clusters={self.n_clusters} clusters have rows. X may have too "
                 "few distinct rows.",
                 ConvergenceWarning,
-                stacklevel=4,
             )

@@ -1,15 +1,16 @@
-import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from bosket import _core
 from bosket._distance import Measurable, MetricLike
 from bosket._parameters import ARRAY, Rule, integer, one_of
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._warn import warn
+from bosket.partition._engines import Population, Swaps
 from bosket.partition._medoids import MedoidsModel
 
 
@@ -74,6 +75,8 @@ class KMedoids(MedoidsModel):
         "max_iter": integer(0),
     }
 
+    n_iter_: int = learnt()
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -99,33 +102,18 @@ class KMedoids(MedoidsModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _find_medoids(self, part: Measurable, weights: Floats | None) -> Integers:
-        start, seed = np.empty(0, np.int32), None
+    def _find_medoids(self, population: Population, part: Measurable) -> Integers:
+        start, random_starts, seed = np.empty(0, np.int32), 0, 0
         if not isinstance(self.init, str):
-            start = self._read_start(part, weights)
+            start = self._read_start(part, population.weights)
         elif self.init == "random" or (self.init, self.method) == ("auto", "fasterpam"):
-            seed = draw_seed(self.random_state)
-        medoids, self.n_iter_, converged = self._search(part.rows, weights, start, seed)
+            random_starts, seed = self.n_init, draw_seed(self.random_state)
+        swaps = Swaps(start, random_starts, seed, self.method == "fasterpam", self.max_iter)
+        medoids, self.n_iter_, converged = self._engine.pam(population, swaps)
         if not converged and self.max_iter > 0:
             message = f"Swaps still helped after max_iter={self.max_iter} passes. Raise it."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(message, ConvergenceWarning)
         return medoids
-
-    def _search(
-        self, rows: Rows, weights: Floats | None, start: Integers, seed: int | None
-    ) -> tuple[Integers, int, bool]:
-        """From random rows if there is a seed, else from `start`, or if it is empty from BUILD."""
-        return _core.pam(
-            self._distance.metric(rows),
-            weights,
-            self.n_clusters,
-            start,
-            random_starts=0 if seed is None else self.n_init,
-            seed=seed or 0,
-            eager=self.method == "fasterpam",
-            max_iter=self.max_iter,
-            budget=self._budget,
-        )
 
     def _read_start(self, part: Measurable, weights: Floats | None) -> Any:
         start, n_rows = np.asarray(self.init), part.size

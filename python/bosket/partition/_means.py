@@ -1,7 +1,6 @@
 """What KMeans and MiniBatchKMeans share: the start, and the model of centres."""
 
 import math
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeAlias
 
@@ -9,7 +8,6 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from bosket import _core
 from bosket._data import (
     as_dense,
     check_cluster_count,
@@ -32,7 +30,10 @@ from bosket._parameters import (
     real,
 )
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Shaped
+from bosket._warn import warn
+from bosket.partition._engines import CoreMeans, LocalObservations, MeansEngine, Observations
 
 Init: TypeAlias = str | Callable[..., Any] | Data
 
@@ -49,6 +50,7 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         "metric": one_of("euclidean", "l2", "cosine"),
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[MeansEngine] = CoreMeans()
 
     n_clusters: int
     init: Init
@@ -56,9 +58,13 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     tol: float
     verbose: int
     metric: str
-    cluster_centers_: Floats
-    labels_: Integers
-    inertia_: float
+    random_state: RandomStateLike
+    max_iter: int
+
+    cluster_centers_: Floats = learnt()
+    labels_: Integers = learnt(optional=True)
+    inertia_: float = learnt(optional=True)
+    n_iter_: int = learnt(optional=True)
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
@@ -109,15 +115,14 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         part = self._read(X, reset=reset).required()
         return part, part.weights(read_weights(sample_weight, part.size))
 
-    def _observe(self, rows: Rows, weights: Floats | None) -> _core.Observations:
-        """The rows with every step that is computed on them. A twin replaces this alone."""
-        return _core.Observations(self._loss.metric(rows), weights)
+    def _observe(self, rows: Rows, weights: Floats | None) -> LocalObservations:
+        return self._engine.observe(self._loss, rows, weights)
 
     @property
     def _loss(self) -> Distance:
         return Distance("cosine" if self.metric == "cosine" else "sqeuclidean")
 
-    def _check_size(self, rows: Rows) -> None:
+    def _check_size(self, rows: Shaped) -> None:
         check_cluster_count(self.n_clusters, rows.shape[0])
         require_memory(
             5 * 8 * self.n_clusters * rows.shape[1],
@@ -125,25 +130,27 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             "Use fewer clusters or fewer columns.",
         )
 
-    def _count_starts(self, random_starts: int, stacklevel: int = 4) -> int:
+    def _count_starts(self, random_starts: int) -> int:
         if isinstance(self.init, str) or callable(self.init):
             automatic = random_starts if callable(self.init) or self.init == "random" else 1
             return automatic if isinstance(self.n_init, str) else self.n_init
         if self.n_init not in ("auto", 1):
             message = f"init gives the centres, so there is one start and not n_init={self.n_init}."
-            warnings.warn(message, RuntimeWarning, stacklevel=stacklevel)
+            warn(message, RuntimeWarning)
         return 1
 
-    def _tolerance(self, data: _core.Observations) -> float:
+    def _tolerance(self, data: Observations[object]) -> float:
         variance = data.mean_variance() if self.tol else 0.0
         # Among unit vectors, so small a variance is all rounding.
         return 0.0 if self.metric == "cosine" and variance < 1e-14 else self.tol * variance
 
-    def _start(self, rows: Rows, data: _core.Observations, random: np.random.RandomState) -> Floats:
+    def _start(
+        self, rows: Shaped, data: Observations[object], random: np.random.RandomState
+    ) -> Floats:
         if isinstance(self.init, str):
             choose = data.random_centers if self.init == "random" else data.plusplus_centers
             return choose(self.n_clusters, draw_seed(random))
-        given = self.init
+        given: Any = self.init
         if callable(given):
             given = given(rows, self.n_clusters, random_state=random)
         check_columns_of_start(given, self, "init")

@@ -5,12 +5,13 @@ from typing import ClassVar, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from bosket import _core
 from bosket._distance import Measurable
 from bosket._estimator import continues_fit, fits
 from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
 from bosket._random import draw_seed
+from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike, Rows
+from bosket.partition._engines import LocalObservations
 from bosket.partition._means import Init, MeansModel, finite_inertia
 
 _UNLIMITED = 2**62
@@ -73,6 +74,11 @@ class MiniBatchKMeans(MeansModel):
         "init_size": NONE | integer(1),
         "reassignment_ratio": real(0),
     }
+
+    n_steps_: int = learnt()
+    _center_weights: Floats = learnt()
+    _rows_since_review: int = learnt()  # of the starved centres
+    _seed: int = learnt()
 
     def __init__(
         self,
@@ -157,13 +163,13 @@ class MiniBatchKMeans(MeansModel):
         return self._finish(part, data)
 
     def _best_start(
-        self, rows: Rows, data: _core.Observations, random: np.random.RandomState
+        self, rows: Rows, data: LocalObservations, random: np.random.RandomState
     ) -> Floats:
         self._check_size(rows)
         size = self.init_size or 3 * self.batch_size
         size = size if size >= self.n_clusters else 3 * self.n_clusters
 
-        def sample() -> tuple[Rows, "_core.Observations"]:
+        def sample() -> tuple[Rows, LocalObservations]:
             if size >= rows.shape[0]:
                 return rows, data
             drawn = rows[data.sample(size, draw_seed(random))]
@@ -175,7 +181,7 @@ class MiniBatchKMeans(MeansModel):
         _, judges = sample()
         return min(starts, key=lambda centers: judges.assign(centers, with_inertia=True)[1])
 
-    def _finish(self, part: Measurable, data: _core.Observations) -> Self:
+    def _finish(self, part: Measurable, data: LocalObservations) -> Self:
         if self.compute_labels:
             labels, inertia = data.assign(self.cluster_centers_, with_inertia=True)
             self.labels_, self.inertia_ = part.spread(labels), finite_inertia(inertia)

@@ -144,7 +144,7 @@ class Birch(Twin, hierarchy.Birch):
         return AgglomerativeClustering(n_clusters)
 
     def _observe(self, rows: Rows) -> Any:
-        return Observations(rows, None, Distance("sqeuclidean"))
+        return Observations(Distance("sqeuclidean"), rows, None)
 
     def _nearest(self, rows: Rows) -> Integers:
         nearest: Integers = self._observe(rows).assign(self.subcluster_centers_)[0]

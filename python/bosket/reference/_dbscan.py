@@ -1,46 +1,53 @@
+"""DBSCAN as Ester, Kriegel, Sander and Xu give it: grow a cluster from each unclaimed core."""
+
 import math
+from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
 from bosket import density
+from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows
 from bosket.reference._distances import distances
-from bosket.reference._twin import Twin
 
 
-class DBSCAN(Twin, density.DBSCAN):
-    """DBSCAN as Ester, Kriegel, Sander and Xu give it: grow a cluster from each unclaimed core."""
+def dbscan(
+    distance: Distance, rows: Rows, weights: Floats | None, eps: float, min_samples: int
+) -> tuple[Integers, Integers]:
+    near = distances(distance, rows, rows) <= eps
+    np.fill_diagonal(near, True)
+    weights = np.ones(len(near)) if weights is None else weights
+    is_core = np.array([math.fsum(weights[row]) >= min_samples for row in near])
 
-    _compared = ("labels_", "core_sample_indices_")
-    _needs_neighborhood = True
+    labels = np.full(len(near), -1)
+    for seed in np.flatnonzero(is_core):
+        if labels[seed] >= 0:
+            continue
+        labels[seed] = cluster = labels.max() + 1
+        frontier = [seed]
+        while frontier:
+            reached = np.flatnonzero(near[frontier.pop()] & (labels < 0))
+            labels[reached] = cluster
+            frontier.extend(reached[is_core[reached]])
+    return labels, np.flatnonzero(is_core)
 
-    def _cluster(self, rows: Rows, weights: Floats | None) -> tuple[Integers, Integers]:
-        near = distances(self._distance, rows, rows) <= self.eps
-        if sparse.issparse(rows):
-            np.fill_diagonal(near, True)  # a sparse matrix of distances need not store these
-        weights = np.ones(len(near)) if weights is None else weights
-        is_core = np.array([math.fsum(weights[row]) >= self.min_samples for row in near])
 
-        labels = np.full(len(near), -1)
-        for seed in np.flatnonzero(is_core):
-            if labels[seed] >= 0:
-                continue
-            labels[seed] = cluster = labels.max() + 1
-            frontier = [seed]
-            while frontier:
-                reached = np.flatnonzero(near[frontier.pop()] & (labels < 0))
-                labels[reached] = cluster
-                frontier.extend(reached[is_core[reached]])
-        return labels, np.flatnonzero(is_core)
+def predictor(
+    distance: Distance, cores: Rows, indices: Integers, labels: Integers, eps: float
+) -> Callable[[Rows], Integers]:
+    def predict(rows: Rows) -> Integers:
+        between = distances(distance, rows, cores)
+        near = (between[:, indices] if distance.precomputed else between) <= eps
+        return np.array([min(labels[row], default=-1) for row in near])
 
-    def _label(self, rows: Rows) -> Integers:
-        cores = self.core_sample_indices_
-        between = distances(self._distance, rows, self.components_)
-        near = (between[:, cores] if self._distance.precomputed else between) <= self.eps
-        return np.array([min(self.labels_[cores[row]], default=-1) for row in near])
+    return predict
 
-    def _shows_nothing(self) -> str | None:
-        if len(self.core_sample_indices_) == len(self.labels_) and self.labels_.max() == 0:
-            return "every row is a core of one cluster"
-        return super()._shows_nothing()
+
+class Engine:
+    dbscan, predictor = staticmethod(dbscan), staticmethod(predictor)
+
+
+class DBSCAN(density.DBSCAN):
+    """`bosket.DBSCAN`, computed by `dbscan`."""
+
+    _engine = Engine()

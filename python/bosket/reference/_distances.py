@@ -6,11 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bosket._data import as_dense
 from bosket._distance import Distance, GowerState, MetricLike, listed
-from bosket._typing import Data, Floats, Rows
+from bosket._typing import Data, Floats, Rows, is_sparse
 from bosket.metrics._pairwise import all_pairs, read_pair
 
 EARTH_RADIUS = 6_371_008.8
@@ -43,7 +42,7 @@ def pairwise_distances(
 
 def distances(distance: Distance, rows: Rows, others: Rows, lenient: bool = False) -> Floats:
     """The matrix from each of `rows` to each of `others`. Precomputed `rows` are that matrix."""
-    if distance.precomputed and rows is others and not sparse.issparse(rows):
+    if distance.precomputed and rows is others and not is_sparse(rows):
         upper = np.triu(as_dense(rows), 1)
         return upper + upper.T
     if distance.precomputed:
@@ -171,7 +170,7 @@ def _great_circle(A: Floats, B: Floats, quarter_turn: float, radius: float) -> F
 
 
 def _with_absent_pairs_far(matrix: Rows) -> Floats:
-    if not sparse.issparse(matrix):
+    if not is_sparse(matrix):
         return np.array(matrix, dtype=np.float64)
     stored = matrix.tocoo()
     full = np.full(matrix.shape, np.nan)  # compares as neither near nor equal, even to infinity

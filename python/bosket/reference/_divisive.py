@@ -10,6 +10,7 @@ from bosket._typing import Booleans, Floats, Integers, Rows
 from bosket.reference._distances import distances
 from bosket.reference._kmeans import Observations
 from bosket.reference._linkage import cut, linkage_matrix
+from bosket.reference._lloyd import update
 from bosket.reference._nearest import NearestRowTwin
 from bosket.reference._random import Random
 
@@ -57,7 +58,7 @@ def splinter(between: Floats) -> Split:
 def two_means(data: Observations, random: Random) -> Split:
     """The best of three runs of 2-means, each from a k-means++ start."""
     size = len(data.rows)
-    mean, _ = data.update(data.points[:1], np.zeros(size, int), np.zeros(1))
+    mean = update(data, data.points[:1], np.zeros(size, int), np.zeros(1))
     height = math.sqrt(2 * data.assign(mean)[1])
     best, least = (0.0, np.arange(size) == 0), math.inf
     for _ in range(3 if size > 2 else 1):
@@ -75,7 +76,7 @@ def two_means(data: Observations, random: Random) -> Split:
             if np.array_equal(nearest := between.argmin(axis=1), sides):
                 break
             sides = nearest
-            centers, _ = data.update(centers, sides, np.zeros(2))
+            centers = update(data, centers, sides, np.zeros(2))
             between = data.distances(centers)
         inertia = math.fsum(between[np.arange(size), sides])
         if 0 < np.sum(sides) < size and inertia < least:
@@ -99,6 +100,6 @@ class DivisiveClustering(NearestRowTwin, hierarchy.DivisiveClustering):
     def _bisect(self, rows: Rows, loss: Distance, seed: int) -> Floats:
         def split(members: Integers) -> Split:
             random = Random(seed).stream(int(members[0])).stream(len(members))
-            return two_means(Observations(rows[members], None, loss), random)
+            return two_means(Observations(loss, rows[members], None), random)
 
         return divide(len(rows), split)

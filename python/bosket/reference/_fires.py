@@ -4,7 +4,7 @@ import numpy as np
 
 from bosket import subspace
 from bosket._typing import Booleans, Floats, Integers, Rows
-from bosket.reference._dbscan import DBSCAN
+from bosket.reference._dbscan import dbscan
 from bosket.reference._distances import distances
 from bosket.reference._subspace import SubspaceTwin
 from bosket.subspace._fires import EUCLIDEAN, Base
@@ -19,7 +19,7 @@ class FIRES(SubspaceTwin, subspace.FIRES):
         return int(min(3000, 12_000 / n_columns**0.5))
 
     def _dbscan(self, points: Floats, eps: float, min_samples: int) -> tuple[Integers, Integers]:
-        return DBSCAN(eps, min_samples=min_samples)._cluster(points, None)
+        return dbscan(EUCLIDEAN, points, None, eps, min_samples)
 
     def _reached(self, points: Floats, cores: Floats) -> Booleans:
         return np.asarray((distances(EUCLIDEAN, points, cores) <= 1).any(axis=1))

@@ -1,3 +1,5 @@
+"""HDBSCAN as Campello, Moulavi, Zimek and Sander give it."""
+
 import math
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -5,10 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from bosket import density
+from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows
-from bosket.reference._distances import distances, distances_among
+from bosket.density._engines import Hierarchy, Selection
+from bosket.reference._distances import distances_among
 from bosket.reference._linkage import cut, linkage_matrix, numbered_by_first_row
-from bosket.reference._nearest import NearestRowTwin
+from bosket.reference._nearest import search
 
 
 @dataclass(eq=False)
@@ -54,74 +58,77 @@ def condense(links: Floats, min_size: int) -> tuple[list[Cluster], Floats, dict[
     return clusters, exits, shed_by
 
 
-class HDBSCAN(NearestRowTwin, density.HDBSCAN):
-    """The hierarchy of a full mutual reachability matrix, cut from the top."""
+def hdbscan(
+    distance: Distance, rows: Rows, min_samples: int, alpha: float, selection: Selection
+) -> Hierarchy:
+    """The hierarchy of the full mutual reachability matrix, cut from the top."""
+    between = distances_among(distance, rows)
+    cores = alpha * np.sort(between, axis=1)[:, min_samples - 1]
+    mutual = np.maximum(np.minimum(between, between.T), np.maximum.outer(cores, cores))
+    order, links = prim(mutual / alpha)
+    by_height = np.argsort(links[1:], kind="stable") + 1
+    hierarchy = linkage_matrix([(order[at - 1], order[at], links[at]) for at in by_height])
 
-    _compared = ("labels_", "probabilities_", "outlier_scores_")
-    _needs_neighborhood = True
-    _cut = staticmethod(cut)
+    labels, strengths, scores = np.full(len(order), -1), *np.zeros((2, len(order)))
+    if len(order) < selection.min_cluster_size:
+        return Hierarchy(labels, strengths, scores, np.zeros(0), hierarchy)
+    clusters, exits, shed_by = condense(links, selection.min_cluster_size)
+    pile = links[links > 0].min() / 2  # how far apart duplicates count as being
+    for place, row in enumerate(order):
+        scores[row] = 1 - _ratio(exits[shed_by[place].places].min() or pile, exits[place])
 
-    def _between(self, rows: Rows, others: Rows) -> Floats:
-        return distances(self._distance, rows, others)
+    reaches: dict[int, float] = {}
+    for label, cluster in enumerate(select(clusters, selection)):
+        farthest = math.inf if cluster.parent else selection.epsilon or cluster.death
+        for place in (at for at in cluster.places if exits[at] <= farthest):
+            labels[order[place]] = label
+            strengths[order[place]] = _ratio(cluster.death, exits[place])
+            reaches[label] = max(reaches.get(label, cluster.death), exits[place])
+    in_order = [reaches[label] for label in dict.fromkeys(labels) if label >= 0]
+    return Hierarchy(
+        numbered_by_first_row(labels), strengths, scores, np.array(in_order), hierarchy
+    )
 
-    def _cluster(
-        self, rows: Rows, min_samples: int
-    ) -> tuple[Integers, Floats, Floats, Floats, Floats]:
-        between = distances_among(self._distance, rows)
-        cores = self.alpha * np.sort(between, axis=1)[:, min_samples - 1]
-        mutual = np.maximum(np.minimum(between, between.T), np.maximum.outer(cores, cores))
-        order, links = prim(mutual / self.alpha)
-        by_height = np.argsort(links[1:], kind="stable") + 1
-        hierarchy = linkage_matrix([(order[at - 1], order[at], links[at]) for at in by_height])
 
-        labels, strengths, scores = np.full(len(order), -1), *np.zeros((2, len(order)))
-        if len(order) < self.min_cluster_size:
-            return labels, strengths, scores, np.zeros(0), hierarchy
-        clusters, exits, shed_by = condense(links, self.min_cluster_size)
-        pile = links[links > 0].min() / 2  # how far apart duplicates count as being
-        for place, row in enumerate(order):
-            scores[row] = 1 - _ratio(exits[shed_by[place].places].min() or pile, exits[place])
+def select(clusters: list[Cluster], selection: Selection) -> list[Cluster]:
+    """The clusters of greatest excess of mass, or the leaves, raised to epsilon."""
+    eligible = clusters if selection.allow_single_cluster else clusters[1:]
+    best: dict[Cluster, tuple[float, list[Cluster]]] = {}
+    for cluster in reversed(clusters):
+        own = math.fsum(cluster.stays)
+        below = math.fsum(best[child][0] for child in cluster.children)
+        if selection.select_leaves:
+            wins = not cluster.children
+        else:
+            wins = own >= below and len(cluster.places) <= selection.max_cluster_size
+        parts = [part for child in cluster.children for part in best[child][1]]
+        best[cluster] = (own, [cluster]) if wins and cluster in eligible else (below, parts)
 
-        reaches: dict[int, float] = {}
-        for label, cluster in enumerate(self._select(clusters)):
-            farthest = (
-                math.inf if cluster.parent else self.cluster_selection_epsilon or cluster.death
-            )
-            for place in (at for at in cluster.places if exits[at] <= farthest):
-                labels[order[place]] = label
-                strengths[order[place]] = _ratio(cluster.death, exits[place])
-                reaches[label] = max(reaches.get(label, cluster.death), exits[place])
-        in_order = [reaches[label] for label in dict.fromkeys(labels) if label >= 0]
-        return numbered_by_first_row(labels), strengths, scores, np.array(in_order), hierarchy
-
-    def _select(self, clusters: list[Cluster]) -> list[Cluster]:
-        eligible = clusters if self.allow_single_cluster else clusters[1:]
-        best: dict[Cluster, tuple[float, list[Cluster]]] = {}
-        for cluster in reversed(clusters):
-            own = math.fsum(cluster.stays)
-            below = math.fsum(best[child][0] for child in cluster.children)
-            if self.cluster_selection_method == "leaf":
-                wins = not cluster.children
-            else:
-                wins = own >= below and len(cluster.places) <= (self.max_cluster_size or math.inf)
-            parts = [part for child in cluster.children for part in best[child][1]]
-            best[cluster] = (own, [cluster]) if wins and cluster in eligible else (below, parts)
-
-        epsilon, selected = self.cluster_selection_epsilon, set()
-        for cluster in best[clusters[0]][1]:
-            if cluster.birth < epsilon:
-                while cluster.birth <= epsilon and cluster.parent and cluster.parent in eligible:
-                    cluster = cluster.parent
-            selected.add(cluster)
-        return [
-            cluster
-            for cluster in selected
-            if not any(
-                cluster.places[0] in other.places and len(other.places) > len(cluster.places)
-                for other in selected
-            )
-        ]
+    epsilon, selected = selection.epsilon, set()
+    for cluster in best[clusters[0]][1]:
+        if cluster.birth < epsilon:
+            while cluster.birth <= epsilon and cluster.parent and cluster.parent in eligible:
+                cluster = cluster.parent
+        selected.add(cluster)
+    return [
+        cluster
+        for cluster in selected
+        if not any(
+            cluster.places[0] in other.places and len(other.places) > len(cluster.places)
+            for other in selected
+        )
+    ]
 
 
 def _ratio(least: float, exit: float) -> float:
     return 1 if exit <= least else least / exit
+
+
+class Engine:
+    hdbscan, cut, search = staticmethod(hdbscan), staticmethod(cut), staticmethod(search)
+
+
+class HDBSCAN(density.HDBSCAN):
+    """`bosket.HDBSCAN`, computed by `hdbscan`."""
+
+    _engine = Engine()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bosket._data import Clusters, as_dense, read_counts, read_rows
+from bosket._data import Clusters, as_dense, read_counts, read_rows, read_weights
 from bosket._distance import MetricLike
 from bosket._typing import Data, Floats, Integers
 from bosket.metrics._internal import (
@@ -60,7 +60,11 @@ def silhouette_score(
     X: Data, labels: Data, *, sample_weight: Data | None = None, **kwds: Any
 ) -> float:
     values = silhouette_samples(X, labels, sample_weight=sample_weight, **kwds)
-    return float(np.ma.average(np.ma.masked_invalid(values), weights=sample_weight))
+    return float(
+        np.ma.average(
+            np.ma.masked_invalid(values), weights=read_weights(sample_weight, len(values))
+        )
+    )
 
 
 def dunn_score(

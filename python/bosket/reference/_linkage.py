@@ -190,6 +190,18 @@ def cut(linkage_matrix: Floats, merges: int) -> Integers:
     return numbered_by_first_row(cluster)
 
 
+def leaf_order(linkage_matrix: Floats) -> list[int]:
+    """The rows as a dendrogram draws them, so that every cluster is a run."""
+    n_rows, children = len(linkage_matrix) + 1, linkage_matrix[:, :2].astype(int).tolist()
+    order, waiting = [], [2 * n_rows - 2]
+    while waiting:
+        if (node := waiting.pop()) < n_rows:
+            order.append(node)
+        else:
+            waiting += children[node - n_rows]
+    return order
+
+
 def numbered_by_first_row(labels: Integers) -> Integers:
     numbers = {-1: -1}
     return np.array([numbers.setdefault(label, len(numbers) - 1) for label in labels])

@@ -2,15 +2,16 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bosket import model
 from bosket._data import as_dense
-from bosket._typing import Floats, Integers, Rows
+from bosket._typing import Floats, Integers, Rows, is_sparse
 from bosket.model._lattice import Lattice
 from bosket.model._som import Schedule
 from bosket.reference._distances import _pow, _scalar, distances
-from bosket.reference._kmeans import Observations, weighted_sum
+from bosket.reference._exact import weighted_sum
+from bosket.reference._kmeans import Observations
+from bosket.reference._lloyd import update
 from bosket.reference._random import Random
 from bosket.reference._twin import Twin
 
@@ -45,7 +46,7 @@ class SOM(Twin, model.SOM):
     _compared = ("labels_", "cluster_centers_", "inertia_")
 
     def _observe(self, rows: Rows, weights: Floats | None) -> Any:
-        return Observations(rows, weights, self._loss)
+        return Observations(self._loss, rows, weights)
 
     def _train_batch(
         self, rows: Rows, weights: Floats | None, neurons: Floats, widths: list[float]
@@ -53,7 +54,10 @@ class SOM(Twin, model.SOM):
         data, lattice = self._observe(rows, weights), self._lattice
         for width in widths:
             winners, _ = data.assign(neurons)
-            means, masses = data.update(neurons, winners, priors=np.zeros(lattice.size))
+            means = update(data, neurons, winners, priors=np.zeros(lattice.size))
+            masses = np.array(
+                [math.fsum(data.weights[winners == at]) for at in range(lattice.size)]
+            )
             origin = means[masses.argmax()].copy()  # so that an offset costs no digits
             won = np.column_stack([masses[:, None] * (means - origin), masses]) / masses.max()
             for neuron in range(lattice.size):
@@ -86,7 +90,7 @@ class SOM(Twin, model.SOM):
         mean = weighted_sum(shares, data.rows)
         # Wide sparse rows with a short mean stay as they are, and the scores are centred instead.
         if (
-            sparse.issparse(rows)
+            is_sparse(rows)
             and len(mean) > 256
             and math.fsum(mean**2) < 0.9 * math.fsum((shares[:, None] * data.rows * data.rows).flat)
         ):

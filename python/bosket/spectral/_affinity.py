@@ -1,6 +1,5 @@
 """From rows to the weights of a graph."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,8 @@ from bosket._estimator import needs_fit
 from bosket._job import job
 from bosket._memory import require_memory
 from bosket._nearest import NearestRowClusterer, nearest_stored
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._warn import warn
 
 NEIGHBOR_GRAPHS = ("nearest_neighbors", "self_tuning", "precomputed_nearest_neighbors")
 _SCALE_NEIGHBOR = 7  # Zelnik-Manor and Perona's choice
@@ -67,7 +67,7 @@ class GraphClusterer(NearestRowClusterer):
         given = self.affinity == "precomputed"
         if self.affinity in NEIGHBOR_GRAPHS:
             return self._neighbor_graph(rows)
-        if not (given and sparse.issparse(rows)):
+        if not (given and is_sparse(rows)):
             require_memory(
                 20 * rows.shape[0] ** 2,  # the matrix, and the solver's list of its entries
                 f"A dense graph on {rows.shape[0]:,} rows",
@@ -84,7 +84,7 @@ class GraphClusterer(NearestRowClusterer):
         require_memory(
             60 * n * k, f"A graph of {n:,} rows by {k:,} neighbours", "Lower n_neighbors."
         )
-        if self._distance.precomputed and sparse.issparse(rows):
+        if self._distance.precomputed and is_sparse(rows):
             neighbors, distances = _stored_neighbors(rows, k)
         else:
             neighbors, distances = self._neighbors(rows, rows, k)
@@ -170,11 +170,11 @@ def _read_affinities(X: Data, model: GraphClusterer, *, reset: bool) -> Rows:
 def _symmetric(matrix: Rows) -> Rows:
     """The mean of the matrix and its transpose, with a warning if they differ beyond rounding."""
     tolerance = 1e-6 * _core.largest_magnitude(stored_values(matrix))
-    if sparse.issparse(matrix):
+    if is_sparse(matrix):
         gap = abs(matrix - matrix.T).max()
         uneven, lopsided = gap > 0, gap > tolerance
     else:
         uneven, lopsided = (_core.find_asymmetry(matrix, gap) for gap in (0, tolerance))
     if lopsided:
-        warnings.warn("X is not symmetric, so (X + X.T) / 2 is used.", UserWarning, stacklevel=5)
+        warn("X is not symmetric, so (X + X.T) / 2 is used.", UserWarning)
     return read_rows((matrix + matrix.T) / 2, finite=False) if uneven else matrix

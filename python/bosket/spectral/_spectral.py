@@ -1,9 +1,7 @@
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
@@ -25,7 +23,8 @@ from bosket._parameters import (
     real,
 )
 from bosket._random import draw_seed
-from bosket._typing import Booleans, Data, Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Booleans, Data, Floats, Integers, RandomStateLike, Rows, is_sparse
+from bosket._warn import warn
 from bosket.partition import KMeans
 from bosket.spectral import _rounding as rounding
 from bosket.spectral._affinity import NEIGHBOR_GRAPHS, GraphClusterer
@@ -262,7 +261,7 @@ class SpectralClustering(GraphClusterer):
     def _solve(self, graph: Rows, count: int, seed: int) -> Spectrum:
         return Spectrum(
             *_core.lowest_spectrum(
-                sparse_view(graph) if sparse.issparse(graph) else graph,
+                sparse_view(graph) if is_sparse(graph) else graph,
                 normalized=self.laplacian != "unnormalized",
                 count=count,
                 seed=seed,
@@ -323,18 +322,16 @@ class SpectralClustering(GraphClusterer):
                 f"The eigenvectors did not converge in {self._most_steps} steps, so the clusters "
                 "may be wrong. A higher eigen_tol accepts rougher ones."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(message, ConvergenceWarning)
         elif self.n_clusters_ > 1 and next_is_equal(values, used):
             if self.affinity == "rbf" and self.affinity_matrix_.min() > 1 - 1e-6:
                 cause = "All affinities are nearly 1. Raise gamma"
             else:
                 cause = f"Eigenvalues {used} and {used + 1} are equal. Try another n_clusters"
-            warnings.warn(
-                f"The clusters are one choice of many. {cause}.", UserWarning, stacklevel=4
-            )
+            warn(f"The clusters are one choice of many. {cause}.", UserWarning)
         elif self._given_a_matrix and not placed.all():
             message = (
                 f"Row {placed.argmin()} has no edge in the graph ({np.sum(~placed):,} such in "
                 f"all), so its cluster is arbitrary. Drop it, or {self._remedy}."
             )
-            warnings.warn(message, UserWarning, stacklevel=4)
+            warn(message, UserWarning)

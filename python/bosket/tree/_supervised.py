@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
@@ -34,7 +33,7 @@ from bosket._data import (
 )
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_memory
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 from bosket._warn import warn
 from bosket.tree._flat import FlatTree, with_columns
 
@@ -62,7 +61,7 @@ class Training:
         return self if len(usable) == len(self.schema) else self.with_columns(usable)
 
     def with_columns(self, columns: Integers) -> "Training":
-        rows = self.rows[:, columns] if sparse.issparse(self.rows) else self.rows.take(columns, 1)
+        rows = self.rows[:, columns] if is_sparse(self.rows) else self.rows.take(columns, 1)
         return replace(self, rows=rows, schema=self.schema.take(columns))
 
     def placed(self, tree: FlatTree) -> FlatTree:
@@ -91,14 +90,14 @@ class Training:
             ) from None
 
     def _rank(self) -> _core.RankedTable:
-        if sparse.issparse(self.rows):
+        if is_sparse(self.rows):
             return _core.RankedTable(sparse_view(self.rows.T.tocsr()))
         levels, nominal = self.schema.level_counts(), self.schema.kinds == NOMINAL
         return _core.RankedTable(self.rows, levels.tolist(), nominal.tolist())
 
 
 def native_rows(rows: Rows) -> Any:
-    return sparse_view(rows) if sparse.issparse(rows) else rows
+    return sparse_view(rows) if is_sparse(rows) else rows
 
 
 def first_largest(shares: Floats, slack: float) -> NDArray[np.intp]:

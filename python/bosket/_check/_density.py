@@ -1,0 +1,111 @@
+"""The checks of DBSCAN, OPTICS and HDBSCAN."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from bosket._check._method import Check, Evidence, Space, labels_are_predicted
+from bosket._check._report import Comparison, compare, holds
+from bosket._typing import Floats, Integers
+from bosket.density import DBSCAN, HDBSCAN, OPTICS
+from bosket.reference._linkage import leaf_order
+from bosket.reference._optics import OPTICS as TwinOPTICS
+
+
+class DbscanCheck(Check[DBSCAN], of=[DBSCAN]):
+    compared = ("labels_", "core_sample_indices_")
+    needs_neighborhood = True
+
+    def shows_nothing(self, twin: DBSCAN) -> str | None:
+        if len(twin.core_sample_indices_) == len(twin.labels_) and twin.labels_.max() == 0:
+            return "every row is a core of one cluster"
+        return super().shows_nothing(twin)
+
+    def facts(self, model: DBSCAN, evidence: Evidence) -> Iterator[Comparison]:
+        space = Space.of(model._distance, model, evidence)
+        labels, weights = space.own(model.labels_), space.own(evidence.weights)
+        is_core = space.own(np.isin(np.arange(evidence.n_rows), model.core_sample_indices_))
+        picked = evidence.pick(len(space), len(space) * space.cost)
+        near = space.between(picked) <= model.eps
+        dense = [math.fsum(weights[row]) >= model.min_samples for row in near]
+        yield compare(f"core status of {len(picked)} rows", is_core[picked], dense)
+        offers = [labels[row & is_core] for row in near]
+        yield compare("their labels", labels[picked], [min(each, default=-1) for each in offers])
+        linked = [len(set(each)) == 1 for each, core in zip(offers, dense, strict=True) if core]
+        yield holds("neighbouring cores share a cluster", linked)
+        if not model._distance.precomputed:  # a sparse matrix need not store its diagonal
+            yield labels_are_predicted(model, evidence)
+
+
+class OpticsCheck(Check[OPTICS], of=[OPTICS]):
+    compared = (
+        *("ordering_", "core_distances_", "reachability_", "predecessor_"),
+        *("labels_", "cluster_hierarchy_"),
+    )
+    shared = "the labels that follow from the plot at eps, or from its valleys"
+    needs_neighborhood = True
+
+    def shows_nothing(self, twin: OPTICS) -> str | None:
+        return None if np.isfinite(twin.core_distances_).any() else "no row is a core"
+
+    def facts(self, model: OPTICS, evidence: Evidence) -> Iterator[Comparison]:
+        space = Space.of(model._distance, model, evidence)
+        cores, turns = space.own(model.core_distances_), space.own(np.argsort(model.ordering_))
+        picked = evidence.pick(len(space), len(space) * space.cost)
+        between = space.between(picked)
+        between[between > model.max_eps] = np.inf
+        expected = _core_distances(between, model._count("min_samples", len(space)))
+        yield compare(f"core distances of {len(picked)} rows", cores[picked], expected)
+        offers = np.where(turns < turns[picked, None], np.maximum(cores, between), np.inf)
+        yield compare("their reachability", space.own(model.reachability_)[picked], offers.min(1))
+
+        twin = TwinOPTICS()
+        twin.__dict__ = dict(vars(model))
+        eps = model.max_eps if model.eps is None else model.eps
+        labels = twin.cut(xi=model.xi) if model.cluster_method == "xi" else twin.cut(eps)
+        yield compare("labels_ against the plot", model.labels_, labels)
+
+
+class HdbscanCheck(Check[HDBSCAN], of=[HDBSCAN]):
+    compared = ("labels_", "probabilities_", "outlier_scores_")
+    shared = "centroids_ and medoids_"
+    needs_neighborhood = True
+
+    def facts(self, model: HDBSCAN, evidence: Evidence) -> Iterator[Comparison]:
+        distance, hierarchy = model._distance, model._linkage_matrix
+        rows, _ = model._set_aside(model._read_new(evidence.X, finite=False, open_edges=True))
+        space = Space(distance, distance.measurable(rows))
+        min_samples = model.min_samples or model.min_cluster_size
+
+        # The lightest link of a row is in every minimum spanning tree.
+        first_merges = np.zeros(2 * len(space))
+        first_merges[hierarchy[:, :2].astype(np.intp)] = hierarchy[:, 2:3]
+        picked = evidence.pick(len(space), 2 * min_samples * len(space) * space.cost, most=30)
+        lightest = [_lightest_link(space, row, min_samples, model.alpha) for row in picked]
+        yield compare(f"lightest links of {len(picked)} rows", first_merges[picked], lightest)
+
+        labels = space.own(model.labels_[model.labels_ >= -1])[leaf_order(hierarchy)]
+        starts = labels[np.diff(labels, prepend=-2) != 0]
+        if not model.allow_single_cluster:  # which sheds noise anywhere
+            yield holds("each cluster is a subtree", np.bincount(starts[starts >= 0]) == 1)
+        yield holds("noise has probability 0", model.probabilities_[model.labels_ == -1] == 0)
+
+
+def _core_distances(between: Floats, min_samples: int) -> Floats:
+    return np.partition(between, min_samples - 1, axis=1)[:, min_samples - 1]
+
+
+def _lightest_link(space: Space, row: int, min_samples: int, alpha: float) -> float:
+    """The least mutual reachability to another row, trying those from near to far."""
+    (between,) = own = space.between(np.array([row]))
+    floor, least = float(_core_distances(own, min_samples)[0]), math.inf
+    others: Integers = np.argsort(between, kind="stable")
+    others = others[others != row]
+    for block in np.split(others, range(min_samples, len(others), 4 * min_samples)):
+        links = np.maximum(between[block] / alpha, floor)
+        if links[0] >= least:
+            break
+        cores = _core_distances(space.between(block), min_samples)
+        least = min(least, float(np.maximum(links, cores).min()))
+    return least

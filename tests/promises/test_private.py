@@ -1,0 +1,94 @@
+"""The promise Private."""
+
+import io
+import json
+import re
+import warnings
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.lib.recfunctions import structured_to_unstructured
+from numpy.testing import assert_equal
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+import bosket
+from catalog import NUMERIC, estimators_where, make
+
+
+def saved(model, **options):
+    """The file, and the text of the warnings."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        bosket.save(model, file := io.BytesIO(), **options)
+    return file.getvalue(), " ".join(str(each.message) for each in caught)
+
+
+def numbers_in(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        found = []
+        json.loads(archive.read("model.json"), parse_float=lambda text: found.append(float(text)))
+        for name in archive.namelist():
+            if name.endswith(".npy"):
+                array = np.load(io.BytesIO(archive.read(name)))
+                array = structured_to_unstructured(array) if array.dtype.names else array
+                found += array.ravel().tolist() if array.dtype.kind == "f" else []
+    return np.array(found)
+
+
+def is_among(values, numbers):
+    return np.isin(values.astype(np.float32), numbers.clip(-1e30, 1e30).astype(np.float32))
+
+
+def with_strays(name):
+    """A fitted model, of rows of which some lie alone: in a cell, a subcluster or a concept."""
+    model, X, y = make(name)
+    X[:8] += np.random.default_rng(0).normal(0, 3 * X.std(), (8, X.shape[1]))
+    weights = np.random.default_rng(1).uniform(0.5, 1.5, len(X))
+    given = {"sample_weight": weights / weights.mean()}
+    given = given if has_fit_parameter(model, "sample_weight") else {}
+    return model.fit(X, y, **given), X, weights / weights.mean()
+
+
+@pytest.mark.parametrize("name", NUMERIC)
+def test_a_file_holds_no_training_rows_and_no_weights_by_row(name):
+    model, X, weights = with_strays(name)
+    numbers = numbers_in(saved(model)[0])
+    centers = getattr(model, "cluster_centers_", getattr(model, "means_", ()))
+    is_center = is_among(X, np.asarray(centers)).all(axis=1)
+    assert not is_among(X, numbers).all(axis=1)[~is_center].any()
+    # A tree's leaf of one row has that row's weight as its size.
+    has_leaves = hasattr(model, "tree_") or hasattr(model, "estimators_")
+    assert is_among(weights, numbers).sum() <= (len(X) // 2 if has_leaves else is_center.sum())
+
+
+@pytest.mark.parametrize("name", NUMERIC)
+def test_a_method_works_as_before_or_was_warned_of_and_names_the_remedy(name):
+    model, X, _ = with_strays(name)
+    content, warning = saved(model)
+    loaded = bosket.load(io.BytesIO(content))
+    assert_equal(getattr(loaded, "labels_", None), getattr(model, "labels_", None))
+    for method in ("predict", "predict_proba", "transform", "score_samples", "partial_fit"):
+        if not hasattr(model, method):
+            continue
+        if re.search(rf"\b{method}\b", warning):
+            with pytest.raises(ValueError, match="training_rows=True"):
+                getattr(loaded, method)(X)
+        elif method == "partial_fit":
+            assert_equal(loaded.partial_fit(X).predict(X), model.partial_fit(X).predict(X))
+        else:
+            assert_equal(getattr(loaded, method)(X), getattr(model, method)(X))
+    assert saved(model, training_rows=True)[1] == ""
+
+
+@estimators_where(lambda model: get_tags(model).target_tags.required)
+def test_a_model_keeps_no_text_of_a_column_that_it_never_tests(name):
+    model, _, y = make(name)
+    X = pd.DataFrame({"answer": np.array(["a", "b", "c", "d", "e"])[np.arange(len(y)) % 5]})
+    X["address"] = "same@example.org"
+    y = (np.arange(len(y)) % 5 > 1).astype(y.dtype)
+    content, _ = saved(model.fit(X, y), training_rows=True)
+    assert b"example" not in content
+    assert "example".encode("utf-32-le") not in content
+    assert_equal(bosket.load(io.BytesIO(content)).predict(X), model.predict(X))
