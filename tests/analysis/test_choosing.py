@@ -76,8 +76,10 @@ def test_select_k_on_a_weighted_survey(strength, expected):
 
 
 def test_a_hierarchy_is_built_once(monkeypatch):
-    fits, merge = [], AgglomerativeClustering._merge
-    monkeypatch.setattr(AgglomerativeClustering, "_merge", lambda *a: fits.append(1) or merge(*a))
+    fits, merge = [], AgglomerativeClustering._engine.agglomerate
+    monkeypatch.setattr(
+        AgglomerativeClustering._engine, "agglomerate", lambda *a: fits.append(1) or merge(*a)
+    )
     distances = metrics.pairwise_distances(blobs(90)[0])
     choice = bosket.select_k(
         AgglomerativeClustering(metric="precomputed", linkage="average"), distances

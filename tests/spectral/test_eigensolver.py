@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import bosket
 from bosket import SpectralClustering
+from bosket.spectral._engines import Iteration
 
 
 def path(n):
@@ -34,10 +35,9 @@ def star(n):
 
 
 def solve(graph, count, laplacian="unnormalized", steps=1000, cls=SpectralClustering):
-    model = cls(laplacian=laplacian)
-    model._most_steps = steps
-    with model._job():
-        return model._solve(graph, count, seed=0)
+    with cls()._job():
+        iteration = Iteration(seed=0, tolerance=1e-6, max_iter=steps)
+        return cls._engine.lowest_spectrum(graph, count, laplacian != "unnormalized", iteration)
 
 
 def assert_are_eigenpairs(graph, spectrum, normalized, tolerance):
@@ -101,9 +101,9 @@ def test_weights_over_a_hundred_orders_of_magnitude():
     assert_allclose(ours.values, twin.values, rtol=1e-6, atol=1e-13)
 
 
-def test_a_solve_that_does_not_converge_says_so():
+def test_a_solve_that_does_not_converge_says_so(monkeypatch):
     model = SpectralClustering(3, affinity="precomputed")
-    model._most_steps = 2
+    monkeypatch.setattr("bosket.spectral._spectral._MOST_STEPS", 2)
     with pytest.warns(ConvergenceWarning, match="did not converge in 2 steps"):
         model.fit(path(1000))
 

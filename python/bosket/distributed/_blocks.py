@@ -23,9 +23,9 @@ from bosket._data import (
 )
 from bosket._distance import Distance
 from bosket._estimator import Estimator
-from bosket._typing import Data, Floats, Reals
+from bosket._typing import Floats, Reals
 from bosket.distributed import _graph as graph
-from bosket.distributed._graph import Lazy, Value
+from bosket.distributed._graph import Collection, Lazy, Partition, Value
 from bosket.distributed._order import fingerprint, is_matched_by_position, pinned, require_size
 
 
@@ -57,19 +57,24 @@ class Kept:
 
 @dataclass(frozen=True)
 class Blocks:
-    source: Data
+    source: Collection
     parts: list[Lazy]
     pinned_parts: list[Lazy]  # for what must belong to the rows as they were first read
     sizes: list[int]
     weights: Sequence[Lazy | None]
     n_jobs: int | None
-    changes: tuple[Callable[[Block], Floats], ...] = ()  # each gives a block new weights
+    changes: tuple[Callable[[Block], Block], ...] = ()  # made whenever a block is read
     are_kept: bool = False
     directional: bool = False  # rows of zeros have no direction, and so get no weight
 
     @classmethod
     def read(
-        cls, X: Data, sample_weight: Data | None, estimator: Estimator, *, reset: bool = True
+        cls,
+        X: Collection,
+        sample_weight: Collection | None,
+        estimator: Estimator,
+        *,
+        reset: bool = True,
     ) -> Self:
         """Check and count the rows, in one pass. The estimator records or compares the columns."""
         record_columns(X, estimator, reset=reset)
@@ -99,7 +104,7 @@ class Blocks:
         parts = [next(kept) if size else None for size in self.sizes]
         return replace(self, parts=parts, weights=[None] * len(parts), changes=(), are_kept=True)
 
-    def reweighted(self, change: Callable[[Block], Floats]) -> Self:
+    def changed(self, change: Callable[[Block], Block]) -> Self:
         return replace(self, changes=(*self.changes, change))
 
     def counted(self, weight_type: str) -> Self:
@@ -110,7 +115,7 @@ class Blocks:
             return self
         totals = self.reduce(lambda block: WeightTotals.of(block.masses), WeightTotals.pooled)
         scale = totals.observations_per_weight(weight_type)
-        return self.reweighted(lambda block: block.masses * scale)
+        return self.changed(lambda block: Block(block.rows, block.masses * scale, block.first))
 
     def map(self, function: Callable[..., Any], *shared: Lazy) -> list[Lazy]:
         """A task for each partition that has rows: `function(block, *shared)`."""
@@ -158,23 +163,23 @@ class Blocks:
         )[1]
 
 
-def _survey(part: Data) -> tuple[int, float, int]:
+def _survey(part: Partition) -> tuple[int, float, int]:
     largest = _core.largest_magnitude(_numbers(part)) if part.shape[0] else 0.0
     return part.shape[0], largest, fingerprint(part)
 
 
-def _numbers(part: Data) -> Reals:
+def _numbers(part: Partition) -> Reals:
     rows: Reals = read_rows(part, reset=False, accept_sparse=False)
     return rows
 
 
 def _visit(
     function: Callable[..., Value],
-    changes: Sequence[Callable[[Block], Floats]],
+    changes: Sequence[Callable[[Block], Block]],
     directional: bool,
     first: int,
     size: int,
-    part: Data,
+    part: Partition,
     weights: Floats | None,
     *shared: Any,
 ) -> Value:
@@ -185,7 +190,7 @@ def _visit(
         block = Block(_numbers(part), weights, first)
         block = _with_directions(block) if directional else block
     for change in changes:
-        block = block._replace(weights=change(block), notes=None)
+        block = change(block)
     return function(block, *shared)
 
 
@@ -204,7 +209,7 @@ def uniforms(seed: Sequence[int], first: int, count: int) -> Floats:
     return np.random.Generator(bits).random(count)
 
 
-def record_columns(X: Data, estimator: Estimator, *, reset: bool) -> None:
+def record_columns(X: Collection, estimator: Estimator, *, reset: bool) -> None:
     graph.require_table(X)
     header = header_of(graph.header(X))
     if reset:
@@ -218,7 +223,7 @@ def require_rows(sizes: Sequence[int]) -> None:
         raise ValueError("X has no rows in any partition.")
 
 
-def beside(values: Data, sizes: Sequence[int], name: str) -> list[Lazy]:
+def beside(values: Collection, sizes: Sequence[int], name: str) -> list[Lazy]:
     """A column or a few, lazy or in memory, as arrays that are cut where X is."""
     if isinstance(values, graph.Cut):
         return [graph.call(as_array, piece) for piece in values.pieces]
@@ -253,7 +258,7 @@ def _joined(wanted: slice, *pieces: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([piece for piece in pieces if len(piece)] or pieces)[wanted]
 
 
-def weights_beside(sample_weight: Data | None, sizes: Sequence[int]) -> Sequence[Lazy | None]:
+def weights_beside(sample_weight: Collection | None, sizes: Sequence[int]) -> Sequence[Lazy | None]:
     """The checked weights of each partition."""
     if sample_weight is None:
         return [None] * len(sizes)

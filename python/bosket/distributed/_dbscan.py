@@ -25,7 +25,7 @@ from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks, record_columns, uniforms
 from bosket.distributed._cells import METRICS, Cells, coordinates, reach
 from bosket.distributed._exchange import exchange
-from bosket.distributed._graph import Lazy
+from bosket.distributed._graph import Lazy, Partition
 from bosket.distributed._order import pinned_if_shuffled, require_size
 
 _SAMPLE_FOR_EACH_CELL = 256
@@ -192,7 +192,7 @@ class Plan:
     halo: float
     cells: Cells
 
-    def read(self, part: Data) -> Floats:
+    def read(self, part: Partition) -> Floats:
         if not part.shape[0]:
             return np.empty(part.shape)
         return np.asarray(self.distance.read(part, reset=False, like=np.empty(0)), np.float64)
@@ -252,7 +252,7 @@ class Numbering(NamedTuple):
         return self.clusters[np.searchsorted(self.fragments, fragments)]
 
 
-def _scatter(plan: Plan, partition: int, part: Data, weights: Floats | None) -> Floats:
+def _scatter(plan: Plan, partition: int, part: Partition, weights: Floats | None) -> Floats:
     rows = plan.read(part)
     sent, cells, own = plan.route(rows, plan.halo)
     owners = np.empty(len(rows))
@@ -334,7 +334,7 @@ def _label_own(plan: Plan, cell: Cell, numbering: Numbering) -> Floats:
     return np.column_stack([cell.keys // _STRIDE, cell.keys, labels, roles])[cell.own].astype(float)
 
 
-def _send(plan: Plan, partition: int, part: Data) -> Floats:
+def _send(plan: Plan, partition: int, part: Partition) -> Floats:
     rows = plan.read(part)
     sent, cells, own = plan.route(rows, 0)
     return np.column_stack([cells[own], partition * _STRIDE + sent[own], rows[sent[own]]])

@@ -18,19 +18,21 @@ from numpy.typing import DTypeLike
 
 from bosket._job import task
 from bosket._memory import memory_limit
-from bosket._typing import Data
 
 Lazy: TypeAlias = Any  # a dask.delayed value
+# Dask has next to no annotations.
+Collection: TypeAlias = Any  # an array or a frame
+Partition: TypeAlias = Any  # a piece of one, in memory
 Value = TypeVar("Value")
 
 _FAN_IN = 16
 
 
-def is_lazy(X: Data) -> bool:
+def is_lazy(X: object) -> bool:
     return isinstance(X, da.Array | dd.DataFrame | dd.Series)
 
 
-def require_table(X: Data) -> None:
+def require_table(X: Collection) -> None:
     if not is_lazy(X):
         raise TypeError(
             f"X must be a Dask array or frame, not {type(X).__name__}. For data in memory, use "
@@ -40,7 +42,7 @@ def require_table(X: Data) -> None:
         raise ValueError("X must be a table of two dimensions, with a known number of columns.")
 
 
-def partitions(X: Data) -> list[Lazy]:
+def partitions(X: Collection) -> list[Lazy]:
     """The pieces of a collection, each of whole rows."""
     if isinstance(X, da.Array):
         whole_rows = X if X.npartitions == X.numblocks[0] else X.rechunk({1: -1})
@@ -56,7 +58,7 @@ class Cut(NamedTuple):
     pieces: list[Lazy]
 
 
-def partitions_with(X: Data, *others: Data) -> tuple[list[Lazy], list[Any]]:
+def partitions_with(X: Collection, *others: Collection) -> tuple[list[Lazy], list[Any]]:
     """The partitions of X, and the others, of which frames that are cut as X is come as `Cut`.
 
     Apart, X and y would each repeat a join or a shuffle, and might get their rows in other orders.
@@ -85,24 +87,24 @@ def partitions_with(X: Data, *others: Data) -> tuple[list[Lazy], list[Any]]:
     return select(0), [cuts.get(at, other) for at, other in enumerate(others)]
 
 
-def _side_by_side(*members: Data) -> tuple[Data, ...]:
+def _side_by_side(*members: Partition) -> tuple[Partition, ...]:
     return members
 
 
-def _lengths(members: tuple[Data, ...]) -> list[int]:
+def _lengths(members: tuple[Partition, ...]) -> list[int]:
     return [len(each) for each in members]
 
 
-def _member(place: int, members: tuple[Data, ...]) -> Data:
+def _member(place: int, members: tuple[Partition, ...]) -> Partition:
     return members[place]
 
 
-def header(X: Data) -> Data:
+def header(X: Collection) -> Partition:
     """A table with the columns of X and no rows."""
     return dd.utils.make_meta(X) if hasattr(X, "columns") else np.empty((0, X.shape[1]))
 
 
-def stated_sizes(X: Data, parts: Sequence[Lazy]) -> list[float]:
+def stated_sizes(X: Collection, parts: Sequence[Lazy]) -> list[float]:
     """The rows of each partition; NaN where only computing would tell."""
     return list(X.chunks[0]) if isinstance(X, da.Array) else [math.nan] * len(parts)
 

@@ -71,7 +71,8 @@ class KMeans(Distributed, partition.KMeans):
         blocks = self._blocks(X, sample_weight, reset=True)
         self._check_size(blocks)
         blocks = blocks.kept(_membership_bytes(self.n_clusters, blocks.shape[1]))
-        self._warn_of_empty_clusters(self._keep_best_start(X, self._observe(blocks, None)))
+        data = SpreadObservations(blocks, self._loss)
+        self._warn_of_empty_clusters(self._keep_best_start(blocks.source, data))
         self.labels_ = lazy_answers(self, "predict", X, blocks.pinned_parts, self.n_jobs)
         return self
 
@@ -80,7 +81,7 @@ class KMeans(Distributed, partition.KMeans):
         """The inertia of X about the fitted centres, negated so that higher is better."""
         if not graph.is_lazy(X):
             return float(self.to_local().score(X, y, sample_weight))
-        data = self._observe(self._blocks(X, sample_weight, reset=False), None)
+        data = SpreadObservations(self._blocks(X, sample_weight, reset=False), self._loss)
         return -finite_inertia(data.assign(self.cluster_centers_, with_inertia=True)[1])
 
     def to_local(self) -> Any:
@@ -92,10 +93,6 @@ class KMeans(Distributed, partition.KMeans):
     def _blocks(self, X: Data, sample_weight: Data | None, *, reset: bool) -> Blocks:
         blocks = Blocks.read(X, sample_weight, self, reset=reset)
         return replace(blocks, directional=self.metric == "cosine")
-
-    def _observe(self, rows: Blocks, weights: Any) -> Any:
-        """Blocks carry their own weights, and new weights come as new Blocks."""
-        return SpreadObservations(rows if weights is None else weights, self._loss)
 
 
 class Spread(NamedTuple):

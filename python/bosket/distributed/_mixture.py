@@ -1,21 +1,25 @@
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from bosket import _core, model
-from bosket._distance import Distance
-from bosket._estimator import needs_fit
+from bosket._estimator import Estimator
 from bosket._typing import Booleans, Data, Floats
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
-from bosket.distributed._kmeans import KMeans, observe
+from bosket.distributed._kmeans import SpreadObservations, observe
 from bosket.distributed._predict import Distributed, lazy_answers, lazy_on_dask
-from bosket.model._density import weighted_total
-from bosket.model._gaussians import Mixture, bounding_box
+from bosket.model._gaussians import Mixture
+from bosket.model._mixture_engines import SQUARED, CoreMixture, Estimates, LocalSample, Sample
 
-Estimates: TypeAlias = tuple[Floats, Floats, Floats]
+
+class Engine(CoreMixture):
+    def read(self, model: Estimator, X: Data, weights: Data | None, reset: bool) -> Sample:
+        if not (reset or graph.is_lazy(X)):
+            return super().read(model, X, weights, reset)
+        return SpreadSample(Blocks.read(X, weights, model, reset=reset))
 
 
 class GaussianMixture(Distributed, model.GaussianMixture):
@@ -43,71 +47,61 @@ class GaussianMixture(Distributed, model.GaussianMixture):
     """
 
     _local = model.GaussianMixture
-    _kmeans = KMeans
+    _engine = Engine()
 
     predict = lazy_on_dask("predict")
     predict_proba = lazy_on_dask("predict_proba")
     score_samples = lazy_on_dask("score_samples")
 
-    @needs_fit
-    def _log_likelihood(self, X: Data, sample_weight: Data | None, weight_type: str) -> Any:
-        if not graph.is_lazy(X):
-            return super()._log_likelihood(X, sample_weight, weight_type)
-        blocks = Blocks.read(X, sample_weight, self, reset=False)
-        return self._total(blocks, blocks.counted(weight_type), self._mixture)
 
-    # The fit is the ordinary one. Blocks stand for its rows and, as they carry them, for its
-    # weights; a function of a block stands for its labels.
+@dataclass(frozen=True)
+class SpreadSample:
+    """A `Sample` of blocks, and its `Steps`: the core runs EM here, and asks for their moments."""
 
-    def _read_training(self, X: Data, sample_weight: Data | None, *, reset: bool) -> Any:
-        blocks = Blocks.read(X, sample_weight, self, reset=reset)
-        return blocks, blocks
+    blocks: Blocks
 
-    def _observe(self, rows: Blocks, weights: Any) -> Any:
-        return SpreadMixtureRows(weights)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.blocks.shape
 
-    def _final_labels(self, rows: Blocks, mixture: Mixture) -> Any:
-        return lazy_answers(self, "predict", rows.source, rows.pinned_parts, self.n_jobs)
+    def steps(self) -> Self:
+        return self
 
-    def _box(self, rows: Blocks, weights: Any) -> Floats:
-        return rows.reduce(
-            lambda block: bounding_box(block.rows, block.weights),
+    def points(self) -> SpreadObservations:
+        return SpreadObservations(self.blocks, SQUARED)
+
+    def bounding_box(self) -> Floats:
+        return self.blocks.reduce(
+            lambda block: _local(block).bounding_box(),
             lambda a, b: np.array([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])]),
         )
 
-    def _as_counts(self, weights: Any) -> Any:
-        return weights.counted(self.weight_type)
+    def in_units(self, units: Floats) -> Self:
+        return self._changed(lambda sample: sample.in_units(units))
 
-    def _label(self, rows: Blocks, mixture: Mixture) -> Any:
-        return lambda block: _native(block).posterior(mixture, False)[0]
+    def counted(self, weight_type: str) -> Self:
+        return replace(self, blocks=self.blocks.counted(weight_type))
 
-    def _total(self, rows: Blocks, counts: Any, mixture: Mixture) -> tuple[float, float]:
-        def part(block: Block) -> Floats:
-            log_densities = _native(block).posterior(mixture, False)[1]
-            return np.array(weighted_total(log_densities, block.weights))
+    def without(self, mixture: Mixture, dropped: Booleans) -> tuple[Self, int]:
+        kept = self._changed(lambda sample: sample.without(mixture, dropped)[0])
+        return kept, kept.blocks.reduce(lambda block: int(np.count_nonzero(block.masses)))
 
-        total, count = counts.reduce(part).tolist()
-        return total, count
+    def sizes(self, mixture: Mixture) -> Floats:
+        return self.blocks.reduce(lambda block: _local(block).sizes(mixture))
 
-    def _sizes(self, labels: Any, counts: Any, k: int) -> Any:
-        return counts.reduce(lambda block: np.bincount(labels(block) + 1, block.masses, k + 1))
+    def log_likelihood(self, mixture: Mixture) -> tuple[float, float]:
+        total, count = self.blocks.reduce(lambda b: np.array(_local(b).log_likelihood(mixture)))
+        return float(total), float(count)
 
-    def _silenced(self, labels: Any, weights: Any, stray: Booleans) -> tuple[Any, int]:
-        kept = weights.reweighted(lambda block: block.masses * ~stray[labels(block) + 1])
-        return kept, kept.reduce(lambda block: np.count_nonzero(block.weights))
-
-
-@dataclass(frozen=True)
-class SpreadMixtureRows:
-    """The core's `MixtureRows` on blocks. The core runs EM here, and asks for their moments."""
-
-    blocks: Blocks
+    def labels(self, model: Estimator, mixture: Mixture) -> Any:
+        blocks = self.blocks
+        return lazy_answers(model, "predict", blocks.source, blocks.pinned_parts, model.n_jobs)
 
     def from_labels(self, labels: object, centers: Floats, kind: str, ridge: Floats) -> Estimates:
         """The labels are the nearest centres, which each block finds again."""
 
         def moments(block: Block, origins: Floats) -> Floats:
-            nearest, _ = observe(block, Distance("sqeuclidean")).assign(centers, False)
+            nearest, _ = observe(block, SQUARED).assign(centers, False)
             return _native(block).labelled_moments(nearest, kind, origins)
 
         return _core.maximize(lambda origins: self._sum(moments, origins), centers, kind, ridge)
@@ -120,21 +114,37 @@ class SpreadMixtureRows:
         return _core.maximize(lambda origins: self._sum(moments, origins), guesses, kind, ridge)
 
     def em(
-        self, start: Mixture, max_iter: int, tolerance: float, ridge: Floats, log_likelihood: float
+        self,
+        mixture: Mixture,
+        max_iter: int,
+        tolerance: float,
+        ridge: Floats,
+        log_likelihood: float,
     ) -> tuple[Estimates, list[float], bool]:
         def moments(block: Block, estimates: Estimates, origins: Floats) -> Floats:
-            return _native(block).expected_moments(start.updated(estimates), origins)
+            return _native(block).expected_moments(mixture.updated(estimates), origins)
 
         def expectation(estimates: Estimates, origins: Floats) -> Floats:
             return self._sum(moments, estimates, origins)
 
-        return _core.em(expectation, start, max_iter, tolerance, ridge, log_likelihood)
+        return _core.em(expectation, mixture, max_iter, tolerance, ridge, log_likelihood)
 
     def precision_factors(self, mixture: Mixture) -> Floats:
         return _core.MixtureRows(mixture.means, None).precision_factors(mixture)
 
+    def _changed(self, change: Callable[[LocalSample], LocalSample]) -> Self:
+        def changed(block: Block) -> Block:
+            sample = change(_local(block))
+            return Block(sample.rows, sample.weights, block.first)
+
+        return replace(self, blocks=self.blocks.changed(changed))
+
     def _sum(self, moments: Callable[..., Floats], *arguments: object) -> Floats:
         return self.blocks.reduce(lambda block: moments(block, *arguments))
+
+
+def _local(block: Block) -> LocalSample:
+    return LocalSample(CoreMixture(), block.rows, block.weights)
 
 
 def _native(block: Block) -> _core.MixtureRows:

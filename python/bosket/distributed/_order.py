@@ -13,9 +13,9 @@ import pandas as pd
 from scipy import sparse
 
 from bosket._data import contiguous
-from bosket._typing import Data, is_sparse
+from bosket._typing import is_sparse
 from bosket.distributed import _graph as graph
-from bosket.distributed._graph import Lazy
+from bosket.distributed._graph import Lazy, Partition
 
 _REMEDY = (
     "It must give the same rows in the same order each time that it is computed, which a shuffle "
@@ -23,7 +23,7 @@ _REMEDY = (
 )
 
 
-def fingerprint(part: Data) -> int:
+def fingerprint(part: Partition) -> int:
     """A checksum of a partition's values, in their order."""
     if is_sparse(part):
         part = np.column_stack(sparse.find(part))
@@ -42,7 +42,7 @@ def pinned(parts: Sequence[Lazy], fingerprints: Sequence[int]) -> list[Lazy]:
     ]
 
 
-def _unchanged(expected: int, part: Data) -> Data:
+def _unchanged(expected: int, part: Partition) -> Partition:
     if fingerprint(part) != expected:
         raise ValueError(f"A partition of X has given other rows, or another order. {_REMEDY}")
     return part
@@ -58,7 +58,7 @@ def pinned_if_shuffled(parts: list[Lazy]) -> list[Lazy]:
     return pinned(parts, graph.compute([graph.call(fingerprint, part) for part in parts]))
 
 
-def is_matched_by_position(*others: Data) -> bool:
+def is_matched_by_position(*others: object) -> bool:
     """Whether any of y and the weights is a column that is computed apart from X."""
     return not all(
         each is None or np.isscalar(each) or isinstance(each, graph.Cut) for each in others

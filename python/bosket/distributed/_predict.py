@@ -14,7 +14,7 @@ from bosket._estimator import Estimator
 from bosket._parameters import one_of
 from bosket._typing import Data
 from bosket.distributed import _graph as graph
-from bosket.distributed._graph import Lazy
+from bosket.distributed._graph import Lazy, Partition
 from bosket.distributed._order import pinned_if_shuffled
 
 _METHODS = one_of("predict", "predict_proba", "transform", "score_samples", "apply")
@@ -62,7 +62,7 @@ def lazy_answers(model: Any, method: str, X: Data, parts: list[Lazy], n_jobs: in
     return graph.as_array(answers, graph.stated_sizes(X, answers), none.dtype, *none.shape[1:])
 
 
-def _answer(method: str, none: NDArray[Any], model: Any, part: Data) -> NDArray[Any]:
+def _answer(method: str, none: NDArray[Any], model: Any, part: Partition) -> NDArray[Any]:
     return np.asarray(getattr(model, method)(part), none.dtype) if part.shape[0] else none
 
 

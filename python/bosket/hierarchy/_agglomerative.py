@@ -1,25 +1,26 @@
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
-from bosket import _core
-from bosket._data import read_rows, sparse_view
+from bosket._data import as_dense, read_rows
 from bosket._distance import Distance, MetricLike
 from bosket._estimator import fits, needs_fit
 from bosket._memory import require_distances, require_memory
 from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, MEMORY, NONE, Rule, one_of
-from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
 from bosket._warn import warn
+from bosket.hierarchy._engines import AgglomerativeEngine, CoreHierarchy
 from bosket.hierarchy._linkage import GEOMETRIC, METHOD, check_geometry, check_memory
 from bosket.hierarchy._model import HierarchyModel
 
 _LEAST_BATCH = 256  # of new rows, for a metric that takes the whole table
 
 
-def _takes_whole_table(metric: MetricLike) -> bool:
+def takes_whole_table(metric: MetricLike) -> bool:
     """Whether it is a function with one required argument, and not one of two rows."""
     if not callable(metric):
         return False
@@ -88,6 +89,12 @@ class AgglomerativeClustering(HierarchyModel):
         "linkage": METHOD,
         "compute_distances": BOOLEAN,
     }
+    _engine: ClassVar[AgglomerativeEngine] = CoreHierarchy()
+
+    children_: Integers = learnt()
+    distances_: Floats = learnt(optional=True)
+    n_leaves_: int = learnt()
+    n_connected_components_: int = learnt()
 
     def __init__(
         self,
@@ -120,16 +127,14 @@ class AgglomerativeClustering(HierarchyModel):
         self._check_level(rows)
         self.n_leaves_, self.n_connected_components_ = rows.shape[0], 1
         distance, measured = self._distance, rows
-        if _takes_whole_table(self.metric):
+        if takes_whole_table(self.metric):
             distance, measured = Distance("precomputed"), self._matrix_of(rows)
-        if self.connectivity is None:
+        links = None if self.connectivity is None else self._read_links(rows)
+        if links is None:
             check_memory(distance, measured, self.n_leaves_, self.linkage)
-            self._adopt(rows, self._merge(distance, measured))
-        else:
-            links = self._read_links(rows)
-            if is_sparse(measured) and self.linkage in GEOMETRIC:
-                measured = measured.toarray()
-            self._adopt(rows, self._merge_along(distance, measured, links))
+        elif is_sparse(measured) and self.linkage in GEOMETRIC:
+            measured = measured.toarray()
+        self._adopt(rows, self._engine.agglomerate(distance, measured, self.linkage, links))
 
         shown = self.linkage_matrix_
         if self._stops_early():
@@ -147,16 +152,16 @@ class AgglomerativeClustering(HierarchyModel):
         model keeps a copy of them; with precomputed distances it keeps none, and X holds the
         distances to them. A metric of the whole table gets them with batches of X below.
         """
-        if not _takes_whole_table(self.metric):
+        if not takes_whole_table(self.metric):
             return super().predict(X)
         rows, known = self._read_new(X), self.n_leaves_
-        stack, batch = (
-            sparse.vstack if is_sparse(rows) else np.vstack,
-            max(known, _LEAST_BATCH),
-        )
+        stack: Callable[[Any], Rows] = sparse.vstack if is_sparse(rows) else np.vstack
+        batch = max(known, _LEAST_BATCH)
+        starts = range(0, rows.shape[0], batch)
+        tables = (stack([self._rows, rows[at : at + batch]]) for at in starts)
         nearest = [
-            self._matrix_of(stack([self._rows, rows[at : at + batch]]))[known:, :known].argmin(1)
-            for at in range(0, rows.shape[0], batch)
+            as_dense(matrix[known:, :known]).argmin(axis=1)
+            for matrix in map(self._matrix_of, tables)
         ]
         return self.labels_.take(np.concatenate(nearest))
 
@@ -176,24 +181,15 @@ class AgglomerativeClustering(HierarchyModel):
             return bool(self.n_clusters >= max(100, 0.02 * self.n_leaves_))
         return not self.compute_full_tree
 
-    def _read_links(self, rows: Rows) -> Rows:
-        given = self.connectivity(rows) if callable(self.connectivity) else self.connectivity
-        links = sparse.csr_array(read_rows(given, reset=False, name="connectivity"))
+    def _read_links(self, rows: Rows) -> Sparse:
+        given: Any = self.connectivity(rows) if callable(self.connectivity) else self.connectivity
+        links: Sparse = sparse.csr_array(read_rows(given, reset=False, name="connectivity"))
         if links.shape != (self.n_leaves_, self.n_leaves_):
             raise ValueError(f"connectivity has shape {links.shape}, for {self.n_leaves_} rows.")
-        parts = self.n_connected_components_ = self._count_parts(links)
+        parts = self.n_connected_components_ = self._engine.count_parts(links)
         if parts > 1:
             purpose = f"Linking the {parts:,} parts of connectivity"
             require_memory(64 * parts**2, purpose, "Link more rows, or use no connectivity.")
             message = f"connectivity has {parts} parts, which are linked at their closest rows."
             warn(message)
         return links
-
-    def _count_parts(self, links: Rows) -> int:
-        return _core.count_parts(sparse_view(links))
-
-    def _merge(self, distance: Distance, rows: Rows) -> Floats:
-        return _core.linkage(distance.metric(rows), self.linkage, optimal_ordering=False)
-
-    def _merge_along(self, distance: Distance, rows: Rows, links: Rows) -> Floats:
-        return _core.constrained_linkage(distance.metric(rows), self.linkage, sparse_view(links))

@@ -1,27 +1,24 @@
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
-from bosket import _core
-from bosket._data import read_rows, sparse_view
+from bosket._data import read_rows
 from bosket._distance import Distance
 from bosket._estimator import Estimator, continues_fit, fits, needs_fit
 from bosket._memory import require_distances
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
+from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 from bosket._warn import warn
-from bosket.hierarchy._agglomerative import AgglomerativeClustering
-
-# The size of each node, level by level; each entry's count, mean and squared deviations, in the
-# same order; and the threshold. Entry i of an inner level has node i + 1 below it.
-Tree: TypeAlias = tuple[Integers, Floats, Floats, Floats, float]
+from bosket.hierarchy._engines import BirchEngine, CoreHierarchy, Tree
 
 _CLUSTERER = Rule("a clusterer", lambda value: hasattr(value, "fit_predict"))
 _SQUARED = Distance("sqeuclidean")
+_NEED_CENTERS = ("predict", "transform", "partial_fit")
 
 
 class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):
@@ -75,6 +72,15 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         "max_subclusters": NONE | integer(1),
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[BirchEngine] = CoreHierarchy()
+
+    subcluster_centers_: Floats = learnt(training_rows=True, needed_by=_NEED_CENTERS)
+    subcluster_sizes_: Integers = learnt()
+    subcluster_radii_: Floats = learnt()
+    subcluster_labels_: Integers = learnt()
+    threshold_: float = learnt()
+    labels_: Integers = learnt(optional=True)
+    _tree: Tree = learnt(training_rows=True, needed_by=["partial_fit"])
 
     def __init__(
         self,
@@ -119,8 +125,8 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
     def predict(self, X: Data) -> Integers:
         """The label of each row's nearest subcluster, and of equally near ones the lowest.
 
-        On the training rows this is `labels_`. The model keeps only the subclusters, some of which
-        may be single rows.
+        On the training rows this is `labels_`. The model keeps only the subclusters, which count as
+        training rows if any is a single row.
         """
         return self.subcluster_labels_[self._nearest(read_rows(X, self, reset=False))]
 
@@ -131,7 +137,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         require_distances(
             rows.shape[0], len(self.subcluster_centers_), "Use predict, or transform X in parts."
         )
-        squared = self._observe(rows).distances(self.subcluster_centers_)
+        squared = self._engine.observe(_SQUARED, rows, None).distances(self.subcluster_centers_)
         return np.sqrt(squared, out=squared)
 
     def _absorb(self, X: Data) -> Self:
@@ -139,10 +145,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         rows = read_rows(X, self, reset=first)
         if first:
             nothing = np.empty(0)
-            self._tree: Tree = (nothing.astype(np.intp), nothing, nothing, nothing, 0.0)
+            self._tree = (nothing.astype(np.intp), nothing, nothing, nothing, 0.0)
         sizes, counts, means, deviations, threshold = self._tree
-        self._tree = sizes, counts, means, deviations, self.threshold_ = self._grow(
-            (sizes, counts, means, deviations, max(threshold, self.threshold)), rows
+        self._tree = sizes, counts, means, deviations, self.threshold_ = self._engine.grow(
+            (sizes, counts, means, deviations, max(threshold, self.threshold)),
+            rows,
+            self.branching_factor,
+            self.max_subclusters or 2**62,
         )
         leaves = slice(len(sizes) - 1, None)
         self.subcluster_centers_ = means[leaves]
@@ -162,7 +171,8 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         if _CLUSTERER.allows(self.n_clusters):
             return np.asarray(clone(self.n_clusters).fit_predict(centers))
         if self.n_clusters is not None and len(centers) > self.n_clusters:
-            return self._ward(self.n_clusters).fit(centers).labels_
+            merges = self._engine.agglomerate(Distance("euclidean"), centers, "ward", None)
+            return self._engine.cut(merges, len(centers) - self.n_clusters)
         if self.n_clusters is not None and len(centers) < self.n_clusters:
             warn(
                 f"There are only {len(centers)} subclusters for n_clusters={self.n_clusters}. "
@@ -171,22 +181,15 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
             )
         return np.arange(len(centers))
 
-    def _grow(self, tree: Tree, rows: Rows) -> Tree:
-        view = sparse_view(rows) if is_sparse(rows) else rows
-        return _core.grow_cf_tree(tree, view, self.branching_factor, self.max_subclusters or 2**62)
-
-    def _ward(self, n_clusters: int) -> AgglomerativeClustering:
-        return AgglomerativeClustering(n_clusters, n_jobs=self.n_jobs)
-
-    def _observe(self, rows: Rows) -> _core.Observations:
-        return _core.Observations(_SQUARED.metric(rows), None)
-
     def _nearest(self, rows: Rows) -> Integers:
         centers = self.subcluster_centers_
         if is_sparse(rows):
-            return self._observe(rows).assign(centers, with_inertia=False)[0]
-        index = self._native(lambda: _core.NearestNeighbors(_SQUARED.metric(centers)))
-        return index.find(_SQUARED.metric(rows), 1)[0][:, 0]
+            return self._engine.observe(_SQUARED, rows, None).assign(centers, False)[0]
+        return self._native(lambda: self._engine.search(_SQUARED, centers))(rows, 1)[0][:, 0]
+
+    def _training_rows(self) -> list[str]:
+        """The centre of one row, or of copies of it, is that row."""
+        return [] if np.all(getattr(self, "subcluster_radii_", 1)) else super()._training_rows()
 
     @property
     def _n_features_out(self) -> int:

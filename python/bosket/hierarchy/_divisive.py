@@ -1,12 +1,13 @@
 from collections.abc import Mapping
 from typing import ClassVar, Self
 
-from bosket import _core
 from bosket._distance import Distance, MetricLike
 from bosket._estimator import fits
 from bosket._parameters import RANDOM_STATE, Rule, one_of
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, RandomStateLike, Rows, is_sparse
+from bosket._state import learnt
+from bosket._typing import Data, RandomStateLike, is_sparse
+from bosket.hierarchy._engines import CoreHierarchy, DivisiveEngine
 from bosket.hierarchy._model import HierarchyModel
 
 
@@ -60,6 +61,9 @@ class DivisiveClustering(HierarchyModel):
         "method": one_of("diana", "bisecting"),
         "random_state": RANDOM_STATE,
     }
+    _engine: ClassVar[DivisiveEngine] = CoreHierarchy()
+
+    divisive_coefficient_: float = learnt()
 
     def __init__(
         self,
@@ -84,7 +88,7 @@ class DivisiveClustering(HierarchyModel):
         rows = self._distance.read(X, self)
         self._check_level(rows)
         if self.method == "diana":
-            self._adopt(rows, self._diana(rows))
+            self._adopt(rows, self._engine.diana(self._distance, rows))
         elif self._distance.name not in ("euclidean", "cosine") or is_sparse(rows):
             raise ValueError(
                 "method='bisecting' needs dense rows, and metric='euclidean' or 'cosine'. For "
@@ -92,16 +96,10 @@ class DivisiveClustering(HierarchyModel):
             )
         else:
             loss = Distance("cosine" if self._distance.name == "cosine" else "sqeuclidean")
-            self._adopt(rows, self._bisect(rows, loss, draw_seed(self.random_state)))
+            self._adopt(rows, self._engine.bisect(loss, rows, draw_seed(self.random_state)))
 
         heights = self.linkage_matrix_[:, 2]
         rows_shed = (self.linkage_matrix_[:, :2] < rows.shape[0]).sum(axis=1)
         last_shared = float((rows_shed * heights).sum()) / rows.shape[0]
         self.divisive_coefficient_ = 1 - last_shared / float(heights[-1]) if heights[-1] else 0.0
         return self
-
-    def _diana(self, rows: Rows) -> Floats:
-        return _core.diana(self._distance.metric(rows))
-
-    def _bisect(self, rows: Rows, loss: Distance, seed: int) -> Floats:
-        return _core.bisect(loss.metric(rows), seed)

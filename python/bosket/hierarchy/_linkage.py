@@ -3,12 +3,12 @@ import math
 import numpy as np
 
 from bosket import _core
-from bosket._data import is_one_column, read_rows
+from bosket._data import dense, is_one_column, read_rows
 from bosket._distance import Distance, MetricLike, rounding_of
 from bosket._job import job
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, N_JOBS, one_of
-from bosket._typing import Data, Floats, Rows, is_sparse
+from bosket._typing import Data, Floats, Reals, Rows, is_sparse
 from bosket._warn import warn
 
 GEOMETRIC = ("ward", "centroid", "median")
@@ -62,7 +62,10 @@ def linkage(
             purpose = f"Ordering {n_rows:,} leaves"
             require_memory(16 * n_rows**2, purpose, "Use optimal_ordering=False.")
         check_memory(distance, rows, n_rows, method)
-        view = _core.condensed_metric(rows, n_rows) if rows.ndim == 1 else distance.metric(rows)
+        is_condensed = rows.ndim == 1
+        view = (
+            _core.condensed_metric(dense(rows), n_rows) if is_condensed else distance.metric(rows)
+        )
         return _core.linkage(view, method, bool(optimal_ordering))
 
 
@@ -70,7 +73,7 @@ def read_observations(y: Data, method: str, metric: MetricLike) -> tuple[Distanc
     """The distance, the rows or the condensed matrix, and the number of rows."""
     METHOD.check("method", method)
     if is_one_column(y):
-        return Distance("precomputed"), *_read_condensed(y)
+        return Distance("precomputed"), *_read_condensed(np.asanyarray(y))
     distance = Distance.of(metric)
     if not distance.precomputed:
         check_geometry(distance, method)
@@ -85,7 +88,7 @@ def read_observations(y: Data, method: str, metric: MetricLike) -> tuple[Distanc
     return distance, rows, rows.shape[0]
 
 
-def _read_condensed(y: Data) -> tuple[Rows, int]:
+def _read_condensed(y: Reals) -> tuple[Reals, int]:
     n_rows = (1 + math.isqrt(1 + 8 * len(y))) // 2
     if n_rows * (n_rows - 1) // 2 != len(y):
         raise ValueError(
@@ -93,7 +96,7 @@ def _read_condensed(y: Data) -> tuple[Rows, int]:
             "of one variable, pass a column: y.reshape(-1, 1)."
         )
     check_two_rows(n_rows)
-    distances = read_rows(np.reshape(np.asanyarray(y), (-1, 1)), name="y")[:, 0]
+    distances = read_rows(y.reshape(-1, 1), name="y", accept_sparse=False)[:, 0]
     if (least := distances.min()) < -rounding_of(_core.largest_magnitude(distances)):
         raise ValueError(f"y[{distances.argmin()}] is negative, but distances must be 0 or more.")
     return np.maximum(distances, 0) if least < 0 else distances, n_rows

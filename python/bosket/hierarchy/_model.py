@@ -5,13 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from bosket import _core
 from bosket._data import check_cluster_count
 from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import N_JOBS, NONE, Rule, integer, real
+from bosket._state import learnt
 from bosket._typing import Floats, Integers, Rows
+from bosket.hierarchy._engines import HierarchyEngine
 from bosket.hierarchy._linkage import check_two_rows
 
 
@@ -29,10 +30,14 @@ class HierarchyModel(NearestRowClusterer):
         "n_jobs": N_JOBS,
     }
 
+    _engine: ClassVar[HierarchyEngine]
+
     n_clusters: int | None
     metric: MetricLike
     distance_threshold: float | None
-    linkage_matrix_: Floats
+
+    linkage_matrix_: Floats = learnt()
+    n_clusters_: int = learnt()
 
     @needs_fit
     def cut(self, n_clusters: int | None = None, *, height: float | None = None) -> Integers:
@@ -43,11 +48,12 @@ class HierarchyModel(NearestRowClusterer):
         n_rows = len(self.linkage_matrix_) + 1
         if height is not None and n_clusters is None:
             real(0, ends="[]").check("height", height)
-            return self._cut(self.linkage_matrix_, merges_up_to(self.linkage_matrix_, height))
+            merges = merges_up_to(self.linkage_matrix_, height)
+            return self._engine.cut(self.linkage_matrix_, merges)
         if n_clusters is None or height is not None:
             raise ValueError("Give either n_clusters or height.")
         check_cluster_count(n_clusters, n_rows)
-        return self._cut(self.linkage_matrix_, n_rows - n_clusters)
+        return self._engine.cut(self.linkage_matrix_, n_rows - n_clusters)
 
     def _check_level(self, rows: Rows) -> None:
         check_two_rows(rows.shape[0])
@@ -66,7 +72,3 @@ class HierarchyModel(NearestRowClusterer):
         self.n_clusters_ = self.n_clusters or unmerged + 1
         self.labels_ = self.cut(self.n_clusters_)
         self._keep_rows(Measurable(rows, rows.shape[0]))
-
-    @staticmethod
-    def _cut(linkage_matrix: Floats, merges: int) -> Integers:
-        return _core.cut(linkage_matrix, merges)

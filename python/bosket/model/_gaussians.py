@@ -1,10 +1,12 @@
 """The parameters of a mixture, and the checks of those that users give."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from bosket._typing import Booleans, Data, Floats, Rows
+from bosket._typing import Booleans, Data, Floats, Reals
 
 _STARTING_NOISE = 0.1
 
@@ -51,6 +53,9 @@ class Mixture(NamedTuple):
             own = own.diagonal(axis1=-2, axis2=-1)
         return np.broadcast_to(own[:, None] if self.kind == "spherical" else own, self.means.shape)
 
+    def bic(self, log_likelihood: float, count: float) -> float:
+        return self.n_parameters * math.log(count) - 2 * log_likelihood
+
     def in_box(self, box: Floats | None) -> "Mixture":
         """With the noise, if there is any, spread evenly between two corners."""
         if box is None:
@@ -93,7 +98,7 @@ def with_noise(weights: Floats) -> Floats:
     return np.append(weights * (1 - _STARTING_NOISE), _STARTING_NOISE)
 
 
-def bounding_box(rows: Rows, weights: Floats | None) -> Floats:
+def bounding_box(rows: Reals, weights: Floats | None) -> Floats:
     """The lowest and the highest value of each column, among the rows that have weight."""
     counted = True if weights is None else (weights > 0)[:, None]
     low = rows.min(axis=0, where=counted, initial=np.inf)
@@ -101,10 +106,10 @@ def bounding_box(rows: Rows, weights: Floats | None) -> Floats:
     return np.array([low, high], dtype=np.float64)
 
 
-def with_volume(box: Floats, columns: Data) -> Floats:
+def with_volume(box: Floats, columns: Sequence[object]) -> Floats:
     if (flat := box[0] == box[1]).any():
         raise ValueError(
-            f"Column {columns[flat.argmax()]!r} is constant, so noise=True has no volume to "
+            f"Column {columns[int(flat.argmax())]!r} is constant, so noise=True has no volume to "
             "spread the noise over. Drop the column."
         )
     return box

@@ -1,16 +1,13 @@
-import math
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from bosket import _core
-from bosket._data import WEIGHT_TYPE, read_rows, read_weights
-from bosket._estimator import continues_fit, needs_fit
+from bosket._data import WEIGHT_TYPE, read_rows
+from bosket._estimator import Estimator, continues_fit, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import (
     ARRAY,
@@ -24,31 +21,18 @@ from bosket._parameters import (
     one_of,
     real,
 )
+from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
 from bosket._warn import warn
 from bosket.model import _gaussians as gaussians
 from bosket.model import _regularization as regularization
-from bosket.model._density import weighted_total
+from bosket.model._em import EM, Given, Run, standard_units
 from bosket.model._gaussians import CollapseError, Mixture
-from bosket.model._mixture_start import MixtureStart
+from bosket.model._mixture_engines import CoreMixture, MixtureEngine, Sample
 
 
-@dataclass(frozen=True)
-class _Run:
-    """Where EM ended from one start."""
-
-    mixture: Mixture
-    factors: Floats
-    history: list[float]
-    converged: bool
-
-    @property
-    def lower_bound(self) -> float:
-        return self.history[-1] if self.history else -math.inf
-
-
-class GaussianMixture(MixtureStart):
+class GaussianMixture(DensityMixin, Estimator):
     """A weighted sum of Gaussian densities, fitted by expectation maximisation (EM).
 
     Parameters
@@ -67,7 +51,8 @@ class GaussianMixture(MixtureStart):
         The number of starts, of which the likeliest is kept. One that collapses is passed over.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
         Start from the clusters of k-means, from its seeds, from random responsibilities, or from
-        random rows.
+        random rows. k-means overlooks a column of small numbers, so under `reg_covar="auto"` it
+        starts once more from standardised columns if their deviations differ tenfold.
     weights_init, means_init, precisions_init : array-like, default=None
         Each replaces its part of the start. The noise gets what `weights_init` leaves of 1.
     random_state : int, RandomState or None, default=None
@@ -139,6 +124,22 @@ class GaussianMixture(MixtureStart):
         "weight_type": WEIGHT_TYPE,
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[MixtureEngine] = CoreMixture()
+
+    weights_: Floats = learnt()
+    means_: Floats = learnt()
+    covariances_: Floats = learnt()
+    precisions_: Floats = learnt()
+    precisions_cholesky_: Floats = learnt()
+    noise_weight_: float = learnt()
+    noise_box_: Floats | None = learnt()
+    labels_: Integers = learnt(optional=True)
+    n_components_: int = learnt()
+    lower_bounds_: list[float] = learnt()
+    lower_bound_: float = learnt()
+    converged_: bool = learnt()
+    n_iter_: int = learnt()
+    _candidates: dict[str, list[Any]] | None = learnt()
 
     def __init__(
         self,
@@ -183,31 +184,22 @@ class GaussianMixture(MixtureStart):
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Fit the mixture to X. A row of weight w counts as w rows; y is ignored."""
         warm = self.warm_start and hasattr(self, "converged_")
-        rows, weights = self._read_training(X, sample_weight, reset=not warm)
-        if len(rows) < 2:
+        sample = self._engine.read(self, X, sample_weight, reset=not warm)
+        if sample.shape[0] < 2:
             raise ValueError("X has 1 sample, but a mixture needs at least 2.")
-        columns = getattr(self, "feature_names_in_", range(rows.shape[1]))
+        columns = list(getattr(self, "feature_names_in_", range(sample.shape[1])))
         if not (warm and self.n_components == "auto"):
-            self._candidates: dict[str, list[Any]] | None = None
+            self._candidates = None
         if not warm:
-            self.noise_box_ = (
-                gaussians.with_volume(self._box(rows, weights), columns) if self.noise else None
-            )
-
-        def fit_with(ridge: Floats) -> _Run:
-            if warm:
-                return self._resume(self._observe(rows, weights), ridge)
-            if isinstance(self.n_components, str):
-                return self._select(rows, weights, ridge)
-            return self._best_run(rows, weights, self.n_components, ridge)
-
+            box = gaussians.with_volume(sample.bounding_box(), columns) if self.noise else None
+            self.noise_box_ = box
         try:
-            run = self._regularized(fit_with, rows, weights)
+            run = self._regularized(sample, warm)
         except CollapseError as error:
             raise CollapseError(error.args[0], columns[error.args[1]]) from None
         self._adopt(run)
-        self._warn_if_swamped(rows, weights, run.mixture)
-        self.labels_ = self._final_labels(rows, run.mixture)
+        self._warn_if_swamped(sample, run.mixture)
+        self.labels_ = sample.labels(self, run.mixture)
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
@@ -221,97 +213,132 @@ class GaussianMixture(MixtureStart):
             raise AttributeError("Only a fit with n_components='auto' has candidates_.")
         return Table(self._candidates)
 
-    def _regularized(
-        self, fit_with: Callable[[Floats], _Run], rows: Rows, weights: Floats | None
-    ) -> _Run:
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """Each row's likeliest component, the lowest of equally likely ones; -1 for the noise.
+
+        On the training rows this is `labels_`. The model keeps no training rows.
+        """
+        return self._posterior(self._read(X))[0]
+
+    @needs_fit
+    def predict_proba(self, X: Data) -> Floats:
+        """The probability of each component for each row. The noise has the last column."""
+        rows = self._read(X)
+        size = 8 * len(rows) * len(self.weights_)
+        require_memory(size, "The matrix of probabilities", "Use predict, or pass X in parts.")
+        return self._posterior(rows, with_probabilities=True)[2]
+
+    @needs_fit
+    def score_samples(self, X: Data) -> Floats:
+        """The logarithm of the mixture's density at each row."""
+        return self._engine.steps(self._read(X), None).posterior(self._mixture, False)[1]
+
+    def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
+        """The mean log-likelihood of the rows."""
+        total, count = self._log_likelihood(X, sample_weight, "frequency")
+        return total / count
+
+    def bic(self, X: Data, sample_weight: Data | None = None) -> float:
+        """The Bayesian information criterion on X; lower is better."""
+        total, count = self._log_likelihood(X, sample_weight, self.weight_type)
+        return self._mixture.bic(total, count)
+
+    def aic(self, X: Data, sample_weight: Data | None = None) -> float:
+        """Akaike's information criterion on X; lower is better."""
+        total, _ = self._log_likelihood(X, sample_weight, self.weight_type)
+        return 2 * self._mixture.n_parameters - 2 * total
+
+    @needs_fit
+    def sample(self, n_samples: int = 1) -> tuple[Floats, Integers]:
+        """Random rows from the mixture, in the order of their components, and those components."""
+        integer(1).check("n_samples", n_samples)
+        mixture, random = self._mixture, check_random_state(self.random_state)
+        counts = random.multinomial(n_samples, mixture.weights / mixture.weights.sum())
+        k, d = mixture.means.shape
+        parts = []
+        for component, mean in enumerate(mixture.means):
+            normal = random.standard_normal((counts[component], d))
+            if mixture.kind in ("diag", "spherical"):
+                parts.append(mean + normal * np.sqrt(mixture.variances[component]))
+            else:
+                root = np.linalg.cholesky(mixture.covariance_matrix(component))
+                parts.append(mean + normal @ root.T)
+        if mixture.has_noise and self.noise_box_ is not None:
+            parts.append(random.uniform(self.noise_box_[0], self.noise_box_[1], (counts[k], d)))
+        return np.vstack(parts), np.repeat([*range(k), -1][: len(counts)], counts)
+
+    def _read(self, X: Data) -> Reals:
+        return read_rows(X, self, reset=False, accept_sparse=False)
+
+    @property
+    def _mixture(self) -> Mixture:
+        mixture = Mixture(self.covariance_type, self.weights_, self.means_, self.covariances_)
+        box = getattr(self, "noise_box_", None)
+        if box is None:
+            return mixture
+        return mixture.in_box(box)._replace(weights=np.append(self.weights_, self.noise_weight_))
+
+    def _posterior(
+        self, rows: Reals, *, with_probabilities: bool = False
+    ) -> tuple[Integers, Floats, Floats]:
+        posterior = self._engine.steps(rows, None).posterior(self._mixture, with_probabilities)
+        if (lost := np.isinf(posterior[1])).any():
+            raise ValueError(
+                f"Row {lost.argmax()} is too far from every component to tell which is likeliest. "
+                "Drop it, or use noise=True."
+            )
+        return posterior
+
+    @needs_fit
+    def _log_likelihood(
+        self, X: Data, sample_weight: Data | None, weight_type: str
+    ) -> tuple[float, float]:
+        sample = self._engine.read(self, X, sample_weight, reset=False)
+        return sample.counted(weight_type).log_likelihood(self._mixture)
+
+    def _regularized(self, sample: Sample, warm: bool) -> Run:
         """The fit under `reg_covar`. "auto" fits again while the ridge outweighs a variance."""
         if not isinstance(self.reg_covar, str):
-            return fit_with(np.full(rows.shape[1], float(self.reg_covar)))
-        ridge = regularization.first_ridge(self._variances(rows, weights), self.covariance_type)
+            return self._fit_with(sample, warm, np.full(sample.shape[1], float(self.reg_covar)))
+        variances = _variances(sample)
+        ridge = regularization.first_ridge(variances, self.covariance_type)
+        follows_kmeans = self.init_params == "kmeans" and self.means_init is None
+        is_round = self.covariance_type == "spherical"
+        units = standard_units(variances) if follows_kmeans and not is_round else None
         while True:
-            run = fit_with(ridge)
+            run = self._fit_with(sample, warm, ridge, units)
             lower = regularization.lowered_ridge(ridge, run.mixture)
             if np.array_equal(lower, ridge):
                 return run
             ridge = lower
 
-    def _variances(self, rows: Rows, weights: Floats | None) -> Floats:
-        """Of each column: the M step of a single Gaussian."""
-        estimates = self._observe(rows, weights).at_random(1, 0, "diag", np.zeros(rows.shape[1]))
-        return estimates[2].ravel()
-
-    def _select(self, rows: Rows, weights: Floats | None, ridge: Floats) -> _Run:
-        """The run of lowest BIC, to which a covariance that rests on too few rows adds nothing."""
-        if any(given is not None for given in self._given_start):
-            raise ValueError(
-                "n_components='auto' takes no weights_init, means_init or precisions_init."
-            )
-        too_few = {"full": rows.shape[1], "tied": 0}.get(self.covariance_type, 1)
-        counts = self._as_counts(weights)
-        table: list[list[Any]] = []
-        best, lowest = None, math.inf
-        for k in range(1, len(rows) + 1):
-            if k > 10 and best is not None and len(best.mixture.means) < k - 1:
-                break
-            try:
-                run = self._best_run(rows, weights, k, ridge)
-            except CollapseError:
-                if best is None:
-                    raise
-                table.append([k, math.nan, math.nan, math.nan, "collapsed"])
-                continue
-            total, count, bic = self._judge(rows, counts, run.mixture)
-            thin = np.round(run.mixture.weights[:k] * count) <= too_few
-            adjusted, note = bic, "" if run.converged else "not converged"
-            if k > 1 and thin.any():
-                adjusted, note = math.nan, "too few rows in a component"
-                if not thin.all():
-                    with suppress(CollapseError):
-                        adjusted = self._judge(rows, counts, run.mixture.widened(thin))[2]
-            table.append([k, total, bic, adjusted, note])
-            if best is None or adjusted < lowest:
-                best, lowest = run, adjusted
-        assert best is not None
-        table[len(best.mixture.means) - 1][-1] = "chosen"
-        names = ("n_components", "log_likelihood", "bic", "adjusted_bic", "note")
-        self._candidates = dict(zip(names, map(list, zip(*table, strict=True)), strict=True))
-        return best
-
-    def _judge(
-        self, rows: Rows, counts: Floats | None, mixture: Mixture
-    ) -> tuple[float, float, float]:
-        """The log-likelihood, the number of observations and the BIC."""
-        total, count = self._total(rows, counts, mixture)
-        return total, count, mixture.n_parameters * math.log(count) - 2 * total
-
-    def _best_run(self, rows: Rows, weights: Floats | None, k: int, ridge: Floats) -> _Run:
-        n, d = rows.shape
-        if n < k:
-            raise ValueError(f"n_samples={n} should be >= n_components={k}.")
-        require_memory(
-            10 * 8 * k * d * (d if self.covariance_type in ("full", "tied") else 1),
-            f"Fitting {k:,} covariances in {d:,} columns",
-            "Use covariance_type='diag', or fewer columns.",
+    def _fit_with(
+        self, sample: Sample, warm: bool, ridge: Floats, units: Floats | None = None
+    ) -> Run:
+        em = EM(
+            self.covariance_type,
+            ridge,
+            self.noise_box_,
+            self.max_iter,
+            self.tol,
+            self.init_params,
+            Given(self, self.weights_init, self.means_init, self.precisions_init),
+            self.n_init,
+            units,
+            self.random_state,
+            self.weight_type,
+            self.verbose,
         )
-        data, random = self._observe(rows, weights), check_random_state(self.random_state)
-        best, failure = None, None
-        for _ in range(self.n_init):
-            try:
-                run = self._run(
-                    data, self._start(rows, weights, k, ridge, random), ridge, -math.inf
-                )
-            except CollapseError as error:
-                failure = error
-                continue
-            # Starts that reach one optimum may differ by rounding; the first is kept.
-            if best is None or run.lower_bound > best.lower_bound + 1e-10:
-                best = run
-        if best is None:
-            assert failure is not None
-            raise failure
-        return best
+        if warm:
+            self._check_warm_start()
+            return em.run(sample, self._mixture, self.lower_bound_)
+        if not isinstance(self.n_components, str):
+            return em.best_run(sample, self.n_components)
+        run, self._candidates = em.select(sample)
+        return run
 
-    def _resume(self, data: _core.MixtureRows, ridge: Floats) -> _Run:
+    def _check_warm_start(self) -> None:
         k, d = self.means_.shape
         if (
             self.n_components not in (k, "auto")
@@ -319,33 +346,21 @@ class GaussianMixture(MixtureStart):
             or self.noise != self._mixture.has_noise
         ):
             raise ValueError("warm_start cannot change n_components, covariance_type or noise.")
-        return self._run(data, self._mixture, ridge, self.lower_bound_)
 
-    def _run(self, data: _core.MixtureRows, start: Mixture, ridge: Floats, before: float) -> _Run:
-        estimates, history, converged = data.em(start, self.max_iter, self.tol, ridge, before)
-        mixture = start.updated(estimates)
-        run = _Run(mixture, mixture.shaped(data.precision_factors(mixture)), history, converged)
-        if self.verbose:
-            print(
-                f"{len(start.means)} components: mean log-likelihood {run.lower_bound:.10g} after "
-                f"{len(history)} steps"
-            )
-        return run
-
-    def _warn_if_swamped(self, rows: Rows, weights: Floats | None, mixture: Mixture) -> None:
+    def _warn_if_swamped(self, sample: Sample, mixture: Mixture) -> None:
         if isinstance(self.reg_covar, str):
             return
         # The covariances clear most fits, without another pass over the rows.
         if self.n_components == 1 or mixture.covariances.max() >= 2 * self.reg_covar:
             return
-        if 0 < self._variances(rows, weights).max() < self.reg_covar:
+        if 0 < _variances(sample).max() < self.reg_covar:
             message = (
                 f"reg_covar={self.reg_covar:g} exceeds every variance in X, and so hides its "
                 "clusters. Lower reg_covar, or leave it at 'auto'."
             )
             warn(message, UserWarning)
 
-    def _adopt(self, run: _Run) -> None:
+    def _adopt(self, run: Run) -> None:
         mixture, factors, k = run.mixture, run.factors, len(run.mixture.means)
         self.n_components_ = k
         self.weights_, self.noise_weight_ = mixture.weights[:k], float(mixture.weights[k:].sum())
@@ -367,19 +382,7 @@ class GaussianMixture(MixtureStart):
             )
             warn(message, ConvergenceWarning)
 
-    # These touch the rows one by one, so rows on a cluster replace them.
 
-    def _read_training(
-        self, X: Data, sample_weight: Data | None, *, reset: bool
-    ) -> tuple[Rows, Floats | None]:
-        rows = read_rows(X, self, reset=reset, accept_sparse=False)
-        return rows, read_weights(sample_weight, len(rows))
-
-    def _box(self, rows: Rows, weights: Floats | None) -> Floats:
-        return gaussians.bounding_box(rows, weights)
-
-    def _final_labels(self, rows: Rows, mixture: Mixture) -> Integers:
-        return self._label(rows, mixture)
-
-    def _total(self, rows: Rows, counts: Floats | None, mixture: Mixture) -> tuple[float, float]:
-        return weighted_total(self._observe(rows, None).posterior(mixture, False)[1], counts)
+def _variances(sample: Sample) -> Floats:
+    """Of each column: the M step of a single Gaussian."""
+    return sample.steps().at_random(1, 0, "diag", np.zeros(sample.shape[1]))[2].ravel()

@@ -2,18 +2,15 @@ import functools
 import math
 import statistics
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from bosket import hierarchy
 from bosket._data import as_dense
-from bosket._distance import Distance
-from bosket._typing import Floats, Integers, Rows
-from bosket.hierarchy._birch import Tree
+from bosket._typing import Floats, Rows
+from bosket.hierarchy._engines import Tree
+from bosket.reference import _linkage
 from bosket.reference._kmeans import Observations
-from bosket.reference._linkage import AgglomerativeClustering
-from bosket.reference._twin import Twin
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,51 +98,35 @@ class FeatureTree:
                 self.insert(feature)
 
 
-class Birch(Twin, hierarchy.Birch):
-    """The tree of clustering features, as nested lists."""
+def grow(tree: Tree, rows: Rows, branching_factor: int, max_subclusters: int) -> Tree:
+    sizes, counts, means, deviations, threshold = tree
+    entries = [Feature(*entry) for entry in zip(counts, means, deviations, strict=True)]
+    nodes = [entries[end - size : end] for size, end in zip(sizes, sizes.cumsum(), strict=True)]
+    for entry, node in zip(entries, nodes[1:], strict=False):
+        entry.parts.extend(node)
+    subclusters = sum(not entry.parts for entry in entries)
+    grown = FeatureTree(nodes[0] if nodes else [], threshold, branching_factor, subclusters)
 
-    _compared = (
-        "labels_",
-        "subcluster_centers_",
-        "subcluster_sizes_",
-        "subcluster_labels_",
-        "threshold_",
+    for row in as_dense(rows):
+        grown.insert(Feature(1.0, row, 0.0))
+        while grown.subclusters > max_subclusters:
+            grown.rebuild()
+
+    entries = [entry for node in grown.nodes() for entry in node]
+    return (
+        np.array([len(node) for node in grown.nodes()]),
+        np.array([entry.count for entry in entries]),
+        np.array([entry.mean for entry in entries]),
+        np.array([entry.deviations for entry in entries]),
+        grown.threshold,
     )
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return min(1000, super()._affordable_rows(16 * n_columns))
 
-    def _grow(self, tree: Tree, rows: Rows) -> Tree:
-        sizes, counts, means, deviations, threshold = tree
-        entries = [Feature(*entry) for entry in zip(counts, means, deviations, strict=True)]
-        nodes = [entries[end - size : end] for size, end in zip(sizes, sizes.cumsum(), strict=True)]
-        for entry, node in zip(entries, nodes[1:], strict=False):
-            entry.parts.extend(node)
-        subclusters = sum(not entry.parts for entry in entries)
-        grown = FeatureTree(
-            nodes[0] if nodes else [], threshold, self.branching_factor, subclusters
-        )
+class Engine(_linkage.Engine):
+    grow, observe = staticmethod(grow), Observations
 
-        for row in as_dense(rows):
-            grown.insert(Feature(1.0, row, 0.0))
-            while grown.subclusters > (self.max_subclusters or math.inf):
-                grown.rebuild()
 
-        entries = [entry for node in grown.nodes() for entry in node]
-        return (
-            np.array([len(node) for node in grown.nodes()]),
-            np.array([entry.count for entry in entries]),
-            np.array([entry.mean for entry in entries]),
-            np.array([entry.deviations for entry in entries]),
-            grown.threshold,
-        )
+class Birch(hierarchy.Birch):
+    """`bosket.Birch`, computed by `grow`."""
 
-    def _ward(self, n_clusters: int) -> AgglomerativeClustering:
-        return AgglomerativeClustering(n_clusters)
-
-    def _observe(self, rows: Rows) -> Any:
-        return Observations(Distance("sqeuclidean"), rows, None)
-
-    def _nearest(self, rows: Rows) -> Integers:
-        nearest: Integers = self._observe(rows).assign(self.subcluster_centers_)[0]
-        return nearest
+    _engine = Engine()

@@ -8,10 +8,9 @@ from bosket import hierarchy
 from bosket._distance import Distance
 from bosket._typing import Booleans, Floats, Integers, Rows
 from bosket.reference._distances import distances
-from bosket.reference._kmeans import Observations
 from bosket.reference._linkage import cut, linkage_matrix
-from bosket.reference._lloyd import update
-from bosket.reference._nearest import NearestRowTwin
+from bosket.reference._lloyd import Points, assign, update
+from bosket.reference._nearest import search
 from bosket.reference._random import Random
 
 # A cluster's height, and which of its members part from the others.
@@ -55,11 +54,14 @@ def splinter(between: Floats) -> Split:
     return between.max(), leaving
 
 
-def two_means(data: Observations, random: Random) -> Split:
+def height_of(data: Points) -> float:
+    mean = update(data, data.points[:1], np.zeros(len(data.rows), int), np.zeros(1))
+    return math.sqrt(2 * assign(data, mean)[1])
+
+
+def two_means(data: Points, random: Random) -> Split:
     """The best of three runs of 2-means, each from a k-means++ start."""
-    size = len(data.rows)
-    mean = update(data, data.points[:1], np.zeros(size, int), np.zeros(1))
-    height = math.sqrt(2 * data.assign(mean)[1])
+    size, height = len(data.rows), height_of(data)
     best, least = (0.0, np.arange(size) == 0), math.inf
     for _ in range(3 if size > 2 else 1):
         poles = [random.below(size)]
@@ -84,22 +86,25 @@ def two_means(data: Observations, random: Random) -> Split:
     return best
 
 
-class DivisiveClustering(NearestRowTwin, hierarchy.DivisiveClustering):
-    """Every sum is taken anew at every step."""
+def diana(distance: Distance, rows: Rows) -> Floats:
+    between = distances(distance, rows, rows)
+    return divide(len(between), lambda members: splinter(between[np.ix_(members, members)]))
 
-    _compared = ("labels_", "linkage_matrix_", "divisive_coefficient_")
-    _cut = staticmethod(cut)
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return 500
+def bisect(loss: Distance, rows: Rows, seed: int) -> Floats:
+    def split(members: Integers) -> Split:
+        random = Random(seed).stream(int(members[0])).stream(len(members))
+        return two_means(Points(loss, rows[members], None), random)
 
-    def _diana(self, rows: Rows) -> Floats:
-        between = distances(self._distance, rows, rows)
-        return divide(len(between), lambda members: splinter(between[np.ix_(members, members)]))
+    return divide(rows.shape[0], split)
 
-    def _bisect(self, rows: Rows, loss: Distance, seed: int) -> Floats:
-        def split(members: Integers) -> Split:
-            random = Random(seed).stream(int(members[0])).stream(len(members))
-            return two_means(Observations(loss, rows[members], None), random)
 
-        return divide(len(rows), split)
+class Engine:
+    diana, bisect = staticmethod(diana), staticmethod(bisect)
+    cut, search = staticmethod(cut), staticmethod(search)
+
+
+class DivisiveClustering(hierarchy.DivisiveClustering):
+    """`bosket.DivisiveClustering`, computed by `diana` or `bisect`."""
+
+    _engine = Engine()

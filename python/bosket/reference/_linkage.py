@@ -1,6 +1,5 @@
 """Agglomerative clustering. A cluster is known by its first row."""
 
-import math
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -9,10 +8,10 @@ import numpy as np
 from bosket import hierarchy
 from bosket._data import as_dense
 from bosket._distance import Distance, MetricLike
-from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket._typing import Booleans, Data, Floats, Integers, Rows, Sparse
 from bosket.hierarchy._linkage import GEOMETRIC, read_observations, works_on_centers
 from bosket.reference._distances import distances
-from bosket.reference._nearest import NearestRowTwin
+from bosket.reference._nearest import search
 
 # One row of each of the two clusters, and the height.
 Merge: TypeAlias = tuple[int, int, float]
@@ -33,23 +32,19 @@ def linkage(
     if rows.ndim == 1:
         rows, condensed = np.zeros((n_rows, n_rows)), rows
         rows[np.triu_indices(n_rows, 1)] = condensed
-    return _agglomerate(distance, rows, method)
+    return agglomerate(distance, rows, method, None)
 
 
-def _agglomerate(
-    distance: Distance, rows: Rows, method: str, linked: Booleans | None = None
-) -> Floats:
+def agglomerate(distance: Distance, rows: Rows, method: str, links: Sparse | None) -> Floats:
     merge: Callable[[int, int], Floats]
     if works_on_centers(distance, rows, method):
         centers = Centers(as_dense(rows), method)
-        if method == "ward" and linked is None:
-            return linkage_matrix(in_rounds(centers))
         costs, merge = centers.all_costs(), centers.merge
     else:
         costs = distances(distance, rows, rows) ** (2 if method in GEOMETRIC else 1)
         merge = lance_williams(costs, method)
-    if linked is not None:
-        costs[~linked] = np.inf
+    if links is not None:
+        costs[~connected(links.toarray() != 0, distances(distance, rows, rows))] = np.inf
     merges = kruskal(costs) if method == "single" else closest_first(costs, merge)
     if method in GEOMETRIC:
         return linkage_matrix([(a, b, max(cost, 0) ** 0.5) for a, b, cost in merges])
@@ -133,45 +128,6 @@ class Centers:
         return self.costs(a)
 
 
-def in_rounds(centers: Centers) -> list[Merge]:
-    """Ward's method by reciprocal nearest neighbours: all that choose each other merge at once.
-
-    Who chooses in which round follows the core, as it decides ties that only rounding tells apart.
-    """
-    made_by = dict.fromkeys(range(len(centers.sizes)), (-1.0, 0, 0))
-    merges = []
-
-    def merge(a: int, b: int) -> None:
-        cost, last = centers.costs(a)[b], max(made_by[a], made_by.pop(b))
-        made_by[a] = (cost if (cost, a, b) > last else math.nextafter(last[0], math.inf), a, b)
-        merges.append(made_by[a])
-        centers.merge(a, b)
-
-    def choose(a: int) -> int:
-        others = [other for other in made_by if other != a]
-        return others[centers.costs(a)[others].argmin()]
-
-    for a in list(made_by):  # copies come first
-        while a in made_by and len(made_by) > 1 and centers.costs(a)[copy := choose(a)] == 0:
-            merge(a, copy)
-    choices: dict[int, int] = {}
-    asking, credit = set(made_by), 0
-    while len(made_by) > 1:
-        choices |= {a: choose(a) for a in asking}
-        pairs = [(a, b) for a, b in choices.items() if a < b and choices.get(b) == a]
-        for pair in pairs:
-            merge(*pair)
-        merged = {cluster for pair in pairs for cluster in pair}
-        choices = {a: b for a, b in choices.items() if b not in merged}
-
-        undecided = made_by.keys() - choices.keys()
-        asking, credit = undecided & (merged | set(choices.values())), credit + 4 * len(pairs)
-        if credit >= len(undecided):
-            asking, credit = undecided, 0
-        asking = asking or set(made_by)
-    return [(a, b, cost**0.5) for cost, a, b in sorted(merges)]
-
-
 def linkage_matrix(merges: list[Merge]) -> Floats:
     n_rows = len(merges) + 1
     cluster, matrix = np.arange(n_rows), []
@@ -214,25 +170,25 @@ def parts_of(linked: Booleans) -> Integers:
     return numbered_by_first_row(parts)
 
 
-class AgglomerativeClustering(NearestRowTwin, hierarchy.AgglomerativeClustering):
-    """The closest two clusters merge, with a full matrix searched at every step."""
+def connected(linked: Booleans, between: Floats) -> Booleans:
+    """With a link between the closest rows of every two parts."""
+    parts = parts_of(linked)
+    for later, earlier in zip(*np.tril_indices(parts.max() + 1, -1), strict=True):
+        across = np.outer(parts == later, parts == earlier)
+        linked.flat[np.where(across | across.T, between, np.inf).argmin()] = True
+    return linked | linked.T
 
-    _compared = ("labels_", "children_", "linkage_matrix_")
-    _cut = staticmethod(cut)
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return min(1000, super()._affordable_rows(16 * n_columns))
+def count_parts(links: Sparse) -> int:
+    return int(parts_of(links.toarray() != 0).max()) + 1
 
-    def _merge(self, distance: Distance, rows: Rows) -> Floats:
-        return _agglomerate(distance, rows, self.linkage)
 
-    def _count_parts(self, links: Rows) -> int:
-        return int(parts_of(links.toarray() != 0).max()) + 1
+class Engine:
+    agglomerate, count_parts = staticmethod(agglomerate), staticmethod(count_parts)
+    cut, search = staticmethod(cut), staticmethod(search)
 
-    def _merge_along(self, distance: Distance, rows: Rows, links: Rows) -> Floats:
-        linked = links.toarray() != 0
-        parts, between = parts_of(linked), distances(distance, rows, rows)
-        for later, earlier in zip(*np.tril_indices(parts.max() + 1, -1), strict=True):
-            across = np.outer(parts == later, parts == earlier)
-            linked.flat[np.where(across | across.T, between, np.inf).argmin()] = True
-        return _agglomerate(distance, rows, self.linkage, linked | linked.T)
+
+class AgglomerativeClustering(hierarchy.AgglomerativeClustering):
+    """`bosket.AgglomerativeClustering`, computed by `agglomerate`."""
+
+    _engine = Engine()

@@ -1,17 +1,14 @@
 import math
-from typing import Any
 
 import numpy as np
 
 from bosket import model
 from bosket._data import as_dense
-from bosket._typing import Floats, Integers, Rows
+from bosket._typing import Floats, Integers, Reals
 from bosket.model._gaussians import CollapseError, Mixture
-from bosket.reference._kmeans import KMeans
+from bosket.model._mixture_engines import Estimates, MixtureEngine
+from bosket.reference._kmeans import Observations
 from bosket.reference._random import Random
-from bosket.reference._twin import Twin
-
-Estimates = tuple[Floats, Floats, Floats]
 
 
 def precision_factor(covariance: Floats, component: int) -> Floats:
@@ -28,7 +25,7 @@ def precision_factor(covariance: Floats, component: int) -> Floats:
 class MixtureRows:
     """The E and M steps on weighted rows, with the whole matrix of responsibilities."""
 
-    def __init__(self, rows: Rows, weights: Floats | None) -> None:
+    def __init__(self, rows: Reals, weights: Floats | None) -> None:
         self.rows = as_dense(rows)
         self.weights = np.ones(len(rows)) if weights is None else weights
 
@@ -107,11 +104,11 @@ class MixtureRows:
         return np.array(factors) if mixture.kind in ("full", "tied") else mixture.covariances**-0.5
 
 
-class GaussianMixture(Twin, model.GaussianMixture):
-    """EM as Dempster, Laird and Rubin give it: all responsibilities, then all estimates."""
+class Engine(MixtureEngine):
+    steps, observe = MixtureRows, Observations
 
-    _compared = ("labels_", "weights_", "means_", "covariances_", "lower_bounds_", "n_iter_")
-    _kmeans = KMeans
 
-    def _observe(self, rows: Rows, weights: Floats | None) -> Any:
-        return MixtureRows(rows, weights)
+class GaussianMixture(model.GaussianMixture):
+    """`bosket.GaussianMixture`, by EM as Dempster, Laird and Rubin give it."""
+
+    _engine = Engine()

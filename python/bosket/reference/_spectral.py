@@ -5,11 +5,12 @@ from scipy import sparse
 
 from bosket import spectral
 from bosket._data import as_dense
-from bosket._typing import Floats, Integers, Rows
+from bosket._distance import Distance
+from bosket._typing import Floats, Integers, Rows, Sparse
 from bosket.reference._distances import distances
 from bosket.reference._kmeans import KMeans
-from bosket.reference._nearest import NearestRowTwin
-from bosket.spectral._spectral import Spectrum, next_is_equal
+from bosket.reference._nearest import search
+from bosket.spectral._engines import Iteration, Spectrum
 
 
 def edges(graph: Rows) -> Floats:
@@ -57,65 +58,61 @@ def eigenpairs(weights: Floats, normalized: bool) -> tuple[Floats, Floats]:
     return values, vectors
 
 
-class SpectralClustering(NearestRowTwin, spectral.SpectralClustering):
-    """The whole Laplacian of each component, and all its eigenvectors by LAPACK."""
+def gaussian_graph(distance: Distance, rows: Rows, gamma: float) -> Floats:
+    return np.exp(-gamma * distances(distance, rows, rows) ** 2)
 
-    _compared = ("labels_", "eigenvalues_", "n_clusters_", "n_connected_components_")
-    _kmeans = KMeans
 
-    def _gaussian_graph(self, rows: Rows) -> Floats:
-        return np.exp(-self.gamma * distances(self._distance, rows, rows) ** 2)
+def called_graph(kernel: Distance, rows: Rows) -> Floats:
+    return distances(kernel, rows, rows)
 
-    def _called_graph(self, rows: Rows) -> Floats:
-        return distances(self._kernel(), rows, rows)
 
-    def _neighbors(self, rows: Rows, among: Rows, k: int) -> tuple[Integers, Floats]:
-        between = distances(self._distance, rows, among)
-        neighbors = between.argsort(axis=1, kind="stable")[:, :k]
-        return neighbors, np.take_along_axis(between, neighbors, axis=1)
+def shortest_links(
+    distance: Distance, rows: Rows, graph: Sparse
+) -> tuple[Integers, Integers, Floats]:
+    """Kruskal's algorithm, which starts from the components."""
+    between = distances(distance, rows, rows)
+    between = np.fmin(between, between.T)  # a sparse matrix may store a pair on one side
+    part_of = np.empty(len(between), int)
+    for number, part in enumerate(connected_components(edges(graph))):
+        part_of[part] = number
+    links = []
+    while (apart := np.isfinite(between) & (part_of[:, None] != part_of)).any():
+        low, high = divmod(np.where(apart, between, np.inf).argmin(), len(between))
+        part_of[part_of == part_of[high]] = part_of[low]
+        links.append((low, high))
+    lows, highs = np.array(links, int).reshape(-1, 2).T
+    return lows, highs, between[lows, highs]
 
-    def _shortest_links(self, graph: Rows, rows: Rows) -> tuple[Integers, Integers, Floats]:
-        """Kruskal's algorithm, which starts from the components."""
-        between = distances(self._distance, rows, rows)
-        between = np.fmin(between, between.T)  # a sparse matrix may store a pair on one side
-        part_of = np.empty(len(between), int)
-        for number, part in enumerate(connected_components(edges(graph))):
-            part_of[part] = number
-        links = []
-        while (apart := np.isfinite(between) & (part_of[:, None] != part_of)).any():
-            low, high = divmod(np.where(apart, between, np.inf).argmin(), len(between))
-            part_of[part_of == part_of[high]] = part_of[low]
-            links.append((low, high))
-        lows, highs = np.array(links, int).reshape(-1, 2).T
-        return lows, highs, between[lows, highs]
 
-    def _link(self, neighbors: Integers, weights: Floats | None) -> Rows:
-        directed = np.zeros((len(neighbors), len(neighbors)))
-        np.put_along_axis(directed, neighbors, 1 if weights is None else weights, axis=1)
-        return sparse.csr_matrix((directed + directed.T) / 2)
+def neighbor_graph(neighbors: Integers, weights: Floats | None) -> Sparse:
+    directed = np.zeros((len(neighbors), len(neighbors)))
+    np.put_along_axis(directed, neighbors, 1 if weights is None else weights, axis=1)
+    graph: Sparse = sparse.csr_matrix((directed + directed.T) / 2)
+    return graph
 
-    def _solve(self, graph: Rows, count: int, seed: int) -> Spectrum:
-        weights = edges(graph)
-        parts, pairs = connected_components(weights), []
-        normalized = self.laplacian != "unnormalized"
-        for part in parts:
-            values, vectors = eigenpairs(weights[np.ix_(part, part)], normalized)
-            for at, value in enumerate(values[:count]):
-                vector = np.zeros(len(weights))
-                vector[part] = vectors[:, at]
-                pairs.append((at > 0 or value > 0, value, vector))
-        _, lowest, columns = zip(*sorted(pairs, key=lambda pair: pair[:2])[:count], strict=True)
-        isolated = sum(normalized and len(part) == 1 for part in parts)
-        return Spectrum(np.array(lowest), np.column_stack(columns), len(parts), True, isolated)
 
-    def _left_open(self) -> tuple[str, ...]:
-        """Any rotation within a repeated eigenvalue's space is as good as another."""
-        values, used = self.eigenvalues_, self.embedding_.shape[1]
-        is_cut_through = next_is_equal(values, used) and values[used] > 0
-        return ("labels_", "predict(X)") if is_cut_through else ()
+def lowest_spectrum(graph: Rows, count: int, normalized: bool, iteration: Iteration) -> Spectrum:
+    """From all eigenvectors of each component, which need no iteration."""
+    weights = edges(graph)
+    parts, pairs = connected_components(weights), []
+    for part in parts:
+        values, vectors = eigenpairs(weights[np.ix_(part, part)], normalized)
+        for at, value in enumerate(values[:count]):
+            vector = np.zeros(len(weights))
+            vector[part] = vectors[:, at]
+            pairs.append((at > 0 or value > 0, value, vector))
+    _, lowest, columns = zip(*sorted(pairs, key=lambda pair: pair[:2])[:count], strict=True)
+    isolated = sum(normalized and len(part) == 1 for part in parts)
+    return Spectrum(np.array(lowest), np.column_stack(columns), len(parts), True, isolated)
 
-    def _shows_nothing(self) -> str | None:
-        return "equal eigenvalues leave the clusters open" if self._left_open() else None
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return min(2000, super()._affordable_rows(n_columns))
+class Engine:
+    gaussian_graph, called_graph = staticmethod(gaussian_graph), staticmethod(called_graph)
+    neighbor_graph, shortest_links = staticmethod(neighbor_graph), staticmethod(shortest_links)
+    lowest_spectrum, search, kmeans = staticmethod(lowest_spectrum), staticmethod(search), KMeans
+
+
+class SpectralClustering(spectral.SpectralClustering):
+    """`bosket.SpectralClustering`, computed by `lowest_spectrum`."""
+
+    _engine = Engine()

@@ -1,71 +1,39 @@
 """From rows to the weights of a graph."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import Tags
 
 from bosket import _core
-from bosket._data import read_rows, sparse_view, stored_values
-from bosket._distance import Distance, Measurable, MetricLike, as_pairs
-from bosket._estimator import needs_fit
-from bosket._job import job
+from bosket._data import read_rows, stored_values
+from bosket._distance import Distance, as_pairs
+from bosket._estimator import Estimator
 from bosket._memory import require_memory
-from bosket._nearest import NearestRowClusterer, nearest_stored
-from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._nearest import nearest_stored
+from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
 from bosket._warn import warn
+from bosket.spectral._engines import SpectralEngine
 
 NEIGHBOR_GRAPHS = ("nearest_neighbors", "self_tuning", "precomputed_nearest_neighbors")
 _SCALE_NEIGHBOR = 7  # Zelnik-Manor and Perona's choice
 
 
-class GraphClusterer(NearestRowClusterer):
-    affinity: str | Callable[..., float]
+@dataclass(frozen=True)
+class Affinity:
+    engine: SpectralEngine
+    distance: Distance
+    kind: str | Callable[..., float]
     gamma: float
     n_neighbors: int
-    kernel_params: dict[str, Any] | None
-    metric: MetricLike
+    kernel_params: dict[str, Any]
 
-    @needs_fit
-    def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, and of equally near ones the lowest.
-
-        On the training rows this is `labels_`, unless copies of one row have different labels. The
-        model keeps a copy of them. With "precomputed", X holds the affinities to the training
-        rows, the highest counts as nearest, and a row without any gets -1; that gives `labels_` if
-        each row's highest affinity is to itself.
-        """
-        if self.affinity != "precomputed":
-            return super().predict(X)
-        affinities = _read_affinities(X, self, reset=False)
-        closest = np.asarray(affinities.argmax(axis=1)).ravel()
-        return np.where(np.asarray(affinities.sum(axis=1)).ravel() > 0, self.labels_[closest], -1)
-
-    @property
-    def _distance(self) -> Distance:
-        return Distance("precomputed") if self._given_a_matrix else Distance.for_estimator(self)
-
-    @property
-    def _given_a_matrix(self) -> bool:
-        return self.affinity in ("precomputed", "precomputed_nearest_neighbors")
-
-    def _read_nodes(self, X: Data) -> Measurable:
-        if self.kernel_params and not callable(self.affinity):
-            raise ValueError("kernel_params is for a callable affinity. For 'rbf', set gamma.")
-        given = self.affinity == "precomputed"
-        rows = _read_affinities(X, self, reset=True) if given else self._distance.read(X, self)
-        part = self._distance.measurable(rows).required()
-        if part.rows.shape[0] < 2:
-            raise ValueError("X has 1 sample, but a graph needs at least 2.")
-        self._keep_rows(part)
-        return part
-
-    def _graph(self, rows: Rows) -> Rows:
+    def graph(self, rows: Rows) -> Rows:
         """The symmetric matrix of affinities, dense or sparse."""
-        given = self.affinity == "precomputed"
-        if self.affinity in NEIGHBOR_GRAPHS:
+        given = self.kind == "precomputed"
+        if self.kind in NEIGHBOR_GRAPHS:
             return self._neighbor_graph(rows)
         if not (given and is_sparse(rows)):
             require_memory(
@@ -75,7 +43,9 @@ class GraphClusterer(NearestRowClusterer):
             )
         if given:
             return _symmetric(rows)
-        return self._gaussian_graph(rows) if self.affinity == "rbf" else self._called_graph(rows)
+        if self.kind == "rbf":
+            return self.engine.gaussian_graph(self.distance, rows, self.gamma)
+        return self.engine.called_graph(self._kernel(), rows)
 
     def _neighbor_graph(self, rows: Rows) -> Rows:
         n, k = rows.shape[0], self.n_neighbors
@@ -84,27 +54,28 @@ class GraphClusterer(NearestRowClusterer):
         require_memory(
             60 * n * k, f"A graph of {n:,} rows by {k:,} neighbours", "Lower n_neighbors."
         )
-        if self._distance.precomputed and is_sparse(rows):
+        if self.distance.precomputed and is_sparse(rows):
             neighbors, distances = _stored_neighbors(rows, k)
         else:
-            neighbors, distances = self._neighbors(rows, rows, k)
-        tuned = self.affinity == "self_tuning"
-        return self._link(neighbors, _locally_scaled(neighbors, distances) if tuned else None)
+            neighbors, distances = self.engine.search(self.distance, rows)(rows, k)
+        weights = _locally_scaled(neighbors, distances) if self.kind == "self_tuning" else None
+        return self.engine.neighbor_graph(neighbors, weights)
 
-    def _joined(self, graph: Rows, rows: Rows) -> Rows:
+    def joined(self, graph: Sparse, rows: Rows) -> Sparse:
         """A neighbour graph with the shortest links that connect its components.
 
         A link's weight is inverse to its length, so that the long ones are the cheapest to cut. The
         shortest weighs as much as a one-sided neighbour.
         """
-        low, high, lengths = self._shortest_links(graph, rows)
+        low, high, lengths = self.engine.shortest_links(self.distance, rows, graph)
         shortest = lengths.min(where=lengths > 0, initial=np.finfo(float).max)
         weights = shortest / np.maximum(lengths, shortest) / 2
-        links = sparse.csr_matrix((weights, (low, high)), shape=graph.shape)
-        return graph + links + links.T
+        links: Sparse = sparse.csr_matrix((weights, (low, high)), shape=graph.shape)
+        joined: Sparse = graph + links + links.T
+        return joined
 
     def _kernel(self) -> Distance:
-        function, params = self.affinity, self.kernel_params or {}
+        function, params = self.kind, self.kernel_params
         assert callable(function)
 
         def checked(row: Data, other: Data) -> float:
@@ -114,32 +85,6 @@ class GraphClusterer(NearestRowClusterer):
             return value
 
         return Distance.of(checked)
-
-    def _called_graph(self, rows: Rows) -> Floats:
-        with job(type(self).__name__, 1):
-            return self._kernel().between(rows, rows)
-
-    def _gaussian_graph(self, rows: Rows) -> Floats:
-        return _core.gaussian_affinities(self._distance.metric(rows), self.gamma)
-
-    def _neighbors(self, rows: Rows, among: Rows, k: int) -> tuple[Integers, Floats]:
-        targets = self._distance.metric(among)
-        queries = targets if rows is among else self._distance.metric(rows)
-        return _core.NearestNeighbors(targets).find(queries, k)
-
-    def _shortest_links(self, graph: Rows, rows: Rows) -> tuple[Integers, Integers, Floats]:
-        return _core.links_between_components(sparse_view(graph), self._distance.among(rows))
-
-    def _link(self, neighbors: Integers, weights: Floats | None) -> Rows:
-        """The mean of the directed graph and its reverse."""
-        values, columns, starts = _core.symmetrize(neighbors, weights)
-        return sparse.csr_matrix((values, columns, starts), shape=(len(neighbors),) * 2)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if self._given_a_matrix:
-            tags.input_tags.pairwise = tags.input_tags.positive_only = True
-        return tags
 
 
 def _locally_scaled(neighbors: Integers, distances: Floats) -> Floats:
@@ -153,7 +98,7 @@ def _locally_scaled(neighbors: Integers, distances: Floats) -> Floats:
     return np.exp(-exponents)
 
 
-def _stored_neighbors(graph: Rows, k: int) -> tuple[Integers, Floats]:
+def _stored_neighbors(graph: Sparse, k: int) -> tuple[Integers, Floats]:
     sizes = np.diff(graph.indptr)
     if sizes.min() < k:
         raise ValueError(
@@ -162,7 +107,7 @@ def _stored_neighbors(graph: Rows, k: int) -> tuple[Integers, Floats]:
     return nearest_stored(graph, k)
 
 
-def _read_affinities(X: Data, model: GraphClusterer, *, reset: bool) -> Rows:
+def read_affinities(X: Data, model: Estimator, *, reset: bool) -> Rows:
     rows = read_rows(X, model, reset=reset, finite=False)
     return as_pairs(rows, "X", "affinities", square=reset)[0]
 
@@ -170,11 +115,12 @@ def _read_affinities(X: Data, model: GraphClusterer, *, reset: bool) -> Rows:
 def _symmetric(matrix: Rows) -> Rows:
     """The mean of the matrix and its transpose, with a warning if they differ beyond rounding."""
     tolerance = 1e-6 * _core.largest_magnitude(stored_values(matrix))
+    transpose: Any = matrix.T
     if is_sparse(matrix):
-        gap = abs(matrix - matrix.T).max()
+        gap = abs(transpose - matrix).max()
         uneven, lopsided = gap > 0, gap > tolerance
     else:
         uneven, lopsided = (_core.find_asymmetry(matrix, gap) for gap in (0, tolerance))
     if lopsided:
         warn("X is not symmetric, so (X + X.T) / 2 is used.", UserWarning)
-    return read_rows((matrix + matrix.T) / 2, finite=False) if uneven else matrix
+    return read_rows((transpose + matrix) / 2, finite=False) if uneven else matrix

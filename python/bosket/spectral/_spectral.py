@@ -1,15 +1,15 @@
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 
-from bosket import _core
-from bosket._data import sparse_view
-from bosket._distance import METRIC, MetricLike
-from bosket._estimator import fits
+from bosket._data import stored_values
+from bosket._distance import METRIC, Distance, Measurable, MetricLike
+from bosket._estimator import fits, needs_fit
 from bosket._memory import require_memory
+from bosket._nearest import NearestRowClusterer
 from bosket._parameters import (
     CALLABLE,
     DICT,
@@ -23,22 +23,16 @@ from bosket._parameters import (
     real,
 )
 from bosket._random import draw_seed
+from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket._warn import warn
-from bosket.partition import KMeans
 from bosket.spectral import _rounding as rounding
-from bosket.spectral._affinity import NEIGHBOR_GRAPHS, GraphClusterer
+from bosket.spectral._affinity import NEIGHBOR_GRAPHS, Affinity, read_affinities
+from bosket.spectral._engines import CoreSpectral, Iteration, SpectralEngine, Spectrum
 
 _FURTHEST_GAP = 40
+_MOST_STEPS = 1000
 _MOST_OUTLIERS = 0.1  # the share of rows without an edge, beyond which the kernel is at fault
-
-
-class Spectrum(NamedTuple):
-    values: Floats
-    vectors: Floats
-    components: int
-    converged: bool
-    isolated: int  # the components of one row, if their eigenvalue is 1
 
 
 def _only(default: int) -> Rule:
@@ -53,7 +47,7 @@ def next_is_equal(values: Floats, used: int) -> bool:
     return 1 < used < len(values) and values[used] - values[used - 1] <= 1e-9 * values[used]
 
 
-class SpectralClustering(GraphClusterer):
+class SpectralClustering(NearestRowClusterer):
     """Clusters of any shape, from the lowest eigenvectors of a Laplacian (von Luxburg 2007).
 
     Rows are the nodes of a graph with weights W and degrees D, and its Laplacian is L = D - W. Each
@@ -141,8 +135,13 @@ class SpectralClustering(GraphClusterer):
         "laplacian": one_of("random_walk", "symmetric", "unnormalized"),
         "metric": METRIC,
     }
-    _kmeans: ClassVar[type[KMeans]] = KMeans
-    _most_steps = 1000
+    _engine: ClassVar[SpectralEngine] = CoreSpectral()
+
+    n_clusters_: int = learnt()
+    embedding_: Floats = learnt()
+    eigenvalues_: Floats = learnt()
+    affinity_matrix_: Rows = learnt(training_rows=True)  # it gives them up to a rotation
+    n_connected_components_: int = learnt()
 
     def __init__(
         self,
@@ -187,8 +186,11 @@ class SpectralClustering(GraphClusterer):
     def fit(self, X: Data, y: object = None) -> Self:
         """Find the clusters of X; y is ignored."""
         part = self._read_nodes(X)
-        rows, graph = part.rows, self._graph(part.rows)
-        self.affinity_matrix_ = graph
+        rows, distance, params = part.rows, self._distance, self.kernel_params or {}
+        affinity = Affinity(
+            self._engine, distance, self.affinity, self.gamma, self.n_neighbors, params
+        )
+        self.affinity_matrix_ = graph = affinity.graph(rows)
         for name, value in (("n_clusters", self.n_clusters), ("n_components", self.n_components)):
             if not isinstance(value, str | None) and value > graph.shape[0]:
                 raise ValueError(f"n_samples={graph.shape[0]} should be >= {name}={value}.")
@@ -202,7 +204,8 @@ class SpectralClustering(GraphClusterer):
         self.n_connected_components_ = spectrum.components
         used = self.n_components or self.n_clusters_
         if self.affinity in NEIGHBOR_GRAPHS and 1 < self._needed < spectrum.components:
-            spectrum = self._spectrum(self._joined(graph, rows), used, seed)
+            assert is_sparse(graph)
+            spectrum = self._spectrum(affinity.joined(graph, rows), used, seed)
         self.eigenvalues_ = spectrum.values
 
         vectors = spectrum.vectors[:, :used]
@@ -214,7 +217,7 @@ class SpectralClustering(GraphClusterer):
         labels = self._assign(spectrum, random)
         if not (placed.all() or self._given_a_matrix):
             # The limit as a row's edges fade: that to its nearest row outweighs all others.
-            nearest, _ = self._neighbors(rows[~placed], rows[placed], 1)
+            nearest, _ = self._engine.search(distance, rows[placed])(rows[~placed], 1)
             labels[~placed] = labels[placed][nearest[:, 0]]
         self.labels_ = part.spread(rounding.numbered_by_first_row(labels))
         self.embedding_, self.affinity_matrix_ = (
@@ -222,6 +225,40 @@ class SpectralClustering(GraphClusterer):
             part.spread_pairs(graph),
         )
         return self
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The label of each row's nearest training row, and of equally near ones the lowest.
+
+        On the training rows this is `labels_`, unless copies of one row have different labels. The
+        model keeps a copy of them. With "precomputed", X holds the affinities to the training
+        rows, the highest counts as nearest, and a row without any gets -1; that gives `labels_` if
+        each row's highest affinity is to itself.
+        """
+        if self.affinity != "precomputed":
+            return super().predict(X)
+        affinities: Any = read_affinities(X, self, reset=False)
+        closest = np.asarray(affinities.argmax(axis=1)).ravel()
+        return np.where(np.asarray(affinities.sum(axis=1)).ravel() > 0, self.labels_[closest], -1)
+
+    @property
+    def _distance(self) -> Distance:
+        return Distance("precomputed") if self._given_a_matrix else Distance.for_estimator(self)
+
+    @property
+    def _given_a_matrix(self) -> bool:
+        return self.affinity in ("precomputed", "precomputed_nearest_neighbors")
+
+    def _read_nodes(self, X: Data) -> Measurable:
+        if self.kernel_params and not callable(self.affinity):
+            raise ValueError("kernel_params is for a callable affinity. For 'rbf', set gamma.")
+        given = self.affinity == "precomputed"
+        rows = read_affinities(X, self, reset=True) if given else self._distance.read(X, self)
+        part = self._distance.measurable(rows).required()
+        if part.rows.shape[0] < 2:
+            raise ValueError("X has 1 sample, but a graph needs at least 2.")
+        self._keep_rows(part)
+        return part
 
     @property
     def _needed(self) -> int:
@@ -256,19 +293,12 @@ class SpectralClustering(GraphClusterer):
         require_memory(
             10 * 8 * n * (count + 8), purpose, "Use fewer clusters, or a sample of the rows."
         )
-        return self._solve(graph, count, seed)
-
-    def _solve(self, graph: Rows, count: int, seed: int) -> Spectrum:
-        return Spectrum(
-            *_core.lowest_spectrum(
-                sparse_view(graph) if is_sparse(graph) else graph,
-                normalized=self.laplacian != "unnormalized",
-                count=count,
-                seed=seed,
-                tolerance=1e-6 if isinstance(self.eigen_tol, str) else self.eigen_tol,
-                max_iter=self._most_steps,
-            )
+        tolerance = 1e-6 if isinstance(self.eigen_tol, str) else self.eigen_tol
+        iteration, normalized = (
+            Iteration(seed, tolerance, _MOST_STEPS),
+            self.laplacian != "unnormalized",
         )
+        return self._engine.lowest_spectrum(graph, count, normalized, iteration)
 
     def _assign(self, spectrum: Spectrum, random: np.random.RandomState) -> Integers:
         embedding = self.embedding_
@@ -279,7 +309,7 @@ class SpectralClustering(GraphClusterer):
             return rounding.cluster_qr(points)
         if self.assign_labels == "discretize":
             return rounding.discretize(points, random)
-        kmeans = self._kmeans(
+        kmeans = self._engine.kmeans(
             self.n_clusters_, n_init=self.n_init, random_state=random, n_jobs=self.n_jobs
         )
         return kmeans.fit(points).labels_
@@ -319,12 +349,12 @@ class SpectralClustering(GraphClusterer):
             print(f"Connected components: {parts}. Lowest eigenvalues: {shown}")
         if not spectrum.converged:
             message = (
-                f"The eigenvectors did not converge in {self._most_steps} steps, so the clusters "
+                f"The eigenvectors did not converge in {_MOST_STEPS} steps, so the clusters "
                 "may be wrong. A higher eigen_tol accepts rougher ones."
             )
             warn(message, ConvergenceWarning)
         elif self.n_clusters_ > 1 and next_is_equal(values, used):
-            if self.affinity == "rbf" and self.affinity_matrix_.min() > 1 - 1e-6:
+            if self.affinity == "rbf" and stored_values(self.affinity_matrix_).min() > 1 - 1e-6:
                 cause = "All affinities are nearly 1. Raise gamma"
             else:
                 cause = f"Eigenvalues {used} and {used + 1} are equal. Try another n_clusters"
@@ -335,3 +365,9 @@ class SpectralClustering(GraphClusterer):
                 f"all), so its cluster is arbitrary. Drop it, or {self._remedy}."
             )
             warn(message, UserWarning)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self._given_a_matrix:
+            tags.input_tags.pairwise = tags.input_tags.positive_only = True
+        return tags
