@@ -48,7 +48,8 @@ def test_amounts_are_named(texts, count):
         *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d.%m.%y"),
         *("%d-%b-%y", "%d %B %Y", "%B %d, %Y", "%a, %d %b %Y", "%b-%y", "%B %Y", "%Y-%m", "%d%b%Y"),
         *("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S+01:00", "%m/%d/%Y %I:%M %p", "%d. März %Y"),
-        *("%a %b %d %H:%M:%S %Y", "%H:%d", "%Y年%m月%d日"),
+        *("%a %b %d %H:%M:%S %Y", "%H:%d", "%Y年%m月%d日", "%Y%m%dT%H%M%S", "%d%b%Y:%H:%M:%S"),
+        *("%Y-%m-%d %H:%M:%S +0000 UTC", "%j:%M:%d"),
     ],
 )
 def test_dates_are_named(form, count):
@@ -76,6 +77,9 @@ def test_numerals_beside_a_mark_for_missing_are_named(gap):
         ["1", "2", "3", "4", "5", "Don't know"],
         ["02134", "10001", "94103", "?"],
         [f"Room {at}" for at in range(20)],
+        ["1. White", "2. Black", "3. Asian", "4. Other"],
+        ["1 Low", "2 Medium", "3 High"],
+        ["<12 yrs", "12 yrs", "13-15 yrs", "16 yrs", ">16 yrs"],
         ["January", "February", "March", "May"],
     ],
     ids=lambda levels: levels[-1],
@@ -120,3 +124,51 @@ def test_a_file_with_the_wrong_separator_is_named():
     text = "age;town\n" + "".join(f"{20 + at};Ayr\n" for at in range(60))
     with pytest.raises(ValueError, match=r"'age;town' .* separator"):
         bosket.KMedoids(2, metric="gower").fit(pd.read_csv(io.StringIO(text)))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{} sq ft",
+        "{}GB",
+        "{}mL",
+        "${}/mo",
+        "{},- €",
+        "{}円",
+        "AED {}",
+        "{}h",
+        "{} years old",
+        " {}",
+    ],
+)
+def test_numbers_with_any_shared_unit_or_with_padding_are_named(form):
+    with pytest.raises(ValueError, match="'a' seems to hold numbers"):
+        kind_of([form.format(100 + 7 * at) for at in range(12)] * 5)
+
+
+def test_an_identifier_under_large_whole_weights_is_named():
+    X = pd.DataFrame({"id": [f"C{at}" for at in range(60)], "x": np.arange(60.0)})
+    y, weights = X["x"] > 30, np.arange(100, 160)
+    with pytest.raises(ValueError, match="'id' has another value in nearly every row"):
+        bosket.DecisionTreeClassifier().fit(X, y, sample_weight=weights)
+    counted = bosket.C45Classifier(weight_type="frequency").fit(X, y, sample_weight=weights)
+    assert counted.schema_[0]["kind"] == "nominal"
+
+
+def test_codes_that_a_later_file_holds_as_numbers_are_found():
+    X = pd.DataFrame({"boat": ["13", "4", "B", "C D"] * 5})
+    model = bosket.C45Classifier().fit(X, X["boat"] == "13")
+    batch = pd.read_csv(io.StringIO("boat,age\n13,1\n4,2\n,3\n"))
+    assert_array_equal(model.predict(batch), [True, False, False])
+
+
+def test_a_dict_is_not_misread():
+    first, second = pd.Series([1.0, 2.0]), pd.Series([3.0, 4.0], index=[1, 0])
+    with pytest.raises(ValueError, match="different indexes"):
+        read_table({"a": first, "b": second})
+    model = bosket.C45Classifier().fit({"a": ["u", "v"] * 5, "b": range(10)}, [0, 1] * 5)
+    assert model.predict({"a": " V", "b": np.array(3), "tags": ["x", "y"]}).tolist() == [1]
+
+
+def test_underscores_make_no_number():
+    assert read_table([["1_1"], ["1_2"]])[1][0]["levels"] == ["1_1", "1_2"]

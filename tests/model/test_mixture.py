@@ -78,7 +78,7 @@ def test_the_twin_agrees(data):
     )
     X = X.astype(np.float32) if unit == 1 and data.draw(st.booleans()) else X
     report = bosket.crosscheck(model, X, sample_weight=data.draw(weights_for(n)))
-    assert report.agree is not False, report
+    assert report.agree, report
 
 
 def test_more_columns_than_a_band_of_the_factorisation():
@@ -404,3 +404,13 @@ def test_a_warm_start_keeps_the_candidates():
 def test_each_way_of_summing_moments(columns):
     X = np.random.default_rng(0).normal(np.arange(700)[:, None] % 3, size=(700, columns)) + 1e6
     assert bosket.crosscheck(GaussianMixture(3, random_state=0), X).agree
+
+
+@pytest.mark.parametrize("kind", ["full", "tied", "diag"])
+def test_clusters_in_a_column_of_small_numbers_are_found(kind):
+    random = np.random.default_rng(0)
+    group = np.arange(600) % 3
+    X = np.c_[random.normal(size=600), random.normal(12 * group) * 1e-5]
+    model = GaussianMixture(3, covariance_type=kind, random_state=0).fit(X)
+    assert bosket.metrics.adjusted_rand_score(group, model.labels_) == 1
+    assert bosket.crosscheck(model, X).agree

@@ -1,5 +1,7 @@
 """Degenerate and extreme input: the twin's answer, or an error that says why not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -54,7 +56,10 @@ def test_a_degenerate_table(name, table):
         return
     assert_sound(model, X)
     report = bosket.crosscheck(model, X, y)
-    assert report.agree is not False, report
+    if report.inconclusive:  # the table must be the cause: its answer is trivial, or is not unique
+        assert len(set(model.predict(X))) == 1 or "equal eigenvalues" in report.inconclusive
+        report = replace(report, inconclusive=None)
+    assert report.agree, report
 
 
 @estimators_where(lambda model: {"n_clusters", "n_components"} & set(model.get_params()))

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.testing import assert_equal
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -92,3 +93,18 @@ def test_a_model_keeps_no_text_of_a_column_that_it_never_tests(name):
     assert b"example" not in content
     assert "example".encode("utf-32-le") not in content
     assert_equal(bosket.load(io.BytesIO(content)).predict(X), model.predict(X))
+
+
+def test_gowers_distance_keeps_no_text_of_a_column_without_weight():
+    X = pd.DataFrame({"x": np.arange(20.0), "address": ["a@example.org", "b@example.org"] * 10})
+    model = bosket.KMedoids(2, metric=bosket.Gower(weights=[1, 0])).fit(X)
+    assert b"example" not in saved(model)[0]
+    assert_equal(model.predict(X), bosket.KMedoids(2, metric="gower").fit_predict(X[["x"]]))
+
+
+def test_a_pipeline_warns_for_its_steps_and_comes_back():
+    X = make("DBSCAN")[1]
+    pipeline = make_pipeline(bosket.KMeans(4, random_state=0), bosket.HDBSCAN()).fit(X)
+    assert "HDBSCAN.predict" in saved(pipeline)[1]
+    loaded = bosket.load(io.BytesIO(saved(pipeline, training_rows=True)[0]))
+    assert_equal(loaded.predict(X), pipeline.predict(X))

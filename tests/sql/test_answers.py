@@ -311,3 +311,10 @@ def test_a_name_is_the_column_or_an_error(database, name):
     for dialect in database.dialect, None:
         with pytest.raises(RejectedError):
             database.answers(model.to_sql(dialect=dialect))
+
+
+@pytest.mark.parametrize("name", ["user", "current_role"])
+def test_a_column_named_like_a_function_is_read_in_a_shared_row(database, name):
+    X = pd.DataFrame({name: ["ann", "bob"] * 30, "x": STEPS / 10})
+    model = C45().fit(X, np.where((X[name] == "ann") & (X["x"] > 1), "u", "v"))
+    check(database, model, X.assign(x=np.nan), ["text", DOUBLE])

@@ -97,12 +97,13 @@ def crosscheck(
     except ValueError as error:
         error.add_note(f"crosscheck was fitting {rows}; max_rows sets how many it may take.")
         raise
-    left_open = check.left_open(twin)
     comparisons = tuple(
         compare(key, found[key], expected[key], check.tolerances.get(key, TOLERANCE))
         for key in expected
-        if key not in left_open
     )
+    if not all(each.agree for each in comparisons):
+        left_open = check.left_open(twin)
+        comparisons = tuple(each for each in comparisons if each.name not in left_open)
     # A model that can learn in several calls need not be what one fit gives.
     is_one_fit = is_seeded and not (
         hasattr(model, "partial_fit") or getattr(model, "warm_start", False)

@@ -55,6 +55,7 @@ from bosket._data._target import (
 from bosket._data._values import LevelIndex, as_number, canonical, comparable, in_unit
 from bosket._data._weights import (
     WEIGHT_TYPE,
+    Frequencies,
     WeightTotals,
     are_whole,
     read_counts,
@@ -72,6 +73,7 @@ __all__ = [
     "WEIGHT_TYPE",
     "Clusters",
     "Column",
+    "Frequencies",
     "LevelIndex",
     "Schema",
     "Source",

@@ -9,7 +9,7 @@ from bosket._data._columns import Levels, Numbers, as_levels, as_numbers
 from bosket._data._schema import IDENTIFIER, NUMERIC, Schema
 from bosket._data._sources import Name
 from bosket._data._survey import parsed
-from bosket._data._values import UNITS, LevelIndex, canonical, comparable, plain, type_of
+from bosket._data._values import UNITS, LevelIndex, canonical, comparable, in_unit, plain, type_of
 from bosket._typing import Reals
 
 # Stray new values are missing. So many of them mean that the column has other codes now.
@@ -97,6 +97,8 @@ def _of_fitted_type(found: Levels, index: LevelIndex, name: Name) -> Levels:
         if odd := [level for level in found.levels if not 0 <= level <= 1]:
             raise _changed_type(name, "boolean", f"the number {odd[0]!r}")
         return found.renamed([level > 0.5 for level in found.levels])
+    if types == {"number"} and index.has_numerals_among_codes:
+        return found.renamed([str(in_unit(level, "number")) for level in found.levels])
     if types and {*map(comparable, index.types)}.isdisjoint(map(comparable, types)):
         raise _changed_type(name, fitted, f"{min(types)} ({found.levels[0]!r})")
     return found

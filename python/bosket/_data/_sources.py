@@ -8,7 +8,12 @@ from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import get_pyarrow, is_pandas_like_dataframe, is_polars_dataframe
+from narwhals.dependencies import (
+    get_pyarrow,
+    is_pandas_like_dataframe,
+    is_pandas_like_series,
+    is_polars_dataframe,
+)
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
@@ -104,6 +109,12 @@ class _Columns(Source):
         if len(lengths) > 1:
             listed = ", ".join(f"{column!r} has {rows}" for rows, column in lengths.items())
             raise ValueError(f"The columns of {name} differ in their number of rows: {listed}.")
+        indexes = [each.index for each in self.columns if is_pandas_like_series(each)]
+        if not all(index.equals(indexes[0]) for index in indexes[1:]):
+            raise ValueError(
+                f"The Series in {name} have different indexes. Pass pandas.DataFrame({name}) to "
+                "match their rows by index, or arrays to match them by position."
+            )
         self.shape = next(iter(lengths), 0), len(columns)
 
     @cached_property
@@ -236,7 +247,7 @@ def _source_of(X: Any, accept_sparse: bool, name: str) -> Source:
     if is_sparse(X):  # before dicts, as one format is one
         return _of_sparse(X, accept_sparse, name)
     if isinstance(X, Mapping):
-        one_row = not any(map(_is_column, X.values()))
+        one_row = 2 * sum(map(_is_column, X.values())) < len(X)
         return _Columns({key: _listed(each, one_row) for key, each in X.items()}, name)
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         keys = dict.fromkeys(key for row in X for key in row)
@@ -280,11 +291,14 @@ def _of_sparse(matrix: Any, accept_sparse: bool, name: str) -> Source:
 
 
 def _is_column(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+    is_sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+    return is_sized and not isinstance(value, str | bytes | Mapping)
 
 
 def _listed(value: Any, one_row: bool) -> Any:
-    if one_row or not _is_column(value):
+    if not _is_column(value):
+        return [value[()] if isinstance(value, np.ndarray) else value]
+    if one_row and len(value) != 1:  # a field that holds a list
         return [value]
     return list(value) if isinstance(value, Sequence) else value
 

@@ -12,6 +12,7 @@ from bosket._data._schema import Column, Kind
 from bosket._data._sources import Name
 from bosket._data._text import are_identifiers, refuse_disguised_numbers, warn_of_case
 from bosket._data._values import in_unit, type_of
+from bosket._data._weights import LARGEST_MEAN_FREQUENCY, Frequencies
 from bosket._typing import Floats
 
 
@@ -22,14 +23,17 @@ class Survey:
     levels: list[Any] = field(default_factory=list)
     counts: Floats = field(default_factory=lambda: np.zeros(0))
     has_missing: bool = False
-    had_spaces: bool = False
+    spaced: str | None = None
+    weighted_rows: int = 0  # that have a value, if their weights are assumed to be frequencies
     float32: bool = False
     categorical: bool = False
     declared: bool = False
     ordered: bool = False
 
     @classmethod
-    def of(cls, found: Numbers | Levels, frequencies: Floats | None, *, marked: bool) -> "Survey":
+    def of(
+        cls, found: Numbers | Levels, frequencies: Frequencies | None, *, marked: bool
+    ) -> "Survey":
         if isinstance(found, Numbers) and not marked:
             known = ~np.isnan(found.values)
             if not known.any():
@@ -38,12 +42,15 @@ class Survey:
             return cls([in_unit(0, found.unit)], np.ones(1), not known.all(), float32=single)
         spelt = as_levels(found)
         tidy = spelt.canonical()
+        counts, are_assumed = frequencies or (None, False)
         return cls(
             tidy.levels,
-            tidy.counts(frequencies).astype(np.float64),
+            tidy.counts(counts).astype(np.float64),
             has_missing=bool((tidy.codes < 0).any()),
-            had_spaces=len(tidy.levels) < len(spelt.levels)
-            and any(isinstance(level, str) and level.isspace() for level in spelt.levels),
+            spaced=_spaced(spelt, tidy),
+            weighted_rows=int(np.count_nonzero(np.compress(tidy.codes >= 0, counts)))
+            if are_assumed and counts is not None
+            else 0,
             categorical=tidy.categorical or marked,
             declared=tidy.declared,
             ordered=tidy.ordered and not marked,
@@ -57,7 +64,8 @@ class Survey:
             levels=list(counts),
             counts=np.array([*counts.values()], np.float64),
             has_missing=self.has_missing or other.has_missing,
-            had_spaces=self.had_spaces or other.had_spaces,
+            spaced=self.spaced or other.spaced,
+            weighted_rows=self.weighted_rows + other.weighted_rows,
         )
 
     def judged(self, name: Name) -> Column:
@@ -76,9 +84,16 @@ class Survey:
                     f"Column {name!r} mixes {mixed}. Convert it to one type, with None or NaN "
                     "where a value is missing."
                 )
-            refuse_disguised_numbers(self.levels, self.counts, name, had_spaces=self.had_spaces)
-            if are_identifiers(self.counts):
+            refuse_disguised_numbers(self.levels, self.counts, name, spaced=self.spaced)
+            if are_identifiers(self.counts, total := self.counts.sum()):
                 return self._column(name, "identifier", "", [])
+            rows = self.weighted_rows
+            if are_identifiers(self.counts, rows) and total > LARGEST_MEAN_FREQUENCY * rows:
+                raise ValueError(
+                    f"Column {name!r} has another value in nearly every row, and sample_weight "
+                    "holds large whole numbers. Drop the column if it is an identifier. If these "
+                    "are categories with their counts, give it a categorical type."
+                )
         levels = self.levels if self.declared else in_order(self.levels)
         warn_of_case(levels, f"Column {name!r}")
         return self._column(name, "ordinal" if self.ordered else "nominal", "", levels)
@@ -101,6 +116,14 @@ class Survey:
         }
 
 
+def _spaced(spelt: Levels, tidy: Levels) -> str | None:
+    """A blank cell, as SPSS writes a missing number; or any, if a space follows each comma."""
+    texts = (level for level in spelt.levels if isinstance(level, str))
+    if spelt.levels and all(isinstance(each, str) and each[:1] == " " for each in spelt.levels):
+        return next(texts)
+    return next(filter(str.isspace, texts), None) if len(tidy.levels) < len(spelt.levels) else None
+
+
 def in_order(levels: list[Any]) -> list[Any]:
     """Sorted, and by their type first if they have several."""
     with suppress(TypeError):
@@ -119,4 +142,6 @@ def parsed(found: Numbers | Levels) -> Numbers | None:
 def _number_spelt_by(value: Any) -> Any:
     if not isinstance(value, str | bytes):
         return value
+    if "_" in str(value):  # Python alone takes "1_1" for 11
+        raise ValueError(value)
     return float(value) if value.strip() else None

@@ -18,8 +18,9 @@ from bosket._data._matching import match, record
 from bosket._data._schema import IDENTIFIER, NUMERIC, Column, Schema, positions_of
 from bosket._data._sources import BOOLEAN, FLOAT32, OTHER, Name, Source, gather, open_table
 from bosket._data._survey import Survey, in_order, parsed
+from bosket._data._weights import Frequencies
 from bosket._parameters import one_of
-from bosket._typing import Booleans, Data, Floats, Reals, Rows, is_sparse
+from bosket._typing import Booleans, Data, Reals, Rows, is_sparse
 
 HANDLE_UNKNOWN = one_of("auto", "missing")
 
@@ -30,7 +31,7 @@ def read_table(
     categorical_features: Data | None = ...,
     estimator: BaseEstimator | None = ...,
     *,
-    frequencies: Floats | None = ...,
+    frequencies: Frequencies | None = ...,
     unused_levels: bool = ...,
 ) -> tuple[Reals, Schema]: ...
 @overload
@@ -40,7 +41,7 @@ def read_table(
     estimator: BaseEstimator | None = ...,
     *,
     accept_sparse: bool,
-    frequencies: Floats | None = ...,
+    frequencies: Frequencies | None = ...,
     unused_levels: bool = ...,
 ) -> tuple[Rows, Schema]: ...
 def read_table(
@@ -49,7 +50,7 @@ def read_table(
     estimator: BaseEstimator | None = None,
     *,
     accept_sparse: bool = False,
-    frequencies: Floats | None = None,
+    frequencies: Frequencies | None = None,
     unused_levels: bool = True,
 ) -> tuple[Rows, Schema]:
     """The rows and the schema of a training table. An `estimator` keeps the schema.
@@ -79,7 +80,7 @@ def read_table(
 
 
 def survey_table(
-    X: Data, categorical_features: Data | None, frequencies: Floats | None
+    X: Data, categorical_features: Data | None, frequencies: Frequencies | None
 ) -> list[Survey]:
     """A summary of each column of one part of a training table."""
     source = open_table(X)

@@ -15,7 +15,8 @@ _DIGITS = re.compile(r"[0-9]+")
 _SIGN = r"[-+\u2212\u2013]"
 _CURRENCY = (
     r"(?:[A-Z]{0,2}[$£¤¥¢\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|ZAR|PLN"
-    r"|SEK|NOK|DKK|CZK|(?:Rs|Rp|[Kk]r|Fr)\.?)"
+    r"|SEK|NOK|DKK|CZK|AED|SAR|SGD|HKD|KRW|RUB|TRY|HUF|THB|IDR|NGN|KES|ILS|ARS|CLP|COP|EGP|RON"
+    r"|(?:Rs|Rp|[Kk]r|Fr)\.?)"
 )
 _GROUPED = r"\d{1,3}(?:[,.'\u2019\s]\d{2,3})*[,.'\u2019\s]\d{3}"
 _NUMERAL = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
@@ -28,25 +29,33 @@ _AMOUNT = re.compile(
     rf"\(?[<>~]?{_SIGN}?\s?(?:{_CURRENCY}\s*)?[-+\u2212(]?{_NUMERAL}"
     rf"(?:\s?{_CURRENCY}|{_UNIT})?[-)]?"
 )
+# Any other short ending is a unit if many values share it, as in "12h" and "34 years old".
+# "12A" and "12 High Street" have none.
+_ENDING = r"(?!st|nd|rd|th|[A-Z]$|.*[A-Z][a-z]{2})[^\d@;|\t]{1,12}"
+_WITH_ENDING = re.compile(rf"(?:{_CURRENCY}\s?)?{_NUMERAL}(?P<ending>{_ENDING})")
+_RANGE = re.compile(r"\d+\s?(?:[-\u2013]|to)\s?\d+\D*")
 # Versions and section numbers look like these too.
 _PLAIN_DECIMAL = re.compile(rf"{_SIGN}?\d+(?:\.\d+)?")
 
 _WORD = r"[^\W\d]{3,}\.?"
 _DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th|\.)?", r"(?:19|20)\d\d"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_CLOCK = r"[0-2]?\d:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?(?:\s?[-+A-Z][\w:+/-]*)?"
+_ZONE = r"(?:\s?[-+A-Z][\w:+/-]*)?(?:\s[A-Z]{3,4})?"
+_CLOCK = rf"[0-2]?\d:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?{_ZONE}"
 _DATE = re.compile(
     rf"""(?:{_WORD},?\s)?(?:
         \d{{4}}(?P<first>[-/.])\s?[01]?\d(?P=first)\s?[0-3]?\d\.?
       | [0-3]?\d(?P<second>[-/])[0-3]?\d(?P=second)(?:\d\d){{1,2}}
       | [0-3]?\d\.\s?[01]?\d\.\s?\d{{4}} | [0-3]\d\.[01]\d\.\d\d
       | {_YEAR}[-/](?:0\d|1[0-2]) | [01]?\d[-/]{_YEAR}
+      | {_YEAR}[01]\d[0-3]\dT\d{{4,6}}Z?
       | {_YEAR}年\d\d?月\d\d?日
       | {_DAY}[-/\s]?(?:de\s)?{_WORD},?[-/\s]?(?:de\s)?{_YEAR}
       | {_DAY}[-/\s]?{_MONTH}(?:[-/\s]?\d\d)?
       | {_MONTH}[-/\s](?:{_DAY},?[-/\s](?:{_CLOCK}\s)?)?(?:\d\d){{1,2}}
       | {_YEAR}[-/\s]{_MONTH}(?:[-/\s]\d\d?)?
-    )(?:(?:T|,?\s+(?:at\s)?){_CLOCK})? | (?:\d+\sdays?,?\s)?{_CLOCK}""",
+    )(?:(?:[T:]|,?\s+(?:at\s)?){_CLOCK})?
+    | (?:\d+\sdays?,?\s)?{_CLOCK} | \d+:[0-5]\d:[0-5]\d""",
     re.VERBOSE | re.IGNORECASE,
 )
 
@@ -60,11 +69,11 @@ _LEAST_IDENTIFIED_ROWS = 50
 
 
 def refuse_disguised_numbers(
-    levels: Sequence[str], counts: NDArray[Any], name: object, *, had_spaces: bool
+    levels: Sequence[str], counts: NDArray[Any], name: object, *, spaced: str | None
 ) -> None:
     """Raise if the text spells dates or amounts, which as levels would lose their order.
 
-    `had_spaces` says that some cells held only white space, as SPSS writes a missing number.
+    `spaced` is a cell whose white space may have kept a reader from seeing numbers.
     """
     sample = levels[:: len(levels) // _JUDGED + 1]
     sample = [text for text in sample if len(text) < 50 and not _NO_VALUE.fullmatch(text)]
@@ -73,9 +82,14 @@ def refuse_disguised_numbers(
     if len(dates) >= enough:
         raise _disguised(name, "dates or times", dates[0], "pandas.to_datetime")
     if len(amounts) < enough:
+        matches = [*filter(None, map(_WITH_ENDING.fullmatch, sample))]
+        if len(matches) >= max(enough, _DOUBTFUL) and len({m["ending"] for m in matches}) <= 2:
+            raise _disguised(name, "numbers", matches[0][0], "pandas.to_numeric")
+        return
+    if _are_labels(sample, amounts):
         return
     others = [text for text in levels if not _DIGITS.fullmatch(text)]
-    gap = next(filter(_NO_VALUE.fullmatch, others), " " if had_spaces else None)
+    gap = next(filter(_NO_VALUE.fullmatch, others), spaced)
     if all(map(_DIGITS.fullmatch, amounts)):
         if len(amounts) >= _DOUBTFUL and len(levels) > counts.sum() / 2:
             raise _disguised(name, "numbers", [*others, *amounts][0], "pandas.to_numeric")
@@ -90,6 +104,13 @@ def refuse_disguised_numbers(
         raise _disguised(name, "numbers", example, "pandas.to_numeric")
 
 
+def _are_labels(sample: list[str], amounts: list[str]) -> bool:
+    """Numbered words such as "1 Low" and "2 High", or bands such as "12 yrs" and "13-15 yrs"."""
+    words = {found[0] for text in amounts if (found := re.search(r"[^\W\d]{3,}$", text))}
+    is_banded = len(amounts) < _DOUBTFUL and any(map(_RANGE.fullmatch, sample))
+    return is_banded or len(words) == len(amounts)
+
+
 def _disguised(name: object, what: str, example: str, converter: str) -> ValueError:
     return ValueError(
         f"Column {name!r} seems to hold {what}, but as text, such as {example!r}. Convert it, as "
@@ -98,9 +119,8 @@ def _disguised(name: object, what: str, example: str, converter: str) -> ValueEr
     )
 
 
-def are_identifiers(counts: NDArray[Any]) -> bool:
-    """Whether levels of these frequencies have nearly a value for each row."""
-    rows = counts.sum()
+def are_identifiers(counts: NDArray[Any], rows: float) -> bool:
+    """Whether levels of these frequencies have nearly a value for each of so many rows."""
     return bool(rows >= _LEAST_IDENTIFIED_ROWS and (counts > 0).sum() >= 0.9 * rows)
 
 

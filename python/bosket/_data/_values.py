@@ -122,6 +122,13 @@ class LevelIndex:
         return set(map(type_of, self.exact))
 
     @cached_property
+    def has_numerals_among_codes(self) -> bool:
+        """As "13" beside "B". A file with the former alone is read as numbers."""
+        numerals = [each for each in self.exact if isinstance(each, str) and each.isdecimal()]
+        is_mixed = self.types == {"text"} and 0 < len(numerals) < len(self.exact)
+        return is_mixed and all(each == str(int(each)) for each in numerals)
+
+    @cached_property
     def _canonical(self) -> dict[Any, int]:
         # Classes keep the user's spelling, and so do the levels of models of format 1.
         spelt = {canonical(level): code for level, code in reversed(self.exact.items())}

@@ -11,7 +11,7 @@ from bosket._parameters import one_of
 from bosket._typing import Data, Floats
 
 WEIGHT_TYPE = one_of("auto", "frequency", "relative")
-_LARGEST_MEAN_FREQUENCY = 10
+LARGEST_MEAN_FREQUENCY = 10
 
 
 class WeightTotals(NamedTuple):
@@ -33,7 +33,7 @@ class WeightTotals(NamedTuple):
     def are_relative(self, weight_type: str) -> bool:
         if weight_type != "auto":
             return weight_type == "relative"
-        if self.whole and (mean := self.total / self.rows) > _LARGEST_MEAN_FREQUENCY:
+        if self.whole and (mean := self.total / self.rows) > LARGEST_MEAN_FREQUENCY:
             raise ValueError(
                 f"sample_weight holds whole numbers with a mean of {mean:,.0f}, which may count "
                 "rows or stand for a population. Set weight_type='frequency' if a row of weight w "
@@ -95,9 +95,17 @@ def are_whole(weights: Floats) -> bool:
     return bool((weights == np.floor(weights)).all())
 
 
-def row_frequencies(weights: Floats | None, weight_type: str = "auto") -> Floats | None:
+class Frequencies(NamedTuple):
     """How often each row was observed: by its weight if that is a frequency, or else once."""
+
+    counts: Floats
+    are_assumed: bool  # only because the weights are whole
+
+
+def row_frequencies(weights: Floats | None, weight_type: str = "auto") -> Frequencies | None:
     if weights is None:
         return None
-    counted = weight_type == "frequency" or (weight_type == "auto" and are_whole(weights))
-    return weights if counted else np.sign(weights)
+    assumed = weight_type == "auto" and are_whole(weights)
+    return Frequencies(
+        weights if assumed or weight_type == "frequency" else np.sign(weights), assumed
+    )

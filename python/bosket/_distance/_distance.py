@@ -194,7 +194,8 @@ class Distance:
         if not self.whitens:
             return self, rows
         columns = source.names or range(rows.shape[1])
-        whitening = fit_whitening(self.name, self.spread, dense(rows), frequencies, columns)
+        counts = None if frequencies is None else frequencies.counts
+        whitening = fit_whitening(self.name, self.spread, dense(rows), counts, columns)
         return replace(self, whitening=whitening), rows
 
     def _checked(self, rows: Rows, name: str) -> Rows:

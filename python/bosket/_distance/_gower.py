@@ -10,11 +10,13 @@ from sklearn.base import BaseEstimator
 from bosket._data import (
     HANDLE_UNKNOWN,
     Column,
+    Frequencies,
     Schema,
     canonical,
     positions_of,
     read_like,
     read_table,
+    record,
 )
 from bosket._typing import Data, Floats, Reals
 
@@ -66,7 +68,7 @@ class GowerState(TypedDict):
 
 
 def fit_gower(
-    gower: Gower, X: Data, estimator: BaseEstimator | None, frequencies: Floats | None
+    gower: Gower, X: Data, estimator: BaseEstimator | None, frequencies: Frequencies | None
 ) -> tuple[Reals, GowerState]:
     HANDLE_UNKNOWN.check("handle_unknown", gower.handle_unknown)
     rows, schema = read_table(X, gower.categorical_features, estimator, frequencies=frequencies)
@@ -90,7 +92,13 @@ def fit_gower(
             noes[at] = _no_of(column, rows[:, at], yeses.get(column["name"]))
         if column["kind"] == "nominal" or column["name"] in asymmetric:
             ranges[at] = 1
-    state = GowerState(schema=schema, weights=_weights(gower, names), ranges=ranges, noes=noes)
+    weights = _weights(gower, names)
+    if unused := [at for at, levels in schema.levels.items() if levels and not weights[at]]:
+        schema = schema.describing({at: {**schema[at], "levels": []} for at in unused})
+        rows[:, unused] = np.nan
+        if estimator is not None:
+            record(estimator, schema)
+    state = GowerState(schema=schema, weights=weights, ranges=ranges, noes=noes)
     return _with_no_as_zero(rows, state), state
 
 

@@ -33,7 +33,7 @@ Member = tuple[str, bytes]
 
 def save(
     model: Estimator | Pipeline,
-    file: str | os.PathLike[str] | BinaryIO,
+    path: str | os.PathLike[str] | BinaryIO,
     training_rows: bool = False,
 ) -> None:
     """Write a model to a file that `load` opens, in this release and in all later ones.
@@ -44,7 +44,7 @@ def save(
     Parameters
     ----------
     model : one of bosket's estimators, or a pipeline of them
-    file : path or binary file object
+    path : path or binary file object
         At a path, the file appears whole or not at all.
     training_rows : bool, default=False
         Whether to keep the training rows, and their weights, where the model has them. Without
@@ -81,38 +81,38 @@ def save(
             f"The file holds no training rows, so {', '.join(encoder.lost)} will not work on the "
             "loaded model. To keep them, save with training_rows=True."
         )
-    if not isinstance(file, str | os.PathLike):
-        return write_members(file, members())
+    if not isinstance(path, str | os.PathLike):
+        return write_members(path, members())
     try:
-        with replacing(Path(file)) as opened:
+        with replacing(Path(path)) as opened:
             return write_members(opened, members())
     except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(file)) from None
+        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
 
 
-def load(file: str | os.PathLike[str] | BinaryIO) -> Any:
+def load(path: str | os.PathLike[str] | BinaryIO) -> Any:
     """The model that `save` wrote, from a path or a binary file object. It predicts the same bits.
 
     No code from the file runs, and only bosket's own classes are built. A file that is damaged, or
     that a newer release wrote in a newer format, raises ValueError.
     """
-    path = file if isinstance(file, str | os.PathLike) else "The file"
+    name = path if isinstance(path, str | os.PathLike) else "The file"
     with (
-        open(file, "rb")
-        if isinstance(file, str | os.PathLike)
-        else io.BytesIO(file.read()) as opened
+        open(path, "rb")
+        if isinstance(path, str | os.PathLike)
+        else io.BytesIO(path.read()) as opened
     ):
         size = opened.seek(0, os.SEEK_END)
-        require_memory(2 * size, f"Loading {path}", "Load it on a larger machine.")
+        require_memory(2 * size, f"Loading {name}", "Load it on a larger machine.")
         try:
             header, members = read_members(opened, size)
         except _TooNewError as error:
-            raise ValueError(f"{path} {error}") from None
+            raise ValueError(f"{name} {error}") from None
         except MemoryError:
             raise
         except Exception as error:  # a malformed zip can trip any step, in any way
             raise ValueError(
-                f"{path} is damaged, or is no bosket model file {_cause(error)}"
+                f"{name} is damaged, or is no bosket model file {_cause(error)}"
             ) from error
     try:
         document = json.loads(members.pop(MODEL))
@@ -128,7 +128,7 @@ def load(file: str | os.PathLike[str] | BinaryIO) -> Any:
             else f" It is from bosket {writer}, and this is {__version__}: try an upgrade."
         )
         raise ValueError(
-            f"{path} holds no model that can be read {_cause(error)}{advice}"
+            f"{name} holds no model that can be read {_cause(error)}{advice}"
         ) from error
 
 

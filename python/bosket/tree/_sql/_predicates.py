@@ -6,6 +6,7 @@ None holds for NULL, NaN or an unseen level.
 import math
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -14,6 +15,7 @@ import numpy as np
 from bosket._data import Schema, as_number, comparable, in_unit
 from bosket.tree._conditions import Condition, float32_below
 from bosket.tree._sql._dialects import DIALECTS, PORTABLE, Dialect, double
+from bosket.tree._sql._quoting import NILADIC
 from bosket.tree._sql._spellings import Spellings
 from bosket.tree._sql._syntax import NEVER, among, any_of
 
@@ -26,6 +28,9 @@ class Predicates:
     def __init__(self, schema: Schema, dialect: Dialect) -> None:
         self.schema, self.dialect = schema, dialect
         self.titles = Counter(column["title"].casefold() for column in schema)
+        # Within a subquery, DuckDB prefers such a function to the outer row's column.
+        if dialect is DIALECTS["duckdb"] and any(map(NILADIC.fullmatch, self.titles)):
+            self.dialect = replace(dialect, correlates=False)
         self._columns: dict[int, _Column] = {}
 
     def test(self, condition: Condition) -> str:

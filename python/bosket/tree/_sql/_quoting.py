@@ -6,9 +6,11 @@ from typing import TypeAlias
 
 Quoting: TypeAlias = Callable[[str], str]
 
+# Functions without brackets.
+NILADIC = re.compile(r"(current|session|system|utc)_\w+|localtime(stamp)?|user", re.IGNORECASE)
 # Bare, these are values in some database, or are reserved even by SQLite.
 _KEYWORDS = re.compile(
-    r"(current|session|system|utc)_\w+|localtime(stamp)?|sysdate|rownum|user|true|false|null|nan"
+    rf"{NILADIC.pattern}|sysdate|rownum|true|false|null|nan"
     r"|inf|infinity|add|all|alter|and|as|autoincrement|between|case|cast|check|collate|commit"
     r"|constraint|create|default|deferrable|delete|distinct|drop|else|escape|except|exists|foreign"
     r"|from|group|having|in|index|insert|intersect|into|is|isnull|join|limit|not|nothing|notnull|on"
