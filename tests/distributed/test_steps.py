@@ -211,6 +211,6 @@ def test_the_meaning_of_weights_is_decided_once_for_all_partitions():
 
 def test_a_mixture_finds_clusters_in_a_column_of_small_numbers():
     random, group = np.random.default_rng(0), np.arange(600) % 3
-    rows = np.c_[random.normal(size=600), random.normal(12 * group) * 1e-5]
-    model = distributed.GaussianMixture(3, random_state=0).fit(da.from_array(rows, chunks=(250, 2)))
+    rows = np.c_[random.normal(size=600), random.normal(12 * np.eye(3)[group]) * 1e-5]
+    model = distributed.GaussianMixture(3, random_state=0).fit(da.from_array(rows, chunks=(250, 4)))
     assert bosket.metrics.adjusted_rand_score(group, model.labels_.compute()) == 1

@@ -410,7 +410,7 @@ def test_each_way_of_summing_moments(columns):
 def test_clusters_in_a_column_of_small_numbers_are_found(kind):
     random = np.random.default_rng(0)
     group = np.arange(600) % 3
-    X = np.c_[random.normal(size=600), random.normal(12 * group) * 1e-5]
+    X = np.c_[random.normal(size=600), random.normal(12 * np.eye(3)[group]) * 1e-5]
     model = GaussianMixture(3, covariance_type=kind, random_state=0).fit(X)
     assert bosket.metrics.adjusted_rand_score(group, model.labels_) == 1
     assert bosket.crosscheck(model, X).agree
