@@ -5,6 +5,8 @@ from collections.abc import Callable, Container
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bosket._data import Schema
 
 FORMAT_VERSION = 2
@@ -34,6 +36,7 @@ def _to_format_2(state: State, parameters: Container[str]) -> State:
     if "_summary" in state:  # STING's weights were frequencies
         total = float(state["cell_weights_"].sum())
         state["_weight_totals"] = math.ceil(total), total, True
+    _set_cells_apart(state)
     names = state.pop("_column_keys_", state.get("feature_names_in_"))
     if "schema_" in state:
         state["_schema_"] = _schema_of(state.pop("schema_"))
@@ -43,6 +46,25 @@ def _to_format_2(state: State, parameters: Container[str]) -> State:
     else:
         state["_schema_"] = Schema.numeric(state["n_features_in_"], names)
     return state
+
+
+def _set_cells_apart(state: State) -> None:
+    """Grids, concept trees and maps keep what `predict` needs apart from what may show a row."""
+    if "cells_" in state:
+        is_coarse = "coarse_cells_" in state
+        cells = state["coarse_cells_" if is_coarse else "cells_"]
+        labels = state["coarse_labels_" if is_coarse else "cell_labels_"]
+        state["_clustered"], state["_clustered_labels"] = cells[labels >= 0], labels[labels >= 0]
+        state["_cell_sizes"] = np.ones(len(state["cells_"]))  # any may hold a single row
+        early = state.get("_early_rows_")
+        state["_early_rows_"] = early and (*early, len(early[0]))
+    if "n_concepts_" in state:
+        count = 1 + int(state["_tree"][0][0])
+        children, *others = (field[:count].copy() for field in state["_tree"])
+        children[1:] = 0
+        state["_top"] = children, *others
+    if "_hexagonal" in state:
+        state["_map"] = *state["hits_"].shape, state.pop("_hexagonal")
 
 
 def _schema_of(columns: list[Any]) -> Schema:

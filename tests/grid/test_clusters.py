@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
@@ -38,8 +38,10 @@ def as_image(model, values):
 )
 def test_sting_agrees_with_its_twin(table, params, data):
     weights = data.draw(weights_for(len(table[0])))
-    report = crosscheck(STING(**params), table[0], sample_weight=weights)
-    assert report.agree is not False, report
+    model = STING(**params).fit(table[0], sample_weight=weights)
+    report = crosscheck(model, table[0], sample_weight=weights)
+    assume(report.agree is not None)  # an inconclusive example is replaced by another
+    assert report.agree, report
 
 
 @settings(max_examples=60)
@@ -50,8 +52,10 @@ def test_sting_agrees_with_its_twin(table, params, data):
 )
 def test_wavecluster_agrees_with_its_twin(table, params, data):
     weights = data.draw(weights_for(len(table[0])))
-    report = crosscheck(WaveCluster(**params), table[0], sample_weight=weights)
-    assert report.agree is not False, report
+    model = WaveCluster(**params).fit(table[0], sample_weight=weights)
+    report = crosscheck(model, table[0], sample_weight=weights)
+    assume(report.agree is not None)  # an inconclusive example is replaced by another
+    assert report.agree, report
 
 
 @pytest.mark.parametrize("n_cells", [4, 40], ids=["by array", "by hashing"])
@@ -180,7 +184,7 @@ def test_a_stream_drops_no_row_silently(method):
 
 @both
 @pytest.mark.parametrize("weighted", [False, True])
-def test_a_short_sorted_stream_gives_the_grid_of_one_fit(method, weighted):
+def test_a_short_sorted_stream_gives_the_grid_of_one_fit_when_it_has_doubled(method, weighted):
     X, _ = blobs(1500)
     X = X[np.argsort(X[:, 0])]
     weights = np.where(weighted & (np.arange(1500) >= 700), 3.0, 1.0)
@@ -194,6 +198,52 @@ def test_a_short_sorted_stream_gives_the_grid_of_one_fit(method, weighted):
 
 
 @both
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_short_stream_counts_each_row_a_few_times(method, is_sorted, monkeypatch):
+    X, group = blobs(12_000)
+    order = np.argsort(X[:, 0]) if is_sorted else np.arange(len(X))
+    occupancy, counted = method._occupancy, []
+
+    def spy(model, rows, weights=None):
+        counted.append(len(rows))
+        return occupancy(model, rows, weights)
+
+    monkeypatch.setattr(method, "_occupancy", spy)
+    model = method()
+    for part in np.split(order, 120):
+        model.partial_fit(X[part])
+    assert sum(counted) <= 4 * len(X)
+    assert model.cell_weights_.sum() == len(X)
+    assert adjusted_rand_score(group, model.predict(X)) > 0.95
+    assert crosscheck(model, X[part]).facts
+    assert all(fact.agree for fact in crosscheck(model, X[part]).facts)
+
+
+@both
+def test_a_short_stream_lays_the_grid_out_again_for_rows_that_it_cannot_reach(method):
+    model = method().partial_fit([[0, 1], [5, 1], [3, 1]]).partial_fit([[2, 3]])
+    assert model.bounds_.tolist() == [[0, 5], [1, 3]]
+
+
+@both
+@pytest.mark.parametrize("field", ["cell_weights_", "cell_labels_", "bounds_", "threshold_"])
+def test_a_spoilt_grid_is_caught(method, field):
+    X, _ = blobs(900)
+    model = method().fit(X)
+    setattr(model, field, getattr(model, field) + (1000 if field == "threshold_" else 1))
+    assert crosscheck(model, X).agree is False
+
+
+@both
+def test_a_grid_of_many_dense_cells_is_checked_in_a_window(method):
+    X = np.random.default_rng(0).random((30_000, 2))
+    limit = {"density": 30_000} if method is STING else {"threshold": 1.0}
+    report = crosscheck(method(150, **limit).fit(X), X, max_rows=300)
+    assert all(fact.agree for fact in report.facts), report
+    assert "that touch" in repr(report)
+
+
+@both
 @pytest.mark.parametrize("columns", [1, 2])
 def test_a_long_sorted_stream_keeps_no_rows_and_finds_the_clusters(method, columns):
     group = np.arange(100_000) * 3 // 100_000
@@ -201,7 +251,7 @@ def test_a_long_sorted_stream_keeps_no_rows_and_finds_the_clusters(method, colum
     model = method()
     for part in np.array_split(np.argsort(X[:, 0]), 6):
         model.partial_fit(X[part])
-    assert not hasattr(model, "_early_rows_")
+    assert model._early_rows_ is None
     assert adjusted_rand_score(group, model.predict(X)) > 0.85  # the far tails are noise
 
 
@@ -253,7 +303,7 @@ def test_a_cut_is_the_fit_at_that_level():
 
 def test_the_core_refuses_a_damaged_model():
     X, _ = blobs(90)
-    for name, value in [("_axes", [0, 2]), ("n_cells_", 0), ("cells_", np.zeros((3, 5), int))]:
+    for name, value in [("_axes", [0, 2]), ("n_cells_", 0), ("_clustered", np.zeros((3, 5), int))]:
         model = bosket.STING().fit(X)
         setattr(model, name, value)
         with pytest.raises(ValueError, match="Expected"):

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from numpy.testing import assert_array_equal, assert_equal
 from sklearn.datasets import load_iris
 
@@ -30,15 +30,17 @@ def words(n, gaps=0.0):
 @given(problem=mixed_problems(rows=(2, 60)), params=options(shuffle=[False]))
 @both
 def test_the_twin_agrees_on_mixed_tables(method, problem, params):
-    report = crosscheck(method(**params), problem[0])
-    assert report.agree is not False, report
+    report = crosscheck(method(**params).fit(problem[0]), problem[0])
+    assume(report.agree is not None)  # an inconclusive example is replaced by another
+    assert report.agree, report
 
 
 @settings(max_examples=30)
 @given(awkward_tables(rows=(1, 60), columns=(1, 2, 5)), options(cutoff=[0, 1]))
 def test_the_twin_agrees_on_awkward_numbers(table, params):
-    report = crosscheck(CLASSIT(**params), table[0])
-    assert report.agree is not False, report
+    report = crosscheck(CLASSIT(**params).fit(table[0]), table[0])
+    assume(report.agree is not None)  # an inconclusive example is replaced by another
+    assert report.agree, report
 
 
 def test_the_twin_makes_all_four_moves_on_the_way_to_the_same_tree(monkeypatch):
@@ -131,6 +133,7 @@ def test_a_stream_with_new_levels_and_late_columns_gives_the_fit(method):
     assert_equal(stream._tree[:2], whole._tree[:2])
     assert_array_equal(stream.predict(frame, level=3), whole.cut(3))
     assert_array_equal(stream.labels_, whole.labels_[30:])
+    assert crosscheck(stream, frame[30:]).agree
 
 
 @pytest.mark.parametrize("method", [CLASSIT, reference.CLASSIT])
@@ -242,6 +245,6 @@ def test_the_core_refuses_a_damaged_tree(field, damage):
     frame, _ = survey(50)
     model = CLASSIT().fit(frame)
     model._tree = tuple(damage(a) if at == field else a for at, a in enumerate(model._tree))
-    for call in (model.predict, model.partial_fit):
+    for call in (lambda X: model.predict(X, level=2), model.partial_fit):
         with pytest.raises(ValueError, match=r"Expected"):
             call(frame)

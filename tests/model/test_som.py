@@ -34,7 +34,8 @@ def maps(draw):
 @given(awkward_tables(), maps(), st.data())
 def test_the_twin_agrees_on_the_batch_rule(table, params, data):
     X, _ = table
-    report = bosket.crosscheck(SOM(**params), X, sample_weight=data.draw(weights_for(len(X))))
+    given = {"sample_weight": data.draw(weights_for(len(X)))}
+    report = bosket.crosscheck(SOM(**params).fit(X, **given), X, **given)
     assert report.agree, report
 
 
@@ -177,5 +178,5 @@ def test_the_start_on_wide_sparse_rows(offset):
             (SOM, np.array),
         ]
     )
-    assert_array_equal(ours, twin)
+    assert_array_equal(dense, twin)
     assert_allclose(ours, dense, rtol=0, atol=1e-13)

@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.datasets import make_blobs
@@ -38,9 +38,12 @@ def flats():
     return random.normal(X, 0.001), group
 
 
-def assert_agrees(model, X):
-    report = bosket.crosscheck(model, X)
-    assert report.agree is not False, report
+def assert_agrees(model, X, *, drawn=False):
+    """An inconclusive example that Hypothesis has drawn is replaced by another."""
+    report = bosket.crosscheck(model.fit(X), X)
+    if drawn:
+        assume(report.agree is not None)
+    assert report.agree, report
 
 
 # What they find
@@ -164,7 +167,7 @@ def test_a_range_far_from_zero_keeps_its_digits():
     ),
 )
 def test_clique_equals_its_twin(table, params):
-    assert_agrees(CLIQUE(**params), table[0])
+    assert_agrees(CLIQUE(**params), table[0], drawn=True)
 
 
 def test_clique_lists_every_projection_or_the_maximal_ones():
@@ -217,7 +220,9 @@ def test_a_cover_is_exact_and_has_no_spare_box(units):
     options(n_dims=[2], sample_size=[5, 40], outliers=[False]),
 )
 def test_proclus_equals_its_twin(table, k, params):
-    assert_agrees(PROCLUS(k, n_init=2, max_no_improvement=3, random_state=0, **params), table[0])
+    assert_agrees(
+        PROCLUS(k, n_init=2, max_no_improvement=3, random_state=0, **params), table[0], drawn=True
+    )
 
 
 @pytest.mark.parametrize("sample_size", [None, 10**6])
@@ -257,7 +262,7 @@ def test_parameters_that_do_not_fit_are_refused(model):
 )
 def test_fires_equals_its_twin(table, params):
     model = FIRES(**params)
-    assert_agrees(model, table[0])
+    assert_agrees(model, table[0], drawn=True)
     assert_array_equal(model.fit_predict(table[0]), model.predict(table[0]))
 
 
@@ -290,7 +295,7 @@ def test_fires_finds_a_cluster_of_many_columns():
 )
 def test_hisc_equals_its_twin(table, alpha, params):
     X, unit = table
-    assert_agrees(HiSC(alpha and alpha * unit**2, **params), X)
+    assert_agrees(HiSC(alpha and alpha * unit**2, **params), X, drawn=True)
 
 
 def test_hisc_equals_its_twin_on_many_blocks_with_ties():

@@ -3,19 +3,21 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from bosket import _core
 from bosket._data import read_rows, read_weights
-from bosket._estimator import Estimator, continues_fit, fits
+from bosket._estimator import Estimator, continues_fit, fits, needs_fit
 from bosket._parameters import ARRAY, N_JOBS, NONE, Rule, integer, real
+from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
 from bosket.grid import _defaults
 from bosket.grid._defaults import MOST_CELLS, at_least
+from bosket.grid._engines import GridEngine, Occupancy
 
 # In many columns a cell has more places around it than there are cells, and a search visits all.
 _MANY_COORDINATES = 7
@@ -36,10 +38,8 @@ GRID_RULES: Mapping[str, Rule] = {
 }
 
 
-class Occupancy(NamedTuple):
-    cells: Integers  # those of positive weight, in lexicographic order
-    weights: Floats
-    cell_of_row: Integers  # -1 for none
+class _UnsuitedError(ValueError):
+    """The rows do not suit the grid that has been laid out."""
 
 
 def picked(labels: Integers, places: Integers) -> Integers:
@@ -52,15 +52,32 @@ def _in_box(cells: Integers, side: int) -> Booleans:
 
 
 class GridClusterer(ClusterMixin, Estimator):
-    """A subclass labels `cells_` in `_cluster`."""
+    """A subclass labels `cells_`, or coarser cells, in `_cluster`."""
 
+    _engine: ClassVar[GridEngine]
     _refinement: ClassVar[int] = 1  # of the default grid, for a method that coarsens it again
     n_cells: int | None
     min_cluster_size: float | None
     bounds: Data | None
-    labels_: Integers
-    cells_: Integers
-    cell_weights_: Floats
+
+    labels_: Integers = learnt()
+    n_clusters_: int = learnt()
+    n_cells_: int = learnt()
+    bounds_: Floats = learnt()
+    threshold_: float = learnt()
+    min_cluster_size_: float = learnt()
+    _axes: list[int] = learnt()
+    cells_: Integers = learnt(training_rows=True, needed_by=["partial_fit", "cut"])
+    cell_weights_: Floats = learnt(training_rows=True)
+    cell_labels_: Integers = learnt(training_rows=True)
+    _cell_sizes: Floats = learnt(training_rows=True)  # the number of rows, whatever they weigh
+    # The cells of the clusters alone, so that a stray row does not cost a file its `predict`.
+    _clustered: Integers = learnt(training_rows=True, needed_by=["predict"])
+    _clustered_labels: Integers = learnt()
+    # A short stream's rows and weights, and how many it had when the grid was laid out.
+    _early_rows_: tuple[Reals, Floats, int] | None = learnt(
+        training_rows=True, needed_by=["partial_fit"]
+    )
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
@@ -73,27 +90,52 @@ class GridClusterer(ClusterMixin, Estimator):
         """Add rows to their cells and cluster the cells again.
 
         A few rows, or the start of a sorted stream, would make a poor grid. So unless `bounds` and
-        `n_cells` are both given, the model keeps the rows until there are 32,768, and each call
-        is a `fit` on all so far. From then on the cells are fixed, and go on beyond the box.
+        `n_cells` are both given, the model keeps the rows until there are 32,768, and is fitted on
+        all of them again whenever they have doubled, or no longer suit the grid. From then on the
+        cells are fixed, and go on beyond the box.
         """
-        first = not hasattr(self, "cells_")
+        first = not hasattr(self, "_schema_")
         rows = read_rows(X, self, reset=first, accept_sparse=False)
         weights = read_weights(sample_weight, len(rows))
-        early = self.__dict__.pop("_early_rows_", None)
-        if not first and early is None:
-            return self._absorb(rows, weights, first=False)
-        count = len(rows)
-        if early is not None:
-            rows = np.vstack([rows, early[0]])
-            weights = np.r_[np.ones(count) if weights is None else weights, early[1]]
-        self._absorb(rows, weights, first=True)
-        self.labels_ = self.labels_[:count]
-        if len(rows) < _ROWS_FOR_A_GRID and (self.bounds is None or self.n_cells is None):
-            self._early_rows_ = (
-                rows.copy(),
-                np.ones(len(rows)) if weights is None else weights.copy(),
-            )
+        early = (rows[:0], np.zeros(0), 0) if first else self._early_rows_
+        is_given = first and self.bounds is not None and self.n_cells is not None
+        if early is None or is_given or (first and len(rows) >= _ROWS_FOR_A_GRID):
+            return self._absorb(rows, weights, first=first)
+
+        all_rows = np.vstack([rows, early[0]])
+        all_weights = np.r_[np.ones(len(rows)) if weights is None else weights, early[1]]
+        if len(all_rows) < min(2 * early[2], _ROWS_FOR_A_GRID):
+            with suppress(_UnsuitedError):
+                self._absorb(rows, weights, first=False)
+                self._early_rows_ = all_rows, all_weights, early[2]
+                return self
+        self._absorb(all_rows, all_weights, first=True)
+        self.labels_ = self.labels_[: len(rows)]
+        if len(all_rows) < _ROWS_FOR_A_GRID:
+            self._early_rows_ = all_rows, all_weights, len(all_rows)
         return self
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The label of each row's cell, for WaveCluster its coarse cell; -1 in an empty one.
+
+        On the training rows this is `labels_`. A cell of one row counts as a training row, so if a
+        cluster has one, a file needs `training_rows=True` for this method.
+        """
+        return self._predict(self._read(X))
+
+    def _training_rows(self) -> list[str]:
+        """Cells count as rows only if one of them holds a single row."""
+        marked = super()._training_rows()
+        if "cells_" not in marked:
+            return []
+        with self._job():
+            places = self._engine.find(self._clustered, self._clustered_as(self.cells_))
+        if (np.bincount(places + 1, self._cell_sizes)[1:] == 1).any():
+            return marked
+        if (self._cell_sizes == 1).any():
+            return [name for name in marked if name != "_clustered"]
+        return [name for name in marked if name in ("_summary", "_early_rows_")]
 
     def _absorb(self, rows: Reals, weights: Floats | None, *, first: bool) -> Self:
         if first:
@@ -101,6 +143,10 @@ class GridClusterer(ClusterMixin, Estimator):
         batch = self._occupancy(rows, weights)
         if not first or self.bounds is not None:
             self._refuse_strays(batch, weights)
+        sizes = batch.weights
+        if weights is not None:
+            homes = batch.cell_of_row if weights.all() else batch.cell_of_row[weights > 0]
+            sizes = np.bincount(np.add(homes, 1, dtype=np.intp))[1:].astype(np.float64)
         if first:
             whole = Occupancy(batch.cells, batch.weights, np.arange(len(batch.cells)))
         else:
@@ -108,18 +154,22 @@ class GridClusterer(ClusterMixin, Estimator):
                 np.vstack([self.cells_, batch.cells]), np.r_[self.cell_weights_, batch.weights]
             )
             self._refuse_outgrown(whole)
+            sizes = np.bincount(whole.cell_of_row, np.r_[self._cell_sizes, sizes]).astype(float)
         self._refuse_quadratic_search(len(whole.cells))
         self._record(rows, weights, batch, None if first else whole)
-        self.cells_, self.cell_weights_ = whole.cells, whole.weights
-        self.cell_labels_ = self._cluster()
-        self.n_clusters_ = int(self.cell_labels_.max()) + 1
-        self.labels_ = picked(self._labels_of(batch.cells), batch.cell_of_row)
+        self.cells_, self.cell_weights_, self._cell_sizes = whole.cells, whole.weights, sizes
+        cells, labels = self._cluster()
+        self._clustered, self._clustered_labels = cells[labels >= 0], labels[labels >= 0]
+        self.cell_labels_ = labels if cells is self.cells_ else self._labels_of(self.cells_)
+        self.n_clusters_ = int(labels.max()) + 1
+        own = self.cell_labels_[whole.cell_of_row[len(whole.cell_of_row) - len(batch.cells) :]]
+        self.labels_ = picked(own, batch.cell_of_row)
         if weights is not None and not weights.all():  # their cells may be known from elsewhere
             self.labels_[weights == 0] = self._predict(rows[weights == 0])
         return self
 
     def _lay_out(self, rows: Reals, weights: Floats | None) -> None:
-        self._axes = self._choose_axes()
+        self._axes, self._early_rows_ = self._choose_axes(), None
         self.bounds_ = self._choose_bounds(rows, weights)
         self.n_cells_ = int(self.n_cells or self._choose_resolution(rows, weights))
 
@@ -128,7 +178,7 @@ class GridClusterer(ClusterMixin, Estimator):
 
     def _choose_bounds(self, rows: Reals, weights: Floats | None) -> Floats:
         if self.bounds is None:
-            summarize = partial(self._summarize_range, rows, weights)
+            summarize = partial(self._engine.summarize_range, rows, weights)
             return np.array([_defaults.bulk(partial(summarize, column)) for column in self._axes])
         ends = np.array(self.bounds, dtype=object)
         valid = ends.shape == (len(self._axes), 2) and all(
@@ -143,7 +193,7 @@ class GridClusterer(ClusterMixin, Estimator):
 
     def _choose_resolution(self, rows: Reals, weights: Floats | None) -> int:
         def sites_at(fine: int) -> tuple[Integers, Floats]:
-            return self._occupy(rows, weights, self._axes, self.bounds_, fine)[:2]
+            return self._engine.occupy(rows, weights, self._axes, self.bounds_, fine)[:2]
 
         def cells_of(sites: Reals, fine: int, n_cells: int) -> Integers:
             return self._occupy_cube(sites, None, fine, n_cells).cell_of_row
@@ -154,7 +204,7 @@ class GridClusterer(ClusterMixin, Estimator):
     def _refuse_strays(self, batch: Occupancy, weights: Floats | None) -> None:
         strays = (batch.cell_of_row < 0) & (True if weights is None else weights > 0)
         if strays.any():
-            raise ValueError(
+            raise _UnsuitedError(
                 f"Row {strays.argmax()} of X is out of the grid's reach, a billion cells from the "
                 f"box {self.bounds_.tolist()}. A column that was constant when the grid was "
                 "laid out has no width at all. Set bounds to cover all rows."
@@ -165,7 +215,7 @@ class GridClusterer(ClusterMixin, Estimator):
             return
         cells, weights, _ = self._pool(whole.cells // self._refinement, whole.weights)
         if _defaults.is_outgrown(weights, _in_box(cells * self._refinement, self.n_cells_)):
-            raise ValueError(
+            raise _UnsuitedError(
                 f"Most rows now lie outside the box {self.bounds_.tolist()} of the first ones, at "
                 "a density that its cells do not suit. Shuffle the stream, or set bounds and "
                 "n_cells for all of it."
@@ -174,7 +224,7 @@ class GridClusterer(ClusterMixin, Estimator):
     def _refuse_quadratic_search(self, n_occupied: int) -> None:
         dimensions = int(self._has_width.sum())
         if dimensions >= _MANY_COORDINATES and n_occupied > _MOST_CELLS_THEN:
-            raise ValueError(
+            raise _UnsuitedError(
                 f"X fills {n_occupied:,} cells of a grid in {dimensions} coordinates. From "
                 f"{_MANY_COORDINATES} coordinates on, the limit is {_MOST_CELLS_THEN:,} cells. "
                 "Keep fewer columns, lower n_cells, or use HDBSCAN or a subspace method."
@@ -193,11 +243,11 @@ class GridClusterer(ClusterMixin, Estimator):
         return (self.bounds_[:, 1] - self.bounds_[:, 0]) / self.n_cells_
 
     def _occupancy(self, rows: Reals, weights: Floats | None = None) -> Occupancy:
-        return self._occupy(rows, weights, self._axes, self.bounds_, self.n_cells_)
+        return self._engine.occupy(rows, weights, self._axes, self.bounds_, self.n_cells_)
 
     def _occupy_cube(self, points: Reals, weights: Floats | None, side: int, n: int) -> Occupancy:
         axes = list(range(points.shape[1]))
-        return self._occupy(points, weights, axes, np.tile([0.0, side], (len(axes), 1)), n)
+        return self._engine.occupy(points, weights, axes, np.tile([0.0, side], (len(axes), 1)), n)
 
     def _pool(self, cells: Integers, weights: Floats) -> Occupancy:
         """Equal cells made one."""
@@ -208,8 +258,7 @@ class GridClusterer(ClusterMixin, Estimator):
         return picked(self._labels_of(found.cells), found.cell_of_row)
 
     def _read(self, X: Data) -> Reals:
-        rows: Reals = read_rows(X, self, reset=False, accept_sparse=False)
-        return rows
+        return read_rows(X, self, reset=False, accept_sparse=False)
 
     def _background(self, cells: Integers, weights: Floats, side: int) -> tuple[Booleans, int]:
         """The box in which the background is measured: which cells it holds, and its size.
@@ -237,7 +286,7 @@ class GridClusterer(ClusterMixin, Estimator):
 
     def _regions(self, cells: Integers, weights: Floats, least: float) -> Integers:
         """The groups of touching cells, with -1 for those that weigh less than `least`."""
-        groups = self._connect(cells)
+        groups = self._engine.connect(cells, self._corners_touch)
         kept = at_least(np.bincount(groups, weights).astype(np.float64), least)
         return np.where(kept, kept.cumsum() - 1, -1)[groups]
 
@@ -260,7 +309,8 @@ class GridClusterer(ClusterMixin, Estimator):
         edge, thin = np.flatnonzero(~outside), np.flatnonzero(outside & ~at_least(floor, weights))
         labels = labels.copy()
         for step in range(_WIDEST_RIM):
-            hosts = picked(edge, self._heaviest_neighbors(cells[edge], weights[edge], cells[thin]))
+            beside = self._engine.heaviest_neighbors(cells[edge], weights[edge], cells[thin])
+            hosts = picked(edge, beside)
             joins = (hosts >= 0) & ((step == 0) | at_least(weights[hosts], weights[thin]))
             edge, thin = thin[joins], thin[~joins]
             labels[edge] = labels[hosts[joins]]
@@ -272,28 +322,12 @@ class GridClusterer(ClusterMixin, Estimator):
         """Keep more of a batch than its weights. `pooled` joins the old cells and then its own."""
 
     @abstractmethod
-    def _cluster(self) -> Integers: ...
+    def _cluster(self) -> tuple[Integers, Integers]:
+        """The cells that it has clustered, and their labels."""
+
+    def _clustered_as(self, cells: Integers) -> Integers:
+        return cells
 
     def _labels_of(self, cells: Integers) -> Integers:
-        return picked(self.cell_labels_, self._find(self.cells_, cells))
-
-    # The calls into the core, which the twins replace.
-
-    def _occupy(
-        self, rows: Reals, weights: Floats | None, columns: list[int], bounds: Floats, n_cells: int
-    ) -> Occupancy:
-        return Occupancy(*_core.occupy(rows, weights, columns, bounds, n_cells))
-
-    def _summarize_range(
-        self, rows: Reals, weights: Floats | None, column: int, low: float, high: float
-    ) -> tuple[float, ...]:
-        return _core.summarize_range(rows, weights, column, low, high)
-
-    def _find(self, cells: Integers, wanted: Integers) -> Integers:
-        return _core.find_cells(cells, wanted)
-
-    def _heaviest_neighbors(self, cells: Integers, weights: Floats, wanted: Integers) -> Integers:
-        return _core.heaviest_neighbors(cells, weights, wanted)
-
-    def _connect(self, cells: Integers) -> Integers:
-        return _core.connect_cells(cells, self._corners_touch)
+        places = self._engine.find(self._clustered, self._clustered_as(cells))
+        return picked(self._clustered_labels, places)

@@ -2,42 +2,26 @@ import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from bosket import _core
 from bosket._data import COLUMNS, WEIGHT_TYPE, WeightTotals, positions_of
 from bosket._estimator import needs_fit
 from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
+from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.grid._defaults import at_least
-from bosket.grid._grid import GRID_RULES, GridClusterer, Occupancy
-from bosket.grid._summary import Summary
+from bosket.grid._engines import CoreSting, Occupancy, StingEngine
+from bosket.grid._grid import GRID_RULES, GridClusterer
+from bosket.grid._summary import Layer, Summary
 
 _END = real(-math.inf, ends="[]")
 _RANGE = Rule(
     "a pair of numbers (low, high) with low <= high",
     lambda ends: np.shape(ends) == (2,) and all(map(_END.allows, ends)) and ends[0] <= ends[1],
 )
-
-
-class Layer(NamedTuple):
-    """One level of the hierarchy."""
-
-    cells: Integers
-    weights: Floats
-    summary: Summary
-    # The children of cell i are below[starts[i] : starts[i + 1]], in the layer below.
-    starts: Integers
-    below: Integers
-
-    def children(self, parents: Integers) -> Integers:
-        first, counts = self.starts[parents], self.starts[parents + 1] - self.starts[parents]
-        ends = counts.cumsum()
-        places: Integers = np.repeat(first - ends + counts, counts) + np.arange(counts.sum())
-        return self.below[places]
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,6 +60,9 @@ class STING(GridClusterer):
     Each occupied cell keeps its weight and, for every column, the mean, deviation, minimum, maximum
     and type of distribution. A cluster is a group of dense cells that touch. Memory follows
     the cells and not the rows. It suits one to four coordinates, in any units.
+
+    The minima and maxima are values of training rows, so `query`, `statistics` and `partial_fit`
+    work from a file only if it was saved with `training_rows=True`.
 
     Parameters
     ----------
@@ -132,6 +119,11 @@ class STING(GridClusterer):
         "attributes": COLUMNS,
         "weight_type": WEIGHT_TYPE,
     }
+    _engine: ClassVar[StingEngine] = CoreSting()
+
+    # By field of Summary, cell and column. The minima and maxima are values of training rows.
+    _summary: Floats = learnt(training_rows=True, needed_by=["query", "statistics", "partial_fit"])
+    _weight_totals: tuple[int, float, bool] = learnt()
 
     def __init__(
         self,
@@ -153,15 +145,6 @@ class STING(GridClusterer):
         self.attributes = attributes
         self.weight_type = weight_type
         self.n_jobs = n_jobs
-
-    @needs_fit
-    def predict(self, X: Data) -> Integers:
-        """The label of each row's cell, and -1 in an empty one.
-
-        On the training rows this is `labels_`. The model keeps its cells, and the rows of a stream
-        that is still short: see `partial_fit`.
-        """
-        return self._predict(self._read(X))
 
     @needs_fit
     def query(
@@ -207,7 +190,7 @@ class STING(GridClusterer):
         if min_size is None:
             min_size = self.min_cluster_size_ if density is None else 0
 
-        leaves = self._candidates(least, column, low, high)
+        leaves = self._engine.candidates(self._layers(), least, column, low, high)
         if attribute is not None:
             shares = Summary(*self._summary).at(leaves, column)
             highest = shares.highest_share(
@@ -267,7 +250,7 @@ class STING(GridClusterer):
     def _record(
         self, rows: Reals, weights: Floats | None, batch: Occupancy, pooled: Occupancy | None
     ) -> None:
-        fields = self._summarize(rows, weights, batch)
+        fields = self._engine.summarize_cells(rows, weights, batch)
         totals = (
             WeightTotals(len(rows), len(rows), True)
             if weights is None
@@ -278,28 +261,24 @@ class STING(GridClusterer):
             both = Summary(*np.concatenate([self._summary, fields], axis=1))
             parts = np.r_[self.cell_weights_, batch.weights]
             fields = np.array(both.pooled(parts, pooled.cell_of_row))
-        self._summary: Floats = fields
-        self._weight_totals: tuple[int, float, bool] = (
-            totals.rows,
-            float(totals.total),
-            totals.whole,
-        )
+        self._summary = fields
+        self._weight_totals = totals.rows, float(totals.total), bool(totals.whole)
 
-    def _cluster(self) -> Integers:
+    def _cluster(self) -> tuple[Integers, Integers]:
         grid = self.cells_, self.cell_weights_, self.cell_weights_
         given = None if self.density is None else self.density * self._volume
         self.threshold_, self.min_cluster_size_ = limits = self._limits(*grid, self.n_cells_, given)
         labels = self._dense_regions(*grid, limits)
-        if given is not None:
-            return labels
-        return self._with_rims(self.cells_, self.cell_weights_, labels, self.n_cells_)
+        if given is None:
+            labels = self._with_rims(self.cells_, self.cell_weights_, labels, self.n_cells_)
+        return self.cells_, labels
 
     def _layers(self) -> list[Layer]:
         """From the leaves up. Halving ends at 0 or, below the box, at -1."""
 
         def build() -> list[Layer]:
-            none = np.empty(0, np.intp)
-            layers = [Layer(self.cells_, self.cell_weights_, Summary(*self._summary), none, none)]
+            summary, none = Summary(*self._summary), np.empty(0, np.intp)
+            layers = [Layer(self.cells_, self.cell_weights_, summary, none, none)]
             while (top := layers[-1]).cells.max() > 0 or top.cells.min() < -1:
                 cells, weights, parents = self._pool(top.cells >> 1, top.weights)
                 summary = top.summary.pooled(top.weights, parents)
@@ -308,20 +287,6 @@ class STING(GridClusterer):
             return layers
 
         return self._native(build)
-
-    def _candidates(self, least: float, column: int, low: float, high: float) -> Integers:
-        """The leaves of that weight whose values reach into the range.
-
-        A parent is judged by its weight and extremes, which are certain, so no leaf is lost.
-        """
-        layers = self._layers()
-        kept: Integers = np.arange(len(layers[-1].cells))
-        for layer in reversed(layers):
-            summary = layer.summary.at(kept, column)
-            overlaps = (summary.maximum >= low) & (summary.minimum <= high)
-            kept = kept[overlaps & at_least(layer.weights[kept], least)]
-            kept = kept if layer is layers[0] else layer.children(kept)
-        return np.sort(kept)
 
     def _answer(self, leaves: Integers, labels: Integers) -> Regions:
         cells, weights = self.cells_[leaves], self.cell_weights_[leaves]
@@ -344,7 +309,5 @@ class STING(GridClusterer):
         model = copy.copy(self)
         model.cell_labels_ = np.full(len(self.cells_), -1)
         model.cell_labels_[leaves] = labels
+        model._clustered, model._clustered_labels = cells, labels
         return Regions(Table(columns), cells, labels, model)
-
-    def _summarize(self, rows: Reals, weights: Floats | None, batch: Occupancy) -> Floats:
-        return _core.summarize_cells(rows, weights, batch.cell_of_row, batch.weights)

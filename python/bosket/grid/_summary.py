@@ -87,3 +87,20 @@ class Summary(NamedTuple):
             [0, 1, cantelli],
             np.minimum(share + error, cantelli),
         )
+
+
+class Layer(NamedTuple):
+    """One level of the hierarchy."""
+
+    cells: Integers
+    weights: Floats
+    summary: Summary
+    # The children of cell i are below[starts[i] : starts[i + 1]], in the layer below.
+    starts: Integers
+    below: Integers
+
+    def children(self, parents: Integers) -> Integers:
+        first, counts = self.starts[parents], self.starts[parents + 1] - self.starts[parents]
+        ends = counts.cumsum()
+        places: Integers = np.repeat(first - ends + counts, counts) + np.arange(counts.sum())
+        return self.below[places]

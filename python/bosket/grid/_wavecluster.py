@@ -3,14 +3,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from bosket import _core
 from bosket._estimator import needs_fit
 from bosket._parameters import NONE, Rule, integer, one_of, real
+from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers
+from bosket.grid._engines import WAVELETS, CoreWaves, WaveEngine
 from bosket.grid._grid import GRID_RULES, GridClusterer, picked
-
-# The low-pass taps, which sum to 1, and the offset of the first.
-WAVELETS = {"haar": (np.array([1, 1]) / 2, 0), "cdf22": (np.array([-1, 2, 6, 2, -1]) / 8, -2)}
 
 _LEVEL = Rule("an integer from 0 to 12", lambda level: integer(0).allows(level) and level <= 12)
 
@@ -81,6 +79,13 @@ class WaveCluster(GridClusterer):
         "threshold": NONE | real(0),
     }
     _refinement = 2
+    _engine: ClassVar[WaveEngine] = CoreWaves()
+
+    coarse_cells_: Integers = learnt(training_rows=True)
+    coefficients_: Floats = learnt(training_rows=True)
+    coarse_labels_: Integers = learnt(training_rows=True)
+    _fitted_wavelet: str = learnt()
+    _fitted_level: int = learnt()
 
     def __init__(
         self,
@@ -102,36 +107,29 @@ class WaveCluster(GridClusterer):
         self.n_jobs = n_jobs
 
     @needs_fit
-    def predict(self, X: Data) -> Integers:
-        """The label of each row's coarse cell, and -1 in an empty one.
-
-        On the training rows this is `labels_`. The model keeps its cells, and the rows of a stream
-        that is still short: see `partial_fit`.
-        """
-        return self._predict(self._read(X))
-
-    @needs_fit
     def cut(self, X: Data, *, level: int) -> Integers:
         """The labels that a fit with another `level` would give the rows, from the stored cells."""
         _LEVEL.check("level", level)
         found, band = self._occupancy(self._read(X)), self._band(int(level))
-        places = self._find(band.cells, self._coarsen(found.cells, int(level)))
+        places = self._engine.find(band.cells, self._coarsen(found.cells, int(level)))
         return picked(picked(band.labels, places), found.cell_of_row)
 
-    def _cluster(self) -> Integers:
+    def _cluster(self) -> tuple[Integers, Integers]:
         self._fitted_wavelet, self._fitted_level = self.wavelet, int(self.level)
         band = self._band(self._fitted_level)
         self.coarse_cells_, self.coefficients_, self.coarse_labels_ = band[:3]
         self.threshold_, self.min_cluster_size_ = band.limits
-        return self._labels_of(self.cells_)
+        return band.cells, band.labels
 
-    def _labels_of(self, cells: Integers) -> Integers:
-        places = self._find(self.coarse_cells_, self._coarsen(cells, self._fitted_level))
-        return picked(self.coarse_labels_, places)
+    def _clustered_as(self, cells: Integers) -> Integers:
+        return self._coarsen(cells, self._fitted_level)
 
     def _band(self, level: int) -> Band:
         cells, weights, _ = self._pool(self._coarsen(self.cells_, level), self.cell_weights_)
-        coefficients = self._transform(cells, level)
+        axes = self._spanned_axes
+        coefficients = self._engine.transform(
+            self.cells_[:, axes], self.cell_weights_, self._fitted_wavelet, level, cells[:, axes]
+        )
         side = int(self._coarsen(np.array(self.n_cells_ - 1), level)) + 1
         limits = self._limits(cells, coefficients, weights, side, self.threshold)
         labels = self._dense_regions(cells, coefficients, weights, limits)
@@ -143,24 +141,6 @@ class WaveCluster(GridClusterer):
         """The coarse cell whose filter is centred nearest, and of two the lower."""
         lead = 0 if self._fitted_wavelet == "haar" else (2**level - 1) // 2
         return (cells + lead) >> level
-
-    def _transform(self, wanted: Integers, level: int) -> Floats:
-        """All levels as one wider filter, so that no empty cell is ever stored."""
-        taps, first = WAVELETS[self._fitted_wavelet]
-        cascade = np.ones(1)
-        for _ in range(level):
-            spread = np.zeros(2 * len(cascade) - 1)
-            spread[::2] = cascade
-            cascade = np.convolve(spread, taps)
-        step, axes = 2**level, self._spanned_axes
-        return _core.filter_cells(
-            self.cells_[:, axes],
-            self.cell_weights_,
-            cascade,
-            first * (step - 1),
-            step,
-            wanted[:, axes],
-        )
 
     @property
     def _spanned_axes(self) -> Integers:

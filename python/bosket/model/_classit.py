@@ -6,6 +6,7 @@ import numpy as np
 
 from bosket._data import positions_of
 from bosket._parameters import DICT, NONE, Rule, real
+from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
 from bosket.model._concept_tree import CONCEPT_RULES, ConceptClusterer
 from bosket.model._concepts import Attribute, Concepts, slots
@@ -77,6 +78,8 @@ class CLASSIT(ConceptClusterer):
         "cutoff": real(0),
         **CONCEPT_RULES,
     }
+
+    acuity_: Floats = learnt()
 
     def __init__(
         self,

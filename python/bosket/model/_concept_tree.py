@@ -3,14 +3,13 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
-from bosket import _core
 from bosket._data import (
     CATEGORICAL_FEATURES,
     HANDLE_UNKNOWN,
@@ -27,8 +26,10 @@ from bosket._estimator import Estimator, continues_fit, fits, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, Rule, integer
 from bosket._random import draw_seed
+from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
-from bosket.model._concepts import Attribute, Concepts, encode, slots
+from bosket.model._concept_engine import ConceptEngine, CoreConcepts
+from bosket.model._concepts import Attribute, Concepts, Layout, Stored, encode, slots
 from bosket.model._taxonomy import taxonomy
 
 # Every concept has a count for every level, so a column of very many would take quadratic memory.
@@ -44,12 +45,25 @@ CONCEPT_RULES: Mapping[str, Rule] = {
 
 
 class ConceptClusterer(ClusterMixin, Estimator):
+    _engine: ClassVar[ConceptEngine] = CoreConcepts()
     shuffle: bool
     random_state: RandomStateLike
     categorical_features: Data | None
     handle_unknown: str
-    _attributes: list[Attribute]
-    _tree: tuple[Integers, Integers, Integers, Floats]
+
+    labels_: Integers = learnt()
+    n_clusters_: int = learnt()
+    n_concepts_: int = learnt()
+    depth_: int = learnt()
+    _attributes: list[Attribute] = learnt()
+    # Its leaves amount to the distinct training rows.
+    _tree: Stored = learnt(
+        training_rows=True,
+        needed_by=["partial_fit", "predict_column", "to_text", "any level below the first"],
+    )
+    _leaves: Integers = learnt(training_rows=True, needed_by=["cut"])
+    # The root and its children, which count as training rows only if one has a single row.
+    _top: Stored = learnt(training_rows=True, needed_by=["predict"])
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
@@ -69,10 +83,13 @@ class ConceptClusterer(ClusterMixin, Estimator):
         """The concept at `level` that each row reaches by way of the children that it suits best.
 
         On the training rows this is `labels_`, or `cut(level)`. An unseen level counts as missing.
-        The leaves of the tree amount to the distinct training rows.
+        The leaves of the tree amount to the distinct training rows. So without `training_rows=True`
+        a file holds the first level alone, and not even that if a cluster has a single row.
         """
+        integer(0).check("level", level)
         rows = read_like(X, self._schema_, self, must_know=self._must_know)
-        return self._cut(self._leaves_of(rows), level)
+        leaves = self._classify(rows, level)
+        return self._down_to(level).labels(level)[leaves]
 
     @needs_fit
     def cut(self, level: int) -> Integers:
@@ -80,7 +97,8 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
         A leaf above that depth is a cluster of its own.
         """
-        return self._cut(self._leaves, level)
+        integer(0).check("level", level)
+        return Concepts(*self._tree).labels(level)[self._leaves]
 
     @needs_fit
     def predict_column(self, X: Data, column: str | int, *, min_support: int = 10) -> NDArray[Any]:
@@ -96,7 +114,7 @@ class ConceptClusterer(ClusterMixin, Estimator):
         seen = tree.moments[:, slot, 0] if isinstance(slot, int) else tree.counts[:, slot].sum(1)
         if seen[0] == 0:
             raise ValueError(f"Column {column!r} held no value in training.")
-        leaves = self._leaves_of(read_without(X, self._schema_, at, self, self._must_know))
+        leaves = self._classify(read_without(X, self._schema_, at, self, self._must_know))
         concepts = tree.deepest(seen >= min_support)[leaves]
         attribute, unit = self._attributes[at], self.schema_[at]["unit"]
         if isinstance(slot, int):
@@ -117,13 +135,15 @@ class ConceptClusterer(ClusterMixin, Estimator):
         """
         (NONE | integer(1)).check("max_depth", max_depth)
         integer(0).check("n_traits", n_traits)
-        tree = Concepts(*self._tree)
-        return taxonomy(tree, self._schema_, self._attributes, max_depth or math.inf, n_traits)
+        depth = max_depth or math.inf
+        return taxonomy(self._down_to(depth), self._schema_, self._attributes, depth, n_traits)
 
     def _absorb(self, X: Data) -> Self:
         if hasattr(self, "_schema_"):
             rows = read_more(X, self._schema_, self.categorical_features, self)
             tree, old = Concepts(*self._tree), self._attributes
+            if len(set(map(len, tree))) > 1:
+                raise ValueError("Expected an entry for each concept in every array of the tree.")
         else:
             rows, _ = read_table(X, self.categorical_features, self, unused_levels=False)
             tree, old = Concepts.empty(), []
@@ -134,24 +154,29 @@ class ConceptClusterer(ClusterMixin, Estimator):
         self._require_room(tree, len(rows))
         encoded = encode(rows, self._attributes)
         tree = self._insert(tree.widened(old, self._attributes), encoded, old)
-        self._tree = tree.children, tree.sizes, tree.counts, tree.moments
+        self._tree = tree[:]
+        self._top = tree.top()
         self.n_concepts_, self.n_clusters_ = len(tree.sizes), max(int(tree.children[0]), 1)
         self.depth_ = len(tree.layers()) - 1
-        self._leaves = self._classify(encoded)
-        self.labels_ = self._cut(self._leaves, 1)
+        self._leaves = self._engine.classifier(self._layout, tree)(encoded)
+        self.labels_ = tree.labels(1)[self._leaves]
         return self
 
     def _check_state(self) -> None:
-        if hasattr(self, "_tree"):
+        for name in {"_tree", "_top"} & vars(self).keys():
             with self._job():
-                _core.ConceptTree(self._layout, self._tree)
+                self._engine.classifier(self._layout, Concepts(*getattr(self, name)))
+
+    def _training_rows(self) -> list[str]:
+        marked = super()._training_rows()
+        return [name for name in marked if name != "_top" or 1 in Concepts(*self._top).sizes]
 
     def _must_know(self, at: int) -> bool:
         return self.handle_unknown != "missing"
 
     def _insert(self, tree: Concepts, rows: Reals, old: list[Attribute]) -> Concepts:
         """The tree, which was counted under the `old` attributes, with these rows too."""
-        return self._grow(tree, rows, self._order(len(rows)))
+        return self._engine.grow(self._layout, tree, rows, self._order(len(rows)), self._cutoff)
 
     def _attribute(self, at: int, values: Reals, old: Attribute | None) -> Attribute:
         column = self.schema_[at]
@@ -178,15 +203,18 @@ class ConceptClusterer(ClusterMixin, Estimator):
             "Drop columns of many levels, or fit a sample and predict the rest.",
         )
 
-    def _cut(self, leaves: Integers, level: int) -> Integers:
-        integer(0).check("level", level)
-        return Concepts(*self._tree).labels(level)[leaves]
+    def _down_to(self, level: float) -> Concepts:
+        return Concepts(*(self._top if level <= 1 else self._tree))
 
-    def _leaves_of(self, rows: Reals) -> Integers:
-        return self._classify(encode(rows, self._attributes))
+    def _classify(self, rows: Reals, level: float = math.inf) -> Integers:
+        """The leaf that each row reaches, in as much of the tree as that level needs."""
+        classify = self._native(
+            lambda: self._engine.classifier(self._layout, self._down_to(level)), key=level <= 1
+        )
+        return classify(encode(rows, self._attributes))
 
     @property
-    def _layout(self) -> list[tuple[int, float, float]]:
+    def _layout(self) -> Layout:
         return [
             (-1, each["points"][0], each["points"][1])
             if each["kind"] == "normal"
@@ -201,20 +229,6 @@ class ConceptClusterer(ClusterMixin, Estimator):
     @abstractmethod
     def _numeric(self, at: int, values: Floats, old: Attribute | None) -> Attribute:
         """How to count a numeric column, given these known values and any earlier choice."""
-
-    def _grow(self, tree: Concepts, rows: Reals, order: Integers) -> Concepts:
-        children, sizes, counts, moments = _core.grow_concepts(
-            self._layout, tree, rows, order, self._cutoff
-        )
-        return Concepts(
-            children,
-            sizes,
-            counts.reshape(len(sizes), tree.counts.shape[1]),
-            moments.reshape(len(sizes), *tree.moments.shape[1:]),
-        )
-
-    def _classify(self, rows: Reals) -> Integers:
-        return self._native(lambda: _core.ConceptTree(self._layout, self._tree)).classify(rows)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,10 +1,15 @@
 """A concept tree in flat arrays, and how its attributes are read from a table."""
 
-from typing import Literal, NamedTuple, Self, TypedDict
+from typing import Literal, NamedTuple, Self, TypeAlias, TypedDict
 
 import numpy as np
 
 from bosket._typing import Booleans, Floats, Integers, Reals
+
+# For each column the number of its levels, or else -1, its centre and its acuity.
+Layout: TypeAlias = list[tuple[int, float, float]]
+# The fields of Concepts, as a model stores them.
+Stored: TypeAlias = tuple[Integers, Integers, Integers, Floats]
 
 
 class Attribute(TypedDict):
@@ -86,6 +91,12 @@ class Concepts(NamedTuple):
             elif isinstance(after, slice):
                 counts[:, after][:, : before.stop - before.start] = self.counts[:, before]
         return self._replace(counts=counts, moments=moments)
+
+    def top(self) -> Stored:
+        """The root and its children."""
+        kept = np.arange(1 + self.children[0])
+        children = np.where(kept == 0, self.children[kept], 0)
+        return children, self.sizes[kept], self.counts[kept], self.moments[kept]
 
     @property
     def first_children(self) -> Integers:

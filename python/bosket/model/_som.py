@@ -1,33 +1,23 @@
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 
-from bosket import _core
 from bosket._data import as_dense, check_columns_of_start, read_rows, read_weights
 from bosket._estimator import continues_fit, fits, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import ARRAY, N_JOBS, NONE, RANDOM_STATE, Rule, integer, one_of, real
 from bosket._random import draw_seed
+from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket.model._lattice import Lattice
+from bosket.model._som_engine import CoreSom, Schedule, SomEngine
 from bosket.partition._means import MeansModel, finite_inertia
 
 _SHAPE = Rule(
     "a pair of positive integers",
     lambda value: np.array(value, object).shape == (2,) and all(map(integer(1).allows, value)),
 )
-
-
-class Schedule(NamedTuple):
-    """The rate and the excess over `last_width` fall as 1 / (1 + seen / half_life)."""
-
-    rate: float
-    first_width: float
-    last_width: float
-    half_life: float
-    seen: float
 
 
 class SOM(MeansModel):
@@ -68,7 +58,8 @@ class SOM(MeansModel):
     labels_ : ndarray of shape (n_samples,)
         Each row's winner; after `partial_fit`, for its rows.
     hits_ : ndarray of shape `shape`
-        The number, or weight, of those rows that each neuron wins.
+        The number, or weight, of those rows that each neuron wins. If that shows the weight of a
+        single row, a file has it only with `training_rows=True`.
     inertia_ : float
         The weighted sum of their squared distances to their winners.
     n_features_in_, feature_names_in_
@@ -93,7 +84,13 @@ class SOM(MeansModel):
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[SomEngine] = CoreSom()
     metric = "euclidean"
+    init: str | Data
+
+    hits_: Floats | Integers = learnt(training_rows=True)
+    _map: tuple[int, int, bool] = learnt()  # the lattice, whatever `set_params` has changed since
+    _seen: float = learnt()  # the weight of the rows so far, for the online schedule
 
     def __init__(
         self,
@@ -123,12 +120,14 @@ class SOM(MeansModel):
         """Train the map by the batch rule. A row of weight w counts as w rows; y is ignored."""
         rows = read_rows(X, self)
         weights = read_weights(sample_weight, rows.shape[0])
-        self._hexagonal = self.topology == "hexagonal"
         widths = np.geomspace(self.final_sigma, self._first_width, self.n_epochs)[::-1].tolist()
         neurons = self._first_neurons(rows, weights)
         if widths:
             varying, levels = _without_constants(rows)
-            neurons = levels + self._train_batch(varying, weights, neurons - levels, widths)
+            start = neurons - levels
+            neurons = levels + self._engine.train_batch(
+                varying, weights, self._lattice, start, widths
+            )
         self.cluster_centers_ = neurons
         self._label(rows, weights)
         self._seen = self.n_epochs * float(self.hits_.sum())
@@ -144,11 +143,10 @@ class SOM(MeansModel):
         rows = read_rows(X, self, reset=first)
         weights = read_weights(sample_weight, rows.shape[0])
         if first:
-            self._hexagonal = self.topology == "hexagonal"
             self.cluster_centers_, self._seen = self._first_neurons(rows, weights), 0.0
         elif self._fitted_lattice != self._lattice:
             raise ValueError(
-                f"partial_fit cannot change topology or shape, which was {self.hits_.shape}."
+                f"partial_fit cannot change topology or shape, which was {self._map[:2]}."
             )
         schedule = Schedule(
             self.learning_rate,
@@ -157,7 +155,9 @@ class SOM(MeansModel):
             5 * self._lattice.size,
             self._seen,
         )
-        self.cluster_centers_ = self._train_online(rows, weights, self.cluster_centers_, schedule)
+        self.cluster_centers_ = self._engine.train_online(
+            rows, weights, self._lattice, self.cluster_centers_, schedule
+        )
         self._label(rows, weights)
         self._seen += float(self.hits_.sum())
         return self
@@ -165,7 +165,7 @@ class SOM(MeansModel):
     @needs_fit
     def quantization_error(self, X: Data, sample_weight: Data | None = None) -> float:
         """The mean distance from the rows to their winners."""
-        _, _, squares = self._two_nearest(read_rows(X, self, reset=False))
+        _, _, squares = self._two_nearest(X)
         return float(
             np.average(np.sqrt(squares), weights=read_weights(sample_weight, len(squares)))
         )
@@ -173,7 +173,7 @@ class SOM(MeansModel):
     @needs_fit
     def topographic_error(self, X: Data, sample_weight: Data | None = None) -> float:
         """The share of the rows whose two nearest neurons do not touch, by a side or a corner."""
-        first, second, _ = self._two_nearest(read_rows(X, self, reset=False))
+        first, second, _ = self._two_nearest(X)
         apart = ~self._fitted_lattice.touch(first, second)
         return float(np.average(apart, weights=read_weights(sample_weight, len(apart))))
 
@@ -198,8 +198,7 @@ class SOM(MeansModel):
 
     @property
     def _fitted_lattice(self) -> Lattice:
-        """That of the neurons, whatever `set_params` has changed since."""
-        return Lattice(self.hits_.shape[0], self.hits_.shape[1], self._hexagonal)
+        return Lattice(*self._map)
 
     @property
     def _first_width(self) -> float:
@@ -212,7 +211,7 @@ class SOM(MeansModel):
         if isinstance(self.init, str):
             seed = draw_seed(self.random_state)
             if self.init == "pca":
-                return lattice.spread(self._principal_plane(rows, weights, seed))
+                return lattice.spread(self._engine.principal_plane(rows, weights, seed))
             return self._observe(rows, weights).random_centers(lattice.size, seed)
         check_columns_of_start(self.init, self, "init")
         given = read_rows(self.init, reset=False, name="init", accept_sparse=False)
@@ -223,29 +222,15 @@ class SOM(MeansModel):
     def _label(self, rows: Rows, weights: Floats | None) -> None:
         self.labels_, inertia = self._observe(rows, weights).assign(self.cluster_centers_, True)
         self.inertia_ = finite_inertia(inertia)
-        self.hits_ = np.bincount(self.labels_, weights, self._lattice.size).reshape(
-            self._lattice[:2]
-        )
+        height, width, _ = self._map = self._lattice[:]
+        self.hits_ = np.bincount(self.labels_, weights, height * width).reshape(height, width)
 
-    def _principal_plane(self, rows: Rows, weights: Floats | None, seed: int) -> Floats:
-        return _core.principal_plane(self._loss.metric(rows), weights, seed)
+    def _two_nearest(self, X: Data) -> tuple[Integers, Integers, Floats]:
+        return self._engine.two_nearest(read_rows(X, self, reset=False), self.cluster_centers_)
 
-    def _train_batch(
-        self, rows: Rows, weights: Floats | None, neurons: Floats, widths: list[float]
-    ) -> Floats:
-        return _core.train_batch(self._loss.metric(rows), weights, self._lattice, neurons, widths)
-
-    def _train_online(
-        self, rows: Rows, weights: Floats | None, neurons: Floats, schedule: Schedule
-    ) -> Floats:
-        return _core.train_online(
-            self._loss.metric(rows), weights, self._lattice, neurons, schedule
-        )
-
-    def _two_nearest(self, rows: Rows) -> tuple[Integers, Integers, Floats]:
-        neurons = self.cluster_centers_
-        alike = sparse.csr_array(neurons) if is_sparse(rows) else neurons
-        return _core.two_nearest(self._loss.metric(rows), self._loss.metric(alike))
+    def _training_rows(self) -> list[str]:
+        is_weighted = "hits_" in vars(self) and self.hits_.dtype.kind == "f"
+        return ["hits_"] if is_weighted and (np.bincount(self.labels_) == 1).any() else []
 
 
 def _without_constants(rows: Rows) -> tuple[Rows, Floats]:
@@ -261,9 +246,8 @@ def _without_constants(rows: Rows) -> tuple[Rows, Floats]:
             levels[column] = 0
     if not levels.any():
         return rows, levels
+    if not is_sparse(rows):
+        return np.where(levels != 0, 0, rows), levels
     varying = rows.copy()
-    if is_sparse(rows):
-        varying.data[levels[rows.indices] != 0] = 0
-    else:
-        varying[:, levels != 0] = 0
+    varying.data[levels[rows.indices] != 0] = 0
     return varying, levels

@@ -2,16 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from bosket import model
 from bosket._typing import Integers, Reals
-from bosket.model._concept_tree import ConceptClusterer
-from bosket.model._concepts import Concepts, slots
-from bosket.reference._twin import Twin
+from bosket.model._concepts import Concepts, Layout
 
 Normal = tuple[float, float, float]  # count, mean, squared deviations
 
@@ -109,78 +109,74 @@ def insert(node: Concept, row: Concept, cutoff: float) -> None:
     node.count(row)
 
 
-class _ConceptTree(Twin, ConceptClusterer):
-    _compared = ("labels_", "n_concepts_", "depth_")
-
-    def _affordable_rows(self, n_columns: int) -> int:
-        return 100 + 2000 // n_columns
-
-    def _shows_nothing(self) -> str | None:
-        return "the tree is a single concept" if self.n_concepts_ == 1 else None
-
-    def _further_results(self, model: Any) -> dict[str, Any]:
-        tree = Concepts(*model._tree)._asdict()
-        return {f"each concept's {name}": values for name, values in tree.items()}
-
-    def _grow(self, tree: Concepts, rows: Reals, order: Integers) -> Concepts:
-        root = self._link(tree)[0]
-        for row in rows[order].tolist():
-            insert(root, self._row(row), self._cutoff)
-        concepts = [root]
-        for concept in concepts:
-            concepts += concept.children
-        counts = np.zeros((len(concepts), tree.counts.shape[1]), np.int32)
-        moments = np.zeros((len(concepts), *tree.moments.shape[1:]))
-        for at, concept in enumerate(concepts):
-            for slot, column in zip(slots(self._attributes), concept.columns, strict=True):
-                if isinstance(slot, int):
-                    moments[at, slot] = column
-                else:
-                    counts[at, slot][list(column)] = list(column.values())
-        children, sizes = np.array(
-            [(len(each.children), each.size) for each in concepts], np.int32
-        ).T
-        return Concepts(children, sizes, counts, moments)
-
-    def _classify(self, rows: Reals) -> Integers:
-        concepts, leaves = self._link(Concepts(*self._tree)), []
-        for row in map(self._row, rows.tolist()):
-            node = concepts[0]
-            while node.children:
-                node = best_host(node.children, row)
-            leaves.append(concepts.index(node))
-        return np.array(leaves)
-
-    def _row(self, values: list[float]) -> Concept:
-        columns: list[Any] = []
-        for value, (levels, center, acuity) in zip(values, self._layout, strict=True):
-            if levels >= 0:
-                columns.append(Counter([] if math.isnan(value) else [int(value)]))
-            elif math.isnan(value):
-                columns.append((0, 0, 0))
-            else:
-                columns.append((1, (value - center) / acuity if acuity else 0, 0))
-        return Concept(1, columns)
-
-    def _link(self, tree: Concepts) -> list[Concept]:
-        def column(at: int, slot: slice | int) -> Any:
-            if isinstance(slot, int):
-                return tuple(tree.moments[at, slot].tolist())
-            return +Counter(dict(enumerate(tree.counts[at, slot].tolist())))
-
-        places, firsts = slots(self._attributes), tree.first_children
-        concepts = [
-            Concept(size, [column(at, slot) for slot in places])
-            for at, size in enumerate(tree.sizes.tolist())
-        ]
-        for at, concept in enumerate(concepts):
-            concept.children = concepts[firsts[at] : firsts[at + 1]]
-        return concepts
+def grow(layout: Layout, tree: Concepts, rows: Reals, order: Integers, cutoff: float) -> Concepts:
+    concepts = [concept_at(layout, tree, at) for at in range(len(tree.sizes))]
+    for concept, first, count in zip(concepts, tree.first_children, tree.children, strict=False):
+        concept.children = concepts[first : first + count]
+    for row in rows[order].tolist():
+        insert(concepts[0], concept_of(layout, row), cutoff)
+    return flattened(layout, concepts[0])
 
 
-class COBWEB(_ConceptTree, model.COBWEB):
-    """Fisher's algorithm, with every count held in a Counter."""
+def classifier(layout: Layout, tree: Concepts) -> Callable[[Reals], Integers]:
+    stored, firsts = cache(lambda at: concept_at(layout, tree, at)), tree.first_children.tolist()
+
+    def leaf(row: Concept) -> int:
+        at = 0
+        while children := [stored(child) for child in range(firsts[at], firsts[at + 1])]:
+            at = firsts[at] + children.index(best_host(children, row))
+        return at
+
+    return lambda rows: np.array([leaf(concept_of(layout, row)) for row in rows.tolist()])
 
 
-class CLASSIT(_ConceptTree, model.CLASSIT):
-    """The same, with a normal distribution for each numeric column."""
+def concept_of(layout: Layout, row: list[float]) -> Concept:
+    columns: list[Any] = []
+    for value, (levels, center, acuity) in zip(row, layout, strict=True):
+        if levels >= 0:
+            columns.append(Counter([] if math.isnan(value) else [int(value)]))
+        elif math.isnan(value):
+            columns.append((0, 0, 0))
+        else:
+            columns.append((1, (value - center) / acuity if acuity else 0, 0))
+    return Concept(1, columns)
+
+
+def concept_at(layout: Layout, tree: Concepts, at: int) -> Concept:
+    counts, normals = iter(tree.counts[at].tolist()), iter(tree.moments[at].tolist())
+    columns = [
+        +Counter({code: next(counts) for code in range(levels)}) if levels >= 0 else next(normals)
+        for levels, _, _ in layout
+    ]
+    return Concept(int(tree.sizes[at]), columns)
+
+
+def flattened(layout: Layout, root: Concept) -> Concepts:
+    concepts = [root]
+    for concept in concepts:
+        concepts += concept.children
+    codes = [(at, code) for at, (levels, _, _) in enumerate(layout) for code in range(levels)]
+    normals = [at for at, (levels, _, _) in enumerate(layout) if levels < 0]
+    moments = np.array([[each.columns[at] for at in normals] for each in concepts], float)
+    return Concepts(
+        np.array([len(each.children) for each in concepts], np.int32),
+        np.array([each.size for each in concepts], np.int32),
+        np.array([[each.columns[at][code] for at, code in codes] for each in concepts], np.int32),
+        moments.reshape(len(concepts), len(normals), 3),
+    )
+
+
+class Engine:
+    grow, classifier = staticmethod(grow), staticmethod(classifier)
+
+
+class COBWEB(model.COBWEB):
+    """`bosket.COBWEB`, computed by `insert`, with every count held in a Counter."""
+
+    _engine = Engine()
+
+
+class CLASSIT(model.CLASSIT):
+    """`bosket.CLASSIT`, computed by `insert`, with a normal for each numeric column."""
+
+    _engine = Engine()

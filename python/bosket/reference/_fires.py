@@ -1,65 +1,60 @@
+"""FIRES: split, merge and prune the base clusters as Python sets."""
+
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from bosket import subspace
-from bosket._typing import Booleans, Floats, Integers, Rows
-from bosket.reference._dbscan import dbscan
+from bosket._typing import Booleans, Floats, Integers, Reals
+from bosket.reference import _dbscan
 from bosket.reference._distances import distances
-from bosket.reference._subspace import SubspaceTwin
-from bosket.subspace._fires import EUCLIDEAN, Base
+from bosket.subspace._engines import EUCLIDEAN
 
 
-class FIRES(SubspaceTwin, subspace.FIRES):
-    """Split, merge and prune the base clusters as Python sets."""
+def approximate_clusters(
+    rows: Reals,
+    bases: Sequence[tuple[int, float, float]],
+    least_part: float,
+    neighbors: int,
+    min_shared: int,
+    min_merges: int,
+) -> list[tuple[list[int], int]]:
+    X = rows.astype(np.float64)
+    inside = [(low <= X[:, dim]) & (X[:, dim] <= high) for dim, low, high in bases]
+    pieces = [set(np.flatnonzero(mask).tolist()) for mask in inside]
+    origins = _split(pieces, least_part)
+    circles = [{at, *_most_similar(at, pieces, len(X))[:neighbors]} for at in range(len(pieces))]
+    candidates = [
+        {b for b, other in enumerate(circles) if len(circle & other) >= min_shared} - {a}
+        for a, circle in enumerate(circles)
+    ]
+    found, groups = [], _groups(set(range(len(pieces))), candidates, min_merges)
+    for group in groups:
+        kept = _pruned(group, pieces)
+        groups += _groups(group - kept, candidates, min_merges)
+        if common := _common(kept, pieces):
+            found.append((sorted(origins[at] for at in kept), common))
+    return found
 
-    _compared = ("labels_",)
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return int(min(3000, 12_000 / n_columns**0.5))
+def _most_similar(at: int, pieces: list[set[int]], n_rows: int) -> list[int]:
+    shared = {}
+    for other, rows in enumerate(pieces):
+        by_chance = len(pieces[at]) * len(rows) / n_rows
+        if other != at and len(pieces[at] & rows) > by_chance + 3 * math.sqrt(by_chance):
+            shared[other] = len(pieces[at] & rows)
+    return sorted(shared, key=lambda other: -shared[other])
 
-    def _dbscan(self, points: Floats, eps: float, min_samples: int) -> tuple[Integers, Integers]:
-        return dbscan(EUCLIDEAN, points, None, eps, min_samples)
 
-    def _reached(self, points: Floats, cores: Floats) -> Booleans:
-        return np.asarray((distances(EUCLIDEAN, points, cores) <= 1).any(axis=1))
-
-    def _merge(
-        self, rows: Rows, bases: list[Base], least_part: float
-    ) -> list[tuple[list[int], int]]:
-        X = rows.astype(np.float64)
-        inside = [(low <= X[:, dim]) & (X[:, dim] <= high) for dim, low, high in bases]
-        pieces = [set(np.flatnonzero(mask).tolist()) for mask in inside]
-        origins = _split(pieces, least_part)
-        circles = [self._circle(at, pieces, len(X)) for at in range(len(pieces))]
-        candidates = [
-            {b for b, other in enumerate(circles) if len(circle & other) >= self.min_shared} - {a}
-            for a, circle in enumerate(circles)
-        ]
-        found, groups = [], self._groups(set(range(len(pieces))), candidates)
-        for group in groups:
-            kept = _pruned(group, pieces)
-            groups += self._groups(group - kept, candidates)
-            if common := _common(kept, pieces):
-                found.append((sorted(origins[at] for at in kept), common))
-        return found
-
-    def _circle(self, at: int, pieces: list[set[int]], n_rows: int) -> set[int]:
-        shared = {}
-        for other, rows in enumerate(pieces):
-            by_chance = len(pieces[at]) * len(rows) / n_rows
-            if other != at and len(pieces[at] & rows) > by_chance + 3 * math.sqrt(by_chance):
-                shared[other] = len(pieces[at] & rows)
-        return {at, *sorted(shared, key=lambda other: -shared[other])[: self.n_neighbors]}
-
-    def _groups(self, among: set[int], candidates: list[set[int]]) -> list[set[int]]:
-        groups: list[set[int]] = []
-        for at in among:
-            if len(partners := candidates[at] & among) >= self.min_merges:
-                met = [group for group in groups if group & {at, *partners}]
-                groups = [group for group in groups if group not in met]
-                groups.append(partners.union({at}, *met))
-        return sorted(groups, key=min)
+def _groups(among: set[int], candidates: list[set[int]], min_merges: int) -> list[set[int]]:
+    groups: list[set[int]] = []
+    for at in among:
+        if len(partners := candidates[at] & among) >= min_merges:
+            met = [group for group in groups if group & {at, *partners}]
+            groups = [group for group in groups if group not in met]
+            groups.append(partners.union({at}, *met))
+    return sorted(groups, key=min)
 
 
 def _split(pieces: list[set[int]], least_part: float) -> list[int]:
@@ -95,3 +90,22 @@ def _pruned(group: set[int], pieces: list[set[int]]) -> set[int]:
             break
         group = fewer
     return group
+
+
+def dbscan(points: Floats, eps: float, min_samples: int) -> tuple[Integers, Integers]:
+    return _dbscan.dbscan(EUCLIDEAN, points, None, eps, min_samples)
+
+
+def reached(points: Floats, cores: Floats) -> Booleans:
+    return np.asarray((distances(EUCLIDEAN, points, cores) <= 1).any(axis=1))
+
+
+class Engine:
+    approximate_clusters = staticmethod(approximate_clusters)
+    dbscan, reached = staticmethod(dbscan), staticmethod(reached)
+
+
+class FIRES(subspace.FIRES):
+    """`bosket.FIRES`, computed by `approximate_clusters`."""
+
+    _engine = Engine()

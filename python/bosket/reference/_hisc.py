@@ -1,45 +1,52 @@
+"""HiSC: each row that is taken offers its subspace distance to all that are not."""
+
 import numpy as np
 
 from bosket import subspace
-from bosket._typing import Booleans, Floats, Integers, Rows
-from bosket.reference._distances import distances
-from bosket.reference._nearest import NearestRowTwin
-from bosket.reference._subspace import SubspaceTwin
+from bosket._typing import Booleans, Floats, Integers, Reals
+from bosket.reference._nearest import search
+from bosket.subspace._engines import EUCLIDEAN
 
 
-class HiSC(SubspaceTwin, NearestRowTwin, subspace.HiSC):
-    """Each row that is taken offers its subspace distance to all that are not."""
+def variances(rows: Reals, k: int, chosen: Integers | slice = slice(None)) -> Floats:
+    X = rows.astype(np.float64)
+    neighbors, _ = search(EUCLIDEAN, X)(X[chosen], k)
+    return np.asarray(sum((X[nearest] - X[chosen]) ** 2 for nearest in neighbors.T) / k)
 
-    _compared = ("preferences_", "ordering_", "subspace_dims_", "reachability_", "labels_")
-    _needs_neighborhood = True
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return int(min(4000, 10_000 / n_columns**0.5))
+def subspace_distances(
+    X: Floats, prefers: Booleans, max_gap: float, row: int, others: Integers
+) -> tuple[Integers, Floats]:
+    """The dimension of the flat through the row and each other, and the squared distance in it."""
+    terms, free = (X[others] - X[row]) ** 2, ~(prefers[row] & prefers[others])
+    gaps = np.sqrt(np.maximum(_sum(terms, prefers[row]), _sum(terms, prefers[others])))
+    return free.sum(axis=1) + (gaps > max_gap), _sum(terms, free)
 
-    def _shows_nothing(self) -> str | None:
-        return None if self.preferences_.any() else "no row prefers a column"
 
-    def _variances(self, rows: Rows, count: int) -> Floats:
-        X = rows.astype(np.float64)
-        neighbors = distances(self._distance, X, X).argsort(axis=1, kind="stable")[:, :count]
-        return np.asarray(sum((X[nearest] - X) ** 2 for nearest in neighbors.T) / count)
-
-    def _order(self, rows: Rows) -> tuple[Integers, Floats, Floats]:
-        X, prefers = rows.astype(np.float64), self.preferences_
-        dims, squares = np.full((2, len(X)), np.inf)
-        ordering, waiting = [], np.arange(len(X))
-        while len(waiting):
-            row = waiting[np.lexsort((squares[waiting], dims[waiting]))[0]]
-            ordering.append(row)
-            waiting = waiting[waiting != row]
-            terms, free = (X[waiting] - X[row]) ** 2, ~(prefers[row] & prefers[waiting])
-            gaps = np.sqrt(np.maximum(_sum(terms, prefers[row]), _sum(terms, prefers[waiting])))
-            dim, square = free.sum(axis=1) + (gaps > self.max_gap_), _sum(terms, free)
-            better = (dim < dims[waiting]) | ((dim == dims[waiting]) & (square < squares[waiting]))
-            dims[waiting[better]], squares[waiting[better]] = dim[better], square[better]
-        return np.array(ordering), dims, np.sqrt(squares)
+def order(rows: Reals, preferences: Booleans, max_gap: float) -> tuple[Integers, Floats, Floats]:
+    X = rows.astype(np.float64)
+    dims, squares = np.full((2, len(X)), np.inf)
+    ordering, waiting = [], np.arange(len(X))
+    while len(waiting):
+        row = waiting[np.lexsort((squares[waiting], dims[waiting]))[0]]
+        ordering.append(row)
+        waiting = waiting[waiting != row]
+        dim, square = subspace_distances(X, preferences, max_gap, row, waiting)
+        better = (dim < dims[waiting]) | ((dim == dims[waiting]) & (square < squares[waiting]))
+        dims[waiting[better]], squares[waiting[better]] = dim[better], square[better]
+    return np.array(ordering), dims, np.sqrt(squares)
 
 
 def _sum(terms: Floats, chosen: Booleans) -> Floats:
     """Over the chosen columns, in order."""
     return np.where(chosen, terms, 0).cumsum(axis=1)[:, -1]
+
+
+class Engine:
+    variances, order, search = staticmethod(variances), staticmethod(order), staticmethod(search)
+
+
+class HiSC(subspace.HiSC):
+    """`bosket.HiSC`, computed by `order`."""
+
+    _engine = Engine()

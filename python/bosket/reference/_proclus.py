@@ -1,13 +1,14 @@
+"""PROCLUS: climb by exchanging bad medoids, then choose the columns again from the clusters."""
+
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from bosket import subspace
-from bosket._typing import Floats, Integers, Rows
+from bosket._typing import Floats, Integers, Reals
 from bosket.reference._random import Random
-from bosket.reference._subspace import SubspaceTwin
-from bosket.subspace._proclus import Found
+from bosket.subspace._engines import Medoids
 
 
 class Clustering(NamedTuple):
@@ -17,50 +18,47 @@ class Clustering(NamedTuple):
     labels: Integers
 
 
-class PROCLUS(SubspaceTwin, subspace.PROCLUS):
-    """Climb by exchanging bad medoids, and then choose the columns again from the clusters."""
+def proclus(
+    rows: Reals,
+    clusters: int,
+    columns: list[int],
+    total_dims: int,
+    sample_size: int,
+    restarts: int,
+    patience: int,
+    seed: int,
+) -> Medoids:
+    X, random = rows[:, columns].astype(np.float64), Random(seed)
+    drawn = random.sample(len(X), sample_size) if len(X) > sample_size else list(range(len(X)))
+    sample = X[drawn]
+    streams = map(random.stream, range(restarts))
+    climbs = (climb(sample, clusters, total_dims, patience, stream) for stream in streams)
+    found = min((_refine(sample, each) for each in climbs), key=lambda each: each.cost)
 
-    _compared = ("labels_", "medoid_indices_", "cost_", "n_dims_")
+    everywhere = np.array([_means(abs(sample - sample[at])) for at in found.medoids])
+    several = np.bincount(found.labels, minlength=clusters) > 1
+    tight = int((2 * _cluster_spreads(sample, found) < everywhere)[several].sum())
+    if len(X) > sample_size:
+        found = _refine(X, assign(X, [drawn[at] for at in found.medoids], found.dims))
+    dims = [[columns[at] for at in own] for own in found.dims]
+    return np.array(found.medoids), dims, found.cost, tight
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return max(200_000 // (n_columns * self.n_clusters), 30 * self.n_clusters)
 
-    def _search(self, rows: Rows, columns: list[int], total_dims: int, seed: int) -> Found:
-        X, random = rows[:, columns].astype(np.float64), Random(seed)
-        size = self._sample_size
-        drawn = random.sample(len(X), size) if len(X) > size else list(range(len(X)))
-        sample = X[drawn]
-        climbs = (self._climb(sample, total_dims, random.stream(at)) for at in range(self.n_init))
-        found = min((_refine(sample, each) for each in climbs), key=lambda each: each.cost)
+def climb(X: Floats, k: int, total_dims: int, patience: int, random: Random) -> Clustering:
+    candidates = _far_apart(X, random.sample(len(X), min(len(X), 30 * k)), k)
+    medoids = [candidates[at] for at in random.sample(len(candidates), k)]
+    best, idle = Clustering(math.inf, [], [], np.zeros(0, int)), 0
+    while idle < patience:
+        trial = assign(X, medoids, _choose_dims(_locality_spreads(X, medoids), total_dims))
+        best, idle = (trial, 0) if trial.cost < best.cost else (best, idle + 1)
 
-        everywhere = np.array([_means(abs(sample - sample[at])) for at in found.medoids])
-        several = np.bincount(found.labels, minlength=self.n_clusters) > 1
-        tight = int((2 * _cluster_spreads(sample, found) < everywhere)[several].sum())
-        if len(X) > size:
-            found = _refine(X, _assign(X, [drawn[at] for at in found.medoids], found.dims))
-        dims = [[columns[at] for at in own] for own in found.dims]
-        return np.array(found.medoids), dims, found.cost, tight
-
-    def _climb(self, X: Floats, total_dims: int, random: Random) -> Clustering:
-        k = self.n_clusters
-        candidates = _far_apart(X, random.sample(len(X), min(len(X), 30 * k)), k)
-        medoids = [candidates[at] for at in random.sample(len(candidates), k)]
-        best, idle = Clustering(math.inf, [], [], np.zeros(0, int)), 0
-        while idle < self.max_no_improvement:
-            trial = _assign(X, medoids, _choose_dims(_locality_spreads(X, medoids), total_dims))
-            best, idle = (trial, 0) if trial.cost < best.cost else (best, idle + 1)
-
-            medoids, sizes = list(best.medoids), np.bincount(best.labels, minlength=k)
-            unused = [row for row in candidates if row not in medoids]
-            bad = sizes.argmin() if random.uniform() < 0.5 else random.below(k)
-            for at in range(k):
-                if unused and (at == bad or sizes[at] < 0.1 * len(X) / k):
-                    medoids[at] = unused.pop(random.below(len(unused)))
-        return best
-
-    def _distances(self, rows: Rows) -> Floats:
-        dims = [np.flatnonzero(mask).tolist() for mask in self._subspaces]
-        return _segmental(rows.astype(np.float64), self.cluster_centers_, dims)
+        medoids, sizes = list(best.medoids), np.bincount(best.labels, minlength=k)
+        unused = [row for row in candidates if row not in medoids]
+        bad = sizes.argmin() if random.uniform() < 0.5 else random.below(k)
+        for at in range(k):
+            if unused and (at == bad or sizes[at] < 0.1 * len(X) / k):
+                medoids[at] = unused.pop(random.below(len(unused)))
+    return best
 
 
 def _row_sums(terms: Floats) -> Floats:
@@ -72,9 +70,9 @@ def _means(values: Floats) -> Floats:
     return np.array([math.fsum(column) / max(len(values), 1) for column in values.T.tolist()])
 
 
-def _segmental(X: Floats, centers: Floats, dims: list[list[int]]) -> Floats:
+def segmental_distances(rows: Reals, centers: Floats, dims: list[list[int]]) -> Floats:
     pairs = zip(centers, dims, strict=True)
-    return np.column_stack([_row_sums(abs(X[:, own] - at[own])) / len(own) for at, own in pairs])
+    return np.column_stack([_row_sums(abs(rows[:, own] - at[own])) / len(own) for at, own in pairs])
 
 
 def _far_apart(X: Floats, sample: list[int], k: int) -> list[int]:
@@ -113,8 +111,8 @@ def _choose_dims(spreads: Floats, total_dims: int) -> list[list[int]]:
     return [np.flatnonzero(mask).tolist() for mask in chosen]
 
 
-def _assign(X: Floats, medoids: list[int], dims: list[list[int]]) -> Clustering:
-    labels, costs = _segmental(X, X[medoids], dims).argmin(axis=1), []
+def assign(X: Floats, medoids: list[int], dims: list[list[int]]) -> Clustering:
+    labels, costs = segmental_distances(X, X[medoids], dims).argmin(axis=1), []
     for at, (medoid, own) in enumerate(zip(medoids, dims, strict=True)):
         members = X[labels == at][:, own]
         mean = X[medoid, own] + _means(members - X[medoid, own])
@@ -127,5 +125,15 @@ def _refine(X: Floats, found: Clustering) -> Clustering:
         dims = _choose_dims(_cluster_spreads(X, found), sum(map(len, found.dims)))
         if dims == found.dims:
             break
-        found = _assign(X, found.medoids, dims)
+        found = assign(X, found.medoids, dims)
     return found
+
+
+class Engine:
+    proclus, segmental_distances = staticmethod(proclus), staticmethod(segmental_distances)
+
+
+class PROCLUS(subspace.PROCLUS):
+    """`bosket.PROCLUS`, computed by `proclus`."""
+
+    _engine = Engine()

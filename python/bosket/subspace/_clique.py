@@ -1,15 +1,16 @@
+import copy
 import math
 from collections.abc import Iterator, Mapping
 from functools import cache, partial
 from itertools import compress
-from typing import ClassVar, NamedTuple, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bosket import _core
 from bosket._estimator import fits, needs_fit
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
-from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket._state import learnt
+from bosket._typing import Booleans, Data, Floats, Integers, Reals
 from bosket.subspace._clusters import (
     SubspaceCluster,
     SubspaceClusterer,
@@ -18,13 +19,9 @@ from bosket.subspace._clusters import (
     first_holders,
 )
 from bosket.subspace._cover import minimal_cover
+from bosket.subspace._engines import NO_INTERVAL, CliqueEngine, CoreClique
 from bosket.subspace._peaks import above_chance, is_body, without_far_outliers
 from bosket.subspace._rims import Intervals, surprise, with_rim
-
-# The fields of CliqueResult in cpp/subspace/clique.hpp.
-Found: TypeAlias = tuple[Integers, Integers, Integers, Integers, Booleans, int]
-
-NO_INTERVAL = 255
 
 # So many further clusters, and so many maximal ones, get a rim and a second chance of a label.
 _RIVALS = 32
@@ -99,19 +96,21 @@ class CLIQUE(SubspaceClusterer):
         "max_candidates": integer(1),
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[CliqueEngine] = CoreClique()
 
-    _n_intervals: int
-    _ranges: Floats  # the low and the high end, by column
-    _cells: Intervals  # of the training rows, by column and row
-    # The clusters, as in CliqueResult in cpp/subspace/clique.hpp.
-    _items: Integers
-    _starts: Integers
-    _n_dims: Integers
-    _sizes: Integers
-    _maximal: Booleans
-    _order: Integers  # for each place in clusters_, its cluster in the arrays above
-    _rimmed: list[Integers]  # for the first places, the items with their rims, by unit and column
-    _n_labelled: int
+    density_threshold_: float = learnt()
+    _n_intervals: int = learnt()
+    _ranges: Floats = learnt()  # the low and the high end, by column
+    _cells: Intervals = learnt(training_rows=True, needed_by=["a cluster's `rows`"])
+    # The clusters, as in `Units`. They count as training rows if one row makes a unit dense.
+    _items: Integers = learnt(training_rows=True, needed_by=["predict", "clusters_"])
+    _n_dims: Integers = learnt()
+    _sizes: Integers = learnt()
+    _maximal: Booleans = learnt()
+    _n_labelled: int = learnt()
+    _order: Integers = learnt()  # for each place in clusters_, its cluster in the arrays above
+    # For the first places, the items with their rims, by unit and column.
+    _rimmed: list[Integers] = learnt()
 
     def __init__(
         self,
@@ -142,7 +141,10 @@ class CLIQUE(SubspaceClusterer):
             self._ranges = np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
         self._cells = self._cells_of(rows)
         self.density_threshold_ = self._above_chance() if given is None else float(given)
-        found = self._search(self.max_dims or rows.shape[1], bool(self.prune))
+        limits = self.max_dims or rows.shape[1], self.max_candidates, bool(self.prune)
+        found = self._engine.clique(
+            self._cells, self._n_intervals, self.density_threshold_, *limits
+        )
         if found is None:
             raise ValueError(
                 f"CLIQUE would count more than max_candidates={self.max_candidates:,} units. Raise "
@@ -161,7 +163,8 @@ class CLIQUE(SubspaceClusterer):
     def predict(self, X: Data) -> Integers:
         """The first labelled cluster with a unit that holds each row; -1 if there is none.
 
-        On the training rows this is `labels_`. The model keeps their intervals, a byte each.
+        On the training rows this is `labels_`. The model keeps their intervals, a byte each, for
+        the `rows` of its clusters. A file has those only with `training_rows=True`.
         """
         return self._label(self._cells_of(self._read(X, reset=False)))
 
@@ -169,11 +172,19 @@ class CLIQUE(SubspaceClusterer):
     def maximal_clusters_(self) -> SubspaceClusters:
         return SubspaceClusters(compress(self.clusters_, self._maximal[self._order]))
 
+    def _training_rows(self) -> list[str]:
+        marked = super()._training_rows()
+        return [
+            name
+            for name in marked
+            if name != "_items" or 1 / len(self.labels_) > self.density_threshold_
+        ]
+
     def _above_chance(self) -> float:
         fullest = max(np.bincount(column)[:NO_INTERVAL].max() for column in self._cells)
         return above_chance(int(fullest) / self._n_intervals) / int(self._cells.shape[1])
 
-    def _choose_with_rims(self, rows: Rows) -> list[_Grown]:
+    def _choose_with_rims(self, rows: Reals) -> list[_Grown]:
         """The clusters that get a label once they have their rims."""
         rivals = {*range(min(self._n_labelled + _RIVALS, len(self._sizes)))}
         rivals |= {*np.flatnonzero(self._maximal)[:_RIVALS].tolist()}
@@ -200,7 +211,7 @@ class CLIQUE(SubspaceClusterer):
     def _grown(self, at: int, spreads: Floats) -> _Grown:
         dims, units = self._units(at)
         units = with_rim(self._cells[dims], units, self._n_intervals)
-        members = self._rows_in(self._cells, dims, units)
+        members = self._rows_in(dims, units)
         # A bell-shaped column would add surprise to any cluster, so only tight ones count, if any.
         tight = self._cells[dims][:, members].std(axis=1) < 0.6 * spreads[dims]
         telling = np.unique(units[:, tight], axis=0) if tight.any() else units
@@ -230,7 +241,9 @@ class CLIQUE(SubspaceClusterer):
         return dims[0].tolist(), intervals.astype(np.uint8)
 
     def _label(self, cells: Intervals) -> Integers:
-        members = (self._rows_in(cells, *self._units(at)) for at in range(self._n_labelled))
+        members = (
+            self._engine.rows_in_units(cells, *self._units(at)) for at in range(self._n_labelled)
+        )
         return first_holders(cells.shape[1], members)
 
     def _check_state(self) -> None:
@@ -240,22 +253,18 @@ class CLIQUE(SubspaceClusterer):
 
     def _list_clusters(self) -> Iterator[SubspaceCluster]:
         edges = np.linspace(self._ranges[0], self._ranges[1], self._n_intervals + 1, axis=1)
+        fitted = copy.copy(self)  # which a later fit leaves alone
         for at, size in enumerate(self._sizes[self._order].tolist()):
             dims, units = self._units(at)
-            rows = partial(self._rows_in, self._cells, dims, units)
+            rows = partial(fitted._rows_in, dims, units)
             yield self._cluster(dims, size, rows, partial(_boxes, edges, dims, units))
 
-    def _cells_of(self, rows: Rows) -> Intervals:
-        """By column and row."""
-        return _core.interval_cells(rows, self._ranges[0], self._ranges[1], self._n_intervals)
+    def _cells_of(self, rows: Reals) -> Intervals:
+        lows, highs = self._ranges
+        return self._engine.interval_cells(rows, lows, highs, self._n_intervals)
 
-    def _search(self, max_dims: int, prune: bool) -> Found | None:
-        threshold, most = self.density_threshold_, self.max_candidates
-        return _core.clique(self._cells, self._n_intervals, threshold, max_dims, most, prune)
-
-    @staticmethod
-    def _rows_in(cells: Intervals, dims: list[int], units: Intervals) -> Integers:
-        return _core.rows_in_units(cells, dims, units)
+    def _rows_in(self, dims: list[int], units: Intervals) -> Integers:
+        return self._engine.rows_in_units(self._cells, dims, units)
 
 
 def _boxes(edges: Floats, dims: list[int], units: Intervals) -> Floats:

@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from bosket._data import read_rows
 from bosket._estimator import Estimator
+from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket._typing import Booleans, Data, Floats, Integers, Reals
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,17 +95,26 @@ class SubspaceClusterer(ClusterMixin, Estimator):
     A subclass calls `_keep_clusters` in `fit`, or overrides `_list_clusters`.
     """
 
-    labels_: Integers
+    labels_: Integers = learnt()
+    _members: Integers = learnt(optional=True)  # of all clusters, end to end
+    _starts: Integers = learnt()
+    _subspaces: Booleans = learnt(optional=True)
+    # By cluster, column and end. The box of a single row is that row.
+    _bounds: Floats = learnt(optional=True, training_rows=True, needed_by=["clusters_"])
 
     @property
     def clusters_(self) -> SubspaceClusters:
         check_is_fitted(self)
         return SubspaceClusters(self._native(lambda: list(self._list_clusters()), key="clusters"))
 
-    def _read(self, X: Data, *, reset: bool) -> Rows:
+    def _training_rows(self) -> list[str]:
+        marked = super()._training_rows()
+        return [name for name in marked if name != "_bounds" or 1 in np.diff(self._starts)]
+
+    def _read(self, X: Data, *, reset: bool) -> Reals:
         return read_rows(X, self, reset=reset, accept_sparse=False)
 
-    def _keep_clusters(self, rows: Rows, clusters: Iterable[tuple[Integers, Booleans]]) -> None:
+    def _keep_clusters(self, rows: Reals, clusters: Iterable[tuple[Integers, Booleans]]) -> None:
         """Each cluster is its rows and a mask of its columns."""
         members, masks = tuple(zip(*clusters, strict=True)) or ((), ())
         self._members = np.concatenate([[], *members], dtype=np.int32, casting="unsafe")
@@ -165,7 +175,7 @@ def _falls_in_two(n_rows: int, whole: Integers, others: Iterable[Integers]) -> b
     return parts >= 2 and covered >= 0.8 * len(whole)
 
 
-def varying_columns(rows: Rows) -> Booleans:
+def varying_columns(rows: Reals) -> Booleans:
     """Every group of rows is tight in a constant column, so such a column says nothing."""
     varies: Booleans = (rows[:64] != rows[0]).any(axis=0)
     for dim in np.flatnonzero(~varies):

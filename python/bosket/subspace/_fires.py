@@ -6,17 +6,15 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bosket import _core
-from bosket._distance import Distance
 from bosket._estimator import fits, needs_fit
 from bosket._job import steps
 from bosket._memory import require_memory
 from bosket._parameters import N_JOBS, NONE, Rule, integer, real
-from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers, Reals
 from bosket.subspace._clusters import SubspaceClusterer, choose_labelled, first_holders
+from bosket.subspace._engines import CoreFires, FiresEngine
 from bosket.subspace._peaks import feet, is_body, is_one_hump, lattice_step
-
-EUCLIDEAN = Distance("euclidean")
 
 # By default, eps is this share of a column's range.
 _EPS_SHARE = 0.02
@@ -96,6 +94,13 @@ class FIRES(SubspaceClusterer):
         "min_merges": integer(1),
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[FiresEngine] = CoreFires()
+
+    eps_: Floats = learnt()
+    min_samples_: Integers = learnt()
+    # Of the labelled clusters, as in _Refined. The frame of a single row is that row.
+    _frames: list[Floats] = learnt(training_rows=True, needed_by=["predict"])
+    _cores: list[Reals] = learnt(training_rows=True, needed_by=["predict"])
 
     def __init__(
         self,
@@ -132,7 +137,10 @@ class FIRES(SubspaceClusterer):
             f"FIRES with {len(bases):,} base clusters",
             "Raise eps or min_samples.",
         )
-        groups = self._merge(rows, bases, max(self.split_size * mean_size, 1))
+        least_part = max(self.split_size * mean_size, 1)
+        groups = self._engine.approximate_clusters(
+            rows, bases, least_part, self.n_neighbors, self.min_shared, self.min_merges
+        )
         merged = {at for group, _ in groups for at in group}
         groups += [([at], sizes[base]) for at, base in enumerate(bases) if at not in merged]
         clusters = [
@@ -161,18 +169,29 @@ class FIRES(SubspaceClusterer):
         """The first labelled cluster that has a core near each row; -1 if there is none.
 
         The row must also lie in one of that cluster's base clusters. On the training rows this is
-        `labels_`. The model keeps the cores, in their cluster's columns.
+        `labels_`. The model keeps the cores, in their cluster's columns, so a file needs
+        `training_rows=True` for this method, unless each cluster has one column.
         """
-        rows = self._read(X, reset=False)
+        return self._label(self._read(X, reset=False))
+
+    def _training_rows(self) -> list[str]:
+        marked = super()._training_rows()
+        shows_rows = {
+            "_cores": "_cores" in marked and any(map(len, self._cores)),
+            "_frames": "_frames" in marked and 1 in np.diff(self._starts[: len(self._frames) + 1]),
+        }
+        return [name for name in marked if shows_rows.get(name, True)]
+
+    def _label(self, rows: Reals) -> Integers:
         members = []
         for frame, cores in zip(self._frames, self._cores, strict=True):
             union, points = _within(rows, frame)
             if len(union) and len(cores):
-                union = union[self._reached(points, _scaled(cores, frame))]
+                union = union[self._engine.reached(points, _scaled(cores, frame))]
             members.append(union)
         return first_holders(len(rows), members)
 
-    def _base_clusters(self, rows: Rows) -> tuple[dict[Base, int], dict[Base, Base]]:
+    def _base_clusters(self, rows: Reals) -> tuple[dict[Base, int], dict[Base, Base]]:
         """The size of each, and its range with its slopes."""
         n_rows, n_columns = rows.shape
         self.eps_, self.min_samples_ = np.zeros(n_columns), np.zeros(n_columns, np.intp)
@@ -190,7 +209,7 @@ class FIRES(SubspaceClusterer):
             uniform = n_rows * min(span / (width + step), 1)
             least = self.min_samples or 2 + int(max(1.5 * uniform, uniform + 4 * uniform**0.5))
             self.min_samples_[dim] = least
-            labels, _ = self._dbscan(values[:, None], eps, least)
+            labels, _ = self._engine.dbscan(values[:, None], eps, least)
             has_feet = self.min_samples is None and not is_one_hump(values)
             # In one column the rows of a cluster are consecutive.
             runs = np.flatnonzero(np.diff(labels, prepend=-2, append=-2)).tolist()
@@ -201,7 +220,7 @@ class FIRES(SubspaceClusterer):
                     widened[base] = Base(dim, *feet(values, *base[1:])) if has_feet else base
         return sizes, widened
 
-    def _refine(self, rows: Rows, bases: list[Base], common: int) -> Iterator[_Refined]:
+    def _refine(self, rows: Reals, bases: list[Base], common: int) -> Iterator[_Refined]:
         """DBSCAN on the rows that lie in any of the base clusters."""
         # A neighbour may differ by a third of each base cluster's width.
         unit = [
@@ -212,38 +231,23 @@ class FIRES(SubspaceClusterer):
         if len(bases) == 1:
             yield _Refined(union, frame, union[:0])
             return
-        labels, cores = self._dbscan(points, 1, max(common // 4, 2))
+        labels, cores = self._engine.dbscan(points, 1, max(common // 4, 2))
         for label in range(labels.max() + 1):
             own = cores[labels[cores] == label]
             # DBSCAN gives a row that two clusters reach to the first. Here it is in both.
-            members = self._reached(points, points[own]) if label else labels == 0
+            members = self._engine.reached(points, points[own]) if label else labels == 0
             yield _Refined(union[members], frame, union[own])
 
     def _rank(self, cluster: _Refined) -> tuple[int, float]:
         widths = cluster.frame[:, 3] / self.eps_[_dims(cluster.frame)]
         return -len(widths), math.prod(widths.tolist()) / len(cluster.rows)
 
-    def _merge(
-        self, rows: Rows, bases: list[Base], least_part: float
-    ) -> list[tuple[list[int], int]]:
-        """Groups of base clusters, each with the number of rows that are common to them."""
-        return _core.approximate_clusters(
-            rows, bases, least_part, self.n_neighbors, self.min_shared, self.min_merges
-        )
-
-    def _dbscan(self, points: Floats, eps: float, min_samples: int) -> tuple[Integers, Integers]:
-        return _core.dbscan(EUCLIDEAN.metric(points), eps, min_samples, None)
-
-    def _reached(self, points: Floats, cores: Floats) -> Booleans:
-        index = _core.DbscanPredictor(EUCLIDEAN.metric(cores), np.zeros(len(cores), np.intp))
-        return index.predict(EUCLIDEAN.metric(points), 1) >= 0
-
 
 def _dims(frame: Floats) -> Integers:
     return frame[:, 0].astype(int)
 
 
-def _is_body(rows: Rows, cluster: _Refined) -> bool:
+def _is_body(rows: Reals, cluster: _Refined) -> bool:
     dims, expected = _dims(cluster.frame), float(len(rows))
     for dim in dims:
         column, own = rows[:, dim], rows[cluster.rows, dim]
@@ -251,7 +255,7 @@ def _is_body(rows: Rows, cluster: _Refined) -> bool:
     return is_body(rows, dims, len(cluster.rows), expected)
 
 
-def _within(rows: Rows, frame: Floats) -> tuple[Integers, Floats]:
+def _within(rows: Reals, frame: Floats) -> tuple[Integers, Floats]:
     """The rows that lie in one of the frame's ranges, and their coordinates in its units."""
     inside = np.zeros(len(rows), bool)
     for dim, (_, low, high, _) in zip(_dims(frame), frame, strict=True):
@@ -261,7 +265,7 @@ def _within(rows: Rows, frame: Floats) -> tuple[Integers, Floats]:
     return union, _scaled(rows[np.ix_(union, _dims(frame))], frame)
 
 
-def _scaled(values: Rows, frame: Floats) -> Floats:
+def _scaled(values: Reals, frame: Floats) -> Floats:
     _, lows, _, units = frame.T
     points: Floats = values - lows
     # So far out is far enough, and can be squared.

@@ -5,12 +5,13 @@ from typing import ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from bosket import _core
 from bosket._estimator import fits, needs_fit
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import N_JOBS, NONE, Rule, integer, real
-from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket._state import learnt
+from bosket._typing import Booleans, Data, Floats, Integers, Reals
 from bosket.subspace._clusters import SubspaceClusterer, varying_columns
+from bosket.subspace._engines import CoreHisc, HiscEngine
 
 # The default alpha is found from about so many variances.
 _SAMPLE = 10_000
@@ -76,6 +77,16 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
         "min_cluster_size": NONE | integer(1),
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[HiscEngine] = CoreHisc()
+
+    parents_: Integers = learnt()
+    ordering_: Integers = learnt()
+    subspace_dims_: Floats = learnt()
+    reachability_: Floats = learnt()
+    preferences_: Booleans = learnt()
+    alpha_: float = learnt()
+    max_gap_: float = learnt()
+    _reaches: Floats = learnt()
 
     def __init__(
         self,
@@ -96,19 +107,19 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
     def fit(self, X: Data, y: object = None) -> Self:
         """Order the rows of X and find its flats; y is ignored."""
         rows = self._read(X, reset=True)
-        n_rows, n_columns = rows.shape
-        count = int(self.n_neighbors or min(max(3 * n_columns, 10), n_rows))
+        n_rows, count = len(rows), self._count_neighbors(rows)
         if count > n_rows:
             raise ValueError(f"n_neighbors={count} needs {count} rows, but n_samples={n_rows}.")
-        variances = self._variances(rows, count)
+        variances = self._engine.variances(rows, count)
         sample = variances[:: 1 + variances.size // _SAMPLE, varying_columns(rows)]
         self.alpha_ = float(self.alpha or _parting_variance(sample))
         gap = self.alpha if self.max_gap is None else self.max_gap
         self.max_gap_ = float(_usual_gap(sample, self.alpha_) if gap is None else gap)
         self.preferences_ = variances < self.alpha_
-        self.ordering_, self.subspace_dims_, self.reachability_ = self._order(rows)
+        found = self._engine.order(rows, self.preferences_, self.max_gap_)
+        self.ordering_, self.subspace_dims_, self.reachability_ = found
 
-        clusters = self._find_flats(self.min_cluster_size or max(count, n_rows // 50))
+        clusters, self.labels_, self.parents_ = self._find_flats(count)
         self._keep_clusters(rows, clusters)
         self._reaches = np.zeros(len(clusters) + 1)
         np.maximum.at(self._reaches, self.labels_, np.sqrt(variances.sum(axis=1)))
@@ -120,14 +131,19 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
         """The label of each row's nearest training row, or -1 beyond that cluster's reach.
 
         A cluster's reach is the greatest root mean square distance from one of its rows to that
-        row's neighbours. On the training rows this is `labels_`. The model keeps a copy of them.
+        row's neighbours. On the training rows this is `labels_`. The model keeps a copy of them,
+        so a file needs `training_rows=True` for this method.
         """
         nearest, distances = self._nearest(self._read(X, reset=False))
         labels = self.labels_[nearest]
         return np.where(distances <= self._reaches[labels], labels, -1)
 
-    def _find_flats(self, least: int) -> list[tuple[Integers, Booleans]]:
-        """Sets `labels_` and `parents_`."""
+    def _count_neighbors(self, rows: Reals) -> int:
+        return int(self.n_neighbors or min(max(3 * rows.shape[1], 10), len(rows)))
+
+    def _find_flats(self, count: int) -> tuple[list[tuple[Integers, Booleans]], Integers, Integers]:
+        """The clusters, the labels and the parents."""
+        least = self.min_cluster_size or max(count, len(self.ordering_) // 50)
         order, n_columns = self.ordering_, self.preferences_.shape[1]
         steps, own_dims = self.subspace_dims_[order], n_columns - self.preferences_.sum(axis=1)
         labels, parents = np.full(len(order), -1), np.full(len(order), -1)
@@ -145,14 +161,7 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
                 votes = self.preferences_[own].sum(axis=0)
                 clusters.append((np.sort(members), 2 * votes > votes.max()))
                 firsts.append(edges[at])
-        self.labels_, self.parents_ = labels, parents[: len(clusters)].copy()
-        return clusters
-
-    def _variances(self, rows: Rows, count: int) -> Floats:
-        return _core.neighborhood_variances(rows, count)
-
-    def _order(self, rows: Rows) -> tuple[Integers, Floats, Floats]:
-        return _core.hisc_order(rows, self.preferences_, self.max_gap_)
+        return clusters, labels, parents[: len(clusters)].copy()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

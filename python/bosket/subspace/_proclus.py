@@ -1,19 +1,17 @@
 import math
 from collections.abc import Iterator, Mapping
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 
-from bosket import _core
 from bosket._data import check_cluster_count
 from bosket._estimator import fits, needs_fit
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, Rule, integer, real
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
 from bosket.subspace._clusters import SubspaceClusterer, varying_columns
-
-# The fields of ProclusResult in cpp/subspace/proclus.hpp.
-Found: TypeAlias = tuple[Integers, list[list[int]], float, int]
+from bosket.subspace._engines import CoreProclus, Medoids, ProclusEngine
 
 _MOST_SEARCHES = 4
 _FENCE = 4  # in median distances of a cluster; hardly a row of a Gaussian one lies beyond
@@ -77,6 +75,13 @@ class PROCLUS(SubspaceClusterer):
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
     }
+    _engine: ClassVar[ProclusEngine] = CoreProclus()
+
+    medoid_indices_: Integers = learnt()
+    cluster_centers_: Floats = learnt()
+    n_dims_: float = learnt()
+    cost_: float = learnt()
+    _reaches: Floats = learnt()
 
     def __init__(
         self,
@@ -143,7 +148,7 @@ class PROCLUS(SubspaceClusterer):
     def _sample_size(self) -> int:
         return int(self.sample_size or 500 * self.n_clusters)
 
-    def _find_medoids(self, rows: Rows) -> Found:
+    def _find_medoids(self, rows: Reals) -> Medoids:
         columns = np.flatnonzero(varying_columns(rows)).tolist() or [0]
         count, seed = int(self.n_clusters), draw_seed(self.random_state)
 
@@ -159,7 +164,7 @@ class PROCLUS(SubspaceClusterer):
                 return found
             tried.append(tight)
 
-    def _fences(self, rows: Rows) -> Floats:
+    def _fences(self, rows: Reals) -> Floats:
         """Infinite for a cluster that is mostly equal rows, which give no scale."""
         sample = np.ascontiguousarray(rows[:: max(len(rows) // (2000 * self.n_clusters), 1)])
         found = [(block.argmin(axis=1), block.min(axis=1)) for block in self._blocks(sample)]
@@ -167,7 +172,7 @@ class PROCLUS(SubspaceClusterer):
         own = (distances[nearest == label] for label in range(self.n_clusters))
         return np.array([(len(each) and _FENCE * np.median(each)) or np.inf for each in own])
 
-    def _label(self, rows: Rows) -> Integers:
+    def _label(self, rows: Reals) -> Integers:
         return np.concatenate(
             [
                 np.where((distances <= self._reaches).any(axis=1), distances.argmin(axis=1), -1)
@@ -175,15 +180,15 @@ class PROCLUS(SubspaceClusterer):
             ]
         )
 
-    def _blocks(self, rows: Rows) -> Iterator[Floats]:
+    def _blocks(self, rows: Reals) -> Iterator[Floats]:
         """The distances to the medoids, some rows at a time."""
         step = max(_BLOCK // len(self.cluster_centers_), 1)
         return (self._distances(rows[start : start + step]) for start in range(0, len(rows), step))
 
-    def _search(self, rows: Rows, columns: list[int], total_dims: int, seed: int) -> Found:
+    def _search(self, rows: Reals, columns: list[int], total_dims: int, seed: int) -> Medoids:
         effort = self._sample_size, self.n_init, self.max_no_improvement
-        return _core.proclus(rows, self.n_clusters, columns, total_dims, *effort, seed)
+        return self._engine.proclus(rows, self.n_clusters, columns, total_dims, *effort, seed)
 
-    def _distances(self, rows: Rows) -> Floats:
+    def _distances(self, rows: Reals) -> Floats:
         dims = [np.flatnonzero(mask).tolist() for mask in self._subspaces]
-        return _core.segmental_distances(rows, self.cluster_centers_, dims)
+        return self._engine.segmental_distances(rows, self.cluster_centers_, dims)

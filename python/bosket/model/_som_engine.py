@@ -1,0 +1,79 @@
+"""What a self-organising map asks of an engine, and the core's answers."""
+
+from typing import NamedTuple, Protocol
+
+from scipy import sparse
+
+from bosket import _core
+from bosket._distance import Distance
+from bosket._typing import Floats, Integers, Rows, is_sparse
+from bosket.model._lattice import Lattice
+from bosket.partition._engines import CoreMeans, MeansEngine
+
+LOSS = Distance("sqeuclidean")
+
+
+class Schedule(NamedTuple):
+    """The rate and the excess over `last_width` fall as 1 / (1 + seen / half_life)."""
+
+    rate: float
+    first_width: float
+    last_width: float
+    half_life: float
+    seen: float
+
+
+class SomEngine(MeansEngine, Protocol):
+    def principal_plane(self, rows: Rows, weights: Floats | None, seed: int) -> Floats:
+        """The mean, and the first two principal axes times their deviations."""
+
+    def train_batch(
+        self,
+        rows: Rows,
+        weights: Floats | None,
+        lattice: Lattice,
+        neurons: Floats,
+        widths: list[float],
+    ) -> Floats:
+        """The neurons after an epoch for each width."""
+
+    def train_online(
+        self,
+        rows: Rows,
+        weights: Floats | None,
+        lattice: Lattice,
+        neurons: Floats,
+        schedule: Schedule,
+    ) -> Floats: ...
+
+    def two_nearest(self, rows: Rows, neurons: Floats) -> tuple[Integers, Integers, Floats]:
+        """Each row's nearest and second nearest neuron, and its squared distance to the first."""
+
+
+class CoreSom(CoreMeans):
+    def principal_plane(self, rows: Rows, weights: Floats | None, seed: int) -> Floats:
+        return _core.principal_plane(LOSS.metric(rows), weights, seed)
+
+    def train_batch(
+        self,
+        rows: Rows,
+        weights: Floats | None,
+        lattice: Lattice,
+        neurons: Floats,
+        widths: list[float],
+    ) -> Floats:
+        return _core.train_batch(LOSS.metric(rows), weights, lattice, neurons, widths)
+
+    def train_online(
+        self,
+        rows: Rows,
+        weights: Floats | None,
+        lattice: Lattice,
+        neurons: Floats,
+        schedule: Schedule,
+    ) -> Floats:
+        return _core.train_online(LOSS.metric(rows), weights, lattice, neurons, schedule)
+
+    def two_nearest(self, rows: Rows, neurons: Floats) -> tuple[Integers, Integers, Floats]:
+        alike = sparse.csr_array(neurons) if is_sparse(rows) else neurons
+        return _core.two_nearest(LOSS.metric(rows), LOSS.metric(alike))
