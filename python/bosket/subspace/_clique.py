@@ -211,7 +211,7 @@ class CLIQUE(SubspaceClusterer):
     def _grown(self, at: int, spreads: Floats) -> _Grown:
         dims, units = self._units(at)
         units = with_rim(self._cells[dims], units, self._n_intervals)
-        members = self._rows_in(dims, units)
+        members = self._members_of(dims, units)
         # A bell-shaped column would add surprise to any cluster, so only tight ones count, if any.
         tight = self._cells[dims][:, members].std(axis=1) < 0.6 * spreads[dims]
         telling = np.unique(units[:, tight], axis=0) if tight.any() else units
@@ -256,15 +256,17 @@ class CLIQUE(SubspaceClusterer):
         fitted = copy.copy(self)  # which a later fit leaves alone
         for at, size in enumerate(self._sizes[self._order].tolist()):
             dims, units = self._units(at)
-            rows = partial(fitted._rows_in, dims, units)
+            rows = partial(fitted._members_of, dims, units)
             yield self._cluster(dims, size, rows, partial(_boxes, edges, dims, units))
 
     def _cells_of(self, rows: Reals) -> Intervals:
         lows, highs = self._ranges
         return self._engine.interval_cells(rows, lows, highs, self._n_intervals)
 
-    def _rows_in(self, dims: list[int], units: Intervals) -> Integers:
+    def _members_of(self, dims: list[int], units: Intervals) -> Integers:
         return self._engine.rows_in_units(self._cells, dims, units)
+
+    _rows_in = CoreClique.rows_in_units  # which clusters in pickles of format 1 call
 
 
 def _boxes(edges: Floats, dims: list[int], units: Intervals) -> Floats:
