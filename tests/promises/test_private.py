@@ -56,6 +56,10 @@ def with_strays(name):
 def test_a_file_holds_no_training_rows_and_no_weights_by_row(name):
     model, X, weights = with_strays(name)
     numbers = numbers_in(saved(model)[0])
+    # The ends of a grid and of bins are thresholds, though one row may have several of them.
+    ends = [getattr(model, each, ()) for each in ("bounds_", "_ranges")]
+    ends += [each["points"] for each in getattr(model, "_attributes", ()) if each["kind"] == "bins"]
+    numbers = np.setdiff1d(numbers, np.concatenate([np.ravel(each) for each in ends]))
     centers = getattr(model, "cluster_centers_", getattr(model, "means_", ()))
     is_center = is_among(X, np.asarray(centers)).all(axis=1)
     assert not is_among(X, numbers).all(axis=1)[~is_center].any()
