@@ -34,6 +34,8 @@ def _to_format_2(state: State, parameters: Container[str]) -> State:
     if "_summary" in state:  # STING's weights were frequencies
         total = float(state["cell_weights_"].sum())
         state["_weight_totals"] = math.ceil(total), total, True
+    if "_draws_" in state:
+        state |= _draws_without_weights(state["_draws_"])
     names = state.pop("_column_keys_", state.get("feature_names_in_"))
     if "schema_" in state:
         state["_schema_"] = _schema_of(state.pop("schema_"))
@@ -43,6 +45,16 @@ def _to_format_2(state: State, parameters: Container[str]) -> State:
     else:
         state["_schema_"] = Schema.numeric(state["n_features_in_"], names)
     return state
+
+
+def _draws_without_weights(draws: list[State]) -> State:
+    """Format 1 kept the rows' weights among the other settings of an ensemble's bags."""
+    flat = [
+        {"members": each["members"], "checksum": each["checksum"], **each["bags"]} for each in draws
+    ]
+    weights = [each.pop("weights") for each in flat]
+    has_weights = any(each is not None for each in weights)
+    return {"_draws_": flat, "_draw_weights_": weights if has_weights else None}
 
 
 def _schema_of(columns: list[Any]) -> Schema:

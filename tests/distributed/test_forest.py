@@ -72,6 +72,7 @@ def test_rows_sorted_by_class_give_trees_that_know_every_class(small_groups, clu
     assert min(tree.score(X, GROUPS) for tree in local.estimators_) > 0.93
     with pytest.raises(ValueError, match="a fit on Dask"):
         local.importances(X, GROUPS)
+    assert not hasattr(local, "estimators_samples_")
 
 
 def test_every_row_reaches_a_tree_if_there_are_more_partitions_than_trees(small_groups):

@@ -44,16 +44,20 @@ every_tree = pytest.mark.parametrize("tree", TREES, ids=lambda tree: type(tree).
 def test_bagging_agrees_with_its_twin(tree, params):
     X, score = survey(120)
     model = BaggingClassifier(tree, 3, random_state=0, **params)
-    report = bosket.crosscheck(model, X, grades(score), sample_weight=np.arange(120) % 4)
+    y, weights = grades(score), np.arange(120) % 4
+    report = bosket.crosscheck(model.fit(X, y, weights), X, y, sample_weight=weights)
     assert report.agree, report
+    assert report.facts, report
 
 
 @every_tree
 def test_boosting_agrees_with_its_twin(tree):
     X, score = survey(120)
     model = AdaBoostClassifier(tree, n_estimators=4, random_state=0)
-    report = bosket.crosscheck(model, X, grades(score), sample_weight=np.arange(120) % 4)
+    y, weights = grades(score), np.arange(120) % 4
+    report = bosket.crosscheck(model.fit(X, y, weights), X, y, sample_weight=weights)
     assert report.agree, report
+    assert report.facts, report
 
 
 @pytest.mark.parametrize("tree", TREES[1:3], ids=lambda tree: type(tree).__name__)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import threadpoolctl
-from hypothesis import given, settings
+from hypothesis import currently_in_test_context, given, reject, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -15,8 +15,13 @@ FEWER = settings(max_examples=settings.default.max_examples * 2 // 5)
 
 
 def assert_agrees(model, X, y, weights=None):
-    report = bosket.crosscheck(model, X, y, sample_weight=weights, max_rows=10**6)
-    assert report.agree is not False, report
+    report = bosket.crosscheck(
+        model.fit(X, y, weights), X, y, sample_weight=weights, max_rows=10**6
+    )
+    assert report.facts, report
+    if currently_in_test_context() and report.agree is None:
+        reject()  # a lone leaf does not count as an example
+    assert report.agree, report
 
 
 def classes_and_weights(data, score):
@@ -155,14 +160,14 @@ def test_sparse_columns_of_any_density_give_the_dense_tree(density):
 
 def test_a_spoilt_tree_disagrees(monkeypatch):
     X, score = survey(150)
-    grow = bosket.C45Classifier._grow
+    grow = bosket.C45Classifier._engine.grow
 
     def spoilt(*arguments):
         tree = grow(*arguments)
         tree["statistics"][0] *= 1.001
         return tree
 
-    monkeypatch.setattr(bosket.C45Classifier, "_grow", spoilt)
+    monkeypatch.setattr(bosket.C45Classifier._engine, "grow", spoilt)
     assert bosket.crosscheck(bosket.C45Classifier(), X, grades(score)).agree is False
 
 

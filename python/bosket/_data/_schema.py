@@ -1,7 +1,7 @@
 """How each column of a training table was read."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
@@ -32,6 +32,13 @@ class Column(TypedDict):
     has_missing: bool
     float32: bool  # it held numbers of that precision
     repeats: bool  # most of its levels occurred more than once
+
+
+class _NoLevels(dict[Any, float]):
+    """The codes of a column without levels, in which every value is missing."""
+
+    def __missing__(self, value: object) -> float:
+        return np.nan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +85,11 @@ class Schema:
         if positions is None or np.array_equal(positions, np.arange(len(self))):
             return self
         return self._copy([self.names[at] for at in positions.tolist()], positions)
+
+    def keeping_levels_of(self, used: Integers) -> "Schema":
+        """Without the levels of the other columns, dummies aside. Their values read as missing."""
+        unused = self.levels.keys() - {*used.tolist(), *np.flatnonzero(self.dummies).tolist()}
+        return replace(self, levels=self.levels | {at: [] for at in unused}) if unused else self
 
     def _copy(self, names: Sequence[Name], positions: Integers) -> "Schema":
         kinds, units = self.kinds[positions], self.units[positions]
@@ -159,14 +171,14 @@ class Schema:
         return {at: LevelIndex(levels) for at, levels in self.levels.items()}
 
     @cached_property
-    def record_fields(self) -> list[tuple[int, Name, dict[Any, int] | None]] | None:
+    def record_fields(self) -> list[tuple[int, Name, Mapping[Any, float] | None]] | None:
         """For a dict of one row: each usable column's position, name and codes, if it has levels.
 
         None if the names cannot be keys.
         """
         if not self.has_text_names or len(set(self.names)) < len(self):
             return None
-        codes = {at: index.exact for at, index in self.indexes.items()}
+        codes = {at: index.exact or _NoLevels() for at, index in self.indexes.items()}
         return [
             (at, self.names[at], None if self.holds_numbers[at] else codes.get(at, {}))
             for at in self.usable.tolist()

@@ -2,15 +2,16 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, wraps
 from numbers import Integral
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from bosket import ensemble
 from bosket._data import (
@@ -28,7 +29,7 @@ from bosket._data import (
 )
 from bosket._estimator import fits, needs_fit
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats
+from bosket._typing import Data, Floats, Shaped
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import beside, require_rows, uniforms, weights_beside
 from bosket.distributed._exchange import exchange
@@ -40,172 +41,88 @@ from bosket.distributed._order import (
     pinned_if_shuffled,
     require_size,
 )
-from bosket.distributed._predict import Distributed, lazy_on_dask
-from bosket.ensemble._bagged import Draw
+from bosket.distributed._predict import lazy_on_dask
+from bosket.ensemble._engines import Batch
 from bosket.ensemble._forest import Forest
 from bosket.tree._flat import FlatTree
-from bosket.tree._supervised import Training
+from bosket.tree._training import Training, classes_of
 
 # A group is as large as the largest partition, but small partitions do not make weak trees.
 _SMALLEST_GROUP = 100_000
 _COPIES_OF_A_GROUP = 3  # as it arrives, in order, and as the trees read it
 
 Surveyed: TypeAlias = tuple[list[tuple[int, Any]], list[Survey]]
+Model = TypeVar("Model", bound=Forest)
 
 
-class DistributedForest(Distributed, Forest):
-    predict = lazy_on_dask("predict")
-    apply = lazy_on_dask("apply")
+@fits
+def fit(self: Model, X: Data, y: Data, sample_weight: Data | None = None) -> Model:
+    """Grow the trees. y and the weights may be lazy or in memory, and match X by position."""
+    for name in ("oob_score", "warm_start"):
+        if getattr(self, name):
+            raise ValueError(f"{name} needs the bags, which a fit on Dask does not keep.")
+    if not self.bootstrap and self.max_samples is not None:
+        raise ValueError("max_samples needs bootstrap=True: otherwise each tree has all rows.")
+    if y is None:
+        raise ValueError(f"{type(self).__name__} requires y to be passed, but y is None.")
+    graph.require_table(X)
+    self._start()
 
-    @fits
-    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
-        """Grow the trees. y and the weights may be lazy or in memory, and match X by position."""
-        for name in ("oob_score", "warm_start"):
-            if getattr(self, name):
-                raise ValueError(f"{name} needs the bags, which a fit on Dask does not keep.")
-        if not self.bootstrap and self.max_samples is not None:
-            raise ValueError("max_samples needs bootstrap=True: otherwise each tree has all rows.")
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but y is None.")
-        graph.require_table(X)
-        self._start()
-        self.estimators_, self._draws_ = [], []
+    parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
+    seen, surveys = _survey(self, parts, [None] * len(parts))
+    sizes, fingerprints = map(list, zip(*seen, strict=True))
+    parts = pinned(parts, fingerprints) if is_matched_by_position(y, sample_weight) else parts
+    shares = _shares(parts, sizes, y, sample_weight)
+    labels = _survey_target(self, shares)
+    schema = _schema_of(self, X, surveys, shares)
+    training = Training(
+        np.empty((0, len(schema))), schema, self._reader.target(labels, len(labels))
+    )
+    self._reader.record(schema, training.target)
 
-        parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
-        seen, surveys = self._survey(parts, [None] * len(parts))
-        sizes, fingerprints = map(list, zip(*seen, strict=True))
-        parts = pinned(parts, fingerprints) if is_matched_by_position(y, sample_weight) else parts
-        shares = _shares(parts, sizes, y, sample_weight)
-        labels = self._survey_target(shares)
-        schema = self._schema_of(X, surveys, shares)
-        training = Training(
-            np.empty((0, len(schema))), schema, self._read_target(labels, len(labels))
-        )
-        self._record(schema, training.target)
+    trees = _grow_in_groups(self, _weigh(self, Reader(self.to_local(), labels), shares), shares)
+    self.estimators_ = [self._trees.holding(tree, training) for tree in trees]
+    self._trees.drop_untested_levels()
+    if self.verbose:
+        print(f"Fitted {len(trees)} estimators on {sum(sizes):,} rows.")
+    return self
 
-        trees = self._grow_in_groups(self._weigh(Reader(self.to_local(), labels), shares), shares)
-        self.estimators_ = [self._adopt(tree, training) for tree in trees]
-        if self.verbose:
-            print(f"Fitted {len(trees)} estimators on {sum(sizes):,} rows.")
-        return self
 
-    @needs_fit
-    def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
-        """The accuracy, or R squared."""
-        if not graph.is_lazy(X):
-            return float(self.to_local().score(X, y, sample_weight))
-        parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
-        parts = pinned_if_shuffled(parts) if is_matched_by_position(y, sample_weight) else parts
-        shares = _shares(
-            parts, graph.compute([graph.call(len, p) for p in parts]), y, sample_weight
-        )
-        model = graph.constant(self.to_local())
-        tasks = [self._call(_judge, s, model, s.part, s.y, s.weights) for s in shares]
-        weights, errors, means, spreads = map(np.array, zip(*graph.compute(tasks), strict=True))
-        error = np.average(errors, 0, weights)
-        if is_classifier(self):
-            return float(1 - error[0])
-        spread = np.average(spreads + (means - np.average(means, 0, weights)) ** 2, 0, weights)
-        return float(np.mean(1 - np.divide(error, spread, out=np.sign(error), where=spread > 0)))
+@needs_fit
+def score(self: Forest, X: Data, y: Data, sample_weight: Data | None = None) -> float:
+    """The accuracy, or R squared."""
+    if not graph.is_lazy(X):
+        return float(self.to_local().score(X, y, sample_weight))
+    parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
+    parts = pinned_if_shuffled(parts) if is_matched_by_position(y, sample_weight) else parts
+    shares = _shares(parts, graph.compute([graph.call(len, p) for p in parts]), y, sample_weight)
+    model = graph.constant(self.to_local())
+    tasks = [_call(self, _judge, s, model, s.part, s.y, s.weights) for s in shares]
+    weights, errors, means, spreads = map(np.array, zip(*graph.compute(tasks), strict=True))
+    error = np.average(errors, 0, weights)
+    if is_classifier(self):
+        return float(1 - error[0])
+    spread = np.average(spreads + (means - np.average(means, 0, weights)) ** 2, 0, weights)
+    return float(np.mean(1 - np.divide(error, spread, out=np.sign(error), where=spread > 0)))
 
-    def _read(self, X: Data, *, for_thresholds: bool = True) -> Any:
+
+def _in_memory(method: str) -> Callable[..., Any]:
+    def guarded(self: Forest, X: Data, *others: Data, **named: Data) -> Any:
         if graph.is_lazy(X):
             raise TypeError("This method needs X in memory. Compute a sample of it first.")
-        return super()._read(X, for_thresholds=for_thresholds)
+        return getattr(self.to_local(), method)(X, *others, **named)
 
-    def _call(self, function: Any, share: "Share", *inputs: Lazy) -> Lazy:
-        return graph.call(function, *inputs, n_jobs=self.n_jobs, partition=share.partition)
-
-    def _survey(self, parts: Sequence[Lazy], frequencies: Sequence[Lazy | None]) -> Surveyed:
-        """Each partition's size and fingerprint, and a summary of each column over them all."""
-        survey = partial(_survey_part, self.categorical_features)
-        pairs = enumerate(zip(parts, frequencies, strict=True))
-        tasks = [graph.call(survey, *pair, partition=at) for at, pair in pairs]
-        whole: Surveyed = graph.merged(tasks, _pooled)
-        return whole
-
-    def _schema_of(self, X: Data, surveys: list[Survey], shares: list["Share"]) -> Schema:
-        """Weights tell identifiers from levels, so a table with text is surveyed again."""
-        if shares[0].weights is not None and any(len(each.levels) > 1 for each in surveys):
-            whole = graph.merged([graph.call(are_whole, s.weights) for s in shares], min)
-            counted = partial(row_frequencies, weight_type="frequency" if whole else "relative")
-            frequencies = [graph.call(counted, share.weights) for share in shares]
-            _, surveys = self._survey([share.part for share in shares], frequencies)
-        return schema_from(surveys, header_of(graph.header(X)).names)
-
-    def _survey_target(self, shares: list["Share"]) -> NDArray[Any]:
-        """A few rows of y with every class, or with the extremes."""
-        shell = self.to_local()
-
-        def examples(y: NDArray[Any]) -> NDArray[Any]:
-            y = read_outputs(y, len(y), type(shell).__name__, several=True)
-            target = shell._read_target(y, len(y))
-            if target.classes:
-                chosen = [np.unique(codes, return_index=True)[1] for codes in target.values.T]
-            else:
-                chosen = [target.values.argmin(axis=0), target.values.argmax(axis=0)]
-            return np.asarray(y[np.unique(np.concatenate(chosen))])
-
-        tasks = [self._call(examples, share, share.y) for share in shares]
-        return np.asarray(graph.merged(tasks, lambda a, b: examples(np.concatenate([a, b]))))
-
-    def _weigh(self, reader: "Reader", shares: list["Share"]) -> "Reader":
-        """The reader with the weights of the classes, which the whole of y decides."""
-        setting = getattr(self, "class_weight", None)
-        if setting is None or self._balances_each_bag:
-            return reader
-        if isinstance(setting, str):
-            tasks = [self._call(reader.class_totals, s, s.y, s.weights) for s in shares]
-            by_output = np.split(graph.merged(tasks, np.add), np.cumsum([*map(len, self._classes)]))
-            setting = [
-                dict(zip(classes, totals.mean() / np.where(totals, totals, 1), strict=True))
-                for classes, totals in zip(self._classes, by_output, strict=False)
-            ]
-        return replace(reader, class_weight=setting)
-
-    def _deal(self, reader: "Reader", shares: list["Share"]) -> "Deal":
-        sizes = [share.size for share in shares]
-        tasks = [self._call(reader.total_weight, s, s.y, s.weights) for s in shares]
-        total, draws = graph.merged(tasks, np.add), self.max_samples
-        groups = math.ceil(sum(sizes) / max(*sizes, _SMALLEST_GROUP))
-        if draws is None:  # every row must reach a tree
-            groups = min(groups, self.n_estimators)
-            self._require_room(math.ceil(sum(sizes) / groups))
-        else:
-            draws = int(draws) if isinstance(draws, Integral) else max(int(draws * total), 1)
-            groups = max(min(groups, sum(sizes) // draws), 1)
-        used = min(groups, self.n_estimators)
-        return Deal(draw_seed(self.random_state), groups, used, total / sum(sizes), draws)
-
-    def _require_room(self, rows: int) -> None:
-        size = _COPIES_OF_A_GROUP * 8 * rows * (3 + self.n_outputs_ + self.n_features_in_)
-        if size > (limit := graph.task_memory()):
-            raise MemoryError(
-                f"To use all rows, each of the {self.n_estimators:,} trees needs a group of "
-                f"{rows:,} rows and {size / 1e9:,.1f} GB, but a worker has {limit / 1e9:,.1f} GB. "
-                "Raise n_estimators, use smaller partitions, or set max_samples to the number of "
-                "rows that a tree should draw."
-            )
-
-    def _grow_in_groups(self, reader: "Reader", shares: list["Share"]) -> list[FlatTree]:
-        deal, sent = self._deal(reader, shares), graph.constant(reader)
-        tables = [
-            self._call(partial(_scatter, deal, s.first, s.size), s, sent, s.part, s.y, s.weights)
-            for s in shares
-        ]
-        groups = exchange(tables, deal.used)
-        # A group's trees are spread over several tasks, so that there is one for each partition.
-        batches = math.ceil(len(shares) / deal.used)
-        members = np.array_split(np.arange(self.n_estimators), deal.used)
-        tasks = [
-            graph.call(partial(_grow, deal, batch.tolist()), sent, group, n_jobs=self.n_jobs)
-            for group, own in zip(groups, members, strict=True)
-            for batch in np.array_split(own, min(batches, len(own)))
-        ]
-        return [tree for trees in graph.compute(tasks) for tree in trees]
+    return wraps(getattr(Forest, method))(guarded)
 
 
-class RandomForestClassifier(DistributedForest, ensemble.RandomForestClassifier):
+def _copied_as(cls: type[Model], forest: Forest) -> Model:
+    check_is_fitted(forest)
+    local = object.__new__(cls)
+    local.__dict__ = dict(vars(forest))
+    return local
+
+
+class RandomForestClassifier(ensemble.RandomForestClassifier):
     """`bosket.RandomForestClassifier` on a Dask array or frame.
 
     The rows are dealt at random into groups as large as the largest partition, or as 100,000 rows,
@@ -232,15 +149,26 @@ class RandomForestClassifier(DistributedForest, ensemble.RandomForestClassifier)
     ['ash', 'oak']
     """
 
-    _local = ensemble.RandomForestClassifier
-
+    fit, score = fit, score
+    predict, apply = lazy_on_dask("predict"), lazy_on_dask("apply")
     predict_proba = lazy_on_dask("predict_proba")
+    decision_path, importances = _in_memory("decision_path"), _in_memory("importances")
+
+    def to_local(self) -> ensemble.RandomForestClassifier:
+        """The fitted model as bosket's ordinary class, which needs no Dask."""
+        return _copied_as(ensemble.RandomForestClassifier, self)
 
 
-class RandomForestRegressor(DistributedForest, ensemble.RandomForestRegressor):
+class RandomForestRegressor(ensemble.RandomForestRegressor):
     """`bosket.RandomForestRegressor` on a Dask array or frame, grown as the classifier here is."""
 
-    _local = ensemble.RandomForestRegressor
+    fit, score = fit, score
+    predict, apply = lazy_on_dask("predict"), lazy_on_dask("apply")
+    decision_path, importances = _in_memory("decision_path"), _in_memory("importances")
+
+    def to_local(self) -> ensemble.RandomForestRegressor:
+        """The fitted model as bosket's ordinary class, which needs no Dask."""
+        return _copied_as(ensemble.RandomForestRegressor, self)
 
 
 class Share(NamedTuple):
@@ -263,7 +191,7 @@ def _shares(parts: list[Lazy], sizes: list[int], y: Data, weights: Data | None) 
 
 
 def _survey_part(
-    categorical_features: Data | None, part: Data, frequencies: Floats | None
+    categorical_features: Data | None, part: Shaped, frequencies: Floats | None
 ) -> Surveyed:
     rows = part.shape[0]
     return [(rows, fingerprint(part))], survey_table(
@@ -279,13 +207,13 @@ def _pooled(a: Surveyed, b: Surveyed) -> Surveyed:
 class Reader:
     """Reads any part of y under the classes of the whole."""
 
-    forest: Any
+    forest: Forest
     labels: NDArray[Any]  # rows of y with every class
     class_weight: Any = None
 
     def target(self, y: NDArray[Any]) -> Target:
         both = np.concatenate([y.reshape(len(y), -1), self.labels])
-        target: Target = self.forest._read_target(both, len(both))
+        target = self.forest._reader.target(both, len(both))
         return replace(target, values=target.values[: len(y)], missing=target.missing[: len(y)])
 
     def weights(self, y: NDArray[Any], given: Floats | None) -> Floats:
@@ -315,12 +243,113 @@ class Deal:
     draws: int | None
 
 
+def _call(forest: Forest, function: Callable[..., object], share: Share, *inputs: Lazy) -> Lazy:
+    return graph.call(function, *inputs, n_jobs=forest.n_jobs, partition=share.partition)
+
+
+def _survey(forest: Forest, parts: Sequence[Lazy], frequencies: Sequence[Lazy | None]) -> Surveyed:
+    """Each partition's size and fingerprint, and a summary of each column over them all."""
+    survey = partial(_survey_part, forest.categorical_features)
+    pairs = enumerate(zip(parts, frequencies, strict=True))
+    tasks = [graph.call(survey, *pair, partition=at) for at, pair in pairs]
+    whole: Surveyed = graph.merged(tasks, _pooled)
+    return whole
+
+
+def _schema_of(forest: Forest, X: Data, surveys: list[Survey], shares: list[Share]) -> Schema:
+    """Weights tell identifiers from levels, so a table with text is surveyed again."""
+    if shares[0].weights is not None and any(len(each.levels) > 1 for each in surveys):
+        whole = graph.merged([graph.call(are_whole, s.weights) for s in shares], min)
+        counted = partial(row_frequencies, weight_type="frequency" if whole else "relative")
+        frequencies = [graph.call(counted, share.weights) for share in shares]
+        _, surveys = _survey(forest, [share.part for share in shares], frequencies)
+    return schema_from(surveys, header_of(graph.header(X)).names)
+
+
+def _survey_target(forest: Forest, shares: list[Share]) -> NDArray[Any]:
+    """A few rows of y with every class, or with the extremes."""
+    shell = forest.to_local()
+
+    def examples(y: NDArray[Any]) -> NDArray[Any]:
+        y = read_outputs(y, len(y), type(shell).__name__, several=True)
+        target = shell._reader.target(y, len(y))
+        if target.classes:
+            chosen = [np.unique(codes, return_index=True)[1] for codes in target.values.T]
+        else:
+            chosen = [target.values.argmin(axis=0), target.values.argmax(axis=0)]
+        return np.asarray(y[np.unique(np.concatenate(chosen))])
+
+    tasks = [_call(forest, examples, share, share.y) for share in shares]
+    return np.asarray(graph.merged(tasks, lambda a, b: examples(np.concatenate([a, b]))))
+
+
+def _weigh(forest: Forest, reader: Reader, shares: list[Share]) -> Reader:
+    """The reader with the weights of the classes, which the whole of y decides."""
+    setting = getattr(forest, "class_weight", None)
+    if setting is None or forest._balances_each_bag:
+        return reader
+    if isinstance(setting, str):
+        tasks = [_call(forest, reader.class_totals, s, s.y, s.weights) for s in shares]
+        by_output = np.split(
+            graph.merged(tasks, np.add), np.cumsum([*map(len, classes_of(forest))])
+        )
+        setting = [
+            dict(zip(classes, totals.mean() / np.where(totals, totals, 1), strict=True))
+            for classes, totals in zip(classes_of(forest), by_output, strict=False)
+        ]
+    return replace(reader, class_weight=setting)
+
+
+def _deal(forest: Forest, reader: Reader, shares: list[Share]) -> Deal:
+    sizes = [share.size for share in shares]
+    tasks = [_call(forest, reader.total_weight, s, s.y, s.weights) for s in shares]
+    total, draws = graph.merged(tasks, np.add), forest.max_samples
+    groups = math.ceil(sum(sizes) / max(*sizes, _SMALLEST_GROUP))
+    if draws is None:  # every row must reach a tree
+        groups = min(groups, forest.n_estimators)
+        _require_room(forest, math.ceil(sum(sizes) / groups))
+    else:
+        draws = int(draws) if isinstance(draws, Integral) else max(int(draws * total), 1)
+        groups = max(min(groups, sum(sizes) // draws), 1)
+    used = min(groups, forest.n_estimators)
+    return Deal(draw_seed(forest.random_state), groups, used, total / sum(sizes), draws)
+
+
+def _require_room(forest: Forest, rows: int) -> None:
+    size = _COPIES_OF_A_GROUP * 8 * rows * (3 + forest.n_outputs_ + forest.n_features_in_)
+    if size > (limit := graph.task_memory()):
+        raise MemoryError(
+            f"To use all rows, each of the {forest.n_estimators:,} trees needs a group of "
+            f"{rows:,} rows and {size / 1e9:,.1f} GB, but a worker has {limit / 1e9:,.1f} GB. "
+            "Raise n_estimators, use smaller partitions, or set max_samples to the number of "
+            "rows that a tree should draw."
+        )
+
+
+def _grow_in_groups(forest: Forest, reader: Reader, shares: list[Share]) -> list[FlatTree]:
+    deal, sent = _deal(forest, reader, shares), graph.constant(reader)
+    tables = [
+        _call(forest, partial(_scatter, deal, s.first, s.size), s, sent, s.part, s.y, s.weights)
+        for s in shares
+    ]
+    groups = exchange(tables, deal.used)
+    # A group's trees are spread over several tasks, so that there is one for each partition.
+    batches = math.ceil(len(shares) / deal.used)
+    members = np.array_split(np.arange(forest.n_estimators), deal.used)
+    tasks = [
+        graph.call(partial(_grow, deal, batch.tolist()), sent, group, n_jobs=forest.n_jobs)
+        for group, own in zip(groups, members, strict=True)
+        for batch in np.array_split(own, min(batches, len(own)))
+    ]
+    return [tree for trees in graph.compute(tasks) for tree in trees]
+
+
 def _scatter(
     deal: Deal,
     first: int,
     size: int,
     reader: Reader,
-    part: Data,
+    part: Shaped,
     y: NDArray[Any],
     given: Floats | None,
 ) -> Floats:
@@ -328,7 +357,8 @@ def _scatter(
     its weight divided among them, so that no group lacks what weighs most.
     """
     require_size(part.shape[0], size)
-    rows, weights = reader.forest._read(part, for_thresholds=False), reader.weights(y, given)
+    rows = np.asarray(reader.forest._reader.rows(part, reader.forest._schema_))
+    weights = reader.weights(y, given)
     spans = np.clip(weights / deal.mean_weight, 1, deal.groups)
     starts, extra = np.divmod(uniforms([deal.key], first, size) * deal.groups, 1)
     copies = np.minimum(spans.astype(int) + (extra < spans % 1), deal.groups) * (weights > 0)
@@ -349,20 +379,19 @@ def _grow(deal: Deal, members: list[int], reader: Reader, table: Floats) -> list
     target = Target(contiguous(values, like.values.dtype), np.zeros(len(rows), bool), like.classes)
     training = Training(contiguous(rows), forest._schema_, target)
     forest.max_samples = deal.draws
-    # Forest's own plan, as the class weights are already in the rows'.
-    plan = Forest._plan(forest, training, None if (weights == 1).all() else weights[:, 0])
-    draw = Draw(members=members, checksum=0, bags={"key": deal.key, "rows": len(rows), **plan})
-    trees: list[FlatTree] = forest._grown(training, draw)
-    return trees
+    if reader.class_weight is not None:  # it is already in the rows' weights
+        forest.class_weight = None
+    plan = forest._plan(deal.key, training, None if (weights == 1).all() else weights[:, 0].copy())
+    return forest._grown(training, Batch(plan, members))
 
 
-def _judge(model: Any, part: Data, y: NDArray[Any], given: Floats | None) -> tuple[Any, ...]:
+def _judge(model: Forest, part: Shaped, y: NDArray[Any], given: Floats | None) -> tuple[Any, ...]:
     """The weight of some rows, and by output their mean error, mean and variance."""
     weight = len(y) if given is None else given.sum()
     given = given if weight else None
     if is_classifier(model):
         return weight, [1 - model.score(part, y, given)], 0, 0
-    truth = model._read_target(y, len(y)).values
+    truth = model._reader.target(y, len(y)).values
     errors = (truth - model.predict(part).reshape(truth.shape)) ** 2
     mean = np.average(truth, 0, given)
     return weight, np.average(errors, 0, given), mean, np.average((truth - mean) ** 2, 0, given)

@@ -53,7 +53,7 @@ def predict(model: Any, X: Data, *, method: str = "predict", n_jobs: int | None 
 
 def lazy_answers(model: Any, method: str, X: Data, parts: list[Lazy], n_jobs: int | None) -> Any:
     """For these partitions of X."""
-    model = model.to_local() if isinstance(model, Distributed) else copy.copy(model)
+    model = model.to_local() if hasattr(model, "to_local") else copy.copy(model)
     none = _no_answers(model, method)
     answer, sent = functools.partial(_answer, method, none), graph.constant(model)
     answers = [

@@ -1,9 +1,10 @@
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from bosket._data import read_weights
@@ -11,17 +12,25 @@ from bosket._estimator import fits, needs_fit
 from bosket._job import steps
 from bosket._parameters import Rule, real
 from bosket._random import draw_seed
+from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike, Rows
-from bosket.ensemble._ensemble import ESTIMATOR, Ensemble
+from bosket.ensemble._engines import BoostingEngine, CoreBoosting
+from bosket.ensemble._members import (
+    ENSEMBLE_RULES,
+    ESTIMATOR,
+    Foreign,
+    Members,
+    Trees,
+    checked_copy,
+    tags_for,
+)
 from bosket.tree import _flat
 from bosket.tree._cart import DecisionTreeClassifier
-from bosket.tree._supervised import Classifier, Training
-
-# No row's share of the weight falls below this, so that a later member can still notice it.
-LEAST_SHARE = float(np.finfo(np.float64).eps)
+from bosket.tree._supervised import Classifier, decide
+from bosket.tree._training import Reader, Training
 
 
-class AdaBoostClassifier(Ensemble, Classifier):
+class AdaBoostClassifier(Classifier):
     """Boosting by SAMME (Zhu, Zou, Rosset and Hastie 2009), which for two classes is AdaBoost.
 
     Each member is fitted with more weight on the rows that the one before got wrong, and votes with
@@ -64,10 +73,18 @@ class AdaBoostClassifier(Ensemble, Classifier):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
-        **Ensemble._rules,
+        **ENSEMBLE_RULES,
         "estimator": ESTIMATOR,
         "learning_rate": real(0, 1e100, ends="(]"),
     }
+    _engine: ClassVar[BoostingEngine] = CoreBoosting()
+
+    classes_: NDArray[Any] = learnt()
+    n_classes_: int = learnt()
+    estimator_: BaseEstimator = learnt()
+    estimators_: list[BaseEstimator] = learnt()
+    estimator_weights_: Floats = learnt()
+    estimator_errors_: Floats = learnt()
 
     def __init__(
         self,
@@ -91,28 +108,39 @@ class AdaBoostClassifier(Ensemble, Classifier):
     @fits
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
         """Fit the members one after another, starting from `sample_weight`."""
-        self._start()
+        template = DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
+        self.estimator_ = checked_copy(template, self)
         if not has_fit_parameter(self.estimator_, "sample_weight"):
             raise ValueError(
                 f"estimator must take sample_weight, and {self.estimator_!r} does not."
             )
-        training, weights = self._read_training(X, y, sample_weight)
-        self.estimators_ = []
-        self.estimator_weights_ = np.zeros(self.n_estimators)
-        self.estimator_errors_ = np.ones(self.n_estimators)
-        self._boost(
-            training,
-            np.ones(training.size) if weights is None else weights,
-            draw_seed(self.random_state),
-        )
-        if not self.estimators_:
+        training, given = self._reader.training(X, y, sample_weight)
+        weights = np.ones(training.size) if given is None else given
+        key, total = draw_seed(self.random_state), float(weights.sum())
+        own_class = np.arange(training.size) * self.n_classes_ + training.target.values[:, 0]
+        self.estimators_, members = [], self._members
+
+        def fit_member(at: int, shares: Floats) -> Floats:
+            self.estimators_.append(self._fit_member(training, shares, total, key, at))
+            return members.sum_answers(training.rows, votes=True, members=[at]).take(own_class)
+
+        rounds = steps(type(self).__name__, "boosting", self.n_estimators)
+        kept = [
+            *self._engine.samme(fit_member, rounds, weights, self.n_classes_, self.learning_rate)
+        ]
+        if not kept:
             raise ValueError("The estimator is no better than chance here, and cannot be boosted.")
+        self.estimators_ = self.estimators_[: len(kept)]
+        padded = kept + [(0.0, 1.0)] * (self.n_estimators - len(kept))
+        self.estimator_weights_, self.estimator_errors_ = np.array(padded, float).T.copy()
+        if isinstance(members, Trees):
+            members.drop_untested_levels()
         return self
 
     @needs_fit
     def decision_function(self, X: Data) -> Floats:
         """Each class's margin in the weighted vote; for two classes, that of the second."""
-        return self._margins(self._vote_shares(self._read(X)))
+        return self._margins(self._vote_shares(self._reader.rows(X)))
 
     def staged_decision_function(self, X: Data) -> Iterator[Floats]:
         """`decision_function` after each member."""
@@ -124,12 +152,12 @@ class AdaBoostClassifier(Ensemble, Classifier):
 
     def staged_predict(self, X: Data) -> Iterator[NDArray[Any]]:
         """`predict` after each member."""
-        return map(self._decide, self.staged_predict_proba(X))
+        return (decide(shares, [self.classes_]) for shares in self.staged_predict_proba(X))
 
     def staged_score(self, X: Data, y: Data, sample_weight: Data | None = None) -> Iterator[float]:
         """The accuracy after each member."""
         check_is_fitted(self)
-        target = self._read_truth(y, self._read(X).shape[0])
+        target = self._reader.truth(y, self._reader.rows(X).shape[0])
         given = read_weights(sample_weight, len(target.values))
         weights = ~target.missing * (1.0 if given is None else given)
         return (target.score(each, weights) for each in self.staged_predict(X))
@@ -140,57 +168,59 @@ class AdaBoostClassifier(Ensemble, Classifier):
         each = [member.feature_importances_ for member in self.estimators_]
         return np.asarray(_flat.shares(self.estimator_weights_[: len(each)]) @ each)
 
-    def _template(self) -> Any:
-        if self.estimator is not None:
-            return self.estimator
-        return DecisionTreeClassifier(max_depth=1)
+    def __len__(self) -> int:
+        return len(self.estimators_)
 
-    def _boost(self, training: Training, weights: Floats, key: int) -> None:
-        classes, total = self.n_classes_, float(weights.sum())
-        shares, least = weights / weights.sum(), np.where(weights > 0, LEAST_SHARE, 0)
-        own_class = np.arange(training.size) * classes + training.target.values[:, 0]
-        for at in steps(type(self).__name__, "boosting", self.n_estimators):
-            shares = np.maximum(shares, least)
-            self.estimators_.append(self._fit_member(training, shares, total, key, at))
-            right = self._sum_answers(training.rows, votes=True, members=[at]).take(own_class)
-            error = np.sum(shares * (1 - right)) / shares.sum()
-            if error <= 0:
-                self.estimator_weights_[at], self.estimator_errors_[at] = 1, 0
-                break
-            if error >= 1 - 1 / classes - 1e-12:
-                self.estimators_.pop()
-                break
-            say = self.learning_rate * (math.log((1 - error) / error) + math.log(classes - 1))
-            self.estimator_weights_[at], self.estimator_errors_[at] = say, error
-            # Lowering the rows that are right, and not raising the others, cannot overflow.
-            shares *= right * math.exp(-say) + (1 - right)
-            shares /= shares.sum()
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: int | slice) -> BaseEstimator:
+        return self.estimators_[index]
+
+    def __sklearn_tags__(self) -> Tags:
+        return tags_for(super().__sklearn_tags__(), self.estimator)
+
+    @property
+    def _members(self) -> Trees | Foreign:
+        return Members.of(self, self._engine)
+
+    @property
+    def _reader(self) -> Reader:
+        return self._members.reader()
 
     def _fit_member(
         self, training: Training, shares: Floats, total: float, key: int, at: int
-    ) -> Any:
-        template = self.estimator_
-        if not self._has_own_trees:
+    ) -> BaseEstimator:
+        if isinstance(members := self._members, Foreign):
             labels = training.target.labels()
-            return self._seeded_copy(key, at).fit(
+            return members.seeded_copy(key, at).fit(
                 training.rows, labels, sample_weight=shares.copy()
             )
-        weights = template._weigh(training, shares * total if template._weight_type else shares)
-        return self._adopt(template._grown(training, weights, (key + at) % 2**64), training)
+        weights, part = self._row_weights(training, shares, total), training.predictors
+        settings = self.estimator_._settings(part, len(part.schema))
+        tree = self._engine.grow(part, weights, (key + at) % 2**64, settings)
+        return members.holding(training.placed(tree), training)
+
+    def _row_weights(self, training: Training, shares: Floats, total: float) -> Floats:
+        """Those that a tree is grown with."""
+        scaled = shares * total if self._reader.weight_type else shares
+        return np.asarray(self.estimator_._weigh(training, scaled))
 
     def _vote_shares(self, rows: Rows) -> Floats:
-        says = self.estimator_weights_[: len(self.estimators_)]
-        return np.asarray(self._sum_answers(rows, votes=True, weights=says) / says.sum())
+        alphas = self.estimator_weights_[: len(self.estimators_)]
+        return np.asarray(
+            self._members.sum_answers(rows, votes=True, weights=alphas) / alphas.sum()
+        )
 
     def _staged_shares(self, X: Data) -> Iterator[Floats]:
         check_is_fitted(self)
-        rows = self._read(X)
+        rows = self._reader.rows(X)
 
         def stages() -> Iterator[Floats]:
             votes: Any = 0
             for at, total in enumerate(np.cumsum(self.estimator_weights_[: len(self.estimators_)])):
                 with self._job():
-                    votes += self.estimator_weights_[at] * self._sum_answers(
+                    votes += self.estimator_weights_[at] * self._members.sum_answers(
                         rows, votes=True, members=[at]
                     )
                 yield votes / total

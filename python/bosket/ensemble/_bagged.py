@@ -2,24 +2,37 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypedDict
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
-from bosket import _core
 from bosket._data import Target
-from bosket._estimator import continues_fit, needs_fit
+from bosket._estimator import Estimator, continues_fit, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, NONE, VERBOSE, Rule, integer, one_of, real
 from bosket._random import draw_seed
+from bosket._state import WithheldError, fields_of, learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket._warn import warn
-from bosket.ensemble._ensemble import Ensemble, shuffled, take
-from bosket.tree._flat import EVERY_BRANCH, FlatTree
-from bosket.tree._supervised import Training, native_rows
+from bosket.ensemble._engines import BaggingEngine, Batch, CoreBagging, Plan
+from bosket.ensemble._members import (
+    ENSEMBLE_RULES,
+    Foreign,
+    Members,
+    Trees,
+    checked_copy,
+    tags_for,
+)
+from bosket.tree._flat import EVERY_BRANCH
+from bosket.tree._supervised import by_output, decide
+from bosket.tree._training import Reader, Training, classes_of, take
 
 VOTING = one_of("soft", "hard")
 
@@ -29,7 +42,10 @@ class Draw(TypedDict):
 
     members: list[int]
     checksum: int  # of the training set
-    bags: dict[str, Any]  # the arguments of the core's Bags
+    key: int
+    rows: int
+    draws: int
+    replace: bool
 
 
 def _checksum(rows: Rows, target: Target) -> int:
@@ -42,22 +58,47 @@ def _checksum(rows: Rows, target: Target) -> int:
     return zlib.crc32(np.nan_to_num(sample + 0.0).tobytes(), checksum)
 
 
-class Bagged(Ensemble):
+def _shuffled(X: Any, column: int, donors: Integers) -> Any:
+    """A copy of any table in which row i has the value of row donors[i] in one column."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return frame.with_columns(frame[:, column][donors]).to_native()
+    if is_sparse(X):
+        return sparse.hstack([X[:, :column], X[donors][:, [column]], X[:, column + 1 :]], "csr")
+    X = X.copy()
+    X[:, column] = X[donors, column]
+    return X
+
+
+class Bagged(Estimator):
     _rules: ClassVar[Mapping[str, Rule]] = {
-        **Ensemble._rules,
+        **ENSEMBLE_RULES,
         "bootstrap": BOOLEAN,
         "max_samples": NONE | integer(1) | real(0, ends="()"),
         "warm_start": BOOLEAN,
         "verbose": VERBOSE,
     }
-    _Bags: ClassVar[Any] = _core.Bags
+    _engine: ClassVar[BaggingEngine] = CoreBagging()
+    _takes_several_outputs: ClassVar[bool] = False
 
+    n_estimators: int
     bootstrap: bool
     max_samples: float | None
-    oob_score: Any
+    oob_score: bool | Callable[..., float]
+    random_state: RandomStateLike
     warm_start: bool
     verbose: int
-    _draws_: list[Draw]
+    n_outputs_: int
+
+    estimator_: BaseEstimator = learnt()
+    estimators_: list[BaseEstimator] = learnt()
+    oob_score_: float = learnt(optional=True)
+    oob_prediction_: Floats = learnt(optional=True)
+    oob_decision_function_: Floats | list[Floats] = learnt(optional=True)
+    _draws_: list[Draw] = learnt()  # none after a fit on Dask
+    _draw_weights_: list[Floats | None] | None = learnt(  # None if no draw had any
+        training_rows=True, needed_by=["estimators_samples_", "importances", "warm_start"]
+    )
 
     @continues_fit
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
@@ -66,23 +107,21 @@ class Bagged(Ensemble):
             raise ValueError("oob_score needs bootstrap=True, which leaves rows out of each bag.")
         if self.warm_start and hasattr(self, "estimators_"):
             training, weights = self._resume(X, y, sample_weight)
-            key = self._draws_[0]["bags"]["key"]
+            key = self._draws_[0]["key"]
         else:
-            self.estimators_, self._draws_ = [], []
             self._start()
-            training, weights = self._read_training(X, y, sample_weight)
+            training, weights = self._reader.training(X, y, sample_weight)
             key = draw_seed(self.random_state)
 
-        if members := list(range(len(self.estimators_), self.n_estimators)):
-            bags = {"key": key, "rows": training.size, **self._plan(training, weights)}
-            draw = Draw(
-                members=members, checksum=_checksum(training.rows, training.target), bags=bags
-            )
-            self._draws_ = [*self._draws_, draw]
-            self.estimators_ = self.estimators_ + self._fit_members(training, draw)
+        first = len(self.estimators_)
+        if members := list(range(first, self.n_estimators)):
+            plan = self._plan(key, training, weights)
+            self._note(Batch(plan, members), _checksum(training.rows, training.target))
+            self.estimators_ = self.estimators_ + self._fit_members(training, Batch(plan, members))
+        if isinstance(trees := self._members, Trees):
+            trees.drop_untested_levels(first)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
-            if hasattr(self, name):
-                delattr(self, name)
+            self.__dict__.pop(name, None)
         if self.oob_score:
             self._score_out_of_bag(training)
         if self.verbose:
@@ -92,11 +131,10 @@ class Bagged(Ensemble):
     @property
     @needs_fit
     def estimators_samples_(self) -> list[Integers]:
-        self._require_fitted_members("estimators_samples_")
         return [
-            self._Bags(**draw["bags"]).rows_of(at)
-            for draw in self._draws_
-            for at in draw["members"]
+            rows
+            for batch in self._batches("estimators_samples_")
+            for rows in map(self._engine.bags(batch.plan).rows_of, batch.members)
         ]
 
     @needs_fit
@@ -108,10 +146,10 @@ class Bagged(Ensemble):
         `standard_error`. X and y must be the training data, in their order. Rows of any positive
         weight count equally.
         """
-        rows = self._read(X, for_thresholds=False)
-        target = self._read_truth(y, rows.shape[0])
-        self._require_training_rows(rows, target, "importances")
-        rises = np.vstack([self._rises(rows, target, draw) for draw in self._draws_])
+        self._batches("importances")
+        training = self._reader.training_again(X, y)
+        batches = self._batches_of(training, "importances")
+        rises = np.vstack([self._rises(training, batch) for batch in batches])
         rises = rises[~np.isnan(rises[:, 0])]
         if len(rises) < 2:
             raise ValueError(
@@ -122,56 +160,94 @@ class Bagged(Ensemble):
         names = [self._schema_[at]["title"] for at in order]
         return Table({"column": names, "importance": means[order], "standard_error": errors[order]})
 
-    # What forests and bagging supply.
+    def __len__(self) -> int:
+        return len(self.estimators_)
 
-    def _plan(self, training: Training, weights: Floats | None) -> dict[str, Any]:
-        """The draws, replace and weights of the bags."""
-        return {
-            "draws": self._draw_count(training.size, weights),
-            "replace": bool(self.bootstrap),
-            "weights": None if weights is None else weights.copy(),
-        }
+    def __bool__(self) -> bool:
+        return True
 
-    @abstractmethod
-    def _fit_members(self, training: Training, draw: Draw) -> list[Any]: ...
+    def __getitem__(self, index: int | slice) -> BaseEstimator:
+        return self.estimators_[index]
+
+    def __sklearn_tags__(self) -> Tags:
+        given, several = vars(self).get("estimator"), self._takes_several_outputs
+        return tags_for(super().__sklearn_tags__(), given, several_outputs=several)
+
+    @property
+    def _members(self) -> Trees | Foreign:
+        return Members.of(self, self._engine)
+
+    @property
+    def _reader(self) -> Reader:
+        return self._members.reader(several_outputs=self._takes_several_outputs)
 
     @property
     def _votes(self) -> bool:
-        return False
+        return vars(self).get("voting") == "hard"
+
+    def _answers(self, rows: Rows) -> Floats:
+        return self._members.sum_answers(rows, votes=self._votes) / len(self.estimators_)
+
+    # What forests and bagging supply.
+
+    @abstractmethod
+    def _template(self) -> BaseEstimator: ...
+
+    @abstractmethod
+    def _plan(self, key: int, training: Training, weights: Floats | None) -> Plan: ...
+
+    @abstractmethod
+    def _fit_members(self, training: Training, batch: Batch) -> list[BaseEstimator]: ...
 
     # Fitting.
+
+    def _start(self) -> None:
+        for name in fields_of(type(self)):
+            self.__dict__.pop(name, None)
+        self.estimator_ = checked_copy(self._template(), self)
+        self.estimators_, self._draws_, self._draw_weights_ = [], [], None
+
+    def _note(self, batch: Batch, checksum: int) -> None:
+        key, rows, draws, replace, weights = batch.plan
+        if weights is not None or self._draw_weights_:
+            earlier = self._draw_weights_ or [None] * len(self._draws_)
+            self._draw_weights_ = [*earlier, None if weights is None else weights.copy()]
+        draw = Draw(
+            members=[*batch.members],
+            checksum=checksum,
+            key=key,
+            rows=rows,
+            draws=draws,
+            replace=replace,
+        )
+        self._draws_ = [*self._draws_, draw]
 
     def _resume(
         self, X: Data, y: Data, sample_weight: Data | None
     ) -> tuple[Training, Floats | None]:
         """The training set of a warm start, read as the first was."""
-        self._require_fitted_members("warm_start")
+        self._batches("warm_start")
         if self.n_estimators < len(self.estimators_):
             raise ValueError(
                 f"n_estimators must be at least the {len(self.estimators_)} that warm_start keeps."
             )
         if self.n_estimators == len(self.estimators_):
             warn("warm_start fits no new trees unless n_estimators grows.")
-        had_own_trees = self._has_own_trees
-        self._start()
-        if self._has_own_trees != had_own_trees:
+        before, self.estimator_ = type(self._members), checked_copy(self._template(), self)
+        if not isinstance(self._members, before):
             raise ValueError("warm_start needs the same kind of estimator as before.")
-        rows = self._read(X, for_thresholds=False)
-        target = self._read_truth(y, rows.shape[0])
-        same = all(map(np.array_equal, target.classes, self._classes))
-        if not same or target.values.shape[1] != self.n_outputs_:
+        training = self._reader.training_again(X, y)
+        same = all(map(np.array_equal, training.target.classes, classes_of(self)))
+        if not same or training.target.values.shape[1] != self.n_outputs_:
             raise ValueError("warm_start needs a y with the same outputs and classes as before.")
-        return Training(rows, self._schema_, target), self._read_weights(sample_weight, target)
+        self._schema_ = training.schema
+        return training, self._reader.weights(sample_weight, training.target)
 
     def _draw_count(self, n_rows: int, weights: Floats | None) -> int:
         if self.max_samples is None or isinstance(self.max_samples, Integral):
             count = int(self.max_samples or n_rows)
-            if (
-                self._weight_type
-                and weights is not None
-                and self.bootstrap
-                and not self.max_samples
-            ):
+            is_counted = self._reader.weight_type and self.bootstrap and not self.max_samples
+            if is_counted and weights is not None:
                 count = max(count, round(weights.sum()))
         else:
             count = max(int(self.max_samples * (n_rows if weights is None else weights.sum())), 1)
@@ -187,72 +263,54 @@ class Bagged(Ensemble):
         require_memory(4.0 * count, f"Drawing {count:,} rows", "Lower max_samples.")
         return count
 
-    def _grow(
-        self,
-        training: Training,
-        draw: Draw,
-        columns: Integers | None = None,
-        factors: Floats | None = None,
-        *,
-        balance: bool = False,
-    ) -> list[FlatTree]:
-        """A tree for each member, on its `columns`, with its rows' weights times `factors`."""
-        n_columns = len(training.schema) if columns is None else columns.shape[1]
-        with training.naming_overgrowth():
-            return _core.Bags(**draw["bags"]).grow(
-                self.estimator_._learner(training, n_columns),
-                training.ranked,
-                training.target.values,
-                training.target.width,
-                first_member=draw["members"][0],
-                members=len(draw["members"]),
-                columns=np.empty(0, np.int32) if columns is None else columns,
-                factors=factors,
-                balance=balance,
-            )
-
-    def _answers(self, rows: Rows) -> Floats:
-        return self._sum_answers(rows, votes=self._votes) / len(self.estimators_)
-
     # Out of the bag.
 
-    def _require_training_rows(self, rows: Rows, target: Target, purpose: str) -> None:
-        self._require_fitted_members(purpose)
-        if any(draw["checksum"] != _checksum(rows, target) for draw in self._draws_):
-            raise ValueError(
-                f"{purpose} needs the X and y that all members were fitted on, in the same order."
-            )
-        bags = self._draws_[0]["bags"]
-        if bags["weights"] is None or not self.bootstrap or not target.classes:
-            return
-        chances = np.exp(-bags["draws"] * bags["weights"] / bags["weights"].sum())
-        codes = target.values[:, 0]
-        if (np.bincount(codes, chances) < 0.01 * np.bincount(codes)).any():
-            warn(
-                f"The weights put the rows of a class in nearly every bag, so {purpose} is blind "
-                'to it. Use class_weight="balanced_subsample", or a lower max_samples.'
-            )
-
-    def _require_fitted_members(self, purpose: str) -> None:
+    def _batches(self, purpose: str) -> list[Batch]:
+        """The members as they were drawn."""
         if not self._draws_:
-            raise ValueError(f"{purpose} needs the bags, which a fit on Dask does not keep.")
+            raise WithheldError(f"{purpose} needs the bags, which a fit on Dask does not keep.")
         if self._draws_[-1]["members"][-1] != len(self.estimators_) - 1:
             raise ValueError(
                 f"{purpose} needs estimators_ as it was fitted, with no member dropped."
             )
+        weights = self._draw_weights_ or [None] * len(self._draws_)
+        return [
+            Batch(
+                Plan(draw["key"], draw["rows"], draw["draws"], draw["replace"], own),
+                draw["members"],
+            )
+            for draw, own in zip(self._draws_, weights, strict=True)
+        ]
 
-    def _left_out(self, draw: Draw, member: int) -> Integers:
-        drawn = self._Bags(**draw["bags"]).rows_of(member)
-        return np.flatnonzero(np.bincount(drawn, minlength=draw["bags"]["rows"]) == 0)
+    def _batches_of(self, training: Training, purpose: str) -> list[Batch]:
+        """The same, if all were drawn from this training set."""
+        batches, target = self._batches(purpose), training.target
+        if {draw["checksum"] for draw in self._draws_} != {_checksum(training.rows, target)}:
+            raise ValueError(
+                f"{purpose} needs the X and y that all members were fitted on, in the same order."
+            )
+        plan = batches[0].plan
+        if plan.weights is not None and self.bootstrap and target.classes:
+            chances = np.exp(-plan.draws * plan.weights / plan.weights.sum())
+            codes = target.values[:, 0]
+            if (np.bincount(codes, chances) < 0.01 * np.bincount(codes)).any():
+                warn(
+                    f"The weights put the rows of a class in nearly every bag, so {purpose} is "
+                    'blind to it. Use class_weight="balanced_subsample", or a lower max_samples.'
+                )
+        return batches
+
+    def _left_out(self, plan: Plan, member: int) -> Integers:
+        drawn = self._engine.bags(plan).rows_of(member)
+        return np.flatnonzero(np.bincount(drawn, minlength=plan.rows) == 0)
 
     def _score_out_of_bag(self, training: Training) -> None:
-        target = training.target
-        self._require_training_rows(training.rows, target, "oob_score")
+        target, batches = training.target, self._batches_of(training, "oob_score")
         sums, counts = np.zeros((training.size, target.width)), np.zeros(training.size)
-        for draw in self._draws_:
-            for member in draw["members"]:
-                if len(chosen := self._left_out(draw, member)):
-                    sums[chosen] += self._sum_answers(
+        for batch in batches:
+            for member in batch.members:
+                if len(chosen := self._left_out(batch.plan, member)):
+                    sums[chosen] += self._members.sum_answers(
                         training.rows, votes=self._votes, members=[member], chosen=chosen
                     )
                     counts[chosen] += 1
@@ -261,9 +319,9 @@ class Bagged(Ensemble):
             warn(f"{message} Raise n_estimators.")
         answers = sums / np.where(scored, counts, np.nan)[:, None]
 
-        if (weights := self._draws_[0]["bags"]["weights"]) is not None:
+        if (weights := batches[0].plan.weights) is not None:
             scored &= weights > 0
-        predicted = self._decide(np.nan_to_num(answers))
+        predicted = decide(np.nan_to_num(answers), classes_of(self))
         if not scored.any():
             self.oob_score_ = np.nan
         elif callable(self.oob_score):
@@ -274,47 +332,38 @@ class Bagged(Ensemble):
         else:
             self.oob_score_ = target.score(predicted, scored * 1.0)
         if not target.classes:
-            self.oob_prediction_ = self._decide(answers)
+            self.oob_prediction_ = decide(answers, [])
         else:
-            shares = np.split(answers, np.cumsum([*map(len, target.classes)])[:-1], axis=1)
+            shares = by_output(answers, target.classes)
             alike = len({each.shape for each in shares}) == 1
             self.oob_decision_function_ = (
                 answers if len(shares) == 1 else np.stack(shares, -1) if alike else shares
             )
 
-    def _rises(self, rows: Rows, target: Target, draw: Draw) -> Floats:
+    def _rises(self, training: Training, batch: Batch) -> Floats:
         """Members by columns: the rise in loss when the column is shuffled."""
-        members = [self.estimators_[at] for at in draw["members"]]
-        if not self._has_own_trees or any(
-            EVERY_BRANCH in each.tree_["missing"] for each in members
-        ):
-            return self._rises_by_predicting(rows, target, draw)
-        return _core.Bags(**draw["bags"]).permutation_losses(
-            self._predictor_of(draw["members"]),
-            draw["members"][0],
-            native_rows(rows),
-            target.values,
-            [*map(len, target.classes)],
-            self.estimator_._tie_slack,
-        )
+        members, target, plan = self._members, training.target, batch.plan
+        if isinstance(members, Trees):
+            trees, slack = [*map(members.tree, batch.members)], self.estimator_._tie_slack
+            if not any(EVERY_BRANCH in tree["missing"] for tree in trees):
+                return self._engine.permutation_losses(training, batch, trees, slack)
 
-    def _rises_by_predicting(self, rows: Rows, target: Target, draw: Draw) -> Floats:
-        def loss(member: Sequence[int], X: Rows, truth: Any) -> float:
-            answers = self._sum_answers(X, votes=bool(target.classes), members=member)
+        def loss(member: Sequence[int], X: Rows, truth: Integers) -> float:
+            answers = members.sum_answers(X, votes=bool(target.classes), members=member)
             if target.classes:
                 return float(1 - np.take_along_axis(answers, truth, axis=1).mean())
             return float(np.mean((answers - truth) ** 2))
 
-        rises = np.full((len(draw["members"]), self.n_features_in_), np.nan)
-        for rise, member in zip(rises, draw["members"], strict=True):
-            chosen = self._left_out(draw, member)
-            if (weights := draw["bags"]["weights"]) is not None:
-                chosen = chosen[weights[chosen] > 0]
+        rises = np.full((len(batch.members), self.n_features_in_), np.nan)
+        for rise, member in zip(rises, batch.members, strict=True):
+            chosen = self._left_out(plan, member)
+            if plan.weights is not None:
+                chosen = chosen[plan.weights[chosen] > 0]
             if len(chosen) < 2:
                 continue
-            X, truth = take(rows, chosen), target.values[chosen]
-            donors = self._Bags(**draw["bags"]).shuffle(member, len(chosen))
+            X, truth = take(training.rows, chosen), target.values[chosen]
+            donors = self._engine.bags(plan).shuffle(member, len(chosen))
             rise[:], before = 0, loss([member], X, truth)
-            for at in self._columns_read_by(member).tolist():
-                rise[at] = loss([member], shuffled(X, at, donors), truth) - before
+            for at in members.columns_read_by(member).tolist():
+                rise[at] = loss([member], _shuffled(X, at, donors), truth) - before
         return rises

@@ -3,6 +3,8 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
@@ -11,12 +13,18 @@ from sklearn.utils.validation import has_fit_parameter
 from bosket._estimator import needs_fit
 from bosket._job import steps
 from bosket._parameters import BOOLEAN, Rule, integer
+from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket._warn import warn
-from bosket.ensemble._bagged import VOTING, Bagged, Draw
-from bosket.ensemble._ensemble import ESTIMATOR, take
+from bosket.ensemble._bagged import VOTING, Bagged
+from bosket.ensemble._engines import Bags, Batch, Plan
+from bosket.ensemble._members import (
+    ESTIMATOR,
+    Trees,
+)
 from bosket.tree._cart import CART, DecisionTreeClassifier, DecisionTreeRegressor, fraction
-from bosket.tree._supervised import Classifier, Regressor, Training
+from bosket.tree._supervised import Classifier, Regressor
+from bosket.tree._training import Training, take
 
 
 def _fit_foreign(estimator: Any, training: Training, drawn: Integers, columns: Integers) -> Any:
@@ -36,7 +44,7 @@ class Bagging(Bagged):
     }
     _tree_type: ClassVar[type[CART]]
 
-    estimators_features_: list[Integers]
+    estimators_features_: list[Integers] = learnt()
 
     def __init__(
         self,
@@ -77,27 +85,22 @@ class Bagging(Bagged):
             request.fit.add_request(param="sample_weight", alias=True)
         return request
 
-    def _template(self) -> Any:
+    def _template(self) -> BaseEstimator:
         if self.estimator is not None:
             return self.estimator
         return self._tree_type(max_features=1.0)
 
-    def _columns_of(self, member: int) -> Integers:
-        if len(self.estimators_features_) != len(self.estimators_):
-            raise ValueError("estimators_ and estimators_features_ must be changed together.")
-        return self.estimators_features_[member]
-
-    def _plan(self, training: Training, weights: Floats | None) -> dict[str, Any]:
-        plan = super()._plan(training, weights)
+    def _plan(self, key: int, training: Training, weights: Floats | None) -> Plan:
+        draws = self._draw_count(training.size, weights)
         positive = np.ones(1) if weights is None else weights[weights > 0]
-        if not self.bootstrap and plan["draws"] >= len(positive) and np.ptp(positive) > 0:
+        if not self.bootstrap and draws >= len(positive) and np.ptp(positive) > 0:
             warn(
                 "Every member draws every row once, so sample_weight has no effect. Use "
                 "bootstrap=True, or a lower max_samples."
             )
-        return plan
+        return Plan(key, training.size, draws, bool(self.bootstrap), weights)
 
-    def _draw_columns(self, bags: Any, member: int) -> Integers:
+    def _draw_columns(self, bags: Bags, member: int) -> Integers:
         usable = self._schema_.usable
         total = len(usable)
         count = int(self.max_features * (1 if isinstance(self.max_features, Integral) else total))
@@ -108,25 +111,25 @@ class Bagging(Bagged):
         drawn = bags.columns_of(member, total, max(count, 1), self.bootstrap_features)
         return usable.take(np.sort(drawn))
 
-    def _fit_members(self, training: Training, draw: Draw) -> list[Any]:
-        bags, members = self._Bags(**draw["bags"]), draw["members"]
-        columns = [self._draw_columns(bags, member) for member in members]
-        self.estimators_features_ = (self.estimators_features_ if members[0] else []) + columns
-        if self._has_own_trees:
+    def _fit_members(self, training: Training, batch: Batch) -> list[BaseEstimator]:
+        bags, numbers = self._engine.bags(batch.plan), batch.members
+        columns = [self._draw_columns(bags, member) for member in numbers]
+        self.estimators_features_ = (self.estimators_features_ if numbers[0] else []) + columns
+        if isinstance(members := self._members, Trees):
             factors = self.estimator_._weigh(training, None)
-            trees = self._grow(training, draw, np.array(columns), factors)
-            return [
-                self._adopt(tree, training, own) for tree, own in zip(trees, columns, strict=True)
-            ]
-        key, fit = draw["bags"]["key"], delayed(_fit_foreign)
+            batch = batch._replace(columns=np.array(columns), factors=factors)
+            settings = self.estimator_._settings(training, len(columns[0]))
+            pairs = zip(self._engine.grow_batch(training, batch, settings), columns, strict=True)
+            return [members.holding(tree, training, own) for tree, own in pairs]
+        key, fit = batch.plan.key, delayed(_fit_foreign)
         fits = (
             fit(
-                self._seeded_copy(key, members[at]),
+                members.seeded_copy(key, numbers[at]),
                 training,
-                bags.rows_of(members[at]),
+                bags.rows_of(numbers[at]),
                 columns[at],
             )
-            for at in steps(type(self).__name__, "fitting", len(members))
+            for at in steps(type(self).__name__, "fitting", len(numbers))
         )
         return list(Parallel(self.n_jobs)(fits))
 
@@ -186,6 +189,9 @@ class BaggingClassifier(Bagging, Classifier):
     _rules: ClassVar[Mapping[str, Rule]] = {**Bagging._rules, "voting": VOTING}
     _tree_type = DecisionTreeClassifier
 
+    classes_: NDArray[Any] = learnt()
+    n_classes_: int = learnt()
+
     def __init__(
         self,
         estimator: Any = None,
@@ -227,13 +233,12 @@ class BaggingClassifier(Bagging, Classifier):
         """The mean of the members' decision functions."""
         if any(len(member.classes_) < self.n_classes_ for member in self.estimators_):
             raise ValueError("A member has not seen every class. Use predict_proba instead.")
-        rows, pairs = self._read(X), zip(self.estimators_, self.estimators_features_, strict=True)
+        rows, pairs = (
+            self._reader.rows(X),
+            zip(self.estimators_, self.estimators_features_, strict=True),
+        )
         total = sum(member.decision_function(take(rows, None, own)) for member, own in pairs)
         return np.asarray(total / len(self.estimators_))
-
-    @property
-    def _votes(self) -> bool:
-        return self.voting == "hard"
 
 
 class BaggingRegressor(Bagging, Regressor):

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,8 +7,11 @@ from scipy import sparse
 from bosket._data import with_class_weights
 from bosket._estimator import needs_fit
 from bosket._parameters import BOOLEAN, CALLABLE, Rule, one_of
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket.ensemble._bagged import VOTING, Bagged, Draw
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket.ensemble._bagged import VOTING, Bagged
+from bosket.ensemble._engines import Batch, Plan
+from bosket.ensemble._members import Trees
 from bosket.tree import _flat
 from bosket.tree._cart import (
     CART,
@@ -20,7 +23,9 @@ from bosket.tree._cart import (
     DecisionTreeRegressor,
 )
 from bosket.tree._flat import FlatTree
-from bosket.tree._supervised import Classifier, Regressor, Training, native_rows
+from bosket.tree._supervised import Classifier, Regressor
+from bosket.tree._training import Training
+from bosket.tree._tree import Tree
 
 
 class Forest(Bagged):
@@ -35,7 +40,7 @@ class Forest(Bagged):
     @needs_fit
     def apply(self, X: Data) -> Integers:
         """For each row, the number of its leaf in each tree."""
-        return self._leaves(self._read(X)).astype(np.intp)
+        return self._trees.predictor().leaves(self._reader.rows(X)).astype(np.intp)
 
     def decision_path(self, X: Data) -> tuple[Any, Integers]:
         """A sparse matrix of rows by the nodes of all trees, and where each tree's nodes begin."""
@@ -66,24 +71,30 @@ class Forest(Bagged):
             n_jobs=self.n_jobs,
         )
 
-    def _plan(self, training: Training, weights: Floats | None) -> dict[str, Any]:
-        if not self.bootstrap and self.max_samples is not None:
-            raise ValueError("max_samples needs bootstrap=True: otherwise each tree has all rows.")
-        return super()._plan(training, weights) | ({} if self.bootstrap else {"draws": 0})
+    @property
+    def _trees(self) -> Trees:
+        return Trees(self, self._engine)
 
     @property
     def _balances_each_bag(self) -> bool:
-        return False
+        return vars(self).get("class_weight") == "balanced_subsample" and self.bootstrap
 
-    def _fit_members(self, training: Training, draw: Draw) -> list[Any]:
-        return [self._adopt(tree, training) for tree in self._grown(training, draw)]
+    def _plan(self, key: int, training: Training, weights: Floats | None) -> Plan:
+        if not self.bootstrap and self.max_samples is not None:
+            raise ValueError("max_samples needs bootstrap=True: otherwise each tree has all rows.")
+        if not self._balances_each_bag:
+            setting = vars(self).get("class_weight")
+            weights = with_class_weights(weights, setting, training.target, weights)
+        draws = self._draw_count(training.size, weights) if self.bootstrap else 0
+        return Plan(key, training.size, draws, bool(self.bootstrap), weights)
 
-    def _grown(self, training: Training, draw: Draw) -> list[FlatTree]:
-        trees = self._grow(training.predictors, draw, balance=self._balances_each_bag)
-        return [*map(training.placed, trees)]
+    def _fit_members(self, training: Training, batch: Batch) -> list[Tree]:
+        return [self._trees.holding(tree, training) for tree in self._grown(training, batch)]
 
-    def _leaves(self, rows: Rows) -> Integers:
-        return self._forest().leaves(native_rows(rows))
+    def _grown(self, training: Training, batch: Batch) -> list[FlatTree]:
+        part, batch = training.predictors, batch._replace(balance=self._balances_each_bag)
+        settings = self.estimator_._settings(part, len(part.schema))
+        return [*map(training.placed, self._engine.grow_batch(part, batch, settings))]
 
 
 class RandomForestClassifier(Forest, Classifier):
@@ -149,6 +160,9 @@ class RandomForestClassifier(Forest, Classifier):
     }
     _tree_type = DecisionTreeClassifier
 
+    estimator_: DecisionTreeClassifier = learnt()
+    estimators_: list[DecisionTreeClassifier] = learnt()
+
     def __init__(
         self,
         n_estimators: int = 100,
@@ -162,7 +176,7 @@ class RandomForestClassifier(Forest, Classifier):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = True,
-        oob_score: Any = False,
+        oob_score: bool | Callable[..., float] = False,
         n_jobs: int | None = None,
         random_state: RandomStateLike = None,
         verbose: int = 0,
@@ -200,19 +214,6 @@ class RandomForestClassifier(Forest, Classifier):
         self.categorical_features = categorical_features
         self.handle_unknown = handle_unknown
 
-    @property
-    def _votes(self) -> bool:
-        return self.voting == "hard"
-
-    @property
-    def _balances_each_bag(self) -> bool:
-        return self.class_weight == "balanced_subsample" and self.bootstrap
-
-    def _plan(self, training: Training, weights: Floats | None) -> dict[str, Any]:
-        if not self._balances_each_bag:
-            weights = with_class_weights(weights, self.class_weight, training.target, weights)
-        return super()._plan(training, weights)
-
 
 class RandomForestRegressor(Forest, Regressor):
     """A random forest for numeric targets, which predicts the mean of its trees.
@@ -243,6 +244,9 @@ class RandomForestRegressor(Forest, Regressor):
     _rules: ClassVar[Mapping[str, Rule]] = {**Forest._rules, "criterion": NUMBER_CRITERION}
     _tree_type = DecisionTreeRegressor
 
+    estimator_: DecisionTreeRegressor = learnt()
+    estimators_: list[DecisionTreeRegressor] = learnt()
+
     def __init__(
         self,
         n_estimators: int = 100,
@@ -256,7 +260,7 @@ class RandomForestRegressor(Forest, Regressor):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = True,
-        oob_score: Any = False,
+        oob_score: bool | Callable[..., float] = False,
         n_jobs: int | None = None,
         random_state: RandomStateLike = None,
         verbose: int = 0,

@@ -1,34 +1,42 @@
+"""CART by brute force: the impurity of both sides of every cut is computed afresh."""
+
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bosket import tree
+from bosket._data import NOMINAL, Target, as_dense
 from bosket._typing import Booleans, Floats, Integers
 from bosket.reference._random import Random
-from bosket.reference._tree import Node, Test, TreeTwin, flatten, midpoint, weighted_rows
-from bosket.tree._cart import CART
-from bosket.tree._flat import FlatTree
-from bosket.tree._supervised import Training
+from bosket.reference._tree import Engine, Node, Test, midpoint
+from bosket.tree._engines import Cart
+from bosket.tree._training import Training
+
+# With more than two classes, so many levels are tried in all sets, and more in so many orders.
+MOST_TRIED = 8
 
 
 @dataclass(frozen=True)
 class Cases:
     """The rows of a node. Y has a column for each class, which marks it, or for each output."""
 
-    X: Floats
     Y: Floats
     w: Floats
     measure: str
     of_classes: bool
-    counted: bool  # the weights are frequencies
+    outputs: int
+
+    @classmethod
+    def of(cls, target: Target, rows: Integers, w: Floats, measure: str) -> "Cases":
+        y = target.values[rows]
+        Y = (y[:, :, None] == np.arange(target.width)).any(axis=1) * 1.0 if target.classes else y
+        return cls(Y, w, measure, bool(target.classes), y.shape[1])
 
     def __getitem__(self, which: Booleans) -> "Cases":
-        return Cases(
-            self.X[which], self.Y[which], self.w[which], self.measure, self.of_classes, self.counted
-        )
+        return replace(self, Y=self.Y[which], w=self.w[which])
 
     def means(self) -> Floats:
         origin = 0 if self.of_classes else self.Y[0]
@@ -54,28 +62,107 @@ class Cases:
         )
 
 
-def _decimal_midpoint(low: float, high: float) -> float:
-    """The midpoint, or the short decimal that it misses only by rounding."""
-    middle, size = midpoint(low, high), max(abs(low), abs(high))
-    if not 1e-11 < size < 1e9:
-        return middle
-    decimal = round(float(middle), (37 - math.frexp(size)[1]) * 3 // 10)
-    return decimal if abs(decimal - middle) <= size / 2**51 and low <= decimal < high else middle
-
-
-@dataclass(frozen=True)
-class Split:
+class Split(NamedTuple):
     column: int
     left: Booleans
     threshold: float  # NaN for a nominal column
     gain: float
-    merit: float
+
+
+def cart(training: Training, weights: Floats | None, key: int, settings: Cart) -> Node:
+    w = np.ones(training.size) if weights is None else weights
+    X, nominal = as_dense(training.rows)[w > 0], training.schema.kinds == NOMINAL
+    everything = Cases.of(training.target, np.flatnonzero(w), w[w > 0], settings.criterion)
+    scale = everything.outputs * w.sum()  # from an impurity to a risk
+    waiting: list[tuple[Node, Floats, Cases, Split, int, Random]] = []
+    gains: dict[int, float] = {}
+
+    def leaf_for(X: Floats, cases: Cases, depth: int, random: Random) -> Node:
+        impurity = cases.risk() / cases.w.sum() / cases.outputs
+        node = Node(cases.w.sum(), cases.means(), () if cases.of_classes else (impurity,))
+        is_mixed = np.ptp(cases.Y, axis=0).any()
+        if is_mixed and depth != settings.max_depth and len(X) >= settings.min_split_rows:
+            split = best_split(X, nominal, cases, w.sum(), settings, random)
+            if split and split.gain + cases.slack() >= settings.min_decrease * scale:
+                gains[id(node)] = split.gain if split.gain >= cases.slack() else 0
+                waiting.append((node, X, cases, split, depth, random))
+        return node
+
+    root, leaves = leaf_for(X, everything, 0, Random(key)), 1
+    while waiting and leaves != settings.max_leaves:
+        offered = np.array([gains[id(each[0])] for each in waiting])
+        node, X, cases, split, depth, random = waiting.pop(
+            np.argmax(offered >= offered.max() * (1 - 1e-9))
+        )
+        for at, side in enumerate((split.left, ~split.left)):
+            node.children.append(leaf_for(X[side], cases[side], depth + 1, random.stream(at)))
+        node.test, leaves = test_of(split, X[:, split.column], node.children), leaves + 1
+    if settings.ccp_alpha > 0:
+        prune(root, gains, settings.ccp_alpha * scale * (1 + 1e-12))
+    return root
+
+
+def prune(node: Node, gains: dict[int, float], price: float) -> float:
+    """Cut each subtree that gains no more than the price of its leaves; return the excess."""
+    below = sum(prune(child, gains, price) for child in node.children)
+    if not node.children or (excess := gains[id(node)] - price + below) <= 0:
+        node.prune()
+        return 0
+    return excess
+
+
+def best_split(
+    X: Floats, nominal: Booleans, cases: Cases, total: float, settings: Cart, random: Random
+) -> Split | None:
+    """Among the columns drawn. While none has a split that beats chance, more are drawn."""
+    count, drawn, slack = X.shape[1], settings.columns_drawn, cases.slack()
+    best, best_merit = None, -math.inf
+    for place, column in enumerate(random.sample(count, count) if drawn else range(count)):
+        if best_merit >= -slack and place >= (drawn or count):
+            break
+        x, dice = X[:, column], random.stream(2 + column) if settings.random_cuts else None
+        cuts = cuts_of_nominal(x, cases, dice) if nominal[column] else cuts_of_ordered(x, dice)
+        own, most = None, -math.inf
+        for left, threshold in cuts:
+            if (gain := gain_of(left, cases, total, settings)) > most + slack:
+                own, most = Split(column, left, threshold, gain), gain
+        merit = most - (penalty(x, cases, settings) if nominal[column] else 0)
+        if merit > best_merit + slack:
+            best, best_merit = own, merit
+    return best
+
+
+def gain_of(left: Booleans, cases: Cases, total: float, settings: Cart) -> float:
+    """The fall in risk; minus infinity for a cut that is not allowed."""
+    sides, least = (cases[left], cases[~left]), settings.min_leaf_share * total * (1 - 1e-12)
+    for side in sides:
+        has_zero_mean = cases.measure == "poisson" and (side.Y.any(0) < cases.Y.any(0)).any()
+        if len(side.w) < settings.min_leaf_rows or side.w.sum() < least or has_zero_mean:
+            return -math.inf
+    return cases.risk() - sides[0].risk() - sides[1].risk()
+
+
+def penalty(x: Floats, cases: Cases, settings: Cart) -> float:
+    """What chance would give the levels beyond the second."""
+    impurity = cases.risk() / cases.w.sum()
+    if cases.measure == "entropy":
+        impurity = max(impurity, (cases.Y.any(axis=0).sum() - cases.outputs) / (2 * math.log(2)))
+    chance = impurity if settings.frequencies else impurity * (cases.w @ cases.w) / cases.w.sum()
+    return float(settings.category_penalty * (len(np.unique(x)) - 2) * chance)
+
+
+def threshold_between(low: float, high: float) -> float:
+    """The midpoint, or the short decimal that it misses only by rounding."""
+    middle, size = midpoint(low, high), max(abs(low), abs(high))
+    decimal = round(middle, 9 - math.floor(math.log10(size)))
+    is_near = abs(decimal - middle) <= 2 * np.finfo(float).eps * size
+    return decimal if is_near and low <= decimal < high else middle
 
 
 def cuts_of_ordered(x: Floats, random: Random | None) -> Iterator[tuple[Booleans, float]]:
     """Each left side, with its threshold: missing values on the right first, then on the left."""
     values, missing = np.unique(x[~np.isnan(x)]).tolist(), np.isnan(x)
-    thresholds = [*map(_decimal_midpoint, values, values[1:])]
+    thresholds = [*map(threshold_between, values, values[1:])]
     if random and thresholds:
         share = random.uniform()
         drawn = values[0] * (1 - share) + values[-1] * share
@@ -98,144 +185,47 @@ def cuts_of_nominal(
     if random and count > 1:
         order = np.argsort([random.uniform() for _ in levels], kind="stable")
         sides = [order[: random.below(count - 1) + 1]]
-    elif Y.shape[1] > 1 and count <= 8:
+    elif Y.shape[1] > 1 and count <= MOST_TRIED:
         sides = [
-            np.flatnonzero(subset >> np.arange(count) & 1) for subset in range(1, 2 ** (count - 1))
+            np.flatnonzero(bits >> np.arange(count) & 1) for bits in range(1, 2 ** (count - 1))
         ]
-    else:  # by their means, on a grid that is far above rounding
-        grid = 2**-36 if cases.of_classes else 2**-24 * math.sqrt(cases.squares() / cases.w.sum())
-        Y = Y - cases.means() if not cases.of_classes and cases.measure == "variance" else Y
-        if cases.of_classes and Y.shape[1] > 8:  # the heaviest
-            Y = Y[:, np.argsort(-np.rint(cases.w @ Y / cases.w.sum() / grid), kind="stable")[:8]]
-        for y in Y.T:
-            means = np.bincount(codes, cases.w * y) / np.bincount(codes, cases.w)
-            order = np.argsort(np.rint(means / grid), kind="stable")
+    else:  # for one number or two classes, the best set is a run in the order of the means
+        if cases.of_classes and Y.shape[1] > MOST_TRIED:
+            Y = Y[:, ascending(-(cases.w @ Y))[:MOST_TRIED]]
+        for y in (Y - Y[0]).T:
+            order = ascending(
+                np.bincount(codes, cases.w * y) / np.bincount(codes, cases.w), np.ptp(y)
+            )
             sides += [order[:size] for size in range(1, count)]
     for side in sides:
         yield np.isin(codes, side) == (0 in side), math.nan
 
 
-class CARTTwin(TreeTwin, CART):
-    def _affordable_rows(self, n_columns: int) -> int:
-        return max(min(1000, 3000 // n_columns), 180)
-
-    def _grow(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
-        X, y, w = weighted_rows(training, weights)
-        target, outputs = training.target, y.shape[1]
-        Y = (y[:, :, None] == np.arange(target.width)).any(axis=1) * 1.0 if target.classes else y
-        nominal = [column["kind"] == "nominal" for column in training.schema]
-        least_to_split, least_rows = self._least_rows(training.size)
-        least = least_rows, self.min_weight_fraction_leaf * w.sum() * (1 - 1e-12)
-        waiting: list[tuple[Node, Cases, Split, int, Random]] = []
-        gains: dict[int, float] = {}
-
-        def leaf_for(cases: Cases, depth: int, random: Random) -> Node:
-            impurity = cases.risk() / cases.w.sum() / outputs
-            node = Node(cases.w.sum(), cases.means(), () if target.classes else (impurity,))
-            if (
-                np.ptp(cases.Y, axis=0).any()
-                and depth != self.max_depth
-                and len(cases.w) >= least_to_split
-            ):
-                split = self._best_split(cases, nominal, least, outputs, random)
-                if (
-                    split
-                    and split.gain + cases.slack() >= self.min_impurity_decrease * outputs * w.sum()
-                ):
-                    gains[id(node)] = split.gain if split.gain >= cases.slack() else 0
-                    waiting.append((node, cases, split, depth, random))
-            return node
-
-        def priority(entry: Any) -> float:
-            fraction, exponent = math.frexp(gains[id(entry[0])])
-            return math.ldexp(round(fraction * 2**30), exponent - 30)
-
-        root = leaf_for(
-            Cases(X, Y, w, self._impurity, bool(target.classes), training.has_frequencies),
-            0,
-            Random(key),
-        )
-        leaves = 1
-        while waiting and leaves != self.max_leaf_nodes:
-            chosen = int(np.argmax([*map(priority, waiting)])) if self.max_leaf_nodes else -1
-            node, cases, split, depth, random = waiting.pop(chosen)
-            sides = cases[split.left], cases[~split.left]
-            node.children = [
-                leaf_for(side, depth + 1, random.stream(at)) for at, side in enumerate(sides)
-            ]
-            node.test = self._test_of(split, cases.X[:, split.column], node.children)
-            leaves += 1
-
-        def prune(node: Node) -> float:
-            """What the subtree gains beyond the price of its further leaves."""
-            price = self.ccp_alpha * outputs * w.sum() * (1 + 1e-12)
-            worth = gains[id(node)] - price + sum(map(prune, node.children)) if node.children else 0
-            if worth <= 0:
-                node.prune()
-            return float(max(worth, 0))
-
-        if self.ccp_alpha > 0:
-            prune(root)
-        return flatten(root)
-
-    def _best_split(
-        self,
-        cases: Cases,
-        nominal: list[bool],
-        least: tuple[int, float],
-        outputs: int,
-        random: Random,
-    ) -> Split | None:
-        """Among the columns drawn. While none has a split that beats chance, more are drawn."""
-        count, risk, slack = len(nominal), cases.risk(), cases.slack()
-        drawn = self._columns_drawn(count)
-        best = None
-        for place, column in enumerate(random.sample(count, count) if drawn else range(count)):
-            if best and best.merit >= -slack and place >= (drawn or count):
-                break
-            x, own = cases.X[:, column], None
-            dice = random.stream(2 + column) if self.splitter == "random" else None
-            for left, threshold in (
-                cuts_of_nominal(x, cases, dice) if nominal[column] else cuts_of_ordered(x, dice)
-            ):
-                sides = cases[left], cases[~left]
-                if any(len(side.w) < least[0] or side.w.sum() < least[1] for side in sides):
-                    continue
-                if cases.measure == "poisson" and any(
-                    (side.Y.any(0) < cases.Y.any(0)).any() for side in sides
-                ):
-                    continue  # a mean of zero is no model
-                gain = risk - sides[0].risk() - sides[1].risk()
-                if not own or gain > own.gain + slack:
-                    penalty = self._penalty(x, cases, outputs) if nominal[column] else 0
-                    own = Split(column, left, threshold, gain, gain - penalty)
-            if own and (not best or own.merit > best.merit + slack):
-                best = own
-        return best
-
-    def _penalty(self, x: Floats, cases: Cases, outputs: int) -> float:
-        """What chance would give the levels beyond the second."""
-        impurity = cases.risk() / cases.w.sum()
-        if cases.measure == "entropy":
-            impurity = max(impurity, (cases.Y.any(axis=0).sum() - outputs) / (2 * math.log(2)))
-        chance = impurity if cases.counted else impurity * (cases.w @ cases.w) / cases.w.sum()
-        return float(self.category_penalty * (len(np.unique(x)) - 2) * chance)
-
-    @staticmethod
-    def _test_of(split: Split, x: Floats, children: list[Node]) -> Test:
-        larger = 0 if children[0].weight > children[1].weight * (1 + 1e-12) else 1
-        branches: Integers = np.where(split.left, 0, 1)
-        missing = int(branches[np.isnan(x)][0]) if np.isnan(x).any() else larger
-        if not math.isnan(split.threshold):
-            return Test(split.column, 2, missing, split.threshold)
-        branch_of = dict(zip(x.tolist(), branches.tolist(), strict=True))
-        steps = [(level, branch_of.get(level, larger)) for level in range(int(np.nanmax(x)) + 2)]
-        return Test.stepwise(split.column, 2, missing, steps)
+def ascending(values: Floats, scale: float = 0) -> Integers:
+    """The order of values, in which those that differ only by rounding are tied."""
+    order = np.argsort(values)
+    ranks = np.cumsum(np.diff(values[order], prepend=0) > 1e-12 * (scale or abs(values).max()))
+    return order[np.lexsort((order, ranks))]
 
 
-class DecisionTreeClassifier(CARTTwin, tree.DecisionTreeClassifier):
-    """CART by brute force: the impurity of both sides of every cut is computed afresh."""
+def test_of(split: Split, x: Floats, children: list[Node]) -> Test:
+    larger = 0 if children[0].weight > children[1].weight * (1 + 1e-12) else 1
+    branches: Integers = np.where(split.left, 0, 1)
+    missing = int(branches[np.isnan(x)][0]) if np.isnan(x).any() else larger
+    if not math.isnan(split.threshold):
+        return Test(split.column, 2, missing, split.threshold)
+    branch_of = dict(zip(x.tolist(), branches.tolist(), strict=True))
+    steps = [(level, branch_of.get(level, larger)) for level in range(int(np.nanmax(x)) + 2)]
+    return Test.stepwise(split.column, 2, missing, steps)
 
 
-class DecisionTreeRegressor(CARTTwin, tree.DecisionTreeRegressor):
-    """The same for numeric targets."""
+class DecisionTreeClassifier(tree.DecisionTreeClassifier):
+    """`bosket.DecisionTreeClassifier`, computed by `cart`."""
+
+    _engine = Engine(cart)
+
+
+class DecisionTreeRegressor(tree.DecisionTreeRegressor):
+    """`bosket.DecisionTreeRegressor`, computed by `cart`."""
+
+    _engine = Engine(cart)

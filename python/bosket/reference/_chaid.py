@@ -1,26 +1,27 @@
+"""Kass's CHAID: merge each column's categories, and split on the most significant column."""
+
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bosket import tree
 from bosket._data import as_dense
-from bosket._typing import Floats, Integers
+from bosket._typing import Booleans, Floats, Integers
 from bosket.reference._significance import log_chi_square_tail, log_f_tail, stirling
 from bosket.reference._tree import (
+    Engine,
     Node,
     Test,
-    TreeTwin,
     binned,
     first_heaviest,
-    flatten,
 )
-from bosket.tree._chaid import CHAID, CaseWeighted
-from bosket.tree._flat import FlatTree
-from bosket.tree._supervised import Training
+from bosket.tree._engines import Chaid
+from bosket.tree._training import Training
 
 # The categories of a group, ascending. Missing is the category infinity.
 Group: TypeAlias = list[float]
@@ -47,7 +48,7 @@ class Predictor:
     """One column in one node, with each row's target, frequency and weight."""
 
     x: Floats
-    y: Any
+    y: NDArray[Any]
     frequency: Floats
     weight: Floats
     likelihood_ratio: bool
@@ -63,7 +64,7 @@ class Predictor:
         members = [np.isin(self.x, group) for group in groups]
         return self._f_test(members) if self.y.dtype.kind == "f" else self._chi_square(members)
 
-    def _chi_square(self, members: list[Any]) -> tuple[float, float, float, float]:
+    def _chi_square(self, members: list[Booleans]) -> tuple[float, float, float, float]:
         classes = np.unique(self.y[np.any(members, axis=0)])
         counts, weights = (
             np.array([[each[rows & (self.y == k)].sum() for k in classes] for rows in members])
@@ -88,7 +89,7 @@ class Predictor:
             statistic = np.sum(excess**2 / expected)
         return log_chi_square_tail(statistic, df), statistic, df, 0
 
-    def _f_test(self, members: list[Any]) -> tuple[float, float, float, float]:
+    def _f_test(self, members: list[Booleans]) -> tuple[float, float, float, float]:
         everyone, w = np.any(members, axis=0), self.weight
         y = self.y - np.average(self.y, weights=w)
         mean = np.average(y[everyone], weights=w[everyone])
@@ -106,119 +107,135 @@ class Predictor:
         return log_f_tail(statistic, df, df_within), statistic, df, df_within
 
 
-class CHAIDTwin(TreeTwin, CHAID):
-    def _grow(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
-        X, y = as_dense(training.rows), training.target.values[:, 0]
-        frequency = np.ones(len(X)) if weights is None else weights
-        weight = frequency * (training.case_weights if isinstance(training, CaseWeighted) else 1)
-        usable = (weight > 0) & ~np.isnan(X).all(axis=1)
-        X, y, frequency, weight = (
-            each[usable if usable.any() else weight > 0] for each in (X, y, frequency, weight)
-        )
-        kinds = [column["kind"] for column in training.schema]
-        for at in np.flatnonzero(np.array(kinds) == "numeric"):
-            X[:, at] = binned(X[:, at], frequency, self.n_bins)
+def chaid(training: Training, weights: Floats | None, key: int, settings: Chaid) -> Node:
+    X, y = as_dense(training.rows), training.target.values[:, 0]
+    frequency = np.ones(len(X)) if weights is None else weights
+    weight = frequency * (1 if settings.case_weights is None else settings.case_weights)
+    usable = usable_rows(X, weight)
+    X, y, frequency, weight = (each[usable] for each in (X, y, frequency, weight))
+    kinds = [column["kind"] for column in training.schema]
+    for at in np.flatnonzero(np.array(kinds) == "numeric"):
+        X[:, at] = binned(X[:, at], frequency, settings.bins)
 
-        def grow(rows: Integers, depth: int) -> Node:
-            if training.target.classes:
-                values = (
-                    np.bincount(y[rows], weight[rows], training.target.width) / weight[rows].sum()
-                )
-            else:
-                values = np.average(y[rows, None] - y[rows[0]], 0, weight[rows]) + y[rows[0]]
-            node = Node(frequency[rows].sum(), values, (0, 0, 0, 0, 0, weight[rows].sum()))
-            too_small = node.weight < self.min_samples_split * (1 - 1e-12)
-            if too_small or depth == self.max_depth or np.ptp(y[rows]) == 0:
-                return node
-            for at, kind in enumerate(kinds):
-                x = np.nan_to_num(X[rows, at], nan=MISSING, posinf=MISSING)
-                predictor = Predictor(
-                    x, y[rows], frequency[rows], weight[rows], self._likelihood_ratio
-                )
-                groups = self._merge(predictor, kind == "nominal")
-                if len(groups) < 2:
-                    continue
-                log_p, *statistics = predictor.test(groups)
-                log_multiplier = math.log(self._bonferroni(groups, kind == "nominal"))
-                adjusted = min(log_p + log_multiplier, 0)
-                if not node.test or clearly_below(adjusted, node.statistics[4]):
-                    node.test = self._test_of(at, groups, predictor, kind == "nominal")
-                    node.statistics = (*statistics, log_multiplier, adjusted, weight[rows].sum())
-            if node.test and node.statistics[4] <= math.log(self.alpha_split):
-                branches = node.test.branches_of(X[rows])
-                node.children = [
-                    grow(rows[branches == at], depth + 1) for at in np.unique(branches)
-                ]
-            else:
-                node.prune()
+    def grow(rows: Integers, depth: int) -> Node:
+        w = weight[rows]
+        if training.target.classes:
+            values = np.bincount(y[rows], w, training.target.width) / w.sum()
+        else:
+            values = np.average(y[rows, None] - y[rows[0]], 0, w) + y[rows[0]]
+        node = Node(frequency[rows].sum(), values, (0, 0, 0, 0, 0, w.sum()))
+        too_small = node.weight < settings.min_split_weight * (1 - 1e-12)
+        if too_small or depth == settings.max_depth or np.ptp(y[rows]) == 0:
             return node
+        best = None
+        for at, kind in enumerate(kinds):
+            own = offer(at, X[rows, at], y[rows], frequency[rows], w, kind == "nominal", settings)
+            if own and (not best or clearly_below(own.log_p, best.log_p)):
+                best = own
+        if best and best.log_p <= math.log(settings.alpha_split):
+            node.test, node.statistics = best.test, (*best.statistics, best.log_p, w.sum())
+            branches = best.test.branches_of(X[rows, best.test.column])
+            node.children = [grow(rows[branches == at], depth + 1) for at in np.unique(branches)]
+        return node
 
-        return flatten(grow(np.arange(len(X)), 0))
-
-    def _merge(self, predictor: Predictor, nominal: bool) -> list[Group]:
-        groups = [[category] for category in np.unique(predictor.x).tolist()]
-        floats = not nominal and len(groups) > 1 and groups[-1] == [MISSING]
-        groups = kept = groups[:-1] if floats else groups
-        while len(groups) > 2:
-            pair = likeliest(
-                [*(combinations(groups, 2) if nominal else pairwise(groups))], predictor.log_p
-            )
-            if not self.exhaustive and predictor.log_p(pair) <= math.log(self.alpha_merge):
-                break
-            groups = joined(groups, pair)
-            if not self.exhaustive or clearly_below(predictor.log_p(groups), predictor.log_p(kept)):
-                kept = groups
-        groups = kept
-
-        if floats:
-            apart = [*groups, [MISSING]]
-            together = joined(
-                apart, likeliest([(each, [MISSING]) for each in groups], predictor.log_p)
-            )
-            groups = (
-                apart
-                if clearly_below(predictor.log_p(apart), predictor.log_p(together))
-                else together
-            )
-
-        while len(groups) > 1:
-            sizes = np.array([predictor.size(group) for group in groups])
-            place = int(np.argmax(sizes * (1 - 1e-12) <= sizes.min()))
-            if sizes[place] >= self.min_samples_leaf * (1 - 1e-12):
-                break
-            pairs = [
-                (groups[place], other)
-                for at, other in enumerate(groups)
-                if at != place
-                and (nominal or abs(at - place) == 1 or [MISSING] in (groups[place], other))
-            ]
-            groups = joined(groups, likeliest(pairs, predictor.log_p))
-        return groups
-
-    def _bonferroni(self, groups: list[Group], nominal: bool) -> int:
-        """How many groupings the search could have come to."""
-        n, r = sum(map(len, groups)), len(groups)
-        if self.exhaustive:
-            return n * (n * n - 1) // 2 if nominal else n * (n - 1) // 2
-        if nominal:
-            return stirling(n, r)
-        if any(MISSING in group for group in groups):
-            return math.comb(n - 2, r - 2) + r * math.comb(n - 2, r - 1)
-        return math.comb(n - 1, r - 1)
-
-    @staticmethod
-    def _test_of(column: int, groups: list[Group], predictor: Predictor, nominal: bool) -> Test:
-        largest = first_heaviest([predictor.size(group) for group in groups])
-        branch_of = {category: at for at, group in enumerate(groups) for category in group}
-        missing = branch_of.pop(MISSING, largest)
-        values = range(int(max(branch_of)) + 2) if nominal else sorted(branch_of)
-        steps = [(value, branch_of.get(value, largest)) for value in values]
-        return Test.stepwise(column, len(groups), missing, steps)
+    return grow(np.arange(len(X)), 0)
 
 
-class CHAIDClassifier(CHAIDTwin, tree.CHAIDClassifier):
-    """Kass's CHAID: merge each column's categories, and split on the most significant column."""
+def usable_rows(X: Floats, weight: Floats) -> Booleans:
+    usable: Booleans = (weight > 0) & ~np.isnan(X).all(axis=1)
+    return usable if usable.any() else weight > 0
 
 
-class CHAIDRegressor(CHAIDTwin, tree.CHAIDRegressor):
-    """The same with the F test."""
+class Offer(NamedTuple):
+    test: Test
+    log_p: float  # adjusted
+    statistics: tuple[float, ...]
+
+
+def offer(
+    column: int,
+    x: Floats,
+    y: NDArray[Any],
+    frequency: Floats,
+    weight: Floats,
+    nominal: bool,
+    settings: Chaid,
+) -> Offer | None:
+    x = np.where(np.isnan(x), MISSING, x)
+    predictor = Predictor(x, y, frequency, weight, settings.likelihood_ratio)
+    if len(groups := merge(predictor, nominal, settings)) < 2:
+        return None
+    log_p, *statistics = predictor.test(groups)
+    log_multiplier = math.log(bonferroni(groups, nominal, settings))
+    test = test_of(column, groups, predictor, nominal)
+    return Offer(test, min(log_p + log_multiplier, 0), (*statistics, log_multiplier))
+
+
+def merge(predictor: Predictor, nominal: bool, settings: Chaid) -> list[Group]:
+    groups = [[category] for category in np.unique(predictor.x).tolist()]
+    floats = not nominal and len(groups) > 1 and groups[-1] == [MISSING]
+    groups = kept = groups[:-1] if floats else groups
+    while len(groups) > 2:
+        pair = likeliest(
+            [*(combinations(groups, 2) if nominal else pairwise(groups))], predictor.log_p
+        )
+        if not settings.exhaustive and predictor.log_p(pair) <= math.log(settings.alpha_merge):
+            break
+        groups = joined(groups, pair)
+        if not settings.exhaustive or clearly_below(predictor.log_p(groups), predictor.log_p(kept)):
+            kept = groups
+    groups = kept
+
+    if floats:
+        apart = [*groups, [MISSING]]
+        together = joined(apart, likeliest([(each, [MISSING]) for each in groups], predictor.log_p))
+        groups = (
+            apart if clearly_below(predictor.log_p(apart), predictor.log_p(together)) else together
+        )
+
+    while len(groups) > 1:
+        sizes = np.array([predictor.size(group) for group in groups])
+        place = int(np.argmax(sizes * (1 - 1e-12) <= sizes.min()))
+        if sizes[place] >= settings.min_leaf_weight * (1 - 1e-12):
+            break
+        pairs = [
+            (groups[place], other)
+            for at, other in enumerate(groups)
+            if at != place
+            and (nominal or abs(at - place) == 1 or [MISSING] in (groups[place], other))
+        ]
+        groups = joined(groups, likeliest(pairs, predictor.log_p))
+    return groups
+
+
+def bonferroni(groups: list[Group], nominal: bool, settings: Chaid) -> int:
+    """How many groupings the search could have come to."""
+    n, r = sum(map(len, groups)), len(groups)
+    if settings.exhaustive:
+        return n * (n * n - 1) // 2 if nominal else n * (n - 1) // 2
+    if nominal:
+        return stirling(n, r)
+    if any(MISSING in group for group in groups):
+        return math.comb(n - 2, r - 2) + r * math.comb(n - 2, r - 1)
+    return math.comb(n - 1, r - 1)
+
+
+def test_of(column: int, groups: list[Group], predictor: Predictor, nominal: bool) -> Test:
+    largest = first_heaviest([predictor.size(group) for group in groups])
+    branch_of = {category: at for at, group in enumerate(groups) for category in group}
+    missing = branch_of.pop(MISSING, largest)
+    values = range(int(max(branch_of)) + 2) if nominal else sorted(branch_of)
+    steps = [(value, branch_of.get(value, largest)) for value in values]
+    return Test.stepwise(column, len(groups), missing, steps)
+
+
+class CHAIDClassifier(tree.CHAIDClassifier):
+    """`bosket.CHAIDClassifier`, computed by `chaid`."""
+
+    _engine = Engine(chaid)
+
+
+class CHAIDRegressor(tree.CHAIDRegressor):
+    """`bosket.CHAIDRegressor`, computed by `chaid`."""
+
+    _engine = Engine(chaid)

@@ -1,49 +1,47 @@
 """The ensembles, as plain loops over the twins of their trees."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
-from bosket import ensemble, reference
-from bosket._data import Target
-from bosket._typing import Floats, Integers, Rows
-from bosket.ensemble._adaboost import LEAST_SHARE
-from bosket.ensemble._bagged import Bagged, Draw
-from bosket.ensemble._ensemble import Ensemble, is_own_tree, take
-from bosket.ensemble._forest import Forest
+from bosket import ensemble
+from bosket._data import as_dense
+from bosket._typing import Floats, Integers
+from bosket.ensemble._engines import LEAST_SHARE, Batch, Plan
+from bosket.reference import _tree
+from bosket.reference._c45 import c45
+from bosket.reference._cart import cart
+from bosket.reference._chaid import chaid
+from bosket.reference._id3 import id3
 from bosket.reference._random import Random
-from bosket.reference._twin import Twin
+from bosket.reference._tree import Node, Predictor, flatten
+from bosket.tree._engines import C45, Chaid, Id3, Settings
 from bosket.tree._flat import FlatTree
-from bosket.tree._supervised import Training
+from bosket.tree._training import Training
 
 
 @dataclass(frozen=True)
 class Bags:
-    """The draws of cpp/ensemble/bagging.hpp, number for number."""
+    """Each member has a stream of random numbers for each purpose."""
 
-    key: int
-    rows: int
-    draws: int
-    replace: bool
-    weights: Floats | None
+    plan: Plan
 
     def random(self, member: int, purpose: int) -> Random:
-        return Random(self.key).stream(member).stream(purpose)
+        return Random(self.plan.key).stream(member).stream(purpose)
 
     def rows_of(self, member: int) -> Integers:
         random = self.random(member, 0)
-        weights = np.ones(self.rows) if self.weights is None else self.weights
-        if self.draws == 0:
-            return np.arange(self.rows)
-        if self.replace:
-            return random.draw(weights, self.draws)
+        weights = np.ones(self.plan.rows) if self.plan.weights is None else self.plan.weights
+        if self.plan.draws == 0:
+            return np.arange(self.plan.rows)
+        if self.plan.replace:
+            return random.draw(weights, self.plan.draws)
         # Each row waits an exponential time at the rate of its weight, and the first are drawn.
         (able,) = weights.nonzero()
         times = [-math.log1p(-random.uniform()) / weights[row] for row in able]
-        return able[np.argsort(times, kind="stable")[: self.draws]]
+        return able[np.argsort(times, kind="stable")[: self.plan.draws]]
 
     def columns_of(self, member: int, columns: int, count: int, replace: bool) -> Integers:
         random = self.random(member, 2)
@@ -55,116 +53,120 @@ class Bags:
         return np.array(self.random(member, 3).sample(count, count))
 
 
-class EnsembleTwin(Twin, Ensemble):
-    _compared: ClassVar[tuple[str, ...]] = (
-        "feature_importances_",
-        "oob_score_",
-        "oob_prediction_",
-        "estimator_weights_",
-        "estimator_errors_",
-    )
+def grow(training: Training, weights: Floats | None, key: int, settings: Settings) -> Node:
+    match settings:
+        case Id3():
+            return id3(training, weights, key, settings)
+        case C45():
+            return c45(training, weights, key, settings)
+        case Chaid():
+            return chaid(training, weights, key, settings)
+    return cart(training, weights, key, settings)
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return max(
-            180 if self.n_estimators <= 20 else 60, 10_000 // (n_columns * self.n_estimators)
+
+def bagging(training: Training, batch: Batch, settings: Settings) -> list[FlatTree]:
+    """Breiman's bagging: a tree for each draw of rows and columns. A forest's nodes draw theirs."""
+    bags, trees = Bags(batch.plan), []
+    for place, member in enumerate(batch.members):
+        part = training if batch.columns is None else training.with_columns(batch.columns[place])
+        weights = bag_weights(training, batch, bags.rows_of(member))
+        trees.append(flatten(grow(part, weights, bags.random(member, 1).key, settings)))
+    return trees
+
+
+def bag_weights(training: Training, batch: Batch, drawn: Integers) -> Floats:
+    plan, counts = batch.plan, np.bincount(drawn, minlength=training.size).astype(float)
+    weights = plan.weights if plan.draws == 0 and plan.weights is not None else counts
+    weights = weights * (1 if batch.factors is None else batch.factors)
+    for classes in training.target.values.T if batch.balance else []:
+        totals = np.bincount(classes, counts)
+        weights *= counts.sum() / (np.count_nonzero(totals) * np.maximum(totals[classes], 1))
+    return weights
+
+
+def permutation_losses(
+    training: Training, batch: Batch, trees: list[FlatTree], slack: float
+) -> Floats:
+    bags, classes = Bags(batch.plan), [*map(len, training.target.classes)]
+
+    def loss(tree: FlatTree, X: Floats, rows: Integers) -> float:
+        answers, y = (
+            Predictor([tree]).sum_answers(X, None, None, classes, slack),
+            training.target.values[rows],
+        )
+        return float(
+            np.mean(1 - np.take_along_axis(answers, y, 1) if classes else (answers - y) ** 2)
         )
 
-    def _further_results(self, model: Any) -> dict[str, Any]:
-        if not model._has_own_trees:
-            return {}
-        nodes = np.concatenate([member.tree_["nodes"] for member in model.estimators_])
-        return {"columns tested": nodes["column"], "thresholds": nodes["threshold"]}
-
-    def _shows_nothing(self) -> str | None:
-        stunted = self._has_own_trees and all(each._shows_nothing() for each in self.estimators_)
-        return "every tree is a single leaf" if stunted else None
-
-    def _start(self) -> None:
-        super()._start()
-        if is_own_tree(tree := self.estimator_):
-            self.estimator_ = getattr(reference, type(tree).__name__)(**tree.get_params())
-
-    def _sum_answers(
-        self,
-        rows: Rows,
-        *,
-        votes: bool,
-        members: Sequence[int] | None = None,
-        weights: Floats | None = None,
-        chosen: Integers | None = None,
-    ) -> Floats:
-        return self._sum_one_by_one(take(rows, chosen), votes, members, weights)
+    weighty = (
+        np.arange(training.size)
+        if batch.plan.weights is None
+        else np.flatnonzero(batch.plan.weights)
+    )
+    rises = np.full((len(trees), len(training.schema)), np.nan)
+    for rise, member, tree in zip(rises, batch.members, trees, strict=True):
+        if len(rows := np.setdiff1d(weighty, bags.rows_of(member))) < 2:
+            continue
+        X, donors = as_dense(training.rows[rows]), bags.shuffle(member, len(rows))
+        for column in range(len(rise)):
+            shuffled = np.where(np.arange(len(rise)) == column, X[donors], X)
+            rise[column] = loss(tree, shuffled, rows) - loss(tree, X, rows)
+    return rises
 
 
-class BaggedTwin(EnsembleTwin, Bagged):
-    _Bags = Bags
-
-    def _grow(
-        self,
-        training: Training,
-        draw: Draw,
-        columns: Integers | None = None,
-        factors: Floats | None = None,
-        *,
-        balance: bool = False,
-    ) -> list[FlatTree]:
-        bags, trees = Bags(**draw["bags"]), []
-        for place, member in enumerate(draw["members"]):
-            counts = np.bincount(bags.rows_of(member), minlength=bags.rows).astype(float)
-            weights = bags.weights if bags.draws == 0 and bags.weights is not None else counts
-            weights = weights * (1 if factors is None else factors)
-            for classes in training.target.values.T if balance else []:
-                totals = np.bincount(classes, counts)
-                weights *= counts.sum() / (
-                    np.count_nonzero(totals) * np.maximum(totals[classes], 1)
-                )
-            own = np.arange(len(training.schema)) if columns is None else columns[place]
-            part = training.with_columns(own)
-            trees.append(self.estimator_._grow(part, weights, bags.random(member, 1).key))
-        return trees
-
-    def _rises(self, rows: Rows, target: Target, draw: Draw) -> Floats:
-        return self._rises_by_predicting(rows, target, draw)
+def samme(
+    fit: Callable[[int, Floats], Floats],
+    rounds: Iterable[int],
+    weights: Floats,
+    n_classes: int,
+    rate: float,
+) -> Iterator[tuple[float, float]]:
+    """SAMME as Zhu and others give it, with the rows' weights updated as logarithms."""
+    shares, live = weights / weights.sum(), weights > 0
+    for at in rounds:
+        shares = np.maximum(shares, LEAST_SHARE) * live
+        wrong = 1 - fit(at, shares)
+        error = np.average(wrong, weights=shares)
+        if error == 0:
+            yield 1, 0
+        if error == 0 or error >= 1 - 1 / n_classes - 1e-12:
+            return
+        alpha = rate * math.log((1 - error) / error * (n_classes - 1))
+        yield alpha, error
+        logs = np.log(shares[live]) + alpha * wrong[live]
+        shares[live] = np.exp(logs - np.logaddexp.reduce(logs))
 
 
-class ForestTwin(BaggedTwin, Forest):
-    def _leaves(self, rows: Rows) -> Integers:
-        return np.column_stack([member._leaves(rows) for member in self.estimators_])
+class Engine(_tree.Engine[Settings]):
+    bags, grow_batch, samme = staticmethod(Bags), staticmethod(bagging), staticmethod(samme)
+    permutation_losses = staticmethod(permutation_losses)
 
 
-class RandomForestClassifier(ForestTwin, ensemble.RandomForestClassifier):
-    """Breiman's forest: a tree for each bootstrap sample, and the mean of their answers."""
+class RandomForestClassifier(ensemble.RandomForestClassifier):
+    """`bosket.RandomForestClassifier`, computed by `bagging`."""
+
+    _engine = Engine(grow)
 
 
-class RandomForestRegressor(ForestTwin, ensemble.RandomForestRegressor):
-    """The same for numeric targets."""
+class RandomForestRegressor(ensemble.RandomForestRegressor):
+    """`bosket.RandomForestRegressor`, computed by `bagging`."""
+
+    _engine = Engine(grow)
 
 
-class BaggingClassifier(BaggedTwin, ensemble.BaggingClassifier):
-    """Breiman's bagging: a member for each draw of rows and columns."""
+class BaggingClassifier(ensemble.BaggingClassifier):
+    """`bosket.BaggingClassifier`, computed by `bagging`."""
+
+    _engine = Engine(grow)
 
 
-class BaggingRegressor(BaggedTwin, ensemble.BaggingRegressor):
-    """The same for numeric targets."""
+class BaggingRegressor(ensemble.BaggingRegressor):
+    """`bosket.BaggingRegressor`, computed by `bagging`."""
+
+    _engine = Engine(grow)
 
 
-class AdaBoostClassifier(EnsembleTwin, ensemble.AdaBoostClassifier):
-    """SAMME as Zhu and others give it, with the rows' weights kept as logarithms."""
+class AdaBoostClassifier(ensemble.AdaBoostClassifier):
+    """`bosket.AdaBoostClassifier`, computed by `samme`."""
 
-    def _boost(self, training: Training, weights: Floats, key: int) -> None:
-        classes, y = self.n_classes_, training.target.values[:, 0]
-        shares, live = weights / weights.sum(), weights > 0
-        for at in range(self.n_estimators):
-            shares = np.maximum(shares, LEAST_SHARE) * live
-            member = self._fit_member(training, shares, weights.sum(), key, at)
-            wrong = self._answers_of(member, training.rows, votes=True).argmax(axis=1) != y
-            error = np.average(wrong, weights=shares)
-            if error > 0 and error >= 1 - 1 / classes - 1e-12:
-                break
-            say = self.learning_rate * math.log((1 - error) / error * (classes - 1)) if error else 1
-            self.estimators_.append(member)
-            self.estimator_weights_[at], self.estimator_errors_[at] = say, error
-            if error == 0:
-                break
-            logs = np.log(shares[live]) + say * wrong[live]
-            shares[live] = np.exp(logs - np.logaddexp.reduce(logs))
+    _engine = Engine(grow)

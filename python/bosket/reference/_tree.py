@@ -1,28 +1,23 @@
 """What the twins of all trees share: linked nodes, and a row's walk through a fitted tree."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import entr
 
 from bosket._data import as_dense
-from bosket._typing import Floats, Integers, Rows
-from bosket.reference._twin import Twin
-from bosket.tree._flat import (
-    EVERY_BRANCH,
-    NODE,
-    STEP,
-    FlatTree,
-    branch_counts,
-    node_values,
-    node_weights,
-)
-from bosket.tree._supervised import Training
-from bosket.tree._tree import Tree
+from bosket._typing import Floats, Integers, Rows, Sparse
+from bosket.tree._engines import Settings
+from bosket.tree._flat import EVERY_BRANCH, NODE, STEP, FlatTree, node_values
+from bosket.tree._training import Training
+
+Method = TypeVar("Method", bound=Settings)
 
 
 @dataclass
@@ -36,21 +31,31 @@ class Test:
     steps: list[tuple[float, int]] = field(default_factory=list)
 
     @classmethod
-    def stepwise(cls, column: int, branches: int, missing: int, steps: Any) -> "Test":
+    def stepwise(
+        cls, column: int, branches: int, missing: int, steps: Iterable[tuple[float, int]]
+    ) -> "Test":
         """From pairs of a value and its branch. The last branch also takes all greater values."""
         steps = [*steps]
         joined = [one for one, after in pairwise(steps) if one[1] != after[1]]
         return cls(column, branches, missing, steps=[*joined, (math.inf, steps[-1][1])])
 
-    def branch_of(self, value: float) -> int:
-        if math.isnan(value):
-            return self.missing
-        if self.steps:
-            return next(branch for limit, branch in self.steps if value <= limit)
-        return int(value > self.threshold)
+    @classmethod
+    def at(cls, tree: FlatTree, node: int) -> "Test":
+        """That of a node which is not a leaf."""
+        threshold, column, first = tree["nodes"][node].tolist()
+        steps = (
+            tree["steps"][slice(*tree["step_starts"][node : node + 2])]
+            if len(tree["steps"])
+            else tree["steps"]
+        )
+        branches = int(tree["nodes"]["first_child"][node + 1]) - first
+        return cls(column, branches, int(tree["missing"][node]), threshold, steps.tolist())
 
-    def branches_of(self, X: Floats) -> Integers:
-        return np.array([self.branch_of(value) for value in X[:, self.column]], int)
+    def branches_of(self, x: Floats) -> Integers:
+        """For values of its column."""
+        limits, branches = zip(*self.steps or [(self.threshold, 0), (math.inf, 1)], strict=True)
+        taken = np.take(branches, np.searchsorted(limits, x), mode="clip")
+        return np.where(np.isnan(x), self.missing, taken)
 
 
 @dataclass
@@ -68,16 +73,16 @@ class Node:
         self.test, self.children = None, []
 
 
-def flatten(root: Node, empty: float = 0) -> FlatTree:
-    """Number the nodes level by level. One no heavier than `empty` takes its parent's values."""
+def flatten(root: Node) -> FlatTree:
+    """Number the nodes level by level. An empty one takes its parent's values."""
     order, nodes = [root], []
     for node in order:
         test = node.test or Test(-1)
         nodes.append((test.threshold, test.column, len(order)))
         order += node.children
         for child in node.children:
-            if child.weight <= empty:
-                child.weight, child.values = 0, node.values
+            if child.weight == 0:
+                child.values = node.values
     steps = [node.test.steps if node.test else [] for node in order]
     return FlatTree(
         nodes=np.array(nodes, NODE),
@@ -91,14 +96,16 @@ def flatten(root: Node, empty: float = 0) -> FlatTree:
     )
 
 
-def first_heaviest(weights: Any) -> int:
+def first_heaviest(weights: Floats | Sequence[float]) -> int:
     return int(np.argmax(np.asarray(weights) * (1 + 1e-12) >= np.max(weights)))
 
 
-def information(weights: Floats) -> float:
-    """The entropy in bits of some class weights, times their sum."""
-    total = weights.sum()
-    return -math.fsum(weight * math.log2(weight / total) for weight in weights if weight > 0)
+def information(weights: Floats) -> Floats:
+    """The entropy in bits of class weights, which lie along the last axis, times their sum."""
+    totals = weights.sum(axis=-1, keepdims=True)
+    return np.asarray(
+        (totals * entr(weights / np.where(totals > 0, totals, 1))).sum(-1) / math.log(2)
+    )
 
 
 def midpoint(low: float, high: float) -> float:
@@ -106,7 +113,9 @@ def midpoint(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
-def weighted_rows(training: Training, weights: Floats | None) -> tuple[Floats, Any, Floats]:
+def weighted_rows(
+    training: Training, weights: Floats | None
+) -> tuple[Floats, NDArray[Any], Floats]:
     """X, y and the weights of the rows that have some."""
     weights = np.ones(training.size) if weights is None else weights
     return (
@@ -118,74 +127,84 @@ def weighted_rows(training: Training, weights: Floats | None) -> tuple[Floats, A
 
 def binned(x: Floats, weights: Floats, n_bins: int) -> Floats:
     """SPSS's bins: by the mean rank of each value. Each value becomes the largest of its bin."""
-    distinct = np.unique(x[~np.isnan(x)])
-    sizes = np.array([weights[x == value].sum() for value in distinct])
+    known = ~np.isnan(x)
+    distinct, codes = np.unique(x[known], return_inverse=True)
+    sizes = np.bincount(codes, weights[known])
     mean_ranks = np.cumsum(sizes) - sizes + (sizes + 1) / 2
     labels = np.floor(n_bins * mean_ranks / (sizes.sum() + 1) + 1e-12)
-    tops = {
-        value: distinct[labels == label][-1] for value, label in zip(distinct, labels, strict=True)
-    }
-    return np.array([tops.get(value, np.nan) for value in x])
+    tops = np.full(len(x), np.nan)
+    tops[known] = distinct[np.searchsorted(labels, labels, side="right") - 1][codes]
+    return tops
 
 
-class TreeTwin(Twin, Tree):
-    _compared = ("feature_importances_",)
+def descend(tree: FlatTree, X: Floats, *, whole: bool = False) -> Sparse:
+    """Rows by nodes: the share of each row that ends in each leaf.
 
-    def _affordable_rows(self, n_columns: int) -> int:
-        return max(min(2000, 8000 // n_columns), 200)
+    C4.5 shares out a row that lacks a value by the sizes of the branches, unless it stays whole.
+    """
+    sizes = tree["weights"][tree["summary"]]
+    ends, waiting = [], [(0, np.arange(len(X)), np.ones(len(X)))]
+    while waiting:
+        node, rows, shares = waiting.pop()
+        if tree["nodes"]["column"][node] < 0:
+            ends.append((shares, rows, np.full(len(rows), node)))
+            continue
+        test, first = Test.at(tree, node), tree["nodes"]["first_child"][node]
+        branches, own = test.branches_of(X[rows, test.column]), sizes[first : first + test.branches]
+        fractions = np.arange(len(own)) == first_heaviest(own) if whole else own / sizes[node]
+        for at, fraction in enumerate(fractions):
+            parts = shares * np.where(branches == EVERY_BRANCH, fraction, branches == at)
+            if parts.any():
+                waiting.append((first + at, rows[parts > 0], parts[parts > 0]))
+    values, *places = map(np.concatenate, zip(*ends, strict=True))
+    arrivals: Sparse = sparse.csr_array((values, places), (len(X), len(sizes)))
+    return arrivals
 
-    def _shows_nothing(self) -> str | None:
-        return "the tree is a single leaf" if len(self.tree_["nodes"]) == 1 else None
 
-    def _further_results(self, model: Any) -> dict[str, Any]:
-        tree = model.tree_
-        splits = tree["nodes"]["column"] >= 0
-        return {
-            "columns tested": tree["nodes"]["column"],
-            "thresholds": np.append(tree["nodes"]["threshold"], tree["steps"]["limit"]),
-            "branches": np.concatenate(
-                [branch_counts(tree), tree["steps"]["branch"], tree["missing"]]
-            ),
-            "node sizes": node_weights(tree),
-            "node values": node_values(tree),
-            "split statistics": tree["statistics"][splits],
-        }
+@dataclass(frozen=True)
+class Predictor:
+    trees: list[FlatTree]
 
-    def _reach(self, row: Floats, *, whole: bool = False) -> Iterator[tuple[int, float]]:
-        """Each leaf that a row reaches, and with what share of itself."""
-        tree, parts = self.tree_, [(0, 1.0)]
-        while parts:
-            node, share = parts.pop()
-            threshold, column, first = tree["nodes"][node].tolist()
-            if column < 0:
-                yield node, share
-                continue
-            steps = (
-                tree["steps"][slice(*tree["step_starts"][node : node + 2])].tolist()
-                if math.isnan(threshold)
-                else []
-            )
-            branch = Test(column, 0, tree["missing"][node], threshold, steps).branch_of(row[column])
-            weights = tree["weights"][
-                tree["summary"][first : tree["nodes"]["first_child"][node + 1]]
-            ]
-            if branch != EVERY_BRANCH or whole:
-                parts.append((first + (branch if branch >= 0 else first_heaviest(weights)), share))
-            else:
-                shares = share * weights / tree["weights"][tree["summary"][node]]
-                parts += [(first + at, own) for at, own in enumerate(shares) if own > 0]
+    def sum_answers(
+        self,
+        rows: Rows,
+        chosen: Integers | None,
+        weights: Floats | None,
+        classes: list[int],
+        slack: float,
+    ) -> Floats:
+        X = as_dense(rows if chosen is None else rows[chosen])
+        answers = [descend(tree, X) @ node_values(tree) for tree in self.trees]
+        answers = [votes(each, classes, slack) for each in answers] if classes else answers
+        return np.tensordot(np.ones(len(answers)) if weights is None else weights, answers, 1)
 
-    def _answers(self, rows: Rows) -> Floats:
-        return np.asarray(self._arrivals(rows) @ node_values(self.tree_))
+    def leaves(self, rows: Rows) -> Integers:
+        return np.column_stack(
+            [descend(tree, as_dense(rows), whole=True).indices for tree in self.trees]
+        )
 
-    def _leaves(self, rows: Rows) -> Integers:
-        return np.array([next(self._reach(row, whole=True))[0] for row in as_dense(rows)])
+    def arrivals(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
+        shares = descend(self.trees[0], as_dense(rows))
+        return np.asarray(shares.data, float), shares.indices, shares.indptr
 
-    def _arrivals(self, rows: Rows) -> Any:
-        found = [
-            (share, at, leaf)
-            for at, row in enumerate(as_dense(rows))
-            for leaf, share in self._reach(row)
-        ]
-        shares, *places = zip(*found, strict=True)
-        return sparse.csr_array((shares, places), (rows.shape[0], len(self.tree_["nodes"])))
+
+def votes(answers: Floats, classes: list[int], slack: float) -> Floats:
+    """A mark on the first of the likeliest classes of each output."""
+    marks = []
+    for shares in np.split(answers, np.cumsum(classes)[:-1], axis=1):
+        winners = np.argmax(shares >= shares.max(axis=1, keepdims=True) - slack, axis=1)
+        marks.append(winners[:, None] == np.arange(shares.shape[1]))
+    return np.hstack(marks).astype(float)
+
+
+class Engine(Generic[Method]):
+    def __init__(self, grow: Callable[[Training, Floats | None, int, Method], Node]) -> None:
+        self._grow = grow
+
+    def grow(
+        self, training: Training, weights: Floats | None, key: int, settings: Method
+    ) -> FlatTree:
+        return flatten(self._grow(training, weights, key, settings))
+
+    def predictor(self, trees: list[FlatTree], n_columns: int) -> Predictor:
+        return Predictor(trees)

@@ -3,16 +3,19 @@ from statistics import NormalDist
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bosket import _core
 from bosket._data import WEIGHT_TYPE
 from bosket._parameters import BOOLEAN, Rule, real
+from bosket._state import learnt
 from bosket._typing import Data
-from bosket.tree._supervised import Classifier, Training
+from bosket.tree._engines import C45, CoreTrees, TreeEngine
+from bosket.tree._supervised import Classifier
+from bosket.tree._training import Training
 from bosket.tree._tree import TREE_RULES, Tree
 
 
-class C45Classifier(Classifier, Tree):
+class C45Classifier(Tree, Classifier):
     """C4.5 release 8 (Quinlan 1993, 1996), as Weka's J48 grows it.
 
     A node takes the test of best gain ratio among those of at least average gain: a branch for each
@@ -75,8 +78,11 @@ class C45Classifier(Classifier, Tree):
         "prune": BOOLEAN,
         "subtree_raising": BOOLEAN,
     }
-    _drops_unlabelled_rows = True
+    _engine: ClassVar[TreeEngine[C45]] = CoreTrees()
     _tie_slack = 1e-6
+
+    classes_: NDArray[Any] = learnt()
+    n_classes_: int = learnt()
 
     def __init__(
         self,
@@ -101,19 +107,15 @@ class C45Classifier(Classifier, Tree):
         self.weight_type = weight_type
         self.n_jobs = n_jobs
 
-    def _confidence_and_quantile(self) -> tuple[float, float]:
+    def _settings(self, training: Training, n_columns: int) -> C45:
         confidence = float(np.float32(self.confidence))  # as J48 holds it
-        return confidence, -NormalDist().inv_cdf(confidence)
-
-    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
-        confidence, quantile = self._confidence_and_quantile()
-        return _core.c45(
+        return C45(
             max_depth=self._depth_limit,
             min_leaf_weight=self.min_samples_leaf,
             prune=self.prune,
             raise_subtrees=self.subtree_raising,
             confidence=confidence,
-            quantile=quantile,
+            quantile=-NormalDist().inv_cdf(confidence),
         )
 
     def _split_statistics(self) -> Mapping[str, Any]:

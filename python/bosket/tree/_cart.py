@@ -8,14 +8,15 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from bosket import _core
 from bosket._data import with_class_weights
 from bosket._estimator import needs_fit
 from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, instance, integer, one_of, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.tree import _flat
-from bosket.tree._supervised import Classifier, Regressor, Training
+from bosket.tree._engines import Cart, CoreTrees, TreeEngine
+from bosket.tree._supervised import Classifier, Regressor
+from bosket.tree._training import Training, classes_of
 from bosket.tree._tree import TREE_RULES, Tree
 
 
@@ -57,6 +58,8 @@ class CART(Tree):
         "splitter": one_of("best", "random"),
         "random_state": RANDOM_STATE,
     }
+    _engine: ClassVar[TreeEngine[Cart]] = CoreTrees()
+    _drops_unlabelled_rows = False
     _takes_sparse = True
     _takes_several_outputs = True
 
@@ -71,6 +74,7 @@ class CART(Tree):
     min_impurity_decrease: float
     ccp_alpha: float
     category_penalty: float
+    n_outputs_: int
 
     @property
     @needs_fit
@@ -100,14 +104,6 @@ class CART(Tree):
             wanted = self.max_features * (1 if _is_count(self.max_features) else n_columns)
         return min(max(int(wanted), 1), n_columns)
 
-    def _least_rows(self, n_rows: int) -> tuple[int, int]:
-        """Of a node that is split, and of a leaf."""
-        split, leaf = (
-            int(least) if _is_count(least) else math.ceil(least * n_rows)
-            for least in (self.min_samples_split, self.min_samples_leaf)
-        )
-        return split, leaf
-
     @property
     def _impurity(self) -> str:
         names = {"entropy": "entropy", "log_loss": "entropy", "poisson": "poisson"}
@@ -116,7 +112,7 @@ class CART(Tree):
     def _impurities(self) -> Floats:
         """Of each node, as the mean over the outputs."""
         shares = _flat.node_values(self.tree_)
-        if not self._classes:
+        if not classes_of(self):
             return self.tree_["statistics"][:, 0]
         if self._impurity == "variance":
             parts = shares * (1 - shares)
@@ -132,14 +128,17 @@ class CART(Tree):
         is_random = self.splitter == "random" or self.max_features is not None
         return draw_seed(self.random_state) if is_random else 0
 
-    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
+    def _settings(self, training: Training, n_columns: int) -> Cart:
         values = training.target.values
         if self.criterion == "poisson" and (values.min() < 0 or values.max() == 0):
             raise ValueError(
                 'criterion="poisson" needs a y that is not negative, and not all zero.'
             )
-        min_split_rows, min_leaf_rows = self._least_rows(training.size)
-        return _core.cart(
+        min_split_rows, min_leaf_rows = (
+            int(least) if _is_count(least) else math.ceil(least * training.size)
+            for least in (self.min_samples_split, self.min_samples_leaf)
+        )
+        return Cart(
             criterion=self._impurity,
             random_cuts=self.splitter == "random",
             max_depth=self._depth_limit,
@@ -181,7 +180,7 @@ def _weakest_links(tree: _flat.FlatTree, gains: Floats) -> tuple[list[float], li
     return [-alpha for alpha, _, _ in cuts], [gain for _, gain, _ in cuts]
 
 
-class DecisionTreeClassifier(Classifier, CART):
+class DecisionTreeClassifier(CART, Classifier):
     """CART (Breiman and others 1984): scikit-learn's tree, with categories and missing values.
 
     Each node takes the two-way split that lowers the impurity most; ties go to the first column and
@@ -284,7 +283,7 @@ class DecisionTreeClassifier(Classifier, CART):
         return with_class_weights(weights, self.class_weight, training.target)
 
 
-class DecisionTreeRegressor(Regressor, CART):
+class DecisionTreeRegressor(CART, Regressor):
     """CART for numeric targets: as `DecisionTreeClassifier`, with a mean in each leaf.
 
     Parameters

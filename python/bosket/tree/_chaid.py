@@ -1,25 +1,22 @@
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from bosket import _core
 from bosket._data import WEIGHT_TYPE, read_weights
 from bosket._estimator import fits
 from bosket._parameters import BOOLEAN, Rule, integer, one_of, real
+from bosket._state import learnt
 from bosket._typing import Data, Floats
-from bosket.tree._supervised import Classifier, Regressor, Training
+from bosket.tree._engines import Chaid, CoreTrees, TreeEngine
+from bosket.tree._supervised import Classifier, Regressor
+from bosket.tree._training import Training, classes_of
 from bosket.tree._tree import TREE_RULES, Tree
 
 # Merging tests every pair of a nominal column's levels.
 MOST_LEVELS = 2000
-
-
-@dataclass(frozen=True)
-class CaseWeighted(Training):
-    case_weights: Floats
 
 
 class CHAID(Tree):
@@ -33,7 +30,7 @@ class CHAID(Tree):
         "exhaustive": BOOLEAN,
         "n_bins": integer(2),
     }
-    _drops_unlabelled_rows = True
+    _engine: ClassVar[TreeEngine[Chaid]] = CoreTrees()
 
     def __init__(
         self,
@@ -71,35 +68,29 @@ class CHAID(Tree):
         `weight_type` says what `sample_weight` means. `case_weight` is SPSS's: it weighs the class
         shares, means and tests, leaves sizes and degrees of freedom alone, and has no scale.
         """
-        training, weights = self._read_training(X, y, sample_weight)
+        training, weights = self._reader.training(X, y, sample_weight)
         if (cases := read_weights(case_weight, training.size, "case_weight")) is not None:
             cases = cases / cases.max()
             if not (cases * (1 if weights is None else weights)).any():
                 raise ValueError("No row has both a positive sample_weight and case_weight.")
-            training = CaseWeighted(training.rows, training.schema, training.target, cases)
-        self.tree_ = self._grown(training, weights, key=0)
-        return self
+        settings = self._settings(training, len(training.schema))._replace(case_weights=cases)
+        return self._grow(training, weights, settings, key=0)
 
     @property
     def _impurity(self) -> str:
         return "variance"
 
-    @property
-    def _likelihood_ratio(self) -> bool:
-        return False
-
-    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
+    def _settings(self, training: Training, n_columns: int) -> Chaid:
         self._refuse_many_levels(training)
-        return _core.chaid(
+        return Chaid(
             max_depth=self._depth_limit,
             min_split_weight=self.min_samples_split,
             min_leaf_weight=self.min_samples_leaf,
             alpha_merge=self.alpha_merge,
             alpha_split=self.alpha_split,
             exhaustive=self.exhaustive,
-            likelihood_ratio=self._likelihood_ratio,
+            likelihood_ratio=vars(self).get("statistic") == "likelihood_ratio",
             bins=self.n_bins,
-            case_weights=training.case_weights if isinstance(training, CaseWeighted) else None,
         )
 
     def _refuse_many_levels(self, training: Training) -> None:
@@ -108,7 +99,9 @@ class CHAID(Tree):
         for at, levels in training.schema.levels.items():
             if len(levels) <= MOST_LEVELS:
                 continue
-            if (count := np.isfinite(np.unique(training.rows[:, at])).sum()) > MOST_LEVELS:
+            if (
+                count := np.isfinite(np.unique(np.asarray(training.rows[:, at]))).sum()
+            ) > MOST_LEVELS:
                 raise ValueError(
                     f"Column {training.schema.names[at]!r} has {count:,} levels, and CHAID takes "
                     f"at most {MOST_LEVELS:,}. Drop it, or pool its rare levels."
@@ -130,7 +123,7 @@ class CHAID(Tree):
             multipliers = np.exp(recorded[:, 3])
         return {
             "statistic": recorded[:, 0],
-            "df": recorded[:, 1] if self._classes else recorded[:, 1:3],
+            "df": recorded[:, 1] if classes_of(self) else recorded[:, 1:3],
             "bonferroni": np.round(multipliers),
             "p_adjusted": np.exp(recorded[:, 4]),
             "log_p_adjusted": recorded[:, 4],
@@ -200,6 +193,9 @@ class CHAIDClassifier(CHAID, Classifier):
         "statistic": one_of("pearson", "likelihood_ratio"),
     }
 
+    classes_: NDArray[Any] = learnt()
+    n_classes_: int = learnt()
+
     def __init__(
         self,
         *,
@@ -230,10 +226,6 @@ class CHAIDClassifier(CHAID, Classifier):
             n_jobs=n_jobs,
         )
         self.statistic = statistic
-
-    @property
-    def _likelihood_ratio(self) -> bool:
-        return self.statistic == "likelihood_ratio"
 
 
 class CHAIDRegressor(CHAID, Regressor):

@@ -42,6 +42,11 @@ def node_values(tree: FlatTree) -> Floats:
     return tree["values"][tree["summary"]]
 
 
+def tested_columns(tree: FlatTree) -> Integers:
+    columns = tree["nodes"]["column"]
+    return np.unique(columns[columns >= 0])
+
+
 def branch_counts(tree: FlatTree) -> Integers:
     return np.diff(tree["nodes"]["first_child"], append=len(tree["nodes"]))
 

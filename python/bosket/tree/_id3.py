@@ -1,15 +1,19 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from bosket import _core
+from numpy.typing import NDArray
+
 from bosket._data import WEIGHT_TYPE
 from bosket._parameters import Rule, integer
+from bosket._state import learnt
 from bosket._typing import Data
-from bosket.tree._supervised import Classifier, Training
+from bosket.tree._engines import CoreTrees, Id3, TreeEngine
+from bosket.tree._supervised import Classifier
+from bosket.tree._training import Training
 from bosket.tree._tree import TREE_RULES, Tree
 
 
-class ID3Classifier(Classifier, Tree):
+class ID3Classifier(Tree, Classifier):
     """The tree of highest information gain, with a branch for each level (Quinlan 1986).
 
     Each node takes the column that gains most, the first on ties, until none gains anything. There
@@ -63,7 +67,10 @@ class ID3Classifier(Classifier, Tree):
         "weight_type": WEIGHT_TYPE,
         "n_bins": integer(2),
     }
-    _drops_unlabelled_rows = True
+    _engine: ClassVar[TreeEngine[Id3]] = CoreTrees()
+
+    classes_: NDArray[Any] = learnt()
+    n_classes_: int = learnt()
 
     def __init__(
         self,
@@ -82,8 +89,8 @@ class ID3Classifier(Classifier, Tree):
         self.weight_type = weight_type
         self.n_jobs = n_jobs
 
-    def _learner(self, training: Training, n_columns: int) -> _core.Learner:
-        return _core.id3(max_depth=self._depth_limit, bins=self.n_bins)
+    def _settings(self, training: Training, n_columns: int) -> Id3:
+        return Id3(max_depth=self._depth_limit, bins=self.n_bins)
 
     def _split_statistics(self) -> Mapping[str, Any]:
         return {"gain": self.tree_["statistics"][:, 0]}

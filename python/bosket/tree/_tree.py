@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import Tags
 
-from bosket import _core
 from bosket._data import (
     CATEGORICAL_FEATURES,
     HANDLE_UNKNOWN,
@@ -17,14 +17,17 @@ from bosket._data import (
     plain_labels,
     read_weights,
 )
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import Estimator, fits, needs_fit
 from bosket._parameters import N_JOBS, NONE, Rule, integer
+from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket.tree import _exports, _flat, _sql
+from bosket.tree._engines import Predictor, Settings, TreeEngine
 from bosket.tree._flat import FlatTree
 from bosket.tree._outline import Outline
-from bosket.tree._supervised import Supervised, Training, native_rows
+from bosket.tree._supervised import ROUNDING, for_tables
+from bosket.tree._training import Reader, Training, classes_of
 
 MAX_DEPTH = NONE | integer(1)
 TREE_RULES: Mapping[str, Rule] = {
@@ -35,25 +38,30 @@ TREE_RULES: Mapping[str, Rule] = {
 }
 
 
-class Tree(Supervised):
-    """A subclass supplies the core's learner, and names the statistics that it records."""
+class Tree(Estimator):
+    """A method supplies the settings for its engine, and names the statistics that it records."""
+
+    _engine: ClassVar[TreeEngine[Any]]  # for the subclass's kind of settings
+    _takes_sparse: ClassVar[bool] = False
+    _takes_several_outputs: ClassVar[bool] = False
+    _drops_unlabelled_rows: ClassVar[bool] = True
+    _tie_slack: ClassVar[float] = ROUNDING
 
     max_depth: int | None
-    tree_: FlatTree
+    categorical_features: Data | None
+    handle_unknown: str
+
+    tree_: FlatTree = learnt()
 
     @fits
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
         """Grow the tree. A row of whole weight w counts as w such rows."""
-        training, weights = self._read_training(X, y, sample_weight)
-        weights = self._weigh(training, weights)
-        training = replace(training, has_frequencies=weights is not None and are_whole(weights))
-        self.tree_ = self._grown(training, weights, self._key())
-        return self
+        return self._grow(*self._problem(X, y, sample_weight), self._key())
 
     @needs_fit
     def apply(self, X: Data) -> Integers:
         """The number of each row's leaf. A row that C4.5 shares out follows the largest branch."""
-        return self._leaves(self._read(X)).astype(np.intp)
+        return self._predictor().leaves(self._reader.rows(X))[:, 0].astype(np.intp)
 
     def decision_path(self, X: Data) -> Any:
         """A sparse matrix of rows by nodes that marks the way to each row's leaf."""
@@ -135,13 +143,13 @@ class Tree(Supervised):
             return _exports.gains(outline, place, sizes, sizes * outline.values[:, place])
         if X is None or y is None:
             raise ValueError("gains needs both X and y, or neither.")
-        rows = self._read(X)
-        truth = self._read_truth(y, rows.shape[0])
+        rows = self._reader.rows(X)
+        truth = self._reader.truth(y, rows.shape[0])
         given = read_weights(sample_weight, rows.shape[0])
         weights = np.where(truth.missing, 0.0, 1.0 if given is None else given)
         response = truth.labels(output)
         if outline.classes:
-            known = find_labels(truth.classes[output], self._classes[output])
+            known = find_labels(truth.classes[output], classes_of(self)[output])
             if known.max() < 0:
                 raise ValueError("y holds none of the classes that the tree was fitted on.")
             response = known[truth.codes(output)] == place
@@ -153,24 +161,60 @@ class Tree(Supervised):
         shared = _flat.EVERY_BRANCH in self.tree_["missing"]
         block = 2**22 // len(totals) + 1 if shared else len(amounts)
         for first in range(0, len(amounts), block):
-            totals += self._arrivals(rows[first : first + block]).T @ amounts[first : first + block]
+            part = amounts[first : first + block]
+            arrivals = self._predictor().arrivals(rows[first : first + block])
+            totals += sparse.csr_array(arrivals, (len(part), len(totals))).T @ part
         return _exports.gains(outline, place, *totals.T)
 
     def _outline(self) -> Outline:
         weights, values = _flat.node_weights(self.tree_), _flat.node_values(self.tree_)
-        classes = [*map(plain_labels, self._classes)]
+        classes = [*map(plain_labels, classes_of(self))]
         return Outline(self.tree_, weights, values, self._schema_, classes, self._tie_slack)
 
-    def _tests_column(self, at: int) -> bool:
-        return bool((self.tree_["nodes"]["column"] == at).any())
+    def __sklearn_tags__(self) -> Tags:
+        tags, several = super().__sklearn_tags__(), self._takes_several_outputs
+        return for_tables(tags, sparse=self._takes_sparse, several_outputs=several)
 
-    def _grown(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
-        return training.placed(self._grow(training.predictors, weights, key))
+    @property
+    def _reader(self) -> Reader:
+        return Reader(
+            self,
+            self.categorical_features,
+            self._must_know,
+            self._takes_sparse,
+            self._takes_several_outputs,
+            self._drops_unlabelled_rows,
+            vars(self).get("weight_type"),
+        )
+
+    def _must_know(self, at: int) -> bool:
+        return self.handle_unknown != "missing" and at in self.tree_["nodes"]["column"]
+
+    def _problem(
+        self, X: Data, y: Data, sample_weight: Data | None
+    ) -> tuple[Training, Floats | None, Settings]:
+        training, weights = self._reader.training(X, y, sample_weight)
+        weights = self._weigh(training, weights)
+        training = replace(training, has_frequencies=weights is not None and are_whole(weights))
+        return training, weights, self._settings(training, len(training.schema.usable))
+
+    def _grow(
+        self, training: Training, weights: Floats | None, settings: Settings, key: int
+    ) -> Self:
+        self.tree_ = training.placed(self._engine.grow(training.predictors, weights, key, settings))
+        self._schema_ = training.schema.keeping_levels_of(_flat.tested_columns(self.tree_))
+        return self
+
+    def _predictor(self) -> Predictor:
+        return self._native(lambda: self._engine.predictor([self.tree_], self.n_features_in_))
+
+    def _answers(self, rows: Rows) -> Floats:
+        return self._predictor().sum_answers(rows, None, None, [], 0)
 
     def _check_state(self) -> None:
         if hasattr(self, "tree_"):
             with self._job():
-                _core.Predictor([self.tree_], self.n_features_in_)
+                self._engine.predictor([self.tree_], self.n_features_in_)
 
     # What a method supplies.
 
@@ -180,7 +224,8 @@ class Tree(Supervised):
         return "entropy"
 
     @abstractmethod
-    def _learner(self, training: Training, n_columns: int) -> _core.Learner: ...
+    def _settings(self, training: Training, n_columns: int) -> Settings:
+        """For a tree that sees so many of the columns."""
 
     @abstractmethod
     def _split_statistics(self) -> Mapping[str, Any]:
@@ -199,24 +244,3 @@ class Tree(Supervised):
     @property
     def _depth_limit(self) -> int:
         return -1 if self.max_depth is None else self.max_depth
-
-    # The calls into the core, which a twin replaces.
-
-    def _grow(self, training: Training, weights: Floats | None, key: int) -> FlatTree:
-        learner, target = self._learner(training, len(training.schema)), training.target
-        with training.naming_overgrowth():
-            return learner.grow(training.ranked, target.values, target.width, weights, key)
-
-    def _predictor(self) -> _core.Predictor:
-        return self._native(lambda: _core.Predictor([self.tree_], self.n_features_in_))
-
-    def _answers(self, rows: Rows) -> Floats:
-        return self._predictor().sum_answers(native_rows(rows), None, None, [], 0)
-
-    def _leaves(self, rows: Rows) -> Integers:
-        return self._predictor().leaves(native_rows(rows))[:, 0]
-
-    def _arrivals(self, rows: Rows) -> Any:
-        """A sparse matrix of rows by nodes: the share of each row that ends in each leaf."""
-        shape = rows.shape[0], len(self.tree_["nodes"])
-        return sparse.csr_array(self._predictor().arrivals(native_rows(rows)), shape)

@@ -1,0 +1,129 @@
+"""What ensembles ask of an engine, and the core's answers."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from bosket import _core
+from bosket._typing import Floats, Integers
+from bosket.tree._engines import CoreTrees, Settings, TreeEngine, learner_for, native_rows
+from bosket.tree._flat import FlatTree
+from bosket.tree._training import Training
+
+# No row's share of the weight falls below this, so that a later member can still notice it.
+LEAST_SHARE = float(np.finfo(np.float64).eps)
+
+
+class Plan(NamedTuple):
+    """How each member's rows are drawn."""
+
+    key: int
+    rows: int
+    draws: int  # 0 gives each member all rows, with their weights
+    replace: bool
+    weights: Floats | None
+
+
+class Bags(Protocol):
+    def rows_of(self, member: int) -> Integers: ...
+    def columns_of(self, member: int, columns: int, count: int, replace: bool) -> Integers: ...
+    def shuffle(self, member: int, count: int) -> Integers: ...
+
+
+class Batch(NamedTuple):
+    """Consecutive members, to be grown on their bags."""
+
+    plan: Plan
+    members: Sequence[int]
+    columns: Integers | None = None  # a row for each member
+    factors: Floats | None = None  # of the rows' weights
+    balance: bool = False  # the classes of each bag
+
+
+class BaggingEngine(TreeEngine[Settings], Protocol):
+    def bags(self, plan: Plan) -> Bags: ...
+
+    def grow_batch(
+        self, training: Training, batch: Batch, settings: Settings
+    ) -> list[FlatTree]: ...
+
+    def permutation_losses(
+        self, training: Training, batch: Batch, trees: list[FlatTree], slack: float
+    ) -> Floats:
+        """Trees by columns: the rise in loss out of the bag when the column is shuffled.
+
+        NaN for a tree with fewer than two such rows. No tree may share rows out among branches.
+        """
+
+
+class CoreBagging(CoreTrees):
+    def bags(self, plan: Plan) -> _core.Bags:
+        return _core.Bags(**plan._asdict())
+
+    def grow_batch(self, training: Training, batch: Batch, settings: Settings) -> list[FlatTree]:
+        with training.naming_overgrowth():
+            return self.bags(batch.plan).grow(
+                learner_for(settings),
+                training.ranked,
+                training.target.values,
+                training.target.width,
+                first_member=batch.members[0],
+                members=len(batch.members),
+                columns=np.empty(0, np.int32) if batch.columns is None else batch.columns,
+                factors=batch.factors,
+                balance=batch.balance,
+            )
+
+    def permutation_losses(
+        self, training: Training, batch: Batch, trees: list[FlatTree], slack: float
+    ) -> Floats:
+        return self.bags(batch.plan).permutation_losses(
+            _core.Predictor(trees, len(training.schema)),
+            batch.members[0],
+            native_rows(training.rows),
+            training.target.values,
+            [*map(len, training.target.classes)],
+            slack,
+        )
+
+
+class BoostingEngine(TreeEngine[Settings], Protocol):
+    def samme(
+        self,
+        fit: Callable[[int, Floats], Floats],
+        rounds: Iterable[int],
+        weights: Floats,
+        n_classes: int,
+        rate: float,
+    ) -> Iterator[tuple[float, float]]:
+        """The weight and the error of each member that is kept.
+
+        `fit` fits a round's member to the rows' shares, and marks with 1 those that it gets right.
+        """
+
+
+class CoreBoosting(CoreTrees):
+    def samme(
+        self,
+        fit: Callable[[int, Floats], Floats],
+        rounds: Iterable[int],
+        weights: Floats,
+        n_classes: int,
+        rate: float,
+    ) -> Iterator[tuple[float, float]]:
+        shares, least = weights / weights.sum(), np.where(weights > 0, LEAST_SHARE, 0)
+        for at in rounds:
+            shares = np.maximum(shares, least)
+            right = fit(at, shares)
+            error = np.sum(shares * (1 - right)) / shares.sum()
+            if error <= 0:
+                yield 1, 0
+            if error <= 0 or error >= 1 - 1 / n_classes - 1e-12:
+                return
+            alpha = rate * (math.log((1 - error) / error) + math.log(n_classes - 1))
+            yield alpha, error
+            # Lowering the rows that are right, and not raising the others, cannot overflow.
+            shares *= right * math.exp(-alpha) + (1 - right)
+            shares /= shares.sum()

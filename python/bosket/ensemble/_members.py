@@ -1,0 +1,222 @@
+"""The members of an ensemble, and the sum of their answers.
+
+bosket's own trees share one reading and one ranking of the table, and predict together in the
+engine. Any other estimator is *foreign*: it gets X as the user gave it.
+"""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.utils import Tags, get_tags
+
+from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN
+from bosket._estimator import Estimator
+from bosket._parameters import N_JOBS, NONE, RANDOM_STATE, Rule, integer
+from bosket._typing import Floats, Integers, Rows
+from bosket.tree._engines import Predictor, Settings, TreeEngine
+from bosket.tree._flat import FlatTree, tested_columns, with_columns
+from bosket.tree._supervised import for_tables
+from bosket.tree._training import Reader, Training, classes_of, take
+from bosket.tree._tree import Tree
+
+ENSEMBLE_RULES: Mapping[str, Rule] = {
+    "n_estimators": integer(1),
+    "random_state": RANDOM_STATE,
+    "categorical_features": CATEGORICAL_FEATURES,
+    "handle_unknown": HANDLE_UNKNOWN,
+    "n_jobs": N_JOBS,
+}
+ESTIMATOR = NONE | Rule(
+    "an estimator with fit and predict",
+    lambda value: (
+        not isinstance(value, type)
+        and all(hasattr(value, name) for name in ("fit", "predict", "get_params"))
+    ),
+)
+
+
+def is_own_tree(estimator: object) -> bool:
+    """A user's subclass may fit or predict in a way of its own, and is foreign."""
+    return isinstance(estimator, Tree) and type(estimator).__module__.startswith("bosket.")
+
+
+def checked_copy(template: BaseEstimator, ensemble: Estimator) -> BaseEstimator:
+    """The unfitted estimator of which the members are copies."""
+    template = clone(template)
+    if (is_regressor if is_classifier(ensemble) else is_classifier)(template):
+        raise ValueError(f"estimator is {template!r}, which {type(ensemble).__name__} cannot use.")
+    if is_own_tree(template):
+        template._check_parameters()
+    elif ensemble.categorical_features is not None:
+        raise ValueError("categorical_features applies to bosket's own trees only.")
+    return template
+
+
+def tags_for(tags: Tags, given: BaseEstimator | None, *, several_outputs: bool = False) -> Tags:
+    """An ensemble takes the input that its given estimator does."""
+    tags = for_tables(tags, sparse=True, several_outputs=several_outputs)
+    if hasattr(given, "__sklearn_tags__"):
+        for name in ("sparse", "allow_nan", "categorical"):
+            setattr(tags.input_tags, name, getattr(get_tags(given).input_tags, name))
+    return tags
+
+
+@dataclass
+class Members(ABC):
+    """A view of an ensemble's `estimator_`, `estimators_` and `estimators_features_`."""
+
+    ensemble: Estimator
+    engine: TreeEngine[Settings]
+
+    @staticmethod
+    def of(ensemble: Estimator, engine: TreeEngine[Settings]) -> "Trees | Foreign":
+        return (Trees if is_own_tree(ensemble.estimator_) else Foreign)(ensemble, engine)
+
+    @abstractmethod
+    def sum_answers(
+        self,
+        rows: Rows,
+        *,
+        votes: bool,
+        members: Sequence[int] | None = None,
+        weights: Floats | None = None,
+        chosen: Integers | None = None,
+    ) -> Floats:
+        """The weighted sum, over all members or some, of their answers or of their votes."""
+
+    def columns_of(self, member: int) -> Integers | None:
+        """The columns that a member sees; None for all."""
+        drawn: list[Integers] | None = vars(self.ensemble).get("estimators_features_")
+        if drawn is not None and len(drawn) != len(self.ensemble.estimators_):
+            raise ValueError("estimators_ and estimators_features_ must be changed together.")
+        return None if drawn is None else drawn[member]
+
+    def columns_read_by(self, member: int) -> Integers:
+        columns = self.columns_of(member)
+        return np.arange(self.ensemble.n_features_in_) if columns is None else np.unique(columns)
+
+
+class Trees(Members):
+    def reader(self, *, several_outputs: bool = False) -> Reader:
+        tree, marked = self.ensemble.estimator_, self.ensemble.categorical_features
+        return Reader(
+            self.ensemble,
+            tree.categorical_features if marked is None else marked,
+            self._must_know,
+            tree._takes_sparse,
+            several_outputs,
+            tree._drops_unlabelled_rows,
+            vars(tree).get("weight_type"),
+        )
+
+    def sum_answers(
+        self,
+        rows: Rows,
+        *,
+        votes: bool,
+        members: Sequence[int] | None = None,
+        weights: Floats | None = None,
+        chosen: Integers | None = None,
+    ) -> Floats:
+        classes = [*map(len, classes_of(self.ensemble))] if votes else []
+        slack = self.ensemble.estimator_._tie_slack
+        return self.predictor(members).sum_answers(rows, chosen, weights, classes, slack)
+
+    def predictor(self, members: Sequence[int] | None = None) -> Predictor:
+        ensemble = self.ensemble
+        if members is not None:
+            return self.engine.predictor([*map(self.tree, members)], ensemble.n_features_in_)
+        # The key notices a user who has dropped, replaced or refitted members.
+        key = [id(member.tree_["summary"]) for member in ensemble.estimators_]
+        return ensemble._native(lambda: self.predictor(range(len(key))), key)
+
+    def tree(self, at: int) -> FlatTree:
+        """A member's tree, for the columns of the whole table."""
+        member: Tree = self.ensemble.estimators_[at]
+        columns, whole = self.columns_of(at), self.ensemble._schema_
+        theirs, ours = member._schema_, whole.take(columns)
+        if not (
+            (len(theirs), theirs.levels.keys()) == (len(ours), ours.levels.keys())
+            and all(own in ([], ours.levels[column]) for column, own in theirs.levels.items())
+            and all(map(np.array_equal, classes_of(member), classes_of(self.ensemble)))
+        ):
+            raise ValueError("estimators_ holds a tree that has other columns, levels or classes.")
+        return (
+            member.tree_
+            if columns is None or ours is whole
+            else with_columns(member.tree_, columns)
+        )
+
+    def columns_read_by(self, member: int) -> Integers:
+        tested, columns = (
+            tested_columns(self.ensemble.estimators_[member].tree_),
+            self.columns_of(member),
+        )
+        return tested if columns is None else np.unique(columns[tested])
+
+    def holding(self, tree: FlatTree, training: Training, columns: Integers | None = None) -> Tree:
+        """A fitted copy of the template that holds a tree grown for it."""
+        member: Tree = copy.copy(self.ensemble.estimator_)
+        member._reader.record(training.schema.take(columns), training.target)
+        member.tree_ = tree
+        return member
+
+    def drop_untested_levels(self, first: int = 0) -> None:
+        """From the ensemble's schema, and from those of the members from `first` on."""
+        ensemble = self.ensemble
+        if ensemble._schema_.levels:
+            ensemble._schema_ = schema = ensemble._schema_.keeping_levels_of(self._tested())
+            for at, member in enumerate(ensemble.estimators_[first:], first):
+                member._schema_ = schema.take(self.columns_of(at))
+
+    def _tested(self) -> Integers:
+        each = map(self.columns_read_by, range(len(self.ensemble.estimators_)))
+        return np.concatenate([np.empty(0, np.intp), *each])
+
+    def _must_know(self, at: int) -> bool:
+        settings = self.ensemble.handle_unknown, self.ensemble.estimator_.handle_unknown
+        return "missing" not in settings and at in self._tested()
+
+
+class Foreign(Members):
+    def reader(self, *, several_outputs: bool = False) -> Reader:
+        return Reader(self.ensemble, as_given=True)
+
+    def sum_answers(
+        self,
+        rows: Rows,
+        *,
+        votes: bool,
+        members: Sequence[int] | None = None,
+        weights: Floats | None = None,
+        chosen: Integers | None = None,
+    ) -> Floats:
+        fitted, rows = self.ensemble.estimators_, take(rows, chosen)
+        return np.asarray(
+            sum(
+                self._answers(fitted[at], take(rows, None, self.columns_of(at)), votes)
+                * (1 if weights is None else weights[place])
+                for place, at in enumerate(range(len(fitted)) if members is None else members)
+            )
+        )
+
+    def seeded_copy(self, key: int, member: int) -> BaseEstimator:
+        """An unfitted member, with random states of its own."""
+        estimator = clone(self.ensemble.estimator_)
+        names = sorted(name for name in estimator.get_params() if name.endswith("random_state"))
+        seeds = np.random.default_rng([key, member]).integers(2**31, size=len(names)).tolist()
+        return estimator.set_params(**dict(zip(names, seeds, strict=True)))
+
+    def _answers(self, member: BaseEstimator, X: Rows, votes: bool) -> Floats:
+        if not classes_of(self.ensemble):
+            return np.asarray(member.predict(X), np.float64).reshape(-1, 1)
+        (classes,) = classes_of(self.ensemble)
+        if votes or not hasattr(member, "predict_proba"):
+            return np.asarray(np.reshape(member.predict(X), (-1, 1)) == classes, np.float64)
+        answers = np.zeros((X.shape[0], len(classes)))
+        answers[:, np.searchsorted(classes, member.classes_)] = member.predict_proba(X)
+        return answers

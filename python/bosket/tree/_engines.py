@@ -1,0 +1,130 @@
+"""What trees ask of an engine, and the core's answers. A `max_depth` of -1 is no limit."""
+
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+
+from bosket import _core
+from bosket._data import sparse_view
+from bosket._typing import Floats, Integers, Reals, Rows, is_sparse
+from bosket.tree._flat import FlatTree
+from bosket.tree._training import Training
+
+
+class Id3(NamedTuple):
+    max_depth: int
+    bins: int
+
+
+class C45(NamedTuple):
+    max_depth: int
+    min_leaf_weight: float
+    prune: bool
+    raise_subtrees: bool
+    confidence: float
+    quantile: float  # the standard normal's, with `confidence` above it
+
+
+class Chaid(NamedTuple):
+    max_depth: int
+    min_split_weight: float
+    min_leaf_weight: float
+    alpha_merge: float
+    alpha_split: float
+    exhaustive: bool
+    likelihood_ratio: bool
+    bins: int
+    case_weights: Floats | None = None
+
+
+class Cart(NamedTuple):
+    criterion: str  # "variance", which on classes is Gini's index, "entropy" or "poisson"
+    random_cuts: bool
+    max_depth: int
+    min_split_rows: int
+    min_leaf_rows: int
+    min_leaf_share: float
+    columns_drawn: int  # at each node; 0 takes them all in order
+    max_leaves: int  # 0 is no limit
+    min_decrease: float
+    ccp_alpha: float
+    category_penalty: float
+    frequencies: bool  # the weights count rows
+
+
+Settings: TypeAlias = Id3 | C45 | Chaid | Cart
+Method_contra = TypeVar("Method_contra", bound=Settings, contravariant=True)
+
+
+class Predictor(Protocol):
+    """Fitted trees that rows are sent through."""
+
+    def sum_answers(
+        self,
+        rows: Rows,
+        chosen: Integers | None,
+        weights: Floats | None,
+        classes: list[int],
+        slack: float,
+    ) -> Floats:
+        """Over the trees. Given each output's number of `classes`, a tree answers with its vote."""
+
+    def leaves(self, rows: Rows) -> Integers:
+        """Rows by trees. A row that would be shared out follows the largest branch."""
+
+    def arrivals(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
+        """For one tree, a CSR matrix of rows by nodes: the share of each row in each leaf."""
+
+
+class TreeEngine(Protocol[Method_contra]):
+    def grow(
+        self, training: Training, weights: Floats | None, key: int, settings: Method_contra, /
+    ) -> FlatTree: ...
+
+    def predictor(self, trees: list[FlatTree], n_columns: int) -> Predictor: ...
+
+
+def native_rows(rows: Rows) -> "Reals | _core.SparseRows":
+    return sparse_view(rows) if is_sparse(rows) else rows
+
+
+def learner_for(settings: Settings) -> _core.Learner:
+    match settings:
+        case Id3():
+            return _core.id3(**settings._asdict())
+        case C45():
+            return _core.c45(**settings._asdict())
+        case Chaid():
+            return _core.chaid(**settings._asdict())
+    return _core.cart(**settings._asdict())
+
+
+class CorePredictor:
+    def __init__(self, trees: list[FlatTree], n_columns: int) -> None:
+        self._trees = _core.Predictor(trees, n_columns)
+
+    def sum_answers(
+        self,
+        rows: Rows,
+        chosen: Integers | None,
+        weights: Floats | None,
+        classes: list[int],
+        slack: float,
+    ) -> Floats:
+        return self._trees.sum_answers(native_rows(rows), chosen, weights, classes, slack)
+
+    def leaves(self, rows: Rows) -> Integers:
+        return self._trees.leaves(native_rows(rows))
+
+    def arrivals(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
+        return self._trees.arrivals(native_rows(rows))
+
+
+class CoreTrees:
+    def grow(
+        self, training: Training, weights: Floats | None, key: int, settings: Settings
+    ) -> FlatTree:
+        learner, target = learner_for(settings), training.target
+        with training.naming_overgrowth():
+            return learner.grow(training.ranked, target.values, target.width, weights, key)
+
+    def predictor(self, trees: list[FlatTree], n_columns: int) -> Predictor:
+        return CorePredictor(trees, n_columns)
