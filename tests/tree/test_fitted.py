@@ -90,7 +90,8 @@ def test_a_tree_that_overlooked_the_best_column_is_caught(at):
     best = model.fit(X, y).to_dict()["column"]
     model.fit(X.assign(**{best: 0.0}), y)
     report = bosket.crosscheck(model, X, y, max_rows=150)
-    assert failures(report).endswith("splits are best"), report
+    assert "splits are best" in failures(report), report
+    assert "sizes" not in failures(report), report
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from warnings import catch_warnings
 
@@ -101,6 +101,7 @@ class Reached:
     """A node, and the rows that come to it with what is left of their weights."""
 
     node: int
+    depth: int
     rows: Integers
     w: Floats
 
@@ -135,7 +136,7 @@ class Growth:
         )
 
     def facts(self, evidence: Evidence, most: int = 200) -> Iterator[Comparison]:
-        """Of the root, of sampled nodes, and of the nodes on the way to these."""
+        """Of sampled nodes, and of those on the way to them."""
         tree, target = self.tree, self.training.target
         sizes, values, above = (
             _flat.node_weights(tree),
@@ -148,7 +149,8 @@ class Growth:
         splits = nodes[tree["nodes"]["column"][nodes] >= 0]
         tried = {*splits[:1], *splits[evidence.pick(len(splits), most=most // 20)]}
 
-        totals, means, verdicts = [], [], []
+        totals, means, verdicts = [], [], {}
+        final: list[bool | None] = []
         for here in self._descend(set(nodes.tolist())):
             is_empty = here.w.sum() <= (_c45.SLACK if isinstance(self.settings, C45) else 0)
             totals.append(0 if is_empty else here.w.sum())
@@ -157,21 +159,27 @@ class Growth:
                 if is_empty
                 else _cart.Cases.of(target, here.rows, here.w, "variance").means()
             )
+            may_split = not is_empty and here.depth != self.settings.max_depth
+            is_leaf_to_try = here.node not in splits and verdicts.get(
+                above[here.node], not here.node
+            )
             if here.node in tried:
-                verdicts.append(not is_empty and self._is_best(here, evidence))
+                verdicts[here.node] = may_split and self._is_best(here, evidence)
+            elif may_split and is_leaf_to_try and len(final) < 10:
+                final.append(self._is_best(here, evidence))
         yield compare(f"sizes of {len(nodes)} nodes", sizes[nodes], np.array(totals, float))
         yield compare("their values", values[nodes], means)
-        if judged := [each for each in verdicts if each is not None]:
+        if judged := [each for each in verdicts.values() if each is not None]:
             yield holds(f"{len(judged)} splits are best", judged)
-        if self.settings.max_depth >= 0:
-            yield holds("max_depth", _flat.depth(tree) <= self.settings.max_depth)
+        if judged := [each for each in final if each is not None]:
+            yield holds(f"{len(judged)} leaves have no split worth taking", judged)
 
     def _column(self, at: int, rows: Integers | slice = slice(None)) -> Floats:
         return as_dense(self.training.rows[rows, at : at + 1])[:, 0].astype(np.float64)
 
     def _descend(self, wanted: set[int]) -> Iterator[Reached]:
         """In the order of the nodes' numbers."""
-        level = [Reached(0, np.flatnonzero(self.weights), self.weights[self.weights > 0])]
+        level = [Reached(0, 0, np.flatnonzero(self.weights), self.weights[self.weights > 0])]
         while level:
             yield from level
             splits = (each for each in level if self.tree["nodes"]["column"][each.node] >= 0)
@@ -187,11 +195,14 @@ class Growth:
         for at in range(test.branches):
             if first + at in wanted:
                 w = here.w * np.where(branches == EVERY_BRANCH, shares[at], branches == at)
-                yield Reached(first + at, here.rows[w > 0], w[w > 0])
+                yield Reached(first + at, here.depth + 1, here.rows[w > 0], w[w > 0])
 
     def _is_best(self, here: Reached, evidence: Evidence) -> bool | None:
-        """By the method's own measure, against sampled columns. None if that cannot be told."""
-        test, settings = Test.at(self.tree, here.node), self.settings
+        """Whether no sampled column beats a node's test, or its lack of one. None is unknown."""
+        is_leaf, settings = self.tree["nodes"]["column"][here.node] < 0, self.settings
+        test = None if is_leaf else Test.at(self.tree, here.node)
+        if not np.ptp(self.training.target.values[here.rows], axis=0).any():
+            return test is None
         cost = 100.0 * self.training.size * self.training.target.width
         rivals = evidence.pick(len(self.training.schema), cost, most=20).tolist()
         match settings:
@@ -203,7 +214,10 @@ class Growth:
                 return self._is_chaids(here, test, rivals, settings)
         return self._is_carts(here, test, rivals, settings)
 
-    def _is_id3s(self, here: Reached, test: Test, rivals: list[int], settings: Id3) -> bool:
+    def _branches(self, here: Reached, test: Test) -> Integers:
+        return test.branches_of(self._column(test.column, here.rows))
+
+    def _is_id3s(self, here: Reached, test: Test | None, rivals: list[int], settings: Id3) -> bool:
         def gain(at: int) -> float:
             x, live = self._column(at), self.weights > 0
             is_numeric = self.training.schema.kinds[at] == NUMERIC
@@ -211,39 +225,37 @@ class Growth:
             return _id3.gain(x[here.rows], y, here.w)
 
         y = self.training.target.values[here.rows, 0]
-        branches = test.branches_of(self._column(test.column, here.rows))
-        own = _id3.gain(branches.astype(np.float64), y, here.w)
+        own = _id3.gain(self._branches(here, test).astype(np.float64), y, here.w) if test else 0
         return own >= max(map(gain, rivals)) - 2 * _id3.SLACK
 
-    def _is_c45s(self, here: Reached, test: Test, settings: C45) -> bool | None:
+    def _is_c45s(self, here: Reached, test: Test | None, settings: C45) -> bool | None:
         """The choice depends on the mean gain of all columns."""
         schema, target = self.training.schema, self.training.target
         if len(here.rows) * len(schema) * target.width > BUDGET / 10:
             return None
-        cases = _c45.Cases(
-            as_dense(self.training.rows[here.rows]),
-            target.values[here.rows, 0],
-            here.w,
-            target.width,
-        )
+        X, y = as_dense(self.training.rows[here.rows]), target.values[here.rows, 0]
+        cases = _c45.Cases(X, y, here.w, target.width)
         offers = _c45.offers_for(cases, cases, schema, settings.min_leaf_weight)
-        recorded = self.tree["statistics"][here.node]
-        same = [
-            each
-            for each in offers
-            if each.test.column == test.column
-            and np.allclose([each.gain, each.ratio], recorded, 1e-7, 0)
-        ]
-        if not same:  # a raised subtree was grown on fewer rows
+        best = _c45.best_offer(offers, schema, self.weights.sum())
+        if test is None:
+            return best is None or not _survives_pruning(best.test, cases, settings)
+        own = next((each for each in offers if each.test.column == test.column), None)
+        if not own or not np.allclose(
+            [own.gain, own.ratio], self.tree["statistics"][here.node], 1e-7, 0
+        ):
+            # A raised subtree was grown on fewer rows.
             return None if settings.prune and settings.raise_subtrees else False
-        best, x = _c45.best_offer(offers, schema, self.weights.sum()), cases.X[:, test.column]
-        return best is same[0] and np.array_equal(best.test.branches_of(x), test.branches_of(x))
+        return own is best and np.array_equal(
+            self._branches(here, own.test), self._branches(here, test)
+        )
 
     def _is_chaids(
-        self, here: Reached, test: Test, rivals: list[int], settings: Chaid
+        self, here: Reached, test: Test | None, rivals: list[int], settings: Chaid
     ) -> bool | None:
+        if here.w.sum() < settings.min_split_weight * (1 - 1e-12):
+            return test is None
         y, live, offers = self.training.target.values[here.rows, 0], self.weights > 0, {}
-        for at in {test.column, *rivals}:
+        for at in {*rivals, test.column} if test else rivals:
             x, kind = self._column(at), self.training.schema.kinds[at]
             if kind == NUMERIC:
                 x[live] = binned(x[live], self.weights[live], settings.bins)
@@ -251,34 +263,44 @@ class Growth:
             tests = len(np.unique(x)) ** (3 if kind == NOMINAL else 2)  # of pairs, about
             if tests * (len(x) + 10_000) * self.training.target.width <= BUDGET / 4:
                 offers[at] = _chaid.offer(at, x, y, here.w, here.w, kind == NOMINAL, settings)
-        own = float(self.tree["statistics"][here.node, 4])
-        if test.column in offers:
-            found, x = offers[test.column], self._column(test.column, here.rows)
-            if not found or not np.array_equal(found.test.branches_of(x), test.branches_of(x)):
+        least = math.log(settings.alpha_split)
+        own = float(self.tree["statistics"][here.node, 4]) if test else least
+        if test and test.column in offers:
+            found = offers[test.column]
+            if not found or not np.array_equal(
+                self._branches(here, found.test), self._branches(here, test)
+            ):
                 return False
             own = found.log_p
         beaten = any(each and each.log_p < own - 1e-7 * max(1, -own) for each in offers.values())
-        return not beaten and own <= math.log(settings.alpha_split) + 1e-7 if offers else None
+        return not beaten and own <= least + 1e-7 if offers else None
 
     def _is_carts(
-        self, here: Reached, test: Test, rivals: list[int], settings: Cart
+        self, here: Reached, test: Test | None, rivals: list[int], settings: Cart
     ) -> bool | None:
+        if len(here.rows) < settings.min_split_rows:
+            return test is None
         cases = _cart.Cases.of(self.training.target, here.rows, here.w, settings.criterion)
         total, is_nominal = self.weights.sum(), self.training.schema.kinds == NOMINAL
 
         def merit(at: int, x: Floats, sides: Iterable[Booleans]) -> float:
-            gain = max(
-                (_cart.gain_of(each, cases, total, settings) for each in sides), default=-math.inf
-            )
-            return gain - (_cart.penalty(x, cases, settings) if is_nominal[at] else 0)
+            gains = (_cart.gain_of(each, cases, total, settings) for each in sides)
+            penalty = _cart.penalty(x, cases, settings) if is_nominal[at] else 0
+            return max(gains, default=-math.inf) - penalty
 
-        x = self._column(test.column, here.rows)
-        if (own := merit(test.column, x, [test.branches_of(x) == 0])) == -math.inf:
-            return False
-        if settings.random_cuts:
-            return None
         # Of columns that were drawn at random, only the winner is known.
-        for at in {test.column, *([] if 0 < settings.columns_drawn < len(is_nominal) else rivals)}:
+        are_drawn = 0 < settings.columns_drawn < len(is_nominal)
+        if test:
+            x = self._column(test.column, here.rows)
+            own = merit(test.column, x, [test.branches_of(x) == 0])
+            rivals = [test.column] if are_drawn else [*{*rivals, test.column}]
+        else:
+            own = max(settings.min_decrease, settings.ccp_alpha) * cases.outputs * total
+        if own == -math.inf:
+            return False
+        if settings.random_cuts or (not test and (settings.max_leaves or (are_drawn and own))):
+            return None
+        for at in rivals:
             x = self._column(at, here.rows)
             if not is_nominal[at]:
                 sides = _best_thresholds(x, cases, total, settings)
@@ -289,6 +311,15 @@ class Growth:
             if merit(at, x, sides) > own + 1000 * cases.slack():
                 return False
         return True
+
+
+def _survives_pruning(test: Test, cases: _c45.Cases, settings: C45) -> bool:
+    """Whether a test with leaves below it beats one leaf by far more than pruning forgives."""
+    leaf, parts = cases.as_leaf(), [part.as_leaf() for part in cases.divide(test)]
+    stump, margin = replace(leaf, test=test, children=parts), 2 + 0.2 * len(parts)
+    saved = _c45.estimate(leaf, cases, settings) - _c45.estimate(stump, cases, settings)
+    lowers_errors = sum(map(_c45.errors, parts)) < _c45.errors(leaf) - 0.01
+    return lowers_errors and (not settings.prune or saved > margin)
 
 
 def _best_thresholds(

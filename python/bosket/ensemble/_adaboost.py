@@ -122,7 +122,8 @@ class AdaBoostClassifier(Classifier):
 
         def fit_member(at: int, shares: Floats) -> Floats:
             self.estimators_.append(self._fit_member(training, shares, total, key, at))
-            return members.sum_answers(training.rows, votes=True, members=[at]).take(own_class)
+            votes = members.sum_answers(training.rows, votes=True, members=[at])
+            return np.asarray(votes.take(own_class))
 
         rounds = steps(type(self).__name__, "boosting", self.n_estimators)
         kept = [

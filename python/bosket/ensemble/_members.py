@@ -139,10 +139,11 @@ class Trees(Members):
         member: Tree = self.ensemble.estimators_[at]
         columns, whole = self.columns_of(at), self.ensemble._schema_
         theirs, ours = member._schema_, whole.take(columns)
-        if not (
-            (len(theirs), theirs.levels.keys()) == (len(ours), ours.levels.keys())
-            and all(own in ([], ours.levels[column]) for column, own in theirs.levels.items())
-            and all(map(np.array_equal, classes_of(member), classes_of(self.ensemble)))
+        tested = [] if theirs.levels == ours.levels else tested_columns(member.tree_).tolist()
+        if (
+            len(theirs) != len(ours)
+            or any(theirs.levels.get(column) != ours.levels.get(column) for column in tested)
+            or not all(map(np.array_equal, classes_of(member), classes_of(self.ensemble)))
         ):
             raise ValueError("estimators_ holds a tree that has other columns, levels or classes.")
         return (
