@@ -72,7 +72,10 @@ def test_refusals_name_the_parameter(name, setting):
 def test_only_hints_are_ignored(name):
     """A parameter is read somewhere beyond the constructor, or stands in the table."""
     shell = [cls for cls in OURS[name].__mro__ if cls.__module__.startswith("bosket")]
-    read = set(re.findall(r"self\.(\w+)\b(?! = )", "".join(map(inspect.getsource, shell))))
+    source = "".join(map(inspect.getsource, shell))
+    read = set(re.findall(r'(?:self\.|vars\(self\)\.get\(")(\w+)\b(?! = )', source))
+    if "_members" in read:
+        read |= {"categorical_features", "handle_unknown"}
     if "_distance" in read:
         read |= {"metric", "p", "metric_params"}
     if "_weight_type" in read:
