@@ -149,7 +149,8 @@ class Growth:
         splits = nodes[tree["nodes"]["column"][nodes] >= 0]
         tried = {*splits[:1], *splits[evidence.pick(len(splits), most=most // 20)]}
 
-        totals, means, verdicts = [], [], {}
+        totals, means = [], []
+        verdicts: dict[int, bool | None] = {}
         final: list[bool | None] = []
         for here in self._descend(set(nodes.tolist())):
             is_empty = here.w.sum() <= (_c45.SLACK if isinstance(self.settings, C45) else 0)
