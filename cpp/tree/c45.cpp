@@ -162,8 +162,8 @@ class Grower {
   double threshold(Index column, const Offer& offer) const {
     const Buffer<double>& values = table_[column].values;
     const Buffer<double>& present = present_[column].empty() ? values : present_[column];
-    return std::ranges::upper_bound(present,
-                                    midpoint(values[offer.below], values[offer.above]))[-1];
+    const double middle = decimal_midpoint(values[offer.below], values[offer.above]);
+    return std::ranges::upper_bound(present, middle)[-1];
   }
 
   const RankedTable& table_;

@@ -196,11 +196,6 @@ def test_j48(lib, case):
     assert_close(model.predict_proba(new), case["answer"]["probabilities"])
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="(-0.8 + -0.4) / 2 rounds to below -0.6, so bosket cuts at -0.7 and J48 at -0.6",
-)
 @cases("j48-tenths")
 def test_j48_where_a_midpoint_rounds_below_a_training_value(lib, case):
     test_j48(lib, case)

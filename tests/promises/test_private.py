@@ -26,15 +26,18 @@ def saved(model, **options):
     return file.getvalue(), " ".join(str(each.message) for each in caught)
 
 
+def floats_of(array):
+    array = structured_to_unstructured(array) if array.dtype.names else array
+    return array.ravel().tolist() if array.dtype.kind == "f" else []
+
+
 def numbers_in(content):
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         found = []
         json.loads(archive.read("model.json"), parse_float=lambda text: found.append(float(text)))
         for name in archive.namelist():
             if name.endswith(".npy"):
-                array = np.load(io.BytesIO(archive.read(name)))
-                array = structured_to_unstructured(array) if array.dtype.names else array
-                found += array.ravel().tolist() if array.dtype.kind == "f" else []
+                found += floats_of(np.load(io.BytesIO(archive.read(name))))
     return np.array(found)
 
 
@@ -56,16 +59,16 @@ def with_strays(name):
 def test_a_file_holds_no_training_rows_and_no_weights_by_row(name):
     model, X, weights = with_strays(name)
     numbers = numbers_in(saved(model)[0])
-    # The ends of a grid and of bins are thresholds, though one row may have several of them.
-    ends = [getattr(model, each, ()) for each in ("bounds_", "_ranges")]
-    ends += [each["points"] for each in getattr(model, "_attributes", ()) if each["kind"] == "bins"]
-    numbers = np.setdiff1d(numbers, np.concatenate([np.ravel(each) for each in ends]))
+    # Thresholds are the model, though one row may have several; so are the sizes of leaves.
+    kept = [getattr(model, each, ()) for each in ("bounds_", "_ranges")]
+    kept += [each["points"] for each in getattr(model, "_attributes", ()) if each["kind"] == "bins"]
+    trees = [each.tree_ for each in getattr(model, "estimators_", [model]) if hasattr(each, "tree_")]
+    kept += [floats_of(array) for tree in trees for array in tree.values()]
+    numbers = np.setdiff1d(numbers, np.concatenate([np.ravel(each) for each in kept]))
     centers = getattr(model, "cluster_centers_", getattr(model, "means_", ()))
     is_center = is_among(X, np.asarray(centers)).all(axis=1)
     assert not is_among(X, numbers).all(axis=1)[~is_center].any()
-    # A tree's leaf of one row has that row's weight as its size.
-    has_leaves = hasattr(model, "tree_") or hasattr(model, "estimators_")
-    assert is_among(weights, numbers).sum() <= (len(X) // 2 if has_leaves else is_center.sum())
+    assert is_among(weights, numbers).sum() <= is_center.sum()
 
 
 @pytest.mark.parametrize("name", NUMERIC)

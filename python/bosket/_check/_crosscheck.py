@@ -66,9 +66,7 @@ def crosscheck(
         raise TypeError(f"crosscheck takes one of bosket's own estimators, not {estimator!r}.")
     model = clone(estimator)
     model._check_parameters()
-    check = (
-        next((CHECKS[cls] for cls in type(estimator).__mro__ if cls in CHECKS), None) or Legacy()
-    )
+    check = next(CHECKS[cls] for cls in type(estimator).__mro__ if cls in CHECKS)
     is_seeded = isinstance(getattr(model, "random_state", 0), int)
     if not is_seeded:
         model.set_params(random_state=draw_seed(model.random_state) % 2**32)
@@ -112,26 +110,6 @@ def crosscheck(
     facts, full_size = _at_full_size(check, estimator, whole, refitted)
     shared = "; ".join(filter(None, ["the reading of input", check.shared]))
     return Report(name, rows, comparisons, check.shows_nothing(twin), facts, full_size, shared)
-
-
-class Legacy(Check[Any]):
-    def facts(self, model: Any, evidence: Evidence) -> Any:
-        return iter(())
-
-    def affordable_rows(self, model: Any, n_columns: int) -> int:
-        self.twin = model
-        return int(model._affordable_rows(n_columns))
-
-    def results(self, model: Any) -> dict[str, Any]:
-        twin = getattr(reference, type(model).__name__)()
-        found = {name: getattr(model, name) for name in twin._compared if hasattr(model, name)}
-        return found | dict(twin._further_results(model))
-
-    def shows_nothing(self, twin: Any) -> Any:
-        return twin._shows_nothing()
-
-    def left_open(self, twin: Any) -> Any:
-        return twin._left_open()
 
 
 def _results(check: Check[Any], model: Estimator, X: Data) -> dict[str, Any]:
@@ -179,7 +157,7 @@ def _take(data: Any, chosen: Integers) -> Any:
 def _choose(
     check: Check[Any], twin: Estimator, whole: Evidence, count: int
 ) -> tuple[Integers, str]:
-    if not (check.needs_neighborhood or getattr(twin, "_needs_neighborhood", False)):
+    if not check.needs_neighborhood:
         return np.sort(whole.random.choice(whole.n_rows, count, replace=False)), "a random sample"
     distance, rows = Distance.for_estimator(twin).fitted_to(whole.X, finite=False, open_edges=True)
     has_vectors = not (distance.gower or distance.precomputed)

@@ -4,7 +4,6 @@ from bosket._distance import Distance
 from bosket._nearest import NearestRowClusterer, Search
 from bosket._typing import Floats, Integers, Rows
 from bosket.reference._distances import distances
-from bosket.reference._twin import Twin
 
 
 def search(distance: Distance, targets: Rows) -> Search:
@@ -17,9 +16,3 @@ def search(distance: Distance, targets: Rows) -> Search:
         return nearest, np.take_along_axis(between, nearest, axis=1)
 
     return find
-
-
-class NearestRowTwin(Twin, NearestRowClusterer):
-    def _nearest(self, rows: Rows) -> tuple[Integers, Floats]:
-        nearest, between = search(self._distance, self._rows)(rows, 1)
-        return nearest[:, 0], between[:, 0]
