@@ -62,7 +62,9 @@ def test_a_file_holds_no_training_rows_and_no_weights_by_row(name):
     # Thresholds are the model, though one row may have several; so are the sizes of leaves.
     kept = [getattr(model, each, ()) for each in ("bounds_", "_ranges")]
     kept += [each["points"] for each in getattr(model, "_attributes", ()) if each["kind"] == "bins"]
-    trees = [each.tree_ for each in getattr(model, "estimators_", [model]) if hasattr(each, "tree_")]
+    trees = [
+        each.tree_ for each in getattr(model, "estimators_", [model]) if hasattr(each, "tree_")
+    ]
     kept += [floats_of(array) for tree in trees for array in tree.values()]
     numbers = np.setdiff1d(numbers, np.concatenate([np.ravel(each) for each in kept]))
     centers = getattr(model, "cluster_centers_", getattr(model, "means_", ()))

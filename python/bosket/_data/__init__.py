@@ -22,6 +22,7 @@ from bosket._data._arrays import (
     with_stored_values,
 )
 from bosket._data._clusters import Clusters, are_noise, individuals
+from bosket._data._columns import Numbers
 from bosket._data._labels import as_array, encode_labels, find_labels, plain_labels
 from bosket._data._matching import match, record
 from bosket._data._numbers import check_cluster_count, check_columns_of_start, read_rows
@@ -75,6 +76,7 @@ __all__ = [
     "Column",
     "Frequencies",
     "LevelIndex",
+    "Numbers",
     "Schema",
     "Source",
     "Survey",

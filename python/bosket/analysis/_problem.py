@@ -12,7 +12,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from bosket._data import NOMINAL, NUMERIC, Clusters, Schema, positions_of, read_counts, read_weights
+from bosket._data import (
+    NOMINAL,
+    NUMERIC,
+    Clusters,
+    Schema,
+    dense,
+    positions_of,
+    read_counts,
+    read_weights,
+)
 from bosket._distance import Distance, Gower
 from bosket._job import job
 from bosket._parameters import ARRAY
@@ -155,7 +164,7 @@ class Problem:
             return np.nan
         if isinstance(model, PROCLUS):
             # Distances over all columns would hide its clusters, so these are to the medoids.
-            own, other = np.partition(model._distances(self.rows), 1, axis=1).T[:2]
+            own, other = np.partition(model._distances(dense(self.rows)), 1, axis=1).T[:2]
             widths = (other - own) / np.where(other > 0, other, 1) * (clusters.codes >= 0)
             return float(np.average(widths, weights=clusters.weights))
         with job("silhouette", None, self.distance.function):

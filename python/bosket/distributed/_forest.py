@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bosket import ensemble
 from bosket._data import (
+    Frequencies,
     Schema,
     Survey,
     Target,
@@ -23,7 +24,6 @@ from bosket._data import (
     header_of,
     read_outputs,
     row_frequencies,
-    Frequencies,
     schema_from,
     survey_table,
     with_class_weights,

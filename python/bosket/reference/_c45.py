@@ -13,7 +13,7 @@ from bosket.reference._tree import (
     Node,
     Test,
     information,
-    midpoint,
+    threshold_between,
     weighted_rows,
 )
 from bosket.tree._engines import C45
@@ -138,7 +138,7 @@ def numeric_offer(cases: Cases, column: int, training_values: Floats, least: flo
             best, best_gain = cut, own
     if best is None or (gain := best_gain - math.log2(len(cuts)) / weight) < SLACK:
         return None
-    middle = midpoint(values[best], values[best + 1])
+    middle = threshold_between(values[best], values[best + 1])
     threshold = training_values[training_values <= middle].max()
     return offer_of(Test(column, 2, EVERY_BRANCH, threshold), gain, sides[best], weight)
 

@@ -11,7 +11,7 @@ from bosket import tree
 from bosket._data import NOMINAL, Target, as_dense
 from bosket._typing import Booleans, Floats, Integers
 from bosket.reference._random import Random
-from bosket.reference._tree import Engine, Node, Test, midpoint
+from bosket.reference._tree import Engine, Node, Test, threshold_between
 from bosket.tree._engines import Cart
 from bosket.tree._training import Training
 
@@ -149,14 +149,6 @@ def penalty(x: Floats, cases: Cases, settings: Cart) -> float:
         impurity = max(impurity, (cases.Y.any(axis=0).sum() - cases.outputs) / (2 * math.log(2)))
     chance = impurity if settings.frequencies else impurity * (cases.w @ cases.w) / cases.w.sum()
     return float(settings.category_penalty * (len(np.unique(x)) - 2) * chance)
-
-
-def threshold_between(low: float, high: float) -> float:
-    """The midpoint, or the short decimal that it misses only by rounding."""
-    middle, size = midpoint(low, high), max(abs(low), abs(high))
-    decimal = round(middle, 9 - math.floor(math.log10(size)))
-    is_near = abs(decimal - middle) <= 2 * np.finfo(float).eps * size
-    return decimal if is_near and low <= decimal < high else middle
 
 
 def cuts_of_ordered(x: Floats, random: Random | None) -> Iterator[tuple[Booleans, float]]:

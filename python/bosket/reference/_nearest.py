@@ -1,7 +1,7 @@
 import numpy as np
 
 from bosket._distance import Distance
-from bosket._nearest import NearestRowClusterer, Search
+from bosket._nearest import Search
 from bosket._typing import Floats, Integers, Rows
 from bosket.reference._distances import distances
 

@@ -113,6 +113,14 @@ def midpoint(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
+def threshold_between(low: float, high: float) -> float:
+    """The midpoint, or the short decimal that it misses only by rounding."""
+    middle, size = midpoint(low, high), max(abs(low), abs(high))
+    decimal = round(middle, 9 - math.floor(math.log10(size)))
+    is_near = abs(decimal - middle) <= 2 * np.finfo(float).eps * size
+    return decimal if is_near and low <= decimal < high else middle
+
+
 def weighted_rows(
     training: Training, weights: Floats | None
 ) -> tuple[Floats, NDArray[Any], Floats]:

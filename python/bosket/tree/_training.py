@@ -15,6 +15,7 @@ from sklearn.utils import _safe_indexing
 from bosket import _core
 from bosket._data import (
     NOMINAL,
+    Numbers,
     Schema,
     Source,
     Survey,
@@ -33,7 +34,6 @@ from bosket._data import (
     row_frequencies,
     sparse_view,
 )
-from bosket._data._columns import Numbers
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
 from bosket._typing import Data, Floats, Integers, Rows, is_sparse
