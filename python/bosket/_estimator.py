@@ -6,7 +6,7 @@ import weakref
 from abc import ABC
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +89,10 @@ class Estimator(BaseEstimator, ABC):
             for name, value in held.items()
             if value is not None and getattr(value, "size", 1) > 0
         ]
+
+    def _without_unused_text(self) -> Self:
+        """What `save` writes. Only a model that format 1 had stored still has such text."""
+        return self
 
     def _job(self) -> AbstractContextManager[None]:
         return job(type(self).__name__, self.n_jobs, getattr(self, "metric", None))

@@ -36,12 +36,17 @@ class CoreNeighbors:
 
 class MetricClusterer(ClusterMixin, Estimator):
     labels_: Integers = learnt()
-    gower_: GowerState = learnt(optional=True)
+    gower_: GowerState = learnt(optional=True, training_rows=True)
     _whitening_: Whitening = learnt(optional=True)
 
     @property
     def _distance(self) -> Distance:
         return Distance.for_estimator(self)
+
+    def _training_rows(self) -> list[str]:
+        """Gower's levels go where the rows do, as they serve only to compare with those."""
+        marked = super()._training_rows()
+        return [] if marked == ["gower_"] else marked
 
     def __sklearn_tags__(self) -> Tags:
         return tag_metric(super().__sklearn_tags__(), getattr(self, "metric", None))

@@ -73,7 +73,7 @@ def test_only_hints_are_ignored(name):
     """A parameter is read somewhere beyond the constructor, or stands in the table."""
     shell = [cls for cls in OURS[name].__mro__ if cls.__module__.startswith("bosket")]
     source = "".join(map(inspect.getsource, shell))
-    read = set(re.findall(r'(?:self\.|vars\(self\)\.get\(")(\w+)\b(?! = )', source))
+    read = set(re.findall(r'(?:self\._count\("|self\.|vars\(self\)\.get\(")(\w+)\b(?! = )', source))
     if "_members" in read:
         read |= {"categorical_features", "handle_unknown"}
     if "_distance" in read:

@@ -16,6 +16,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 import bosket
+from bosket._data import read_table
 from catalog import NUMERIC, estimators_where, make
 
 
@@ -106,9 +107,10 @@ def test_a_model_keeps_no_text_of_a_column_that_it_never_tests(name):
 
 def test_gowers_distance_keeps_no_text_of_a_column_without_weight():
     X = pd.DataFrame({"x": np.arange(20.0), "address": ["a@example.org", "b@example.org"] * 10})
-    model = bosket.KMedoids(2, metric=bosket.Gower(weights=[1, 0])).fit(X)
+    model = bosket.KMedoids(2, metric=bosket.Gower(weights=[1, 0]), random_state=0).fit(X)
     assert b"example" not in saved(model)[0]
-    assert_equal(model.predict(X), bosket.KMedoids(2, metric="gower").fit_predict(X[["x"]]))
+    without = bosket.KMedoids(2, metric="gower", random_state=0).fit(X[["x"]])
+    assert_equal(model.predict(X), without.labels_)
 
 
 def test_a_pipeline_warns_for_its_steps_and_comes_back():
@@ -117,3 +119,29 @@ def test_a_pipeline_warns_for_its_steps_and_comes_back():
     assert "HDBSCAN.predict" in saved(pipeline)[1]
     loaded = bosket.load(io.BytesIO(saved(pipeline, training_rows=True)[0]))
     assert_equal(loaded.predict(X), pipeline.predict(X))
+
+
+@pytest.mark.parametrize("name", ["DBSCAN", "HDBSCAN", "OPTICS", "DivisiveClustering"])
+def test_gowers_levels_go_where_the_rows_do(name):
+    X = pd.DataFrame({"x": np.arange(20.0), "address": ["a@example.org", "b@example.org"] * 10})
+    content, _ = saved(getattr(bosket, name)(metric="gower").fit(X))
+    assert b"example" not in content
+    with pytest.raises(ValueError, match="training_rows=True"):
+        bosket.load(io.BytesIO(content)).predict(X)
+
+
+@pytest.mark.parametrize("name", ["C45Classifier", "BaggingClassifier", "AdaBoostClassifier"])
+def test_the_unused_levels_of_a_model_of_format_1_are_not_saved_again(name):
+    X = pd.DataFrame({"x": np.arange(20.0) // 10, "address": "same@example.org"})
+    model = getattr(bosket, name)().fit(X, X["x"] > 0)
+    for each in [model, *getattr(model, "estimators_", [])]:
+        each._schema_ = read_table(X)[1]
+    content, _ = saved(model)
+    assert b"example" not in content
+    assert model.schema_[1]["levels"] == ["same@example.org"]
+    assert_equal(bosket.load(io.BytesIO(content)).predict(X), model.predict(X))
+
+
+def test_the_warning_names_losses_that_are_no_methods():
+    assert "clusters_[...].rows" in saved(with_strays("CLIQUE")[0])[1]
+    assert "warm_start" in saved(with_strays("RandomForestClassifier")[0])[1]

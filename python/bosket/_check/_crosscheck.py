@@ -124,7 +124,9 @@ def _at_full_size(
     if not hasattr(model, "_schema_"):
         return (), ""
     if not check.fitted_on(model, whole):
-        return (), "The fitted model was not checked, as it was fitted on other rows or weights."
+        is_labelled = whole.y is not None or hasattr(model, "labels_")
+        cause = "was fitted on other rows or weights" if is_labelled else "has no labels_"
+        return (), f"The fitted model was not checked, as it {cause}."
     try:
         with model._job():
             facts = [*check.facts(model, whole)]

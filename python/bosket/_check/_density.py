@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bosket._check._method import Check, Evidence, Space, labels_are_predicted
+from bosket._check._hierarchy import Dendrogram
+from bosket._check._method import BUDGET, Check, Evidence, Space, labels_are_predicted
 from bosket._check._report import Comparison, compare, holds
 from bosket._typing import Floats, Integers
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
-from bosket.reference._linkage import leaf_order
+from bosket.reference._hdbscan import extract
 from bosket.reference._optics import OPTICS as TwinOPTICS
+from bosket.reference._spectral import connected_components
 
 
 class DbscanCheck(Check[DBSCAN], of=[DBSCAN]):
@@ -34,6 +36,16 @@ class DbscanCheck(Check[DBSCAN], of=[DBSCAN]):
         yield compare("their labels", labels[picked], [min(each, default=-1) for each in offers])
         linked = [len(set(each)) == 1 for each, core in zip(offers, dense, strict=True) if core]
         yield holds("neighbouring cores share a cluster", linked)
+        sizes = np.bincount(labels[is_core & (labels >= 0)])
+        small = np.flatnonzero((sizes > 0) & (sizes**2 * space.cost <= BUDGET))
+        if len(small):
+            chosen = small[
+                evidence.pick(len(small), sizes[small].mean() ** 2 * space.cost, most=20)
+            ]
+            groups = (np.flatnonzero(is_core & (labels == label)) for label in chosen)
+            graphs = (1.0 * (space.between(cores, cores) <= model.eps) for cores in groups)
+            is_whole = [len(connected_components(graph + graph.T)) == 1 for graph in graphs]
+            yield holds(f"the cores of {len(chosen)} clusters are connected", is_whole)
         if not model._distance.precomputed:  # a sparse matrix need not store its diagonal
             yield labels_are_predicted(model, evidence)
 
@@ -85,11 +97,18 @@ class HdbscanCheck(Check[HDBSCAN], of=[HDBSCAN]):
         lightest = [_lightest_link(space, row, min_samples, model.alpha) for row in picked]
         yield compare(f"lightest links of {len(picked)} rows", first_merges[picked], lightest)
 
-        labels = space.own(model.labels_[model.labels_ >= -1])[leaf_order(hierarchy)]
-        starts = labels[np.diff(labels, prepend=-2) != 0]
-        if not model.allow_single_cluster:  # which sheds noise anywhere
+        tree, is_finite = Dendrogram(hierarchy), model.labels_ >= -1
+        labels = space.own(model.labels_[is_finite])
+        if len(space) ** 2 <= 10 * BUDGET:
+            links = np.full(len(space), np.inf)
+            links[tree.gaps] = tree.heights
+            expected = extract(tree.order, links, model._selection(len(space)))
+            for name, values in zip(self.compared, expected, strict=False):
+                found = space.own(getattr(model, name)[is_finite])
+                yield compare(f"{name} against the hierarchy", found, values)
+        elif not model.allow_single_cluster:  # which sheds noise anywhere
+            starts = labels[tree.order][np.diff(labels[tree.order], prepend=-2) != 0]
             yield holds("each cluster is a subtree", np.bincount(starts[starts >= 0]) == 1)
-        yield holds("noise has probability 0", model.probabilities_[model.labels_ == -1] == 0)
 
 
 def _core_distances(between: Floats, min_samples: int) -> Floats:

@@ -28,13 +28,28 @@ class MeansCheck(Check[MeansModel], of=[KMeans, MiniBatchKMeans]):
         yield compare(f"nearest centres of {len(picked):,} rows", labels[picked], nearest)
         yield labels_are_predicted(model, evidence)
         if len(space) * space.cost <= 10 * BUDGET:
-            losses = np.zeros(len(space))
+            losses, weights, gain = np.zeros(len(space)), space.own(evidence.weights), 0.0
             for label, center in enumerate(centers):
                 members = np.flatnonzero(labels == label)
                 for block in np.array_split(members, 1 + len(members) * len(center) // 2**22):
                     losses[block] = distances(model._loss, rows[block], center[None])[:, 0]
-            inertia = space.own(evidence.weights) @ losses
-            yield compare("inertia_", model.inertia_, inertia)
+                if mass := weights[members].sum():
+                    gain += mass * np.sum(
+                        (rows[members].T @ (weights[members] / mass) - center) ** 2
+                    )
+            yield compare("inertia_", model.inertia_, inertia := weights @ losses)
+            if (
+                isinstance(model, KMeans)
+                and model.n_iter_ < model.max_iter
+                and model.metric != "cosine"
+            ):
+                # What one more step would gain is small, in the measure by which it stopped.
+                masses = np.bincount(labels, weights, len(centers))
+                offsets = centers - np.average(centers, axis=0, weights=masses)
+                total = inertia + masses @ (offsets**2).sum(axis=1)
+                rounding = 1e-12 * masses @ (centers**2).sum(axis=1)
+                slack = 0.01 * inertia + 10 * model.tol * total + rounding
+                yield holds("centres are their clusters' means", gain <= slack)
 
 
 class MedoidsCheck(Check[MedoidsModel], of=[KMedoids, CLARA]):

@@ -77,6 +77,8 @@ class Report:
             verdict = "agrees with its twin"
         lines = [f"{self.estimator} {verdict} on {self.rows}", *_listed(self.comparisons)]
         lines += [self.full_size, *_listed(self.facts)] if self.full_size else []
+        if not all(each.agree for each in self.facts):
+            lines.append("This presumes the rows, the order and the sample_weight of its fit.")
         return "\n".join([*lines, *textwrap.wrap(f"Shared, and so not checked: {self.shared}", 88)])
 
 

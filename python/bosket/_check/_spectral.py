@@ -52,6 +52,8 @@ class SpectralCheck(Check[SpectralClustering], of=[SpectralClustering]):
             yield holds("Rayleigh quotients", abs(energies - values * norms) <= slack)
 
         placed = vectors.any(axis=1)
+        if model.assign_labels == "kmeans" and vectors.shape[1] >= model.n_clusters_:
+            yield compare("the number of clusters", len(set(labels) - {-1}), model.n_clusters_)
         if model.assign_labels == "kmeans" and placed.any():
             points, own = vectors[placed] / abs(vectors).max(), labels[placed]
             present, own = np.unique(own, return_inverse=True)

@@ -88,7 +88,10 @@ class Schema:
 
     def keeping_levels_of(self, used: Integers) -> "Schema":
         """Without the levels of the other columns, dummies aside. Their values read as missing."""
-        unused = self.levels.keys() - {*used.tolist(), *np.flatnonzero(self.dummies).tolist()}
+        unused = {at for at, own in self.levels.items() if own} - {
+            *used.tolist(),
+            *np.flatnonzero(self.dummies).tolist(),
+        }
         return replace(self, levels=self.levels | {at: [] for at in unused}) if unused else self
 
     def _copy(self, names: Sequence[Name], positions: Integers) -> "Schema":

@@ -149,15 +149,8 @@ class HDBSCAN(NearestRowClusterer):
                 f"min_samples={min_samples} needs {max(min_samples, 2)} usable rows, but "
                 f"n_samples={rows.shape[0]}."
             )
-        selection = Selection(
-            self.min_cluster_size,
-            self.max_cluster_size or rows.shape[0],
-            self.cluster_selection_epsilon,
-            select_leaves=self.cluster_selection_method == "leaf",
-            allow_single_cluster=bool(self.allow_single_cluster),
-        )
         labels, strengths, scores, reaches, self._linkage_matrix = self._engine.hdbscan(
-            self._distance, rows, min_samples, self.alpha, selection
+            self._distance, rows, min_samples, self.alpha, self._selection(rows.shape[0])
         )
         self._finite_labels = part.spread(labels)
         self.labels_ = _among(flags, self._finite_labels, INFINITE, MISSING)
@@ -193,6 +186,15 @@ class HDBSCAN(NearestRowClusterer):
         part = Measurable(np.empty((len(groups), 0)), len(self._finite_labels), self._measured)
         labels = part.spread(np.where(large, np.cumsum(large) - 1, -1)[groups])
         return _among(np.where(self.labels_ < -1, self.labels_, 0), labels, INFINITE, MISSING)
+
+    def _selection(self, n_rows: int) -> Selection:
+        return Selection(
+            self.min_cluster_size,
+            self.max_cluster_size or n_rows,
+            self.cluster_selection_epsilon,
+            select_leaves=self.cluster_selection_method == "leaf",
+            allow_single_cluster=bool(self.allow_single_cluster),
+        )
 
     def _set_aside(self, rows: Rows) -> tuple[Rows, Integers]:
         """The finite rows; and for every row 0, INFINITE or MISSING."""

@@ -1,3 +1,4 @@
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Self
 
@@ -184,6 +185,12 @@ class AdaBoostClassifier(Classifier):
     @property
     def _members(self) -> Trees | Foreign:
         return Members.of(self, self._engine)
+
+    def _without_unused_text(self) -> Self:
+        bare = copy.copy(self)
+        if hasattr(self, "estimators_") and isinstance(trees := bare._members, Trees):
+            trees.detach()
+        return bare
 
     @property
     def _reader(self) -> Reader:

@@ -1,5 +1,6 @@
 """What forests and bagging share: members fitted on drawn rows, and the rows left out of a bag."""
 
+import copy
 import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -176,6 +177,12 @@ class Bagged(Estimator):
     @property
     def _members(self) -> Trees | Foreign:
         return Members.of(self, self._engine)
+
+    def _without_unused_text(self) -> Self:
+        bare = copy.copy(self)
+        if hasattr(self, "estimators_") and isinstance(trees := bare._members, Trees):
+            trees.detach()
+        return bare
 
     @property
     def _reader(self) -> Reader:

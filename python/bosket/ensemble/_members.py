@@ -174,6 +174,11 @@ class Trees(Members):
             for at, member in enumerate(ensemble.estimators_[first:], first):
                 member._schema_ = schema.take(self.columns_of(at))
 
+    def detach(self) -> None:
+        """Give the ensemble copies of its members, without the levels that none tests."""
+        self.ensemble.estimators_ = [*map(copy.copy, self.ensemble.estimators_)]
+        self.drop_untested_levels()
+
     def _tested(self) -> Integers:
         each = map(self.columns_read_by, range(len(self.ensemble.estimators_)))
         return np.concatenate([np.empty(0, np.intp), *each])

@@ -75,6 +75,11 @@ def _check(estimator: Estimator, version: int) -> None:
     estimator._check_state()
 
 
+def _offers(estimator: Estimator, use: str) -> bool:
+    """A method, a parameter such as `warm_start`, or a part of an attribute."""
+    return hasattr(type(estimator), use.partition("[")[0]) or use in estimator._rules
+
+
 def _refuse_depth(document: dict[str, Any]) -> None:
     level: list[Any] = [document]
     for _ in range(_DEEPEST):
@@ -92,7 +97,7 @@ class Encoder:
         self._levels: list[Any] = []
         self._schemas: list[Any] = []
         self._numbers: dict[int, int] = {}  # of both, by identity: trees share their ensemble's
-        self._place = ""
+        self._place, self._in_estimator = "", False
 
     def document(self, value: Estimator | Pipeline) -> dict[str, Any]:
         content = {"model": self._value(value), "schemas": self._schemas, "levels": self._levels}
@@ -171,13 +176,18 @@ class Encoder:
         return "array", len(self.arrays) - 1
 
     def _estimator(self, estimator: Estimator) -> dict[str, Any]:
+        _check(estimator, FORMAT_VERSION)
+        is_member, self._in_estimator = self._in_estimator, True
+        estimator = estimator if is_member else estimator._without_unused_text()
         cls, parameters = type(estimator), estimator.get_params(deep=False)
         attributes = dict(vars(estimator))
         if withheld := [] if self._training_rows else estimator._training_rows():
             attributes["_withheld_"] = sorted({*withheld, *attributes.get("_withheld_", ())})
+        if "gower_" in withheld:
+            attributes["_schema_"] = estimator._schema_.keeping_levels_of(np.zeros(0, np.intp))
         for name in withheld:
             del attributes[name]
-            methods = [each for each in fields_of(cls)[name].needed_by if hasattr(cls, each)]
+            methods = [each for each in fields_of(cls)[name].needed_by if _offers(estimator, each)]
             self.lost |= dict.fromkeys(f"{cls.__name__}.{method}" for method in methods)
         content: dict[str, Any] = {"class": cls.__name__, "parameters": {}, "state": {}}
         for name, value in attributes.items():
@@ -185,7 +195,7 @@ class Encoder:
             if name not in parameters and not _may_be_state(cls, name):
                 raise TypeError(f"{self._place} is not the model's own. Delete it, or use pickle.")
             content["parameters" if name in parameters else "state"][name] = self._value(value)
-        _check(estimator, FORMAT_VERSION)
+        self._in_estimator = is_member
         return content
 
     def _schema(self, schema: Schema) -> Any:

@@ -171,7 +171,8 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         if _CLUSTERER.allows(self.n_clusters):
             return np.asarray(clone(self.n_clusters).fit_predict(centers))
         if self.n_clusters is not None and len(centers) > self.n_clusters:
-            merges = self._engine.agglomerate(Distance("euclidean"), centers, "ward", None)
+            rows = read_rows(centers, name="subcluster_centers_")  # they may come from a file
+            merges = self._engine.agglomerate(Distance("euclidean"), rows, "ward", None)
             return self._engine.cut(merges, len(centers) - self.n_clusters)
         if self.n_clusters is not None and len(centers) < self.n_clusters:
             warn(
@@ -193,7 +194,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.subcluster_centers_)
+        return len(self.subcluster_labels_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -44,8 +44,9 @@ def condense(links: Floats, min_size: int) -> tuple[list[Cluster], Floats, dict[
         large = [cluster.places]
         while len(large) == 1:
             places = large[0]
-            cluster.death = level = links[places[1:]].max()
-            starts = [at for at in places[1:] if links[at] == level]
+            inner = links[places.start + 1 : places.stop]
+            cluster.death = level = inner.max()
+            starts = places.start + 1 + np.flatnonzero(inner == level)
             parts = [range(*ends) for ends in pairwise([places.start, *starts, places.stop])]
             large = [part for part in parts if len(part) >= min_size]
             stay = (1 / level if level else math.inf) - 1 / cluster.birth
@@ -68,14 +69,21 @@ def hdbscan(
     order, links = prim(mutual / alpha)
     by_height = np.argsort(links[1:], kind="stable") + 1
     hierarchy = linkage_matrix([(order[at - 1], order[at], links[at]) for at in by_height])
+    return Hierarchy(*extract(order, links, selection), hierarchy)
 
+
+def extract(
+    order: Integers, links: Floats, selection: Selection
+) -> tuple[Integers, Floats, Floats, Floats]:
+    """The labels, the probabilities, GLOSH's outlier scores, and each cluster's reach."""
     labels, strengths, scores = np.full(len(order), -1), *np.zeros((2, len(order)))
     if len(order) < selection.min_cluster_size:
-        return Hierarchy(labels, strengths, scores, np.zeros(0), hierarchy)
+        return labels, strengths, scores, np.zeros(0)
     clusters, exits, shed_by = condense(links, selection.min_cluster_size)
     pile = links[links > 0].min() / 2  # how far apart duplicates count as being
+    densest = {each: exits[each.places.start : each.places.stop].min() for each in clusters}
     for place, row in enumerate(order):
-        scores[row] = 1 - _ratio(exits[shed_by[place].places].min() or pile, exits[place])
+        scores[row] = 1 - _ratio(densest[shed_by[place]] or pile, exits[place])
 
     reaches: dict[int, float] = {}
     for label, cluster in enumerate(select(clusters, selection)):
@@ -85,9 +93,7 @@ def hdbscan(
             strengths[order[place]] = _ratio(cluster.death, exits[place])
             reaches[label] = max(reaches.get(label, cluster.death), exits[place])
     in_order = [reaches[label] for label in dict.fromkeys(labels) if label >= 0]
-    return Hierarchy(
-        numbered_by_first_row(labels), strengths, scores, np.array(in_order), hierarchy
-    )
+    return numbered_by_first_row(labels), strengths, scores, np.array(in_order)
 
 
 def select(clusters: list[Cluster], selection: Selection) -> list[Cluster]:

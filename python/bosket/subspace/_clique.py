@@ -101,7 +101,7 @@ class CLIQUE(SubspaceClusterer):
     density_threshold_: float = learnt()
     _n_intervals: int = learnt()
     _ranges: Floats = learnt()  # the low and the high end, by column
-    _cells: Intervals = learnt(training_rows=True, needed_by=["a cluster's `rows`"])
+    _cells: Intervals = learnt(training_rows=True, needed_by=["clusters_[...].rows"])
     # The clusters, as in `Units`. They count as training rows if one row makes a unit dense.
     _items: Integers = learnt(training_rows=True, needed_by=["predict", "clusters_"])
     _n_dims: Integers = learnt()

@@ -1,5 +1,6 @@
 """The shell of every single tree: fitting, walking and reading."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -210,6 +211,12 @@ class Tree(Estimator):
 
     def _answers(self, rows: Rows) -> Floats:
         return self._predictor().sum_answers(rows, None, None, [], 0)
+
+    def _without_unused_text(self) -> Self:
+        bare = copy.copy(self)
+        if hasattr(self, "tree_"):
+            bare._schema_ = self._schema_.keeping_levels_of(_flat.tested_columns(self.tree_))
+        return bare
 
     def _check_state(self) -> None:
         if hasattr(self, "tree_"):
