@@ -86,11 +86,10 @@ class NearestRowClusterer(MetricClusterer):
         self, rows: Rows, labels: Integers, reaches: Floats | None = None
     ) -> Integers:
         """The label of each row's nearest training row, or -1 beyond the reach of its cluster."""
-        kept = labels if self._measured is None else labels[self._measured]
 
         def label(measurable: Rows) -> Integers:
             nearest, distances = self._nearest(measurable)
-            found = kept[nearest]
+            found = labels[nearest if self._measured is None else self._measured[nearest]]
             return found if reaches is None else np.where(distances <= reaches[found], found, -1)
 
         return self._distance.measurable(rows).labels(label)

@@ -9,7 +9,7 @@ import types
 import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from numbers import Integral, Real
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -44,7 +44,7 @@ class Field:
             )
         raise AttributeError(f"{owner.__name__!r} object has no attribute {self.name!r}")
 
-    @property
+    @cached_property
     def annotation(self) -> Any:
         return inspect.get_annotations(self.owner, eval_str=True)[self.name]
 

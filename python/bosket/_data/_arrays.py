@@ -38,6 +38,10 @@ def sparse_view(matrix: Sparse) -> _core.SparseRows:
     )
 
 
+def native_rows(rows: Rows) -> "Reals | _core.SparseRows":
+    return sparse_view(rows) if is_sparse(rows) else rows
+
+
 def stored_values(rows: Rows) -> Reals:
     return rows.data if is_sparse(rows) else rows
 

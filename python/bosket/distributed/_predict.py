@@ -16,6 +16,7 @@ from bosket._typing import Data
 from bosket.distributed import _graph as graph
 from bosket.distributed._graph import Lazy, Partition
 from bosket.distributed._order import pinned_if_shuffled
+from bosket.tree._training import classes_of
 
 _METHODS = one_of("predict", "predict_proba", "transform", "score_samples", "apply")
 
@@ -71,7 +72,7 @@ def _no_answers(model: Any, method: str) -> NDArray[Any]:
     outputs = getattr(model, "n_outputs_", 1)
     if method == "predict":
         dtype = np.dtype(np.float64 if is_regressor(model) else np.int64)
-        dtype = np.result_type(*model._classes) if is_classifier(model) else dtype
+        dtype = np.result_type(*classes_of(model)) if is_classifier(model) else dtype
         return np.empty((0, outputs) if outputs > 1 else 0, dtype)
     if method == "predict_proba":
         if outputs > 1:

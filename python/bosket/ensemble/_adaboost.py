@@ -1,4 +1,3 @@
-import copy
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Self
 
@@ -24,6 +23,7 @@ from bosket.ensemble._members import (
     Trees,
     checked_copy,
     tags_for,
+    without_untested_levels,
 )
 from bosket.tree import _flat
 from bosket.tree._cart import DecisionTreeClassifier
@@ -187,10 +187,7 @@ class AdaBoostClassifier(Classifier):
         return Members.of(self, self._engine)
 
     def _without_unused_text(self) -> Self:
-        bare = copy.copy(self)
-        if hasattr(self, "estimators_") and isinstance(trees := bare._members, Trees):
-            trees.detach()
-        return bare
+        return without_untested_levels(self)
 
     @property
     def _reader(self) -> Reader:

@@ -1,6 +1,5 @@
 """What forests and bagging share: members fitted on drawn rows, and the rows left out of a bag."""
 
-import copy
 import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +29,7 @@ from bosket.ensemble._members import (
     Trees,
     checked_copy,
     tags_for,
+    without_untested_levels,
 )
 from bosket.tree._flat import EVERY_BRANCH
 from bosket.tree._supervised import by_output, decide
@@ -179,10 +179,7 @@ class Bagged(Estimator):
         return Members.of(self, self._engine)
 
     def _without_unused_text(self) -> Self:
-        bare = copy.copy(self)
-        if hasattr(self, "estimators_") and isinstance(trees := bare._members, Trees):
-            trees.detach()
-        return bare
+        return without_untested_levels(self)
 
     @property
     def _reader(self) -> Reader:

@@ -7,8 +7,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from bosket import _core
+from bosket._data import native_rows
 from bosket._typing import Floats, Integers
-from bosket.tree._engines import CoreTrees, Settings, TreeEngine, learner_for, native_rows
+from bosket.tree._engines import CoreTrees, Settings, TreeEngine, learner_for
 from bosket.tree._flat import FlatTree
 from bosket.tree._training import Training
 

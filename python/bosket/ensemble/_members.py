@@ -8,6 +8,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
@@ -22,6 +23,8 @@ from bosket.tree._flat import FlatTree, tested_columns, with_columns
 from bosket.tree._supervised import for_tables
 from bosket.tree._training import Reader, Training, classes_of, take
 from bosket.tree._tree import Tree
+
+Ensemble = TypeVar("Ensemble", bound=Estimator)
 
 ENSEMBLE_RULES: Mapping[str, Rule] = {
     "n_estimators": integer(1),
@@ -54,6 +57,15 @@ def checked_copy(template: BaseEstimator, ensemble: Estimator) -> BaseEstimator:
     elif ensemble.categorical_features is not None:
         raise ValueError("categorical_features applies to bosket's own trees only.")
     return template
+
+
+def without_untested_levels(ensemble: Ensemble) -> Ensemble:
+    """A copy, with copies of its trees."""
+    bare = copy.copy(ensemble)
+    if hasattr(bare, "estimators_") and isinstance(trees := bare._members, Trees):
+        bare.estimators_ = [*map(copy.copy, bare.estimators_)]
+        trees.drop_untested_levels()
+    return bare
 
 
 def tags_for(tags: Tags, given: BaseEstimator | None, *, several_outputs: bool = False) -> Tags:
@@ -173,11 +185,6 @@ class Trees(Members):
             ensemble._schema_ = schema = ensemble._schema_.keeping_levels_of(self._tested())
             for at, member in enumerate(ensemble.estimators_[first:], first):
                 member._schema_ = schema.take(self.columns_of(at))
-
-    def detach(self) -> None:
-        """Give the ensemble copies of its members, without the levels that none tests."""
-        self.ensemble.estimators_ = [*map(copy.copy, self.ensemble.estimators_)]
-        self.drop_untested_levels()
 
     def _tested(self) -> Integers:
         each = map(self.columns_read_by, range(len(self.ensemble.estimators_)))

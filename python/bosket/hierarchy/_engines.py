@@ -3,10 +3,10 @@
 from typing import Protocol, TypeAlias
 
 from bosket import _core
-from bosket._data import sparse_view
+from bosket._data import native_rows, sparse_view
 from bosket._distance import Distance
 from bosket._nearest import CoreNeighbors, NeighborEngine
-from bosket._typing import Floats, Integers, Rows, Sparse, is_sparse
+from bosket._typing import Floats, Integers, Rows, Sparse
 from bosket.partition._engines import CoreMeans, MeansEngine
 
 # The size of each node, level by level; each entry's count, mean and squared deviations, in the
@@ -59,5 +59,4 @@ class CoreHierarchy(CoreNeighbors, CoreMeans):
         return _core.bisect(loss.metric(rows), seed)
 
     def grow(self, tree: Tree, rows: Rows, branching_factor: int, max_subclusters: int) -> Tree:
-        view = sparse_view(rows) if is_sparse(rows) else rows
-        return _core.grow_cf_tree(tree, view, branching_factor, max_subclusters)
+        return _core.grow_cf_tree(tree, native_rows(rows), branching_factor, max_subclusters)

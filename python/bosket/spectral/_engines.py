@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 from scipy import sparse
 
 from bosket import _core
-from bosket._data import sparse_view
+from bosket._data import native_rows, sparse_view
 from bosket._distance import Distance
 from bosket._job import job
 from bosket._nearest import CoreNeighbors, NeighborEngine
-from bosket._typing import Floats, Integers, Rows, Sparse, is_sparse
+from bosket._typing import Floats, Integers, Rows, Sparse
 from bosket.partition import KMeans
 
 
@@ -73,7 +73,7 @@ class CoreSpectral(CoreNeighbors):
     def lowest_spectrum(
         self, graph: Rows, count: int, normalized: bool, iteration: Iteration
     ) -> Spectrum:
-        view = sparse_view(graph) if is_sparse(graph) else graph
+        view = native_rows(graph)
         return Spectrum(
             *_core.lowest_spectrum(view, normalized=normalized, count=count, **vars(iteration))
         )

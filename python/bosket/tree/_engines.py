@@ -3,8 +3,8 @@
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from bosket import _core
-from bosket._data import sparse_view
-from bosket._typing import Floats, Integers, Reals, Rows, is_sparse
+from bosket._data import native_rows
+from bosket._typing import Floats, Integers, Rows
 from bosket.tree._flat import FlatTree
 from bosket.tree._training import Training
 
@@ -80,10 +80,6 @@ class TreeEngine(Protocol[Method_contra]):
     ) -> FlatTree: ...
 
     def predictor(self, trees: list[FlatTree], n_columns: int) -> Predictor: ...
-
-
-def native_rows(rows: Rows) -> "Reals | _core.SparseRows":
-    return sparse_view(rows) if is_sparse(rows) else rows
 
 
 def learner_for(settings: Settings) -> _core.Learner:

@@ -98,10 +98,6 @@ class Classifier(ClassifierMixin, Estimator):
         """Which columns hold levels; None if none does."""
         return _categorical(self)
 
-    @property
-    def _classes(self) -> list[NDArray[Any]]:
-        return classes_of(self)
-
 
 class Regressor(RegressorMixin, Estimator):
     n_outputs_: int = learnt()
