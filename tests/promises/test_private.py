@@ -145,3 +145,11 @@ def test_the_unused_levels_of_a_model_of_format_1_are_not_saved_again(name):
 def test_the_warning_names_losses_that_are_no_methods():
     assert "clusters_[...].rows" in saved(with_strays("CLIQUE")[0])[1]
     assert "warm_start" in saved(with_strays("RandomForestClassifier")[0])[1]
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "seuclidean"])
+@pytest.mark.parametrize("name", ["DBSCAN", "HDBSCAN", "KMedoids"])
+def test_a_whitening_shows_no_row(name, metric):
+    model, X, _ = make(name, metric=metric)
+    shown = is_among(X, numbers_in(saved(model.fit(X))[0])).all(axis=1)
+    assert set(np.flatnonzero(shown)) == set(getattr(model, "medoid_indices_", ()))

@@ -10,8 +10,8 @@ from bosket import _core
 from bosket._data import finite_rows
 from bosket._typing import Floats, Reals
 
-# An origin among the rows, which keeps the digits of timestamps; and each column's deviation, or a
-# matrix W for which W W' is the inverse covariance.
+# The columns' medians, as an origin that keeps the digits of timestamps and shows no row; and each
+# column's deviation, or a matrix W for which W W' is the inverse covariance.
 Whitening: TypeAlias = tuple[Floats, Floats]
 
 # The parameters by which SciPy and scikit-learn give the variances, the covariance or its inverse.
@@ -27,7 +27,8 @@ def fit_whitening(
 ) -> Whitening:
     """From the given parameter, or else from the rows' unbiased variances or covariance."""
     counts = finite_rows(rows) * (1.0 if frequencies is None else frequencies)
-    origin = np.nan_to_num(rows[counts.argmax()].astype(np.float64), posinf=0, neginf=0)
+    rows, counts = rows[counts > 0], counts[counts > 0]
+    origin = np.median(rows, axis=0).astype(np.float64) if len(rows) else np.zeros(rows.shape[1])
     width, is_diagonal = len(origin), metric == "seuclidean"
     if len(given) > 1:
         raise ValueError("The mahalanobis metric takes either V or VI, not both.")
@@ -43,7 +44,7 @@ def fit_whitening(
 
     if counts.sum() < 2:
         raise ValueError(f"The {metric} metric learns from two rows or more, but n_samples=1.")
-    centred, counts = rows[counts > 0] - origin, counts[counts > 0]
+    centred = rows - origin
     centred -= np.average(centred, axis=0, weights=counts)
     centred *= np.sqrt(counts / (counts.sum() - 1))[:, None]
     spread = np.square(centred).sum(axis=0) if is_diagonal else centred.T @ centred
