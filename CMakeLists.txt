@@ -9,7 +9,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 option(BOSKET_WERROR "Treat compiler warnings as errors" OFF)
-option(BOSKET_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(BOSKET_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as address,undefined or thread")
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -31,13 +31,16 @@ target_compile_options(common INTERFACE
   $<$<BOOL:${BOSKET_WERROR}>:-Werror>)
 
 if(BOSKET_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
+  set(sanitizers -fsanitize=${BOSKET_SANITIZE})
   target_compile_options(common INTERFACE ${sanitizers} -fno-sanitize-recover=all -O1 -g1)
   target_link_options(common INTERFACE ${sanitizers})
 endif()
 
+# GCC's own AVX-512 intrinsics, as Eigen calls them, start from undefined vectors on purpose.
+set_source_files_properties(cpp/kernels/dense.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 # macOS declares lgamma_r only with this.
-set_source_files_properties(cpp/tree/significance.cpp PROPERTIES COMPILE_DEFINITIONS _REENTRANT)
+set_source_files_properties(cpp/runtime/system.cpp PROPERTIES COMPILE_DEFINITIONS _REENTRANT)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)

@@ -18,7 +18,6 @@ using RowIds = std::span<const RowId>;
 
 inline constexpr Label noise = -1;
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
-inline constexpr double unit_roundoff = 0x1p-53;
 
 constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }
 constexpr Index round_up(Index count, Index step) { return divide_up(count, step) * step; }

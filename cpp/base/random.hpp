@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
 
-#include "base/buffer.hpp"
+#include "base/array.hpp"
 
 namespace bosket {
 
@@ -16,6 +15,13 @@ class Random {
   // An independent generator for one of several tasks, whatever thread runs it and when.
   Random stream(std::uint64_t task) const { return Random(mix(mix(key_) ^ mix(~task))); }
 
+  // This generator once it has given so many more numbers.
+  Random after(std::uint64_t numbers) const {
+    Random later = *this;
+    later.counter_ += numbers;
+    return later;
+  }
+
   std::uint64_t bits() { return mix(key_ + ++counter_ * 0x9e3779b97f4a7c15); }
 
   // In [0, 1).
@@ -23,21 +29,6 @@ class Random {
 
   // In [0, count).
   Index below(Index count) { return static_cast<Index>(uniform() * static_cast<double>(count)); }
-
-  // `count` distinct numbers of [0, population): the first steps of a Fisher-Yates shuffle.
-  Buffer<RowId> sample(Index population, Index count) {
-    Buffer<RowId> drawn(count);
-    std::unordered_map<RowId, RowId> displaced;
-    const auto at = [&](RowId place) -> RowId& {
-      return displaced.try_emplace(place, place).first->second;
-    };
-    for (RowId step = 0; step < count; ++step) {
-      RowId& chosen = at(step + below(population - step));
-      drawn[step] = chosen;
-      chosen = at(step);
-    }
-    return drawn;
-  }
 
   static std::uint64_t mix(std::uint64_t word) {
     word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;

@@ -5,10 +5,12 @@
 
 namespace bosket {
 
-// A sum in twice the precision of float64 (Knuth's two-sum). Short of extreme cancellation its
-// value is the correctly rounded total, as Python's math.fsum gives it: the order of the terms
-// leaves no trace, and a term that is added and later taken away leaves none either.
-struct Sum {
+// A compensated sum, in twice the precision of float64 (Sum2 of Ogita, Rump and Oishi 2005). Before
+// its one final rounding, it is off by at most gamma(n)^2 times the sum of the terms' magnitudes.
+// So its value is the correctly rounded total, as from Python's math.fsum, unless that total lies
+// this close to the middle of two float64s. Only then can the order of the terms show, which is why
+// threads still add in a fixed order.
+struct CompensatedSum {
   double high = 0;
   double low = 0;
 
@@ -29,21 +31,25 @@ struct Sum {
   }
 
   // The correctly rounded quotient, so that the mean of equal values is that value.
-  double over(const Sum& divisor) const {
+  double over(const CompensatedSum& divisor) const {
     const double guess = value() / divisor.value();
     const double remainder = std::fma(-guess, divisor.high, high) + (low - guess * divisor.low);
     return guess + remainder / divisor.value();
   }
 
-  Sum& operator+=(double term) {
+  CompensatedSum& operator+=(double term) {
     add(high, low, term);
     return *this;
   }
-  Sum& operator+=(const Sum& other) {
+  CompensatedSum& operator+=(const CompensatedSum& other) {
     add(high, low, other.high);
     low += other.low;
     return *this;
   }
+  CompensatedSum& operator-=(const CompensatedSum& other) {
+    return *this += {-other.high, -other.low};
+  }
+
   double value() const { return high + low; }
 };
 

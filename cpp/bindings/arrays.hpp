@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "base/matrix.hpp"
+#include "linalg/matrix.hpp"
 
 namespace bosket {
 

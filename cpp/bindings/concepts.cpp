@@ -1,5 +1,5 @@
 #include "bindings/runtime.hpp"
-#include "model/concept_tree.hpp"
+#include "model/concepts/concept_tree.hpp"
 
 namespace bosket {
 namespace {

@@ -1,11 +1,10 @@
 #include "bindings/runtime.hpp"
-#include "density/core_labels.hpp"
-#include "density/dbscan.hpp"
-#include "density/hdbscan.hpp"
-#include "density/optics.hpp"
-#include "density/xi.hpp"
-#include "hierarchy/dendrogram.hpp"
-#include "neighbors/spanning_tree.hpp"
+#include "density/dbscan/core_labels.hpp"
+#include "density/dbscan/dbscan.hpp"
+#include "density/hdbscan/hdbscan.hpp"
+#include "density/optics/optics.hpp"
+#include "density/optics/xi.hpp"
+#include "graph/spanning_tree.hpp"
 
 namespace bosket {
 namespace {
@@ -44,24 +43,14 @@ py::tuple run_hdbscan(const Data& data, Index min_samples, double alpha, Index m
                       Index max_cluster_size, double epsilon, bool select_leaves,
                       bool allow_single_cluster) {
   require(min_samples >= 1 && min_samples <= count_rows(data), "Expected min_samples rows.");
-  HdbscanResult result;
-  Matrix linkage;
-  compute([&] {
-    Edges edges = spanning_tree(data, {min_samples, alpha}).edges;
-    if (alpha != 1) std::ranges::for_each(edges, [&](Edge& edge) { edge.weight /= alpha; });
-    parallel_for(2, [&](Index task) {
-      if (task == 0) {
-        result = hdbscan(edges, {min_cluster_size, max_cluster_size, epsilon, select_leaves,
-                                 allow_single_cluster});
-      } else {
-        linkage = linkage_matrix(edges);
-      }
-    });
-  });
+  const HdbscanOptions options{min_cluster_size, max_cluster_size,     epsilon,
+                               select_leaves,    allow_single_cluster, alpha};
+  HdbscanResult result =
+      compute([&] { return hdbscan(spanning_tree(data, {min_samples, alpha}).edges, options); });
   return py::make_tuple(to_numpy(std::move(result.labels)),
                         to_numpy(std::move(result.probabilities)),
                         to_numpy(std::move(result.outlier_scores)),
-                        to_numpy(std::move(result.reaches)), to_numpy(std::move(linkage)));
+                        to_numpy(std::move(result.reaches)), to_numpy(std::move(result.linkage)));
 }
 
 template <class Data>

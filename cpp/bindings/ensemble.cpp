@@ -55,8 +55,10 @@ void bind_ensemble(py::module_& module) {
            [](const Bags& self, Index member) {
              return to_numpy(compute([&] { return self.draw(member); }));
            })
-      .def("shuffle", [](const Bags& self, Index member,
-                         Index count) { return to_numpy(self.shuffle(member, count)); })
+      .def("shuffle",
+           [](const Bags& self, Index member, Index count) {
+             return to_numpy(compute([&] { return self.shuffle(member, count); }));
+           })
       .def("columns_of",
            [](const Bags& self, Index member, Index columns, Index count, bool replace) {
              require(0 < count && 0 < columns && (replace || count <= columns),

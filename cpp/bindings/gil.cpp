@@ -1,12 +1,13 @@
 #include "bindings/gil.hpp"
 
-#include <unistd.h>
+#include <chrono>
+#include <thread>
 
 namespace bosket {
 namespace {
 
 [[noreturn]] void park() {
-  for (;;) pause();
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 // `call` is plain C and throws nothing, so only pthread_exit can unwind through it. Inlined into a

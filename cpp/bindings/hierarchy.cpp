@@ -1,9 +1,9 @@
 #include "bindings/runtime.hpp"
-#include "hierarchy/cf_tree.hpp"
-#include "hierarchy/dendrogram.hpp"
-#include "hierarchy/divide.hpp"
-#include "hierarchy/leaf_order.hpp"
-#include "hierarchy/linkage.hpp"
+#include "graph/dendrogram.hpp"
+#include "hierarchy/agglomerative/leaf_order.hpp"
+#include "hierarchy/agglomerative/linkage.hpp"
+#include "hierarchy/birch/cf_tree.hpp"
+#include "hierarchy/divisive/divide.hpp"
 
 namespace bosket {
 namespace {
@@ -15,16 +15,6 @@ Linkage linkage_of(const std::string& name) {
       {"ward", Linkage::ward},       {"centroid", Linkage::centroid},
       {"median", Linkage::median}};
   return methods.at(name);
-}
-
-Edges links_of(const SparseRows& graph) {
-  Edges links;
-  for (RowId row = 0; row < graph.rows; ++row) {
-    graph.for_each(row, [&](RowId other, double value) {
-      if (other != row && value != 0) links.push_back(Edge::between(row, other, 0));
-    });
-  }
-  return links;
 }
 
 py::array run_linkage(const Metric& metric, const std::string& method, bool optimal_ordering) {
@@ -39,11 +29,8 @@ py::array run_constrained(const Metric& metric, const std::string& method,
                           const SparseRows& graph) {
   require(graph.rows == metric.size() && graph.columns == metric.size(),
           "Expected links among the rows.");
-  return to_numpy(compute([&] {
-    Edges links = links_of(graph);
-    for (const Edge& bridge : bridge_parts(metric, links)) links.push_back(bridge);
-    return linkage_matrix(agglomerate(metric, linkage_of(method), std::move(links)));
-  }));
+  return to_numpy(
+      compute([&] { return linkage_matrix(agglomerate(metric, linkage_of(method), graph)); }));
 }
 
 py::array run_cut(const Array<double>& array, Index merges) {
@@ -102,7 +89,7 @@ void bind_hierarchy(py::module_& module) {
       "count_parts",
       [](const SparseRows& graph) {
         require(graph.rows == graph.columns, "Expected a square matrix.");
-        return compute([&] { return count_parts(graph.rows, links_of(graph)); });
+        return compute([&] { return count_parts(graph); });
       },
       "graph"_a);
   module.def("cut", run_cut, "linkage"_a, "merges"_a);

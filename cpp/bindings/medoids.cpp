@@ -1,7 +1,7 @@
-#include "base/parallel.hpp"
 #include "bindings/runtime.hpp"
 #include "metric/two_nearest.hpp"
-#include "partition/pam.hpp"
+#include "partition/medoids/pam.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {

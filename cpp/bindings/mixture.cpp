@@ -1,5 +1,5 @@
 #include "bindings/runtime.hpp"
-#include "model/em.hpp"
+#include "model/mixture/em.hpp"
 
 namespace bosket {
 namespace {
@@ -186,7 +186,7 @@ void translate_collapse(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Collapse& collapse) {
-    const py::object type = py::module_::import("bosket.model._gaussians").attr("CollapseError");
+    const py::object type = callback("CollapseError");
     py::set_error(type, type(collapse.component, collapse.column));
   }
 }

@@ -1,10 +1,10 @@
-#include "base/lottery.hpp"
 #include "bindings/runtime.hpp"
-#include "partition/centers.hpp"
-#include "partition/lloyd.hpp"
-#include "partition/minibatch.hpp"
-#include "partition/relocation.hpp"
-#include "partition/seeding.hpp"
+#include "centers/centers.hpp"
+#include "partition/kmeans/lloyd.hpp"
+#include "partition/kmeans/minibatch.hpp"
+#include "partition/kmeans/relocation.hpp"
+#include "partition/kmeans/seeding.hpp"
+#include "runtime/sampling.hpp"
 
 namespace bosket {
 namespace {
@@ -67,7 +67,7 @@ ClusterTotals totals_of(const Data& data, const Array<Label>& labels, Index clus
           "Expected a cluster's number for each row.");
   return compute([&, given = labels.data()] {
     ClusterSums sums(data, clusters);
-    sums.apply(arrivals(row_range(0, data.size()), given));
+    sums.apply(initial_moves(row_range(0, data.size()), given));
     return ClusterTotals(std::move(sums));
   });
 }
@@ -75,52 +75,20 @@ ClusterTotals totals_of(const Data& data, const Array<Label>& labels, Index clus
 std::vector<std::pair<RowId, Label>> relocations(const Data& data, const Array<double>& array) {
   const Matrix centers = matrix_of(array, data.dimensions());
   return compute([&] {
-    Assignment assignment(data, centers);
-    ClusterSums sums(data, centers.rows());
-    sums.apply(assignment.update(centers));
     std::vector<std::pair<RowId, Label>> moved;
-    for (const auto& moves : relocate_into_empty_clusters(data, centers.rows(), sums, assignment)) {
+    for (const auto& moves : Membership(data, centers).follow(centers, /*relocate=*/true)) {
       for (const Move& move : moves) moved.emplace_back(move.row, move.to);
     }
     return moved;
   });
 }
 
-// Clusters of some rows, which keep their bounds and sums while the centres move. What a call
-// returns depends on its centres alone, so it may be repeated, or made on a fresh object. A call
-// that throws leaves the labels ahead of the sums, and the object must then be dropped.
-class Membership {
- public:
-  Membership(const Data& data, const Matrix& start)
-      : data_(data), assignment_(data, start), sums_(data, start.rows()) {}
-
-  ClusterTotals totals(const Array<double>& centers) {
-    follow(centers);
-    return sums_;
-  }
-
-  py::tuple assign(const Array<double>& centers) {
-    follow(centers);
-    const Buffer<Label>& labels = assignment_.labels();
-    const double total = compute(
-        [&] { return inertia(data_, assignment_.centers(), assignment_.rows(), labels.data()); });
-    return py::make_tuple(Array<Label>(data_.size(), labels.data()), total);
-  }
-
- private:
-  void follow(const Array<double>& array) {
-    const Matrix centers = matrix_of(array, data_.dimensions());
-    require(centers.rows() == sums_.clusters(), "Expected a centre for each cluster.");
-    compute([&] {
-      sums_.apply(assignment_.update(centers));
-      sums_.mend(assignment_.rows(), assignment_.labels().data());
-    });
-  }
-
-  const Data& data_;
-  Assignment assignment_;
-  ClusterSums sums_;
-};
+const ClusterSums& follow(Membership& self, const Array<double>& array) {
+  const Matrix centers = matrix_of(array, self.data.dimensions());
+  require(centers.rows() == self.sums.clusters(), "Expected a centre for each cluster.");
+  compute([&] { self.follow(centers, /*relocate=*/false); });
+  return self.sums;
+}
 
 void bind_membership(py::module_& module) {
   py::class_<Membership>(module, "Membership")
@@ -129,8 +97,20 @@ void bind_membership(py::module_& module) {
              return compute([&] { return std::make_unique<Membership>(data, start); });
            }),
            "data"_a, "start"_a, py::keep_alive<1, 2>())
-      .def("totals", &Membership::totals, "centers"_a)
-      .def("assign", &Membership::assign, "centers"_a);
+      .def(
+          "totals",
+          [](Membership& self, const Array<double>& centers) -> ClusterTotals {
+            return follow(self, centers);
+          },
+          "centers"_a)
+      .def(
+          "assign",
+          [](Membership& self, const Array<double>& centers) {
+            follow(self, centers);
+            const Array<Label> labels(self.data.size(), self.assignment.labels().data());
+            return py::make_tuple(labels, compute([&] { return self.inertia(); }));
+          },
+          "centers"_a);
 }
 
 void bind_totals(py::module_& module) {

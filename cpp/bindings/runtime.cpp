@@ -1,9 +1,9 @@
 #include "bindings/runtime.hpp"
 
-#include <dlfcn.h>
-
-#include "base/parallel.hpp"
 #include "kernels/table.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/system.hpp"
+#include "runtime/tuning.hpp"
 
 namespace bosket {
 namespace {
@@ -16,36 +16,35 @@ struct Caller {
 
 thread_local Caller* caller = nullptr;
 
-// The kernel libraries that this processor and system can run, narrowest first.
-std::vector<std::string> supported_levels() {
-  std::vector<std::string> levels = {"baseline"};
-#if defined(__x86_64__)
-  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))) {
-    return levels;
-  }
-  levels.push_back("v3");
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl")) {
-    levels.push_back("v4");
-  }
-#endif
-  return levels;
-}
+// Seconds of work less seconds of span, while this thread's jobs are being measured.
+thread_local std::optional<double> overlap;
+
+py::handle callbacks;
 
 void load_kernels(const py::bytes& path) {
-  void* library = dlopen(std::string(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library ? dlsym(library, "bosket_kernels") : nullptr;
-  if (!entry) throw py::import_error(dlerror());
-  loaded_kernels = reinterpret_cast<const Kernels* (*)()>(entry)();
+  try {
+    loaded_kernels = reinterpret_cast<const Kernels* (*)()>(load_symbol(path, "bosket_kernels"))();
+  } catch (const std::runtime_error& error) {
+    throw py::import_error(error.what());
+  }
+}
+
+void bind_tuning(py::module_& module) {
+  py::class_<Threshold>(module, "Threshold")
+      .def_readwrite("value", &Threshold::value)
+      .def(
+          "take_met", [](Threshold& self, bool below) { return self.met[below].exchange(false); },
+          "below"_a);
+  module.attr("thresholds") = py::cast(Threshold::all, py::return_value_policy::reference);
+  module.def("start_measuring", [] { overlap = 0; });
+  module.def("stop_measuring", [] { return std::exchange(overlap, std::nullopt).value(); });
 }
 
 double largest_magnitude(const py::array& array) {
   const Reals values = reals_of(array);
   return compute([&, count = array.size()] {
     return parallel_reduce(
-        count, 16 * light_block, 0.0,
+        count, 16 * light_block,
         [&](Index begin, Index end) { return kernels().largest_magnitude(values, begin, end); },
         [](double& largest, double part) {
           if (std::isnan(part) || part > largest) largest = part;
@@ -57,21 +56,30 @@ void translate_bad_alloc(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(thrown);
   } catch (const std::bad_alloc&) {
-    py::set_error(PyExc_MemoryError, py::module_::import("bosket._memory").attr("exhausted")());
+    py::set_error(PyExc_MemoryError, callback("exhausted")());
   }
 }
 
 }  // namespace
 
+py::object callback(const char* name) { return callbacks[name]; }
+
 Job open_job() {
-  return Job(caller ? caller->threads : 1, [own = caller](const Progress& progress) {
+  const auto monitor = [own = caller](const Progress& progress) {
     const WithGil held;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     if (own) call_python(own->report, progress.stage, progress.done, progress.total);
-  });
+  };
+  const auto memory_limit = [] {
+    const WithGil held;
+    return call_python(callback("memory_limit")).cast<double>();
+  };
+  return Job({caller ? caller->threads : 1, monitor, memory_limit, overlap ? &*overlap : nullptr});
 }
 
 void bind_runtime(py::module_& module) {
+  module.attr("callbacks") = callbacks = py::dict().release();
+  bind_tuning(module);
   py::register_local_exception_translator(translate_bad_alloc);
   py::class_<Caller>(module, "Caller")
       .def(py::init([](int threads, py::object report) {

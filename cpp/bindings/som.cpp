@@ -1,7 +1,7 @@
-#include "model/som.hpp"
+#include "model/som/som.hpp"
 
 #include "bindings/runtime.hpp"
-#include "model/principal_plane.hpp"
+#include "model/som/principal_plane.hpp"
 
 namespace bosket {
 namespace {

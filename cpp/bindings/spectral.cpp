@@ -1,5 +1,5 @@
 #include "bindings/runtime.hpp"
-#include "neighbors/spanning_tree.hpp"
+#include "graph/spanning_tree.hpp"
 #include "spectral/affinity.hpp"
 #include "spectral/spectrum.hpp"
 

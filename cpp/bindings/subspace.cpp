@@ -1,8 +1,8 @@
 #include "bindings/runtime.hpp"
-#include "subspace/clique.hpp"
-#include "subspace/fires.hpp"
-#include "subspace/hisc.hpp"
-#include "subspace/proclus.hpp"
+#include "subspace/clique/clique.hpp"
+#include "subspace/fires/fires.hpp"
+#include "subspace/hisc/hisc.hpp"
+#include "subspace/proclus/proclus.hpp"
 
 namespace bosket {
 namespace {

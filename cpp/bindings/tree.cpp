@@ -1,11 +1,11 @@
 #include "bindings/tree.hpp"
 
 #include "bindings/lifetime.hpp"
-#include "tree/c45.hpp"
-#include "tree/cart.hpp"
-#include "tree/chaid.hpp"
-#include "tree/descent.hpp"
-#include "tree/id3.hpp"
+#include "tree/c45/c45.hpp"
+#include "tree/cart/cart.hpp"
+#include "tree/chaid/chaid.hpp"
+#include "tree/grow/descent.hpp"
+#include "tree/id3/id3.hpp"
 
 namespace bosket {
 
@@ -112,7 +112,7 @@ void bind_prediction(py::module_& module) {
            })
       .def("arrivals", [](const Predictor& self, const py::object& rows) {
         const Queries queries = queries_of(rows, self.columns);
-        Arrivals found = compute([&] { return arrivals(self.trees[0], queries); });
+        LeafShares found = compute([&] { return leaf_shares(self.trees[0], queries); });
         return py::make_tuple(to_numpy(std::move(found.shares)), to_numpy(std::move(found.leaves)),
                               to_numpy(std::move(found.starts)));
       });
@@ -133,6 +133,7 @@ py::dict grow(const Learner& learner, const RankedTable& table, const py::array&
   const Target target = target_of(values, width, table.rows());
   const Weights weights = weights_of(row_weights, table.rows());
   return to_python(compute([&] {
+    budget_threads(histogram_bytes(table, target));
     auto samples = samples_of(table.rows(), target, [=](RowId row) { return weights[row]; });
     return learner.grow(table, target, samples, Random(key));
   }));
@@ -188,13 +189,7 @@ void bind_tree(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Node, threshold, column, first_child);
   PYBIND11_NUMPY_DTYPE(Step, limit, branch);
   py::class_<RankedTable>(module, "RankedTable")
-      .def_property_readonly("most_values",
-                             [](const RankedTable& self) {
-                               Index most = 0;
-                               for (const auto& each : self.columns())
-                                 most = std::max(most, each->by_column.count);
-                               return most;
-                             })
+      .def_property_readonly("most_values", &RankedTable::most_values)
       .def(py::init(&rank_dense), "rows"_a, "levels"_a, "nominal"_a)
       .def(py::init([](const SparseRows& transposed) {
              return compute([&] { return RankedTable(transposed); });

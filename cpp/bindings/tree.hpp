@@ -3,7 +3,7 @@
 
 #include "bindings/runtime.hpp"
 #include "tree/learner.hpp"
-#include "tree/predictor.hpp"
+#include "tree/predict/predictor.hpp"
 
 namespace bosket {
 

@@ -1,7 +1,7 @@
-#include "base/parallel.hpp"
 #include "bindings/runtime.hpp"
-#include "hierarchy/dendrogram.hpp"
-#include "neighbors/spanning_tree.hpp"
+#include "graph/dendrogram.hpp"
+#include "graph/spanning_tree.hpp"
+#include "runtime/parallel.hpp"
 #include "validity/indices.hpp"
 
 namespace bosket {

@@ -1,7 +1,6 @@
 #include "ensemble/bagging.hpp"
 
-#include "base/lottery.hpp"
-#include "base/sort.hpp"
+#include "runtime/sort.hpp"
 
 namespace bosket {
 namespace {
@@ -58,13 +57,16 @@ Buffer<double> Bags::weights_of(Index member) const {
 Buffer<RowId> draw_columns(const Bags& bags, Index member, Index columns, Index count,
                            bool replace) {
   Random random = bags.random(member, 2);
-  return replace ? RowSampler(columns, {}).draw(count, random) : random.sample(columns, count);
+  return replace ? RowSampler(columns, {}).draw(count, random)
+                 : sample_distinct(columns, count, random);
 }
 
 std::vector<Tree> grow_bagged(const Learner& learner, const RankedTable& table,
                               const Target& target, const Bags& bags,
                               const BaggingOptions& options) {
   std::vector<Tree> trees(options.members);
+  budget_threads(100.0 * table.rows() +
+                 histogram_bytes(table, target));  // samples and their copies
   Stage stage("growing trees", options.members);
   parallel_for(options.members, [&](Index at) {
     const Index member = options.first_member + at;

@@ -1,6 +1,7 @@
 // Trees grown side by side, each on rows drawn for it (Breiman 1996).
 #pragma once
 
+#include "runtime/sampling.hpp"
 #include "tree/learner.hpp"
 
 namespace bosket {
@@ -23,7 +24,8 @@ struct Bags {
 
   // An order of `count` rows in which to shuffle a column.
   Buffer<RowId> shuffle(Index member, Index count) const {
-    return random(member, 3).sample(count, count);
+    Random own = random(member, 3);
+    return sample_distinct(count, count, own);
   }
 
   // How much each row counts for a member.

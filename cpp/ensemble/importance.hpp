@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ensemble/bagging.hpp"
-#include "tree/predictor.hpp"
+#include "tree/predict/predictor.hpp"
 
 namespace bosket {
 

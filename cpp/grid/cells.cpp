@@ -1,6 +1,7 @@
 #include "grid/cells.hpp"
 
-#include "base/union_find.hpp"
+#include "base/rounding.hpp"
+#include "graph/concurrent_union_find.hpp"
 
 namespace bosket {
 namespace {
@@ -55,7 +56,8 @@ class BoxSearch {
 
 Index search_block(Cells cells) { return block_for(64 * cells.dimensions); }
 
-void join_faces(Cells cells, Index cell, std::vector<Coordinate>& next, UnionFind& groups) {
+void join_faces(Cells cells, Index cell, std::vector<Coordinate>& next,
+                ConcurrentUnionFind& groups) {
   next.assign(cells[cell].begin(), cells[cell].end());
   for (Coordinate& coordinate : next) {
     ++coordinate;
@@ -74,7 +76,7 @@ Buffer<CellId> find_cells(Cells cells, Cells wanted) {
 
 Buffer<Label> connect_cells(Cells cells, bool corners) {
   Stage stage("joining cells", cells.count);
-  UnionFind groups(cells.count);
+  ConcurrentUnionFind groups(cells.count);
   parallel_blocks(cells.count, search_block(cells), [&](Index begin, Index end) {
     BoxSearch search(cells);
     std::vector<Coordinate> scratch;
@@ -106,7 +108,7 @@ Buffer<CellId> heaviest_neighbors(Cells cells, std::span<const double> weights, 
       search.for_each([&](Index axis) { return Index{wanted[at][axis]} - 1; }, 3,
                       [&](Index cell) {
                         // Sums of real weights that differ only by their rounding are tied.
-                        if (best == no_cell || weights[cell] > weights[best] * (1 + 1e-12))
+                        if (best == no_cell || weights[cell] > weights[best] * (1 + tie_tolerance))
                           best = cell;
                       });
       found[at] = best;
@@ -123,7 +125,7 @@ Buffer<double> filter_cells(Cells cells, std::span<const double> values, Filter 
     BoxSearch search(cells);
     for (Index at = begin; at < end; ++at) {
       const auto low = [&](Index axis) { return filter.step * wanted[at][axis] + filter.first; };
-      Sum sum;
+      CompensatedSum sum;
       search.for_each(low, std::ssize(filter.taps), [&](Index cell) {
         double term = values[cell];
         for (Index axis = 0; axis < cells.dimensions; ++axis) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "runtime/tuning.hpp"
+
 namespace bosket {
 namespace {
 
@@ -73,7 +75,7 @@ class CellNumbers {
 Index dense_size(std::span<const Ruler> rulers, Index rows) {
   double size = 1;
   for (const Ruler& ruler : rulers) size *= ruler.cells();
-  return size <= std::min<Index>(4 * rows, 1 << 22) ? size : 0;
+  return size <= 1 << 22 && size / rows < tuning::hashed_grid ? size : 0;
 }
 
 // Each row's place in that array, or no_cell if it lies outside the box.

@@ -27,7 +27,7 @@ Summary summarize_range(DenseRows rows, Weights weights, Index column, double lo
         return total;
       });
     };
-    return parallel_reduce(rows.rows, light_block, start, part, merge);
+    return parallel_reduce(rows.rows, light_block, part, merge);
   };
   Summary summary = fold(
       Summary(), [](Summary& total, double value, double) { widen(total, value, value); },

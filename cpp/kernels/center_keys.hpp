@@ -1,6 +1,7 @@
 // How the assignment step finds a row's two nearest centres among the lanes of float32 vectors.
 #pragma once
 
+#include "base/rounding.hpp"
 #include "kernels/nearest_center.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/simd.hpp"
@@ -15,12 +16,12 @@ inline constexpr int run_vectors = slot_run / width;
 inline constexpr float unbounded = std::numeric_limits<float>::infinity();
 
 // Factors that push a float32 result past its own rounding, and past that of the float64 formula.
-inline constexpr float up = 1 + 0x1p-21f;
-inline constexpr float down = 1 - 0x1p-21f;
+inline constexpr float up = upward(7, float32_roundoff);
+inline constexpr float down = downward(7, float32_roundoff);
 
 // A key is a lower bound on a squared distance whose last bits are replaced by the slot's place in
 // its group. Keys order as integers, so one minimum finds both the value and the slot. (Negative
-// ones order wrongly among themselves, but two of them leave the row doubtful in any case.)
+// ones order wrongly among themselves, but two of them leave the row undecided in any case.)
 struct TwoLeast {
   Ints first = splat(INT32_MAX);
   Ints second = splat(INT32_MAX);
@@ -31,12 +32,15 @@ struct TwoLeast {
   }
 };
 
-// The most that a short row's squared distance s can be. Its key is below s by at most twice the
-// error, in which the centre's square is at most 1.25 |x|^2 + 5 s.
-inline Floats ceiling_of(Ints keys, Floats row_squares, SketchError error) {
+// An upper bound on a squared distance s from its key, without a look at the centre c. With errors
+// r and a, s <= key + 2 r (|x|^2 + |c|^2) + 2 a. As |c| <= |x| + sqrt(s) and 2 p q <= p^2 / 4 + 4
+// q^2, |c|^2 <= 1.25 |x|^2 + 5 s. So s (1 - 10 r) <= key + 4.5 r |x|^2 + 2 a, which is rounded up
+// here. The limit keeps |c| short of clipping too.
+inline Floats upper_bound_of(Ints keys, Floats row_squares, Float32Error error) {
   const Floats slack = 5 * error.relative * row_squares + 3 * error.absolute;
-  const Floats ceiling = (Floats(max(keys, Ints{})) + slack) * (up + 11 * error.relative);
-  return max(row_squares, ceiling) < sketch_limit * sketch_limit / 16 ? ceiling : unbounded;
+  const Floats upper_bound = (Floats(max(keys, Ints{})) + slack) * (up + 11 * error.relative);
+  return max(row_squares, upper_bound) < float32_limit * float32_limit / 16 ? upper_bound
+                                                                            : unbounded;
 }
 
 // A tournament over the lanes of `Count` rows, all played at once: each row keeps width / Count

@@ -10,29 +10,34 @@ namespace {
 using Doubles = Vec<double>;
 constexpr int width = lanes<double>;
 
-template <Fold fold>
+template <DistanceKernel kind>
 Doubles term(Doubles a, Doubles b) {
-  if constexpr (fold == Fold::manhattan || fold == Fold::chebyshev || fold == Fold::braycurtis) {
+  if constexpr (kind == DistanceKernel::manhattan || kind == DistanceKernel::chebyshev ||
+                kind == DistanceKernel::braycurtis) {
     return abs(a - b);
   }
-  if constexpr (fold == Fold::canberra) return a == b ? splat(0.0) : abs(a - b) / (abs(a) + abs(b));
-  if constexpr (fold == Fold::dot || fold == Fold::cosine) return a * b;
+  if constexpr (kind == DistanceKernel::canberra)
+    return a == b ? splat(0.0) : abs(a - b) / (abs(a) + abs(b));
+  if constexpr (kind == DistanceKernel::hamming) return a != b ? splat(1.0) : splat(0.0);
+  if constexpr (kind == DistanceKernel::dot || kind == DistanceKernel::cosine) return a * b;
   return (a - b) * (a - b);
 }
 
-template <Fold fold>
+template <DistanceKernel kind>
 Doubles step(Doubles total, Doubles a, Doubles b) {
-  if constexpr (fold == Fold::fused_euclidean) return multiply_add(b - a, b - a, total);
-  if constexpr (fold == Fold::chebyshev) return max(total, term<fold>(a, b));
-  if constexpr (fold == Fold::hamming) return a != b ? total + 1.0 : total;
-  return total + term<fold>(a, b);
+  if constexpr (kind == DistanceKernel::fused_euclidean) return multiply_add(b - a, b - a, total);
+  if constexpr (kind == DistanceKernel::chebyshev) return max(total, term<kind>(a, b));
+
+  return total + term<kind>(a, b);
 }
 
-template <Fold fold>
-Doubles finish(const FoldTile& tile, Doubles total, Index row, Index column) {
-  if constexpr (fold == Fold::euclidean || fold == Fold::fused_euclidean) return sqrt(total);
-  if constexpr (fold == Fold::hamming) return total / static_cast<double>(tile.dimensions);
-  if constexpr (fold == Fold::cosine) {
+template <DistanceKernel kind>
+Doubles finish(const DistanceTile& tile, Doubles total, Index row, Index column) {
+  if constexpr (kind == DistanceKernel::euclidean || kind == DistanceKernel::fused_euclidean)
+    return sqrt(total);
+  if constexpr (kind == DistanceKernel::hamming)
+    return total / static_cast<double>(tile.dimensions);
+  if constexpr (kind == DistanceKernel::cosine) {
     const Doubles squared =
         (total / tile.row_squares[row]) * (total / load(tile.column_squares + column));
     const Doubles cosine = min(sqrt(squared), splat(1.0));
@@ -43,8 +48,8 @@ Doubles finish(const FoldTile& tile, Doubles total, Index row, Index column) {
 
 // Several rows and vectors of columns at once, so that their additions overlap and each loaded
 // value serves several pairs.
-template <Fold fold, int Rows, int Vectors>
-[[gnu::flatten]] void fold_block(const FoldTile& tile, Index first, Index column) {
+template <DistanceKernel kind, int Rows, int Vectors>
+[[gnu::flatten]] void distance_block(const DistanceTile& tile, Index first, Index column) {
   const Index dimensions = tile.dimensions;
   const double* rows = tile.rows + first * dimensions;
   Doubles totals[Rows][Vectors] = {};
@@ -55,50 +60,55 @@ template <Fold fold, int Rows, int Vectors>
       const Doubles own = splat(rows[row * dimensions + dimension]);
       unrolled<Vectors>([&](int v) {
         const Doubles other = load(others + v * width);
-        totals[row][v] = step<fold>(totals[row][v], own, other);
-        if constexpr (fold == Fold::braycurtis) scales[row][v] += abs(own + other);
+        totals[row][v] = step<kind>(totals[row][v], own, other);
+        if constexpr (kind == DistanceKernel::braycurtis) scales[row][v] += abs(own + other);
       });
     });
   }
   unrolled<Rows * Vectors>([&](int at) {
     const Index row = first + at / Vectors, left = column + at % Vectors * width;
     Doubles total = totals[at / Vectors][at % Vectors];
-    if constexpr (fold == Fold::braycurtis) {
+    if constexpr (kind == DistanceKernel::braycurtis) {
       total = total == 0 ? total : total / scales[at / Vectors][at % Vectors];
     }
-    store(tile.out + row * tile.out_stride + left, finish<fold>(tile, total, row, left),
+    store(tile.out + row * tile.out_stride + left, finish<kind>(tile, total, row, left),
           tile.column_count - left);
   });
 }
 
-template <Fold fold, int Rows, int Vectors>
-void fold_strip(const FoldTile tile, Index first) {
+template <DistanceKernel kind, int Rows, int Vectors>
+void distance_strip(const DistanceTile tile, Index first) {
   Index column = 0;
   for (; column + (Vectors - 1) * width < tile.column_count; column += Vectors * width) {
-    fold_block<fold, Rows, Vectors>(tile, first, column);
+    distance_block<kind, Rows, Vectors>(tile, first, column);
   }
   for (; Vectors > 1 && column < tile.column_count; column += width) {
-    fold_block<fold, Rows, 1>(tile, first, column);
+    distance_block<kind, Rows, 1>(tile, first, column);
   }
 }
 
 // The shapes of the blocks are the quickest of those measured.
-template <Fold fold>
-void fold_all(const FoldTile& tile) {
-  constexpr bool products = fold == Fold::dot || fold == Fold::cosine;
-  constexpr int rows = products                   ? 8
-                       : fold == Fold::braycurtis ? 2
-                                                  : 4,
+template <DistanceKernel kind>
+void distance_rows(const DistanceTile& tile) {
+  constexpr bool products = kind == DistanceKernel::dot || kind == DistanceKernel::cosine;
+  constexpr int rows = products                             ? 8
+                       : kind == DistanceKernel::braycurtis ? 2
+                                                            : 4,
                 vectors = products ? 1 : vector_registers / 8;
   Index row = 0;
-  for (; row + rows <= tile.row_count; row += rows) fold_strip<fold, rows, vectors>(tile, row);
-  for (; row < tile.row_count; ++row) fold_strip<fold, 1, 2>(tile, row);
+  for (; row + rows <= tile.row_count; row += rows) distance_strip<kind, rows, vectors>(tile, row);
+  for (; row < tile.row_count; ++row) distance_strip<kind, 1, 2>(tile, row);
 }
 
-// A square of terms is computed along the rows, and turned so that each lane adds up one pair's.
-template <Fold fold, class T, class U>
-[[gnu::flatten]] void sum_each_pair(const RowPairs pairs, const T* own, const U* others,
+// A square of terms is computed along the rows, and transposed so that each lane adds up one
+// pair's.
+template <DistanceKernel kind, class T, class U>
+[[gnu::flatten]] void sum_each_pair(const RowPairs pairs, const T* own, const U* others, bool root,
                                     double* out) {
+  const Index step_of_others = pairs.other_rows.size() > 1;
+  const auto joined = [](Doubles a, Doubles b) {
+    return kind == DistanceKernel::chebyshev ? max(a, b) : a + b;
+  };
   const Index columns = pairs.table.columns, count = std::ssize(pairs.rows);
   for (Index first = 0; first < count; first += width) {
     const T* a[width];
@@ -106,17 +116,17 @@ template <Fold fold, class T, class U>
     unrolled<width>([&](int lane) {
       const Index pair = std::min(first + lane, count - 1);
       a[lane] = own + pairs.rows[pair] * columns;
-      b[lane] = others + pairs.other_rows[pair] * columns;
+      b[lane] = others + pairs.other_rows[pair * step_of_others] * columns;
     });
     Doubles total = {};
     Index column = 0;
     for (; column + width <= columns; column += width) {
       Doubles terms[width];
       unrolled<width>([&](int lane) {
-        terms[lane] = term<fold>(load_doubles(a[lane] + column), load_doubles(b[lane] + column));
+        terms[lane] = term<kind>(load_doubles(a[lane] + column), load_doubles(b[lane] + column));
       });
       transpose(terms);
-      unrolled<width>([&](int at) { total += terms[at]; });
+      unrolled<width>([&](int at) { total = joined(total, terms[at]); });
     }
     for (; column < columns; ++column) {
       Doubles x, y;
@@ -124,46 +134,40 @@ template <Fold fold, class T, class U>
         x[lane] = a[lane][column];
         y[lane] = b[lane][column];
       });
-      total += term<fold>(x, y);
+      total = joined(total, term<kind>(x, y));
     }
-    store(out + first, total, count - first);
+    if (kind == DistanceKernel::hamming) total /= static_cast<double>(columns);
+    store(out + first, root ? sqrt(total) : total, count - first);
   }
+}
+
+// Calls body(kind) as a compile-time constant, if it is one of `kinds`.
+template <DistanceKernel... kinds, class Body>
+void with_kernel(DistanceKernel kind, Body body) {
+  ((kind == kinds ? body(std::integral_constant<DistanceKernel, kinds>()) : void()), ...);
 }
 
 }  // namespace
 
-void fold_tile(const FoldTile& tile) {
-  switch (tile.fold) {
-    case Fold::sqeuclidean:
-      return fold_all<Fold::sqeuclidean>(tile);
-    case Fold::euclidean:
-      return fold_all<Fold::euclidean>(tile);
-    case Fold::fused_euclidean:
-      return fold_all<Fold::fused_euclidean>(tile);
-    case Fold::manhattan:
-      return fold_all<Fold::manhattan>(tile);
-    case Fold::chebyshev:
-      return fold_all<Fold::chebyshev>(tile);
-    case Fold::hamming:
-      return fold_all<Fold::hamming>(tile);
-    case Fold::canberra:
-      return fold_all<Fold::canberra>(tile);
-    case Fold::braycurtis:
-      return fold_all<Fold::braycurtis>(tile);
-    case Fold::dot:
-      return fold_all<Fold::dot>(tile);
-    case Fold::cosine:
-      return fold_all<Fold::cosine>(tile);
-  }
+using enum DistanceKernel;
+
+void distance_tile(const DistanceTile& tile) {
+  with_kernel<sqeuclidean, euclidean, fused_euclidean, manhattan, chebyshev, hamming, canberra,
+              braycurtis, dot, cosine>(tile.kind, [&](auto kind) { distance_rows<kind()>(tile); });
 }
 
-void sum_pairs(Fold fold, const RowPairs& pairs, double* out) {
-  pairs.table.values.visit([&](const auto* own) {
-    pairs.other_table.values.visit([&](const auto* others) {
-      if (fold == Fold::dot) return sum_each_pair<Fold::dot>(pairs, own, others, out);
-      sum_each_pair<Fold::sqeuclidean>(pairs, own, others, out);
-    });
-  });
+void pair_distances(DistanceKernel given, const RowPairs& pairs, double* out) {
+  const bool root = given == euclidean || given == fused_euclidean;
+  with_kernel<sqeuclidean, manhattan, chebyshev, hamming, canberra, dot>(
+      root              ? sqeuclidean
+      : given == cosine ? dot
+                        : given,
+      [&](auto kind) {
+        pairs.table.values.visit([&](const auto* own) {
+          pairs.other_table.values.visit(
+              [&](const auto* others) { sum_each_pair<kind()>(pairs, own, others, root, out); });
+        });
+      });
 }
 
 Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count) {
@@ -175,7 +179,7 @@ Index nearest_in_panel(const double* point, Index dimensions, Panel<double> pane
       for (Index dimension = 0; dimension < fixed_dimensions; ++dimension) {
         unrolled<vectors>([&](int v) {
           const Doubles others = load(panel.coordinate(dimension) + first + v * lanes<double>);
-          totals[v] = step<Fold::sqeuclidean>(totals[v], splat(point[dimension]), others);
+          totals[v] = step<DistanceKernel::sqeuclidean>(totals[v], splat(point[dimension]), others);
         });
       }
       unrolled<vectors>([&](int v) {

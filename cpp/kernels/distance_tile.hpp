@@ -19,7 +19,7 @@ struct Panel {
 
 // `fused_euclidean` is the exception: as accurate and nearly twice as fast, but with other last
 // bits.
-enum class Fold {
+enum class DistanceKernel {
   sqeuclidean,
   euclidean,
   fused_euclidean,
@@ -32,8 +32,8 @@ enum class Fold {
   cosine
 };
 
-struct FoldTile {
-  Fold fold;
+struct DistanceTile {
+  DistanceKernel kind;
   Index dimensions;
   const double* rows;  // row-major
   Index row_count;
@@ -46,9 +46,9 @@ struct FoldTile {
   const double* column_squares = nullptr;
 };
 
-void fold_tile(const FoldTile& tile);
+void distance_tile(const DistanceTile& tile);
 
-// Each of some rows with its own row of another table.
+// Each of some rows with its own row of another table, or all with the same if only one is given.
 struct RowPairs {
   DenseRows table;
   RowIds rows;
@@ -56,8 +56,8 @@ struct RowPairs {
   RowIds other_rows;
 };
 
-// The fold is `sqeuclidean` or `dot`.
-void sum_pairs(Fold fold, const RowPairs& pairs, double* out);
+// A row goes in each lane. Not for Bray-Curtis; under the cosine it gives the dot products.
+void pair_distances(DistanceKernel kind, const RowPairs& pairs, double* out);
 
 // The first of the panel's `count` points with the least squared Euclidean distance to `point`.
 Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count);

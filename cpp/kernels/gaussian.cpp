@@ -12,8 +12,8 @@ using Doubles = Vec<double>;
 constexpr int width = lanes<double>;
 
 // Vectors of rows that go through a loop together.
-constexpr int abreast = vector_registers / 8;
-using Strip = Doubles[abreast];
+constexpr int unroll = vector_registers / 8;
+using Strip = Doubles[unroll];
 
 // Subtracting first keeps every digit of rows that lie far from zero.
 Doubles centred(const double* rows, const double* origin, Index dimension, int vector = 0) {
@@ -27,7 +27,7 @@ void add_whitened(const double* rows, const Gaussian& gaussian, Index dimensions
   Strip whitened[Count] = {};
   const auto add_term = [&](Index dimension, int skipped) {
     const double* factors = gaussian.whitening + first * dimensions + dimension;
-    unrolled<abreast>([&](int vector) {
+    unrolled<unroll>([&](int vector) {
       const Doubles offset = centred(rows, gaussian.mean, dimension, vector);
       unrolled<Count>([&](int at) {
         if (at < skipped) return;
@@ -39,7 +39,7 @@ void add_whitened(const double* rows, const Gaussian& gaussian, Index dimensions
   for (Index dimension = 0; dimension < first; ++dimension) add_term(dimension, 0);
   unrolled<Count>([&](int at) {
     add_term(first + at, at);
-    unrolled<abreast>([&](int vector) {
+    unrolled<unroll>([&](int vector) {
       squares[vector] = multiply_add(whitened[at][vector], whitened[at][vector], squares[vector]);
     });
   });
@@ -57,7 +57,7 @@ void add_whitened(const double* rows, const Gaussian& gaussian, Index dimensions
 void add_squares(const double* rows, const Gaussian& gaussian, Index dimensions, Strip& squares) {
   if (gaussian.diagonal) {
     for (Index at = 0; at < dimensions; ++at) {
-      unrolled<abreast>([&](int vector) {
+      unrolled<unroll>([&](int vector) {
         const Doubles whitened = centred(rows, gaussian.mean, at, vector) * gaussian.whitening[at];
         squares[vector] = multiply_add(whitened, whitened, squares[vector]);
       });
@@ -72,16 +72,16 @@ void add_squares(const double* rows, const Gaussian& gaussian, Index dimensions,
 
 // Few dimensions: all sums fit in registers.
 template <int Dimensions>
-[[gnu::flatten]] void add_few_moments(const GaussianBlock& block, const double* shares,
+[[gnu::flatten]] void add_few_moments(const GaussianBlock& block, const double* responsibilities,
                                       const MomentSums& sums) {
   Doubles mass = {}, first[Dimensions] = {}, second[Dimensions][Dimensions] = {};
   for (Index row = 0; row < block.count; row += width) {
-    const Doubles share = load(shares + row);
+    const Doubles value = load(responsibilities + row);
     Doubles offsets[Dimensions];
-    mass += share;
+    mass += value;
     unrolled<Dimensions>([&](auto i) {
       offsets[i] = centred(block.panel + row, sums.origin, i);
-      const Doubles weighted = share * offsets[i];
+      const Doubles weighted = value * offsets[i];
       first[i] += weighted;
       unrolled<i + 1>(
           [&](int j) { second[i][j] = multiply_add(weighted, offsets[j], second[i][j]); });
@@ -95,19 +95,19 @@ template <int Dimensions>
 }
 
 // Some more dimensions: the sums of one row of the triangle fit.
-constexpr int most_unpacked = 12;
 
-[[gnu::flatten]] void add_some_moments(const GaussianBlock& block, const double* shares,
+[[gnu::flatten]] void add_some_moments(const GaussianBlock& block, const double* responsibilities,
                                        const MomentSums& sums) {
   const Index dimensions = block.table.columns, stride = round_up(dimensions, column_run);
   Doubles mass = {};
-  for (Index row = 0; row < block.count; row += width) mass += load(shares + row);
+  for (Index row = 0; row < block.count; row += width) mass += load(responsibilities + row);
   *sums.mass += sum_lanes(mass);
   unrolled<most_unpacked>([&](auto i) {
     if (i >= dimensions) return;
     Doubles first = {}, second[i + 1] = {};
     for (Index row = 0; row < block.count; row += width) {
-      const Doubles weighted = load(shares + row) * centred(block.panel + row, sums.origin, i);
+      const Doubles weighted =
+          load(responsibilities + row) * centred(block.panel + row, sums.origin, i);
       first += weighted;
       unrolled<i + 1>([&](int j) {
         second[j] = multiply_add(weighted, centred(block.panel + row, sums.origin, j), second[j]);
@@ -118,17 +118,17 @@ constexpr int most_unpacked = 12;
   });
 }
 
-void add_diagonal_moments(const GaussianBlock& block, const double* shares,
+void add_diagonal_moments(const GaussianBlock& block, const double* responsibilities,
                           const MomentSums& sums) {
   Doubles mass = {};
-  for (Index row = 0; row < block.count; row += width) mass += load(shares + row);
+  for (Index row = 0; row < block.count; row += width) mass += load(responsibilities + row);
   *sums.mass += sum_lanes(mass);
   for (Index dimension = 0; dimension < block.table.columns; ++dimension) {
     Doubles first[2] = {}, second[2] = {};
     for (Index row = 0; row < block.count; row += 2 * width) {
       unrolled<2>([&](int vector) {
         const Doubles offset = centred(block.panel + row, sums.origin, dimension, vector);
-        const Doubles weighted = load(shares + row + vector * width) * offset;
+        const Doubles weighted = load(responsibilities + row + vector * width) * offset;
         first[vector] += weighted;
         second[vector] = multiply_add(weighted, offset, second[vector]);
       });
@@ -147,15 +147,15 @@ void pack_row(const T* __restrict row, const double* __restrict origin, Index di
   }
 }
 
-// Many dimensions: the rows that matter are packed, each times the root of its share, and that
+// Many dimensions: the rows that matter are packed, each times the root of its value, and that
 // matrix is multiplied with itself.
-void add_many_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums,
-                      double* packed) {
+void add_many_moments(const GaussianBlock& block, const double* responsibilities,
+                      const MomentSums& sums, double* packed) {
   const Index dimensions = block.table.columns, stride = round_up(dimensions, column_run);
   Doubles mass = {}, largest = {};
   for (Index row = 0; row < block.count; row += width) {
-    mass += load(shares + row);
-    largest = max(largest, load(shares + row));
+    mass += load(responsibilities + row);
+    largest = max(largest, load(responsibilities + row));
   }
   *sums.mass += sum_lanes(mass);
   double negligible = 0;
@@ -165,13 +165,13 @@ void add_many_moments(const GaussianBlock& block, const double* shares, const Mo
   Index count = 0;
   for (std::int32_t row = 0; row < block.count; ++row) {
     kept[count] = row;
-    count += shares[row] > negligible;
+    count += responsibilities[row] > negligible;
   }
   if (count == 0) return;
   block.table.values.visit([&](const auto* values) {
     for (Index at = 0; at < count; ++at) {
       pack_row(values + (block.first + kept[at]) * dimensions, sums.origin, dimensions,
-               std::sqrt(shares[kept[at]]), packed + at * stride, sums.first);
+               std::sqrt(responsibilities[kept[at]]), packed + at * stride, sums.first);
     }
   });
 
@@ -210,10 +210,10 @@ void fill_panel(const GaussianBlock& block) {
   const Gaussian gaussian = given;
   const Index count = block.count;
   with_dimensions(block.table.columns, [&, panel = block.panel](auto dimensions) {
-    for (Index row = 0; row < count; row += abreast * width) {
+    for (Index row = 0; row < count; row += unroll * width) {
       Strip squares = {};
       add_squares(panel + row, gaussian, dimensions, squares);
-      unrolled<abreast>([&](int vector) {
+      unrolled<unroll>([&](int vector) {
         store(out + row + vector * width,
               multiply_add(squares[vector], splat(-0.5), splat(gaussian.log_scale)));
       });
@@ -221,40 +221,42 @@ void fill_panel(const GaussianBlock& block) {
   });
 }
 
-[[gnu::flatten]] void share_out(Index components, Index count, const double* weights,
-                                double* shares, double* log_totals) {
-  for (Index row = 0; row < count; row += abreast * width) {
-    const auto for_each_share = [&](auto visit) {
+[[gnu::flatten]] void softmax(Index components, Index count, const double* weights,
+                              double* responsibilities, double* log_totals) {
+  for (Index row = 0; row < count; row += unroll * width) {
+    const auto for_each_component = [&](auto visit) {
       for (Index component = 0; component < components; ++component) {
-        double* strip = shares + component * gaussian_stride + row;
-        unrolled<abreast>([&](int vector) { visit(strip + vector * width, vector); });
+        double* strip = responsibilities + component * gaussian_stride + row;
+        unrolled<unroll>([&](int vector) { visit(strip + vector * width, vector); });
       }
     };
     Strip top, total = {}, factor;
     std::ranges::fill(top, splat(-infinity));
-    for_each_share([&](double* share, int vector) { top[vector] = max(load(share), top[vector]); });
-    for_each_share([&](double* share, int vector) {
-      const Doubles density = exp(load(share) - top[vector]);
+    for_each_component(
+        [&](double* value, int vector) { top[vector] = max(load(value), top[vector]); });
+    for_each_component([&](double* value, int vector) {
+      const Doubles density = exp(load(value) - top[vector]);
       total[vector] += density;
-      store(share, density);
+      store(value, density);
     });
-    unrolled<abreast>([&](int vector) {
+    unrolled<unroll>([&](int vector) {
       const Doubles sum = max(total[vector], splat(1.0));
       factor[vector] = load(weights + row + vector * width) / sum;
       store(log_totals + row + vector * width, top[vector] + log(sum));
     });
-    for_each_share([&](double* share, int vector) { store(share, load(share) * factor[vector]); });
+    for_each_component(
+        [&](double* value, int vector) { store(value, load(value) * factor[vector]); });
   }
 }
 
-void add_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums,
+void add_moments(const GaussianBlock& block, const double* responsibilities, const MomentSums& sums,
                  double* scratch) {
   const Index dimensions = block.table.columns;
-  if (sums.diagonal || dimensions == 1) return add_diagonal_moments(block, shares, sums);
-  if (dimensions == 2) return add_few_moments<2>(block, shares, sums);
-  if (dimensions == 3) return add_few_moments<3>(block, shares, sums);
-  if (dimensions <= most_unpacked) return add_some_moments(block, shares, sums);
-  add_many_moments(block, shares, sums, scratch);
+  if (sums.diagonal || dimensions == 1) return add_diagonal_moments(block, responsibilities, sums);
+  if (scratch) return add_many_moments(block, responsibilities, sums, scratch);
+  if (dimensions == 2) return add_few_moments<2>(block, responsibilities, sums);
+  if (dimensions == 3) return add_few_moments<3>(block, responsibilities, sums);
+  add_some_moments(block, responsibilities, sums);
 }
 
 }  // namespace bosket::kernel

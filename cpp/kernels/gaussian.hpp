@@ -30,10 +30,12 @@ struct Gaussian {
 
 void log_densities(const GaussianBlock& block, const Gaussian& gaussian, double* out);
 
-// Turns `shares`, [component][row], from logarithms into parts of each row's weight, and writes the
-// logarithm of their sum. That is not finite for a row whose densities all vanish.
-void share_out(Index components, Index count, const double* weights, double* shares,
-               double* log_totals);
+// Turns `responsibilities`, [component][row], from logarithms into parts of each row's weight, and
+// writes the logarithm of their sum. That is not finite for a row whose densities all vanish.
+void softmax(Index components, Index count, const double* weights, double* responsibilities,
+             double* log_totals);
+
+inline constexpr int most_unpacked = 12;
 
 // Sums over weighted rows of 1, of x - origin, and of its products with itself. `second` has rows
 // of a whole number of column runs: one of squares if `diagonal`, else a lower triangle.
@@ -45,10 +47,11 @@ struct MomentSums {
   double* second;
 };
 
-// `shares` is zero beyond the block's rows. `scratch` holds a row of `second` for each of them.
-// A row may be left out whose share is under 2^-64 of the block's largest, so that all of them
-// together weigh less than the rounding of `mass`.
-void add_moments(const GaussianBlock& block, const double* shares, const MomentSums& sums,
+// Without `scratch`, which needs at most `most_unpacked` columns, the sums stay in registers.
+// `responsibilities` is zero beyond the block's rows. `scratch` holds a row of `second` for each of
+// them. A row may be left out whose share is under 2^-64 of the block's largest, so that all of
+// them together weigh less than the rounding of `mass`.
+void add_moments(const GaussianBlock& block, const double* responsibilities, const MomentSums& sums,
                  double* scratch);
 
 }  // namespace bosket::kernel

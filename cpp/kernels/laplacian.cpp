@@ -15,7 +15,7 @@ void apply_to_run(const LaplacianRows& rows, Index node, Index column) {
   Vec<double> x[Vectors], even[Vectors], odd[Vectors] = {};
   unrolled<Vectors>([&](int at) {
     x[at] = load(rows.x + own + at * width);
-    even[at] = rows.leaks[node] * x[at];
+    even[at] = rows.diagonal[node] * x[at];
   });
   const auto add = [&](Index edge, Vec<double>* sums) {
     const double* other = rows.x + rows.neighbors[edge] * rows.width + column;

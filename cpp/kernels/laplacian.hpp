@@ -12,7 +12,7 @@ struct LaplacianRows {
   const std::int64_t* starts;
   const RowId* neighbors;
   const double* weights;
-  const double* leaks;
+  const double* diagonal;
   Index width;  // a multiple of column_run
   const double* x;
   double* out;  // A x

@@ -187,7 +187,7 @@ Mask scan_leaf(const LeafScan<double>& scan) {
   });
 }
 
-Mask scan_sketch(const LeafScan<float>& scan) {
+Mask scan_float32(const LeafScan<float>& scan) {
   return with_norm(scan.norm, [&](auto norm) { return scan_streamed<norm()>(scan); });
 }
 

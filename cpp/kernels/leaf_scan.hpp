@@ -34,9 +34,9 @@ struct LeafScan {
 };
 
 // Both return the queries that have a near target. scan_leaf has the bits of the scalar formula;
-// scan_sketch may fuse.
+// scan_float32 may fuse.
 Mask scan_leaf(const LeafScan<double>& scan);
-Mask scan_sketch(const LeafScan<float>& scan);
+Mask scan_float32(const LeafScan<float>& scan);
 
 // For each point of a leaf, the k-th least of its reduced distances within the leaf, as scan_leaf
 // gives them. k is at most `count` and at most most_ranks; 64 values of `out` are writable.

@@ -54,9 +54,9 @@ struct RowList {
 
 // One call's work. `Dimensions` is an Index, or a constant for very short rows.
 template <class Dimensions>
-class Block {
+class YinyangBlock {
  public:
-  Block(const CenterSlots& centers, const BoundedRows& rows, Dimensions dimensions)
+  YinyangBlock(const CenterSlots& centers, const BoundedRows& rows, Dimensions dimensions)
       : centers_(centers),
         rows_(rows),
         dimensions_(dimensions),
@@ -76,7 +76,7 @@ class Block {
   }
 
  private:
-  static constexpr bool turned = !std::is_same_v<Dimensions, Index>;
+  static constexpr bool transposed = !std::is_same_v<Dimensions, Index>;
 
   float* lower(Index group) const { return rows_.lower + group * padded_; }
 
@@ -181,11 +181,11 @@ class Block {
     unrolled<Rows>([&](int r) { out[r] = least[r]; });
   }
 
-  // Very short rows are turned, to have a row in each lane from the start. The slots are read as a
-  // grid: the least lies in the least line and the least column, and the next in another line or
-  // another column. That takes two minima for each slot, where a key would take six steps. A tie
-  // may name an earlier slot than those tied, but it leaves the row doubtful.
-  [[gnu::always_inline]] TwoLeast score_turned(Index group, const std::int32_t* list) const {
+  // Very short rows are transposed, to have a row in each lane from the start. The slots are read
+  // as a grid: the least lies in the least line and the least column, and the next in another line
+  // or another column. That takes two minima for each slot, where a key would take six steps. A tie
+  // may name an earlier slot than those tied, but it leaves the row undecided.
+  [[gnu::always_inline]] TwoLeast score_transposed(Index group, const std::int32_t* list) const {
     constexpr int columns = 4;
     Floats coordinates[Dimensions::value];
     unrolled<Dimensions::value>(
@@ -212,8 +212,8 @@ class Block {
 
   // The two least keys of a group for up to a vector of rows, with a row in each lane.
   [[gnu::always_inline]] TwoLeast score(Index group, const std::int32_t* list, Index count) const {
-    if constexpr (turned) return score_turned(group, list);
-    if (centers_.lengthwise) return score_lengthwise(list);
+    if constexpr (transposed) return score_transposed(group, list);
+    if (centers_.dot_products) return score_by_dot_products(list);
     constexpr int at_once = 8 / run_vectors;
     TwoLeast by_row[width];
     for (int r = 0; r < count; r += at_once) score<at_once>(group, list + r, by_row + r);
@@ -238,13 +238,13 @@ class Block {
     unrolled<Rows>([&](int r) { out[r] = sums[r]; });
   }
 
-  [[gnu::noinline, gnu::flatten]] TwoLeast score_lengthwise(const std::int32_t* list) const {
+  [[gnu::noinline, gnu::flatten]] TwoLeast score_by_dot_products(const std::int32_t* list) const {
     constexpr int at_once = std::min(width, 8);
     const float shrink = 1 - centers_.error.relative;
     const Floats row_squares = gather(rows_.squares, list) * shrink - centers_.error.absolute;
     TwoLeast least;
     least.insert(Ints(splat(vacant_square)));
-    for (int slot = 0; slot < centers_.lengthwise; ++slot) {
+    for (int slot = 0; slot < centers_.dot_products; ++slot) {
       Floats products[width];
       for (int r = 0; r < width; r += at_once) {
         multiply<at_once>(centers_.panels + slot * dimensions_, list + r, products + r);
@@ -257,13 +257,13 @@ class Block {
   }
 
   // Long rows have larger errors, which repay a look at the centre's own square.
-  Floats ceiling(Ints keys, const std::int32_t* rows, const std::int32_t* slots) const {
+  Floats upper_bound(Ints keys, const std::int32_t* rows, const std::int32_t* slots) const {
     const Floats row_squares = gather(rows_.squares, rows);
-    if constexpr (turned) return ceiling_of(keys, row_squares, centers_.error);
+    if constexpr (transposed) return upper_bound_of(keys, row_squares, centers_.error);
     const Floats squares = row_squares + gather(centers_.squares, slots);
     const Floats error = squares * centers_.error.relative + centers_.error.absolute;
-    return squares < sketch_limit * sketch_limit ? Floats(max(keys, Ints{})) + 2 * error
-                                                 : unbounded;
+    return squares < float32_limit * float32_limit ? Floats(max(keys, Ints{})) + 2 * error
+                                                   : unbounded;
   }
 
   // Scores the listed rows against a group. Afterwards a row's bound for the group covers all its
@@ -274,21 +274,23 @@ class Block {
     for (Index at = 0; at < list.count; at += width) {
       const std::int32_t* rows = list.rows + at;
       const Index count = std::min<Index>(width, list.count - at);
-      for (Index next = at + width; !turned && next < std::min(at + 2 * width, list.count);
+      for (Index next = at + width; !transposed && next < std::min(at + 2 * width, list.count);
            ++next) {
         prefetch_row(rows_.rows + Index{list.rows[next]} * dimensions_, dimensions_);
       }
       const TwoLeast least = score(group, rows, count);
 
-      const auto floor_of = [&](Ints keys) { return Floats(max(keys, Ints{}) & ~place_mask_); };
+      const auto lower_bound_of = [&](Ints keys) {
+        return Floats(max(keys, Ints{}) & ~place_mask_);
+      };
       alignas(64) std::int32_t slots[width];
       // Lanes past the list were not scored, and their keys name no slot.
       const Ints places =
           min(least.first & place_mask_, splat(static_cast<int>(centers_.group_size) - 1));
       store(slots, places + static_cast<int>(group * centers_.group_size));
-      const Floats upper = sqrt(ceiling(least.first | place_mask_, rows, slots)) * up;
-      const Floats first = sqrt(floor_of(least.first)) * down;
-      const Floats second = sqrt(floor_of(least.second)) * down;
+      const Floats upper = sqrt(upper_bound(least.first | place_mask_, rows, slots)) * up;
+      const Floats first = sqrt(lower_bound_of(least.first)) * down;
+      const Floats second = sqrt(lower_bound_of(least.second)) * down;
       float* bounds = lower(group);
       for (int lane = 0; lane < count; ++lane) {
         const std::int32_t row = rows[lane];
@@ -303,21 +305,21 @@ class Block {
     }
   }
 
-  // A doubtful row keeps the bounds that cover every centre, so they hold whichever it is given.
+  // A undecided row keeps the bounds that cover every centre, so they hold whichever it is given.
   void conclude(const RowList& active, Reassigned& out) {
     for (Index at = 0; at < active.count; ++at) {
       *best_bound_[active.rows[at]] = rest_[active.rows[at]];
     }
     RowList moved;
-    out.doubtful_count = 0;
+    out.undecided_count = 0;
     for (Index first = 0; first < rows_.count; first += width) {
       const Mask visited = active_[first / width];
-      const Mask doubtful = visited & at_most(least_lower(first), load(rows_.upper + first));
+      const Mask undecided = visited & at_most(least_lower(first), load(rows_.upper + first));
       const Mask changed = lanes_where(load(rows_.slots + first) != load(before_ + first));
-      moved.append(first, changed & ~doubtful);
-      for (const int lane : Members(doubtful)) {
+      moved.append(first, changed & ~undecided);
+      for (const int lane : Members(undecided)) {
         *best_bound_[first + lane] = best_[first + lane];
-        out.doubtful[out.doubtful_count++] = static_cast<std::int32_t>(first + lane);
+        out.undecided[out.undecided_count++] = static_cast<std::int32_t>(first + lane);
       }
     }
     std::copy_n(moved.rows, out.moved_count = moved.count, out.moved);
@@ -340,7 +342,7 @@ template <class Dimensions>
 void reassign_to_few(const CenterSlots centers, const BoundedRows rows, Dimensions dimensions,
                      Reassigned& out) {
   constexpr int place_mask = most_few_centers - 1;
-  RowList moved, doubtful;
+  RowList moved, undecided;
   for (Index first = 0; first < rows.count; first += width) {
     const Floats squares = load(rows.squares + first);
     const float* run = rows.rows + (first & -slot_run) * dimensions + first % slot_run;
@@ -350,18 +352,18 @@ void reassign_to_few(const CenterSlots centers, const BoundedRows rows, Dimensio
           centers, slot, squares, dimensions, [=](Index at) { return load(run + at * slot_run); },
           [&](int c, Ints bounds) { least.insert((bounds & ~place_mask) | (slot + c)); });
     }
-    const Floats ceiling = ceiling_of(least.first | place_mask, squares, centers.error);
+    const Floats upper_bound = upper_bound_of(least.first | place_mask, squares, centers.error);
     const Floats rival = Floats(max(least.second, Ints{}) & ~place_mask);
-    const Mask unsure = at_most(rival * down, ceiling);
+    const Mask unsure = at_most(rival * down, upper_bound);
     const Ints slots = min(least.first & place_mask, splat(static_cast<int>(centers.few) - 1));
     const Mask present = first_bits(std::min<Index>(width, rows.count - first));
     const Mask changed = lanes_where(slots != load(rows.slots + first));
     store(rows.slots + first, slots);
     moved.append(first, present & changed & ~unsure);
-    doubtful.append(first, present & unsure);
+    undecided.append(first, present & unsure);
   }
   std::copy_n(moved.rows, out.moved_count = moved.count, out.moved);
-  std::copy_n(doubtful.rows, out.doubtful_count = doubtful.count, out.doubtful);
+  std::copy_n(undecided.rows, out.undecided_count = undecided.count, out.undecided);
 }
 
 }  // namespace
@@ -369,7 +371,7 @@ void reassign_to_few(const CenterSlots centers, const BoundedRows rows, Dimensio
 void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassigned& out) {
   with_dimensions(centers.dimensions, [&](auto dimensions) {
     if (centers.few) return reassign_to_few(centers, rows, dimensions, out);
-    Block(centers, rows, dimensions).reassign(out);
+    YinyangBlock(centers, rows, dimensions).reassign(out);
   });
 }
 

@@ -7,7 +7,7 @@
 //
 // A few centres in few dimensions cost less to measure than bounds cost to keep. Then there are no
 // bounds, and each lane takes a row through all the centres. A few centres in many dimensions would
-// leave most lanes idle, so their products go lengthwise, with a dimension in each lane.
+// leave most lanes idle, so their products go dot_products, with a dimension in each lane.
 #pragma once
 
 #include "base/array.hpp"
@@ -31,7 +31,7 @@ inline constexpr Index center_block = 1024;
 
 // The squared distance computed for a row x and a centre c is off by at most
 // relative * (|x|^2 + |c|^2) + absolute.
-struct SketchError {
+struct Float32Error {
   float relative;
   float absolute;
 };
@@ -41,10 +41,10 @@ struct CenterSlots {
   Index groups;
   Index group_size;
   Index few;             // how many centres there are, if they go without bounds; else 0
-  Index lengthwise;      // how many there are, if their products go lengthwise; else 0
-  const float* panels;   // -2 c, as [run of slots][dimension][slot in run]; lengthwise, row-major
+  Index dot_products;    // how many there are, if their products go dot_products; else 0
+  const float* panels;   // -2 c, as [run of slots][dimension][slot in run]; dot_products, row-major
   const float* squares;  // |c|^2 by slot
-  SketchError error;
+  Float32Error error;
   // At least how far each centre, and the farthest of each group, moved since the last call.
   const float* drifts;
   const float* group_drifts;
@@ -63,9 +63,9 @@ struct BoundedRows {
 // Rows by their place in the block, ascending.
 struct Reassigned {
   Index moved_count;
-  Index doubtful_count;
-  std::int32_t moved[center_block];     // decided, and in another slot than before
-  std::int32_t doubtful[center_block];  // too close to call: the caller settles them
+  Index undecided_count;
+  std::int32_t moved[center_block];      // decided, and in another slot than before
+  std::int32_t undecided[center_block];  // too close to call: the caller settles them
 };
 
 void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassigned& out);

@@ -32,12 +32,12 @@ template <int Lanes = lanes<double>, class T>
     Doubles high, low;
     std::memcpy(&high, highs, sizeof high);
     std::memcpy(&low, lows, sizeof low);
-    Sum::add(high, low, sign * load_doubles<Lanes>(from));
+    CompensatedSum::add(high, low, sign * load_doubles<Lanes>(from));
     std::memcpy(highs, &high, sizeof high);
     std::memcpy(lows, &low, sizeof low);
   }
   if constexpr (Lanes > 2) return add_row<Lanes / 2>(from, sign, columns, highs, lows);
-  if (columns) Sum::add(*highs, *lows, sign * *from);
+  if (columns) CompensatedSum::add(*highs, *lows, sign * *from);
 }
 
 }  // namespace
@@ -113,14 +113,14 @@ void gather_panel(const DenseRows& table, RowIds rows, double* out, Index stride
   });
 }
 
-void sketch_rows(const double* rows, Index count, Index dimensions, const double* origin,
-                 double scale, float* out, float* squared_lengths) {
+void to_float32(const double* rows, Index count, Index dimensions, const double* origin,
+                double scale, float* out, float* squared_lengths) {
   with_dimensions(dimensions, [&](auto columns) {
     for (Index row = 0; row < count; ++row, rows += columns, out += columns) {
       for (Index column = 0; column < columns; ++column) {
         const double value = (rows[column] - origin[column]) * scale;
         out[column] =
-            static_cast<float>(min<double>(max<double>(value, -sketch_limit), sketch_limit));
+            static_cast<float>(min<double>(max<double>(value, -float32_limit), float32_limit));
       }
       squared_lengths[row] = squared_length(out, columns);
     }
@@ -142,7 +142,7 @@ void accumulate_rows(const DenseRows& table, std::span<const RowTerm> terms, dou
           continue;
         }
         for (Index column = 0; column < columns; ++column) {
-          Sum::add_product(highs[column], lows[column], factor, from[column]);
+          CompensatedSum::add_product(highs[column], lows[column], factor, from[column]);
         }
       }
     });

@@ -25,11 +25,11 @@ void gather_panel(const DenseRows& table, RowIds rows, double* out, Index stride
 
 // Sketches are clipped to this, so that no sum of squares overflows. Clipping can only shorten a
 // distance: lower bounds stay true, and upper bounds are void for a sketch this long.
-inline constexpr float sketch_limit = 0x1p40f;
+inline constexpr float float32_limit = 0x1p40f;
 
 // out = float32((rows - origin) * scale), with the squared length of each row of `out`.
-void sketch_rows(const double* rows, Index count, Index dimensions, const double* origin,
-                 double scale, float* out, float* squared_lengths);
+void to_float32(const double* rows, Index count, Index dimensions, const double* origin,
+                double scale, float* out, float* squared_lengths);
 
 // One term of a grouped sum: `factor` times a row goes to `group`.
 struct RowTerm {
@@ -38,7 +38,8 @@ struct RowTerm {
   double factor;
 };
 
-// Adds the terms to row-major arrays that hold the two halves of a Sum for each group and column.
+// Adds the terms to row-major arrays that hold the two halves of a CompensatedSum for each group
+// and column.
 void accumulate_rows(const DenseRows& table, std::span<const RowTerm> terms, double* high,
                      double* low);
 

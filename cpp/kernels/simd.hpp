@@ -6,6 +6,9 @@
 #include <type_traits>
 #include <utility>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 #if defined(__x86_64__)
 #include <immintrin.h>
 #elif defined(__aarch64__)
@@ -53,8 +56,30 @@ auto with_dimensions(Index dimensions, Body body) {
   return body(dimensions);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+// AddressSanitizer marks a Buffer's overhang as poisoned by the user, unlike any other bad memory.
+[[gnu::no_sanitize_address]] inline bool ends_in_overhang(const void* end) {
+  std::size_t scale, offset;
+  __asan_get_shadow_mapping(&scale, &offset);
+  const auto* shadow =
+      reinterpret_cast<std::uint8_t*>(((std::uintptr_t(end) - 1) >> scale) + offset);
+  return shadow[shadow[0] > 0 && shadow[0] < 8] == 0xf7;
+}
+#endif
+template <class T>
+[[gnu::no_sanitize("address", "thread"), gnu::noinline]] Vec<T> load_unchecked(const T* from) {
+  Vec<T> vector;
+  for (int lane = 0; lane < lanes<T>; ++lane) vector[lane] = from[lane];
+  return vector;
+}
+
 template <class T>
 Vec<T> load(const T* from) {
+#ifdef __SANITIZE_ADDRESS__
+  if (ends_in_overhang(from + lanes<T>)) return load_unchecked(from);
+#elif defined(__SANITIZE_THREAD__)
+  return load_unchecked(from);  // surplus lanes may be another task's
+#endif
   Vec<T> vector;
   std::memcpy(&vector, from, sizeof vector);
   return vector;

@@ -53,8 +53,6 @@ void exchange_misplaced(const PointRange points, Dimensions dimensions, const do
 }  // namespace
 
 void bound_points(const PointRange& points, double* low, double* high) {
-  Vec<double> lane_numbers;
-  unrolled<lanes<double>>([&](int lane) { lane_numbers[lane] = lane; });
   for (Index dimension = 0; dimension < points.dimensions; ++dimension) {
     const double* values = points.coordinates + dimension * points.stride;
     Index at = points.begin;
@@ -65,7 +63,7 @@ void bound_points(const PointRange& points, double* low, double* high) {
       greatest = max(greatest, max(a, b));
     }
     for (int step = 0; step < 2; ++step, at += lanes<double>) {
-      const auto inside = lane_numbers < static_cast<double>(points.end - at);
+      const auto inside = lane_numbers<double>() < static_cast<double>(points.end - at);
       least = inside ? min(least, load(values + at)) : least;
       greatest = inside ? max(greatest, load(values + at)) : greatest;
     }

@@ -11,15 +11,6 @@ using Doubles = Vec<double>;
 using Words = Vec<std::int64_t>;
 constexpr int width = lanes<double>;
 
-Doubles widen(const double* from) { return load(from); }
-
-Doubles widen(const float* from) {
-  typedef float Floats __attribute__((vector_size(vector_bytes / 2)));
-  Floats floats;
-  std::memcpy(&floats, from, sizeof floats);
-  return __builtin_convertvector(floats, Doubles);
-}
-
 }  // namespace
 
 void sum_gaps(const ColumnBlock& block, Dims dims, const double* point, bool squared, double* out) {
@@ -29,7 +20,7 @@ void sum_gaps(const ColumnBlock& block, Dims dims, const double* point, bool squ
       const auto* column = values + dim * block.stride + block.begin;
       const Doubles center = splat(point[dim]);
       for (Index at = 0; at < count; at += width) {
-        const Doubles gap = widen(column + at) - center;
+        const Doubles gap = load_doubles(column + at) - center;
         store(out + at, load(out + at) + (squared ? gap * gap : abs(gap)));
       }
     }
@@ -46,7 +37,7 @@ void keep_nearer(const double* sums, double count, double label, Index rows, dou
 }
 
 Index sum_chosen(const ColumnBlock& block, Dims dims, const double* point, bool absolute,
-                 const Choice& choice, Sum* sums) {
+                 const Choice& choice, CompensatedSum* sums) {
   const auto chosen = [choice](Index at) {
     const Doubles keys = load(choice.keys + at);
     return (keys >= choice.low) & (keys <= choice.high);
@@ -57,12 +48,11 @@ Index sum_chosen(const ColumnBlock& block, Dims dims, const double* point, bool 
       const auto* column = values + dim * block.stride + block.begin;
       Doubles high{}, low{};
       for (Index at = 0; at < block.count; at += width) {
-        const auto term = Doubles(Words(widen(column + at) - point[dim]) & chosen(at) & kept_bits);
-        const Doubles total = high + term, absorbed = total - high;
-        low += (high - (total - absorbed)) + (term - absorbed);
-        high = total;
+        const auto term =
+            Doubles(Words(load_doubles(column + at) - point[dim]) & chosen(at) & kept_bits);
+        CompensatedSum::add(high, low, term);
       }
-      for (int lane = 0; lane < width; ++lane) sums[dim] += Sum{high[lane], low[lane]};
+      for (int lane = 0; lane < width; ++lane) sums[dim] += CompensatedSum{high[lane], low[lane]};
     }
   });
   Words counts{};
@@ -80,8 +70,6 @@ FlatDistance offer_flat_distances(const ColumnBlock& block, const FlatOffer& off
     square = other == dimension ? min(square, other_square) : square;
     dimension = min(dimension, other);
   };
-  Doubles lane_numbers;
-  for (int lane = 0; lane < width; ++lane) lane_numbers[lane] = lane;
 
   block.values.visit([&](const auto* values) {
     for (Index at = block.begin; at < end; at += width) {
@@ -92,7 +80,7 @@ FlatDistance offer_flat_distances(const ColumnBlock& block, const FlatOffer& off
         const Mask point_prefers = offer.point_preferences[first / mask_width];
         const Vec<Mask> words = load(offer.preferences + first / mask_width * block.stride + at);
         for (Index dim = first; dim < std::min(columns, first + mask_width); ++dim) {
-          const Doubles gap = widen(values + dim * block.stride + at) - offer.point[dim];
+          const Doubles gap = load_doubles(values + dim * block.stride + at) - offer.point[dim];
           const Doubles square = gap * gap;
           const auto prefers = (words & bit(dim - first)) != 0;
           theirs = prefers ? theirs + square : theirs;
@@ -111,7 +99,7 @@ FlatDistance offer_flat_distances(const ColumnBlock& block, const FlatOffer& off
       lower(best, best_square, dimension, within);
       store(offer.dimensions + at, best);
       store(offer.squares + at, best_square);
-      best = lane_numbers < static_cast<double>(end - at) ? best : splat(infinity);
+      best = lane_numbers<double>() < static_cast<double>(end - at) ? best : splat(infinity);
       lower(least_dimension, least_square, best, best_square);
     }
   });

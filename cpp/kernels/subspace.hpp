@@ -36,7 +36,7 @@ struct Choice {
 
 // Adds x - point, or its magnitude, of the chosen rows to sums[dim]. Returns their number.
 Index sum_chosen(const ColumnBlock& block, Dims dims, const double* point, bool absolute,
-                 const Choice& choice, Sum* sums);
+                 const Choice& choice, CompensatedSum* sums);
 
 // HiSC's distance: the dimension of the flat through two rows, then the squared distance within it.
 struct FlatDistance {

@@ -2,8 +2,10 @@
 // reaches it only through kernels(). A call should do a tile's or a leaf's worth of work.
 #pragma once
 
+#include "kernels/dense.hpp"
 #include "kernels/distance_tile.hpp"
 #include "kernels/gaussian.hpp"
+#include "kernels/histogram.hpp"
 #include "kernels/laplacian.hpp"
 #include "kernels/leaf_scan.hpp"
 #include "kernels/nearest_center.hpp"
@@ -13,8 +15,7 @@
 #include "kernels/rows.hpp"
 #include "kernels/split.hpp"
 #include "kernels/subspace.hpp"
-#include "kernels/swap_screen.hpp"
-#include "kernels/tally.hpp"
+#include "kernels/swap_filter.hpp"
 
 namespace bosket {
 
@@ -25,40 +26,45 @@ struct Kernels {
   BOSKET_KERNEL(least_sum);
   BOSKET_KERNEL(gather_rows);
   BOSKET_KERNEL(gather_panel);
-  BOSKET_KERNEL(sketch_rows);
+  BOSKET_KERNEL(to_float32);
   BOSKET_KERNEL(accumulate_rows);
 
-  BOSKET_KERNEL(fold_tile);
-  BOSKET_KERNEL(sum_pairs);
+  BOSKET_KERNEL(distance_tile);
+  BOSKET_KERNEL(pair_distances);
   BOSKET_KERNEL(binary_row);
 
   BOSKET_KERNEL(bound_points);
   BOSKET_KERNEL(split_points);
 
-  BOSKET_KERNEL(tally);
-  BOSKET_KERNEL(tally_bins);
+  BOSKET_KERNEL(fill_histogram);
+  BOSKET_KERNEL(drop_empty_bins);
+  BOSKET_KERNEL(sparse_histogram);
+  BOSKET_KERNEL(coarse_histogram);
 
   BOSKET_KERNEL(near_box);
   BOSKET_KERNEL(kth_in_leaf);
   BOSKET_KERNEL(scan_leaf);
-  BOSKET_KERNEL(scan_sketch);
+  BOSKET_KERNEL(scan_float32);
 
   BOSKET_KERNEL(reassign_block);
   BOSKET_KERNEL(sparse_products);
   BOSKET_KERNEL(nearest_in_panel);
 
+  BOSKET_KERNEL(multiply);
+  BOSKET_KERNEL(cholesky);
+  BOSKET_KERNEL(solve_lower);
   BOSKET_KERNEL(add_product);
   BOSKET_KERNEL(reflect_strip);
   BOSKET_KERNEL(rotate_strip);
 
   BOSKET_KERNEL(fill_panel);
   BOSKET_KERNEL(log_densities);
-  BOSKET_KERNEL(share_out);
+  BOSKET_KERNEL(softmax);
   BOSKET_KERNEL(add_moments);
 
-  BOSKET_KERNEL(coarsen_rows);
+  BOSKET_KERNEL(to_bfloat16);
   BOSKET_KERNEL(mirror_square);
-  BOSKET_KERNEL(screen_swaps);
+  BOSKET_KERNEL(filter_swaps);
   BOSKET_KERNEL(pull_points);
 
   BOSKET_KERNEL(apply_laplacian);

@@ -1,7 +1,8 @@
 #include "linalg/symmetric_eigen.hpp"
 
-#include "base/parallel.hpp"
+#include "base/rounding.hpp"
 #include "kernels/table.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {
@@ -60,13 +61,13 @@ class Basis {
 
 struct Tridiagonal {
   Vector diagonal;
-  Vector beside;
+  Vector subdiagonal;
 };
 
 // Reads the upper triangle, and leaves the normals of the reflections in it.
 Tridiagonal tridiagonalize(Matrix& matrix) {
   const Index size = matrix.rows();
-  Vector beside = Vector::Zero(size);
+  Vector subdiagonal = Vector::Zero(size);
   Eigen::RowVectorXd image;
   for (Index top = 1; top < size; ++top) {
     checkpoint();
@@ -78,7 +79,7 @@ Tridiagonal tridiagonalize(Matrix& matrix) {
       normal.setZero();
       continue;
     }
-    beside[top - 1] = -length;
+    subdiagonal[top - 1] = -length;
     normal[0] += length;
     normal /= std::sqrt(length * normal[0]);
 
@@ -89,27 +90,27 @@ Tridiagonal tridiagonalize(Matrix& matrix) {
           normal[at] * image.tail(count) + image[at] * normal.tail(count);
     }
   }
-  return {matrix.diagonal(), std::move(beside)};
+  return {matrix.diagonal(), std::move(subdiagonal)};
 }
 
 // One step with Wilkinson's shift, which chases a bulge down the rows [first, last].
 void qr_step(Tridiagonal& reduced, Index first, Index last, Basis& basis) {
-  auto& [diagonal, beside] = reduced;
-  const double half = (diagonal[last - 1] - diagonal[last]) / 2, corner = beside[last - 1];
+  auto& [diagonal, subdiagonal] = reduced;
+  const double half = (diagonal[last - 1] - diagonal[last]) / 2, corner = subdiagonal[last - 1];
   const double shift =
       diagonal[last] - corner * corner / (half + std::copysign(std::hypot(half, corner), half));
-  double lead = diagonal[first] - shift, bulge = beside[first];
+  double lead = diagonal[first] - shift, bulge = subdiagonal[first];
   for (Index at = first; at < last && std::abs(bulge) > 0x1p-500; ++at) {
     const double length = std::sqrt(lead * lead + bulge * bulge), cos = lead / length,
                  sin = bulge / length;
-    if (at > first) beside[at - 1] = length;
+    if (at > first) subdiagonal[at - 1] = length;
     const double gap = diagonal[at + 1] - diagonal[at];
-    const double moved = sin * (sin * gap + 2 * cos * beside[at]);
+    const double moved = sin * (sin * gap + 2 * cos * subdiagonal[at]);
     diagonal[at] += moved;
     diagonal[at + 1] -= moved;
-    lead = beside[at] = cos * sin * gap + (cos - sin) * (cos + sin) * beside[at];
-    bulge = sin * beside[at + 1];
-    beside[at + 1] *= cos;
+    lead = subdiagonal[at] = cos * sin * gap + (cos - sin) * (cos + sin) * subdiagonal[at];
+    bulge = sin * subdiagonal[at + 1];
+    subdiagonal[at + 1] *= cos;
     basis.rotate({at, cos, sin});
   }
 }
@@ -125,8 +126,8 @@ Eigensystem symmetric_eigen(Matrix matrix) {
   const Vector& values = reduced.diagonal;
   const auto coupled = [&](Index at) {
     const double rounding = unit_roundoff * (std::abs(values[at]) + std::abs(values[at + 1]));
-    if (std::abs(reduced.beside[at]) > rounding + negligible) return true;
-    reduced.beside[at] = 0;
+    if (std::abs(reduced.subdiagonal[at]) > rounding + negligible) return true;
+    reduced.subdiagonal[at] = 0;
     return false;
   };
   for (Index last = size - 1; last > 0;) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/matrix.hpp"
+#include "linalg/matrix.hpp"
 
 namespace bosket {
 

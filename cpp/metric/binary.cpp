@@ -1,7 +1,7 @@
 #include "metric/binary.hpp"
 
-#include "base/parallel.hpp"
 #include "kernels/table.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 

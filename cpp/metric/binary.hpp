@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/buffer.hpp"
 #include "metric/metric.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 

@@ -1,31 +1,31 @@
 #include "metric/dense.hpp"
 
-#include "base/parallel.hpp"
 #include "kernels/table.hpp"
 #include "metric/binary.hpp"
 #include "metric/sphere.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {
 
-kernel::Fold fold_for(Distance kind, bool for_sums) {
+kernel::DistanceKernel kernel_for(Distance kind, bool for_sums) {
   switch (kind) {
     case Distance::euclidean:
-      return for_sums ? kernel::Fold::fused_euclidean : kernel::Fold::euclidean;
+      return for_sums ? kernel::DistanceKernel::fused_euclidean : kernel::DistanceKernel::euclidean;
     case Distance::manhattan:
-      return kernel::Fold::manhattan;
+      return kernel::DistanceKernel::manhattan;
     case Distance::chebyshev:
-      return kernel::Fold::chebyshev;
+      return kernel::DistanceKernel::chebyshev;
     case Distance::cosine:
-      return kernel::Fold::cosine;
+      return kernel::DistanceKernel::cosine;
     case Distance::hamming:
-      return kernel::Fold::hamming;
+      return kernel::DistanceKernel::hamming;
     case Distance::canberra:
-      return kernel::Fold::canberra;
+      return kernel::DistanceKernel::canberra;
     case Distance::braycurtis:
-      return kernel::Fold::braycurtis;
+      return kernel::DistanceKernel::braycurtis;
     default:
-      return kernel::Fold::sqeuclidean;
+      return kernel::DistanceKernel::sqeuclidean;
   }
 }
 
@@ -45,7 +45,8 @@ DenseMetric::DenseMetric(DenseRows table, Formula formula) : table_(table), form
   squares_.resize(table.rows);
   parallel_blocks(table.rows, round_up(block_for(table.columns), 8), [&](Index begin, Index end) {
     const Buffer<RowId> rows = row_range(begin, end);
-    kernels().sum_pairs(kernel::Fold::dot, {table, rows, table, rows}, &squares_[begin]);
+    kernels().pair_distances(kernel::DistanceKernel::dot, {table, rows, table, rows},
+                             &squares_[begin]);
   });
   for (Index row = 0; row < table.rows; ++row) require_direction(squares_[row], row);
 }
@@ -69,10 +70,11 @@ double DenseMetric::distance(RowId row, const Metric& other, RowId column) const
 
 void DenseMetric::pairs(RowIds rows, const DenseMetric& other, RowIds columns, double* out) const {
   const bool cosine = formula_.kind == Distance::cosine;
-  kernels().sum_pairs(cosine ? kernel::Fold::dot : kernel::Fold::sqeuclidean,
-                      {table_, rows, other.table_, columns}, out);
+  kernels().pair_distances(kernel_for(formula_.kind, /*for_sums=*/false),
+                           {table_, rows, other.table_, columns}, out);
   for (std::size_t at = 0; cosine && at < rows.size(); ++at) {
-    out[at] = cosine_distance(out[at], squares_[rows[at]], other.squares_[columns[at]]);
+    out[at] = cosine_distance(out[at], squares_[rows[at]],
+                              other.squares_[columns[columns.size() > 1 ? at : 0]]);
   }
 }
 
@@ -82,6 +84,8 @@ void DenseMetric::tile(const Tile& tile) const {
   }
   const auto& other = static_cast<const DenseMetric&>(tile.other);
   const Index dimensions = table_.columns, count = std::ssize(tile.columns);
+  if (count == 1 && tile.stride == 1 && formula_.kind != Distance::braycurtis)
+    return pairs(tile.rows, other, tile.columns, tile.out);
   const Index stride = round_up(count, 8) | 8;  // no power of two, or coordinates evict each other
   const Index strip = std::clamp<Index>(2048 / dimensions / 8 * 8, 8, 256);
 
@@ -102,16 +106,16 @@ void DenseMetric::tile(const Tile& tile) const {
     if (!squares_.empty()) {
       std::ranges::transform(part, row_squares, [&](RowId row) { return squares_[row]; });
     }
-    kernels().fold_tile({.fold = fold_for(formula_.kind, tile.for_sums),
-                         .dimensions = dimensions,
-                         .rows = rows,
-                         .row_count = std::ssize(part),
-                         .columns = {panel, stride},
-                         .column_count = count,
-                         .out = tile.out + first * tile.stride,
-                         .out_stride = tile.stride,
-                         .row_squares = row_squares,
-                         .column_squares = column_squares});
+    kernels().distance_tile({.kind = kernel_for(formula_.kind, tile.for_sums),
+                             .dimensions = dimensions,
+                             .rows = rows,
+                             .row_count = std::ssize(part),
+                             .columns = {panel, stride},
+                             .column_count = count,
+                             .out = tile.out + first * tile.stride,
+                             .out_stride = tile.stride,
+                             .row_squares = row_squares,
+                             .column_squares = column_squares});
   }
 }
 
@@ -144,8 +148,8 @@ void DenseMetric::embed(RowIds rows, double* out) const {
   }
 }
 
-Band DenseMetric::band(double distance) const {
-  const double rounding = 16 * static_cast<double>(table_.columns + 8) * unit_roundoff;
+ReducedBounds DenseMetric::reduced_bounds(double distance) const {
+  const double rounding = embedding_error(table_.columns);
   if (formula_.kind == Distance::cosine) {
     // Between unit vectors, |a - b|^2 = 2 (1 - cos).
     return {2 * distance - rounding, 2 * distance + rounding};
@@ -156,9 +160,9 @@ Band DenseMetric::band(double distance) const {
     const double inverse_q = norm() == Norm::l1 ? 1 : norm() == Norm::l2 ? 0.5 : 0;
     const double ratio = std::pow(static_cast<double>(table_.columns), inverse_q - 1 / formula_.p);
     const double margin = rounding * std::max(1.0, 1 / formula_.p);
-    const double tiny = 0x1p-1000;  // squares below this may have lost digits
-    return {reduce(norm(), distance * std::min(ratio, 1.0) * (1 - margin)) - tiny,
-            reduce(norm(), distance * std::max(ratio, 1.0) * (1 + margin)) + tiny};
+
+    return {reduce(norm(), distance * std::min(ratio, 1.0) * (1 - margin)) - underflow_error,
+            reduce(norm(), distance * std::max(ratio, 1.0) * (1 + margin)) + underflow_error};
   }
   const double edge = formula_.kind == Distance::euclidean ? largest_square(distance) : distance;
   return {edge, edge};

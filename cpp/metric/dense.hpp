@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/buffer.hpp"
 #include "metric/formula.hpp"
 #include "metric/metric.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -17,7 +17,7 @@ class DenseMetric final : public Metric, public Embedding {
   // What `embed` multiplies a row by: under the cosine it comes to unit length.
   double scale(RowId row) const { return squares_.empty() ? 1 : 1 / std::sqrt(squares_[row]); }
 
-  // The distance from each of `rows` to its own row of `other`, squared Euclidean or cosine.
+  // The distance from each of `rows` to its own row of `other`; see kernel::pair_distances.
   void pairs(RowIds rows, const DenseMetric& other, RowIds columns, double* out) const;
 
   Index size() const override { return table_.rows; }
@@ -29,7 +29,7 @@ class DenseMetric final : public Metric, public Embedding {
   Norm norm() const override;
   Index dimensions() const override { return table_.columns; }
   void embed(RowIds rows, double* out) const override;
-  Band band(double distance) const override;
+  ReducedBounds reduced_bounds(double distance) const override;
   std::uint64_t fingerprint(RowId row) const override { return fingerprint_of(table_, row); }
   Fit fit() const override;
 

@@ -1,12 +1,12 @@
 #include "metric/distinct.hpp"
 
-#include "base/sort.hpp"
+#include "runtime/sort.hpp"
 
 namespace bosket {
 
 DistinctRows::DistinctRows(const Metric& rows)
-    : next_copies_(rows.size(), none),
-      counts_(rows.size(), 1),
+    : next_copies_(parallel_fill(rows.size(), none)),
+      counts_(parallel_fill(rows.size(), 1)),
       first_rows_(find_first_rows(rows)),
       points_(rows, first_rows_) {}
 

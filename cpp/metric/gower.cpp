@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/buffer.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 namespace {
@@ -45,7 +45,10 @@ double GowerMetric::distance(RowId row, const Metric& other, RowId column) const
 void GowerMetric::tile(const Tile& tile) const {
   const auto& other = static_cast<const GowerMetric&>(tile.other);
   const Index count = std::ssize(tile.columns);
-  if (count < 4) return tile.fill([&](RowId a, RowId b) { return distance(a, other, b); });
+  if (count == 1 && tile.stride == 1 &&
+      tile.rows.size() > 1) {  // transposed, so that it fills the lanes
+    return other.tile({tile.columns, *this, tile.rows, tile.out, std::ssize(tile.rows)});
+  }
 
   Buffer<double> panel(table_.columns * count), weights(count);
   for (Index place = 0; place < count; ++place) {

@@ -5,9 +5,10 @@
 #include <memory>
 
 #include "base/array.hpp"
-#include "base/job.hpp"
 #include "base/random.hpp"
+#include "base/rounding.hpp"
 #include "kernels/leaf_scan.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -40,7 +41,7 @@ struct Tile {
 
 // Reduced distances (kernels/leaf_scan.hpp) that enclose a distance: pairs up to `inner` are within
 // it, and pairs past `outer` are not.
-struct Band {
+struct ReducedBounds {
   double inner;
   double outer;
 };
@@ -54,7 +55,7 @@ class Embedding {
   // Writes the coordinates of the given rows, row-major.
   virtual void embed(RowIds rows, double* out) const = 0;
 
-  virtual Band band(double distance) const = 0;
+  virtual ReducedBounds reduced_bounds(double distance) const = 0;
 
   // A hash of the row as it was given.
   virtual std::uint64_t fingerprint(RowId row) const = 0;

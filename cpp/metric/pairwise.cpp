@@ -1,6 +1,6 @@
 #include "metric/pairwise.hpp"
 
-#include "base/parallel.hpp"
+#include "metric/tiles.hpp"
 
 namespace bosket {
 
@@ -9,27 +9,17 @@ void pairwise_distances(const Metric& rows, const Metric& columns, double* out) 
   const Index height = rows.size(), width = columns.size();
   // Few large tiles would leave threads idle, and half of each one on the diagonal is waste.
   const Index side = height * width < 1 << 19 ? 64 : 128;
-  const Index across = divide_up(width, side), tiles = divide_up(height, side) * across;
-  const Buffer<RowId> numbers = row_range(0, std::max(height, width));
-
-  Stage stage("distances", tiles);
-  parallel_for(tiles, [&](Index task) {
-    stage.advance();
-    const Index top = task / across * side, bottom = std::min(top + side, height);
-    const Index left = task % across * side, right = std::min(left + side, width);
-    if (symmetric && left < top) return;
-    rows.tile({.rows = RowIds(numbers).subspan(top, bottom - top),
-               .other = columns,
-               .columns = RowIds(numbers).subspan(left, right - left),
-               .out = out + top * width + left,
-               .stride = width});
-    if (!symmetric) return;
-    for (Index column = left; column < right; ++column) {
-      for (Index row = top; row < std::min(bottom, column); ++row) {
-        out[column * width + row] = out[row * width + column];
-      }
-    }
-  });
+  for_each_tile(
+      rows, row_range(0, height), columns, row_range(0, width), {TileOrder::any, side, side},
+      [&](PairTile& tile) {
+        if (symmetric && tile.left < tile.top) return;
+        tile.write(out + tile.top * width + tile.left, width);
+        for (Index column = tile.left; symmetric && column < tile.left + tile.width; ++column) {
+          for (Index row = tile.top; row < std::min(tile.top + tile.height, column); ++row) {
+            out[column * width + row] = out[row * width + column];
+          }
+        }
+      });
 }
 
 DistanceMatrix::DistanceMatrix(const Metric& rows)

@@ -1,6 +1,6 @@
 #include "metric/precomputed.hpp"
 
-#include "base/parallel.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -57,7 +57,7 @@ std::optional<std::pair<Index, Index>> find_asymmetry(DenseRows matrix, double t
     }
     return std::nullopt;
   };
-  return parallel_reduce(matrix.rows, 16, Found(), search, [](Found& first, const Found& next) {
+  return parallel_reduce(matrix.rows, 16, search, [](Found& first, const Found& next) {
     if (!first) first = next;
   });
 }

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/parallel.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {
@@ -109,16 +109,16 @@ double SparseMetric::distance(RowId row, const Metric& other, RowId column) cons
 void SparseMetric::tile(const Tile& tile) const {
   const Distance kind = formula_.kind;
   // These four follow from the shared columns bit for bit; three more can be ruled out by them.
-  const bool settled = kind == Distance::cosine || kind == Distance::jaccard ||
-                       kind == Distance::dice || kind == Distance::hamming;
-  const bool screened =
+  const bool exact = kind == Distance::cosine || kind == Distance::jaccard ||
+                     kind == Distance::dice || kind == Distance::hamming;
+  const bool filtered =
       tile.limits &&
       (kind == Distance::euclidean || kind == Distance::sqeuclidean || kind == Distance::manhattan);
-  if (!settled && !screened) return Metric::tile(tile);
+  if (!exact && !filtered) return Metric::tile(tile);
 
   const auto& other = static_cast<const SparseMetric&>(tile.other);
   const InvertedIndex inverted(other.table_, tile.columns);
-  const double rounding = 8 * static_cast<double>(table_.columns + 8) * unit_roundoff;
+  const double rounding = expansion_error(table_.columns);
   for (Index at = 0; at < std::ssize(tile.rows); ++at) {
     const RowId row = tile.rows[at];
     double* out = tile.out + at * tile.stride;
@@ -142,7 +142,7 @@ void SparseMetric::tile(const Tile& tile) const {
       } else {
         const double least = both * (1 - rounding) - (kind == Distance::manhattan ? 1 : 2) * shared;
         const double limit = tile.limits[at] * (kind == Distance::euclidean ? tile.limits[at] : 1);
-        *out++ = least - 0x1p-1000 > limit ? infinity : distance(row, other, column);
+        *out++ = least - underflow_error > limit ? infinity : distance(row, other, column);
       }
     }
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/buffer.hpp"
 #include "metric/formula.hpp"
 #include "metric/metric.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 

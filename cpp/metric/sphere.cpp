@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "base/parallel.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -48,11 +48,9 @@ void SphereMetric::embed(RowIds rows, double* out) const {
   }
 }
 
-Band SphereMetric::band(double distance) const {
-  // The formula and the embedding both give the chord to within a few roundings of the radius.
-  constexpr double slack = 0x1p-44;
+ReducedBounds SphereMetric::reduced_bounds(double distance) const {
   const double chord = 2 * std::sin(std::min(distance / units_.radius, std::numbers::pi) / 2);
-  return {reduce(Norm::l2, chord - slack), reduce(Norm::l2, chord + slack)};
+  return {reduce(Norm::l2, chord - chord_error), reduce(Norm::l2, chord + chord_error)};
 }
 
 }  // namespace bosket

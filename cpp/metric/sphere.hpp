@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
-#include "base/buffer.hpp"
 #include "metric/metric.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -31,7 +31,7 @@ class SphereMetric final : public Metric, public Embedding {
   Norm norm() const override { return Norm::l2; }
   Index dimensions() const override { return 3; }
   void embed(RowIds rows, double* out) const override;
-  Band band(double distance) const override;
+  ReducedBounds reduced_bounds(double distance) const override;
   std::uint64_t fingerprint(RowId row) const override { return fingerprint_of(table_, row); }
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/buffer.hpp"
 #include "metric/metric.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -23,7 +23,9 @@ class Subset final : public Metric, public Embedding {
 
   Norm norm() const override { return whole_.embedding()->norm(); }
   Index dimensions() const override { return whole_.embedding()->dimensions(); }
-  Band band(double distance) const override { return whole_.embedding()->band(distance); }
+  ReducedBounds reduced_bounds(double distance) const override {
+    return whole_.embedding()->reduced_bounds(distance);
+  }
   std::uint64_t fingerprint(RowId row) const override {
     return whole_.embedding()->fingerprint(rows_[row]);
   }

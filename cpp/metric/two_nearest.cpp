@@ -1,19 +1,18 @@
 #include "metric/two_nearest.hpp"
 
-#include "metric/runs.hpp"
+#include "metric/tiles.hpp"
 
 namespace bosket {
 
 Buffer<TwoNearest> two_nearest(const Metric& metric, RowIds rows, const Metric& other,
                                RowIds targets) {
   Buffer<TwoNearest> found(rows.size());
-  Stage stage("labelling", std::ssize(rows));
+
   for_each_run(metric, rows, other, targets,
                [&](Index at, Index first, std::span<const double> run) {
                  for (auto target = static_cast<Label>(first); const double distance : run) {
                    found[at].offer(target++, distance);
                  }
-                 if (first == 0 && at % 1024 == 0) stage.advance(1024);
                });
   return found;
 }

@@ -1,8 +1,8 @@
 // Rows against a few targets, such as medoids, under any metric.
 #pragma once
 
-#include "base/buffer.hpp"
 #include "metric/metric.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 

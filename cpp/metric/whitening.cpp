@@ -1,7 +1,7 @@
 #include "metric/whitening.hpp"
 
-#include "base/parallel.hpp"
 #include "kernels/table.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -14,14 +14,14 @@ Matrix whiten(DenseRows rows, std::span<const double> origin, const Matrix& tran
     Matrix centred(end - begin, columns);
     kernels().gather_rows(rows, row_range(begin, end), centred.data());
     centred.rowwise() -= Eigen::RowVectorXd::Map(origin.data(), columns);
-    kernels().fold_tile({.fold = kernel::Fold::dot,
-                         .dimensions = columns,
-                         .rows = centred.data(),
-                         .row_count = end - begin,
-                         .columns = {panel.data(), panel.cols()},
-                         .column_count = columns,
-                         .out = &whitened(begin, 0),
-                         .out_stride = columns});
+    kernels().distance_tile({.kind = kernel::DistanceKernel::dot,
+                             .dimensions = columns,
+                             .rows = centred.data(),
+                             .row_count = end - begin,
+                             .columns = {panel.data(), panel.cols()},
+                             .column_count = columns,
+                             .out = &whitened(begin, 0),
+                             .out_stride = columns});
   });
   return whitened;
 }

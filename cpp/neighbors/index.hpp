@@ -4,11 +4,12 @@
 // compared depends on the metric, and is hidden from the algorithms:
 //
 //   direct    Few embedded dimensions. The tree holds the coordinates themselves, in float64.
-//   sketched  Many. The tree holds a few guide directions, and each leaf a float32 sketch of all
+//   projected  Many. The tree holds a few axes directions, and each leaf a float32 copy_to_float32
+//   of all
 //             dimensions that screens the pairs.
 //   plain     No embedding. The boxes are empty, and the metric computes each tile.
 //
-// Whatever a screen leaves in doubt, Metric::distance settles.
+// Whatever a filter leaves in doubt, Metric::distance settles.
 #pragma once
 
 #include <memory>
@@ -21,7 +22,7 @@ namespace bosket {
 // The metric must outlive the index, and have at least one row.
 class NeighborIndex {
  public:
-  enum class Layout { direct, sketched, plain };
+  enum class Layout { direct, projected, plain };
 
   explicit NeighborIndex(const Metric& metric);
 
@@ -37,25 +38,25 @@ class NeighborIndex {
 
  private:
   friend class LeafPairs;
-  struct Chart;
+  struct Transform;
 
-  NeighborIndex(const Metric& metric, std::shared_ptr<const Chart> chart);
+  NeighborIndex(const Metric& metric, std::shared_ptr<const Transform> transform);
   KdTree grow_tree();
   Points embed_directly() const;
-  Points project_on_guide();
+  Points project_all();
   double project(RowIds rows, double* out) const;
-  void sketch(NodeId leaf, RowId first, Index count);
+  void copy_to_float32(NodeId leaf, RowId first, Index count);
 
   const Metric& metric_;
-  std::shared_ptr<const Chart> chart_;
+  std::shared_ptr<const Transform> transform_;
   Layout layout_;
   Norm norm_;
-  double guide_error_ = 0;  // how far a point of the tree may lie from its true projection
+  double projection_error_ = 0;  // how far a point of the tree may lie from its true projection
   KdTree tree_;
 
-  double sketch_scale_ = 1;
-  Buffer<float> sketches_;        // each leaf by coordinate, mask_width to a coordinate
-  Buffer<double> sketch_errors_;  // by leaf: the same for its sketches; infinite if clipped
+  double float32_scale_ = 1;
+  Buffer<float> floats_;           // each leaf by coordinate, mask_width to a coordinate
+  Buffer<double> float32_errors_;  // by leaf: the same for its sketches; infinite if clipped
 };
 
 }  // namespace bosket

@@ -3,36 +3,33 @@
 #include <cmath>
 
 #include "kernels/table.hpp"
+#include "runtime/sort.hpp"
 
 namespace bosket {
 
+// It links the nodes first, and numbers them once their counts are known.
 class KdTree::Builder {
  public:
-  Builder(KdTree& tree, Options options)
-      : tree_(tree), options_(options), box_size_(2 * tree.dimensions()) {}
+  Builder(KdTree& tree, Options options) : tree_(tree), options_(options) {}
 
   void build() {
-    const std::vector<int> depths = grow_trunk();
-    std::ranges::sort(tree_.branches_, {}, [&](Branch branch) { return tree_[branch.root].begin; });
-
-    std::vector<Subtree> subtrees(tree_.branches_.size());
-    Stage stage("indexing", tree_.size());
-    parallel_for(std::ssize(subtrees), [&](Index at) {
-      const NodeId top = tree_.branches_[at].root;
-      subtrees[at].nodes = {tree_[top]};
-      subtrees[at].boxes.assign(tree_.low(top), tree_.low(top) + box_size_);
-      grow(subtrees[at], 0, depths[top]);
-      stage.advance(tree_[top].size());
-    });
-    graft(subtrees);
+    Subtree top{.begin = 0, .end = static_cast<RowId>(tree_.size())};
+    grow(top, 0);
+    tree_.nodes_.resize(2 * top.leaves - 1);
+    tree_.boxes_.resize(tree_.node_count() * 2 * tree_.dimensions());
+    tree_.leaves_.resize(top.leaves);
+    number(top, root, root, 1, 0);
   }
 
  private:
-  // Numbered from its own root.
   struct Subtree {
-    std::vector<Node> nodes;
-    std::vector<double> boxes;
-    std::vector<NodeId> leaves;
+    RowId begin;
+    RowId end;
+    Index leaves = 1;
+    double* box = nullptr;
+    Subtree* children = nullptr;
+
+    Index size() const { return end - begin; }
   };
 
   // Below this depth cuts go by rank, which halves at most 2^31 rows down to a leaf in time.
@@ -44,12 +41,65 @@ class KdTree::Builder {
             tree_.order_.data(),  begin,         end};
   }
 
-  void bound(const Node& node, double* box) const {
-    kernels().bound_points(range(node.begin, node.end), box, box + tree_.dimensions());
+  void grow(Subtree& node, int depth) {
+    Arena& arena = arenas_.local();
+    node.box = arena.make<double>(2 * tree_.dimensions()).data();
+    bound(node.begin, node.end, node.box);
+    if (node.size() <= options_.leaf_size) return;
+    const RowId middle = cut(node, node.box, depth);
+    node.children = arena.make<Subtree>(2).data();
+    node.children[0] = {node.begin, middle};
+    node.children[1] = {middle, node.end};
+    fork_join(tree_.repays_a_fork(node.size()),
+              [&](Index side) { grow(node.children[side], depth + 1); });
+    node.leaves = node.children[0].leaves + node.children[1].leaves;
+  }
+
+  // Depth first, with siblings together. The nodes below this one begin at `next`.
+  void number(const Subtree& node, NodeId id, NodeId parent, NodeId next, Index first_leaf) {
+    tree_.nodes_[id] = {node.begin, node.end, node.children ? next : 0, parent};
+    std::copy_n(node.box, 2 * tree_.dimensions(),
+                tree_.boxes_.data() + 2 * tree_.dimensions() * id);
+    if (!node.children) return void(tree_.leaves_[first_leaf] = id);
+    fork_join(node.size() > light_block, [&](Index side) {
+      const Index before = side * node.children[0].leaves;
+      number(node.children[side], next + side, id, next + 2 + 2 * (before - side),
+             first_leaf + before);
+    });
+  }
+
+  void bound(Index begin, Index end, double* box) const {
+    const Index dimensions = tree_.dimensions(), middle = (begin + end) / 2;
+    if (end - begin <= 4 * light_block)
+      return kernels().bound_points(range(begin, end), box, box + dimensions);
+    std::vector<double> other(2 * dimensions);
+    parallel_for(2, [&](Index side) {
+      side ? bound(middle, end, other.data()) : bound(begin, middle, box);
+    });
+    for (Index at = 0; at < 2 * dimensions; ++at) {
+      box[at] = at < dimensions ? std::min(box[at], other[at]) : std::max(box[at], other[at]);
+    }
+  }
+
+  // Moves the points whose coordinate is at most `limit` to the front, and returns where they end.
+  Index split(Index begin, Index end, Index axis, double limit) const {
+    const auto exchange = [&](Index a, Index b, Index count) {
+      std::swap_ranges(&tree_.order_[a], &tree_.order_[a] + count, &tree_.order_[b]);
+      for (Index dimension = 0; dimension < tree_.dimensions(); ++dimension) {
+        double* values = &tree_.points_(0, dimension);
+        std::swap_ranges(values + a, values + a + count, values + b);
+      }
+    };
+    return parallel_partition(
+        begin, end,
+        [&](Index first, Index last) {
+          return kernels().split_points(range(first, last), axis, limit);
+        },
+        exchange);
   }
 
   // Reorders a node's points along its widest side and returns where the right child begins.
-  RowId cut(const Node& node, const double* low, int depth) const {
+  RowId cut(const Subtree& node, const double* low, int depth) const {
     const double* high = low + tree_.dimensions();
     Index axis = 0;
     double width = 0;
@@ -61,8 +111,7 @@ class KdTree::Builder {
     }
     if (width > 0 && !options_.full_leaves && depth < midpoint_depth) {
       const double middle = low[axis] + width / 2;
-      return kernels().split_points(range(node.begin, node.end), axis,
-                                    middle < high[axis] ? middle : low[axis]);
+      return split(node.begin, node.end, axis, middle < high[axis] ? middle : low[axis]);
     }
 
     const Index rank = divide_up(node.size(), options_.leaf_size) / 2 * options_.leaf_size;
@@ -71,99 +120,21 @@ class KdTree::Builder {
       Buffer<double> values(first, first + node.size());
       std::ranges::nth_element(values, values.begin() + rank - 1);
       const double pivot = values[rank - 1];
-      const Index end = kernels().split_points(range(node.begin, node.end), axis, pivot);
+      const Index end = split(node.begin, node.end, axis, pivot);
       if (end > node.begin + rank) {  // the pivot's ties go last, where the cut divides them
-        kernels().split_points(range(node.begin, end), axis, std::nextafter(pivot, -infinity));
+        split(node.begin, end, axis, std::nextafter(pivot, -infinity));
       }
     }
     return static_cast<RowId>(node.begin + rank);
   }
 
-  template <class Nodes, class Boxes>
-  void add_children(Nodes& nodes, Boxes& boxes, NodeId parent, RowId middle) const {
-    nodes[parent].left = static_cast<NodeId>(nodes.size());
-    nodes.push_back({.begin = nodes[parent].begin, .end = middle, .parent = parent});
-    nodes.push_back({.begin = middle, .end = nodes[parent].end, .parent = parent});
-    boxes.resize(nodes.size() * box_size_);
-  }
-
-  // Splits level by level, a level's nodes in parallel, down to the branches. Returns each
-  // node's depth.
-  std::vector<int> grow_trunk() {
-    const Index branch_size = std::max<Index>(tree_.size() / 256, 8 * options_.leaf_size);
-    tree_.nodes_ = {{.begin = 0, .end = static_cast<RowId>(tree_.size())}};
-    tree_.boxes_.resize(box_size_);
-    std::vector<int> depths;
-    for (int depth = 0; std::ssize(depths) < tree_.node_count(); ++depth) {
-      const auto first = static_cast<NodeId>(depths.size());
-      std::vector<RowId> middles(tree_.node_count() - first);
-      const auto visit = [&](Index at) {
-        const Node& node = tree_.nodes_[first + at];
-        double* box = tree_.boxes_.data() + (first + at) * box_size_;
-        bound(node, box);
-        if (node.size() > branch_size) middles[at] = cut(node, box, depth);
-      };
-      parallel_for(std::ssize(middles), visit);
-      depths.resize(tree_.node_count(), depth);
-      for (NodeId node = first; node < std::ssize(depths); ++node) {
-        if (tree_[node].size() <= branch_size) {
-          tree_.branches_.push_back({.root = node});
-          continue;
-        }
-        tree_.trunk_.push_back(node);
-        add_children(tree_.nodes_, tree_.boxes_, node, middles[node - first]);
-      }
-    }
-    return depths;
-  }
-
-  void grow(Subtree& subtree, NodeId id, int depth) const {
-    if (subtree.nodes[id].size() <= options_.leaf_size) return subtree.leaves.push_back(id);
-    const RowId middle = cut(subtree.nodes[id], subtree.boxes.data() + id * box_size_, depth);
-    add_children(subtree.nodes, subtree.boxes, id, middle);
-    for (const NodeId child : {subtree.nodes[id].left, subtree.nodes[id].right()}) {
-      bound(subtree.nodes[child], subtree.boxes.data() + child * box_size_);
-      grow(subtree, child, depth + 1);
-    }
-  }
-
-  void graft(const std::vector<Subtree>& subtrees) {
-    auto nodes = static_cast<NodeId>(tree_.node_count());
-    std::vector<Index> first_leaf = {0};
-    for (Index at = 0; at < std::ssize(subtrees); ++at) {
-      tree_.branches_[at].first = nodes;
-      tree_.branches_[at].last = nodes += static_cast<NodeId>(subtrees[at].nodes.size()) - 1;
-      first_leaf.push_back(first_leaf.back() + std::ssize(subtrees[at].leaves));
-    }
-    tree_.nodes_.resize(nodes);
-    tree_.boxes_.resize(nodes * box_size_);
-    tree_.leaves_.resize(first_leaf.back());
-
-    parallel_for(std::ssize(subtrees), [&](Index at) {
-      const Subtree& subtree = subtrees[at];
-      const Branch branch = tree_.branches_[at];
-      const auto renumber = [&](NodeId id) {
-        return id == 0 ? branch.root : branch.first + id - 1;
-      };
-      for (NodeId id = 0; id < std::ssize(subtree.nodes); ++id) {
-        Node node = subtree.nodes[id];
-        if (!node.is_leaf()) node.left = renumber(node.left);
-        if (id != 0) node.parent = renumber(node.parent);
-        tree_.nodes_[renumber(id)] = node;
-      }
-      std::copy(subtree.boxes.begin() + box_size_, subtree.boxes.end(),
-                tree_.boxes_.begin() + branch.first * box_size_);
-      std::ranges::transform(subtree.leaves, tree_.leaves_.begin() + first_leaf[at], renumber);
-    });
-  }
-
   KdTree& tree_;
   Options options_;
-  Index box_size_;
+  PerThread<Arena> arenas_;
 };
 
-KdTree::KdTree(Points points, Options options) : points_(std::move(points)), order_(size()) {
-  parallel_each(size(), [&](Index row) { order_[row] = static_cast<RowId>(row); });
+KdTree::KdTree(Points points, Options options)
+    : points_(std::move(points)), order_(row_range(0, size())) {
   for (Index dimension = 0; dimension < dimensions(); ++dimension) {
     std::fill_n(&points_(size(), dimension), points_.stride - size(), 0.0);
   }

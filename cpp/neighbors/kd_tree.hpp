@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "base/parallel.hpp"
 #include "kernels/distance_tile.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -74,38 +74,34 @@ class KdTree {
   // Gives a point new coordinates. It stays in its leaf, and the boxes grow to hold it.
   void move(NodeId leaf, RowId position, const double* coordinates);
 
-  // Subtrees that divide the points among them, each the right size for a task, by position.
-  struct Branch {
-    NodeId root;
-    NodeId first = 0;  // the nodes below the root are [first, last), parents before children
-    NodeId last = 0;
-  };
-  std::span<const Branch> branches() const { return branches_; }
+  // Whether the two halves of so many points are each worth a task.
+  bool repays_a_fork(Index points) const {
+    return points > std::max<Index>(size() / 1024, 4 * mask_width);
+  }
 
   // By position.
   std::span<const NodeId> leaves() const { return leaves_; }
 
   // Calls visit(leaf) in parallel, neighbouring leaves on one thread.
   template <class Visit>
-  void for_each_leaf(const Visit& visit) const {
+  void for_each_leaf(const Visit& visit, const char* title = "") const {
     const Index count = std::ssize(leaves_);
-    parallel_blocks(count, std::clamp<Index>(count / 512, 1, 64), [&](Index begin, Index end) {
+    Stage stage(title, *title ? count : 0);
+    parallel_blocks(count, leaves_to_a_task(), [&](Index begin, Index end) {
       for (Index at = begin; at < end; ++at) visit(leaves_[at]);
+      stage.advance(end - begin);
     });
   }
+  Index leaves_to_a_task() const { return std::clamp<Index>(std::ssize(leaves_) / 512, 1, 64); }
 
-  // Calls visit(node) for the nodes of a branch, children before their parent.
+  // Calls visit(node) in parallel, children before their parent.
   template <class Visit>
-  static void bottom_up(const Branch& branch, const Visit& visit) {
-    for (NodeId node = branch.last; node-- > branch.first;) visit(node);
-    visit(branch.root);
-  }
-
-  // The same for the whole tree, in parallel.
-  template <class Visit>
-  void bottom_up(const Visit& visit) const {
-    parallel_for(std::ssize(branches_), [&](Index at) { bottom_up(branches_[at], visit); });
-    for (auto node = trunk_.rbegin(); node != trunk_.rend(); ++node) visit(*node);
+  void bottom_up(const Visit& visit, NodeId id = root) const {
+    if (const Node& node = nodes_[id]; !node.is_leaf()) {
+      fork_join(repays_a_fork(node.size()),
+                [&](Index side) { bottom_up(visit, node.left + side); });
+    }
+    visit(id);
   }
 
   // A value for each node: of_leaf(leaf), and merge(left's, right's) above.
@@ -126,8 +122,6 @@ class KdTree {
   Buffer<RowId> order_;
   Buffer<Node> nodes_;
   Buffer<double> boxes_;
-  std::vector<NodeId> trunk_;  // the nodes above the branches, parents first
-  std::vector<Branch> branches_;
   Buffer<NodeId> leaves_;
 };
 

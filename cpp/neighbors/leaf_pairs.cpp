@@ -1,22 +1,22 @@
 #include "neighbors/leaf_pairs.hpp"
 
 #include "kernels/table.hpp"
-#include "metric/sketch.hpp"
+#include "metric/float32_frame.hpp"
 
 namespace bosket {
 
-Band LeafPairs::band(double distance) const {
+ReducedBounds LeafPairs::reduced_bounds(double distance) const {
   if (layout() == Layout::plain) return {-infinity, infinity};
-  return targets_.metric().embedding()->band(distance);
+  return targets_.metric().embedding()->reduced_bounds(distance);
 }
 
-LeafPairs::SketchError LeafPairs::sketch_error(NodeId query, NodeId target) const {
+LeafPairs::FilterError LeafPairs::filter_error(NodeId query, NodeId target) const {
   // One rounding for each dimension in the kernel, and a few for the bounds themselves.
   const Index dimensions = targets_.metric().embedding()->dimensions();
   return {.norm = targets_.norm_,
-          .scale = targets_.sketch_scale_,
-          .moved = queries_.sketch_errors_[query] + targets_.sketch_errors_[target],
-          .growth = 1 + 2 * static_cast<double>(dimensions + 8) * sketch_roundoff};
+          .scale = targets_.float32_scale_,
+          .moved = queries_.float32_errors_[query] + targets_.float32_errors_[target],
+          .growth = upward(2.0 * (dimensions + 8), float32_roundoff)};
 }
 
 Mask LeafPairs::near_box(LeafPart queries, NodeId target, const double* gap_bounds) const {
@@ -33,10 +33,10 @@ kernel::LeafScan<double> LeafPairs::direct_scan(LeafPart queries, LeafPart targe
           .targets = {target_tree().panel(targets.leaf), targets.members}};
 }
 
-kernel::LeafScan<float> LeafPairs::sketch_scan(LeafPart queries, LeafPart targets) const {
+kernel::LeafScan<float> LeafPairs::float32_scan(LeafPart queries, LeafPart targets) const {
   const Index dimensions = targets_.metric().embedding()->dimensions();
   const auto points = [&](const NeighborIndex& index, LeafPart part) -> kernel::LeafPoints<float> {
-    const float* first = index.sketches_.data() + index.tree()[part.leaf].begin * dimensions;
+    const float* first = index.floats_.data() + index.tree()[part.leaf].begin * dimensions;
     return {{first, mask_width}, part.members};
   };
   return {.norm = targets_.norm_,

@@ -18,7 +18,7 @@ struct LeafPart {
 };
 
 // What a visitor tells the walk about a node.
-enum class Course { descend, skip, stop };
+enum class Action { descend, skip, stop };
 
 class LeafPairs {
  public:
@@ -58,9 +58,9 @@ class LeafPairs {
     NodeId covered = &queries_ == &targets_ ? leaf : KdTree::root;
     Waiting next{covered, gap(leaf, covered)};
     for (Index waiting = 0;;) {
-      const Course step = next.gap > bound ? Course::skip : visit(next.node, next.gap);
-      if (step == Course::stop) return;
-      if (const NodeId left = tree[next.node].left; step == Course::descend && left != 0) {
+      const Action step = next.gap > bound ? Action::skip : visit(next.node, next.gap);
+      if (step == Action::stop) return;
+      if (const NodeId left = tree[next.node].left; step == Action::descend && left != 0) {
         const double to_left = gap(leaf, left), to_right = gap(leaf, left + 1);
         stack[waiting] = {left + (to_left <= to_right), std::max(to_left, to_right)};
         waiting += stack[waiting].gap <= bound;
@@ -84,18 +84,18 @@ class LeafPairs {
   Layout layout() const { return targets_.layout_; }
 
   // The reduced distances in the embedding that enclose a distance.
-  Band band(double distance) const;
+  ReducedBounds reduced_bounds(double distance) const;
 
   // The largest gap at which two boxes may hold a pair within the embedding's `outer`.
   double gap_bound(double outer) const {
-    if (layout() != Layout::sketched) return outer;
-    // The factor covers the formula's rounding, and guide directions not quite orthonormal.
-    const double length = length_of(targets_.norm_, outer + 0x1p-1000) * (1 + 0x1p-20);
-    return reduce(targets_.norm_, length + queries_.guide_error_ + targets_.guide_error_);
+    if (layout() != Layout::projected) return outer;
+
+    const double length = length_of(targets_.norm_, outer + underflow_error) * upward(any_row);
+    return reduce(targets_.norm_, length + queries_.projection_error_ + targets_.projection_error_);
   }
 
   // How the reduced distances between the sketches of two leaves relate to the embedding's.
-  struct SketchError {
+  struct FilterError {
     Norm norm;
     double scale;
     double moved;   // the most that rounding has moved two points apart, or together
@@ -122,14 +122,14 @@ class LeafPairs {
       return {(1 - t) / growth / scale / scale, (moved / scale) * (moved / scale) / t};
     }
   };
-  SketchError sketch_error(NodeId query, NodeId target) const;
+  FilterError filter_error(NodeId query, NodeId target) const;
 
   // The queries that are within their own gap bound of the target's box.
   Mask near_box(LeafPart queries, NodeId target, const double* gap_bounds) const;
 
   // The kernels' arguments, less the bounds and outputs.
   kernel::LeafScan<double> direct_scan(LeafPart queries, LeafPart targets) const;
-  kernel::LeafScan<float> sketch_scan(LeafPart queries, LeafPart targets) const;
+  kernel::LeafScan<float> float32_scan(LeafPart queries, LeafPart targets) const;
 
   // Writes the distances, mask_width to a query, from the metric itself. Those above the query's
   // limit may be infinite.

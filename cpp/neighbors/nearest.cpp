@@ -2,15 +2,15 @@
 
 #include <optional>
 
+#include "runtime/tuning.hpp"
+
 namespace bosket {
 namespace {
-
-constexpr Index long_list = 64;
 
 // The k nearest so far, the farthest first: sorted if few, and otherwise a heap.
 class Shortlist {
  public:
-  explicit Shortlist(std::span<Neighbor> slots) : slots_(slots) {}
+  Shortlist(std::span<Neighbor> slots, bool sorted) : slots_(slots), sorted_(sorted) {}
 
   // Anything within the limit displaces these.
   void clear(double limit) { std::ranges::fill(slots_, Neighbor{limit, INT32_MAX, 0}); }
@@ -19,7 +19,7 @@ class Shortlist {
   void replace_farthest(Neighbor neighbor) {
     const Index size = std::ssize(slots_);
     Index at = 0;
-    if (is_sorted()) {
+    if (sorted_) {
       for (; at + 1 < size && neighbor < slots_[at + 1]; ++at) slots_[at] = slots_[at + 1];
     } else {
       for (Index child; (child = 2 * at + 1) < size; at = child) {
@@ -32,7 +32,7 @@ class Shortlist {
   }
 
   std::span<const Neighbor> nearest_first() {
-    if (is_sorted()) {
+    if (sorted_) {
       std::ranges::reverse(slots_);
     } else {
       std::sort(slots_.begin(), slots_.end());
@@ -41,9 +41,8 @@ class Shortlist {
   }
 
  private:
-  bool is_sorted() const { return slots_.size() <= long_list; }
-
   std::span<Neighbor> slots_;
+  bool sorted_;
 };
 
 }  // namespace
@@ -57,55 +56,60 @@ NearestNeighbors::NearestNeighbors(const Metric& targets)
 void NearestNeighbors::for_each(const NeighborIndex& queries, Index k, const Use& use) const {
   const NearestSearch search(queries, index_);
   const KdTree& targets = index_.tree();
+  budget_threads(mask_width * k * sizeof(Neighbor));
   PerThread<Buffer<Neighbor>> scratch;
-  Stage stage("nearest neighbours", queries.tree().size());
-  queries.tree().for_each_leaf([&](NodeId leaf) {
-    const KdTree::Node& own = queries.tree()[leaf];
-    Buffer<Neighbor>& slots = scratch.local();
-    slots.resize(own.size() * k);
-    const auto shortlist = [&](int query) {
-      return Shortlist({&slots[query * k], std::size_t(k)});
-    };
-    NearestSearch::Limits limits;
-    search.limit_to_hold(limits, leaf, k);
-    for (const int query : Members(own.members())) shortlist(query).clear(limits.distance[query]);
+  const bool sorted = k < tuning::neighbor_heap;
+  queries.tree().for_each_leaf(
+      [&](NodeId leaf) {
+        const KdTree::Node& own = queries.tree()[leaf];
+        Buffer<Neighbor>& slots = scratch.local();
+        slots.resize(own.size() * k);
+        const auto shortlist = [&](int query) {
+          return Shortlist({&slots[query * k], std::size_t(k)}, sorted);
+        };
+        NearestSearch::Limits limits;
+        search.limit_to_hold(limits, leaf, k);
+        for (const int query : Members(own.members()))
+          shortlist(query).clear(limits.distance[query]);
 
-    // Queries with k copies can gain only a copy of a lower row. Without this, a pile of
-    // duplicates would take quadratic time.
-    Mask surrounded = 0;
-    double widest = infinity;
-    Index seen = 0;
-    search.walk(leaf, widest, [&](NodeId node, double) {
-      Mask open = own.members();
-      for (const int query : Members(surrounded)) {
-        open ^= Mask{shortlist(query).farthest().row <= lowest_rows_[node]} << query;
-      }
-      if (!open) return Course::skip;
-      if (!targets[node].is_leaf()) return Course::descend;
-      if (k > long_list) checkpoint();
-      const auto offer = [&](int query, RowId position, double distance) {
-        const Neighbor neighbor{distance, targets.order()[position], position};
-        if (!(neighbor < shortlist(query).farthest())) return;
-        shortlist(query).replace_farthest(neighbor);
-        search.limit(limits, query, shortlist(query).farthest().distance);
-        surrounded |= Mask{limits.distance[query] == 0} << query;
-      };
-      // Of the next pairs, about k in `seen` will enter a list.
-      const LeafPart from = {leaf, open}, to = {node, targets[node].members()};
-      const bool greedy = std::exchange(seen, seen + targets[node].size()) < 4 * (k - 1);
-      if (greedy ? search.scan_all(from, to, limits, offer)
-                 : search.scan(from, to, limits, NearestSearch::any_pair, offer)) {
-        widest = limits.widest_gap(own.members());
-      }
-      return Course::skip;
-    });
+        // Queries with k copies can gain only a copy of a lower row. Without this, a pile of
+        // duplicates would take quadratic time.
+        Mask surrounded = 0;
+        double widest = infinity;
+        Index seen = 0;
+        search.walk(leaf, widest, [&](NodeId node, double) {
+          Mask open = own.members();
+          for (const int query : Members(surrounded)) {
+            open ^= Mask{shortlist(query).farthest().row <= lowest_rows_[node]} << query;
+          }
+          if (!open) return Action::skip;
+          if (!targets[node].is_leaf()) return Action::descend;
+          if (!sorted) checkpoint();
+          const auto offer = [&](int query, RowId position, double distance) {
+            const Neighbor neighbor{distance, targets.order()[position], position};
+            if (!(neighbor < shortlist(query).farthest())) return;
+            shortlist(query).replace_farthest(neighbor);
+            search.limit(limits, query, shortlist(query).farthest().distance);
+            surrounded |= Mask{limits.distance[query] == 0} << query;
+          };
+          // Of the next pairs, about k in `seen` will enter a list.
+          const LeafPart from = {leaf, open}, to = {node, targets[node].members()};
+          const bool greedy =
+              k > 1 &&
+              std::exchange(seen, seen + targets[node].size()) / (k - 1.0) < tuning::whole_tiles;
+          if (greedy ? search.scan_all(from, to, limits, offer)
+                     : search.scan(from, to, limits, NearestSearch::any_pair, offer)) {
+            widest = limits.widest_gap(own.members());
+          }
+          return Action::skip;
+        });
 
-    for (const int query : Members(own.members())) {
-      if (k > long_list) checkpoint();
-      use(own.begin + query, shortlist(query).nearest_first());
-    }
-    stage.advance(own.size());
-  });
+        for (const int query : Members(own.members())) {
+          if (!sorted) checkpoint();
+          use(own.begin + query, shortlist(query).nearest_first());
+        }
+      },
+      "nearest neighbours");
 }
 
 Neighbors NearestNeighbors::find(const Metric& queries, Index k) const {

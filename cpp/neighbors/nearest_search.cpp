@@ -1,18 +1,20 @@
 #include "neighbors/nearest_search.hpp"
 
 #include "kernels/table.hpp"
+#include "runtime/tuning.hpp"
 
 namespace bosket {
 
 NearestSearch::NearestSearch(const NeighborIndex& queries, const NeighborIndex& targets)
     : LeafPairs(queries, targets),
       fit_(layout() == Layout::plain ? Embedding::Fit::equal : targets.metric().embedding()->fit()),
-      settled_(layout() != Layout::sketched && fit_ != Embedding::Fit::loose) {}
+      exact_(layout() != Layout::projected && fit_ != Embedding::Fit::loose) {}
 
 void NearestSearch::limit_to_hold(Limits& limits, NodeId leaf, Index k) const {
   const KdTree::Node& node = query_tree()[leaf];
-  const bool cheap = &queries_ == &targets_ && layout() == Layout::direct && settled_;
-  if (!cheap || k > std::min(node.size(), kernel::most_ranks)) return limit_all(limits, infinity);
+  const bool cheap = &queries_ == &targets_ && layout() == Layout::direct && exact_;
+  if (!cheap || k >= tuning::leaf_limits || k > std::min(node.size(), kernel::most_ranks))
+    return limit_all(limits, infinity);
   ByMember<double> reduced;
   kernels().kth_in_leaf(targets_.metric().embedding()->norm(), query_tree().dimensions(),
                         query_tree().panel(leaf), node.size(), k, reduced.data());
@@ -21,7 +23,7 @@ void NearestSearch::limit_to_hold(Limits& limits, NodeId leaf, Index k) const {
   }
 }
 
-Mask NearestSearch::screen(LeafPart queries, LeafPart targets, const Limits& limits,
+Mask NearestSearch::filter(LeafPart queries, LeafPart targets, const Limits& limits,
                            ByMember<Mask>& near, double* values) const {
   if (!targets.members) return 0;
   count_work();
@@ -36,23 +38,22 @@ Mask NearestSearch::screen(LeafPart queries, LeafPart targets, const Limits& lim
     return kernels().scan_leaf(scan);
   }
 
-  if (layout() == Layout::sketched) {
-    const SketchError error = sketch_error(queries.leaf, targets.leaf);
+  if (layout() == Layout::projected) {
+    const FilterError error = filter_error(queries.leaf, targets.leaf);
     ByMember<float> bounds;
     for (const int query : Members(queries.members)) {
       bounds[query] = static_cast<float>(error.outer(limits.outer[query]));
     }
-    float sketched[mask_width * mask_width];
-    auto scan = sketch_scan(queries, targets);
+    float rounded[mask_width * mask_width];
+    auto scan = float32_scan(queries, targets);
     scan.bounds = bounds.data();
     scan.near = near.data();
-    scan.reduced = sketched;
-    const Mask found = kernels().scan_sketch(scan);
+    scan.reduced = rounded;
+    const Mask found = kernels().scan_float32(scan);
     const auto [slope, offset] = error.least();
     for (const int query : Members(found)) {
       for (const int target : Members(near[query])) {
-        values[query * mask_width + target] =
-            slope * sketched[query * mask_width + target] - offset;
+        values[query * mask_width + target] = slope * rounded[query * mask_width + target] - offset;
       }
     }
     return found;

@@ -9,11 +9,11 @@ class NearestSearch : public LeafPairs {
  public:
   NearestSearch(const NeighborIndex& queries, const NeighborIndex& targets);
 
-  // At least the screened value of any pair within `distance`.
+  // At least the filtered value of any pair within `distance`.
   double outer(double distance) const {
     if (fit_ == Embedding::Fit::equal) return distance;
-    if (fit_ == Embedding::Fit::loose) return band(distance).outer;
-    return distance * distance * (1 + 8 * unit_roundoff) + 0x1p-1020;
+    if (fit_ == Embedding::Fit::loose) return reduced_bounds(distance).outer;
+    return distance * distance * upward(7) + underflow_error;
   }
 
   // At least the gap between any two nodes with a pair within `distance`.
@@ -52,13 +52,13 @@ class NearestSearch : public LeafPairs {
     return near_box(queries, node, limits.gap.data()) != 0;
   }
 
-  // Calls consider(query, target's position, screened value) for the pairs that may be within the
+  // Calls consider(query, target's position, filtered value) for the pairs that may be within the
   // query's limit, which it may lower. Returns the queries that may have had a call.
   template <class Consider>
   Mask sift(LeafPart queries, LeafPart targets, const Limits& limits, Consider consider) const {
     ByMember<Mask> near;
     double values[mask_width * mask_width];
-    const Mask found = screen(queries, targets, limits, near, values);
+    const Mask found = filter(queries, targets, limits, near, values);
     const RowId first_target = target_tree()[targets.leaf].begin;
     for (const int query : Members(found)) {
       const double* own = values + query * mask_width;
@@ -66,7 +66,7 @@ class NearestSearch : public LeafPairs {
         if (own[member] <= limits.outer[query]) consider(query, first_target + member, own[member]);
       };
       // Where distances are dear, the likeliest goes first, and its limit spares most others.
-      if (layout() == Layout::sketched && near[query]) {
+      if (layout() == Layout::projected && near[query]) {
         int likeliest = lowest(near[query]);
         for (const int member : Members(near[query])) {
           likeliest = own[member] < own[likeliest] ? member : likeliest;
@@ -80,14 +80,14 @@ class NearestSearch : public LeafPairs {
   }
 
   // The same with offer(query, target's position, distance) for the pairs within the limit. Before
-  // a distance is computed, wanted(query, position, screened value) may pass the pair over.
+  // a distance is computed, wanted(query, position, filtered value) may pass the pair over.
   template <class Wanted, class Offer>
   Mask scan(LeafPart queries, LeafPart targets, const Limits& limits, Wanted wanted,
             Offer offer) const {
     const RowId first_query = query_tree()[queries.leaf].begin;
     return sift(queries, targets, limits, [&](int query, RowId target, double value) {
       if (!wanted(query, target, value)) return;
-      const double exact = !settled_                      ? distance(first_query + query, target)
+      const double exact = !exact_                        ? distance(first_query + query, target)
                            : fit_ == Embedding::Fit::root ? std::sqrt(value)
                                                           : value;
       if (exact <= limits.distance[query]) offer(query, target, exact);
@@ -97,7 +97,7 @@ class NearestSearch : public LeafPairs {
   // The same for queries that are about to take most of the pairs, which are measured as a tile.
   template <class Offer>
   Mask scan_all(LeafPart queries, LeafPart targets, const Limits& limits, Offer offer) const {
-    if (layout() != Layout::sketched) return scan(queries, targets, limits, any_pair, offer);
+    if (layout() != Layout::projected) return scan(queries, targets, limits, any_pair, offer);
     double distances[mask_width * mask_width];
     count_work();
     plain_tile(queries, targets, limits.distance.data(), distances);
@@ -114,13 +114,13 @@ class NearestSearch : public LeafPairs {
   static constexpr auto any_pair = [](int, RowId, double) { return true; };
 
  private:
-  // Finds the pairs that may be within the limits, each with a screened value: its reduced
+  // Finds the pairs that may be within the limits, each with a filtered value: its reduced
   // distance or a lower bound on that, and without an embedding its distance.
-  Mask screen(LeafPart queries, LeafPart targets, const Limits& limits, ByMember<Mask>& near,
+  Mask filter(LeafPart queries, LeafPart targets, const Limits& limits, ByMember<Mask>& near,
               double* values) const;
 
   Embedding::Fit fit_;
-  bool settled_;  // whether the screened value gives the distance
+  bool exact_;  // whether the filtered value gives the distance
 };
 
 }  // namespace bosket

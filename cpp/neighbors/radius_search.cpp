@@ -6,14 +6,14 @@ namespace bosket {
 
 RadiusSearch::RadiusSearch(const NeighborIndex& queries, const NeighborIndex& targets,
                            double radius)
-    : LeafPairs(queries, targets), band_(band(radius)) {
+    : LeafPairs(queries, targets), radius_bounds_(reduced_bounds(radius)) {
   radii_.fill(radius);
-  gap_bounds_.fill(gap_bound(band_.outer));
+  gap_bounds_.fill(gap_bound(radius_bounds_.outer));
 }
 
 // Runs a scan whose bounds leave room for doubt, and settles the pairs in between.
 template <class T, class Kernel>
-Mask RadiusSearch::screen(kernel::LeafScan<T> scan, Kernel kernel, LeafPart queries,
+Mask RadiusSearch::filter(kernel::LeafScan<T> scan, Kernel kernel, LeafPart queries,
                           LeafPart targets) const {
   ByMember<Mask> sure;
   scan.sure = sure.data();
@@ -39,20 +39,20 @@ Mask RadiusSearch::meet(LeafPart queries, LeafPart targets, ByMember<Mask>& neig
     auto scan = direct_scan(queries, targets);
     scan.bounds = gap_bounds_.data();
     scan.near = neighbors.data();
-    if (band_.inner == band_.outer) return kernels().scan_leaf(scan);
-    scan.inner = band_.inner;
-    return screen(scan, kernels().scan_leaf, queries, targets);
+    if (radius_bounds_.inner == radius_bounds_.outer) return kernels().scan_leaf(scan);
+    scan.inner = radius_bounds_.inner;
+    return filter(scan, kernels().scan_leaf, queries, targets);
   }
 
-  if (layout() == Layout::sketched) {
-    const SketchError error = sketch_error(queries.leaf, targets.leaf);
+  if (layout() == Layout::projected) {
+    const FilterError error = filter_error(queries.leaf, targets.leaf);
     ByMember<float> bounds;
-    bounds.fill(static_cast<float>(error.outer(band_.outer)));
-    auto scan = sketch_scan(queries, targets);
+    bounds.fill(static_cast<float>(error.outer(radius_bounds_.outer)));
+    auto scan = float32_scan(queries, targets);
     scan.bounds = bounds.data();
     scan.near = neighbors.data();
-    scan.inner = static_cast<float>(error.inner(band_.inner));
-    return screen(scan, kernels().scan_sketch, queries, targets);
+    scan.inner = static_cast<float>(error.inner(radius_bounds_.inner));
+    return filter(scan, kernels().scan_float32, queries, targets);
   }
 
   double distances[mask_width * mask_width];

@@ -15,14 +15,14 @@ class RadiusSearch : public LeafPairs {
 
   // True only if every pair is.
   bool all_meet(NodeId query, NodeId target) const {
-    return layout() == Layout::direct && span(query, target) <= band_.inner;
+    return layout() == Layout::direct && span(query, target) <= radius_bounds_.inner;
   }
 
   // Returns the queries that have a neighbour among `targets`, and writes those neighbours for
   // each.
   Mask meet(LeafPart queries, LeafPart targets, ByMember<Mask>& neighbors) const;
 
-  // Calls visit(node) -> Course for the target nodes that may meet a leaf, from near to far.
+  // Calls visit(node) -> Action for the target nodes that may meet a leaf, from near to far.
   template <class Visit>
   void walk(NodeId leaf, Visit visit) const {
     LeafPairs::walk(leaf, gap_bounds_[0], [&](NodeId node, double) { return visit(node); });
@@ -30,10 +30,10 @@ class RadiusSearch : public LeafPairs {
 
  private:
   template <class T, class Kernel>
-  Mask screen(kernel::LeafScan<T> scan, Kernel kernel, LeafPart queries, LeafPart targets) const;
+  Mask filter(kernel::LeafScan<T> scan, Kernel kernel, LeafPart queries, LeafPart targets) const;
 
   ByMember<double> radii_;
-  Band band_;
+  ReducedBounds radius_bounds_;
   ByMember<double> gap_bounds_;
 };
 

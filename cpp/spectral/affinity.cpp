@@ -13,32 +13,22 @@ void gaussian_affinities(const Metric& metric, double gamma, double* out) {
 }
 
 Adjacency symmetrized(Index nodes, Index count, const RowId* columns, Weights values) {
-  const Adjacency incoming = transposed(nodes, nodes, nodes * count, [&](Index node, auto visit) {
-    for (Index at = node * count; at < (node + 1) * count; ++at) visit(columns[at], values[at]);
-  });
-  // Each row's columns, ascending, with their places in the row.
-  Buffer<std::uint64_t> outgoing(nodes * count);
-  parallel_blocks(nodes, block_for(16 * count), [&](Index begin, Index end) {
-    for (Index first = begin * count; first < end * count; first += count) {
-      for (Index at = 0; at < count; ++at)
-        outgoing[first + at] = Index{columns[first + at]} << 32 | at;
-      std::sort(&outgoing[first], &outgoing[first] + count);
-    }
-  });
-
-  return Adjacency::assemble(nodes, 8 * count, [&](Index node, auto emit) {
-    Index in = incoming.starts[node];
-    const Index end = incoming.starts[node + 1];
-    for (const std::uint64_t entry : std::span(&outgoing[node * count], count)) {
-      const auto neighbor = static_cast<RowId>(entry >> 32);
-      for (; in < end && incoming.neighbors[in] < neighbor; ++in) {
-        emit(incoming.neighbors[in], incoming.weights[in] / 2);
+  Adjacency both = Adjacency::gather(nodes, [&](auto visit) {
+    parallel_each(nodes, block_for(16 * count), [&](Index node) {
+      for (Index at = node * count; at < (node + 1) * count; ++at) {
+        visit(node, columns[at], values[at]);
+        visit(columns[at], node, values[at]);
       }
-      const double back =
-          in < end && incoming.neighbors[in] == neighbor ? incoming.weights[in++] : 0;
-      emit(neighbor, (values[node * count + static_cast<std::uint32_t>(entry)] + back) / 2);
+    });
+  });
+  both.sort_neighbors();
+  return Adjacency::assemble(nodes, 8 * count, [&](Index node, auto emit) {
+    for (Index at = both.starts[node], end = both.starts[node + 1]; at < end; ++at) {
+      const bool mutual = at + 1 < end && both.neighbors[at + 1] == both.neighbors[at];
+      const double weight = both.weights[at];
+      at += mutual;
+      emit(both.neighbors[at], (weight + mutual * both.weights[at]) / 2);
     }
-    for (; in < end; ++in) emit(incoming.neighbors[in], incoming.weights[in] / 2);
   });
 }
 

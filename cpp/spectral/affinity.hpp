@@ -1,7 +1,7 @@
 // The graphs that spectral clustering makes of rows.
 #pragma once
 
-#include "base/adjacency.hpp"
+#include "graph/adjacency.hpp"
 #include "metric/metric.hpp"
 
 namespace bosket {

@@ -9,7 +9,9 @@ namespace {
 constexpr Index strip = 64;
 
 Index task_size(const Block& block) {
-  return round_up(std::max<Index>(divide_up(block.rows(), 32), 8 * block.width()), strip);
+  return round_up(
+      std::max<Index>(divide_up(block.rows(), 256), std::max<Index>(8 * block.width(), 512)),
+      strip);
 }
 
 }  // namespace
@@ -20,9 +22,9 @@ Block::Block(Index rows, Index width) : rows_(rows), width_(width), values_(rows
 
 Matrix inner_products(Blocks left, const Block& right, const double* masses) {
   const Index width = right.width();
-  const Matrix zero = Matrix::Zero(std::ssize(left) * width, width);
+
   const auto part = [&](Index begin, Index end) {
-    Matrix products = zero;
+    Matrix products = Matrix::Zero(std::ssize(left) * width, width);
     Buffer<double> weighted(strip * width);
     for (Index top = begin; top < end; top += strip) {
       if (top % (16 * strip) == 0 || width > strip) checkpoint();
@@ -45,8 +47,7 @@ Matrix inner_products(Blocks left, const Block& right, const double* masses) {
     }
     return products;
   };
-  return parallel_reduce(right.rows(), task_size(right), zero, part,
-                         [](Matrix& total, const Matrix& more) { total += more; });
+  return parallel_reduce(right.rows(), task_size(right), part, add_up);
 }
 
 void combine(Blocks targets, Blocks sources, const Matrix& coefficients) {

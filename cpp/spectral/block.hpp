@@ -3,8 +3,8 @@
 
 #include <initializer_list>
 
-#include "base/matrix.hpp"
-#include "base/parallel.hpp"
+#include "linalg/matrix.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -25,22 +25,18 @@ class Block {
   // Calls visit(row) for each, in parallel.
   template <class Visit>
   void for_each_row(const Visit& visit) const {
-    parallel_blocks(rows_, block_for(8 * width_), [&](Index begin, Index end) {
-      for (Index row = begin; row < end; ++row) visit(row);
-    });
+    parallel_each(rows_, block_for(8 * width_), visit);
   }
 
   // The sum of term(row), which is a Row.
   template <class Term>
   Row sum_rows(const Term& term) const {
-    const Row zero = Row::Zero(width_);
     const auto part = [&](Index begin, Index end) {
-      Row sum = zero;
+      Row sum = Row::Zero(width_);
       for (Index row = begin; row < end; ++row) sum += term(row);
       return sum;
     };
-    return parallel_reduce(rows_, block_for(4 * width_), zero, part,
-                           [](Row& total, const Row& more) { total += more; });
+    return parallel_reduce(rows_, block_for(4 * width_), part, add_up);
   }
 
  private:

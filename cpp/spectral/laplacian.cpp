@@ -7,12 +7,9 @@ namespace bosket {
 
 Laplacian::Laplacian(Adjacency edges, Vector masses)
     : edges_(std::move(edges)), degrees_(size()), masses_(std::move(masses)) {
-  parallel_blocks(size(), block_for(edges_.per_node()), [&](Index begin, Index end) {
-    for (Index node = begin; node < end; ++node) {
-      double degree = 0;
-      edges_.for_each(node, [&](RowId, double weight) { degree += weight; });
-      degrees_[node] = degree;
-    }
+  parallel_each(size(), block_for(edges_.per_node()), [&](Index node) {
+    degrees_[node] = std::accumulate(edges_.weights.data() + edges_.starts[node],
+                                     edges_.weights.data() + edges_.starts[node + 1], 0.0);
   });
   if (masses_.size() == 0) masses_ = degrees_;
   set_shift(resolution());
@@ -21,8 +18,8 @@ Laplacian::Laplacian(Adjacency edges, Vector masses)
 void Laplacian::set_shift(double shift) {
   constexpr double damping = 0.8;
   shift_ = shift;
-  leaks_ = shift * masses_;
-  steps_ = damping / (degrees_ + leaks_).array();
+  diagonal_ = shift * masses_;
+  steps_ = damping / (degrees_ + diagonal_).array();
 }
 
 Laplacian Laplacian::coarsened(const Adjacency& members, RowIds group_of) const {
@@ -30,13 +27,13 @@ Laplacian Laplacian::coarsened(const Adjacency& members, RowIds group_of) const 
   Vector masses = Vector::Zero(groups);
   for (Index node = 0; node < size(); ++node) masses[group_of[node]] += masses_[node];
 
-  struct Tally {
+  struct Accumulator {
     std::vector<double> weights;
     std::vector<RowId> met;
   };
-  PerThread<Tally> tallies;
+  PerThread<Accumulator> accumulators;
   const auto list = [&](Index group, auto emit) {
-    auto& [weights, met] = tallies.local();
+    auto& [weights, met] = accumulators.local();
     weights.resize(groups);
     met.resize(groups + 1);
     Index count = 0;
@@ -63,7 +60,7 @@ void Laplacian::apply(const Block& x, Block& out, const double* b, const double*
   const kernel::LaplacianRows rows{.starts = edges_.starts.data(),
                                    .neighbors = edges_.neighbors.data(),
                                    .weights = edges_.weights.data(),
-                                   .leaks = leaks_.data(),
+                                   .diagonal = diagonal_.data(),
                                    .width = x.width(),
                                    .x = x.data(),
                                    .out = out.data(),

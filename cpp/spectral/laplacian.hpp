@@ -1,7 +1,8 @@
 // The eigenproblem L u = lambda M u of a connected graph, where L = D - W and M is diagonal.
 #pragma once
 
-#include "base/adjacency.hpp"
+#include "base/rounding.hpp"
+#include "graph/adjacency.hpp"
 #include "spectral/block.hpp"
 
 namespace bosket {
@@ -57,7 +58,7 @@ class Laplacian {
   Vector degrees_;
   Vector masses_;
   double shift_;
-  Vector leaks_;
+  Vector diagonal_;
   Vector steps_;
 };
 

@@ -1,7 +1,7 @@
 #include "spectral/lobpcg.hpp"
 
 #include "kernels/product.hpp"
-#include "linalg/product.hpp"
+#include "linalg/dense.hpp"
 #include "linalg/symmetric_eigen.hpp"
 #include "spectral/multigrid.hpp"
 

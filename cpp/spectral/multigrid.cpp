@@ -1,6 +1,6 @@
 #include "spectral/multigrid.hpp"
 
-#include "linalg/product.hpp"
+#include "linalg/dense.hpp"
 
 namespace bosket {
 namespace {
@@ -13,14 +13,11 @@ Buffer<RowId> aggregate(const Adjacency& edges) {
   const Index size = edges.nodes();
   Buffer<double> heaviest(size, 0.0);
   Buffer<RowId> closest(size);
-  parallel_blocks(size, block_for(edges.per_node()), [&](Index begin, Index end) {
-    for (Index node = begin; node < end; ++node) {
-      const double* weights = edges.weights.data();
-      const double* most =
-          std::max_element(weights + edges.starts[node], weights + edges.starts[node + 1]);
-      heaviest[node] = *most;
-      closest[node] = edges.neighbors[most - weights];
-    }
+  parallel_each(size, block_for(edges.per_node()), [&, weights = edges.weights.data()](Index node) {
+    const double* most =
+        std::max_element(weights + edges.starts[node], weights + edges.starts[node + 1]);
+    heaviest[node] = *most;
+    closest[node] = edges.neighbors[most - weights];
   });
 
   // A node takes its strong neighbours if at least half of them are free.
@@ -53,8 +50,11 @@ Buffer<RowId> aggregate(const Adjacency& edges) {
 }
 
 Adjacency members_of(RowIds group_of) {
-  return transposed(std::ssize(group_of), std::ranges::max(group_of) + 1, std::ssize(group_of),
-                    [&](Index node, auto visit) { visit(group_of[node], 1.0); });
+  Adjacency members = Adjacency::gather(std::ranges::max(group_of) + 1, [&](auto visit) {
+    parallel_each(std::ssize(group_of), [&](Index node) { visit(group_of[node], node, 1.0); });
+  });
+  members.sort_neighbors();
+  return members;
 }
 
 // On the vectors that are orthogonal to the constant.

@@ -2,8 +2,9 @@
 
 #include <stdexcept>
 
-#include "base/union_find.hpp"
+#include "graph/concurrent_union_find.hpp"
 #include "kernels/table.hpp"
+#include "runtime/tuning.hpp"
 
 namespace bosket {
 namespace {
@@ -19,8 +20,7 @@ class Graph {
       if (std::isfinite(largest)) return largest;
       throw std::domain_error("An affinity is not finite. The callable must return finite values.");
     };
-    const double largest = parallel_reduce(entries(), 16 * light_block, 0.0, part,
-                                           [](double& a, double b) { a = std::max(a, b); });
+    const double largest = parallel_reduce(entries(), 16 * light_block, part, keep_greatest);
     least_ = std::max(1e-250 * largest, 1e-300);
   }
 
@@ -130,7 +130,7 @@ Eigenpairs solve_component(const Graph& graph, RowIds nodes, RowIds place_of, do
   };
   const Laplacian laplacian(Adjacency::assemble(size, 4 * graph.per_node(), list),
                             Vector::Ones(normalized ? 0 : size));
-  Eigenpairs pairs = size <= std::max<Index>(128, 5 * block_width(count))
+  Eigenpairs pairs = size < tuning::iterative_eigensolver || size <= 5 * block_width(count)
                          ? laplacian.all_pairs()
                          : lobpcg(laplacian, count, random, options);
   pairs.values.conservativeResize(count);
@@ -195,7 +195,7 @@ Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index co
 Edges links_between_components(const Affinities& affinities, const Edges& spanning_tree) {
   const Graph graph(affinities);
   const Components components(graph);
-  UnionFind sets(graph.size());
+  ConcurrentUnionFind sets(graph.size());
   for (const RowIds nodes : components.parts) {
     for (const RowId node : nodes) sets.join(nodes[0], node);
   }

@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "neighbors/edge.hpp"
+#include "graph/edge.hpp"
 #include "spectral/lobpcg.hpp"
 
 namespace bosket {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/parallel.hpp"
 #include "kernels/subspace.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 

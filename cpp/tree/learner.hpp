@@ -4,9 +4,9 @@
 #include <functional>
 #include <stdexcept>
 
-#include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "tree/ranked_table.hpp"
+#include "runtime/parallel.hpp"
+#include "tree/data/ranked_table.hpp"
 #include "tree/tree.hpp"
 
 namespace bosket {
@@ -23,18 +23,19 @@ struct Target {
 // The rows of positive weight_of(row), of which there must be one.
 template <class WeightOf>
 Buffer<Sample> samples_of(Index rows, const Target& target, WeightOf weight_of) {
-  Buffer<Sample> samples(rows);
-  Index count = 0;
-  for (RowId row = 0; row < rows; ++row) {
-    const double weight = weight_of(row);
-    samples[count] = {row, target.classes ? target.classes[row * target.outputs] : 0, weight};
-    count += weight > 0;
-  }
-  if (count == 0)
-    throw std::invalid_argument(
-        "A tree has no row of positive weight. Check class_weight, or raise max_samples.");
-  samples.resize(count);
-  return samples;
+  const auto sample_of = [&](RowId row) {
+    return Sample{row, target.classes ? target.classes[row * target.outputs] : 0, weight_of(row)};
+  };
+  auto samples =
+      parallel_select<Sample>(rows, [&](RowId row) { return weight_of(row) > 0; }, sample_of);
+  if (!samples.empty()) return samples;
+  throw std::invalid_argument(
+      "A tree has no row of positive weight. Check class_weight, or raise max_samples.");
+}
+
+// What a thread needs for its histograms.
+inline double histogram_bytes(const RankedTable& table, const Target& target) {
+  return 20.0 * (target.width + 2) * table.most_values();
 }
 
 // A method with its options. There is at least one sample, and it may reorder them.

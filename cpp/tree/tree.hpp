@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/buffer.hpp"
+#include "base/rounding.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -44,7 +45,7 @@ template <class WeightOf>
 Index first_heaviest(Index count, WeightOf weight_of) {
   Index heaviest = 0;
   for (Index at = 1; at < count; ++at) {
-    if (weight_of(at) > weight_of(heaviest) * (1 + 1e-12)) heaviest = at;
+    if (weight_of(at) > weight_of(heaviest) * (1 + tie_tolerance)) heaviest = at;
   }
   return heaviest;
 }

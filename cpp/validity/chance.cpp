@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "base/parallel.hpp"
+#include "runtime/parallel.hpp"
 #include "validity/indices.hpp"
 
 namespace bosket {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "base/sort.hpp"
-#include "metric/runs.hpp"
+#include "metric/tiles.hpp"
+#include "runtime/sort.hpp"
 
 namespace bosket {
 
@@ -34,7 +34,7 @@ class Clustering {
   // Of the others in a row's cluster. A row of weight w stands for max(w, 1) individuals that share
   // its weight. So an integer weight equals repeating the row, and a lighter row is still one.
   double weight_beside(RowId row) const {
-    return (Sum(totals_[labels[row]]) += -std::min(weights[row], 1.0)).value();
+    return (CompensatedSum(totals_[labels[row]]) += -std::min(weights[row], 1.0)).value();
   }
 
   const Label* labels;
@@ -43,7 +43,7 @@ class Clustering {
  private:
   Buffer<RowId> members_;
   std::vector<Index> starts_;
-  std::vector<Sum> totals_;
+  std::vector<CompensatedSum> totals_;
 };
 
 }  // namespace bosket

@@ -2,9 +2,9 @@
 // Clustering takes them, and there are two clusters or more.
 #pragma once
 
-#include "base/buffer.hpp"
-#include "base/matrix.hpp"
+#include "linalg/matrix.hpp"
 #include "metric/metric.hpp"
+#include "runtime/buffer.hpp"
 
 namespace bosket {
 

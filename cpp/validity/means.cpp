@@ -1,5 +1,5 @@
-#include "partition/centers.hpp"
-#include "partition/cluster_sums.hpp"
+#include "centers/centers.hpp"
+#include "centers/cluster_sums.hpp"
 #include "validity/indices.hpp"
 
 namespace bosket {
@@ -8,7 +8,7 @@ ClusterMeans cluster_means(const Metric& metric, Labelling labelling) {
   const Observations data(metric, labelling.weights);
   ClusterMeans found{Matrix::Zero(labelling.count, data.dimensions())};
   ClusterSums sums(data, labelling.count);
-  sums.apply(arrivals(row_range(0, data.size()), labelling.labels));
+  sums.apply(initial_moves(row_range(0, data.size()), labelling.labels));
   sums.update(found.means);
   found.squares = distances_to(data, *Centers::prepare(data, found.means), labelling.labels);
   return found;

@@ -1,5 +1,5 @@
 // The indices that set the gaps between clusters against the spread within them.
-#include "neighbors/spanning_tree.hpp"
+#include "graph/spanning_tree.hpp"
 #include "validity/clustering.hpp"
 #include "validity/indices.hpp"
 
@@ -76,22 +76,19 @@ Extremes extremes(const Metric& metric, Labelling labelling) {
                               row_range(0, metric.size()));
   const RowIds rows = clustering.members();
   Buffer<Extremes> by_row(rows.size(), {infinity, 0});
-  Stage stage("distances", std::ssize(rows));
-  // Each block against itself and the rows after it.
-  parallel_blocks(std::ssize(rows), 256, [&](Index begin, Index end) {
-    const RowIds later = rows.subspan(begin);
-    for_each_run(metric, later.first(end - begin), metric, later,
-                 [&](Index at, Index other, auto distances) {
-                   auto [separation, diameter] = by_row[begin + at];
-                   for (const double distance : distances) {
-                     const bool together =
-                         labelling.labels[later[at]] == labelling.labels[later[other++]];
-                     diameter = std::max(diameter, together ? distance : 0);
-                     separation = std::min(separation, together ? infinity : distance);
-                   }
-                   by_row[begin + at] = {separation, diameter};
-                 });
-    stage.advance(end - begin);
+  for_each_tile(metric, rows, metric, rows, {TileOrder::by_row, 256}, [&](PairTile& tile) {
+    if (tile.left < tile.top) return;
+    const double* distances = tile.measure();
+    for (Index at = tile.top; at < tile.top + tile.height; ++at) {
+      auto [separation, diameter] = by_row[at];
+      for (const RowId other : tile.request.columns) {
+        const bool together = labelling.labels[rows[at]] == labelling.labels[other];
+        diameter = std::max(diameter, together ? *distances : 0);
+        separation = std::min(separation, together ? infinity : *distances);
+        ++distances;
+      }
+      by_row[at] = {separation, diameter};
+    }
   });
   return {std::ranges::min(by_row, {}, &Extremes::separation).separation,
           std::ranges::max(by_row, {}, &Extremes::diameter).diameter};

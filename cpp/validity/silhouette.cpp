@@ -1,9 +1,10 @@
 // A row's silhouette needs the sum of its distances to its own cluster, and to the nearest other.
-#include "linalg/product.hpp"
+#include "centers/cluster_sums.hpp"
+#include "linalg/dense.hpp"
 #include "neighbors/index.hpp"
-#include "partition/cluster_sums.hpp"
+#include "runtime/tuning.hpp"
 #include "validity/indices.hpp"
-#include "validity/pieces.hpp"
+#include "validity/micro_clusters.hpp"
 
 namespace bosket {
 namespace {
@@ -19,7 +20,7 @@ Matrix mean_directions(const Metric& metric, const Clustering& clustering) {
   }
   const Observations data(metric, {shares.data()});
   ClusterSums sums(data, clustering.count());
-  sums.apply(arrivals(row_range(0, data.size()), clustering.labels));
+  sums.apply(initial_moves(row_range(0, data.size()), clustering.labels));
   Matrix means = Matrix::Zero(clustering.count(), data.dimensions());
   for (Label cluster = 0; cluster < means.rows(); ++cluster) {
     sums.write_mean(cluster, &means(cluster, 0));
@@ -39,8 +40,9 @@ class Silhouettes {
     std::ranges::transform(clustering.members(), weights_.begin(),
                            [&](RowId row) { return clustering.weights[row]; });
     if (directions_.size() > 0) return;
-    if (const DenseMetric* norm = as_norm(metric)) pieces_.emplace(*norm, clustering);
-    if (clustering.count() <= 64 && share_of_pairs_needed() > 0.6) sum_all_pairs();
+    if (const DenseMetric* norm = as_norm(metric)) micro_clusters_.emplace(*norm, clustering);
+    if (clustering.count() <= 64 && share_of_pairs_needed() >= tuning::silhouette_pairs)
+      sum_all_pairs();
   }
 
   // For the members at the places [begin, end).
@@ -96,7 +98,7 @@ class Silhouettes {
   void by_bounds(RowIds rows, Record record) const {
     const Index count = std::ssize(rows);
     Matrix bounds = Matrix::Zero(count, clustering_.count());
-    if (pieces_) pieces_->bound(rows, bounds);
+    if (micro_clusters_) micro_clusters_->bound(rows, bounds);
     std::vector<Index> likeliest(count);
     for (Index at = 0; at < count; ++at) {
       bounds(at, clustering_.labels[rows[at]]) = infinity;
@@ -118,7 +120,7 @@ class Silhouettes {
 
   // What `by_bounds` would measure, judged by a few rows.
   double share_of_pairs_needed() const {
-    if (!pieces_ || clustering_.count() == 2) return 1;
+    if (!micro_clusters_ || clustering_.count() == 2) return 1;
     const RowIds members = clustering_.members();
     Buffer<RowId> sample(std::clamp<Index>(std::ssize(members) / 64, 1, 64));
     for (std::size_t at = 0; at < sample.size(); ++at) {
@@ -131,34 +133,20 @@ class Silhouettes {
     return pairs / static_cast<double>(sample.size() * members.size());
   }
 
-  // Each pair is measured once, for both of its rows. In a round, each block of rows meets one
-  // other, so no two tasks add to one sum, and the threads do not show in the order of its terms.
+  // Each pair is measured once, for both of its rows.
   void sum_all_pairs() {
-    const Index count = weights_.size(), side = count < 2048 ? 64 : 192;
-    const Index blocks = divide_up(count, side);
-    all_sums_.setZero(clustering_.count(), count);
-    PerThread<Buffer<double>> scratch;
-    Stage stage("distances", blocks);
-    for (Index round = 0; round < blocks; ++round, stage.advance()) {
-      parallel_for(blocks, [&](Index block) {
-        const Index other = (round + blocks - block) % blocks;
-        if (block <= other) add_tile(block * side, other * side, side, scratch.local());
-      });
-    }
+    const RowIds members = clustering_.members();
+    const Index side = members.size() < 2048 ? 64 : 192;
+    all_sums_.setZero(clustering_.count(), weights_.size());
+    for_each_tile(metric_, members, metric_, members,
+                  {TileOrder::pair_once, side, side, /*for_sums=*/true}, [&](PairTile& tile) {
+                    add_tile(tile.top, tile.left,
+                             Matrix::Map(tile.measure(), tile.height, tile.width));
+                  });
   }
 
-  void add_tile(Index top, Index left, Index side, Buffer<double>& distances) {
-    const RowIds members = clustering_.members();
-    const Index height = std::min(side, weights_.size() - top);
-    const Index width = std::min(side, weights_.size() - left);
-    distances.resize(side * side);
-    metric_.tile({.rows = members.subspan(top, height),
-                  .other = metric_,
-                  .columns = members.subspan(left, width),
-                  .out = distances.data(),
-                  .stride = width,
-                  .for_sums = true});
-    const auto tile = Matrix::Map(distances.data(), height, width);
+  void add_tile(Index top, Index left, Eigen::Map<const Matrix> tile) {
+    const Index height = tile.rows(), width = tile.cols();
     for_each_cluster(left, width, [&](Index cluster, Index first, Index count) {
       all_sums_.row(cluster).segment(top, height).transpose().noalias() +=
           tile.middleCols(first, count) * weights_.segment(left + first, count);
@@ -212,14 +200,14 @@ class Silhouettes {
   const Clustering& clustering_;
   Vector weights_;  // in the order of the members
   Matrix directions_;
-  std::optional<Pieces> pieces_;
+  std::optional<MicroClusters> micro_clusters_;
   Matrix all_sums_;  // by cluster and member
 };
 
 }  // namespace
 
 Buffer<double> silhouettes(const Metric& metric, Labelling labelling) {
-  // In the order of a tree, a cluster's pieces are compact and a block's rows have the same rivals.
+  // In the order of a tree, a cluster's groups are compact and a block's rows have the same rivals.
   Buffer<RowId> order = row_range(0, metric.size());
   if (as_norm(metric)) std::ranges::copy(NeighborIndex(metric).tree().order(), order.begin());
   const Clustering clustering(labelling.labels, labelling.count, labelling.weights, order);

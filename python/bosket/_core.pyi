@@ -12,6 +12,16 @@ from bosket.tree._flat import FlatTree
 compiler: str
 eigen_version: str
 
+callbacks: dict[str, Callable[..., object]]
+thresholds: dict[str, Threshold]
+
+class Threshold:
+    value: float
+    def take_met(self, below: bool) -> bool: ...
+
+def start_measuring() -> None: ...
+def stop_measuring() -> float: ...
+
 class Caller:
     def __init__(self, threads: int, report: Callable[[str, int, int], None]) -> None: ...
     def __enter__(self) -> None: ...

@@ -5,6 +5,8 @@ import resource
 from collections.abc import Iterator
 from pathlib import Path
 
+from bosket import _core
+
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_MOUNT = Path("/sys/fs/cgroup")
 
@@ -43,6 +45,9 @@ def exhausted() -> str:
         f"The computation ran out of memory. This process may use {memory_limit() / 1e9:,.1f} GB "
         "in all. Free other data, lower n_jobs, or work on a sample of the rows."
     )
+
+
+_core.callbacks.update(memory_limit=memory_limit, exhausted=exhausted)
 
 
 def require_memory(size: float, purpose: str, remedy: str) -> None:

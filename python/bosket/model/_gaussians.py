@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bosket import _core
 from bosket._typing import Booleans, Data, Floats, Reals
 
 _STARTING_NOISE = 0.1
@@ -24,6 +25,9 @@ class CollapseError(ValueError):
             "or follows from the columns before it. Raise reg_covar, use fewer components, or "
             "rescale or drop that column."
         )
+
+
+_core.callbacks["CollapseError"] = CollapseError
 
 
 class Mixture(NamedTuple):

@@ -1,0 +1,108 @@
+#include "centers/sparse_centers.hpp"
+
+#include "kernels/table.hpp"
+#include "runtime/parallel.hpp"
+
+namespace bosket {
+
+SparseCenters::Compressed::Compressed(const Matrix& centers, Formula formula) : starts(1, 0) {
+  for (Index center = 0; center < centers.rows(); ++center) {
+    checkpoint();
+    for (std::int32_t column = 0; column < centers.cols(); ++column) {
+      if (centers(center, column) == 0) continue;
+      indices.push_back(column);
+      values.push_back(centers(center, column));
+    }
+    starts.push_back(std::ssize(values));
+  }
+  metric.emplace(
+      SparseRows{starts.data(), indices.data(), {values.data()}, centers.rows(), centers.cols()},
+      formula);
+}
+
+SparseCenters::SparseCenters(const SparseMetric& rows, const Matrix& centers)
+    : rows_(rows),
+      centers_(centers),
+      stride_(round_up(centers.rows(), 8)),
+      transposed_(stride_ * centers.cols()),
+      squares_(centers.rows()) {
+  parallel_blocks(centers.cols(), round_up(block_for(4 * stride_), 8), [&](Index begin, Index end) {
+    auto part = Matrix::Map(&transposed_[begin * stride_], end - begin, stride_);
+    part.leftCols(centers.rows()) = centers.middleCols(begin, end - begin).transpose();
+    part.rightCols(stride_ - centers.rows()).setZero();
+  });
+  parallel_each(centers.rows(), block_for(centers.cols()),
+                [&](Index center) { squares_[center] = centers.row(center).squaredNorm(); });
+}
+
+double SparseCenters::from_product(RowId row, Label center, double product) const {
+  const bool cosine = rows_.formula().kind == Distance::cosine;
+  const double own = rows_.total(row), magnitude = cosine ? 1 : own + squares_[center];
+  const double estimate =
+      cosine ? cosine_distance(product, own, squares_[center]) : magnitude - 2 * product;
+  // Where few digits cancel, the estimate is good to about ten in practice, and to the stated
+  // tolerance at worst.
+  const double error = expansion_error(centers_.cols());
+  const double least_share = std::max(error / sparse_tolerance, 0x1p-16);
+  return estimate > least_share * magnitude + underflow_error ? estimate
+                                                              : exact_distance(row, center);
+}
+
+template <class Use>
+void SparseCenters::for_each_row(RowIds rows, Use use) const {
+  Stage stage("labelling", std::ssize(rows));
+  parallel_blocks(std::ssize(rows), block_for(8 * stride_), [&](Index begin, Index end) {
+    Buffer<double> values(stride_);
+    for (Index at = begin; at < end; ++at) {
+      kernels().sparse_products(rows_.table(), rows[at], transposed_.data(), stride_,
+                                values.data());
+      for (Label center = 0; center < centers_.rows(); ++center) {
+        values[center] = from_product(rows[at], center, values[center]);
+      }
+      use(at, std::span(values).first(centers_.rows()));
+    }
+    stage.advance(end - begin);
+  });
+}
+
+Buffer<Label> SparseCenters::nearest(RowIds rows) const {
+  Buffer<Label> labels(rows.size());
+  for_each_row(rows, [&](Index at, std::span<double> distances) {
+    const double bound = std::ranges::min(distances) * (1 + 4 * sparse_tolerance);
+    if (std::ranges::count_if(distances, [&](double value) { return value <= bound; }) > 1) {
+      for (Label center = 0; center < centers_.rows(); ++center) {
+        if (distances[center] <= bound) distances[center] = exact_distance(rows[at], center);
+      }
+    }
+    labels[at] = static_cast<Label>(std::ranges::min_element(distances) - distances.begin());
+  });
+  return labels;
+}
+
+double SparseCenters::exact_distance(RowId row, Label center) const {
+  checkpoint();
+  if (!is_compressed_) {  // double-checked locking: std::call_once may hang after an exception
+    const std::lock_guard lock(compressing_);
+    if (!compressed_) compressed_.emplace(centers_, rows_.formula());
+    is_compressed_ = true;
+  }
+  return rows_.distance(row, *compressed_->metric, center);
+}
+
+void SparseCenters::distances(RowIds rows, const Label* labels, double* out) const {
+  for (const RowId row : rows) {
+    const Label center = *labels++;
+    double product = 0;
+    rows_.table().for_each(
+        row, [&](Index column, double value) { product += value * centers_(center, column); });
+    *out++ = from_product(row, center, product);
+  }
+}
+
+void SparseCenters::all_distances(double* out) const {
+  for_each_row(row_range(0, rows_.size()), [&](Index row, std::span<double> distances) {
+    std::ranges::copy(distances, out + row * centers_.rows());
+  });
+}
+
+}  // namespace bosket

@@ -1,0 +1,94 @@
+#include "density/dbscan/cores.hpp"
+
+namespace bosket {
+namespace {
+
+// The two ways to weigh neighbours, by `members` of a leaf or by whole nodes.
+
+struct Counts {
+  using Total = Index;
+  const KdTree& tree;
+
+  void add(Total& total, NodeId, Mask members) const { total += count_members(members); }
+  void add(Total& total, NodeId node) const { total += tree[node].size(); }
+  static double value(Total total) { return static_cast<double>(total); }
+};
+
+// Correctly rounded, so that the order in which neighbours turn up cannot tip a row.
+struct WeightSums {
+  using Total = CompensatedSum;
+
+  WeightSums(const KdTree& tree_, Weights weights) : tree(tree_), by_position(tree.size()) {
+    parallel_each(tree.size(), [&](Index at) { by_position[at] = weights[tree.order()[at]]; });
+    by_node = tree.summarize(
+        [&](NodeId leaf) {
+          CompensatedSum total;
+          add(total, leaf, tree[leaf].members());
+          return total;
+        },
+        [](CompensatedSum left, const CompensatedSum& right) { return left += right; });
+  }
+
+  void add(Total& total, NodeId leaf, Mask members) const {
+    for (const int member : Members(members)) total += by_position[tree[leaf].begin + member];
+  }
+  void add(Total& total, NodeId node) const { total += by_node[node]; }
+  static double value(const Total& total) { return total.value(); }
+
+  const KdTree& tree;
+  Buffer<double> by_position;
+  Buffer<CompensatedSum> by_node;
+};
+
+template <class Scale>
+Density weigh_neighborhoods(const RadiusSearch& search, double min_samples, const Scale& scale) {
+  const KdTree& tree = search.target_tree();
+  Density density{Buffer<Mask>(tree.node_count()), Buffer<Mask>(tree.node_count())};
+
+  tree.for_each_leaf(
+      [&](NodeId leaf) {
+        ByMember<typename Scale::Total> totals;
+        std::fill_n(totals.begin(), tree[leaf].size(), typename Scale::Total());
+        Mask open = tree[leaf].members(), accompanied = 0;
+        const auto close_if_core = [&](int member) {
+          open ^= Mask{Scale::value(totals[member]) >= min_samples} << member;
+        };
+        // A wide leaf holds no node wholly within its reach, which spares most searches the test.
+        const bool narrow = search.all_meet(leaf, leaf);
+
+        search.walk(leaf, [&](NodeId node) {
+          if (narrow && search.all_meet(leaf, node)) {
+            accompanied |= open;
+            for (const int member : Members(open)) {
+              scale.add(totals[member], node);
+              close_if_core(member);
+            }
+            return open ? Action::skip : Action::stop;
+          }
+          if (!tree[node].is_leaf()) return Action::descend;
+          ByMember<Mask> neighbors;
+          const Mask found = search.meet({leaf, open}, {node, tree[node].members()}, neighbors);
+          for (const int member : Members(found)) {
+            accompanied |= Mask{node != leaf || neighbors[member] != bit(member)} << member;
+            scale.add(totals[member], node, neighbors[member]);
+            close_if_core(member);
+          }
+          return open ? Action::skip : Action::stop;
+        });
+
+        density.cores[leaf] = tree[leaf].members() & ~open;
+        density.accompanied[leaf] = accompanied;
+      },
+      "core points");
+  return density;
+}
+
+}  // namespace
+
+Density find_cores(const RadiusSearch& search, double min_samples, Weights weights) {
+  const KdTree& tree = search.target_tree();
+  return weights.uniform() ? weigh_neighborhoods(search, min_samples, Counts{tree})
+                           : weigh_neighborhoods(search, min_samples, WeightSums(tree, weights));
+}
+
+}  // namespace bosket

@@ -1,0 +1,36 @@
+// OPTICS (Ankerst, Breunig, Kriegel and Sander 1999).
+//
+// The next row is the one with the least reachability, max(core(p), distance(p, row)) over the rows
+// p already taken, and of equal ones the lowest. Its predecessor is the first p that gave it that.
+#pragma once
+
+#include "metric/metric.hpp"
+#include "runtime/buffer.hpp"
+
+namespace bosket {
+
+struct OpticsOptions {
+  Index min_samples;  // at most the number of rows
+  double max_eps;
+  Index max_edges;  // with more edges than this to store, it takes quadratic time instead
+};
+
+// By row, but for the ordering itself.
+struct OpticsResult {
+  explicit OpticsResult(Index rows)
+      : core_distances(rows), reachability(rows, infinity), predecessors(rows, -1) {
+    ordering.reserve(rows);
+  }
+
+  Buffer<Index> ordering;
+  Buffer<double> core_distances;
+  Buffer<double> reachability;
+  Buffer<Index> predecessors;
+};
+
+OpticsResult optics(const Metric& metric, const OpticsOptions& options);
+
+// On a square sparse matrix of distances, in which absent pairs are far apart.
+OpticsResult optics(const SparseRows& graph, const OpticsOptions& options);
+
+}  // namespace bosket

@@ -1,0 +1,168 @@
+#include "density/optics/optics_graph.hpp"
+
+#include "graph/union_find.hpp"
+
+namespace bosket {
+namespace {
+
+// The level of any two points in constant time. With the points in the order of the dendrogram's
+// leaves, it is the greatest of the heights between them.
+class MinimaxDistances {
+ public:
+  explicit MinimaxDistances(Edges tree) : places_(tree.size() + 1) {
+    lay_out(std::move(tree));
+    const Index blocks = divide_up(std::ssize(heights_), block);
+    heights_.resize(blocks * block, 0);
+    from_start_.resize(heights_.size());
+    to_end_.resize(heights_.size());
+    spans_.emplace_back(blocks);
+    parallel_each(blocks, [&](Index at) {
+      const auto greater = [](double a, double b) { return std::max(a, b); };
+      const auto first = heights_.begin() + at * block;
+      std::partial_sum(first, first + block, from_start_.begin() + at * block, greater);
+      std::partial_sum(std::reverse_iterator(first + block), std::reverse_iterator(first),
+                       std::reverse_iterator(to_end_.begin() + (at + 1) * block), greater);
+      spans_[0][at] = to_end_[at * block];
+    });
+    for (Index half = 1; 2 * half <= blocks; half *= 2) {
+      Buffer<double> wider(blocks - 2 * half + 1);
+      parallel_each(std::ssize(wider), [&](Index at) {
+        wider[at] = std::max(spans_.back()[at], spans_.back()[at + half]);
+      });
+      spans_.push_back(std::move(wider));
+    }
+  }
+
+  RowId place(RowId point) const { return places_[point]; }
+
+  // The level at which all points at places `first` to `last` are joined.
+  double across(Index first, Index last) const {
+    if (first == last--) return 0;
+    const Index inner = last / block - first / block - 1;
+    if (inner < 0) return *std::max_element(&heights_[first], &heights_[last] + 1);
+    const double ends = std::max(to_end_[first], from_start_[last]);
+    if (inner == 0) return ends;
+    const int power = std::bit_width<std::size_t>(inner) - 1;
+    const Buffer<double>& spans = spans_[power];
+    return std::max({ends, spans[first / block + 1], spans[last / block - (Index{1} << power)]});
+  }
+
+  double between(RowId a, RowId b) const {
+    return across(std::min(place(a), place(b)), std::max(place(a), place(b)));
+  }
+
+ private:
+  static constexpr Index block = 16;
+
+  // Going down, each merge divides its run of places between its two parts.
+  void lay_out(Edges tree) {
+    sort_edges(tree);
+    const Index count = std::ssize(tree);
+    UnionFind sets(count + 1);
+    Buffer<RowId> sizes(count);
+    serial_each(count, [&](Index at) {
+      if (at + UnionFind::lookahead < count) sets.prefetch(tree[at + UnionFind::lookahead]);
+      const RowId a = sets.find(tree[at].low), b = sets.find(tree[at].high);
+      const RowId size_a = sets.size(a), size_b = sets.size(b);
+      const RowId kept = sets.join(a, b);
+      tree[at] = {tree[at].weight, kept, kept == a ? b : a};
+      sizes[at] = kept == a ? size_a : size_b;
+    });
+    heights_.resize(count);
+    places_[sets.find(0)] = 0;
+    serial_each(count, [&](Index undone) {
+      const auto [height, kept, joined] = tree[count - 1 - undone];
+      places_[joined] = places_[kept] + sizes[count - 1 - undone];
+      heights_[places_[joined] - 1] = height;
+    });
+  }
+
+  Buffer<RowId> places_;
+  Buffer<double> heights_;  // between each place and the next
+  // The greatest height from the start of its block, to its end, and in 2^k blocks.
+  Buffer<double> from_start_;
+  Buffer<double> to_end_;
+  std::vector<Buffer<double>> spans_;
+};
+
+Adjacency compress(Index points, const std::vector<std::vector<Edge>>& lists) {
+  return Adjacency::gather(points, [&](auto visit) {
+    parallel_each(std::ssize(lists), 1, [&](Index at) {
+      for (const Edge& edge : lists[at]) {
+        visit(edge.low, edge.high, edge.weight);
+        visit(edge.high, edge.low, edge.weight);
+      }
+    });
+  });
+}
+
+}  // namespace
+
+std::optional<Adjacency> pairs_within_level(const NeighborIndex& index, Edges spanning_tree,
+                                            double max_eps, Index max_edges) {
+  const KdTree& tree = index.tree();
+  const NearestSearch search(index, index);
+  const MinimaxDistances levels(std::move(spanning_tree));
+
+  struct Places {
+    RowId first = INT32_MAX;
+    RowId last = 0;
+    Places operator|(Places other) const {
+      return {std::min(first, other.first), std::max(last, other.last)};
+    }
+  };
+  const auto only = [&](RowId point) { return Places{levels.place(point), levels.place(point)}; };
+  const Buffer<Places> places = tree.summarize(
+      [&](NodeId leaf) {
+        Places all;
+        for (RowId point = tree[leaf].begin; point < tree[leaf].end; ++point)
+          all = all | only(point);
+        return all;
+      },
+      std::bit_or());
+  const auto upper_bound = [&](Places all) {
+    return std::min(levels.across(all.first, all.last), max_eps);
+  };
+
+  const std::span<const NodeId> leaves = tree.leaves();
+  const Index block = tree.leaves_to_a_task();
+  std::vector<std::vector<Edge>> lists(divide_up(std::ssize(leaves), block));
+  std::atomic<Index> stored = 0;
+  Stage stage("neighbour graph", std::ssize(leaves));
+  parallel_blocks(std::ssize(leaves), block, [&](Index begin, Index end) {
+    std::vector<Edge> list;
+    for (const NodeId leaf : leaves.subspan(begin, end - begin)) {
+      if (stored > max_edges) return;
+      const RowId first = tree[leaf].begin;
+      const Index before = std::ssize(list);
+      double level = 0;
+      const auto may_count = [&](int query, RowId target, double filtered) {
+        if (target <= first + query) return false;
+        level = levels.between(first + query, target);
+        return filtered <= search.outer(level);
+      };
+      const auto keep = [&](int query, RowId target, double distance) {
+        if (distance <= level) list.push_back({distance, first + query, target});
+      };
+      search.walk(leaf, search.gap_within(upper_bound(places[KdTree::root])),
+                  [&](NodeId node, double gap) {
+                    if (tree[node].end <= first) return Action::skip;
+                    const double highest = upper_bound(places[leaf] | places[node]);
+                    if (gap > search.gap_within(highest)) return Action::skip;
+                    if (!tree[node].is_leaf()) return Action::descend;
+                    NearestSearch::Limits limits;
+                    search.limit_all(limits, highest);
+                    search.scan({leaf, tree[leaf].members()}, {node, tree[node].members()}, limits,
+                                may_count, keep);
+                    return Action::skip;
+                  });
+      stored += std::ssize(list) - before;
+    }
+    stage.advance(end - begin);
+    lists[begin / block] = std::move(list);
+  });
+  if (stored > max_edges) return std::nullopt;
+  return compress(tree.size(), lists);
+}
+
+}  // namespace bosket

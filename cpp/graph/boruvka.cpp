@@ -1,0 +1,321 @@
+// Borůvka's algorithm: in each round every component takes its lightest edge to another.
+//
+// A point remembers its own lightest edge, which stays so until the two ends join, and a floor on
+// the weight of any. So only points near a component's edge ever search, and a short list of
+// neighbours answers the first rounds without a search.
+#include "graph/concurrent_union_find.hpp"
+#include "graph/spanning_tree.hpp"
+#include "runtime/tuning.hpp"
+
+namespace bosket {
+namespace {
+
+constexpr RowId none = -1;
+
+// Everything goes by position in the index.
+class Boruvka {
+ public:
+  Boruvka(const NearestNeighbors& points, const DistinctRows& rows, Reachability reachability)
+      : tree_(points.index().tree()),
+        search_(points.index(), points.index()),
+        size_(tree_.size()),
+        result_{Edges(size_ - 1), Buffer<double>(size_), Buffer<RowId>(size_)},
+        cores_(size_),
+        lower_bounds_(size_),
+        nearest_(size_),
+        sets_(size_),
+        components_(row_range(0, size_)),
+        node_components_(tree_.node_count(), mixed),
+        leaves_(tree_.node_count()),
+        lightest_(size_),
+        first_ends_(size_) {
+    list_neighbors(points, rows, reachability);
+    for (const NodeId leaf : tree_.leaves()) {
+      leaves_[leaf] = {.resolved = 0, .listing = listed_ > 0 ? tree_[leaf].members() : 0};
+    }
+    least_cores_ =
+        tree_.summarize([&](NodeId leaf) { return std::ranges::min(of_leaf(cores_, leaf)); },
+                        [](double a, double b) { return std::min(a, b); });
+  }
+
+  PointTree run() && {
+    Stage stage("spanning tree", std::bit_width<std::size_t>(size_) - 1);
+    for (int rounds_done = 0; edge_count_ < size_ - 1;) {
+      name_components();
+      tree_.for_each_leaf([&](NodeId leaf) { offer_known_edges(leaf); });
+      tree_.for_each_leaf([&](NodeId leaf) { search_from(leaf); });
+      join_components();
+      const int halvings = std::bit_width<std::size_t>(size_ / (size_ - edge_count_)) - 1;
+      stage.advance(halvings - std::exchange(rounds_done, halvings));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  static constexpr RowId mixed = -1;
+
+  // Members of a leaf. Most points are soon in neither set, and then cost a round next to nothing.
+  struct Leaf {
+    Mask resolved;  // those that know their lightest edge
+    Mask listing;   // those whose list may still hold it
+  };
+
+  template <class T>
+  std::span<const T> of_leaf(const Buffer<T>& values, NodeId leaf) const {
+    return std::span(values).subspan(tree_[leaf].begin, tree_[leaf].size());
+  }
+
+  // From one point, edges of equal weight order as their other ends do.
+  bool precedes(RowId a, RowId b) const { return b == none || tree_.order()[a] < tree_.order()[b]; }
+
+  double lightest_of(RowId point) {
+    return std::atomic_ref(lightest_[components_[point]]).load(std::memory_order_relaxed);
+  }
+
+  // Finds the core distances, and keeps a few neighbours beyond them if that is not many.
+  void list_neighbors(const NearestNeighbors& points, const DistinctRows& rows,
+                      Reachability reachability) {
+    const Index dimensions = tree_.dimensions();
+    const Index spare = dimensions > 6 ? 8 : reachability.min_samples > 1 ? 3 : dimensions + 2;
+    listed_ = reachability.min_samples + spare < tuning::neighbor_lists
+                  ? std::min(reachability.min_samples + spare, size_)
+                  : 0;
+    const Index wanted = std::max(listed_, std::min(reachability.min_samples, size_));
+    neighbors_.resize(size_ * listed_);
+    distances_.resize(size_ * listed_);
+    const bool has_copies = rows.has_copies();
+    points.for_each(points.index(), wanted, [&](RowId point, std::span<const Neighbor> nearest) {
+      Index at = -1;
+      for (Index counted = 0; counted < reachability.min_samples;) {
+        ++at;
+        // Looking a count up misses the cache, and the last one's does not matter.
+        const bool matters = has_copies && counted + 1 < reachability.min_samples;
+        counted += matters ? rows.count(nearest[at].row) : 1;
+      }
+      result_.core_distances[point] = nearest[at].distance;
+      result_.lowest_twins[point] = nearest[0].row;
+      lower_bounds_[point] = cores_[point] = reachability.alpha * nearest[at].distance;
+      for (at = 0; at < listed_; ++at) {
+        neighbors_[point * listed_ + at] = nearest[at].position;
+        distances_[point * listed_ + at] = nearest[at].distance;
+      }
+    });
+  }
+
+  void name_components() {
+    const auto name = [&](NodeId leaf) {
+      const RowId begin = tree_[leaf].begin, end = tree_[leaf].end;
+      const auto rename = [&](RowId old) {
+        const RowId root = sets_.find(old);
+        if (root >= begin && root < end) {
+          lightest_[root] = infinity;
+          first_ends_[root] = UINT64_MAX;
+        }
+        return root;
+      };
+      if (const RowId old = node_components_[leaf]; old != mixed) {
+        const RowId root = rename(old);
+        if (root != old) std::fill_n(&components_[begin], end - begin, root);
+        return root;
+      }
+      bool alike = true;
+      for (RowId point = begin; point < end; ++point) {
+        components_[point] = rename(components_[point]);
+        alike &= components_[point] == components_[begin];
+      }
+      return alike ? components_[begin] : mixed;
+    };
+    node_components_ = tree_.summarize(name, [](RowId a, RowId b) { return a == b ? a : mixed; });
+  }
+
+  void offer_known_edges(NodeId leaf) {
+    auto& [resolved, listing] = leaves_[leaf];
+    const RowId first = tree_[leaf].begin;
+    for (const int member : Members(resolved)) {
+      const RowId point = first + member;
+      resolved ^= Mask{components_[nearest_[point]] == components_[point]} << member;
+    }
+    for (const int member : Members(listing & ~resolved)) {
+      const RowId point = first + member;
+      const double weight = consult_list(point);
+      // It is the point's own lightest edge if no point beyond the list could match it.
+      const double horizon = distances_[(point + 1) * listed_ - 1];
+      if (weight < horizon) {
+        lower_bounds_[point] = weight;
+        resolved |= bit(member);
+      } else {
+        lower_bounds_[point] = std::max(horizon, cores_[point]);
+        listing ^= bit(member);
+        lower_atomically(lightest_[components_[point]], weight);
+      }
+    }
+    for (const int member : Members(resolved)) {
+      lower_atomically(lightest_[components_[first + member]], lower_bounds_[first + member]);
+    }
+  }
+
+  // Finds the lightest listed edge out of the component, and returns its weight.
+  double consult_list(Index point) {
+    double least = infinity;
+    RowId nearest = none;
+    for (Index at = point * listed_; at < (point + 1) * listed_ && distances_[at] <= least; ++at) {
+      const RowId other = neighbors_[at];
+      if (components_[other] == components_[point]) continue;
+      const double weight = std::max({distances_[at], cores_[point], cores_[other]});
+      if (weight < least || (weight == least && precedes(other, nearest))) {
+        least = weight;
+        nearest = other;
+      }
+    }
+    nearest_[point] = nearest;
+    return least;
+  }
+
+  // Searches for the leaf's points that might beat or tie their component's lightest edge.
+  void search_from(NodeId leaf) {
+    const RowId first = tree_[leaf].begin;
+    Mask searching = 0;
+    const bool alike = node_components_[leaf] != mixed;
+    const double shared = lightest_of(first);
+    for (Index query = 0; query < tree_[leaf].size(); ++query) {
+      searching |=
+          Mask{lower_bounds_[first + query] <= (alike ? shared : lightest_of(first + query))}
+          << query;
+    }
+    searching &= ~leaves_[leaf].resolved;
+    if (!searching) return;
+
+    NearestSearch::Limits limits;
+    ByMember<double> weights;
+    Mask open = searching;
+    double widest_gap = 0, widest = 0;
+    const auto tighten = [&] {
+      widest = 0;
+      for (const int query : Members(open)) {
+        const double limit = lightest_of(first + query);
+        if (limit < limits.distance[query]) search_.limit(limits, query, limit);
+        open ^= Mask{limit < lower_bounds_[first + query]} << query;
+        widest = std::max(widest, limit);
+      }
+      widest_gap = limits.widest_gap(open);
+    };
+    for (const int query : Members(searching)) {
+      weights[query] = infinity;
+      nearest_[first + query] = none;
+      search_.limit(limits, query, lightest_of(first + query));
+    }
+    tighten();
+
+    RowId own = components_[first + lowest(searching)];
+    for (const int query : Members(searching)) {
+      if (components_[first + query] != own) own = mixed;
+    }
+    bool improved = false;
+    const auto foreign = [&](int query, RowId target, double) {
+      return components_[target] != components_[first + query] &&
+             cores_[target] <= limits.distance[query];
+    };
+    const auto offer = [&](int query, RowId target, double distance) {
+      const RowId point = first + query;
+      const double weight = std::max({distance, cores_[point], cores_[target]});
+      if (weight > limits.distance[query]) return;
+      if (weight == weights[query] && !precedes(target, nearest_[point])) return;
+      nearest_[point] = target;
+      search_.limit(limits, query, weights[query] = weight);
+      lower_atomically(lightest_[components_[point]], weight);
+      improved = true;
+    };
+    search_.walk(leaf, widest_gap, [&](NodeId node, double) {
+      const RowId component = node_components_[node];
+      if ((component == own && own != mixed) || least_cores_[node] > widest) return Action::skip;
+      if (!tree_[node].is_leaf()) return Action::descend;
+      search_.scan({leaf, outside(leaf, open, component)},
+                   {node, outside(node, tree_[node].members(), own)}, limits, foreign, offer);
+      if (std::exchange(improved, false)) tighten();
+      return open ? Action::skip : Action::stop;
+    });
+
+    // The search was complete only up to its final limit.
+    for (const int query : Members(searching)) {
+      const RowId point = first + query;
+      const bool found = nearest_[point] != none && weights[query] <= limits.distance[query];
+      leaves_[leaf].resolved |= Mask{found} << query;
+      lower_bounds_[point] = std::max(lower_bounds_[point], limits.distance[query]);
+    }
+  }
+
+  // Those of some members of a leaf that are not in a component.
+  Mask outside(NodeId leaf, Mask members, RowId component) const {
+    if (component == mixed) return members;
+    if (node_components_[leaf] != mixed) return node_components_[leaf] == component ? 0 : members;
+    for (const int member : Members(members)) {
+      members ^= Mask{components_[tree_[leaf].begin + member] == component} << member;
+    }
+    return members;
+  }
+
+  // Edges are totally ordered, so the chosen ones close no cycle, and any order of joins will do.
+  void join_components() {
+    const auto ends = [&](RowId point) {
+      const auto [low, high] = std::minmax(tree_.order()[point], tree_.order()[nearest_[point]]);
+      return std::uint64_t(low) << 32 | high;
+    };
+    const auto leaves = tree_.leaves();
+    const Index block = 4 * tree_.leaves_to_a_task();
+    std::vector<std::vector<RowId>> contenders(divide_up(std::ssize(leaves), block));
+    parallel_blocks(std::ssize(leaves), block, [&](Index begin, Index end) {
+      std::vector<RowId> own;
+      for (const NodeId leaf : leaves.subspan(begin, end - begin)) {
+        for (const int member : Members(leaves_[leaf].resolved)) {
+          const RowId point = tree_[leaf].begin + member;
+          if (lower_bounds_[point] > lightest_[components_[point]]) continue;
+          lower_atomically(first_ends_[components_[point]], ends(point));
+          own.push_back(point);
+        }
+      }
+      contenders[begin / block] = std::move(own);
+    });
+    parallel_each(std::ssize(contenders), 1, [&](Index task) {
+      std::vector<RowId>& own = contenders[task];
+      std::erase_if(own, [&](RowId point) {
+        return ends(point) != first_ends_[components_[point]] ||
+               !sets_.join(point, nearest_[point]);
+      });
+      Index at = edge_count_.fetch_add(std::ssize(own));
+      for (const RowId point : own) {
+        result_.edges[at++] = Edge::between(point, nearest_[point], lower_bounds_[point]);
+      }
+    });
+  }
+
+  const KdTree& tree_;
+  NearestSearch search_;
+  Index size_;
+  PointTree result_;
+  std::atomic<Index> edge_count_ = 0;
+
+  Buffer<double> cores_;  // times alpha
+  Buffer<double> least_cores_;
+  Index listed_ = 0;
+  Buffer<RowId> neighbors_;
+  Buffer<double> distances_;
+
+  Buffer<double> lower_bounds_;  // no edge out of the point's component is lighter from this point
+  Buffer<RowId> nearest_;  // if resolved: the other end of its lightest, which weighs the floor
+
+  ConcurrentUnionFind sets_;
+  Buffer<RowId> components_;
+  Buffer<RowId> node_components_;
+  Buffer<Leaf> leaves_;
+  Buffer<double> lightest_;           // by component: the weight of an edge out of it
+  Buffer<std::uint64_t> first_ends_;  // by component: the rows of the first such edge
+};
+
+}  // namespace
+
+PointTree boruvka(const NearestNeighbors& points, const DistinctRows& rows,
+                  Reachability reachability) {
+  return Boruvka(points, rows, reachability).run();
+}
+
+}  // namespace bosket

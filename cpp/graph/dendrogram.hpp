@@ -1,0 +1,19 @@
+// A hierarchy as SciPy stores it. Every method here first gives its merges as Edges: the height,
+// and one row of each of the two clusters.
+#pragma once
+
+#include "graph/edge.hpp"
+#include "linalg/matrix.hpp"
+
+namespace bosket {
+
+// Row i of the linkage matrix makes cluster n + i: its two parts, the lower number first, the
+// height, and the size.
+using LinkageMatrix = Eigen::Ref<const Matrix>;
+
+Matrix linkage_matrix(const Edges& merges);
+
+// The clusters after the first `merges` rows, numbered by their first row.
+Buffer<Index> cut(LinkageMatrix linkage, Index merges);
+
+}  // namespace bosket

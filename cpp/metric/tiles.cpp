@@ -1,0 +1,42 @@
+#include "metric/tiles.hpp"
+
+namespace bosket {
+
+void for_each_tile(const Metric& metric, RowIds rows, const Metric& other, RowIds columns,
+                   const Tiling& tiling, const std::function<void(PairTile&)>& visit) {
+  const Index down = divide_up(std::ssize(rows), tiling.height);
+  const Index across = divide_up(std::ssize(columns), tiling.width);
+  PerThread<Buffer<double>> scratch;
+  Stage stage(tiling.stage, down);
+  const auto run = [&](Index band, Index strip) {
+    const Index top = band * tiling.height,
+                height = std::min(tiling.height, std::ssize(rows) - top);
+    const Index left = strip * tiling.width,
+                width = std::min(tiling.width, std::ssize(columns) - left);
+    const Tile request{.rows = rows.subspan(top, height),
+                       .other = other,
+                       .columns = columns.subspan(left, width),
+                       .for_sums = tiling.for_sums};
+    PairTile tile{top, left, height, width, metric, request, scratch.local()};
+    visit(tile);
+  };
+  if (tiling.order == TileOrder::pair_once) {
+    // A round-robin tournament: in each round, each band meets one other.
+    for (Index round = 0; round < down; ++round, stage.advance()) {
+      parallel_for(down, [&](Index band) {
+        if (const Index strip = (round + down - band) % down; band <= strip) run(band, strip);
+      });
+    }
+    return;
+  }
+  parallel_for(down, [&](Index band) {
+    if (tiling.order == TileOrder::any) {
+      parallel_for(across, [&](Index strip) { run(band, strip); });
+    } else {
+      for (Index strip = 0; strip < across; ++strip, checkpoint()) run(band, strip);
+    }
+    stage.advance();
+  });
+}
+
+}  // namespace bosket

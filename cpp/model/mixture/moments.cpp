@@ -1,0 +1,194 @@
+#include "model/mixture/moments.hpp"
+
+#include "kernels/table.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/tuning.hpp"
+
+namespace bosket {
+namespace {
+
+using kernel::gaussian_block, kernel::gaussian_stride;
+
+// A block of rows, and the part of each row's weight that goes to each component.
+class Responsibilities {
+ public:
+  Responsibilities(const WeightedRows& rows, Index components)
+      : weights_of_(rows.weights),
+        components_(components),
+        panel_(rows.table.columns * gaussian_stride),
+        values_(components * gaussian_stride),
+        rows_{.table = rows.table, .panel = panel_.data()} {}
+
+  // Calls visit() with each block of [begin, end) loaded in turn.
+  template <class Visit>
+  void sweep(Index begin, Index end, Visit visit) {
+    for (rows_.first = begin; rows_.first < end; rows_.first += gaussian_block) {
+      checkpoint();
+      rows_.count = std::min(gaussian_block, end - rows_.first);
+      kernels().fill_panel(rows_);
+      for (Index at = 0; at < count(); ++at) weights_[at] = weights_of_[row(at)];
+      std::fill(weights_ + count(), weights_ + gaussian_block, 0.0);
+      visit();
+    }
+  }
+
+  Index count() const { return rows_.count; }
+  Index row(Index at) const { return rows_.first + at; }
+  double weight(Index at) const { return weights_[at]; }
+  double log_total(Index at) const { return log_totals_[at]; }
+  double& responsibility(Index component, Index at) {
+    return values_[component * gaussian_stride + at];
+  }
+
+  void clear() { std::ranges::fill(values_, 0.0); }
+  void evaluate(const Densities& densities) { densities.evaluate(rows_, values_.data()); }
+  void softmax() { kernels().softmax(components_, count(), weights_, values_.data(), log_totals_); }
+
+  double log_likelihood() const {
+    const auto weights = Eigen::ArrayXd::Map(weights_, count());
+    const auto terms = weights * Eigen::ArrayXd::Map(log_totals_, count());
+    const double total = terms.sum();
+    // A row without weight may also be without density.
+    return std::isnan(total) ? (weights > 0).select(terms, 0).sum() : total;
+  }
+
+  void add_to(Moments& moments, bool diagonal, const Matrix& origins) {
+    for_each_gaussian(origins.rows(), moments.seconds.cols(), [&](Index at) {
+      Buffer<double>& scratch = scratch_.local();
+      if (!diagonal &&
+          (origins.cols() >= tuning::packed_moments || origins.cols() > kernel::most_unpacked)) {
+        scratch.resize(gaussian_block * round_up(origins.cols(), kernel::column_run), 0.0);
+      }
+      kernels().add_moments(rows_, &responsibility(at, 0),
+                            {.origin = origins.row(at).data(),
+                             .diagonal = diagonal,
+                             .mass = &moments.masses[at],
+                             .first = &moments.firsts(at, 0),
+                             .second = &moments.seconds(at, 0)},
+                            scratch.data());
+    });
+    for (Index at = origins.rows(); at < components_; ++at) {
+      moments.masses[at] += Vector::Map(&responsibility(at, 0), count()).sum();
+    }
+  }
+
+ private:
+  Weights weights_of_;
+  Index components_;
+  Buffer<double> panel_;
+  Buffer<double> values_;
+  PerThread<Buffer<double>> scratch_;
+  kernel::GaussianBlock rows_;
+  alignas(64) double weights_[gaussian_block];
+  alignas(64) double log_totals_[gaussian_block];
+};
+
+// assign(block) fills in the block's shares, and returns its log-likelihood.
+template <class Assign>
+Moments collect(const WeightedRows& rows, Covariance kind, Index components, const Matrix& origins,
+                const Assign& assign) {
+  const auto part = [&](Index begin, Index end) {
+    Moments moments(kind, components, origins);
+    Responsibilities block(rows, components);
+    block.sweep(begin, end, [&] {
+      moments.log_likelihood += assign(block);
+      block.add_to(moments, is_diagonal(kind), origins);
+    });
+    return moments;
+  };
+  // Every task has moments of its own, which cost as much as some rows for each column. Large ones
+  // get fewer tasks, within which the Gaussians run in parallel.
+  const Index width = is_diagonal(kind) ? 1 : origins.cols(), numbers = origins.size() * width;
+  const Index tasks = std::clamp<Index>((Index{1} << 24) / numbers, 4, 256);
+  const Index size = std::max({divide_up(rows.table.rows, tasks), block_for(origins.size()),
+                               std::min<Index>(32 * width, 2048)});
+  return parallel_reduce(rows.table.rows, round_up(size, gaussian_block), part, add_up);
+}
+
+}  // namespace
+
+Moments::Moments(Covariance kind, Index components, const Matrix& origins)
+    : masses(Vector::Zero(components)),
+      firsts(Matrix::Zero(origins.rows(), origins.cols())),
+      seconds(large_matrix(origins.rows(), (is_diagonal(kind) ? 1 : origins.cols()) *
+                                               round_up(origins.cols(), kernel::column_run))) {
+  for_each_gaussian(seconds.rows(), seconds.cols(), [&](Index at) { seconds.row(at).setZero(); });
+}
+
+void Moments::operator+=(const Moments& other) {
+  masses += other.masses;
+  firsts += other.firsts;
+  log_likelihood += other.log_likelihood;
+  for_each_gaussian(seconds.rows(), seconds.cols(),
+                    [&](Index at) { seconds.row(at) += other.seconds.row(at); });
+}
+
+Moments expected_moments(const WeightedRows& rows, const Mixture& mixture, const Matrix& origins) {
+  const Densities densities(mixture);
+  return collect(rows, mixture.kind, mixture.components(), origins, [&](Responsibilities& block) {
+    block.evaluate(densities);
+    block.softmax();
+    return block.log_likelihood();
+  });
+}
+
+Moments labelled_moments(const WeightedRows& rows, const Label* labels, Covariance kind,
+                         const Matrix& origins) {
+  return collect(rows, kind, origins.rows(), origins, [&](Responsibilities& block) {
+    block.clear();
+    for (Index at = 0; at < block.count(); ++at) {
+      block.responsibility(labels[block.row(at)], at) = block.weight(at);
+    }
+    return 0.0;
+  });
+}
+
+Moments random_moments(const WeightedRows& rows, Random random, Covariance kind,
+                       const Matrix& origins) {
+  return collect(rows, kind, origins.rows(), origins, [&](Responsibilities& block) {
+    block.clear();
+    Vector draws(origins.rows());
+    for (Index at = 0; at < block.count(); ++at) {
+      Random own = random.stream(rows.first_row + block.row(at));
+      for (double& draw : draws) draw = 1 - own.uniform();
+      draws *= block.weight(at) / draws.sum();
+      for (Index each = 0; each < draws.size(); ++each)
+        block.responsibility(each, at) = draws[each];
+    }
+    return 0.0;
+  });
+}
+
+Posterior posterior(const DenseRows& table, const Mixture& mixture, bool with_probabilities) {
+  const Densities densities(mixture);
+  const Index components = mixture.components();
+  Posterior result{Buffer<Label>(table.rows), Buffer<double>(table.rows),
+                   Matrix(table.rows, with_probabilities ? components : 0)};
+  Stage stage("labelling", table.rows);
+  parallel_blocks(table.rows, 8 * gaussian_block, [&](Index begin, Index end) {
+    Responsibilities block({table}, components);
+    block.sweep(begin, end, [&] {
+      block.evaluate(densities);
+      for (Index at = 0; at < block.count(); ++at) {
+        Label likeliest = 0;
+        double highest = -infinity;
+        for (Label each = 0; each < components; ++each) {
+          likeliest = block.responsibility(each, at) > highest ? each : likeliest;
+          highest = std::max(highest, block.responsibility(each, at));
+        }
+        result.labels[block.row(at)] = likeliest < mixture.gaussians() ? likeliest : noise;
+      }
+      block.softmax();
+      for (Index at = 0; at < block.count(); ++at) {
+        result.log_densities[block.row(at)] = block.log_total(at);
+        for (Index each = 0; each < result.probabilities.cols(); ++each) {
+          result.probabilities(block.row(at), each) = block.responsibility(each, at);
+        }
+      }
+    });
+    stage.advance(end - begin);
+  });
+  return result;
+}
+
+}  // namespace bosket

@@ -1,0 +1,234 @@
+#include "tree/cart/cart.hpp"
+
+#include <deque>
+#include <queue>
+
+#include "tree/cart/node_statistics.hpp"
+
+namespace bosket {
+namespace {
+
+// Finds and applies the split of one node at a time. Each thread has its own.
+class Splitter {
+ public:
+  Splitter(const RankedTable& table, const Target& target, const CartOptions& options,
+           PerThread<CartSearch>* searches)
+      : table_(table),
+        options_(options),
+        drawn_(options.columns_drawn ? options.columns_drawn : table.size()),
+        statistics_(table, target, options),
+        searches_(*searches),
+        deck_(row_range(0, table.size())),
+        splits_(drawn_) {}
+
+  // Describes the node. The split's column is negative if it is to stay a leaf.
+  CartSplit best_split(GrowingNode& node, Samples rows, Index depth, Random random,
+                       const GrowingNode& root) {
+    const Index count = std::ssize(rows);
+    if (!statistics_.describe(node, rows) || depth == options_.max_depth) return {};
+    if (count < options_.min_split_rows || count / 2 < options_.min_leaf_rows) return {};
+    const CartNode& summary = statistics_.prepare(node, rows, root.weight);
+    CartSplit split = search(summary, random);
+    // Scikit-learn's measure of a gain is the mean over the outputs, for each unit of the root's
+    // weight.
+    if (split.gain + summary.slack < options_.min_decrease * summary.outputs * root.weight)
+      return {};
+    if (split.gain < summary.slack) split.gain = 0;
+    return split;
+  }
+
+  // Moves the rows that go left to the front, and counts them. Both sides keep their order.
+  Index partition(std::span<Sample> rows, const CartSplit& split) {
+    const Rank missing = table_[split.column].missing();
+    const Ranks ranks = table_.ranks(split.column, statistics_of(rows), unpacked_);
+    if (split.levels.empty()) {
+      // One unsigned test asks whether a rank lies in (last_left, last_right].
+      const Rank first = split.last_left + 1, span = missing + (split.missing != 0) - first;
+      return partition_rows(rows, ranks, aside_, [=](Rank rank) { return rank - first < span; });
+    }
+    std::uint8_t* side_of = room_for(side_of_, missing + 1);
+    for (const auto& [rank, branch] : split.levels) side_of[rank] = branch;
+    side_of[missing] = split.missing;
+    return partition_rows(rows, ranks, aside_, [=](Rank rank) { return side_of[rank] != 0; });
+  }
+
+ private:
+  // The best split on the columns drawn, the first on ties. While none splits, or only
+  // one that chance would match, more are drawn.
+  CartSplit search(const CartNode& node, Random random) {
+    // Some columns are drawn before their turn, which gives the cache time to fetch them.
+    const auto draw_beyond = [&](Index needed) {
+      const Index first = std::ssize(swaps_), ahead = table_.is_sparse() ? 16 : 0;
+      if (options_.columns_drawn == 0 || needed <= first) return;
+      const Index last = std::min(needed + ahead, table_.size());
+      for (Index place = first; place < last; ++place) {
+        swaps_.push_back(place + random.below(table_.size() - place));
+        std::swap(deck_[place], deck_[swaps_.back()]);
+      }
+      table_.prefetch(RowIds(deck_).subspan(first, last - first));
+    };
+    const auto split_on = [&](Index column, CartSearch& own) {
+      return own(table_, column, node, options_,
+                 options_.random_cuts ? random.stream(2 + column) : random);
+    };
+
+    draw_beyond(drawn_);
+    const std::span<const Index> places = contenders(node);
+    for_each_column(std::ssize(places), node.terms.rows, searches_, [&](Index at, CartSearch& own) {
+      splits_[at] = split_on(deck_[places[at]], own);
+    });
+    CartSplit* best = splits_.data();
+    for (CartSplit& split : std::span(splits_).first(places.size())) {
+      if (split.merit > best->merit + node.slack) best = &split;
+    }
+    for (Index place = drawn_; best->merit < -node.slack && place < table_.size(); ++place) {
+      if (place % 256 == 0) checkpoint();
+      draw_beyond(place + 1);
+      CartSplit split = split_on(deck_[place], searches_.local());
+      if (split.merit > best->merit + node.slack) *best = std::move(split);
+    }
+    for (; !swaps_.empty(); swaps_.pop_back()) {
+      std::swap(deck_[swaps_.size() - 1], deck_[swaps_.back()]);
+    }
+    return std::move(*best);
+  }
+
+  // The places in the deck of the drawn columns, less those that are sure to be beaten.
+  std::span<const Index> contenders(const CartNode& node) {
+    contenders_.resize(drawn_);
+    std::iota(contenders_.begin(), contenders_.end(), 0);
+    if (table_.is_sparse() || !CartSearch::repays_bounds(node, options_) ||
+        drawn_ < tuning::column_bounds)
+      return contenders_;
+    std::vector<GainBounds> ranges(drawn_);
+    for_each_column(drawn_, node.terms.rows, searches_, [&](Index place, CartSearch& own) {
+      ranges[place] = own.bound_gain(table_, deck_[place], node, options_);
+    });
+    const double incumbent =
+        std::ranges::max(ranges, {}, &GainBounds::lower).lower - node.wide_gap();
+    std::erase_if(contenders_, [&](Index place) { return ranges[place].upper < incumbent; });
+    return contenders_;
+  }
+
+  const RankedTable& table_;
+  const CartOptions& options_;
+  Index drawn_;
+  NodeStatistics statistics_;
+  PerThread<CartSearch>& searches_;
+  Buffer<RowId> deck_;  // the columns, in their order between two searches
+  std::vector<Index> swaps_, contenders_;
+  std::vector<CartSplit> splits_;
+  Buffer<Sample> aside_;
+  Buffer<Rank> unpacked_;
+  Buffer<std::uint8_t> side_of_;
+};
+
+// What the nodes of one tree share.
+struct Growth {
+  const RankedTable& table;
+  const Target& target;
+  const CartOptions& options;
+  TreeBuilder builder;
+  Stage stage;
+  PerThread<CartSearch> searches;
+  PerThread<Splitter> splitters;
+
+  Splitter& splitter() { return splitters.local(table, target, options, &searches); }
+};
+
+// Each node has a random stream of its own, so the order in which they are split leaves no trace.
+struct Subtree {
+  Growth* growth;
+  GrowingNode* node;
+  std::span<Sample> rows;
+  Index depth;
+  Random random;
+  CartSplit split;
+  Index on_left = 0;
+
+  bool search() {
+    split = growth->splitter().best_split(*node, rows, depth, random, growth->builder.root());
+    if (split.column < 0) growth->stage.advance(std::ssize(rows));
+    return split.column >= 0;
+  }
+  Index branch() {
+    on_left = growth->splitter().partition(rows, split);
+    return std::ssize(node->children = growth->builder.make_leaves(2));
+  }
+
+  Index divide() { return search() ? branch() : 0; }
+  Index cost(Index side) const {
+    const Index columns =
+        growth->options.columns_drawn ? growth->options.columns_drawn : growth->table.size();
+    return (side ? std::ssize(rows) - on_left : on_left) * (columns + 4);
+  }
+  Subtree part(Index side) const {
+    return {growth, &node->children[side], side ? rows.subspan(on_left) : rows.first(on_left),
+            depth + 1, random.stream(side)};
+  }
+
+  // Sets the test, which depends on the children's weights. Cost-complexity pruning then keeps the
+  // smallest subtree of least impurity plus ccp_alpha for each leaf; `cost` is what it saves.
+  bool combine() const {
+    const GrowingNode &left = node->children[0], &right = node->children[1];
+    // A value of a kind that the node has not seen goes to the heavier child, the right on ties.
+    const Branch usual = left.weight > right.weight * (1 + tie_tolerance) ? 0 : 1;
+    const RankedColumn& column = growth->table[split.column];
+    Test test = {.column = split.column, .missing = split.missing < 0 ? usual : split.missing};
+    if (split.levels.empty()) {
+      test.threshold = split.threshold(column);
+    } else {
+      test.route_levels(
+          std::ssize(split.levels), [&](Index at) { return column.values[split.levels[at].rank]; },
+          [&](Index at) { return split.levels[at].branch; }, usual);
+    }
+    growth->builder.set_test(*node, test);
+    if (growth->options.ccp_alpha == 0) return false;
+    const double price =
+        growth->options.ccp_alpha * growth->target.outputs * growth->builder.root().weight;
+    node->cost = std::max(split.gain - price * (1 + tie_tolerance) + left.cost + right.cost, 0.0);
+    if (node->cost == 0) node->prune();
+    return false;
+  }
+};
+
+// With a limit on the leaves, the greatest gain goes first, and of equal ones the earliest.
+void grow_best_first(Subtree root, Index max_leaves) {
+  std::deque<Subtree> nodes;
+  std::priority_queue<std::pair<double, Index>> open;  // the gain, and minus the number
+  const auto consider = [&](Subtree subtree) {
+    if (!subtree.search()) return;
+    int exponent = 0;  // gains that differ by rounding alone come out equal
+    const double fraction = std::frexp(subtree.split.gain, &exponent);
+    open.emplace(std::ldexp(std::nearbyint(fraction * 0x1p30), exponent - 30), -std::ssize(nodes));
+    nodes.push_back(std::move(subtree));
+  };
+  consider(std::move(root));
+  for (Index leaves = 1; !open.empty() && leaves != max_leaves; ++leaves, checkpoint()) {
+    Subtree& best = nodes[-open.top().second];
+    open.pop();
+    best.branch();
+    for (const Index side : {0, 1}) consider(best.part(side));
+  }
+  for (auto subtree = nodes.rbegin(); subtree != nodes.rend(); ++subtree) {
+    if (!subtree->node->is_leaf()) subtree->combine();
+  }
+}
+
+}  // namespace
+
+Learner cart(const CartOptions& options) {
+  return {[options](const RankedTable& table, const Target& target, Buffer<Sample>& samples,
+                    Random random) {
+    CartOptions own = options;
+    own.columns_drawn = std::min(own.columns_drawn, table.size());
+    Growth growth{table, target, own,
+                  TreeBuilder(target.width, /*recorded=*/target.numbers != nullptr),
+                  Stage("growing", std::ssize(samples))};
+    Subtree root{&growth, &growth.builder.root(), samples, 0, random};
+    own.max_leaves > 0 ? grow_best_first(root, own.max_leaves) : divide_and_conquer(root);
+    return growth.builder.finish();
+  }};
+}
+
+}  // namespace bosket

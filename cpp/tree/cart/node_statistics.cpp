@@ -1,0 +1,174 @@
+#include "tree/cart/node_statistics.hpp"
+
+#include <numbers>
+
+namespace bosket {
+
+NodeStatistics::NodeStatistics(const RankedTable& table, const Target& target,
+                               const CartOptions& options)
+    : target_(target),
+      options_(options),
+      counts_rows_(options.min_leaf_rows > 1),
+      penalises_levels_(options.category_penalty > 0 &&
+                        std::ranges::any_of(table.columns(),
+                                            [](const auto& each) { return each->type.nominal; })),
+      totals_(target.width),
+      label_of_(target.width) {
+  node_.outputs = target.outputs;
+  node_.numeric = target.numbers != nullptr;
+  node_.totals.resize(target.width);
+  node_.means.resize(target.width);
+  if (table.is_sparse()) node_.places.assign(table.rows(), 0);
+}
+
+bool NodeStatistics::describe(GrowingNode& node, Samples rows) {
+  return node_.numeric ? describe_numbers(node, rows) : describe_classes(node, rows);
+}
+
+bool NodeStatistics::describe_classes(GrowingNode& node, Samples rows) {
+  const Index outputs = target_.outputs, width = target_.width;
+  double* totals = totals_.data();
+  if (outputs == 1) {
+    sum_by_label(rows, totals_);
+  } else {
+    std::fill_n(totals, width, 0.0);
+    for (const Sample& sample : rows) {
+      const Label* classes = target_.classes + sample.row * outputs;
+      for (Index output = 0; output < outputs; ++output) totals[classes[output]] += sample.weight;
+    }
+  }
+  const double weight = node.weight = sum_of(totals, width) / outputs;
+  Index present = 0;
+  for (Index k = 0; k < width; ++k) {
+    node.values[k] = totals[k] / weight;
+    present += totals[k] > 0;
+  }
+  return present > outputs;
+}
+
+bool NodeStatistics::describe_numbers(GrowingNode& node, Samples rows) {
+  const Index outputs = target_.outputs;
+  double weight = 0;
+  bool varies = false;
+  variance_ = impurity_ = 0;
+  for (Index output = 0; output < outputs; ++output) {
+    const auto value_of = [&](const Sample& sample) {
+      return target_.numbers[sample.row * outputs + output];
+    };
+    // Measured from one of the values, a constant has an exact mean and an offset costs no digits.
+    const double origin = value_of(rows[0]);
+    const auto sum_over_rows = [&](auto add) {
+      const auto part = [&](Index begin, Index end) {
+        std::array<double, 3> sums = {};
+        for (Index at = begin; at < end; ++at) add(sums, rows[at].weight, value_of(rows[at]));
+        return sums;
+      };
+      return parallel_reduce(std::ssize(rows), light_block, part, add_each);
+    };
+    const auto [total, sum, spread] = sum_over_rows([=](auto& sums, double own, double value) {
+      sums[0] += own, sums[1] += own * (value - origin), sums[2] += std::abs(value - origin);
+    });
+    weight = total;
+    varies |= spread > 0;
+    const double mean = node.values[output] = origin + sum / weight;
+    const bool poisson = options_.criterion == Criterion::poisson;
+    const auto [squares, deviance, _] = sum_over_rows([=](auto& sums, double own, double value) {
+      sums[0] += own * (value - mean) * (value - mean);
+      if (poisson && value != 0) sums[1] += own * value * std::log(value / mean);
+    });
+    variance_ += squares / weight;
+    impurity_ += (poisson ? deviance : squares) / weight;
+  }
+  node.weight = weight;
+  node.statistics()[0] = impurity_ / outputs;
+  return varies;
+}
+
+const CartNode& NodeStatistics::prepare(GrowingNode& node, Samples rows, double root_weight) {
+  node_.weight = node.weight;
+  node_.min_leaf_weight = options_.min_leaf_share * root_weight * (1 - tie_tolerance);
+  node_.numeric ? prepare_numbers(node.values, rows) : prepare_classes(rows);
+  for (RowId at = 0; !node_.places.empty() && at < std::ssize(rows); ++at) {
+    node_.places[rows[at].row] = at;
+  }
+  if (penalises_levels_) {
+    double effective_weight = 0;  // of one row: unequal weights make chance differences larger
+    for (const Sample& sample : rows) effective_weight += sample.weight * sample.weight;
+    effective_weight = options_.frequencies ? 1 : effective_weight / node_.weight;
+    node_.chance_gain = effective_weight * (node_.numeric ? impurity_ : impurity_of_classes());
+  }
+  return node_;
+}
+
+// For entropy, no less than the mean gain that the chi-square distribution gives a level.
+double NodeStatistics::impurity_of_classes() const {
+  double gini = 0, entropy = 0;
+  for (Index k = 0; k < node_.measures; ++k) {
+    gini += node_.means[k] * (1 - node_.means[k]);
+    if (options_.criterion == Criterion::entropy) entropy -= x_log_x(node_.means[k]);
+  }
+  if (options_.criterion == Criterion::variance) return gini;
+  return std::max(entropy, (node_.measures - node_.outputs) / (2 * std::numbers::ln2));
+}
+
+// Only the classes that occur get a label. Deep in a tree they are few, however many there are.
+void NodeStatistics::prepare_classes(Samples rows) {
+  const Index outputs = target_.outputs;
+  std::int32_t present = 0;
+  for (Index k = 0; k < target_.width; ++k) {
+    label_of_[k] = present;
+    node_.totals[present] = totals_[k];
+    node_.means[present] = totals_[k] / node_.weight;
+    present += totals_[k] > 0;
+  }
+  node_.measures = present;
+  node_.slack = tie_tolerance * node_.weight;
+  node_.grid = 0x1p-36;
+  node_.terms = {rows.data(), std::ssize(rows), outputs + counts_rows_, present + counts_rows_};
+  if (node_.terms.per_row == 1 && present == target_.width) return;
+
+  Sample* terms = room_for(terms_, node_.terms.rows * node_.terms.per_row);
+  node_.terms.samples = terms;
+  parallel_each(std::ssize(rows),
+                [=, this, per_row = node_.terms.per_row, label_of = label_of_.data()](Index at) {
+                  const auto [row, first_class, weight] = rows[at];
+                  Sample* term = terms + at * per_row;
+                  *term++ = {row, label_of[first_class], weight};
+                  for (Index output = 1; output < outputs; ++output)
+                    *term++ = {row, label_of[target_.classes[row * outputs + output]], weight};
+                  if (per_row > outputs) *term = {row, present, 1};
+                });
+}
+
+// Variance is summed from deviations, which keeps its digits. Deviance needs the values themselves.
+void NodeStatistics::prepare_numbers(std::span<const double> means, Samples rows) {
+  const auto outputs = static_cast<std::int32_t>(target_.outputs);
+  const bool centred = options_.criterion == Criterion::variance;
+  const Index per_row = outputs + 1 + counts_rows_;
+  Sample* terms = room_for(terms_, std::ssize(rows) * per_row);
+  for (std::int32_t output = 0; output < outputs; ++output) {
+    const double origin = centred ? means[output] : 0;
+    const auto fill = [=, numbers = target_.numbers + output](Index begin, Index end) {
+      double total = 0;
+      for (Index at = begin; at < end; ++at) {
+        const auto [row, _, weight] = rows[at];
+        Sample* own = terms + at * per_row;
+        total +=
+            (own[output] = {row, output, weight * (numbers[Index{row} * outputs] - origin)}).weight;
+        own[outputs] = {row, outputs, weight};
+        if (per_row > outputs + 1) own[outputs + 1] = {row, outputs + 1, 1};
+      }
+      return total;
+    };
+    const double total = parallel_reduce(std::ssize(rows), light_block, fill, add_up);
+    node_.totals[output] = total;
+    node_.means[output] = total / node_.weight;
+  }
+  node_.terms = {terms, std::ssize(rows), per_row, per_row};
+  node_.measures = outputs;
+  node_.slack =
+      tie_tolerance * (centred ? variance_ * node_.weight : sum_of(node_.totals.data(), outputs));
+  node_.grid = 0x1p-24 * std::sqrt(variance_) + std::numeric_limits<double>::min();
+}
+
+}  // namespace bosket

@@ -1,0 +1,102 @@
+// The best way to part a node's rows in two by one column.
+#pragma once
+
+#include "tree/cart/cart.hpp"
+#include "tree/split/coarse_histogram.hpp"
+#include "tree/split/scan.hpp"
+
+namespace bosket {
+
+// What the search knows of a node. The sums of a bin are, in this order: one for each class that
+// occurs, or for each numeric output; the weight, for numeric outputs; the rows, if they matter.
+struct CartNode {
+  LabelStatistics terms;
+  Index measures = 0;  // how many sums are of the first kind
+  Index outputs = 1;
+  bool numeric = false;
+  std::vector<double> totals;  // of these sums
+  std::vector<double> means;   // the totals over the weight
+  double weight = 0;
+  double slack = 0;        // gains closer than this differ by rounding alone
+  double chance_gain = 0;  // what each further level of an irrelevant column gains on average
+  double grid = 0;         // means of levels are compared in steps of this
+  double min_leaf_weight = 0;
+
+  // For sparse columns: the place among `terms` of each row of the node. Others have stale ones.
+  Buffer<RowId> places;
+
+  // Gains further apart than this cannot change which of the others wins.
+  double wide_gap() const { return 1e4 * slack; }
+
+  double weight_of(const double* sums) const {
+    return numeric ? sums[measures] : sum_of(sums, measures) / outputs;
+  }
+};
+
+struct CartSplit {
+  double gain = -infinity;   // the decrease of impurity times weight, summed over the outputs
+  double merit = -infinity;  // the same, less the penalty for levels
+  Index column = -1;
+  Branch missing = -1;  // negative if no row of the node lacks the value
+
+  // For an ordered column.
+  Rank last_left = 0, first_right = 0;
+  double drawn = infinity;  // the threshold of a random cut
+
+  double threshold(const RankedColumn& of) const {
+    if (drawn < infinity || first_right == of.missing()) return drawn;
+    return decimal_midpoint(of.values[last_left], of.values[first_right]);
+  }
+
+  // For a nominal one: the levels in the node, ascending.
+  struct Level {
+    Rank rank;
+    Branch branch;
+  };
+  std::vector<Level> levels;
+};
+
+// What the best split by a column gains at least and at most.
+struct GainBounds {
+  double lower = -infinity;
+  double upper = infinity;
+};
+
+class CartSearch {
+ public:
+  // Whether a node is so large that its columns of many values are first tallied in bins.
+  static bool repays_bounds(const CartNode& node, const CartOptions& options) {
+    return !node.numeric && node.outputs == 1 && !options.random_cuts &&
+           node.terms.rows >= tuning::coarse_histogram;
+  }
+
+  // A quick look at a column in such a node. Of a column without bins it tells nothing.
+  GainBounds bound_gain(const RankedTable& table, Index column, const CartNode& node,
+                        const CartOptions& options);
+
+  // `random` serves random cuts only. The column is negative if there is no admissible split.
+  CartSplit operator()(const RankedTable& table, Index column, const CartNode& node,
+                       const CartOptions& options, Random random);
+
+ private:
+  CartSplit split_ordered(const RankedColumn& column, const Histogram& histogram, Random& random);
+  CartSplit split_nominal(const RankedColumn& column, const Histogram& histogram, Random& random);
+  LabelStatistics condensed(const RankedColumn& column);
+  Histogram reordered(const Histogram& histogram);
+  Cut scan(const Histogram& histogram, CutRange cuts, double incumbent);
+  bool has_bins(const RankedColumn& column) const;
+  template <class Visit>
+  void for_each_bound(const Histogram& bins, const double& low_enough, Visit visit);
+  Histogram branch_and_bound(const RankedTable& table, Index column);
+
+  const CartNode* node_ = nullptr;
+  const CartOptions* options_ = nullptr;
+  HistogramBuilder build_histogram_;
+  CoarseHistogram coarse_;
+  std::vector<Index> order_, promising_;
+  std::vector<std::pair<double, Index>> keyed_;
+  std::vector<Sample> condensed_;
+  Buffer<double> reordered_, left_;
+};
+
+}  // namespace bosket

@@ -1,0 +1,138 @@
+#include "tree/grow/builder.hpp"
+
+#include <bit>
+#include <stdexcept>
+
+namespace bosket {
+namespace {
+
+// Numbers the summaries of a tree. It remembers one for each hash, which catches most repeats.
+class Summaries {
+ public:
+  explicit Summaries(Index nodes)
+      : recent_(std::bit_ceil<std::size_t>(std::min<Index>(nodes, 4096)), -1) {}
+
+  std::int32_t number(double weight, std::span<const double> values, Tree& tree) {
+    const auto mixed = [](std::uint64_t hash, double value) {
+      return (std::rotl(hash, 23) ^ std::bit_cast<std::uint64_t>(value) >> 24) * 0x9e3779b97f4a7c15;
+    };
+    const auto hash = std::accumulate(values.begin(), values.end(), mixed(0, weight), mixed);
+    std::int32_t& known = recent_[hash >> 52 & (recent_.size() - 1)];
+    if (known < 0 || tree.weights[known] != weight ||
+        !std::equal(values.begin(), values.end(), &tree.values[known * values.size()])) {
+      known = static_cast<std::int32_t>(tree.weights.size());
+      tree.weights.push_back(weight);
+      tree.values.insert(tree.values.end(), values.begin(), values.end());
+    }
+    return known;
+  }
+
+ private:
+  std::vector<std::int32_t> recent_;
+};
+
+}  // namespace
+
+Test test_of_each_level(const RankedTable& table, Index column) {
+  Test test = {.column = column, .branches = static_cast<Branch>(table[column].type.levels)};
+  for (Branch level = 0; level < test.branches; ++level) test.add_step(level, level);
+  test.steps.back().limit = infinity;
+  return test;
+}
+
+void sum_by_label(Samples samples, std::span<double> totals) {
+  if (const Index block = std::max<Index>(2 * light_block, 32 * totals.size());
+      std::ssize(samples) > block) {
+    const auto part = [&](Index begin, Index end) {
+      std::vector<double> own(totals.size());
+      sum_by_label(samples.subspan(begin, end - begin), own);
+      return own;
+    };
+    std::ranges::copy(parallel_reduce(std::ssize(samples), block, part, add_each), totals.begin());
+  } else if (totals.size() ==
+             2) {  // in registers, where an addition need not wait for the last store
+    double first = 0, second = 0;
+    for (const Sample& sample : samples) {
+      const double own = sample.weight * sample.label;
+      first += sample.weight - own;
+      second += own;
+    }
+    totals[0] = first, totals[1] = second;
+  } else {
+    std::ranges::fill(totals, 0.0);
+    for (const Sample& sample : samples) totals[sample.label] += sample.weight;
+  }
+}
+
+void GrowingNode::count_classes(Samples samples) {
+  sum_by_label(samples, values);
+  weight = std::accumulate(values.begin(), values.end(), 0.0);
+  if (weight == 0) return;
+  for (double& share : values) share /= weight;
+}
+
+std::span<GrowingNode> TreeBuilder::make_leaves(Index count) {
+  Arena& arena = arenas_.local();
+  const std::span leaves = arena.make<GrowingNode>(count);
+  for (GrowingNode& leaf : leaves)
+    leaf.values = arena.make<double>(width_ + recorded_).first(width_);
+  return leaves;
+}
+
+void TreeBuilder::set_test(GrowingNode& node, const Test& test) {
+  node.threshold = test.threshold;
+  node.column = static_cast<std::int32_t>(test.column);
+  node.missing = test.missing;
+  if (test.steps.empty()) return;
+  const std::span steps = arenas_.local().make<Step>(test.steps.size());
+  std::ranges::copy(test.steps, steps.begin());
+  node.steps = steps;
+}
+
+void TreeBuilder::raise(GrowingNode child, GrowingNode& parent) const {
+  std::copy_n(child.statistics(), recorded_, parent.statistics());
+  child.values = parent.values;
+  parent = child;
+}
+
+Tree TreeBuilder::finish(std::optional<double> empty) {
+  std::vector<GrowingNode*> order = {&root_};
+  for (std::size_t at = 0; at < order.size(); ++at) {
+    __builtin_prefetch(order[std::min(at + 8, order.size() - 1)]);
+    for (GrowingNode& child : order[at]->children) order.push_back(&child);
+  }
+  if (order.size() > INT32_MAX) throw std::length_error("The tree has too many nodes.");
+  const Index count = std::ssize(order);
+  Tree tree;
+  tree.nodes.resize(count);
+  tree.missing.resize(count);
+  tree.summary.resize(count);
+  tree.statistics.resize(count * recorded_);
+  Summaries summaries(count);
+  NodeId next_child = 1;
+  for (Index at = 0; at < count; ++at) {
+    __builtin_prefetch(&order[std::min(at + 16, count - 1)]->values);
+    __builtin_prefetch(order[std::min(at + 8, count - 1)]->values.data());
+    const GrowingNode& node = *order[at];
+    tree.nodes[at] = {node.threshold, node.column, next_child};
+    next_child += node.children.size();
+    for (GrowingNode& child : node.children) {
+      if (!empty || child.weight > *empty) continue;
+      child.weight = 0;
+      std::ranges::copy(node.values, child.values.begin());
+    }
+    tree.missing[at] = node.missing;
+    tree.summary[at] = summaries.number(node.weight, node.values, tree);
+    for (Index k = 0; k < recorded_; ++k)
+      tree.statistics[at * recorded_ + k] = node.statistics()[k];
+    if (node.steps.empty()) continue;
+    tree.step_starts.resize(at + 1, std::ssize(tree.steps));
+    tree.steps.insert(tree.steps.end(), node.steps.begin(), node.steps.end());
+  }
+  if (!tree.steps.empty()) tree.step_starts.resize(count + 1, std::ssize(tree.steps));
+  tree.weights.shrink_to_fit();
+  tree.values.shrink_to_fit();
+  return tree;
+}
+
+}  // namespace bosket

@@ -1,0 +1,43 @@
+// Prediction, by one tree or by many.
+#pragma once
+
+#include "tree/predict/walk.hpp"
+
+namespace bosket {
+
+// How the answers of several trees are combined.
+struct Voting {
+  Weights weights;  // of the trees
+  // Empty to add up the trees' values. Otherwise each tree votes for one class of each output, and
+  // this says how many classes these have.
+  std::span<const Index> classes;
+  double slack = 0;  // a vote goes to the first class whose share is within this of the largest
+};
+
+// The leaves that each query reaches, and with what share of itself, as compressed sparse rows.
+struct LeafShares {
+  std::vector<std::int64_t> starts;
+  std::vector<NodeId> leaves;
+  std::vector<double> shares;
+};
+
+// Whether prediction can read the tree safely, for rows of so many columns.
+bool is_sound(const TreeView& tree, Index columns);
+
+// The weighted sum over the trees: queries by values. It is formed in the order of the trees.
+Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queries,
+                           const Voting& voting);
+
+// Queries by trees. Where a missing value takes every branch, the heaviest is followed.
+Buffer<NodeId> leaves_reached(std::span<const TreeView> trees, const Queries& queries);
+
+LeafShares leaf_shares(const TreeView& tree, const Queries& queries);
+
+inline Index first_largest(const double* values, Index count, double slack) {
+  const double incumbent = *std::max_element(values, values + count) - slack;
+  Index first = 0;
+  while (values[first] < incumbent) ++first;
+  return first;
+}
+
+}  // namespace bosket

@@ -1,0 +1,54 @@
+// Rows on their way down fitted trees.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "tree/tree.hpp"
+
+namespace bosket {
+
+// Rows to predict for: all of a table, or those that `chosen` lists. NaN is missing.
+struct Queries {
+  std::variant<DenseRows, SparseRows> table;
+  const RowId* chosen = nullptr;
+  Index count = 0;
+
+  RowId row(Index query) const { return chosen ? chosen[query] : static_cast<RowId>(query); }
+
+  Index values_in_a_row() const {
+    const auto* dense = std::get_if<DenseRows>(&table);
+    return dense ? std::max<Index>(dense->columns, 1) : 128;
+  }
+
+  // Calls body(value_of), where value_of(row, column) reads the table as it is stored.
+  template <class Body>
+  void visit(Body body) const {
+    if (const auto* dense = std::get_if<DenseRows>(&table)) {
+      return dense->values.visit([&](const auto* values) {
+        body([values, stride = dense->columns](Index row, Index column) -> double {
+          return values[row * stride + column];
+        });
+      });
+    }
+    body([sparse = std::get<SparseRows>(table)](Index row, Index column) {
+      const auto* end = sparse.indices + sparse.starts[row + 1];
+      const auto* found = std::lower_bound(sparse.indices + sparse.starts[row], end, column);
+      return found != end && *found == column ? sparse.values[found - sparse.indices] : 0.0;
+    });
+  }
+};
+
+// Where consecutive queries stop in one tree: in a leaf, or where they would take every branch.
+struct LeafIndices {
+  Index tree;
+  Index first_query;
+  std::span<const NodeId> nodes;
+  bool all_in_leaves;
+};
+
+// Calls visit in parallel for batches of queries, each batch in the order of the trees.
+void for_each_batch(std::span<const TreeView> trees, const Queries& queries,
+                    const std::function<void(const LeafIndices&)>& visit);
+
+}  // namespace bosket
