@@ -97,3 +97,16 @@ def test_weights_in_any_container(wrap):
         read_counts(wrap(["1,5", "2"]), 2, "auto")
     with pytest.raises(ValueError, match="nan in row 1"):
         read_counts(wrap([1, None]), 2, "auto")
+
+
+@pytest.mark.parametrize("weight", [3, 2500])
+def test_an_identifier_decides_nothing_where_weights_are_relative(weight):
+    labels = np.arange(60) % 2
+    plain = pd.DataFrame({"girth": 10 * labels + np.random.default_rng(0).random(60)})
+    tagged, given = plain.assign(tag=[f"t{row}" for row in range(60)]), np.full(60, weight)
+    for summary in (
+        lambda X: metrics.category_utility(X, labels, sample_weight=given),
+        lambda X: str(bosket.describe(X, labels, sample_weight=given)),
+        lambda X: str(bosket.recommend(X, sample_weight=given, random_state=0)),
+    ):
+        assert summary(tagged) == summary(plain)

@@ -85,7 +85,7 @@ def describe(
     """
     integer(1).check("max_traits", max_traits)
     source = open_table(X)
-    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
+    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]), "relative")
     rows, schema = read_table(source, categorical_features, frequencies=frequencies)
     rows, schema = rows[:, schema.usable], schema.take(schema.usable)
     clusters = Clusters.read(labels, len(rows), sample_weight)

@@ -202,7 +202,7 @@ def recommend(
     """
     random = check_random_state(random_state)
     source = open_table(X)
-    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
+    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]), "relative")
     shape = _Shape.of(*read_table(source, frequencies=frequencies))
     # A sample of the rows says nothing of how often each was observed.
     problem = Problem.of(KMedoids(metric=shape.metric), source, sample_weight, "relative")

@@ -335,7 +335,7 @@ def nominal_columns(
 ) -> tuple[list[Integers], Clusters]:
     """Each column as level numbers, with -1 for missing."""
     source = open_table(X)
-    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
+    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]), "relative")
     rows, schema = read_table(source, frequencies=frequencies)
     clusters = Clusters.read(labels, len(rows), sample_weight, noise)
     if len(clusters) == 0:
