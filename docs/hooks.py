@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from griffe import Extension
+from griffe import Extension, Function, Parameter, ParameterKind, Parameters
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
@@ -41,3 +41,29 @@ class UngroupParameters(Extension):
         if obj.docstring:
             grouped = r"^(\w*[^\W_](?:, \w+)+)(?: : .*)?\n((?:    .*\n)*)"
             obj.docstring.value = re.sub(grouped, apart, obj.docstring.value, flags=re.MULTILINE)
+
+
+class DeclaredParameters(Extension):
+    """Shows what an estimator declares under `@parameters` as the arguments of its `__init__`."""
+
+    def on_class_members(self, *, cls, **_):
+        if not any(str(each.value) == "parameters" for each in cls.decorators):
+            return
+        kind = ParameterKind.positional_or_keyword
+        for name, member in list(cls.members.items()):
+            annotation = getattr(member, "annotation", None)
+            if str(annotation) == "KW_ONLY":
+                kind = ParameterKind.keyword_only
+            elif str(annotation).startswith("Annotated["):
+                cls.extra["parameters"][name] = Parameter(
+                    name, annotation=annotation.slice.elements[0], kind=kind, default=member.value
+                )
+                cls.del_member(name)
+
+    def on_class(self, *, cls, **_):
+        declared = {}
+        for each in reversed([cls, *cls.mro()]):
+            declared |= each.extra["parameters"]
+        if declared:
+            arguments = Parameters(Parameter("self", kind=ParameterKind.positional_or_keyword), *declared.values())
+            cls.set_member("__init__", Function("__init__", parameters=arguments))

@@ -1,12 +1,22 @@
 """What every estimator shares."""
 
 import functools
+import inspect
 import warnings
 import weakref
 from abc import ABC
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Self, TypeVar, cast
+from dataclasses import KW_ONLY, field, make_dataclass
+from typing import (
+    Any,
+    ClassVar,
+    Self,
+    TypeVar,
+    cast,
+    dataclass_transform,
+    get_args,
+)
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +31,7 @@ from bosket._state import fields_of, learnt
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Handle = TypeVar("Handle")
+Model = TypeVar("Model", bound="Estimator")
 
 _handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.WeakKeyDictionary()
 
@@ -28,12 +39,13 @@ _handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.W
 class Estimator(BaseEstimator, ABC):
     """Parameters, an engine and a state.
 
-    A subclass lists a rule for each parameter, declares what it learns with `learnt`, and marks its
-    methods with the decorators below. It computes through `_engine`, which its twin replaces.
+    A subclass declares its `parameters`, and what it learns with `learnt`, and marks its methods
+    with the decorators below. It computes through `_engine`, which its twin replaces.
     Fitting replaces the fields of the state, and never changes them in place.
     """
 
-    _rules: ClassVar[Mapping[str, Rule]]
+    _declared: ClassVar[Mapping[str, tuple[type, Any]]] = {}  # the type and the dataclass field
+    _rules: ClassVar[Mapping[str, Rule]] = {}
     n_jobs: int | None
 
     _schema_: Schema = learnt()
@@ -82,7 +94,7 @@ class Estimator(BaseEstimator, ABC):
 
     def _training_rows(self) -> list[str]:
         """The fields that hold training rows now, of those that are declared to be able to."""
-        marked = [name for name, field in fields_of(type(self)).items() if field.training_rows]
+        marked = [name for name, each in fields_of(type(self)).items() if each.training_rows]
         held = {name: vars(self).get(name) for name in marked}
         return [
             name
@@ -106,6 +118,24 @@ class Estimator(BaseEstimator, ABC):
         if cached is None or cached[0] != key:
             cached = _handles[self] = (key, build())
         return cast(Handle, cached[1])
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(learnt,))
+def parameters(cls: type[Model]) -> type[Model]:
+    """Give an estimator the `__init__` of a dataclass: `name: Annotated[type, rule] = default`.
+
+    Its bases' parameters come first. The rules wait for `fit`, as scikit-learn requires.
+    """
+    declared, rules, kw_only = dict(cls._declared), dict(cls._rules), False
+    for name, annotation in inspect.get_annotations(cls).items():
+        kw_only |= annotation is KW_ONLY
+        if hasattr(annotation, "__metadata__"):
+            kind, rules[name] = get_args(annotation)
+            declared[name] = kind, field(default=vars(cls)[name], kw_only=kw_only)
+    cls._declared, cls._rules = declared, rules
+    plain = make_dataclass(cls.__name__, [(name, *each) for name, each in declared.items()])
+    cls.__init__ = vars(plain)["__init__"]  # type: ignore[method-assign]
+    return cls
 
 
 def _all_or_nothing(method: Method, *, anew: bool) -> Method:

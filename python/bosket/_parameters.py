@@ -32,6 +32,13 @@ def integer(least: int) -> Rule:
     )
 
 
+def between(least: int, most: int) -> Rule:
+    return Rule(
+        f"an integer from {least} to {most}",
+        lambda value: isinstance(value, Integral) and least <= int(value) <= most,
+    )
+
+
 def real(low: float, high: float = math.inf, *, ends: str = "[)") -> Rule:
     """Numbers in an interval whose `ends` are written as in mathematics."""
 

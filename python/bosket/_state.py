@@ -50,7 +50,11 @@ class Field:
 
 
 def learnt(
-    *, optional: bool = False, training_rows: bool = False, needed_by: Sequence[str] = ()
+    *,
+    optional: bool = False,
+    training_rows: bool = False,
+    needed_by: Sequence[str] = (),
+    init: Literal[False] = False,
 ) -> Any:
     """Declare a field of the fitted state, which holds plain arrays and values.
 
@@ -62,6 +66,8 @@ def learnt(
         It holds training rows, or something else that a file must not show, such as their weights.
     needed_by : sequence of str
         The methods that a model loses with it.
+    init : False
+        Tells type checkers that the field is no argument of `__init__`.
     """
     return Field(optional, training_rows, needed_by)
 

@@ -1,19 +1,20 @@
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bosket._data import read_weights
 from bosket._distance import EXPONENT, METRIC, MetricLike
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import MetricClusterer
-from bosket._parameters import DICT, N_JOBS, NONE, Rule, integer, one_of, real
+from bosket._parameters import DICT, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
 from bosket._typing import Data, Integers, Rows, is_sparse
 from bosket.density._engines import CoreDbscan, DbscanEngine
 
 
+@parameters
 class DBSCAN(MetricClusterer):
     """Clusters of any shape, as connected regions of high density (Ester and others 1996).
 
@@ -59,41 +60,20 @@ class DBSCAN(MetricClusterer):
     ([0, 0, 0, -1], ['border', 'core', 'border', 'noise'])
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "eps": real(0, ends="(]"),
-        "min_samples": integer(1),
-        "metric": METRIC,
-        "metric_params": NONE | DICT,
-        "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
-        "leaf_size": integer(1),
-        "p": NONE | EXPONENT,
-        "n_jobs": N_JOBS,
-    }
+    eps: Annotated[float, real(0, ends="(]")] = 0.5
+    _: KW_ONLY
+    min_samples: Annotated[int, integer(1)] = 5
+    metric: Annotated[MetricLike, METRIC] = "euclidean"
+    metric_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
+    algorithm: Annotated[str, one_of("auto", "ball_tree", "kd_tree", "brute")] = "auto"
+    leaf_size: Annotated[int, integer(1)] = 30
+    p: Annotated[float | None, NONE | EXPONENT] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[DbscanEngine] = CoreDbscan()
 
     core_sample_indices_: Integers = learnt()
     components_: Rows = learnt(training_rows=True, needed_by=["predict"])
-
-    def __init__(
-        self,
-        eps: float = 0.5,
-        *,
-        min_samples: int = 5,
-        metric: MetricLike = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.metric = metric
-        self.metric_params = metric_params
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:

@@ -1,6 +1,5 @@
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +8,9 @@ from sklearn.utils import Tags
 from bosket import _core
 from bosket._data import as_dense, stored_values, with_stored_values
 from bosket._distance import METRIC, Measurable, MetricLike
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import NearestRowClusterer
-from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, Rule, integer, one_of, real
+from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows
 from bosket.density._engines import CoreHdbscan, HdbscanEngine, Selection
@@ -20,6 +19,7 @@ from bosket.hierarchy import merges_up_to
 INFINITE, MISSING = -2, -3
 
 
+@parameters
 class HDBSCAN(NearestRowClusterer):
     """The most stable clusters among DBSCAN's at every eps (Campello and others 2015).
 
@@ -75,22 +75,21 @@ class HDBSCAN(NearestRowClusterer):
     ([0, 0, 0, 1, 1, 1, -1], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.98])
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "min_cluster_size": integer(2),
-        "min_samples": NONE | integer(1),
-        "cluster_selection_epsilon": real(0),
-        "max_cluster_size": NONE | integer(1),
-        "metric": METRIC,
-        "metric_params": NONE | DICT,
-        "alpha": real(0, ends="()"),
-        "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
-        "leaf_size": integer(1),
-        "n_jobs": N_JOBS,
-        "cluster_selection_method": one_of("eom", "leaf"),
-        "allow_single_cluster": BOOLEAN,
-        "store_centers": NONE | one_of("centroid", "medoid", "both"),
-        "copy": BOOLEAN | one_of("warn"),
-    }
+    min_cluster_size: Annotated[int, integer(2)] = 5
+    min_samples: Annotated[int | None, NONE | integer(1)] = None
+    cluster_selection_epsilon: Annotated[float, real(0)] = 0.0
+    max_cluster_size: Annotated[int | None, NONE | integer(1)] = None
+    metric: Annotated[MetricLike, METRIC] = "euclidean"
+    metric_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
+    alpha: Annotated[float, real(0, ends="()")] = 1.0
+    algorithm: Annotated[str, one_of("auto", "ball_tree", "kd_tree", "brute")] = "auto"
+    leaf_size: Annotated[int, integer(1)] = 40
+    n_jobs: Annotated[int | None, N_JOBS] = None
+    cluster_selection_method: Annotated[str, one_of("eom", "leaf")] = "eom"
+    allow_single_cluster: Annotated[bool, BOOLEAN] = False
+    store_centers: Annotated[str | None, NONE | one_of("centroid", "medoid", "both")] = None
+    copy: Annotated[bool, BOOLEAN | one_of("warn")] = True
+
     _engine: ClassVar[HdbscanEngine] = CoreHdbscan()
 
     probabilities_: Floats = learnt()
@@ -100,38 +99,6 @@ class HDBSCAN(NearestRowClusterer):
     _linkage_matrix: Floats = learnt()
     _finite_labels: Integers = learnt()
     _reaches: Floats = learnt()  # by cluster, and then for noise
-
-    def __init__(
-        self,
-        min_cluster_size: int = 5,
-        min_samples: int | None = None,
-        cluster_selection_epsilon: float = 0.0,
-        max_cluster_size: int | None = None,
-        metric: MetricLike = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        alpha: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 40,
-        n_jobs: int | None = None,
-        cluster_selection_method: str = "eom",
-        allow_single_cluster: bool = False,
-        store_centers: str | None = None,
-        copy: bool = True,
-    ) -> None:
-        self.min_cluster_size = min_cluster_size
-        self.min_samples = min_samples
-        self.cluster_selection_epsilon = cluster_selection_epsilon
-        self.max_cluster_size = max_cluster_size
-        self.metric = metric
-        self.metric_params = metric_params
-        self.alpha = alpha
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.n_jobs = n_jobs
-        self.cluster_selection_method = cluster_selection_method
-        self.allow_single_cluster = allow_single_cluster
-        self.store_centers = store_centers
-        self.copy = copy
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

@@ -1,13 +1,13 @@
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from bosket._distance import EXPONENT, METRIC, MetricLike
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import NearestRowClusterer
-from bosket._parameters import BOOLEAN, DICT, MEMORY, N_JOBS, NONE, Rule, integer, one_of, real
+from bosket._parameters import BOOLEAN, DICT, MEMORY, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers
 from bosket.density._engines import CoreOptics, OpticsEngine
@@ -17,6 +17,7 @@ _EPS = real(0, ends="[]")
 _XI = real(0, 1)
 
 
+@parameters
 class OPTICS(NearestRowClusterer):
     """An order of the rows in which clusters of any density are valleys (Ankerst and others 1999).
 
@@ -71,22 +72,22 @@ class OPTICS(NearestRowClusterer):
     ([inf, 1.0, 1.0, 5.0, 1.0, 21.0], [0, 0, 0, 1, 1, -1])
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "min_samples": _SIZE,
-        "max_eps": _EPS,
-        "metric": METRIC,
-        "p": EXPONENT,
-        "metric_params": NONE | DICT,
-        "cluster_method": one_of("xi", "dbscan"),
-        "eps": NONE | _EPS,
-        "xi": _XI,
-        "predecessor_correction": BOOLEAN,
-        "min_cluster_size": NONE | _SIZE,
-        "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
-        "leaf_size": integer(1),
-        "memory": MEMORY,
-        "n_jobs": N_JOBS,
-    }
+    _: KW_ONLY
+    min_samples: Annotated[float, _SIZE] = 5
+    max_eps: Annotated[float, _EPS] = math.inf
+    metric: Annotated[MetricLike, METRIC] = "minkowski"
+    p: Annotated[float, EXPONENT] = 2
+    metric_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
+    cluster_method: Annotated[str, one_of("xi", "dbscan")] = "xi"
+    eps: Annotated[float | None, NONE | _EPS] = None
+    xi: Annotated[float, _XI] = 0.05
+    predecessor_correction: Annotated[bool, BOOLEAN] = True
+    min_cluster_size: Annotated[float | None, NONE | _SIZE] = None
+    algorithm: Annotated[str, one_of("auto", "ball_tree", "kd_tree", "brute")] = "auto"
+    leaf_size: Annotated[int, integer(1)] = 30
+    memory: Annotated[Any, MEMORY] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[OpticsEngine] = CoreOptics()
 
     ordering_: Integers = learnt()
@@ -95,39 +96,6 @@ class OPTICS(NearestRowClusterer):
     predecessor_: Integers = learnt()
     cluster_hierarchy_: Integers = learnt(optional=True)
     _reaches: Floats = learnt()  # by cluster, and then for noise
-
-    def __init__(
-        self,
-        *,
-        min_samples: float = 5,
-        max_eps: float = math.inf,
-        metric: MetricLike = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        cluster_method: str = "xi",
-        eps: float | None = None,
-        xi: float = 0.05,
-        predecessor_correction: bool = True,
-        min_cluster_size: float | None = None,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        memory: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.min_samples = min_samples
-        self.max_eps = max_eps
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.cluster_method = cluster_method
-        self.eps = eps
-        self.xi = xi
-        self.predecessor_correction = predecessor_correction
-        self.min_cluster_size = min_cluster_size
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.memory = memory
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

@@ -1,5 +1,6 @@
-from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,16 +8,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from bosket._data import read_weights
-from bosket._estimator import fits, needs_fit
+from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN, read_weights
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._job import steps
-from bosket._parameters import Rule, real
+from bosket._parameters import N_JOBS, RANDOM_STATE, integer, real
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike, Rows
 from bosket.ensemble._engines import BoostingEngine, CoreBoosting
 from bosket.ensemble._members import (
-    ENSEMBLE_RULES,
     ESTIMATOR,
     Foreign,
     Members,
@@ -31,6 +31,7 @@ from bosket.tree._supervised import Classifier, decide
 from bosket.tree._training import Reader, Training
 
 
+@parameters
 class AdaBoostClassifier(Classifier):
     """Boosting by SAMME (Zhu, Zou, Rosset and Hastie 2009), which for two classes is AdaBoost.
 
@@ -73,11 +74,15 @@ class AdaBoostClassifier(Classifier):
     [0.67, 0.67, 1.0]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **ENSEMBLE_RULES,
-        "estimator": ESTIMATOR,
-        "learning_rate": real(0, 1e100, ends="(]"),
-    }
+    estimator: Annotated[Any, ESTIMATOR] = None
+    _: KW_ONLY
+    n_estimators: Annotated[int, integer(1)] = 50
+    learning_rate: Annotated[float, real(0, 1e100, ends="(]")] = 1.0
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
+    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[BoostingEngine] = CoreBoosting()
 
     classes_: NDArray[Any] = learnt()
@@ -86,25 +91,6 @@ class AdaBoostClassifier(Classifier):
     estimators_: list[BaseEstimator] = learnt()
     estimator_weights_: Floats = learnt()
     estimator_errors_: Floats = learnt()
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_estimators: int = 50,
-        learning_rate: float = 1.0,
-        random_state: RandomStateLike = None,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:

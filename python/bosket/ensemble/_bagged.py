@@ -2,7 +2,7 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypedDict
 
@@ -15,7 +15,7 @@ from sklearn.utils import Tags
 from bosket._data import Target
 from bosket._estimator import Estimator, continues_fit, needs_fit
 from bosket._memory import require_memory
-from bosket._parameters import BOOLEAN, NONE, VERBOSE, Rule, integer, one_of, real
+from bosket._parameters import one_of
 from bosket._random import draw_seed
 from bosket._state import WithheldError, fields_of, learnt
 from bosket._table import Table
@@ -23,7 +23,6 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_spa
 from bosket._warn import warn
 from bosket.ensemble._engines import BaggingEngine, Batch, CoreBagging, Plan
 from bosket.ensemble._members import (
-    ENSEMBLE_RULES,
     Foreign,
     Members,
     Trees,
@@ -72,13 +71,6 @@ def _shuffled(X: Any, column: int, donors: Integers) -> Any:
 
 
 class Bagged(Estimator):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **ENSEMBLE_RULES,
-        "bootstrap": BOOLEAN,
-        "max_samples": NONE | integer(1) | real(0, ends="()"),
-        "warm_start": BOOLEAN,
-        "verbose": VERBOSE,
-    }
     _engine: ClassVar[BaggingEngine] = CoreBagging()
     _takes_several_outputs: ClassVar[bool] = False
 

@@ -1,6 +1,6 @@
-from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from bosket._estimator import needs_fit
+from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN
+from bosket._estimator import needs_fit, parameters
 from bosket._job import steps
-from bosket._parameters import BOOLEAN, Rule, integer
+from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, VERBOSE, integer, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket._warn import warn
@@ -34,48 +35,26 @@ def _fit_foreign(estimator: Any, training: Training, drawn: Integers, columns: I
     return estimator.fit(take(X, drawn), y[drawn])
 
 
+@parameters
 class Bagging(Bagged):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **Bagged._rules,
-        "estimator": ESTIMATOR,
-        "max_features": integer(1) | fraction("(]"),
-        "bootstrap_features": BOOLEAN,
-        "oob_score": BOOLEAN,
-    }
+    estimator: Annotated[Any, ESTIMATOR] = None
+    n_estimators: Annotated[int, integer(1)] = 10
+    _: KW_ONLY
+    max_samples: Annotated[float | None, NONE | integer(1) | real(0, ends="()")] = None
+    max_features: Annotated[float, integer(1) | fraction("(]")] = 1.0
+    bootstrap: Annotated[bool, BOOLEAN] = True
+    bootstrap_features: Annotated[bool, BOOLEAN] = False
+    oob_score: Annotated[bool, BOOLEAN] = False
+    warm_start: Annotated[bool, BOOLEAN] = False
+    n_jobs: Annotated[int | None, N_JOBS] = None
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    verbose: Annotated[int, VERBOSE] = 0
+    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
+    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+
     _tree_type: ClassVar[type[CART]]
 
     estimators_features_: list[Integers] = learnt()
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        n_estimators: int = 10,
-        *,
-        max_samples: float | None = None,
-        max_features: float = 1.0,
-        bootstrap: bool = True,
-        bootstrap_features: bool = False,
-        oob_score: bool = False,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: RandomStateLike = None,
-        verbose: int = 0,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.max_samples = max_samples
-        self.max_features = max_features
-        self.bootstrap = bootstrap
-        self.bootstrap_features = bootstrap_features
-        self.oob_score = oob_score
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
 
     def get_metadata_routing(self) -> Any:
         """The ensemble asks for `sample_weight` if its member does, as in scikit-learn."""
@@ -134,6 +113,7 @@ class Bagging(Bagged):
         return list(Parallel(self.n_jobs)(fits))
 
 
+@parameters
 class BaggingClassifier(Bagging, Classifier):
     """The joint answer of classifiers that are each fitted on drawn rows (Breiman 1996).
 
@@ -186,46 +166,13 @@ class BaggingClassifier(Bagging, Classifier):
     ['pine']
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {**Bagging._rules, "voting": VOTING}
+    _: KW_ONLY
+    voting: Annotated[str, VOTING] = "soft"
+
     _tree_type = DecisionTreeClassifier
 
     classes_: NDArray[Any] = learnt()
     n_classes_: int = learnt()
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        n_estimators: int = 10,
-        *,
-        max_samples: float | None = None,
-        max_features: float = 1.0,
-        bootstrap: bool = True,
-        bootstrap_features: bool = False,
-        oob_score: bool = False,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: RandomStateLike = None,
-        verbose: int = 0,
-        voting: str = "soft",
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-    ) -> None:
-        super().__init__(
-            estimator=estimator,
-            n_estimators=n_estimators,
-            max_samples=max_samples,
-            max_features=max_features,
-            bootstrap=bootstrap,
-            bootstrap_features=bootstrap_features,
-            oob_score=oob_score,
-            warm_start=warm_start,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-            categorical_features=categorical_features,
-            handle_unknown=handle_unknown,
-        )
-        self.voting = voting
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
     @needs_fit

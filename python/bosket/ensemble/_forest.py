@@ -1,12 +1,23 @@
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from bosket._data import with_class_weights
-from bosket._estimator import needs_fit
-from bosket._parameters import BOOLEAN, CALLABLE, Rule, one_of
+from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN, with_class_weights
+from bosket._estimator import needs_fit, parameters
+from bosket._parameters import (
+    BOOLEAN,
+    CALLABLE,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    VERBOSE,
+    integer,
+    one_of,
+    real,
+)
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.ensemble._bagged import VOTING, Bagged
@@ -17,23 +28,46 @@ from bosket.tree._cart import (
     CART,
     CLASS_CRITERION,
     CLASS_WEIGHT,
-    GROWTH_RULES,
+    LEAF_FRACTION,
+    LEAF_SIZE,
+    MAX_FEATURES,
+    NO_CONSTRAINTS,
     NUMBER_CRITERION,
+    SPLIT_SIZE,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
 )
 from bosket.tree._flat import FlatTree
 from bosket.tree._supervised import Classifier, Regressor
 from bosket.tree._training import Training
-from bosket.tree._tree import Tree
+from bosket.tree._tree import MAX_DEPTH, Tree
 
 
+@parameters
 class Forest(Bagged):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **Bagged._rules,
-        **GROWTH_RULES,
-        "oob_score": BOOLEAN | CALLABLE,
-    }
+    n_estimators: Annotated[int, integer(1)] = 100
+    _: KW_ONLY
+    criterion: Annotated[str, CLASS_CRITERION] = "gini"
+    max_depth: Annotated[int | None, MAX_DEPTH] = None
+    min_samples_split: Annotated[float, SPLIT_SIZE] = 2
+    min_samples_leaf: Annotated[float, LEAF_SIZE] = 1
+    min_weight_fraction_leaf: Annotated[float, LEAF_FRACTION] = 0.0
+    max_features: Annotated[float | str | None, MAX_FEATURES] = "sqrt"
+    max_leaf_nodes: Annotated[int | None, NONE | integer(2)] = None
+    min_impurity_decrease: Annotated[float, real(0)] = 0.0
+    bootstrap: Annotated[bool, BOOLEAN] = True
+    oob_score: Annotated[bool | Callable[..., float], BOOLEAN | CALLABLE] = False
+    n_jobs: Annotated[int | None, N_JOBS] = None
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    verbose: Annotated[int, VERBOSE] = 0
+    warm_start: Annotated[bool, BOOLEAN] = False
+    ccp_alpha: Annotated[float, real(0)] = 0.0
+    max_samples: Annotated[float | None, NONE | integer(1) | real(0, ends="()")] = None
+    monotonic_cst: Annotated[None, NO_CONSTRAINTS] = None
+    category_penalty: Annotated[float, real(0)] = 1.0
+    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
+    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+
     _takes_several_outputs = True
     _tree_type: ClassVar[type[CART]]
 
@@ -97,6 +131,7 @@ class Forest(Bagged):
         return [*map(training.placed, self._engine.grow_batch(part, batch, settings))]
 
 
+@parameters
 class RandomForestClassifier(Forest, Classifier):
     """Many CART trees, each on a bootstrap sample, with columns drawn at each node (Breiman 2001).
 
@@ -152,69 +187,17 @@ class RandomForestClassifier(Forest, Classifier):
     ['oak']
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **Forest._rules,
-        "criterion": CLASS_CRITERION,
-        "class_weight": CLASS_WEIGHT | one_of("balanced_subsample"),
-        "voting": VOTING,
-    }
+    _: KW_ONLY
+    class_weight: Annotated[Any, CLASS_WEIGHT | one_of("balanced_subsample")] = None
+    voting: Annotated[str, VOTING] = "soft"
+
     _tree_type = DecisionTreeClassifier
 
     estimator_: DecisionTreeClassifier = learnt()
     estimators_: list[DecisionTreeClassifier] = learnt()
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: bool | Callable[..., float] = False,
-        n_jobs: int | None = None,
-        random_state: RandomStateLike = None,
-        verbose: int = 0,
-        warm_start: bool = False,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: None = None,
-        voting: str = "soft",
-        category_penalty: float = 1.0,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.bootstrap = bootstrap
-        self.oob_score = oob_score
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.class_weight = class_weight
-        self.ccp_alpha = ccp_alpha
-        self.max_samples = max_samples
-        self.monotonic_cst = monotonic_cst
-        self.voting = voting
-        self.category_penalty = category_penalty
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
 
-
+@parameters
 class RandomForestRegressor(Forest, Regressor):
     """A random forest for numeric targets, which predicts the mean of its trees.
 
@@ -241,55 +224,11 @@ class RandomForestRegressor(Forest, Regressor):
     [5.0]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {**Forest._rules, "criterion": NUMBER_CRITERION}
+    _: KW_ONLY
+    criterion: Annotated[str, NUMBER_CRITERION] = "squared_error"
+    max_features: Annotated[float | str | None, MAX_FEATURES] = 1.0
+
     _tree_type = DecisionTreeRegressor
 
     estimator_: DecisionTreeRegressor = learnt()
     estimators_: list[DecisionTreeRegressor] = learnt()
-
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: bool | Callable[..., float] = False,
-        n_jobs: int | None = None,
-        random_state: RandomStateLike = None,
-        verbose: int = 0,
-        warm_start: bool = False,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: None = None,
-        category_penalty: float = 1.0,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.bootstrap = bootstrap
-        self.oob_score = oob_score
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.ccp_alpha = ccp_alpha
-        self.max_samples = max_samples
-        self.monotonic_cst = monotonic_cst
-        self.category_penalty = category_penalty
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown

@@ -6,7 +6,7 @@ engine. Any other estimator is *foreign*: it gets X as the user gave it.
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,9 +14,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.utils import Tags, get_tags
 
-from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN
 from bosket._estimator import Estimator
-from bosket._parameters import N_JOBS, NONE, RANDOM_STATE, Rule, integer
+from bosket._parameters import NONE, Rule
 from bosket._typing import Floats, Integers, Rows
 from bosket.tree._engines import Predictor, Settings, TreeEngine
 from bosket.tree._flat import FlatTree, tested_columns, with_columns
@@ -26,13 +25,6 @@ from bosket.tree._tree import Tree
 
 Ensemble = TypeVar("Ensemble", bound=Estimator)
 
-ENSEMBLE_RULES: Mapping[str, Rule] = {
-    "n_estimators": integer(1),
-    "random_state": RANDOM_STATE,
-    "categorical_features": CATEGORICAL_FEATURES,
-    "handle_unknown": HANDLE_UNKNOWN,
-    "n_jobs": N_JOBS,
-}
 ESTIMATOR = NONE | Rule(
     "an estimator with fit and predict",
     lambda value: (

@@ -2,17 +2,17 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import KW_ONLY
 from functools import partial
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
 
 from bosket._data import read_rows, read_weights
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit
-from bosket._parameters import ARRAY, N_JOBS, NONE, Rule, integer, real
+from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
+from bosket._parameters import ARRAY, N_JOBS, NONE, between, real
 from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
 from bosket.grid import _defaults
@@ -26,16 +26,6 @@ _MOST_CELLS_THEN = 20_000
 _WIDEST_RIM = 4  # cells
 
 _ROWS_FOR_A_GRID = 2**15  # from which a default cell holds as many rows as it ever will
-
-GRID_RULES: Mapping[str, Rule] = {
-    "n_cells": NONE
-    | Rule(
-        f"an integer from 1 to {MOST_CELLS}", lambda n: integer(1).allows(n) and n <= MOST_CELLS
-    ),
-    "min_cluster_size": NONE | real(0),
-    "bounds": NONE | ARRAY,
-    "n_jobs": N_JOBS,
-}
 
 
 class _UnsuitedError(ValueError):
@@ -51,14 +41,18 @@ def _in_box(cells: Integers, side: int) -> Booleans:
     return np.asarray(((cells >= 0) & (cells < side)).all(axis=1))
 
 
+@parameters
 class GridClusterer(ClusterMixin, Estimator):
     """A subclass labels `cells_`, or coarser cells, in `_cluster`."""
 
+    n_cells: Annotated[int | None, NONE | between(1, MOST_CELLS)] = None
+    _: KW_ONLY
+    min_cluster_size: Annotated[float | None, NONE | real(0)] = None
+    bounds: Annotated[Data | None, NONE | ARRAY] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[GridEngine]
     _refinement: ClassVar[int] = 1  # of the default grid, for a method that coarsens it again
-    n_cells: int | None
-    min_cluster_size: float | None
-    bounds: Data | None
 
     labels_: Integers = learnt()
     n_clusters_: int = learnt()

@@ -1,20 +1,19 @@
 import copy
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from bosket._data import COLUMNS, WEIGHT_TYPE, WeightTotals, positions_of
-from bosket._estimator import needs_fit
+from bosket._estimator import needs_fit, parameters
 from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
 from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.grid._defaults import at_least
 from bosket.grid._engines import CoreSting, Occupancy, StingEngine
-from bosket.grid._grid import GRID_RULES, GridClusterer
+from bosket.grid._grid import GridClusterer
 from bosket.grid._summary import Layer, Summary
 
 _END = real(-math.inf, ends="[]")
@@ -54,6 +53,7 @@ class Regions:
         return self._model.predict(X)
 
 
+@parameters
 class STING(GridClusterer):
     """Clusters of dense cells, and queries on their statistics (Wang, Yang and Muntz 1997).
 
@@ -112,39 +112,17 @@ class STING(GridClusterer):
          0      1       3      1.5     8.5      10      310
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **GRID_RULES,
-        "density": NONE | real(0),
-        "corners": BOOLEAN,
-        "attributes": COLUMNS,
-        "weight_type": WEIGHT_TYPE,
-    }
+    _: KW_ONLY
+    density: Annotated[float | None, NONE | real(0)] = None
+    corners: Annotated[bool, BOOLEAN] = True
+    attributes: Annotated[Data | None, COLUMNS] = None
+    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+
     _engine: ClassVar[StingEngine] = CoreSting()
 
     # By field of Summary, cell and column. The minima and maxima are values of training rows.
     _summary: Floats = learnt(training_rows=True, needed_by=["query", "statistics", "partial_fit"])
     _weight_totals: tuple[int, float, bool] = learnt()
-
-    def __init__(
-        self,
-        n_cells: int | None = None,
-        *,
-        density: float | None = None,
-        min_cluster_size: float | None = None,
-        corners: bool = True,
-        bounds: Data | None = None,
-        attributes: Data | None = None,
-        weight_type: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_cells = n_cells
-        self.density = density
-        self.min_cluster_size = min_cluster_size
-        self.corners = corners
-        self.bounds = bounds
-        self.attributes = attributes
-        self.weight_type = weight_type
-        self.n_jobs = n_jobs
 
     @needs_fit
     def query(

@@ -1,16 +1,16 @@
-from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
-from bosket._estimator import needs_fit
-from bosket._parameters import NONE, Rule, integer, one_of, real
+from bosket._estimator import needs_fit, parameters
+from bosket._parameters import NONE, between, one_of, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers
 from bosket.grid._engines import WAVELETS, CoreWaves, WaveEngine
-from bosket.grid._grid import GRID_RULES, GridClusterer, picked
+from bosket.grid._grid import GridClusterer, picked
 
-_LEVEL = Rule("an integer from 0 to 12", lambda level: integer(0).allows(level) and level <= 12)
+_LEVEL = between(0, 12)
 
 
 class Band(NamedTuple):
@@ -22,6 +22,7 @@ class Band(NamedTuple):
     limits: tuple[float, float]
 
 
+@parameters
 class WaveCluster(GridClusterer):
     """Clusters in the wavelet transform of a grid (Sheikholeslami, Chatterjee and Zhang 1998).
 
@@ -72,12 +73,11 @@ class WaveCluster(GridClusterer):
     [0, 0, 0, -1, 1, 1, 1]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **GRID_RULES,
-        "wavelet": one_of(*WAVELETS),
-        "level": _LEVEL,
-        "threshold": NONE | real(0),
-    }
+    _: KW_ONLY
+    wavelet: Annotated[str, one_of(*WAVELETS)] = "cdf22"
+    level: Annotated[int, _LEVEL] = 1
+    threshold: Annotated[float | None, NONE | real(0)] = None
+
     _refinement = 2
     _engine: ClassVar[WaveEngine] = CoreWaves()
 
@@ -86,25 +86,6 @@ class WaveCluster(GridClusterer):
     coarse_labels_: Integers = learnt(training_rows=True)
     _fitted_wavelet: str = learnt()
     _fitted_level: int = learnt()
-
-    def __init__(
-        self,
-        n_cells: int | None = None,
-        *,
-        wavelet: str = "cdf22",
-        level: int = 1,
-        threshold: float | None = None,
-        min_cluster_size: float | None = None,
-        bounds: Data | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_cells = n_cells
-        self.wavelet = wavelet
-        self.level = level
-        self.threshold = threshold
-        self.min_cluster_size = min_cluster_size
-        self.bounds = bounds
-        self.n_jobs = n_jobs
 
     @needs_fit
     def cut(self, X: Data, *, level: int) -> Integers:

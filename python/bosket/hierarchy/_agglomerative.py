@@ -1,15 +1,16 @@
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
 from bosket._data import as_dense, read_rows
 from bosket._distance import Distance, MetricLike
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_distances, require_memory
-from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, MEMORY, NONE, Rule, one_of
+from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, MEMORY, NONE, one_of
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
 from bosket._warn import warn
@@ -32,6 +33,7 @@ def takes_whole_table(metric: MetricLike) -> bool:
     return sum(each.default is each.empty for each in positional) == 1
 
 
+@parameters
 class AgglomerativeClustering(HierarchyModel):
     """A hierarchy built by merging the two closest clusters until one is left.
 
@@ -81,43 +83,19 @@ class AgglomerativeClustering(HierarchyModel):
     ([0, 0, 0, 0, 1], [0, 0, 1, 1, 2])
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **HierarchyModel._rules,
-        "memory": MEMORY,
-        "connectivity": NONE | ARRAY | CALLABLE,
-        "compute_full_tree": one_of("auto") | BOOLEAN,
-        "linkage": METHOD,
-        "compute_distances": BOOLEAN,
-    }
+    _: KW_ONLY
+    memory: Annotated[Any, MEMORY] = None
+    connectivity: Annotated[Data | None, NONE | ARRAY | CALLABLE] = None
+    compute_full_tree: Annotated[str | bool, one_of("auto") | BOOLEAN] = "auto"
+    linkage: Annotated[str, METHOD] = "ward"
+    compute_distances: Annotated[bool, BOOLEAN] = False
+
     _engine: ClassVar[AgglomerativeEngine] = CoreHierarchy()
 
     children_: Integers = learnt()
     distances_: Floats = learnt(optional=True)
     n_leaves_: int = learnt()
     n_connected_components_: int = learnt()
-
-    def __init__(
-        self,
-        n_clusters: int | None = 2,
-        *,
-        metric: MetricLike = "euclidean",
-        memory: Any = None,
-        connectivity: Data | None = None,
-        compute_full_tree: str | bool = "auto",
-        linkage: str = "ward",
-        distance_threshold: float | None = None,
-        compute_distances: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.memory = memory
-        self.connectivity = connectivity
-        self.compute_full_tree = compute_full_tree
-        self.linkage = linkage
-        self.distance_threshold = distance_threshold
-        self.compute_distances = compute_distances
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

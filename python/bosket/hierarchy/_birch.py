@@ -1,5 +1,5 @@
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from bosket._data import read_rows
 from bosket._distance import Distance
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit
+from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
 from bosket._memory import require_distances
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
 from bosket._state import learnt
@@ -21,6 +21,7 @@ _SQUARED = Distance("sqeuclidean")
 _NEED_CENTERS = ("predict", "transform", "partial_fit")
 
 
+@parameters
 class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):
     """One pass that sums the rows up as small subclusters, which are then clustered.
 
@@ -64,14 +65,14 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
     [[0.5], [9.5], [30.0]]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "threshold": real(0),
-        "branching_factor": integer(2),
-        "n_clusters": NONE | integer(1) | _CLUSTERER,
-        "compute_labels": BOOLEAN,
-        "max_subclusters": NONE | integer(1),
-        "n_jobs": N_JOBS,
-    }
+    _: KW_ONLY
+    threshold: Annotated[float, real(0)] = 0.5
+    branching_factor: Annotated[int, integer(2)] = 50
+    n_clusters: Annotated[Any, NONE | integer(1) | _CLUSTERER] = 3
+    compute_labels: Annotated[bool, BOOLEAN] = True
+    max_subclusters: Annotated[int | None, NONE | integer(1)] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[BirchEngine] = CoreHierarchy()
 
     subcluster_centers_: Floats = learnt(training_rows=True, needed_by=_NEED_CENTERS)
@@ -81,23 +82,6 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
     threshold_: float = learnt()
     labels_: Integers = learnt(optional=True)
     _tree: Tree = learnt(training_rows=True, needed_by=["partial_fit"])
-
-    def __init__(
-        self,
-        *,
-        threshold: float = 0.5,
-        branching_factor: int = 50,
-        n_clusters: Any = 3,
-        compute_labels: bool = True,
-        max_subclusters: int | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.threshold = threshold
-        self.branching_factor = branching_factor
-        self.n_clusters = n_clusters
-        self.compute_labels = compute_labels
-        self.max_subclusters = max_subclusters
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

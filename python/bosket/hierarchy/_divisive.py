@@ -1,9 +1,9 @@
-from collections.abc import Mapping
-from typing import ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, Self
 
-from bosket._distance import Distance, MetricLike
-from bosket._estimator import fits
-from bosket._parameters import RANDOM_STATE, Rule, one_of
+from bosket._distance import Distance
+from bosket._estimator import fits, parameters
+from bosket._parameters import RANDOM_STATE, one_of
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, RandomStateLike, is_sparse
@@ -11,6 +11,7 @@ from bosket.hierarchy._engines import CoreHierarchy, DivisiveEngine
 from bosket.hierarchy._model import HierarchyModel
 
 
+@parameters
 class DivisiveClustering(HierarchyModel):
     """A hierarchy built by splitting the widest cluster until single rows are left.
 
@@ -56,31 +57,13 @@ class DivisiveClustering(HierarchyModel):
     ([0, 0, 1, 1, 2], 0.74)
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **HierarchyModel._rules,
-        "method": one_of("diana", "bisecting"),
-        "random_state": RANDOM_STATE,
-    }
+    _: KW_ONLY
+    method: Annotated[str, one_of("diana", "bisecting")] = "diana"
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+
     _engine: ClassVar[DivisiveEngine] = CoreHierarchy()
 
     divisive_coefficient_: float = learnt()
-
-    def __init__(
-        self,
-        n_clusters: int | None = 2,
-        *,
-        metric: MetricLike = "euclidean",
-        method: str = "diana",
-        distance_threshold: float | None = None,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.method = method
-        self.distance_threshold = distance_threshold
-        self.random_state = random_state
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

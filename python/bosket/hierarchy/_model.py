@@ -1,15 +1,15 @@
 """What the agglomerative and the divisive hierarchy share."""
 
-from collections.abc import Mapping
-from typing import ClassVar
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 from bosket._data import check_cluster_count
 from bosket._distance import METRIC, Measurable, MetricLike
-from bosket._estimator import needs_fit
+from bosket._estimator import needs_fit, parameters
 from bosket._nearest import NearestRowClusterer
-from bosket._parameters import N_JOBS, NONE, Rule, integer, real
+from bosket._parameters import N_JOBS, NONE, integer, real
 from bosket._state import learnt
 from bosket._typing import Floats, Integers, Rows
 from bosket.hierarchy._engines import HierarchyEngine
@@ -22,19 +22,15 @@ def merges_up_to(linkage_matrix: Floats, height: float) -> int:
     return int(higher.argmax()) if higher.any() else len(higher)
 
 
+@parameters
 class HierarchyModel(NearestRowClusterer):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_clusters": NONE | integer(1),
-        "metric": METRIC,
-        "distance_threshold": NONE | real(0, ends="[]"),
-        "n_jobs": N_JOBS,
-    }
+    n_clusters: Annotated[int | None, NONE | integer(1)] = 2
+    _: KW_ONLY
+    metric: Annotated[MetricLike, METRIC] = "euclidean"
+    distance_threshold: Annotated[float | None, NONE | real(0, ends="[]")] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[HierarchyEngine]
-
-    n_clusters: int | None
-    metric: MetricLike
-    distance_threshold: float | None
 
     linkage_matrix_: Floats = learnt()
     n_clusters_: int = learnt()

@@ -1,14 +1,15 @@
 import math
-from collections.abc import Mapping
-from typing import ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
 
 import numpy as np
 
 from bosket._data import positions_of
+from bosket._estimator import parameters
 from bosket._parameters import DICT, NONE, Rule, real
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
-from bosket.model._concept_tree import CONCEPT_RULES, ConceptClusterer
+from bosket._typing import Data, Floats, Integers, Reals
+from bosket.model._concept_tree import ConceptClusterer
 from bosket.model._concepts import Attribute, Concepts, slots
 from bosket.model._stand_ins import stand_ins
 
@@ -22,6 +23,7 @@ _BY_COLUMN = Rule(
 )
 
 
+@parameters
 class CLASSIT(ConceptClusterer):
     """COBWEB for numeric and mixed tables (Gennari, Langley and Fisher 1989).
 
@@ -73,32 +75,11 @@ class CLASSIT(ConceptClusterer):
     1 (2): x1 = elm (100%), x0 = 9.3 ± 0.3
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "acuity": NONE | _POSITIVE | _BY_COLUMN,
-        "cutoff": real(0),
-        **CONCEPT_RULES,
-    }
+    _: KW_ONLY
+    acuity: Annotated[float | dict[str | int, float] | None, NONE | _POSITIVE | _BY_COLUMN] = None
+    cutoff: Annotated[float, real(0)] = 0.1
 
     acuity_: Floats = learnt()
-
-    def __init__(
-        self,
-        *,
-        acuity: float | dict[str | int, float] | None = None,
-        cutoff: float = 0.1,
-        shuffle: bool = True,
-        random_state: RandomStateLike = 0,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.acuity = acuity
-        self.cutoff = cutoff
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
-        self.n_jobs = n_jobs
 
     def _absorb(self, X: Data) -> Self:
         super()._absorb(X)

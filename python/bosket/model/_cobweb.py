@@ -1,14 +1,16 @@
-from collections.abc import Mapping
-from typing import ClassVar
+from dataclasses import KW_ONLY
+from typing import Annotated
 
 import numpy as np
 
-from bosket._parameters import Rule, integer
-from bosket._typing import Data, Floats, RandomStateLike
-from bosket.model._concept_tree import CONCEPT_RULES, MOST_LEVELS, ConceptClusterer
+from bosket._estimator import parameters
+from bosket._parameters import between
+from bosket._typing import Floats
+from bosket.model._concept_tree import MOST_LEVELS, ConceptClusterer
 from bosket.model._concepts import Attribute, snapped
 
 
+@parameters
 class COBWEB(ConceptClusterer):
     """A taxonomy of rows of nominal values, grown one row at a time (Fisher 1987).
 
@@ -58,30 +60,8 @@ class COBWEB(ConceptClusterer):
     ['eggs']
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_bins": Rule(
-            f"an integer from 2 to {MOST_LEVELS // 2}",
-            lambda n: integer(2).allows(n) and n <= MOST_LEVELS // 2,
-        ),
-        **CONCEPT_RULES,
-    }
-
-    def __init__(
-        self,
-        *,
-        n_bins: int = 5,
-        shuffle: bool = True,
-        random_state: RandomStateLike = 0,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_bins = n_bins
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    n_bins: Annotated[int, between(2, MOST_LEVELS // 2)] = 5
 
     def _numeric(self, at: int, values: Floats, old: Attribute | None) -> Attribute:
         if old and old["kind"] == "bins":

@@ -2,8 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,9 @@ from bosket._data import (
     read_table,
     read_without,
 )
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit
+from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
 from bosket._memory import require_memory
-from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, Rule, integer
+from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
@@ -35,21 +35,17 @@ from bosket.model._taxonomy import taxonomy
 # Every concept has a count for every level, so a column of very many would take quadratic memory.
 MOST_LEVELS = 1000
 
-CONCEPT_RULES: Mapping[str, Rule] = {
-    "shuffle": BOOLEAN,
-    "random_state": RANDOM_STATE,
-    "categorical_features": CATEGORICAL_FEATURES,
-    "handle_unknown": HANDLE_UNKNOWN,
-    "n_jobs": N_JOBS,
-}
 
-
+@parameters
 class ConceptClusterer(ClusterMixin, Estimator):
+    _: KW_ONLY
+    shuffle: Annotated[bool, BOOLEAN] = True
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = 0
+    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
+    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[ConceptEngine] = CoreConcepts()
-    shuffle: bool
-    random_state: RandomStateLike
-    categorical_features: Data | None
-    handle_unknown: str
 
     labels_: Integers = learnt()
     n_clusters_: int = learnt()

@@ -1,5 +1,5 @@
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import DensityMixin
@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from bosket._data import WEIGHT_TYPE, read_rows
-from bosket._estimator import Estimator, continues_fit, needs_fit
+from bosket._estimator import Estimator, continues_fit, needs_fit, parameters
 from bosket._memory import require_memory
 from bosket._parameters import (
     ARRAY,
@@ -16,7 +16,6 @@ from bosket._parameters import (
     NONE,
     RANDOM_STATE,
     VERBOSE,
-    Rule,
     integer,
     one_of,
     real,
@@ -32,6 +31,7 @@ from bosket.model._gaussians import CollapseError, Mixture
 from bosket.model._mixture_engines import CoreMixture, MixtureEngine, Sample
 
 
+@parameters
 class GaussianMixture(DensityMixin, Estimator):
     """A weighted sum of Gaussian densities, fitted by expectation maximisation (EM).
 
@@ -105,25 +105,27 @@ class GaussianMixture(DensityMixin, Estimator):
     ([0.6, 0.4], [0, 1])
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_components": integer(1) | one_of("auto"),
-        "covariance_type": one_of("full", "tied", "diag", "spherical"),
-        "tol": real(0),
-        "reg_covar": real(0) | one_of("auto"),
-        "max_iter": integer(0),
-        "n_init": integer(1),
-        "init_params": one_of("kmeans", "k-means++", "random", "random_from_data"),
-        "weights_init": NONE | ARRAY,
-        "means_init": NONE | ARRAY,
-        "precisions_init": NONE | ARRAY,
-        "random_state": RANDOM_STATE,
-        "warm_start": BOOLEAN,
-        "verbose": VERBOSE,
-        "verbose_interval": integer(1),
-        "noise": BOOLEAN,
-        "weight_type": WEIGHT_TYPE,
-        "n_jobs": N_JOBS,
-    }
+    n_components: Annotated[int | str, integer(1) | one_of("auto")] = 1
+    _: KW_ONLY
+    covariance_type: Annotated[str, one_of("full", "tied", "diag", "spherical")] = "full"
+    tol: Annotated[float, real(0)] = 1e-3
+    reg_covar: Annotated[float | str, real(0) | one_of("auto")] = "auto"
+    max_iter: Annotated[int, integer(0)] = 100
+    n_init: Annotated[int, integer(1)] = 1
+    init_params: Annotated[str, one_of("kmeans", "k-means++", "random", "random_from_data")] = (
+        "kmeans"
+    )
+    weights_init: Annotated[Data | None, NONE | ARRAY] = None
+    means_init: Annotated[Data | None, NONE | ARRAY] = None
+    precisions_init: Annotated[Data | None, NONE | ARRAY] = None
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    warm_start: Annotated[bool, BOOLEAN] = False
+    verbose: Annotated[int, VERBOSE] = 0
+    verbose_interval: Annotated[int, integer(1)] = 10
+    noise: Annotated[bool, BOOLEAN] = False
+    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[MixtureEngine] = CoreMixture()
 
     weights_: Floats = learnt()
@@ -140,45 +142,6 @@ class GaussianMixture(DensityMixin, Estimator):
     converged_: bool = learnt()
     n_iter_: int = learnt()
     _candidates: dict[str, list[Any]] | None = learnt()
-
-    def __init__(
-        self,
-        n_components: int | str = 1,
-        *,
-        covariance_type: str = "full",
-        tol: float = 1e-3,
-        reg_covar: float | str = "auto",
-        max_iter: int = 100,
-        n_init: int = 1,
-        init_params: str = "kmeans",
-        weights_init: Data | None = None,
-        means_init: Data | None = None,
-        precisions_init: Data | None = None,
-        random_state: RandomStateLike = None,
-        warm_start: bool = False,
-        verbose: int = 0,
-        verbose_interval: int = 10,
-        noise: bool = False,
-        weight_type: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.tol = tol
-        self.reg_covar = reg_covar
-        self.max_iter = max_iter
-        self.n_init = n_init
-        self.init_params = init_params
-        self.weights_init = weights_init
-        self.means_init = means_init
-        self.precisions_init = precisions_init
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.verbose_interval = verbose_interval
-        self.noise = noise
-        self.weight_type = weight_type
-        self.n_jobs = n_jobs
 
     @continues_fit
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:

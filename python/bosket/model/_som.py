@@ -1,10 +1,11 @@
-from collections.abc import Mapping, Sequence
-from typing import ClassVar, Self
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 
 from bosket._data import as_dense, check_columns_of_start, read_rows, read_weights
-from bosket._estimator import continues_fit, fits, needs_fit
+from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._memory import require_memory
 from bosket._parameters import ARRAY, N_JOBS, NONE, RANDOM_STATE, Rule, integer, one_of, real
 from bosket._random import draw_seed
@@ -20,6 +21,7 @@ _SHAPE = Rule(
 )
 
 
+@parameters
 class SOM(MeansModel):
     """A self-organising map: centres on a lattice, with similar ones side by side (Kohonen 1982).
 
@@ -73,47 +75,23 @@ class SOM(MeansModel):
     ([0, 1, 2, 3], 0.0)
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "shape": _SHAPE,
-        "topology": one_of("rectangular", "hexagonal"),
-        "init": one_of("pca", "random") | ARRAY,
-        "n_epochs": integer(0),
-        "sigma": NONE | real(0, ends="()"),
-        "final_sigma": real(0, ends="()"),
-        "learning_rate": real(0, 1, ends="(]"),
-        "random_state": RANDOM_STATE,
-        "n_jobs": N_JOBS,
-    }
+    shape: Annotated[Sequence[int], _SHAPE] = (10, 10)
+    _: KW_ONLY
+    topology: Annotated[str, one_of("rectangular", "hexagonal")] = "rectangular"
+    init: Annotated[str | Data, one_of("pca", "random") | ARRAY] = "pca"
+    n_epochs: Annotated[int, integer(0)] = 20
+    sigma: Annotated[float | None, NONE | real(0, ends="()")] = None
+    final_sigma: Annotated[float, real(0, ends="()")] = 0.7
+    learning_rate: Annotated[float, real(0, 1, ends="(]")] = 0.5
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[SomEngine] = CoreSom()
     metric = "euclidean"
-    init: str | Data
 
     hits_: Floats | Integers = learnt(training_rows=True)
     _map: tuple[int, int, bool] = learnt()  # the lattice, whatever `set_params` has changed since
     _seen: float = learnt()  # the weight of the rows so far, for the online schedule
-
-    def __init__(
-        self,
-        shape: Sequence[int] = (10, 10),
-        *,
-        topology: str = "rectangular",
-        init: str | Data = "pca",
-        n_epochs: int = 20,
-        sigma: float | None = None,
-        final_sigma: float = 0.7,
-        learning_rate: float = 0.5,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.shape = shape
-        self.topology = topology
-        self.init = init
-        self.n_epochs = n_epochs
-        self.sigma = sigma
-        self.final_sigma = final_sigma
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:

@@ -1,14 +1,16 @@
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import Annotated
 
-from bosket._distance import Measurable, MetricLike
-from bosket._parameters import NONE, Rule, integer
+from bosket._distance import Measurable
+from bosket._estimator import parameters
+from bosket._parameters import NONE, integer
 from bosket._random import draw_seed
-from bosket._typing import Integers, RandomStateLike
+from bosket._typing import Integers
 from bosket.partition._engines import Population
 from bosket.partition._medoids import MedoidsModel
 
 
+@parameters
 class CLARA(MedoidsModel):
     """k-medoids for very many rows: PAM on samples (Kaufman and Rousseeuw 1990).
 
@@ -37,32 +39,9 @@ class CLARA(MedoidsModel):
     [[1.0], [101.0]]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **MedoidsModel._rules,
-        "n_draws": integer(1),
-        "sample_size": NONE | integer(1),
-    }
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        metric: MetricLike = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        n_draws: int = 5,
-        sample_size: int | None = None,
-        working_memory: float = 1024,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_draws = n_draws
-        self.sample_size = sample_size
-        self.working_memory = working_memory
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    n_draws: Annotated[int, integer(1)] = 5
+    sample_size: Annotated[int | None, NONE | integer(1)] = None
 
     def _find_medoids(self, population: Population, part: Measurable) -> Integers:
         size = min(self.sample_size or 400 + 4 * self.n_clusters, part.rows.shape[0])

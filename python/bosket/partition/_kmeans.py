@@ -1,12 +1,22 @@
-from collections.abc import Mapping
-from typing import ClassVar, Self, TypeVar
+from dataclasses import KW_ONLY
+from typing import Annotated, Self, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from bosket._estimator import fits
-from bosket._parameters import BOOLEAN, Rule, one_of
+from bosket._estimator import fits, parameters
+from bosket._parameters import (
+    ARRAY,
+    BOOLEAN,
+    CALLABLE,
+    N_JOBS,
+    RANDOM_STATE,
+    VERBOSE,
+    integer,
+    one_of,
+    real,
+)
 from bosket._typing import Data, Integers, RandomStateLike, Shaped
 from bosket._warn import warn
 from bosket.partition._engines import Observations
@@ -15,6 +25,7 @@ from bosket.partition._means import Init, MeansModel, finite_inertia
 Labels = TypeVar("Labels")
 
 
+@parameters
 class KMeans(MeansModel):
     """k centres that lower the sum of squared distances, by Lloyd's algorithm.
 
@@ -62,38 +73,18 @@ class KMeans(MeansModel):
     ([[2.0], [11.0]], 4.0)
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **MeansModel._rules,
-        "copy_x": BOOLEAN,
-        "algorithm": one_of("lloyd", "elkan"),
-    }
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Init = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        verbose: int = 0,
-        random_state: RandomStateLike = None,
-        copy_x: bool = True,
-        algorithm: str = "lloyd",
-        metric: str = "euclidean",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
-        self.random_state = random_state
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.metric = metric
-        self.n_jobs = n_jobs
+    n_clusters: Annotated[int, integer(1)] = 8
+    _: KW_ONLY
+    init: Annotated[Init, one_of("k-means++", "random") | CALLABLE | ARRAY] = "k-means++"
+    n_init: Annotated[int | str, one_of("auto") | integer(1)] = "auto"
+    max_iter: Annotated[int, integer(1)] = 300
+    tol: Annotated[float, real(0)] = 1e-4
+    verbose: Annotated[int, VERBOSE] = 0
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    copy_x: Annotated[bool, BOOLEAN] = True
+    algorithm: Annotated[str, one_of("lloyd", "elkan")] = "lloyd"
+    metric: Annotated[str, one_of("euclidean", "l2", "cosine")] = "euclidean"
+    n_jobs: Annotated[int | None, N_JOBS] = None
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:

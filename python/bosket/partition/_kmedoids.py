@@ -1,19 +1,21 @@
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import Annotated, Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from bosket._distance import Measurable, MetricLike
-from bosket._parameters import ARRAY, Rule, integer, one_of
+from bosket._distance import Measurable
+from bosket._estimator import parameters
+from bosket._parameters import ARRAY, integer, one_of
 from bosket._random import draw_seed
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._typing import Data, Floats, Integers
 from bosket._warn import warn
 from bosket.partition._engines import Population, Swaps
 from bosket.partition._medoids import MedoidsModel
 
 
+@parameters
 class KMedoids(MedoidsModel):
     """k of the rows, chosen to lower the sum of the distances to the nearest of them.
 
@@ -67,40 +69,13 @@ class KMedoids(MedoidsModel):
     ([1, 4], 12.0)
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **MedoidsModel._rules,
-        "method": one_of("fasterpam", "pam"),
-        "init": one_of("auto", "build", "random") | ARRAY,
-        "n_init": integer(1),
-        "max_iter": integer(0),
-    }
+    _: KW_ONLY
+    method: Annotated[str, one_of("fasterpam", "pam")] = "fasterpam"
+    init: Annotated[str | Data, one_of("auto", "build", "random") | ARRAY] = "auto"
+    n_init: Annotated[int, integer(1)] = 3
+    max_iter: Annotated[int, integer(0)] = 300
 
     n_iter_: int = learnt()
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        metric: MetricLike = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        method: str = "fasterpam",
-        init: str | Data = "auto",
-        n_init: int = 3,
-        max_iter: int = 300,
-        working_memory: float = 1024,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.metric_params = metric_params
-        self.method = method
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.working_memory = working_memory
-        self.random_state = random_state
-        self.n_jobs = n_jobs
 
     def _find_medoids(self, population: Population, part: Measurable) -> Integers:
         start, random_starts, seed = np.empty(0, np.int32), 0, 0

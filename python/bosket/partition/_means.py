@@ -1,7 +1,7 @@
 """What KMeans and MiniBatchKMeans share: the start, and the model of centres."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -18,17 +18,6 @@ from bosket._data import (
 from bosket._distance import Distance, Measurable
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_distances, require_memory
-from bosket._parameters import (
-    ARRAY,
-    CALLABLE,
-    N_JOBS,
-    RANDOM_STATE,
-    VERBOSE,
-    Rule,
-    integer,
-    one_of,
-    real,
-)
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Shaped
@@ -39,17 +28,6 @@ Init: TypeAlias = str | Callable[..., Any] | Data
 
 
 class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_clusters": integer(1),
-        "init": one_of("k-means++", "random") | CALLABLE | ARRAY,
-        "n_init": one_of("auto") | integer(1),
-        "max_iter": integer(1),
-        "tol": real(0),
-        "verbose": VERBOSE,
-        "random_state": RANDOM_STATE,
-        "metric": one_of("euclidean", "l2", "cosine"),
-        "n_jobs": N_JOBS,
-    }
     _engine: ClassVar[MeansEngine] = CoreMeans()
 
     n_clusters: int

@@ -1,8 +1,8 @@
 """What KMedoids and CLARA share: the model of medoids."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -12,32 +12,28 @@ from sklearn.utils import Tags
 from bosket import _core
 from bosket._data import read_weights
 from bosket._distance import METRIC, Measurable, MetricLike, tag_metric
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_distances
 from bosket._nearest import MetricClusterer
-from bosket._parameters import DICT, N_JOBS, NONE, RANDOM_STATE, Rule, integer, real
+from bosket._parameters import DICT, N_JOBS, NONE, RANDOM_STATE, integer, real
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, Rows
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
 from bosket._warn import warn
 from bosket.partition._engines import CoreMedoids, MedoidsEngine, Population
 from bosket.partition._means import finite_inertia
 
 
+@parameters
 class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClusterer):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_clusters": integer(1),
-        "metric": METRIC,
-        "metric_params": NONE | DICT,
-        "working_memory": real(0, ends="[]"),
-        "random_state": RANDOM_STATE,
-        "n_jobs": N_JOBS,
-    }
-    _engine: ClassVar[MedoidsEngine] = CoreMedoids()
+    n_clusters: Annotated[int, integer(1)] = 8
+    _: KW_ONLY
+    metric: Annotated[MetricLike, METRIC] = "euclidean"
+    metric_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
+    working_memory: Annotated[float, real(0, ends="[]")] = 1024
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
 
-    n_clusters: int
-    metric: MetricLike
-    metric_params: dict[str, Any] | None
-    working_memory: float
+    _engine: ClassVar[MedoidsEngine] = CoreMedoids()
 
     medoid_indices_: Integers = learnt()
     cluster_centers_: Rows = learnt()

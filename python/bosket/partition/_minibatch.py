@@ -1,13 +1,24 @@
 import math
-from collections.abc import Mapping
-from typing import ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from bosket._distance import Measurable
-from bosket._estimator import continues_fit, fits
-from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
+from bosket._estimator import continues_fit, fits, parameters
+from bosket._parameters import (
+    ARRAY,
+    BOOLEAN,
+    CALLABLE,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    VERBOSE,
+    integer,
+    one_of,
+    real,
+)
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike, Rows
@@ -17,6 +28,7 @@ from bosket.partition._means import Init, MeansModel, finite_inertia
 _UNLIMITED = 2**62
 
 
+@parameters
 class MiniBatchKMeans(MeansModel):
     """k-means on small batches, for streams and for very many rows (Sculley 2010).
 
@@ -66,52 +78,26 @@ class MiniBatchKMeans(MeansModel):
     [[2.0], [11.0]]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **MeansModel._rules,
-        "batch_size": integer(1),
-        "compute_labels": BOOLEAN,
-        "max_no_improvement": NONE | integer(0),
-        "init_size": NONE | integer(1),
-        "reassignment_ratio": real(0),
-    }
+    n_clusters: Annotated[int, integer(1)] = 8
+    _: KW_ONLY
+    init: Annotated[Init, one_of("k-means++", "random") | CALLABLE | ARRAY] = "k-means++"
+    max_iter: Annotated[int, integer(1)] = 100
+    batch_size: Annotated[int, integer(1)] = 1024
+    verbose: Annotated[int, VERBOSE] = 0
+    compute_labels: Annotated[bool, BOOLEAN] = True
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    tol: Annotated[float, real(0)] = 0.0
+    max_no_improvement: Annotated[int | None, NONE | integer(0)] = 10
+    init_size: Annotated[int | None, NONE | integer(1)] = None
+    n_init: Annotated[int | str, one_of("auto") | integer(1)] = "auto"
+    reassignment_ratio: Annotated[float, real(0)] = 0.01
+    metric: Annotated[str, one_of("euclidean", "l2", "cosine")] = "euclidean"
+    n_jobs: Annotated[int | None, N_JOBS] = None
 
     n_steps_: int = learnt()
     _center_weights: Floats = learnt()
     _rows_since_review: int = learnt()  # of the starved centres
     _seed: int = learnt()
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Init = "k-means++",
-        max_iter: int = 100,
-        batch_size: int = 1024,
-        verbose: int = 0,
-        compute_labels: bool = True,
-        random_state: RandomStateLike = None,
-        tol: float = 0.0,
-        max_no_improvement: int | None = 10,
-        init_size: int | None = None,
-        n_init: int | str = "auto",
-        reassignment_ratio: float = 0.01,
-        metric: str = "euclidean",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.verbose = verbose
-        self.compute_labels = compute_labels
-        self.random_state = random_state
-        self.tol = tol
-        self.max_no_improvement = max_no_improvement
-        self.init_size = init_size
-        self.n_init = n_init
-        self.reassignment_ratio = reassignment_ratio
-        self.metric = metric
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:

@@ -1,5 +1,6 @@
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -7,7 +8,7 @@ from sklearn.utils import Tags, check_random_state
 
 from bosket._data import stored_values
 from bosket._distance import METRIC, Distance, Measurable, MetricLike
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_memory
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import (
@@ -47,6 +48,7 @@ def next_is_equal(values: Floats, used: int) -> bool:
     return 1 < used < len(values) and values[used] - values[used - 1] <= 1e-9 * values[used]
 
 
+@parameters
 class SpectralClustering(NearestRowClusterer):
     """Clusters of any shape, from the lowest eigenvectors of a Laplacian (von Luxburg 2007).
 
@@ -116,25 +118,27 @@ class SpectralClustering(NearestRowClusterer):
     ([0, 0, 0, 1, 1], [0.0, 0.0, 1.05])
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_clusters": integer(1) | one_of("auto"),
-        "eigen_solver": NONE | one_of("arpack", "lobpcg", "amg"),
-        "n_components": NONE | integer(1),
-        "random_state": RANDOM_STATE,
-        "n_init": integer(1),
-        "gamma": real(0),
-        "affinity": one_of("rbf", *NEIGHBOR_GRAPHS, "precomputed") | CALLABLE,
-        "n_neighbors": integer(1),
-        "eigen_tol": real(0) | one_of("auto"),
-        "assign_labels": one_of("kmeans", "discretize", "cluster_qr"),
-        "degree": _only(3),
-        "coef0": _only(1),
-        "kernel_params": NONE | DICT,
-        "n_jobs": N_JOBS,
-        "verbose": VERBOSE,
-        "laplacian": one_of("random_walk", "symmetric", "unnormalized"),
-        "metric": METRIC,
-    }
+    n_clusters: Annotated[int | str, integer(1) | one_of("auto")] = 8
+    _: KW_ONLY
+    eigen_solver: Annotated[str | None, NONE | one_of("arpack", "lobpcg", "amg")] = None
+    n_components: Annotated[int | None, NONE | integer(1)] = None
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    n_init: Annotated[int, integer(1)] = 10
+    gamma: Annotated[float, real(0)] = 1.0
+    affinity: Annotated[
+        str | Callable[..., float], one_of("rbf", *NEIGHBOR_GRAPHS, "precomputed") | CALLABLE
+    ] = "rbf"
+    n_neighbors: Annotated[int, integer(1)] = 10
+    eigen_tol: Annotated[float | str, real(0) | one_of("auto")] = "auto"
+    assign_labels: Annotated[str, one_of("kmeans", "discretize", "cluster_qr")] = "kmeans"
+    degree: Annotated[float, _only(3)] = 3
+    coef0: Annotated[float, _only(1)] = 1
+    kernel_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+    verbose: Annotated[bool, VERBOSE] = False
+    laplacian: Annotated[str, one_of("random_walk", "symmetric", "unnormalized")] = "random_walk"
+    metric: Annotated[MetricLike, METRIC] = "euclidean"
+
     _engine: ClassVar[SpectralEngine] = CoreSpectral()
 
     n_clusters_: int = learnt()
@@ -142,45 +146,6 @@ class SpectralClustering(NearestRowClusterer):
     eigenvalues_: Floats = learnt()
     affinity_matrix_: Rows = learnt(training_rows=True)  # it gives them up to a rotation
     n_connected_components_: int = learnt()
-
-    def __init__(
-        self,
-        n_clusters: int | str = 8,
-        *,
-        eigen_solver: str | None = None,
-        n_components: int | None = None,
-        random_state: RandomStateLike = None,
-        n_init: int = 10,
-        gamma: float = 1.0,
-        affinity: str | Callable[..., float] = "rbf",
-        n_neighbors: int = 10,
-        eigen_tol: float | str = "auto",
-        assign_labels: str = "kmeans",
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        laplacian: str = "random_walk",
-        metric: MetricLike = "euclidean",
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.eigen_solver = eigen_solver
-        self.n_components = n_components
-        self.random_state = random_state
-        self.n_init = n_init
-        self.gamma = gamma
-        self.affinity = affinity
-        self.n_neighbors = n_neighbors
-        self.eigen_tol = eigen_tol
-        self.assign_labels = assign_labels
-        self.degree = degree
-        self.coef0 = coef0
-        self.kernel_params = kernel_params
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.laplacian = laplacian
-        self.metric = metric
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

@@ -1,14 +1,15 @@
 import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from functools import cache, partial
 from itertools import compress
-from typing import ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bosket._estimator import fits, needs_fit
-from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
+from bosket._estimator import fits, needs_fit, parameters
+from bosket._parameters import BOOLEAN, N_JOBS, NONE, between, integer, real
 from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
 from bosket.subspace._clusters import (
@@ -35,6 +36,7 @@ class _Grown(NamedTuple):
     surprise: float
 
 
+@parameters
 class CLIQUE(SubspaceClusterer):
     """The dense regions of a grid, in every subspace (Agrawal and others 1998).
 
@@ -85,17 +87,14 @@ class CLIQUE(SubspaceClusterer):
     <622 rows: x1 in [20, 30] and x3 in [70, 80]>
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_intervals": Rule(
-            f"an integer from 2 to {NO_INTERVAL}",
-            lambda count: integer(2).allows(count) and count <= NO_INTERVAL,
-        ),
-        "density_threshold": NONE | real(0, 1),
-        "max_dims": NONE | integer(1),
-        "prune": BOOLEAN,
-        "max_candidates": integer(1),
-        "n_jobs": N_JOBS,
-    }
+    n_intervals: Annotated[int, between(2, NO_INTERVAL)] = 10
+    density_threshold: Annotated[float | None, NONE | real(0, 1)] = None
+    _: KW_ONLY
+    max_dims: Annotated[int | None, NONE | integer(1)] = None
+    prune: Annotated[bool, BOOLEAN] = False
+    max_candidates: Annotated[int, integer(1)] = 1_000_000
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[CliqueEngine] = CoreClique()
 
     density_threshold_: float = learnt()
@@ -111,23 +110,6 @@ class CLIQUE(SubspaceClusterer):
     _order: Integers = learnt()  # for each place in clusters_, its cluster in the arrays above
     # For the first places, the items with their rims, by unit and column.
     _rimmed: list[Integers] = learnt()
-
-    def __init__(
-        self,
-        n_intervals: int = 10,
-        density_threshold: float | None = None,
-        *,
-        max_dims: int | None = None,
-        prune: bool = False,
-        max_candidates: int = 1_000_000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_intervals = n_intervals
-        self.density_threshold = density_threshold
-        self.max_dims = max_dims
-        self.prune = prune
-        self.max_candidates = max_candidates
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

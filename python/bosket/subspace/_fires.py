@@ -1,15 +1,16 @@
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from functools import cache
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._job import steps
 from bosket._memory import require_memory
-from bosket._parameters import N_JOBS, NONE, Rule, integer, real
+from bosket._parameters import N_JOBS, NONE, integer, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.subspace._clusters import SubspaceClusterer, choose_labelled, first_holders
@@ -34,6 +35,7 @@ class _Refined(NamedTuple):
     cores: Integers  # none in one column, where the base cluster is the cluster
 
 
+@parameters
 class FIRES(SubspaceClusterer):
     """Clusters of single columns, merged into subspace clusters (Kriegel and others 2005).
 
@@ -84,16 +86,16 @@ class FIRES(SubspaceClusterer):
           0   301  x2, x3, x4, x5
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "eps": NONE | real(0, ends="()"),
-        "min_samples": NONE | integer(1),
-        "min_size": real(0),
-        "split_size": real(0, ends="(]"),
-        "n_neighbors": integer(1),
-        "min_shared": integer(1),
-        "min_merges": integer(1),
-        "n_jobs": N_JOBS,
-    }
+    eps: Annotated[float | None, NONE | real(0, ends="()")] = None
+    _: KW_ONLY
+    min_samples: Annotated[int | None, NONE | integer(1)] = None
+    min_size: Annotated[float, real(0)] = 0.25
+    split_size: Annotated[float, real(0, ends="(]")] = 0.66
+    n_neighbors: Annotated[int, integer(1)] = 10
+    min_shared: Annotated[int, integer(1)] = 2
+    min_merges: Annotated[int, integer(1)] = 1
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[FiresEngine] = CoreFires()
 
     eps_: Floats = learnt()
@@ -101,27 +103,6 @@ class FIRES(SubspaceClusterer):
     # Of the labelled clusters, as in _Refined. The frame of a single row is that row.
     _frames: list[Floats] = learnt(training_rows=True, needed_by=["predict"])
     _cores: list[Reals] = learnt(training_rows=True, needed_by=["predict"])
-
-    def __init__(
-        self,
-        eps: float | None = None,
-        *,
-        min_samples: int | None = None,
-        min_size: float = 0.25,
-        split_size: float = 0.66,
-        n_neighbors: int = 10,
-        min_shared: int = 2,
-        min_merges: int = 1,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.min_size = min_size
-        self.split_size = split_size
-        self.n_neighbors = n_neighbors
-        self.min_shared = min_shared
-        self.min_merges = min_merges
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

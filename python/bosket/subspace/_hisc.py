@@ -1,13 +1,13 @@
 import math
-from collections.abc import Mapping
-from typing import ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import NearestRowClusterer
-from bosket._parameters import N_JOBS, NONE, Rule, integer, real
+from bosket._parameters import N_JOBS, NONE, integer, real
 from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
 from bosket.subspace._clusters import SubspaceClusterer, varying_columns
@@ -19,6 +19,7 @@ _SAMPLE = 10_000
 _LEAST_CONTRAST = 50
 
 
+@parameters
 class HiSC(SubspaceClusterer, NearestRowClusterer):
     """Nested lines, planes and higher flats along the axes (Achtert and others 2006).
 
@@ -70,13 +71,13 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
     ([(1, 2), (2,), (2,)], [1, -1, -1])
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "alpha": NONE | real(0, ends="(]"),
-        "n_neighbors": NONE | integer(2),
-        "max_gap": NONE | real(0, ends="[]"),
-        "min_cluster_size": NONE | integer(1),
-        "n_jobs": N_JOBS,
-    }
+    alpha: Annotated[float | None, NONE | real(0, ends="(]")] = None
+    n_neighbors: Annotated[int | None, NONE | integer(2)] = None
+    _: KW_ONLY
+    max_gap: Annotated[float | None, NONE | real(0, ends="[]")] = None
+    min_cluster_size: Annotated[int | None, NONE | integer(1)] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[HiscEngine] = CoreHisc()
 
     parents_: Integers = learnt()
@@ -87,21 +88,6 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
     alpha_: float = learnt()
     max_gap_: float = learnt()
     _reaches: Floats = learnt()
-
-    def __init__(
-        self,
-        alpha: float | None = None,
-        n_neighbors: int | None = None,
-        *,
-        max_gap: float | None = None,
-        min_cluster_size: int | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.n_neighbors = n_neighbors
-        self.max_gap = max_gap
-        self.min_cluster_size = min_cluster_size
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

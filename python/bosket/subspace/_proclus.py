@@ -1,12 +1,13 @@
 import math
-from collections.abc import Iterator, Mapping
-from typing import ClassVar, Self
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 
 from bosket._data import check_cluster_count
-from bosket._estimator import fits, needs_fit
-from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, Rule, integer, real
+from bosket._estimator import fits, needs_fit, parameters
+from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, real
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
@@ -18,6 +19,7 @@ _FENCE = 4  # in median distances of a cluster; hardly a row of a Gaussian one l
 _BLOCK = 2**20  # distances held at once
 
 
+@parameters
 class PROCLUS(SubspaceClusterer):
     """k-medoids in which each cluster has its own columns (Aggarwal and others 1999).
 
@@ -65,16 +67,16 @@ class PROCLUS(SubspaceClusterer):
     [(0, 1), (3, 4, 5)]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_clusters": integer(1),
-        "n_dims": NONE | real(2),
-        "n_init": integer(1),
-        "max_no_improvement": integer(1),
-        "sample_size": NONE | integer(1),
-        "outliers": BOOLEAN,
-        "random_state": RANDOM_STATE,
-        "n_jobs": N_JOBS,
-    }
+    n_clusters: Annotated[int, integer(1)] = 8
+    n_dims: Annotated[float | None, NONE | real(2)] = None
+    _: KW_ONLY
+    n_init: Annotated[int, integer(1)] = 5
+    max_no_improvement: Annotated[int, integer(1)] = 20
+    sample_size: Annotated[int | None, NONE | integer(1)] = None
+    outliers: Annotated[bool, BOOLEAN] = True
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[ProclusEngine] = CoreProclus()
 
     medoid_indices_: Integers = learnt()
@@ -82,27 +84,6 @@ class PROCLUS(SubspaceClusterer):
     n_dims_: float = learnt()
     cost_: float = learnt()
     _reaches: Floats = learnt()
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        n_dims: float | None = None,
-        *,
-        n_init: int = 5,
-        max_no_improvement: int = 20,
-        sample_size: int | None = None,
-        outliers: bool = True,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_dims = n_dims
-        self.n_init = n_init
-        self.max_no_improvement = max_no_improvement
-        self.sample_size = sample_size
-        self.outliers = outliers
-        self.random_state = random_state
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:

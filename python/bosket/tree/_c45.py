@@ -1,20 +1,22 @@
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from statistics import NormalDist
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bosket._data import WEIGHT_TYPE
-from bosket._parameters import BOOLEAN, Rule, real
+from bosket._estimator import parameters
+from bosket._parameters import BOOLEAN, real
 from bosket._state import learnt
-from bosket._typing import Data
 from bosket.tree._engines import C45, CoreTrees, TreeEngine
 from bosket.tree._supervised import Classifier
 from bosket.tree._training import Training
-from bosket.tree._tree import TREE_RULES, Tree
+from bosket.tree._tree import Tree
 
 
+@parameters
 class C45Classifier(Tree, Classifier):
     """C4.5 release 8 (Quinlan 1993, 1996), as Weka's J48 grows it.
 
@@ -70,42 +72,18 @@ class C45Classifier(Tree, Classifier):
     [[0.0, 1.0], [0.5, 0.5]]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **TREE_RULES,
-        "weight_type": WEIGHT_TYPE,
-        "confidence": real(1e-30, 0.5, ends="[]"),
-        "min_samples_leaf": real(1),
-        "prune": BOOLEAN,
-        "subtree_raising": BOOLEAN,
-    }
+    confidence: Annotated[float, real(1e-30, 0.5, ends="[]")] = 0.25
+    _: KW_ONLY
+    min_samples_leaf: Annotated[float, real(1)] = 2
+    prune: Annotated[bool, BOOLEAN] = True
+    subtree_raising: Annotated[bool, BOOLEAN] = True
+    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+
     _engine: ClassVar[TreeEngine[C45]] = CoreTrees()
     _tie_slack = 1e-6
 
     classes_: NDArray[Any] = learnt()
     n_classes_: int = learnt()
-
-    def __init__(
-        self,
-        confidence: float = 0.25,
-        *,
-        min_samples_leaf: float = 2,
-        prune: bool = True,
-        subtree_raising: bool = True,
-        max_depth: int | None = None,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        weight_type: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.confidence = confidence
-        self.min_samples_leaf = min_samples_leaf
-        self.prune = prune
-        self.subtree_raising = subtree_raising
-        self.max_depth = max_depth
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
-        self.weight_type = weight_type
-        self.n_jobs = n_jobs
 
     def _settings(self, training: Training, n_columns: int) -> C45:
         confidence = float(np.float32(self.confidence))  # as J48 holds it

@@ -1,23 +1,25 @@
 import heapq
 import math
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from bosket._data import with_class_weights
-from bosket._estimator import needs_fit
+from bosket._estimator import needs_fit, parameters
 from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, instance, integer, one_of, real
 from bosket._random import draw_seed
+from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.tree import _flat
 from bosket.tree._engines import Cart, CoreTrees, TreeEngine
 from bosket.tree._supervised import Classifier, Regressor
 from bosket.tree._training import Training, classes_of
-from bosket.tree._tree import TREE_RULES, Tree
+from bosket.tree._tree import Tree
 
 
 def fraction(ends: str) -> Rule:
@@ -28,19 +30,12 @@ def fraction(ends: str) -> Rule:
     )
 
 
-# What a forest passes on to its trees.
-GROWTH_RULES: Mapping[str, Rule] = {
-    "max_depth": TREE_RULES["max_depth"],
-    "min_samples_split": integer(2) | fraction("(]"),
-    "min_samples_leaf": integer(1) | fraction("()"),
-    "min_weight_fraction_leaf": real(0, 0.5, ends="[]"),
-    "max_features": NONE | integer(1) | fraction("(]") | one_of("sqrt", "log2"),
-    "max_leaf_nodes": NONE | integer(2),
-    "min_impurity_decrease": real(0),
-    "ccp_alpha": real(0),
-    "monotonic_cst": instance("None (monotonic constraints are not supported)", type(None)),
-    "category_penalty": real(0),
-}
+# A forest has these too.
+SPLIT_SIZE = integer(2) | fraction("(]")
+LEAF_SIZE = integer(1) | fraction("()")
+LEAF_FRACTION = real(0, 0.5, ends="[]")
+MAX_FEATURES = NONE | integer(1) | fraction("(]") | one_of("sqrt", "log2")
+NO_CONSTRAINTS = instance("None (monotonic constraints are not supported)", type(None))
 CLASS_CRITERION = one_of("gini", "entropy", "log_loss")
 NUMBER_CRITERION = one_of("squared_error", "friedman_mse", "poisson")
 CLASS_WEIGHT = (
@@ -51,30 +46,28 @@ CLASS_WEIGHT = (
 )
 
 
+@parameters
 class CART(Tree):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **TREE_RULES,
-        **GROWTH_RULES,
-        "splitter": one_of("best", "random"),
-        "random_state": RANDOM_STATE,
-    }
+    _: KW_ONLY
+    criterion: Annotated[str, CLASS_CRITERION] = "gini"
+    splitter: Annotated[str, one_of("best", "random")] = "best"
+    min_samples_split: Annotated[float, SPLIT_SIZE] = 2
+    min_samples_leaf: Annotated[float, LEAF_SIZE] = 1
+    min_weight_fraction_leaf: Annotated[float, LEAF_FRACTION] = 0.0
+    max_features: Annotated[float | str | None, MAX_FEATURES] = None
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    max_leaf_nodes: Annotated[int | None, NONE | integer(2)] = None
+    min_impurity_decrease: Annotated[float, real(0)] = 0.0
+    ccp_alpha: Annotated[float, real(0)] = 0.0
+    monotonic_cst: Annotated[None, NO_CONSTRAINTS] = None
+    category_penalty: Annotated[float, real(0)] = 1.0
+
     _engine: ClassVar[TreeEngine[Cart]] = CoreTrees()
     _drops_unlabelled_rows = False
     _takes_sparse = True
     _takes_several_outputs = True
 
-    criterion: str
-    splitter: str
-    min_samples_split: float
-    min_samples_leaf: float
-    min_weight_fraction_leaf: float
-    max_features: float | str | None
-    random_state: RandomStateLike
-    max_leaf_nodes: int | None
-    min_impurity_decrease: float
-    ccp_alpha: float
-    category_penalty: float
-    n_outputs_: int
+    n_outputs_: int = learnt()
 
     @property
     @needs_fit
@@ -180,6 +173,7 @@ def _weakest_links(tree: _flat.FlatTree, gains: Floats) -> tuple[list[float], li
     return [-alpha for alpha, _, _ in cuts], [gain for _, gain, _ in cuts]
 
 
+@parameters
 class DecisionTreeClassifier(CART, Classifier):
     """CART (Breiman and others 1984): scikit-learn's tree, with categories and missing values.
 
@@ -234,55 +228,14 @@ class DecisionTreeClassifier(CART, Classifier):
     END
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **CART._rules,
-        "criterion": CLASS_CRITERION,
-        "class_weight": CLASS_WEIGHT,
-    }
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        random_state: RandomStateLike = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        monotonic_cst: None = None,
-        category_penalty: float = 1.0,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.criterion = criterion
-        self.splitter = splitter
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.random_state = random_state
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.class_weight = class_weight
-        self.ccp_alpha = ccp_alpha
-        self.monotonic_cst = monotonic_cst
-        self.category_penalty = category_penalty
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    class_weight: Annotated[Any, CLASS_WEIGHT] = None
 
     def _weigh(self, training: Training, weights: Floats | None) -> Floats | None:
         return with_class_weights(weights, self.class_weight, training.target)
 
 
+@parameters
 class DecisionTreeRegressor(CART, Regressor):
     """CART for numeric targets: as `DecisionTreeClassifier`, with a mean in each leaf.
 
@@ -329,41 +282,5 @@ class DecisionTreeRegressor(CART, Regressor):
     [11.0, 32.0]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {**CART._rules, "criterion": NUMBER_CRITERION}
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        random_state: RandomStateLike = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        ccp_alpha: float = 0.0,
-        monotonic_cst: None = None,
-        category_penalty: float = 1.0,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.criterion = criterion
-        self.splitter = splitter
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.random_state = random_state
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.ccp_alpha = ccp_alpha
-        self.monotonic_cst = monotonic_cst
-        self.category_penalty = category_penalty
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    criterion: Annotated[str, NUMBER_CRITERION] = "squared_error"

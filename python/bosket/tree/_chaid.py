@@ -1,63 +1,38 @@
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from bosket._data import WEIGHT_TYPE, read_weights
-from bosket._estimator import fits
-from bosket._parameters import BOOLEAN, Rule, integer, one_of, real
+from bosket._estimator import fits, parameters
+from bosket._parameters import BOOLEAN, integer, one_of, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats
 from bosket.tree._engines import Chaid, CoreTrees, TreeEngine
 from bosket.tree._supervised import Classifier, Regressor
 from bosket.tree._training import Training, classes_of
-from bosket.tree._tree import TREE_RULES, Tree
+from bosket.tree._tree import MAX_DEPTH, Tree
 
 # Merging tests every pair of a nominal column's levels.
 MOST_LEVELS = 2000
 
 
+@parameters
 class CHAID(Tree):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **TREE_RULES,
-        "weight_type": WEIGHT_TYPE,
-        "alpha_merge": real(0, 1, ends="(]"),
-        "alpha_split": real(0, 1, ends="(]"),
-        "min_samples_split": real(0),
-        "min_samples_leaf": real(0),
-        "exhaustive": BOOLEAN,
-        "n_bins": integer(2),
-    }
-    _engine: ClassVar[TreeEngine[Chaid]] = CoreTrees()
+    _: KW_ONLY
+    alpha_merge: Annotated[float, real(0, 1, ends="(]")] = 0.05
+    alpha_split: Annotated[float, real(0, 1, ends="(]")] = 0.05
+    max_depth: Annotated[int | None, MAX_DEPTH] = 3
+    min_samples_split: Annotated[float, real(0)] = 100
+    min_samples_leaf: Annotated[float, real(0)] = 50
+    exhaustive: Annotated[bool, BOOLEAN] = False
+    n_bins: Annotated[int, integer(2)] = 10
+    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
 
-    def __init__(
-        self,
-        *,
-        alpha_merge: float = 0.05,
-        alpha_split: float = 0.05,
-        max_depth: int | None = 3,
-        min_samples_split: float = 100,
-        min_samples_leaf: float = 50,
-        exhaustive: bool = False,
-        n_bins: int = 10,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        weight_type: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.alpha_merge = alpha_merge
-        self.alpha_split = alpha_split
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.exhaustive = exhaustive
-        self.n_bins = n_bins
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
-        self.weight_type = weight_type
-        self.n_jobs = n_jobs
+    _engine: ClassVar[TreeEngine[Chaid]] = CoreTrees()
 
     @fits
     def fit(
@@ -130,6 +105,7 @@ class CHAID(Tree):
         }
 
 
+@parameters
 class CHAIDClassifier(CHAID, Classifier):
     """Chi-squared automatic interaction detection (Kass 1980), with SPSS's method and defaults.
 
@@ -188,44 +164,11 @@ class CHAIDClassifier(CHAID, Classifier):
        2  leaves       100   0.3333           1  x0 = south
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **CHAID._rules,
-        "statistic": one_of("pearson", "likelihood_ratio"),
-    }
+    _: KW_ONLY
+    statistic: Annotated[str, one_of("pearson", "likelihood_ratio")] = "pearson"
 
     classes_: NDArray[Any] = learnt()
     n_classes_: int = learnt()
-
-    def __init__(
-        self,
-        *,
-        alpha_merge: float = 0.05,
-        alpha_split: float = 0.05,
-        max_depth: int | None = 3,
-        min_samples_split: float = 100,
-        min_samples_leaf: float = 50,
-        exhaustive: bool = False,
-        n_bins: int = 10,
-        statistic: str = "pearson",
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        weight_type: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            alpha_merge=alpha_merge,
-            alpha_split=alpha_split,
-            max_depth=max_depth,
-            min_samples_split=min_samples_split,
-            min_samples_leaf=min_samples_leaf,
-            exhaustive=exhaustive,
-            n_bins=n_bins,
-            categorical_features=categorical_features,
-            handle_unknown=handle_unknown,
-            weight_type=weight_type,
-            n_jobs=n_jobs,
-        )
-        self.statistic = statistic
 
 
 class CHAIDRegressor(CHAID, Regressor):

@@ -1,18 +1,20 @@
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar
 
 from numpy.typing import NDArray
 
 from bosket._data import WEIGHT_TYPE
-from bosket._parameters import Rule, integer
+from bosket._estimator import parameters
+from bosket._parameters import integer
 from bosket._state import learnt
-from bosket._typing import Data
 from bosket.tree._engines import CoreTrees, Id3, TreeEngine
 from bosket.tree._supervised import Classifier
 from bosket.tree._training import Training
-from bosket.tree._tree import TREE_RULES, Tree
+from bosket.tree._tree import Tree
 
 
+@parameters
 class ID3Classifier(Tree, Classifier):
     """The tree of highest information gain, with a branch for each level (Quinlan 1986).
 
@@ -62,32 +64,14 @@ class ID3Classifier(Tree, Classifier):
     Size of the tree : 5
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **TREE_RULES,
-        "weight_type": WEIGHT_TYPE,
-        "n_bins": integer(2),
-    }
+    _: KW_ONLY
+    n_bins: Annotated[int, integer(2)] = 10
+    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+
     _engine: ClassVar[TreeEngine[Id3]] = CoreTrees()
 
     classes_: NDArray[Any] = learnt()
     n_classes_: int = learnt()
-
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = None,
-        n_bins: int = 10,
-        categorical_features: Data | None = None,
-        handle_unknown: str = "auto",
-        weight_type: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.max_depth = max_depth
-        self.n_bins = n_bins
-        self.categorical_features = categorical_features
-        self.handle_unknown = handle_unknown
-        self.weight_type = weight_type
-        self.n_jobs = n_jobs
 
     def _settings(self, training: Training, n_columns: int) -> Id3:
         return Id3(max_depth=self._depth_limit, bins=self.n_bins)

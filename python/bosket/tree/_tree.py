@@ -3,8 +3,8 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, replace
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,8 +18,8 @@ from bosket._data import (
     plain_labels,
     read_weights,
 )
-from bosket._estimator import Estimator, fits, needs_fit
-from bosket._parameters import N_JOBS, NONE, Rule, integer
+from bosket._estimator import Estimator, fits, needs_fit, parameters
+from bosket._parameters import N_JOBS, NONE, integer
 from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, Rows
@@ -31,26 +31,23 @@ from bosket.tree._supervised import ROUNDING, for_tables
 from bosket.tree._training import Reader, Training, classes_of
 
 MAX_DEPTH = NONE | integer(1)
-TREE_RULES: Mapping[str, Rule] = {
-    "max_depth": MAX_DEPTH,
-    "categorical_features": CATEGORICAL_FEATURES,
-    "handle_unknown": HANDLE_UNKNOWN,
-    "n_jobs": N_JOBS,
-}
 
 
+@parameters
 class Tree(Estimator):
     """A method supplies the settings for its engine, and names the statistics that it records."""
+
+    _: KW_ONLY
+    max_depth: Annotated[int | None, MAX_DEPTH] = None
+    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
+    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[TreeEngine[Any]]  # for the subclass's kind of settings
     _takes_sparse: ClassVar[bool] = False
     _takes_several_outputs: ClassVar[bool] = False
     _drops_unlabelled_rows: ClassVar[bool] = True
     _tie_slack: ClassVar[float] = ROUNDING
-
-    max_depth: int | None
-    categorical_features: Data | None
-    handle_unknown: str
 
     tree_: FlatTree = learnt()
 
