@@ -20,10 +20,6 @@ Search: TypeAlias = Callable[[Rows, int], tuple[Integers, Floats]]
 class NeighborEngine(Protocol):
     def search(self, distance: Distance, targets: Rows) -> Search:
         """Of equally near targets the lowest comes first."""
-
-
-class CoreNeighbors:
-    def search(self, distance: Distance, targets: Rows) -> Search:
         index = _core.NearestNeighbors(view := distance.metric(targets))
 
         def find(rows: Rows, k: int) -> tuple[Integers, Floats]:
@@ -32,6 +28,9 @@ class CoreNeighbors:
             return index.find(view if rows is targets else distance.metric(rows), k)
 
         return find
+
+
+class CoreNeighbors(NeighborEngine): ...
 
 
 class MetricClusterer(ClusterMixin, Estimator):

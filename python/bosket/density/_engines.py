@@ -10,8 +10,9 @@ from bosket import _core
 from bosket._data import sparse_view
 from bosket._distance import Distance
 from bosket._memory import memory_limit
-from bosket._nearest import CoreNeighbors, NeighborEngine
+from bosket._nearest import NeighborEngine
 from bosket._typing import Floats, Integers, Rows, is_sparse
+from bosket.hierarchy._engines import HierarchyEngine
 
 
 class DbscanEngine(Protocol):
@@ -19,22 +20,12 @@ class DbscanEngine(Protocol):
         self, distance: Distance, rows: Rows, weights: Floats | None, eps: float, min_samples: int
     ) -> tuple[Integers, Integers]:
         """The labels and the core rows."""
-
-    def predictor(
-        self, distance: Distance, cores: Rows, indices: Integers, labels: Integers, eps: float
-    ) -> Callable[[Rows], Integers]:
-        """For new rows, the lowest label of a core within eps. `indices` are the cores' rows."""
-
-
-class CoreDbscan:
-    def dbscan(
-        self, distance: Distance, rows: Rows, weights: Floats | None, eps: float, min_samples: int
-    ) -> tuple[Integers, Integers]:
         return _core.dbscan(distance.among(rows), eps, min_samples, weights)
 
     def predictor(
         self, distance: Distance, cores: Rows, indices: Integers, labels: Integers, eps: float
     ) -> Callable[[Rows], Integers]:
+        """For new rows, the lowest label of a core within eps. `indices` are the cores' rows."""
         kept = np.empty((len(indices), 0)) if distance.precomputed else cores
         index = _core.DbscanPredictor(distance.metric(kept, indices), labels)
 
@@ -48,27 +39,14 @@ class CoreDbscan:
         return predict
 
 
+class CoreDbscan(DbscanEngine): ...
+
+
 class OpticsEngine(NeighborEngine, Protocol):
     def optics(
         self, distance: Distance, rows: Rows, min_samples: int, max_eps: float
     ) -> tuple[Integers, Floats, Floats, Integers]:
         """The ordering, and by row the core distance, the reachability and the predecessor."""
-
-    def xi_clusters(
-        self,
-        plot: Floats,
-        predecessors: Integers | None,
-        xi: float,
-        min_samples: int,
-        min_size: int,
-    ) -> Integers:
-        """The first and last position of each valley. Predecessors correct their ends."""
-
-
-class CoreOptics(CoreNeighbors):
-    def optics(
-        self, distance: Distance, rows: Rows, min_samples: int, max_eps: float
-    ) -> tuple[Integers, Floats, Floats, Integers]:
         # An edge takes about 50 bytes.
         max_edges = min(max(512 * rows.shape[0], 2**23), memory_limit() // 100)
         return _core.optics(distance.among(rows), min_samples, max_eps, max_edges)
@@ -81,9 +59,13 @@ class CoreOptics(CoreNeighbors):
         min_samples: int,
         min_size: int,
     ) -> Integers:
+        """The first and last position of each valley. Predecessors correct their ends."""
         given = np.full(len(plot), -1) if predecessors is None else predecessors
         found = _core.xi_clusters(plot, given, xi, min_samples, min_size, predecessors is not None)
         return found.reshape(-1, 2)
+
+
+class CoreOptics(OpticsEngine): ...
 
 
 @dataclass(frozen=True)
@@ -105,16 +87,7 @@ class Hierarchy(NamedTuple):
     linkage_matrix: Floats
 
 
-class HdbscanEngine(NeighborEngine, Protocol):
-    def hdbscan(
-        self, distance: Distance, rows: Rows, min_samples: int, alpha: float, selection: Selection
-    ) -> Hierarchy: ...
-
-    def cut(self, linkage_matrix: Floats, merges: int) -> Integers:
-        """The clusters after so many merges, numbered by their first row."""
-
-
-class CoreHdbscan(CoreNeighbors):
+class HdbscanEngine(HierarchyEngine, Protocol):
     def hdbscan(
         self, distance: Distance, rows: Rows, min_samples: int, alpha: float, selection: Selection
     ) -> Hierarchy:
@@ -122,5 +95,5 @@ class CoreHdbscan(CoreNeighbors):
             *_core.hdbscan(distance.among(rows), min_samples, alpha, **vars(selection))
         )
 
-    def cut(self, linkage_matrix: Floats, merges: int) -> Integers:
-        return _core.cut(linkage_matrix, merges)
+
+class CoreHdbscan(HdbscanEngine): ...

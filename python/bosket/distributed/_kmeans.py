@@ -1,22 +1,22 @@
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial, reduce
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from bosket import _core, partition
 from bosket._distance import Distance
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._job import steps
-from bosket._parameters import ARRAY, CALLABLE, Rule, one_of
+from bosket._parameters import ARRAY, CALLABLE, one_of
 from bosket._typing import Data, Floats, Integers
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
-from bosket.distributed._predict import Distributed, lazy_answers, lazy_on_dask
-from bosket.partition._means import finite_inertia
+from bosket.distributed._predict import lazy_answers, lazy_on_dask, local_copy
+from bosket.partition._means import Init, finite_inertia
 
 # Of k-means||: the rounds, the rows drawn in each for one cluster, and the starts on those rows.
 _ROUNDS = 5
@@ -30,8 +30,11 @@ _STEPS_IN_A_GRAPH = 5
 # would cost the scheduler another turn, which is longer than sending a few megabytes.
 _SMALL_CENTERS = 8192
 
+_INIT = one_of("k-means++", "k-means||", "random") | CALLABLE | ARRAY
 
-class KMeans(Distributed, partition.KMeans):
+
+@parameters
+class KMeans(partition.KMeans):
     """`bosket.KMeans` on a Dask array or frame. Each step adds up the partitions' cluster sums.
 
     `to_local()` gives the ordinary model, from which only these parameters and attributes differ.
@@ -56,11 +59,8 @@ class KMeans(Distributed, partition.KMeans):
     ([[2.0], [11.0]], 4.0)
     """
 
-    _local = partition.KMeans
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **partition.KMeans._rules,
-        "init": one_of("k-means++", "k-means||", "random") | CALLABLE | ARRAY,
-    }
+    _: KW_ONLY
+    init: Annotated[Init, _INIT] = "k-means++"
 
     predict = lazy_on_dask("predict")
     transform = lazy_on_dask("transform")
@@ -84,8 +84,9 @@ class KMeans(Distributed, partition.KMeans):
         data = SpreadObservations(self._blocks(X, sample_weight, reset=False), self._loss)
         return -finite_inertia(data.assign(self.cluster_centers_, with_inertia=True)[1])
 
-    def to_local(self) -> Any:
-        model = super().to_local()
+    def to_local(self) -> partition.KMeans:
+        """The fitted model as bosket's ordinary class, which needs no Dask. It has no `labels_`."""
+        model = local_copy(self, partition.KMeans)
         if isinstance(model.init, str) and model.init == "k-means||":
             model.init = "k-means++"
         return model

@@ -10,7 +10,7 @@ from bosket._typing import Booleans, Data, Floats
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
 from bosket.distributed._kmeans import SpreadObservations, observe
-from bosket.distributed._predict import Distributed, lazy_answers, lazy_on_dask
+from bosket.distributed._predict import lazy_answers, lazy_on_dask, local_copy
 from bosket.model._gaussians import Mixture
 from bosket.model._mixture_engines import SQUARED, CoreMixture, Estimates, LocalSample, Sample
 
@@ -22,7 +22,7 @@ class Engine(CoreMixture):
         return SpreadSample(Blocks.read(X, weights, model, reset=reset))
 
 
-class GaussianMixture(Distributed, model.GaussianMixture):
+class GaussianMixture(model.GaussianMixture):
     """`bosket.GaussianMixture` on a Dask array or frame. Each step adds up the partitions' moments.
 
     `to_local()` gives the ordinary model, from which only these parameters and attributes differ.
@@ -46,12 +46,15 @@ class GaussianMixture(Distributed, model.GaussianMixture):
     [[2.0], [11.0]]
     """
 
-    _local = model.GaussianMixture
     _engine = Engine()
 
     predict = lazy_on_dask("predict")
     predict_proba = lazy_on_dask("predict_proba")
     score_samples = lazy_on_dask("score_samples")
+
+    def to_local(self) -> model.GaussianMixture:
+        """The fitted model as bosket's ordinary class, which needs no Dask. It has no `labels_`."""
+        return local_copy(self, model.GaussianMixture)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ from bosket.distributed import _graph as graph
 from bosket.distributed._graph import Lazy, Partition
 from bosket.distributed._order import pinned_if_shuffled
 from bosket.tree._training import classes_of
+
+Model = TypeVar("Model", bound=Estimator)
 
 _METHODS = one_of("predict", "predict_proba", "transform", "score_samples", "apply")
 
@@ -85,23 +87,18 @@ def _no_answers(model: Any, method: str) -> NDArray[Any]:
     return np.empty((0, model._n_features_out) if method == "transform" else 0)
 
 
-class Distributed(Estimator):
-    """An ordinary estimator whose `fit` takes a Dask collection."""
-
-    _local: ClassVar[type[Estimator]]
-
-    def to_local(self) -> Any:
-        """The fitted model as bosket's ordinary class, which needs no Dask. It has no `labels_`."""
-        check_is_fitted(self)
-        model = self._local.__new__(self._local)
-        model.__dict__ = {name: value for name, value in vars(self).items() if name != "labels_"}
-        return model
+def local_copy(model: Estimator, cls: type[Model]) -> Model:
+    """A fitted model as bosket's ordinary class, without its lazy `labels_`."""
+    check_is_fitted(model)
+    local = object.__new__(cls)
+    local.__dict__ = {name: value for name, value in vars(model).items() if name != "labels_"}
+    return local
 
 
 def lazy_on_dask(method: str) -> Callable[..., Any]:
     """A method that is lazy on a Dask collection, and the ordinary one on other data."""
 
-    def answer(self: Distributed, X: Data) -> Any:
+    def answer(self: Estimator, X: Data) -> Any:
         if graph.is_lazy(X):
             return predict(self, X, method=method, n_jobs=self.n_jobs)
         return getattr(self.to_local(), method)(X)

@@ -43,29 +43,17 @@ class Batch(NamedTuple):
     balance: bool = False  # the classes of each bag
 
 
+def _native_bags(plan: Plan) -> _core.Bags:
+    return _core.Bags(**plan._asdict())
+
+
 class BaggingEngine(TreeEngine[Settings], Protocol):
-    def bags(self, plan: Plan) -> Bags: ...
-
-    def grow_batch(
-        self, training: Training, batch: Batch, settings: Settings
-    ) -> list[FlatTree]: ...
-
-    def permutation_losses(
-        self, training: Training, batch: Batch, trees: list[FlatTree], slack: float
-    ) -> Floats:
-        """Trees by columns: the rise in loss out of the bag when the column is shuffled.
-
-        NaN for a tree with fewer than two such rows. No tree may share rows out among branches.
-        """
-
-
-class CoreBagging(CoreTrees):
-    def bags(self, plan: Plan) -> _core.Bags:
-        return _core.Bags(**plan._asdict())
+    def bags(self, plan: Plan) -> Bags:
+        return _native_bags(plan)
 
     def grow_batch(self, training: Training, batch: Batch, settings: Settings) -> list[FlatTree]:
         with training.naming_overgrowth():
-            return self.bags(batch.plan).grow(
+            return _native_bags(batch.plan).grow(
                 learner_for(settings),
                 training.ranked,
                 training.target.values,
@@ -80,7 +68,11 @@ class CoreBagging(CoreTrees):
     def permutation_losses(
         self, training: Training, batch: Batch, trees: list[FlatTree], slack: float
     ) -> Floats:
-        return self.bags(batch.plan).permutation_losses(
+        """Trees by columns: the rise in loss out of the bag when the column is shuffled.
+
+        NaN for a tree with fewer than two such rows. No tree may share rows out among branches.
+        """
+        return _native_bags(batch.plan).permutation_losses(
             _core.Predictor(trees, len(training.schema)),
             batch.members[0],
             native_rows(training.rows),
@@ -88,6 +80,9 @@ class CoreBagging(CoreTrees):
             [*map(len, training.target.classes)],
             slack,
         )
+
+
+class CoreBagging(CoreTrees, BaggingEngine): ...
 
 
 class BoostingEngine(TreeEngine[Settings], Protocol):
@@ -103,17 +98,6 @@ class BoostingEngine(TreeEngine[Settings], Protocol):
 
         `fit` fits a round's member to the rows' shares, and marks with 1 those that it gets right.
         """
-
-
-class CoreBoosting(CoreTrees):
-    def samme(
-        self,
-        fit: Callable[[int, Floats], Floats],
-        rounds: Iterable[int],
-        weights: Floats,
-        n_classes: int,
-        rate: float,
-    ) -> Iterator[tuple[float, float]]:
         shares, least = weights / weights.sum(), np.where(weights > 0, LEAST_SHARE, 0)
         for at in rounds:
             shares = np.maximum(shares, least)
@@ -128,3 +112,6 @@ class CoreBoosting(CoreTrees):
             # Lowering the rows that are right, and not raising the others, cannot overflow.
             shares *= right * math.exp(-alpha) + (1 - right)
             shares /= shares.sum()
+
+
+class CoreBoosting(CoreTrees, BoostingEngine): ...

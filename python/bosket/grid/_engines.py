@@ -53,21 +53,13 @@ class CoreGrid:
 class StingEngine(GridEngine, Protocol):
     def summarize_cells(self, rows: Reals, weights: Floats | None, found: Occupancy) -> Floats:
         """By field of `Summary`, cell and column."""
-
-    def candidates(
-        self, layers: list[Layer], least: float, column: int, low: float, high: float
-    ) -> Integers:
-        """The leaves of that weight whose values reach into the range."""
-
-
-class CoreSting(CoreGrid):
-    def summarize_cells(self, rows: Reals, weights: Floats | None, found: Occupancy) -> Floats:
         return _core.summarize_cells(rows, weights, found.cell_of_row, found.weights)
 
     def candidates(
         self, layers: list[Layer], least: float, column: int, low: float, high: float
     ) -> Integers:
-        """A parent is judged by its weight and extremes, which are certain, so no leaf is lost."""
+        """The leaves of that weight whose values reach into the range."""
+        # A parent is judged by its weight and extremes, which are certain, so no leaf is lost.
         kept: Integers = np.arange(len(layers[-1].cells))
         for layer in reversed(layers):
             summary = layer.summary.at(kept, column)
@@ -77,18 +69,15 @@ class CoreSting(CoreGrid):
         return np.sort(kept)
 
 
+class CoreSting(CoreGrid, StingEngine): ...
+
+
 class WaveEngine(GridEngine, Protocol):
     def transform(
         self, cells: Integers, weights: Floats, wavelet: str, level: int, wanted: Integers
     ) -> Floats:
         """The low-pass band of that level, at the wanted coarse cells."""
-
-
-class CoreWaves(CoreGrid):
-    def transform(
-        self, cells: Integers, weights: Floats, wavelet: str, level: int, wanted: Integers
-    ) -> Floats:
-        """All levels as one wider filter, so that no empty cell is ever stored."""
+        # All levels as one wider filter, so that no empty cell is ever stored.
         taps, first = WAVELETS[wavelet]
         cascade, step = np.ones(1), 2**level
         for _ in range(level):
@@ -96,3 +85,6 @@ class CoreWaves(CoreGrid):
             spread[::2] = cascade
             cascade = np.convolve(spread, taps)
         return _core.filter_cells(cells, weights, cascade, first * (step - 1), step, wanted)
+
+
+class CoreWaves(CoreGrid, WaveEngine): ...

@@ -5,9 +5,9 @@ from typing import Protocol, TypeAlias
 from bosket import _core
 from bosket._data import native_rows, sparse_view
 from bosket._distance import Distance
-from bosket._nearest import CoreNeighbors, NeighborEngine
+from bosket._nearest import NeighborEngine
 from bosket._typing import Floats, Integers, Rows, Sparse
-from bosket.partition._engines import CoreMeans, MeansEngine
+from bosket.partition._engines import MeansEngine
 
 # The size of each node, level by level; each entry's count, mean and squared deviations, in the
 # same order; and the threshold. Entry i of an inner level has node i + 1 below it.
@@ -17,6 +17,7 @@ Tree: TypeAlias = tuple[Integers, Floats, Floats, Floats, float]
 class HierarchyEngine(NeighborEngine, Protocol):
     def cut(self, linkage_matrix: Floats, merges: int) -> Integers:
         """The clusters after so many merges, numbered by their first row."""
+        return _core.cut(linkage_matrix, merges)
 
 
 class AgglomerativeEngine(HierarchyEngine, Protocol):
@@ -24,27 +25,6 @@ class AgglomerativeEngine(HierarchyEngine, Protocol):
         self, distance: Distance, rows: Rows, method: str, links: Sparse | None
     ) -> Floats:
         """The linkage matrix. With `links`, only linked clusters merge."""
-
-    def count_parts(self, links: Sparse) -> int: ...
-
-
-class DivisiveEngine(HierarchyEngine, Protocol):
-    def diana(self, distance: Distance, rows: Rows) -> Floats: ...
-
-    def bisect(self, loss: Distance, rows: Rows, seed: int) -> Floats: ...
-
-
-class BirchEngine(AgglomerativeEngine, MeansEngine, Protocol):
-    def grow(self, tree: Tree, rows: Rows, branching_factor: int, max_subclusters: int) -> Tree: ...
-
-
-class CoreHierarchy(CoreNeighbors, CoreMeans):
-    def cut(self, linkage_matrix: Floats, merges: int) -> Integers:
-        return _core.cut(linkage_matrix, merges)
-
-    def agglomerate(
-        self, distance: Distance, rows: Rows, method: str, links: Sparse | None
-    ) -> Floats:
         if links is None:
             return _core.linkage(distance.metric(rows), method, optimal_ordering=False)
         return _core.constrained_linkage(distance.metric(rows), method, sparse_view(links))
@@ -52,11 +32,18 @@ class CoreHierarchy(CoreNeighbors, CoreMeans):
     def count_parts(self, links: Sparse) -> int:
         return _core.count_parts(sparse_view(links))
 
+
+class DivisiveEngine(HierarchyEngine, Protocol):
     def diana(self, distance: Distance, rows: Rows) -> Floats:
         return _core.diana(distance.metric(rows))
 
     def bisect(self, loss: Distance, rows: Rows, seed: int) -> Floats:
         return _core.bisect(loss.metric(rows), seed)
 
+
+class BirchEngine(AgglomerativeEngine, MeansEngine, Protocol):
     def grow(self, tree: Tree, rows: Rows, branching_factor: int, max_subclusters: int) -> Tree:
         return _core.grow_cf_tree(tree, native_rows(rows), branching_factor, max_subclusters)
+
+
+class CoreHierarchy(BirchEngine, DivisiveEngine): ...

@@ -13,15 +13,6 @@ class ConceptEngine(Protocol):
         self, layout: Layout, tree: Concepts, rows: Reals, order: Integers, cutoff: float
     ) -> Concepts:
         """The tree with the encoded rows inserted in that order."""
-
-    def classifier(self, layout: Layout, tree: Concepts) -> Callable[[Reals], Integers]:
-        """For encoded rows, the leaf that each reaches."""
-
-
-class CoreConcepts:
-    def grow(
-        self, layout: Layout, tree: Concepts, rows: Reals, order: Integers, cutoff: float
-    ) -> Concepts:
         children, sizes, counts, moments = _core.grow_concepts(layout, tree, rows, order, cutoff)
         counts = counts.reshape(len(sizes), tree.counts.shape[1])
         return Concepts(
@@ -29,4 +20,8 @@ class CoreConcepts:
         )
 
     def classifier(self, layout: Layout, tree: Concepts) -> Callable[[Reals], Integers]:
+        """For encoded rows, the leaf that each reaches."""
         return _core.ConceptTree(layout, tree).classify
+
+
+class CoreConcepts(ConceptEngine): ...

@@ -8,7 +8,7 @@ from bosket import _core
 from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows, is_sparse
 from bosket.model._lattice import Lattice
-from bosket.partition._engines import CoreMeans, MeansEngine
+from bosket.partition._engines import MeansEngine
 
 LOSS = Distance("sqeuclidean")
 
@@ -26,32 +26,6 @@ class Schedule(NamedTuple):
 class SomEngine(MeansEngine, Protocol):
     def principal_plane(self, rows: Rows, weights: Floats | None, seed: int) -> Floats:
         """The mean, and the first two principal axes times their deviations."""
-
-    def train_batch(
-        self,
-        rows: Rows,
-        weights: Floats | None,
-        lattice: Lattice,
-        neurons: Floats,
-        widths: list[float],
-    ) -> Floats:
-        """The neurons after an epoch for each width."""
-
-    def train_online(
-        self,
-        rows: Rows,
-        weights: Floats | None,
-        lattice: Lattice,
-        neurons: Floats,
-        schedule: Schedule,
-    ) -> Floats: ...
-
-    def two_nearest(self, rows: Rows, neurons: Floats) -> tuple[Integers, Integers, Floats]:
-        """Each row's nearest and second nearest neuron, and its squared distance to the first."""
-
-
-class CoreSom(CoreMeans):
-    def principal_plane(self, rows: Rows, weights: Floats | None, seed: int) -> Floats:
         return _core.principal_plane(LOSS.metric(rows), weights, seed)
 
     def train_batch(
@@ -62,6 +36,7 @@ class CoreSom(CoreMeans):
         neurons: Floats,
         widths: list[float],
     ) -> Floats:
+        """The neurons after an epoch for each width."""
         return _core.train_batch(LOSS.metric(rows), weights, lattice, neurons, widths)
 
     def train_online(
@@ -75,5 +50,9 @@ class CoreSom(CoreMeans):
         return _core.train_online(LOSS.metric(rows), weights, lattice, neurons, schedule)
 
     def two_nearest(self, rows: Rows, neurons: Floats) -> tuple[Integers, Integers, Floats]:
+        """Each row's nearest and second nearest neuron, and its squared distance to the first."""
         alike = sparse.csr_array(neurons) if is_sparse(rows) else neurons
         return _core.two_nearest(LOSS.metric(rows), LOSS.metric(alike))
+
+
+class CoreSom(SomEngine): ...

@@ -56,12 +56,11 @@ class LocalObservations(Observations[Integers], Protocol):
 
 
 class MeansEngine(Protocol):
-    def observe(self, loss: Distance, rows: Rows, weights: Floats | None) -> LocalObservations: ...
-
-
-class CoreMeans:
     def observe(self, loss: Distance, rows: Rows, weights: Floats | None) -> LocalObservations:
         return _core.Observations(loss.metric(rows), weights)
+
+
+class CoreMeans(MeansEngine): ...
 
 
 @dataclass(frozen=True)
@@ -89,22 +88,6 @@ class Swaps:
 class MedoidsEngine(Protocol):
     def pam(self, population: Population, swaps: Swaps) -> tuple[Integers, int, bool]:
         """The medoids, the number of passes, and whether no swap helps any more."""
-
-    def clara(self, population: Population, draws: int, size: int, seed: int) -> Integers: ...
-
-    def assign(
-        self,
-        distance: Distance,
-        rows: Rows,
-        weights: Floats | None,
-        medoids: Rows,
-        indices: Integers,
-    ) -> tuple[Integers, float]:
-        """Each row's nearest medoid, and the inertia. `indices` are the medoids' rows."""
-
-
-class CoreMedoids:
-    def pam(self, population: Population, swaps: Swaps) -> tuple[Integers, int, bool]:
         return _core.pam(*_arguments(population), **vars(swaps), budget=_budget(population))
 
     def clara(self, population: Population, draws: int, size: int, seed: int) -> Integers:
@@ -118,10 +101,14 @@ class CoreMedoids:
         medoids: Rows,
         indices: Integers,
     ) -> tuple[Integers, float]:
+        """Each row's nearest medoid, and the inertia. `indices` are the medoids' rows."""
         labels, _, least = _core.two_nearest(
             distance.metric(rows), distance.metric(medoids, indices)
         )
         return labels, _core.weighted_sum(least, weights)
+
+
+class CoreMedoids(MedoidsEngine): ...
 
 
 def _arguments(population: Population) -> tuple[_core.Metric, Floats | None, int]:

@@ -9,7 +9,7 @@ from bosket import _core
 from bosket._data import native_rows, sparse_view
 from bosket._distance import Distance
 from bosket._job import job
-from bosket._nearest import CoreNeighbors, NeighborEngine
+from bosket._nearest import NeighborEngine
 from bosket._typing import Floats, Integers, Rows, Sparse
 from bosket.partition import KMeans
 
@@ -31,27 +31,8 @@ class Iteration:
 
 class SpectralEngine(NeighborEngine, Protocol):
     @property
-    def kmeans(self) -> type[KMeans]: ...
-
-    def gaussian_graph(self, distance: Distance, rows: Rows, gamma: float) -> Floats: ...
-
-    def called_graph(self, kernel: Distance, rows: Rows) -> Floats: ...
-
-    def neighbor_graph(self, neighbors: Integers, weights: Floats | None) -> Sparse:
-        """The mean of the directed graph and its reverse."""
-
-    def shortest_links(
-        self, distance: Distance, rows: Rows, graph: Sparse
-    ) -> tuple[Integers, Integers, Floats]:
-        """The two ends and the length of each link that connects the graph's components."""
-
-    def lowest_spectrum(
-        self, graph: Rows, count: int, normalized: bool, iteration: Iteration
-    ) -> Spectrum: ...
-
-
-class CoreSpectral(CoreNeighbors):
-    kmeans = KMeans
+    def kmeans(self) -> type[KMeans]:
+        return KMeans
 
     def gaussian_graph(self, distance: Distance, rows: Rows, gamma: float) -> Floats:
         return _core.gaussian_affinities(distance.metric(rows), gamma)
@@ -61,6 +42,7 @@ class CoreSpectral(CoreNeighbors):
             return kernel.between(rows, rows)
 
     def neighbor_graph(self, neighbors: Integers, weights: Floats | None) -> Sparse:
+        """The mean of the directed graph and its reverse."""
         shape = (len(neighbors),) * 2
         graph: Sparse = sparse.csr_matrix(_core.symmetrize(neighbors, weights), shape)
         return graph
@@ -68,6 +50,7 @@ class CoreSpectral(CoreNeighbors):
     def shortest_links(
         self, distance: Distance, rows: Rows, graph: Sparse
     ) -> tuple[Integers, Integers, Floats]:
+        """The two ends and the length of each link that connects the graph's components."""
         return _core.links_between_components(sparse_view(graph), distance.among(rows))
 
     def lowest_spectrum(
@@ -77,3 +60,6 @@ class CoreSpectral(CoreNeighbors):
         return Spectrum(
             *_core.lowest_spectrum(view, normalized=normalized, count=count, **vars(iteration))
         )
+
+
+class CoreSpectral(SpectralEngine): ...
