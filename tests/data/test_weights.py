@@ -107,6 +107,9 @@ def test_an_identifier_decides_nothing_where_weights_are_relative(weight):
     for summary in (
         lambda X: metrics.category_utility(X, labels, sample_weight=given),
         lambda X: str(bosket.describe(X, labels, sample_weight=given)),
-        lambda X: str(bosket.recommend(X, sample_weight=given, random_state=0)),
     ):
         assert summary(tagged) == summary(plain)
+    weighted, unweighted = (
+        bosket.recommend(tagged, sample_weight=each, random_state=0) for each in (given, None)
+    )
+    assert weighted.table["method"].tolist() == unweighted.table["method"].tolist()

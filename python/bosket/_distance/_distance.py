@@ -178,13 +178,17 @@ class Distance:
         finite: bool = True,
         open_edges: bool = False,
         sample_weight: Data | None = None,
+        weight_type: str = "auto",
     ) -> tuple["Distance", Rows]:
-        """This distance with what it learns from a training table, and the table's rows."""
+        """This distance with what it learns from a training table, and the table's rows.
+
+        `weight_type` helps Gower's distance to tell identifiers from levels.
+        """
         source = open_table(X, accept_sparse=self.gower is None, name=name)
-        frequencies = None
-        if self.gower or self.whitens:
-            frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
+        needs_weights = self.gower or self.whitens
+        weights = read_weights(sample_weight, source.shape[0]) if needs_weights else None
         if self.gower is not None:
+            frequencies = row_frequencies(weights, weight_type)
             table, state = fit_gower(self.gower, source, estimator, frequencies)
             return replace(self, gower_state=state), table
         rows = read_rows(source, estimator, name=name, finite=finite and not self.precomputed)
@@ -194,6 +198,7 @@ class Distance:
         if not self.whitens:
             return self, rows
         columns = source.names or range(rows.shape[1])
+        frequencies = row_frequencies(weights)
         counts = None if frequencies is None else frequencies.counts
         whitening = fit_whitening(self.name, self.spread, dense(rows), counts, columns)
         return replace(self, whitening=whitening), rows

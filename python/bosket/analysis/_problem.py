@@ -92,7 +92,7 @@ class Problem:
             raise ValueError(
                 "Similarities give no distances to judge by. Pass the rows themselves."
             )
-        distance, rows = distance.fitted_to(X, sample_weight=sample_weight)
+        distance, rows = distance.fitted_to(X, sample_weight=sample_weight, weight_type=weight_type)
         nominal = np.zeros(rows.shape[1], bool)
         if (state := distance.gower_state) is not None:
             asymmetric, nominal = ~np.isnan(state["noes"]), state["schema"].kinds == NOMINAL
