@@ -85,20 +85,16 @@ class NearestRowClusterer(MetricClusterer):
         self, rows: Rows, labels: Integers, reaches: Floats | None = None
     ) -> Integers:
         """The label of each row's nearest training row, or -1 beyond the reach of its cluster."""
+        distance = self._distance
 
         def label(measurable: Rows) -> Integers:
-            nearest, distances = self._nearest(measurable)
+            search = self._native(lambda: self._engine.search(distance, self._rows), key=distance)
+            nearest, distances = search(measurable, 1)
+            nearest, distances = nearest[:, 0], distances[:, 0]
             found = labels[nearest if self._measured is None else self._measured[nearest]]
             return found if reaches is None else np.where(distances <= reaches[found], found, -1)
 
-        return self._distance.measurable(rows).labels(label)
-
-    def _nearest(self, rows: Rows) -> tuple[Integers, Floats]:
-        """The nearest training row of each row, and the distance to it."""
-        distance = self._distance
-        search = self._native(lambda: self._engine.search(distance, self._rows), key=distance)
-        nearest, distances = search(rows, 1)
-        return nearest[:, 0], distances[:, 0]
+        return distance.measurable(rows).labels(label)
 
 
 def nearest_stored(graph: Sparse, k: int) -> tuple[Integers, Floats]:

@@ -83,14 +83,10 @@ def check_fields(model: Any) -> None:
     """Raise unless a fitted model has every field that it declares, each of the declared type."""
     state, owner = vars(model), type(model).__name__
     for name, field in fields_of(model.__class__).items():
-        if name not in state:
-            if (
-                "_schema_" in state
-                and not field.optional
-                and name not in state.get("_withheld_", ())
-            ):
-                raise ValueError(f"{owner} lacks {name}")
-        elif not conforms(state[name], field.annotation):
+        is_due = "_schema_" in state and not field.optional
+        if is_due and name not in state and name not in state.get("_withheld_", ()):
+            raise ValueError(f"{owner} lacks {name}")
+        if name in state and not conforms(state[name], field.annotation):
             raise ValueError(f"{owner}.{name} is not of the type that a fit gives it")
 
 

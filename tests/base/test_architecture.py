@@ -34,6 +34,21 @@ def test_a_twin_differs_by_its_engine_alone(name):
 
 
 @every_estimator
+def test_a_twins_engine_inherits_nothing_of_the_cores(name):
+    engine, twin = (getattr(package, name)._engine for package in (bosket, bosket.reference))
+    shared = set(type(engine).__mro__) & set(type(twin).__mro__)
+    own = [cls for cls in shared if cls.__module__.startswith("bosket")]
+    assert not [cls for cls in own if "_core." in inspect.getsource(cls)]
+
+
+@pytest.mark.parametrize(
+    "name", ["DBSCAN", "GaussianMixture", "RandomForestClassifier", "RandomForestRegressor"]
+)
+def test_dask_fits_through_its_engine(name):
+    assert getattr(bosket.distributed, name).fit is getattr(bosket, name).fit
+
+
+@every_estimator
 def test_all_that_a_fit_learns_is_declared(name):
     model, X, y = make(name)
     before = set(model.__getstate__())

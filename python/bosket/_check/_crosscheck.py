@@ -79,10 +79,8 @@ def crosscheck(
     rows = f"all {n_rows:,} rows"
     if n_rows > max_rows:
         chosen, how = _choose(check, twin, whole, max_rows)
-        rows, sample = (
-            f"{how} of {max_rows:,} of the {n_rows:,} rows",
-            _part(whole, chosen, pairwise),
-        )
+        rows = f"{how} of {max_rows:,} of the {n_rows:,} rows"
+        sample = _part(whole, chosen, pairwise)
         if ARRAY.allows(links := getattr(model, "connectivity", None)):
             model.connectivity = twin.connectivity = sparse.csr_array(links)[chosen][:, chosen]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bosket._check._method import Check, Evidence, labels_are_predicted
+from bosket._check._method import Check, Evidence, Model, labels_are_predicted
 from bosket._check._report import TOLERANCE, Comparison, compare, holds
 from bosket._typing import Floats, Integers
 from bosket.grid import STING, WaveCluster
@@ -23,12 +23,14 @@ _DEFAULTS = (
 _WINDOW = 2000  # dense cells
 
 
-class StingCheck(Check[STING], of=[STING]):
+class GridCheck(Check[Model]):
+    def affordable_rows(self, model: Model, n_columns: int) -> int:
+        return 20_000 // max(n_columns, 2) ** 2 + 200
+
+
+class StingCheck(GridCheck[STING], of=[STING]):
     compared = ("labels_", "bounds_", "cells_", "cell_weights_")
     shared = f"{_DEFAULTS}; the upper levels, a cell's distribution and a query's bound on a share"
-
-    def affordable_rows(self, model: STING, n_columns: int) -> int:
-        return _affordable_rows(n_columns)
 
     def results(self, model: STING) -> dict[str, Any]:
         leaves, last = Summary(*model._summary), model.n_features_in_ - 1
@@ -51,12 +53,9 @@ class StingCheck(Check[STING], of=[STING]):
         yield from _clusters(model, evidence, model.cells_, weights, weights, model.cell_labels_)
 
 
-class WaveCheck(Check[WaveCluster], of=[WaveCluster]):
+class WaveCheck(GridCheck[WaveCluster], of=[WaveCluster]):
     compared = ("labels_", "bounds_", "cells_", "cell_weights_", "coefficients_")
     shared = f"{_DEFAULTS}; the wavelet's taps, and which coarse cell a fine one belongs to"
-
-    def affordable_rows(self, model: WaveCluster, n_columns: int) -> int:
-        return _affordable_rows(n_columns)
 
     def facts(self, model: WaveCluster, evidence: Evidence) -> Iterator[Comparison]:
         yield from _cells(model, evidence)
@@ -69,10 +68,6 @@ class WaveCheck(Check[WaveCluster], of=[WaveCluster]):
         yield compare("fine cells take coarse labels", model.cell_labels_, picked(labels, homes))
         weights = np.bincount(homes + 1, model.cell_weights_, len(coarse) + 1)[1:].astype(float)
         yield from _clusters(model, evidence, coarse, values, weights, labels)
-
-
-def _affordable_rows(n_columns: int) -> int:
-    return 20_000 // max(n_columns, 2) ** 2 + 200
 
 
 def _cells(

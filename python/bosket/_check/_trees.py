@@ -138,11 +138,9 @@ class Growth:
     def facts(self, evidence: Evidence, most: int = 200) -> Iterator[Comparison]:
         """Of sampled nodes, and of those on the way to them."""
         tree, target = self.tree, self.training.target
-        sizes, values, above = (
-            _flat.node_weights(tree),
-            _flat.node_values(tree),
-            _flat.parents(tree),
-        )
+        sizes = _flat.node_weights(tree)
+        values = _flat.node_values(tree)
+        above = _flat.parents(tree)
         nodes = np.unique(
             _flat.paths_to(evidence.pick(len(above), self.training.size, most), tree).indices
         )
@@ -187,10 +185,8 @@ class Growth:
             level = [child for each in splits for child in self._children(each, wanted)]
 
     def _children(self, here: Reached, wanted: set[int]) -> Iterator[Reached]:
-        test, first = (
-            Test.at(self.tree, here.node),
-            int(self.tree["nodes"]["first_child"][here.node]),
-        )
+        test = Test.at(self.tree, here.node)
+        first = int(self.tree["nodes"]["first_child"][here.node])
         branches = test.branches_of(self._column(test.column, here.rows))
         shares = _c45.shares_of(branches, here.w, test.branches)
         for at in range(test.branches):

@@ -49,6 +49,7 @@ from bosket._data._tables import (
 )
 from bosket._data._target import (
     Target,
+    mean_r_squared,
     read_classes,
     read_numbers,
     read_outputs,
@@ -103,6 +104,7 @@ __all__ = [
     "is_one_column",
     "locate",
     "match",
+    "mean_r_squared",
     "native_rows",
     "open_table",
     "plain_labels",

@@ -1,6 +1,6 @@
 """How each column of a training table was read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
@@ -87,12 +87,14 @@ class Schema:
         return self._copy([self.names[at] for at in positions.tolist()], positions)
 
     def keeping_levels_of(self, used: Integers) -> "Schema":
-        """Without the levels of the other columns, dummies aside. Their values read as missing."""
-        unused = {at for at, own in self.levels.items() if own} - {
-            *used.tolist(),
-            *np.flatnonzero(self.dummies).tolist(),
-        }
-        return replace(self, levels=self.levels | {at: [] for at in unused}) if unused else self
+        """Without the levels of the other columns, dummies aside."""
+        kept = {*used.tolist(), *np.flatnonzero(self.dummies).tolist()}
+        return self.without_levels_of(self.levels.keys() - kept)
+
+    def without_levels_of(self, columns: Iterable[int]) -> "Schema":
+        """Their values then read as missing."""
+        emptied: dict[int, list[Any]] = {at: [] for at in columns if self.levels[at]}
+        return replace(self, levels=self.levels | emptied) if emptied else self
 
     def _copy(self, names: Sequence[Name], positions: Integers) -> "Schema":
         kinds, units = self.kinds[positions], self.units[positions]

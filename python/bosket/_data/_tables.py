@@ -25,39 +25,20 @@ from bosket._typing import Booleans, Data, Reals, Rows, is_sparse
 HANDLE_UNKNOWN = one_of("auto", "missing")
 
 
-@overload
-def read_table(
-    X: Data,
-    categorical_features: Data | None = ...,
-    estimator: BaseEstimator | None = ...,
-    *,
-    frequencies: Frequencies | None = ...,
-    unused_levels: bool = ...,
-) -> tuple[Reals, Schema]: ...
-@overload
-def read_table(
-    X: Data,
-    categorical_features: Data | None = ...,
-    estimator: BaseEstimator | None = ...,
-    *,
-    accept_sparse: bool,
-    frequencies: Frequencies | None = ...,
-    unused_levels: bool = ...,
-) -> tuple[Rows, Schema]: ...
 def read_table(
     X: Data,
     categorical_features: Data | None = None,
     estimator: BaseEstimator | None = None,
     *,
-    accept_sparse: bool = False,
     frequencies: Frequencies | None = None,
     unused_levels: bool = True,
-) -> tuple[Rows, Schema]:
+) -> tuple[Reals, Schema]:
     """The rows and the schema of a training table. An `estimator` keeps the schema.
 
     `frequencies` say how many rows each stands for, by which identifiers are told from levels.
+    A source that was opened as sparse gives sparse rows.
     """
-    source = open_table(X, accept_sparse=accept_sparse)
+    source = open_table(X)
     schema = Schema.of_numbers(source)
     marked = _marked(source, categorical_features, schema)
     found, columns = {}, _dummies(source, schema)

@@ -60,9 +60,12 @@ class Target:
             return float(np.average(np.all(right, axis=0), weights=weights))
         errors = weights @ (self.values - predicted) ** 2
         spreads = weights @ (self.values - np.average(self.values, 0, weights)) ** 2
-        return float(
-            np.mean(1 - np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0))
-        )
+        return mean_r_squared(errors, spreads)
+
+
+def mean_r_squared(errors: Floats, spreads: Floats) -> float:
+    """From each output's squared errors and deviations. A constant output scores 1 or 0."""
+    return float(np.mean(1 - np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0)))
 
 
 def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[Any]:

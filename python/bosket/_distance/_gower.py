@@ -94,7 +94,7 @@ def fit_gower(
             ranges[at] = 1
     weights = _weights(gower, names)
     if unused := [at for at, levels in schema.levels.items() if levels and not weights[at]]:
-        schema = schema.describing({at: {**schema[at], "levels": []} for at in unused})
+        schema = schema.without_levels_of(unused)
         rows[:, unused] = np.nan
         if estimator is not None:
             record(estimator, schema)

@@ -4,14 +4,13 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bosket._data import read_weights
 from bosket._distance import EXPONENT, METRIC, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import MetricClusterer
 from bosket._parameters import DICT, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
-from bosket._typing import Data, Integers, Rows, is_sparse
-from bosket.density._engines import CoreDbscan, DbscanEngine
+from bosket._typing import Data, Integers, Rows
+from bosket.density._engines import Clustering, CoreDbscan, DbscanEngine
 
 
 @parameters
@@ -78,15 +77,7 @@ class DBSCAN(MetricClusterer):
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Find the clusters of X. A row of weight w counts as w neighbours; y is ignored."""
-        rows = self._distance.read(X, self, open_edges=True, sample_weight=sample_weight)
-        part = self._distance.measurable(rows).required()
-        weights = part.weights(read_weights(sample_weight, part.size))
-        labels, cores = self._engine.dbscan(
-            self._distance, part.rows, weights, self.eps, self.min_samples
-        )
-        self.labels_ = part.spread(labels)
-        self.core_sample_indices_ = cores = part.numbers(cores)
-        self.components_ = rows[cores] if is_sparse(rows) else rows.take(cores, axis=0)
+        self._adopt(self._engine.cluster(self, X, sample_weight))
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
@@ -118,3 +109,7 @@ class DBSCAN(MetricClusterer):
         roles = np.where(self.labels_ < 0, "noise", "border")
         roles[self.core_sample_indices_] = "core"
         return roles
+
+    def _adopt(self, found: Clustering) -> None:
+        self.labels_, self.core_sample_indices_ = found.labels, found.core_indices
+        self.components_ = found.core_rows

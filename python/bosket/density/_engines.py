@@ -7,15 +7,40 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from bosket import _core
-from bosket._data import sparse_view
+from bosket._data import read_weights, sparse_view
 from bosket._distance import Distance
 from bosket._memory import memory_limit
-from bosket._nearest import NeighborEngine
-from bosket._typing import Floats, Integers, Rows, is_sparse
+from bosket._nearest import MetricClusterer, NeighborEngine
+from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 from bosket.hierarchy._engines import HierarchyEngine
 
 
+@dataclass(frozen=True)
+class Clustering:
+    """What DBSCAN finds, in memory or as lazy arrays."""
+
+    labels: Integers
+    core_indices: Integers
+    core_rows: Rows
+
+
+def cluster_in_memory(
+    engine: "DbscanEngine", model: MetricClusterer, X: Data, sample_weight: Data | None
+) -> Clustering:
+    rows = model._distance.read(X, model, open_edges=True, sample_weight=sample_weight)
+    part = model._distance.measurable(rows).required()
+    weights = part.weights(read_weights(sample_weight, part.size))
+    labels, cores = engine.dbscan(model._distance, part.rows, weights, model.eps, model.min_samples)
+    cores = part.numbers(cores)
+    core_rows = rows[cores] if is_sparse(rows) else rows.take(cores, axis=0)
+    return Clustering(part.spread(labels), cores, core_rows)
+
+
 class DbscanEngine(Protocol):
+    def cluster(self, model: MetricClusterer, X: Data, sample_weight: Data | None) -> Clustering:
+        """Read X, whose columns the model records, and find its clusters."""
+        return cluster_in_memory(self, model, X, sample_weight)
+
     def dbscan(
         self, distance: Distance, rows: Rows, weights: Floats | None, eps: float, min_samples: int
     ) -> tuple[Integers, Integers]:

@@ -8,9 +8,10 @@ reach into another cell come to the driver, as there may be nearly as many clust
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, TypeAlias
 
 import dask.array as da
 import numpy as np
@@ -19,8 +20,10 @@ from scipy import sparse
 from bosket import _core, density
 from bosket._data import contiguous, sparse_view
 from bosket._distance import Distance
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import needs_fit
+from bosket._nearest import MetricClusterer
 from bosket._typing import Booleans, Data, Floats, Integers
+from bosket.density._engines import Clustering, CoreDbscan
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks, record_columns, uniforms
 from bosket.distributed._cells import METRICS, Cells, coordinates, reach
@@ -34,6 +37,31 @@ _FRAGMENTS_FOR_EACH_TASK = 10_000
 _STRIDE = 2**31
 _NOISE, _BORDER, _CORE = range(3)
 _LAZY = ("labels_", "_roles_", "core_sample_indices_", "components_")
+
+Caller: TypeAlias = Callable[..., Lazy]  # `graph.call` with the model's threads
+
+
+class Engine(CoreDbscan):
+    def cluster(self, model: MetricClusterer, X: Data, sample_weight: Data | None) -> Clustering:
+        if model._distance.name not in METRICS:
+            raise ValueError(f"On Dask, metric must be one of {METRICS}, not {model.metric!r}.")
+        blocks, call = Blocks.read(X, sample_weight, model), _caller(model)
+        plan = _cut_space(blocks, model._distance, model.eps, model.min_samples)
+
+        tables = [
+            call(partial(_scatter, plan, at), part, blocks.weights[at], partition=at)
+            for at, part in enumerate(blocks.pinned_parts)
+            if blocks.sizes[at]
+        ]
+        cells = [call(partial(_cluster, plan), each) for each in exchange(tables, plan.cells.count)]
+        cells = graph.persist(cells) if graph.on_cluster() else cells
+
+        summaries, counts, joins = _join_fragments(call, cells)
+        cell_sizes, fragments = counts.T.copy()
+        ranges = min(int(fragments.sum()) // _FRAGMENTS_FOR_EACH_TASK + 1, len(blocks.sizes))
+        numberings, n_clusters = _number_clusters(call, summaries, joins, ranges, len(blocks.sizes))
+        numbered = list(zip(cells, numberings, strict=True))
+        return _lazy_clustering(model, plan, numbered, blocks.sizes, n_clusters, cell_sizes)
 
 
 class DBSCAN(density.DBSCAN):
@@ -65,29 +93,9 @@ class DBSCAN(density.DBSCAN):
     [0, 0, 0, -1]
     """
 
+    _engine = Engine()
+
     labels_: Any
-
-    @fits
-    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Find the clusters of X. A row of weight w counts as w neighbours; y is ignored."""
-        if self._distance.name not in METRICS:
-            raise ValueError(f"On Dask, metric must be one of {METRICS}, not {self.metric!r}.")
-        blocks = Blocks.read(X, sample_weight, self)
-        self._plan_ = plan = self._cut_space(blocks)
-
-        tables = [
-            self._call(partial(_scatter, plan, at), part, blocks.weights[at], at=at)
-            for at, part in enumerate(blocks.pinned_parts)
-            if blocks.sizes[at]
-        ]
-        tables = exchange(tables, plan.cells.count)
-        cells = [self._call(partial(_cluster, plan), table) for table in tables]
-        cells = graph.persist(cells) if graph.on_cluster() else cells
-
-        numberings = self._number_clusters(*self._join_fragments(cells), len(blocks.sizes))
-        self._cells_ = list(zip(cells, numberings, strict=True))
-        self._keep_lazily(blocks.sizes)
-        return self
 
     @needs_fit
     def predict(self, X: Data) -> Any:
@@ -97,9 +105,9 @@ class DBSCAN(density.DBSCAN):
         """
         if not graph.is_lazy(X):
             rows = self._distance.read(X, self, reset=False, like=np.empty(0))
-            return self._predict(da.from_array(rows, chunks=-1)).compute()
+            return self._lazy_labels(da.from_array(rows, chunks=-1)).compute()
         record_columns(X, self, reset=False)
-        return self._predict(X)
+        return self._lazy_labels(X)
 
     @property
     @needs_fit
@@ -120,68 +128,32 @@ class DBSCAN(density.DBSCAN):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({name: value for name, value in state.items() if name != "_sizes"})
         if "_cells_" in state:
-            self._cells_ = [(graph.constant(a), graph.constant(b)) for a, b in self._cells_]
-            self._keep_lazily(state["_sizes"])
+            cells = [(graph.constant(a), graph.constant(b)) for a, b in self._cells_]
+            counts = state["_sizes"], self.n_clusters_, self.cell_sizes_
+            self._adopt(_lazy_clustering(self, self._plan_, cells, *counts))
 
-    def _call(self, function: Any, *inputs: Lazy, at: int | None = None) -> Lazy:
-        return graph.call(function, *inputs, n_jobs=self.n_jobs, partition=at)
+    def _adopt(self, found: Clustering) -> None:
+        assert isinstance(found, LazyClustering)
+        super()._adopt(found)
+        self._roles_, self._plan_, self._cells_ = found.roles, found.plan, found.cells
+        self.n_clusters_, self.cell_sizes_ = found.n_clusters, found.cell_sizes
 
-    def _cut_space(self, blocks: Blocks) -> "Plan":
-        """As many cells as X has partitions with rows, where the halos allow it."""
-        distance, most = self._distance, int(np.count_nonzero(blocks.sizes))
-        share = _SAMPLE_FOR_EACH_CELL * most / len(blocks)
-
-        def some(block: Block) -> list[Floats]:
-            rows = np.asarray(distance.read(block.rows, reset=False))
-            return [coordinates(rows[uniforms([0], block.first, len(rows)) < share], distance.name)]
-
-        sample = np.vstack(blocks.reduce(some))
-        halo = 2 * reach(self.eps, distance.name)
-        return Plan(distance, self.eps, self.min_samples, halo, Cells.balanced(sample, most, halo))
-
-    def _join_fragments(self, cells: list[Lazy]) -> tuple[list[Lazy], int, "Joins"]:
-        """The fragments of each cell, their number in all, and which belong together."""
-        shared = [self._call(_shared_cores, cell) for cell in cells]
-        links = [self._call(_links, table) for table in exchange(shared, len(cells))]
-        kept = graph.persist([*(self._call(_summary, cell) for cell in cells), *links])
-        summaries, links = kept[: len(cells)], kept[len(cells) :]
-        counts = [self._call(lambda s: (s.rows, len(s.fragments)), each) for each in summaries]
-        found = graph.compute([*counts, *links])
-        self.cell_sizes_, fragments = np.array(found[: len(cells)]).T.copy()
-        return summaries, int(fragments.sum()), Joins.of(np.vstack(found[len(cells) :]))
-
-    def _number_clusters(
-        self, summaries: list[Lazy], fragments: int, joins: "Joins", partitions: int
-    ) -> list[Lazy]:
-        """A cluster's number is the rank of its first core. Each task ranks a range of keys."""
-        count = min(fragments // _FRAGMENTS_FOR_EACH_TASK + 1, partitions)
-        width, sent = math.ceil(partitions / count) * _STRIDE, graph.constant(joins)
-        asked = [self._call(partial(_ask, at, width), s, sent) for at, s in enumerate(summaries)]
-        ranges = graph.persist(exchange(asked, count))
-        sizes = graph.compute([self._call(lambda t: len(np.unique(t[:, 0])), t) for t in ranges])
-        *firsts, self.n_clusters_ = np.cumsum([0, *sizes]).tolist()
-        ranked = [self._call(partial(_rank, n), t) for n, t in zip(firsts, ranges, strict=True)]
-        answers = exchange(ranked, len(summaries))
-        return graph.persist([self._call(_numbering, table) for table in answers])
-
-    def _keep_lazily(self, sizes: list[int]) -> None:
-        tables = [self._call(partial(_label_own, self._plan_), *cell) for cell in self._cells_]
-        homes = exchange(tables, len(sizes))
-        self.labels_, self._roles_ = (_column(homes, at, sizes) for at in (1, 2))
-        is_core = self._roles_ == _CORE
-        self.core_sample_indices_ = da.arange(sum(sizes), chunks=is_core.chunks)[is_core]
-        homes = exchange([self._call(_own_cores, cell) for cell, _ in self._cells_], len(sizes))
-        cores = [self._call(_without_keys, home) for home in homes]
-        self.components_ = graph.as_array(cores, [np.nan] * len(cores), float, self.n_features_in_)
-
-    def _predict(self, X: Data) -> Any:
-        plan, cells, parts = self._plan_, self._cells_, pinned_if_shuffled(graph.partitions(X))
-        tables = [
-            self._call(partial(_send, plan, at), part, at=at) for at, part in enumerate(parts)
-        ]
-        visits = zip(cells, exchange(tables, len(cells)), strict=True)
-        tables = [self._call(partial(_label_new, plan), *cell, table) for cell, table in visits]
+    def _lazy_labels(self, X: Data) -> Any:
+        plan, cells, call = self._plan_, self._cells_, _caller(self)
+        parts = pinned_if_shuffled(graph.partitions(X))
+        sent = [call(partial(_send, plan, at), part, partition=at) for at, part in enumerate(parts)]
+        visits = zip(cells, exchange(sent, len(cells)), strict=True)
+        tables = [call(partial(_label_new, plan), *cell, table) for cell, table in visits]
         return _column(exchange(tables, len(parts)), 1, graph.stated_sizes(X, parts))
+
+
+@dataclass(frozen=True)
+class LazyClustering(Clustering):
+    roles: graph.Collection
+    plan: "Plan"
+    cells: list[tuple[Lazy, Lazy]]  # each Cell with its Numbering
+    n_clusters: int
+    cell_sizes: Integers
 
 
 @dataclass(frozen=True)
@@ -250,6 +222,67 @@ class Numbering(NamedTuple):
 
     def of(self, fragments: Integers) -> Integers:
         return self.clusters[np.searchsorted(self.fragments, fragments)]
+
+
+def _caller(model: MetricClusterer) -> Caller:
+    return partial(graph.call, n_jobs=model.n_jobs)
+
+
+def _cut_space(blocks: Blocks, distance: Distance, eps: float, min_samples: int) -> Plan:
+    """As many cells as X has partitions with rows, where the halos allow it."""
+    most = int(np.count_nonzero(blocks.sizes))
+    share = _SAMPLE_FOR_EACH_CELL * most / len(blocks)
+
+    def some(block: Block) -> list[Floats]:
+        rows = np.asarray(distance.read(block.rows, reset=False))
+        return [coordinates(rows[uniforms([0], block.first, len(rows)) < share], distance.name)]
+
+    sample, halo = np.vstack(blocks.reduce(some)), 2 * reach(eps, distance.name)
+    return Plan(distance, eps, min_samples, halo, Cells.balanced(sample, most, halo))
+
+
+def _join_fragments(call: Caller, cells: list[Lazy]) -> tuple[list[Lazy], Integers, Joins]:
+    """Each cell's summary, its numbers of rows and fragments, and which belong together."""
+    shared = [call(_shared_cores, cell) for cell in cells]
+    links = [call(_links, table) for table in exchange(shared, len(cells))]
+    kept = graph.persist([*(call(_summary, cell) for cell in cells), *links])
+    summaries, links = kept[: len(cells)], kept[len(cells) :]
+    counts = [call(lambda s: (s.rows, len(s.fragments)), each) for each in summaries]
+    found = graph.compute([*counts, *links])
+    return summaries, np.array(found[: len(cells)]), Joins.of(np.vstack(found[len(cells) :]))
+
+
+def _number_clusters(
+    call: Caller, summaries: list[Lazy], joins: Joins, count: int, partitions: int
+) -> tuple[list[Lazy], int]:
+    """A cluster's number is the rank of its first core. `count` tasks each rank a range of keys."""
+    width, sent = math.ceil(partitions / count) * _STRIDE, graph.constant(joins)
+    asked = [call(partial(_ask, at, width), s, sent) for at, s in enumerate(summaries)]
+    ranges = graph.persist(exchange(asked, count))
+    sizes = graph.compute([call(lambda t: len(np.unique(t[:, 0])), t) for t in ranges])
+    *firsts, n_clusters = np.cumsum([0, *sizes]).tolist()
+    ranked = [call(partial(_rank, n), t) for n, t in zip(firsts, ranges, strict=True)]
+    answers = exchange(ranked, len(summaries))
+    return graph.persist([call(_numbering, table) for table in answers]), n_clusters
+
+
+def _lazy_clustering(
+    model: MetricClusterer,
+    plan: Plan,
+    cells: list[tuple[Lazy, Lazy]],
+    sizes: list[int],
+    n_clusters: int,
+    cell_sizes: Integers,
+) -> LazyClustering:
+    """What the cells know of their own rows, sent back to partitions of these sizes."""
+    call = _caller(model)
+    homes = exchange([call(partial(_label_own, plan), *cell) for cell in cells], len(sizes))
+    labels, roles = (_column(homes, at, sizes) for at in (1, 2))
+    indices = da.arange(sum(sizes), chunks=roles.chunks)[roles == _CORE]
+    homes = exchange([call(_own_cores, cell) for cell, _ in cells], len(sizes))
+    cores = [call(_without_keys, home) for home in homes]
+    rows = graph.as_array(cores, [np.nan] * len(cores), float, model.n_features_in_)
+    return LazyClustering(labels, indices, rows, roles, plan, cells, n_clusters, cell_sizes)
 
 
 def _scatter(plan: Plan, partition: int, part: Partition, weights: Floats | None) -> Floats:

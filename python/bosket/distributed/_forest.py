@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from numbers import Integral
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator, is_classifier
 
 from bosket import ensemble
 from bosket._data import (
@@ -22,14 +21,14 @@ from bosket._data import (
     are_whole,
     contiguous,
     header_of,
+    mean_r_squared,
     read_outputs,
     row_frequencies,
     schema_from,
     survey_table,
     with_class_weights,
 )
-from bosket._estimator import fits, needs_fit
-from bosket._random import draw_seed
+from bosket._estimator import Estimator, needs_fit
 from bosket._typing import Data, Floats, Shaped
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import beside, require_rows, uniforms, weights_beside
@@ -42,8 +41,8 @@ from bosket.distributed._order import (
     pinned_if_shuffled,
     require_size,
 )
-from bosket.distributed._predict import lazy_on_dask
-from bosket.ensemble._engines import Batch
+from bosket.distributed._predict import lazy_on_dask, local_copy
+from bosket.ensemble._engines import Batch, CoreBagging, Sample
 from bosket.ensemble._forest import Forest
 from bosket.tree._flat import FlatTree
 from bosket.tree._training import Training, classes_of
@@ -53,40 +52,43 @@ _SMALLEST_GROUP = 100_000
 _COPIES_OF_A_GROUP = 3  # as it arrives, in order, and as the trees read it
 
 Surveyed: TypeAlias = tuple[list[tuple[int, Any]], list[Survey]]
-Model = TypeVar("Model", bound=Forest)
 
 
-@fits
-def fit(self: Model, X: Data, y: Data, sample_weight: Data | None = None) -> Model:
-    """Grow the trees. y and the weights may be lazy or in memory, and match X by position."""
-    for name in ("oob_score", "warm_start"):
-        if getattr(self, name):
-            raise ValueError(f"{name} needs the bags, which a fit on Dask does not keep.")
-    if not self.bootstrap and self.max_samples is not None:
-        raise ValueError("max_samples needs bootstrap=True: otherwise each tree has all rows.")
-    if y is None:
-        raise ValueError(f"{type(self).__name__} requires y to be passed, but y is None.")
-    graph.require_table(X)
-    self._start()
+class Engine(CoreBagging):
+    def read(self, model: Estimator, X: Data, y: Data, sample_weight: Data | None) -> Sample:
+        assert isinstance(model, Forest)
+        for name in ("oob_score", "warm_start"):
+            if getattr(model, name):
+                raise ValueError(f"{name} needs the bags, which a fit on Dask does not keep.")
+        if y is None:
+            raise ValueError(f"{type(model).__name__} requires y to be passed, but y is None.")
+        graph.require_table(X)
 
-    parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
-    seen, surveys = _survey(self, parts, [None] * len(parts))
-    sizes, fingerprints = map(list, zip(*seen, strict=True))
-    parts = pinned(parts, fingerprints) if is_matched_by_position(y, sample_weight) else parts
-    shares = _shares(parts, sizes, y, sample_weight)
-    labels = _survey_target(self, shares)
-    schema = _schema_of(self, X, surveys, shares)
-    training = Training(
-        np.empty((0, len(schema))), schema, self._reader.target(labels, len(labels))
-    )
-    self._reader.record(schema, training.target)
+        parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
+        seen, surveys = _survey(model, parts, [None] * len(parts))
+        sizes, fingerprints = map(list, zip(*seen, strict=True))
+        parts = pinned(parts, fingerprints) if is_matched_by_position(y, sample_weight) else parts
+        shares = _shares(parts, sizes, y, sample_weight)
+        labels = _survey_target(model, shares)
+        schema = _schema_of(model, X, surveys, shares)
+        target = model._reader.target(labels, len(labels))
+        model._reader.record(schema, target)
+        training = Training(np.empty((0, len(schema))), schema, target)
+        return SpreadSample(training, sum(sizes), shares, labels)
 
-    trees = _grow_in_groups(self, _weigh(self, Reader(self.to_local(), labels), shares), shares)
-    self.estimators_ = [self._trees.holding(tree, training) for tree in trees]
-    self._trees.drop_untested_levels()
-    if self.verbose:
-        print(f"Fitted {len(trees)} estimators on {sum(sizes):,} rows.")
-    return self
+
+@dataclass(frozen=True)
+class SpreadSample:
+    training: Training
+    size: int
+    shares: list["Share"]
+    labels: NDArray[Any]  # rows of y with every class
+
+    def fit_members(self, model: Estimator, key: int, members: list[int]) -> list[BaseEstimator]:
+        assert isinstance(model, Forest)
+        reader = _weigh(model, Reader(model.to_local(), self.labels), self.shares)
+        trees = _grow_in_groups(model, key, reader, self.shares)
+        return [model._trees.holding(tree, self.training) for tree in trees]
 
 
 @needs_fit
@@ -104,7 +106,7 @@ def score(self: Forest, X: Data, y: Data, sample_weight: Data | None = None) -> 
     if is_classifier(self):
         return float(1 - error[0])
     spread = np.average(spreads + (means - np.average(means, 0, weights)) ** 2, 0, weights)
-    return float(np.mean(1 - np.divide(error, spread, out=np.sign(error), where=spread > 0)))
+    return mean_r_squared(error, spread)
 
 
 def _in_memory(method: str) -> Callable[..., Any]:
@@ -116,20 +118,13 @@ def _in_memory(method: str) -> Callable[..., Any]:
     return wraps(getattr(Forest, method))(guarded)
 
 
-def _copied_as(cls: type[Model], forest: Forest) -> Model:
-    check_is_fitted(forest)
-    local = object.__new__(cls)
-    local.__dict__ = dict(vars(forest))
-    return local
-
-
 class RandomForestClassifier(ensemble.RandomForestClassifier):
     """`bosket.RandomForestClassifier` on a Dask array or frame.
 
     The rows are dealt at random into groups as large as the largest partition, or as 100,000 rows,
     but into no more groups than trees. Each tree is grown on a bootstrap sample of one group. The
-    order of the rows does not matter. `to_local()` gives the ordinary model. The parameters are
-    the same, but for these.
+    order of the rows does not matter. y and the weights may be lazy or in memory, and match X by
+    position. `to_local()` gives the ordinary model. The parameters are the same, but for these.
 
     Parameters
     ----------
@@ -150,26 +145,30 @@ class RandomForestClassifier(ensemble.RandomForestClassifier):
     ['ash', 'oak']
     """
 
-    fit, score = fit, score
+    _engine = Engine()
+
+    score = score
     predict, apply = lazy_on_dask("predict"), lazy_on_dask("apply")
     predict_proba = lazy_on_dask("predict_proba")
     decision_path, importances = _in_memory("decision_path"), _in_memory("importances")
 
     def to_local(self) -> ensemble.RandomForestClassifier:
         """The fitted model as bosket's ordinary class, which needs no Dask."""
-        return _copied_as(ensemble.RandomForestClassifier, self)
+        return local_copy(self, ensemble.RandomForestClassifier)
 
 
 class RandomForestRegressor(ensemble.RandomForestRegressor):
     """`bosket.RandomForestRegressor` on a Dask array or frame, grown as the classifier here is."""
 
-    fit, score = fit, score
+    _engine = Engine()
+
+    score = score
     predict, apply = lazy_on_dask("predict"), lazy_on_dask("apply")
     decision_path, importances = _in_memory("decision_path"), _in_memory("importances")
 
     def to_local(self) -> ensemble.RandomForestRegressor:
         """The fitted model as bosket's ordinary class, which needs no Dask."""
-        return _copied_as(ensemble.RandomForestRegressor, self)
+        return local_copy(self, ensemble.RandomForestRegressor)
 
 
 class Share(NamedTuple):
@@ -194,10 +193,8 @@ def _shares(parts: list[Lazy], sizes: list[int], y: Data, weights: Data | None) 
 def _survey_part(
     categorical_features: Data | None, part: Shaped, frequencies: Frequencies | None
 ) -> Surveyed:
-    rows = part.shape[0]
-    return [(rows, fingerprint(part))], survey_table(
-        part, categorical_features, frequencies
-    ) if rows else []
+    surveys = survey_table(part, categorical_features, frequencies) if part.shape[0] else []
+    return [(part.shape[0], fingerprint(part))], surveys
 
 
 def _pooled(a: Surveyed, b: Surveyed) -> Surveyed:
@@ -301,7 +298,7 @@ def _weigh(forest: Forest, reader: Reader, shares: list[Share]) -> Reader:
     return replace(reader, class_weight=setting)
 
 
-def _deal(forest: Forest, reader: Reader, shares: list[Share]) -> Deal:
+def _deal(forest: Forest, key: int, reader: Reader, shares: list[Share]) -> Deal:
     sizes = [share.size for share in shares]
     tasks = [_call(forest, reader.total_weight, s, s.y, s.weights) for s in shares]
     total, draws = graph.merged(tasks, np.add), forest.max_samples
@@ -313,7 +310,7 @@ def _deal(forest: Forest, reader: Reader, shares: list[Share]) -> Deal:
         draws = int(draws) if isinstance(draws, Integral) else max(int(draws * total), 1)
         groups = max(min(groups, sum(sizes) // draws), 1)
     used = min(groups, forest.n_estimators)
-    return Deal(draw_seed(forest.random_state), groups, used, total / sum(sizes), draws)
+    return Deal(key, groups, used, total / sum(sizes), draws)
 
 
 def _require_room(forest: Forest, rows: int) -> None:
@@ -327,8 +324,10 @@ def _require_room(forest: Forest, rows: int) -> None:
         )
 
 
-def _grow_in_groups(forest: Forest, reader: Reader, shares: list[Share]) -> list[FlatTree]:
-    deal, sent = _deal(forest, reader, shares), graph.constant(reader)
+def _grow_in_groups(
+    forest: Forest, key: int, reader: Reader, shares: list[Share]
+) -> list[FlatTree]:
+    deal, sent = _deal(forest, key, reader, shares), graph.constant(reader)
     tables = [
         _call(forest, partial(_scatter, deal, s.first, s.size), s, sent, s.part, s.y, s.weights)
         for s in shares

@@ -18,6 +18,7 @@ from bosket._typing import Data, Floats, RandomStateLike, Rows
 from bosket.ensemble._engines import BoostingEngine, CoreBoosting
 from bosket.ensemble._members import (
     ESTIMATOR,
+    SEQUENCE_OF_MEMBERS,
     Foreign,
     Members,
     Trees,
@@ -156,14 +157,8 @@ class AdaBoostClassifier(Classifier):
         each = [member.feature_importances_ for member in self.estimators_]
         return np.asarray(_flat.shares(self.estimator_weights_[: len(each)]) @ each)
 
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __getitem__(self, index: int | slice) -> BaseEstimator:
-        return self.estimators_[index]
+    __len__, __bool__, __getitem__ = SEQUENCE_OF_MEMBERS
+    _without_unused_text = without_untested_levels
 
     def __sklearn_tags__(self) -> Tags:
         return tags_for(super().__sklearn_tags__(), self.estimator)
@@ -171,9 +166,6 @@ class AdaBoostClassifier(Classifier):
     @property
     def _members(self) -> Trees | Foreign:
         return Members.of(self, self._engine)
-
-    def _without_unused_text(self) -> Self:
-        return without_untested_levels(self)
 
     @property
     def _reader(self) -> Reader:

@@ -21,8 +21,9 @@ from bosket._state import WithheldError, fields_of, learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket._warn import warn
-from bosket.ensemble._engines import BaggingEngine, Batch, CoreBagging, Plan
+from bosket.ensemble._engines import BaggingEngine, Batch, CoreBagging, LocalSample, Plan, Sample
 from bosket.ensemble._members import (
+    SEQUENCE_OF_MEMBERS,
     Foreign,
     Members,
     Trees,
@@ -96,29 +97,25 @@ class Bagged(Estimator):
     @continues_fit
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
         """Fit the members. Rows are drawn in proportion to their weights."""
-        if self.oob_score and not self.bootstrap:
-            raise ValueError("oob_score needs bootstrap=True, which leaves rows out of each bag.")
+        self._check_bootstrap()
         if self.warm_start and hasattr(self, "estimators_"):
-            training, weights = self._resume(X, y, sample_weight)
-            key = self._draws_[0]["key"]
+            sample, key = self._resume(X, y, sample_weight), self._draws_[0]["key"]
         else:
             self._start()
-            training, weights = self._reader.training(X, y, sample_weight)
+            sample = self._engine.read(self, X, y, sample_weight)
             key = draw_seed(self.random_state)
 
         first = len(self.estimators_)
         if members := list(range(first, self.n_estimators)):
-            plan = self._plan(key, training, weights)
-            self._note(Batch(plan, members), _checksum(training.rows, training.target))
-            self.estimators_ = self.estimators_ + self._fit_members(training, Batch(plan, members))
+            self.estimators_ = self.estimators_ + sample.fit_members(self, key, members)
         if isinstance(trees := self._members, Trees):
             trees.drop_untested_levels(first)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if self.oob_score:
-            self._score_out_of_bag(training)
+            self._score_out_of_bag(sample.training)
         if self.verbose:
-            print(f"Fitted {len(members)} estimators on {training.size:,} rows.")
+            print(f"Fitted {len(members)} estimators on {sample.size:,} rows.")
         return self
 
     @property
@@ -153,14 +150,8 @@ class Bagged(Estimator):
         names = [self._schema_[at]["title"] for at in order]
         return Table({"column": names, "importance": means[order], "standard_error": errors[order]})
 
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __getitem__(self, index: int | slice) -> BaseEstimator:
-        return self.estimators_[index]
+    __len__, __bool__, __getitem__ = SEQUENCE_OF_MEMBERS
+    _without_unused_text = without_untested_levels
 
     def __sklearn_tags__(self) -> Tags:
         given, several = vars(self).get("estimator"), self._takes_several_outputs
@@ -169,9 +160,6 @@ class Bagged(Estimator):
     @property
     def _members(self) -> Trees | Foreign:
         return Members.of(self, self._engine)
-
-    def _without_unused_text(self) -> Self:
-        return without_untested_levels(self)
 
     @property
     def _reader(self) -> Reader:
@@ -197,20 +185,24 @@ class Bagged(Estimator):
 
     # Fitting.
 
+    def _check_bootstrap(self) -> None:
+        if self.oob_score and not self.bootstrap:
+            raise ValueError("oob_score needs bootstrap=True, which leaves rows out of each bag.")
+
     def _start(self) -> None:
         for name in fields_of(type(self)):
             self.__dict__.pop(name, None)
         self.estimator_ = checked_copy(self._template(), self)
         self.estimators_, self._draws_, self._draw_weights_ = [], [], None
 
-    def _note(self, batch: Batch, checksum: int) -> None:
+    def _record_draw(self, batch: Batch, training: Training) -> None:
         key, rows, draws, replace, weights = batch.plan
         if weights is not None or self._draw_weights_:
             earlier = self._draw_weights_ or [None] * len(self._draws_)
             self._draw_weights_ = [*earlier, None if weights is None else weights.copy()]
         draw = Draw(
             members=[*batch.members],
-            checksum=checksum,
+            checksum=_checksum(training.rows, training.target),
             key=key,
             rows=rows,
             draws=draws,
@@ -218,9 +210,7 @@ class Bagged(Estimator):
         )
         self._draws_ = [*self._draws_, draw]
 
-    def _resume(
-        self, X: Data, y: Data, sample_weight: Data | None
-    ) -> tuple[Training, Floats | None]:
+    def _resume(self, X: Data, y: Data, sample_weight: Data | None) -> Sample:
         """The training set of a warm start, read as the first was."""
         self._batches("warm_start")
         if self.n_estimators < len(self.estimators_):
@@ -237,7 +227,7 @@ class Bagged(Estimator):
         if not same or training.target.values.shape[1] != self.n_outputs_:
             raise ValueError("warm_start needs a y with the same outputs and classes as before.")
         self._schema_ = training.schema
-        return training, self._reader.weights(sample_weight, training.target)
+        return LocalSample(training, self._reader.weights(sample_weight, training.target))
 
     def _draw_count(self, n_rows: int, weights: Floats | None) -> int:
         if self.max_samples is None or isinstance(self.max_samples, Integral):

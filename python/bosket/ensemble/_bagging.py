@@ -100,16 +100,12 @@ class Bagging(Bagged):
             settings = self.estimator_._settings(training, len(columns[0]))
             pairs = zip(self._engine.grow_batch(training, batch, settings), columns, strict=True)
             return [members.holding(tree, training, own) for tree, own in pairs]
-        key, fit = batch.plan.key, delayed(_fit_foreign)
-        fits = (
-            fit(
-                members.seeded_copy(key, numbers[at]),
-                training,
-                bags.rows_of(numbers[at]),
-                columns[at],
-            )
-            for at in steps(type(self).__name__, "fitting", len(numbers))
-        )
+
+        def task(at: int) -> Any:
+            member = members.seeded_copy(batch.plan.key, numbers[at])
+            return delayed(_fit_foreign)(member, training, bags.rows_of(numbers[at]), columns[at])
+
+        fits = map(task, steps(type(self).__name__, "fitting", len(numbers)))
         return list(Parallel(self.n_jobs)(fits))
 
 
@@ -180,10 +176,8 @@ class BaggingClassifier(Bagging, Classifier):
         """The mean of the members' decision functions."""
         if any(len(member.classes_) < self.n_classes_ for member in self.estimators_):
             raise ValueError("A member has not seen every class. Use predict_proba instead.")
-        rows, pairs = (
-            self._reader.rows(X),
-            zip(self.estimators_, self.estimators_features_, strict=True),
-        )
+        rows = self._reader.rows(X)
+        pairs = zip(self.estimators_, self.estimators_features_, strict=True)
         total = sum(member.decision_function(take(rows, None, own)) for member, own in pairs)
         return np.asarray(total / len(self.estimators_))
 

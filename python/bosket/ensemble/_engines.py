@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from bosket import _core
 from bosket._data import native_rows
-from bosket._typing import Floats, Integers
+from bosket._estimator import Estimator
+from bosket._typing import Data, Floats, Integers
 from bosket.tree._engines import CoreTrees, Settings, TreeEngine, learner_for
 from bosket.tree._flat import FlatTree
 from bosket.tree._training import Training
@@ -43,11 +45,48 @@ class Batch(NamedTuple):
     balance: bool = False  # the classes of each bag
 
 
+class Sample(Protocol):
+    """A training set, in memory or on a cluster."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def training(self) -> Training:
+        """Its columns and classes, and its rows if they are in memory."""
+
+    def fit_members(
+        self, model: Estimator, key: int, members: list[int]
+    ) -> list[BaseEstimator]: ...
+
+
+class LocalSample(NamedTuple):
+    training: Training
+    weights: Floats | None
+
+    @property
+    def size(self) -> int:
+        return self.training.size
+
+    def fit_members(self, model: Estimator, key: int, members: list[int]) -> list[BaseEstimator]:
+        batch = Batch(model._plan(key, self.training, self.weights), members)
+        model._record_draw(batch, self.training)
+        return list(model._fit_members(self.training, batch))
+
+
+def read_in_memory(model: Estimator, X: Data, y: Data, sample_weight: Data | None) -> Sample:
+    return LocalSample(*model._reader.training(X, y, sample_weight))
+
+
 def _native_bags(plan: Plan) -> _core.Bags:
     return _core.Bags(**plan._asdict())
 
 
 class BaggingEngine(TreeEngine[Settings], Protocol):
+    def read(self, model: Estimator, X: Data, y: Data, sample_weight: Data | None) -> Sample:
+        """The training set, whose columns and classes the model records."""
+        return read_in_memory(model, X, y, sample_weight)
+
     def bags(self, plan: Plan) -> Bags:
         return _native_bags(plan)
 

@@ -5,7 +5,6 @@ engine. Any other estimator is *foreign*: it gets X as the user gave it.
 """
 
 import copy
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -51,6 +50,21 @@ def checked_copy(template: BaseEstimator, ensemble: Estimator) -> BaseEstimator:
     return template
 
 
+def _length(ensemble: Estimator) -> int:
+    return len(ensemble.estimators_)
+
+
+def _is_true(ensemble: Estimator) -> bool:
+    return True  # also before it has a length
+
+
+def _member(ensemble: Estimator, index: int | slice) -> BaseEstimator:
+    return ensemble.estimators_[index]
+
+
+SEQUENCE_OF_MEMBERS = _length, _is_true, _member
+
+
 def without_untested_levels(ensemble: Ensemble) -> Ensemble:
     """A copy, with copies of its trees."""
     bare = copy.copy(ensemble)
@@ -70,7 +84,7 @@ def tags_for(tags: Tags, given: BaseEstimator | None, *, several_outputs: bool =
 
 
 @dataclass
-class Members(ABC):
+class Members:
     """A view of an ensemble's `estimator_`, `estimators_` and `estimators_features_`."""
 
     ensemble: Estimator
@@ -79,18 +93,6 @@ class Members(ABC):
     @staticmethod
     def of(ensemble: Estimator, engine: TreeEngine[Settings]) -> "Trees | Foreign":
         return (Trees if is_own_tree(ensemble.estimator_) else Foreign)(ensemble, engine)
-
-    @abstractmethod
-    def sum_answers(
-        self,
-        rows: Rows,
-        *,
-        votes: bool,
-        members: Sequence[int] | None = None,
-        weights: Floats | None = None,
-        chosen: Integers | None = None,
-    ) -> Floats:
-        """The weighted sum, over all members or some, of their answers or of their votes."""
 
     def columns_of(self, member: int) -> Integers | None:
         """The columns that a member sees; None for all."""
@@ -106,15 +108,11 @@ class Members(ABC):
 
 class Trees(Members):
     def reader(self, *, several_outputs: bool = False) -> Reader:
-        tree, marked = self.ensemble.estimator_, self.ensemble.categorical_features
-        return Reader(
-            self.ensemble,
-            tree.categorical_features if marked is None else marked,
-            self._must_know,
-            tree._takes_sparse,
-            several_outputs,
-            tree._drops_unlabelled_rows,
-            vars(tree).get("weight_type"),
+        reader: Reader = self.ensemble.estimator_._reader
+        if (marked := self.ensemble.categorical_features) is not None:
+            reader = reader._replace(categorical_features=marked)
+        return reader._replace(
+            model=self.ensemble, must_know=self._must_know, several_outputs=several_outputs
         )
 
     def sum_answers(
@@ -126,6 +124,7 @@ class Trees(Members):
         weights: Floats | None = None,
         chosen: Integers | None = None,
     ) -> Floats:
+        """The weighted sum, over all members or some, of their answers or of their votes."""
         classes = [*map(len, classes_of(self.ensemble))] if votes else []
         slack = self.ensemble.estimator_._tie_slack
         return self.predictor(members).sum_answers(rows, chosen, weights, classes, slack)
@@ -157,10 +156,8 @@ class Trees(Members):
         )
 
     def columns_read_by(self, member: int) -> Integers:
-        tested, columns = (
-            tested_columns(self.ensemble.estimators_[member].tree_),
-            self.columns_of(member),
-        )
+        tested = tested_columns(self.ensemble.estimators_[member].tree_)
+        columns = self.columns_of(member)
         return tested if columns is None else np.unique(columns[tested])
 
     def holding(self, tree: FlatTree, training: Training, columns: Integers | None = None) -> Tree:

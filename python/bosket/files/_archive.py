@@ -122,11 +122,8 @@ def load(path: str | os.PathLike[str] | BinaryIO) -> Any:
         raise
     except Exception as error:
         writer = str(header.get("written_by"))[:20]
-        advice = (
-            ""
-            if writer == __version__
-            else f" It is from bosket {writer}, and this is {__version__}: try an upgrade."
-        )
+        advice = f" It is from bosket {writer}, and this is {__version__}: try an upgrade."
+        advice = "" if writer == __version__ else advice
         raise ValueError(
             f"{name} holds no model that can be read {_cause(error)}{advice}"
         ) from error
@@ -198,12 +195,11 @@ def _refuse_compression(entries: list[zipfile.ZipInfo], size: int) -> None:
 
 
 def _check_version(header: dict[str, Any]) -> None:
-    if header["format"] != "bosket model" or type(header["version"]) is not int:
+    is_ours = header["format"] == "bosket model"
+    if not is_ours or type(header["version"]) is not int or header["version"] < 1:
         raise ValueError("Its header is wrong")
     if header["version"] > FORMAT_VERSION:
         raise _TooNewError(
             f"has format {header['version']}, from bosket {header.get('written_by')!s:.20}. "
             f"This is bosket {__version__}, which reads up to format {FORMAT_VERSION}. Upgrade it."
         )
-    if header["version"] < 1:
-        raise ValueError("Its header is wrong")

@@ -155,11 +155,7 @@ class Encoder:
             return kind, self._each([rows.data, rows.indices, rows.indptr, *map(int, rows.shape)])
         if hasattr(value, "__array__") and not callable(value):
             return self._array(np.asarray(value))
-        what = (
-            "a callable"
-            if callable(value)
-            else f"a {type(value).__module__}.{type(value).__name__}"
-        )
+        what = "a callable" if callable(value) else f"a {type(value).__module__}.{name}"
         raise TypeError(
             f"{self._place or 'The model'} holds {what}. A model file has only data and bosket's "
             "own estimators. Use pickle for this model."

@@ -30,10 +30,8 @@ AVERAGES: dict[str, Callable[[float, float], float]] = {
 def read_labellings(
     labels_true: Data, labels_pred: Data, sample_weight: Data | None, weight_type: str = "frequency"
 ) -> tuple[Integers, Integers, Floats | None]:
-    first, second = (
-        encode_labels(labels_true, "labels_true")[0],
-        encode_labels(labels_pred, "labels_pred")[0],
-    )
+    first = encode_labels(labels_true, "labels_true")[0]
+    second = encode_labels(labels_pred, "labels_pred")[0]
     if len(first) != len(second):
         raise ValueError(f"labels_true has {len(first)} rows, and labels_pred {len(second)}.")
     return first, second, read_counts(sample_weight, len(first), weight_type)

@@ -88,11 +88,8 @@ def silhouette_samples(
     >>> silhouette_samples([[0], [2], [-5], [-7]], [0, 0, 1, 1]).round(2).tolist()
     [0.67, 0.75, 0.67, 0.75]
     """
-    with labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds) as (
-        distance,
-        rows,
-        clusters,
-    ):
+    reading = labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds)
+    with reading as (distance, rows, clusters):
         return _core.silhouettes(distance.metric(rows), clusters.codes, clusters.weights)
 
 
@@ -109,11 +106,8 @@ def silhouette_score(
     **kwds: Any,
 ) -> float:
     """The weighted mean of `silhouette_samples`, on `sample_size` random rows if that is given."""
-    with labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds) as (
-        distance,
-        rows,
-        clusters,
-    ):
+    reading = labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds)
+    with reading as (distance, rows, clusters):
         score = mean_silhouette(distance, rows, clusters, sample_size, random_state)
     if math.isnan(score):
         raise ValueError(f"The sample holds only one cluster. Raise sample_size={sample_size}.")
@@ -150,11 +144,8 @@ def dunn_score(
     **kwds: Any,
 ) -> float:
     """The least distance between clusters over the greatest diameter. Higher is better."""
-    with labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds) as (
-        distance,
-        rows,
-        clusters,
-    ):
+    reading = labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds)
+    with reading as (distance, rows, clusters):
         return ratio(*_core.extremes(distance.metric(rows), clusters.codes))
 
 
@@ -180,11 +171,8 @@ def dbcv_score(
     for its share of the rows. `dimensions` is the number of columns unless given, and must be given
     with precomputed distances.
     """
-    with labelled_rows(X, labels, metric, sample_weight, weight_type, "drop", kwds) as (
-        distance,
-        rows,
-        clusters,
-    ):
+    reading = labelled_rows(X, labels, metric, sample_weight, weight_type, "drop", kwds)
+    with reading as (distance, rows, clusters):
         exponent = count_dimensions(distance, rows, dimensions)
         validities = _core.density_validities(
             distance.metric(rows), clusters.codes, clusters.weights, exponent

@@ -117,6 +117,4 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClus
         return len(self.medoid_indices_)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = tag_metric(super().__sklearn_tags__(), self.metric, sparse_distances=False)
-        tags.transformer_tags.preserves_dtype = ["float64"]
-        return tags
+        return tag_metric(super().__sklearn_tags__(), self.metric, sparse_distances=False)

@@ -183,11 +183,9 @@ def prune(node: Node, cases: Cases, settings: C45) -> None:
     if as_leaf - (min(as_tree, raised) + 0.1) < SLACK:
         node.prune()
     elif raised - (as_tree + 0.1) < SLACK:
-        node.test, node.children, node.statistics = (
-            largest.test,
-            largest.children,
-            largest.statistics,
-        )
+        node.test = largest.test
+        node.children = largest.children
+        node.statistics = largest.statistics
         prune(node, cases, settings)
 
 

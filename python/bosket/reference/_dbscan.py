@@ -8,6 +8,7 @@ import numpy as np
 from bosket import density
 from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows
+from bosket.density._engines import cluster_in_memory
 from bosket.reference._distances import distances
 
 
@@ -44,6 +45,7 @@ def predictor(
 
 
 class Engine:
+    cluster = cluster_in_memory
     dbscan, predictor = staticmethod(dbscan), staticmethod(predictor)
 
 

@@ -69,11 +69,9 @@ def two_means(data: Points, random: Random) -> Split:
         if not from_first.any():
             continue
         poles.append(random.draw(from_first, 1)[0])
-        centers, between, sides = (
-            data.points[poles],
-            data.distances(data.rows[poles]),
-            np.full(size, -1),
-        )
+        centers = data.points[poles]
+        between = data.distances(data.rows[poles])
+        sides = np.full(size, -1)
         for _ in range(100):
             if np.array_equal(nearest := between.argmin(axis=1), sides):
                 break

@@ -9,7 +9,7 @@ import numpy as np
 from bosket import ensemble
 from bosket._data import as_dense
 from bosket._typing import Floats, Integers
-from bosket.ensemble._engines import LEAST_SHARE, Batch, Plan
+from bosket.ensemble._engines import LEAST_SHARE, Batch, Plan, read_in_memory
 from bosket.reference import _tree
 from bosket.reference._c45 import c45
 from bosket.reference._cart import cart
@@ -90,10 +90,8 @@ def permutation_losses(
     bags, classes = Bags(batch.plan), [*map(len, training.target.classes)]
 
     def loss(tree: FlatTree, X: Floats, rows: Integers) -> float:
-        answers, y = (
-            Predictor([tree]).sum_answers(X, None, None, classes, slack),
-            training.target.values[rows],
-        )
+        answers = Predictor([tree]).sum_answers(X, None, None, classes, slack)
+        y = training.target.values[rows]
         return float(
             np.mean(1 - np.take_along_axis(answers, y, 1) if classes else (answers - y) ** 2)
         )
@@ -139,7 +137,7 @@ def samme(
 
 class Engine(_tree.Engine[Settings]):
     bags, grow_batch, samme = staticmethod(Bags), staticmethod(bagging), staticmethod(samme)
-    permutation_losses = staticmethod(permutation_losses)
+    read, permutation_losses = staticmethod(read_in_memory), staticmethod(permutation_losses)
 
 
 class RandomForestClassifier(ensemble.RandomForestClassifier):

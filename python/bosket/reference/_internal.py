@@ -40,11 +40,8 @@ def silhouette_samples(
     noise: str = "cluster",
     **kwds: Any,
 ) -> Floats:
-    with labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds) as (
-        distance,
-        rows,
-        clusters,
-    ):
+    reading = labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds)
+    with reading as (distance, rows, clusters):
         between = distances_among(distance, rows)
     values = np.full(len(between), np.nan)
     for row in np.flatnonzero(clusters.codes >= 0):
@@ -76,11 +73,8 @@ def dunn_score(
     noise: str = "drop",
     **kwds: Any,
 ) -> float:
-    with labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds) as (
-        distance,
-        rows,
-        clusters,
-    ):
+    reading = labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds)
+    with reading as (distance, rows, clusters):
         counted = clusters.codes >= 0
         between = distances_among(distance, rows)[np.ix_(counted, counted)]
     together = clusters.codes[counted, None] == clusters.codes[counted]
@@ -97,11 +91,8 @@ def dbcv_score(
     weight_type: str = "auto",
     **kwds: Any,
 ) -> float:
-    with labelled_rows(X, labels, metric, sample_weight, weight_type, "drop", kwds) as (
-        distance,
-        rows,
-        clusters,
-    ):
+    reading = labelled_rows(X, labels, metric, sample_weight, weight_type, "drop", kwds)
+    with reading as (distance, rows, clusters):
         between, d = distances_among(distance, rows), count_dimensions(distance, rows, dimensions)
     weights, cores = clusters.weights, np.zeros(len(between))
     for members in _members(clusters):

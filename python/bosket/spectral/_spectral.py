@@ -185,10 +185,8 @@ class SpectralClustering(NearestRowClusterer):
             nearest, _ = self._engine.search(distance, rows[placed])(rows[~placed], 1)
             labels[~placed] = labels[placed][nearest[:, 0]]
         self.labels_ = part.spread(rounding.numbered_by_first_row(labels))
-        self.embedding_, self.affinity_matrix_ = (
-            part.spread(self.embedding_, 0),
-            part.spread_pairs(graph),
-        )
+        self.embedding_ = part.spread(self.embedding_, 0)
+        self.affinity_matrix_ = part.spread_pairs(graph)
         return self
 
     @needs_fit
@@ -259,10 +257,8 @@ class SpectralClustering(NearestRowClusterer):
             10 * 8 * n * (count + 8), purpose, "Use fewer clusters, or a sample of the rows."
         )
         tolerance = 1e-6 if isinstance(self.eigen_tol, str) else self.eigen_tol
-        iteration, normalized = (
-            Iteration(seed, tolerance, _MOST_STEPS),
-            self.laplacian != "unnormalized",
-        )
+        iteration = Iteration(seed, tolerance, _MOST_STEPS)
+        normalized = self.laplacian != "unnormalized"
         return self._engine.lowest_spectrum(graph, count, normalized, iteration)
 
     def _assign(self, spectrum: Spectrum, random: np.random.RandomState) -> Integers:

@@ -120,9 +120,7 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
         row's neighbours. On the training rows this is `labels_`. The model keeps a copy of them,
         so a file needs `training_rows=True` for this method.
         """
-        nearest, distances = self._nearest(self._read(X, reset=False))
-        labels = self.labels_[nearest]
-        return np.where(distances <= self._reaches[labels], labels, -1)
+        return self._nearest_labels(self._read(X, reset=False), self.labels_, self._reaches)
 
     def _count_neighbors(self, rows: Reals) -> int:
         return int(self.n_neighbors or min(max(3 * rows.shape[1], 10), len(rows)))
