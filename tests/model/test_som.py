@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -42,13 +44,35 @@ def test_the_twin_agrees_on_the_batch_rule(table, params, data):
 @settings(max_examples=40)
 @given(awkward_tables(rows=(2, 80)), maps(), st.data())
 def test_the_twin_agrees_on_the_online_rule(table, params, data):
-    ours, twin = SOM(**params), bosket.reference.SOM(**params)
-    for batch in np.array_split(table[0], 2):
-        weights = data.draw(weights_for(len(batch)))
-        for side in (ours, twin):
-            side.partial_fit(batch, sample_weight=weights)
-    assert_array_equal(ours.cluster_centers_, twin.cluster_centers_)
-    assert ours.topographic_error(batch) == twin.topographic_error(batch)
+    """Row by row from the same neurons, as rounding may choose between those that coincide."""
+    first, rest = np.array_split(table[0], 2)
+    weights = data.draw(weights_for(len(rest)))
+    ours, twin = SOM(**params).partial_fit(first), bosket.reference.SOM(**params)
+    at_once = copy.copy(ours).partial_fit(rest, sample_weight=weights)
+    for row, weight in zip(rest, np.ones(len(rest)) if weights is None else weights, strict=True):
+        vars(twin).update(vars(ours))
+        for side in (ours, twin) if weight else ():
+            side.partial_fit([row], sample_weight=[weight])
+        rounding = 1e-14 * max(abs(table[0]).max(), abs(ours.cluster_centers_).max())
+        assert_allclose(ours.cluster_centers_, twin.cluster_centers_, rtol=0, atol=rounding)
+    assert_array_equal(at_once.cluster_centers_, ours.cluster_centers_)
+    vars(twin).update(vars(ours))
+    assert ours.topographic_error(rest) == twin.topographic_error(rest)
+
+
+def test_a_spoilt_epoch_disagrees(monkeypatch):
+    train = SOM._engine.train_batch
+    monkeypatch.setattr(SOM._engine, "train_batch", lambda *given: train(*given) * (1 + 1e-7))
+    assert bosket.crosscheck(SOM((3, 4), random_state=0), square(200)).agree is False
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_the_twin_ends_at_the_same_map_on_rows_without_ties(method):
+    ours, twin = (
+        getattr(cls((3, 4), random_state=0), method)(square(200)).cluster_centers_
+        for cls in (SOM, bosket.reference.SOM)
+    )
+    assert_allclose(ours, twin, rtol=0, atol=1e-12)
 
 
 @every_topology

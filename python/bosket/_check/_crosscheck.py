@@ -100,6 +100,8 @@ def crosscheck(
     if not all(each.agree for each in comparisons):
         left_open = check.left_open(twin)
         comparisons = tuple(each for each in comparisons if each.name not in left_open)
+    with model._job():
+        comparisons += tuple(check.steps(model, twin, sample))
     # A model that can learn in several calls need not be what one fit gives.
     is_one_fit = is_seeded and not (
         hasattr(model, "partial_fit") or getattr(model, "warm_start", False)

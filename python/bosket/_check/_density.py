@@ -11,8 +11,8 @@ from bosket._check._report import Comparison, compare, holds
 from bosket._typing import Floats, Integers
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
 from bosket.reference._hdbscan import extract
+from bosket.reference._linkage import parts_of
 from bosket.reference._optics import OPTICS as TwinOPTICS
-from bosket.reference._spectral import connected_components
 
 
 class DbscanCheck(Check[DBSCAN], of=[DBSCAN]):
@@ -43,8 +43,7 @@ class DbscanCheck(Check[DBSCAN], of=[DBSCAN]):
                 evidence.pick(len(small), sizes[small].mean() ** 2 * space.cost, most=20)
             ]
             groups = (np.flatnonzero(is_core & (labels == label)) for label in chosen)
-            graphs = (1.0 * (space.between(cores, cores) <= model.eps) for cores in groups)
-            is_whole = [len(connected_components(graph + graph.T)) == 1 for graph in graphs]
+            is_whole = [not parts_of(space.between(own, own) <= model.eps).any() for own in groups]
             yield holds(f"the cores of {len(chosen)} clusters are connected", is_whole)
         if not model._distance.precomputed:  # a sparse matrix need not store its diagonal
             yield labels_are_predicted(model, evidence)

@@ -75,6 +75,10 @@ class Check(ABC, Generic[Model]):
         """What to compare of either side, by name."""
         return {name: getattr(model, name) for name in self.compared if hasattr(model, name)}
 
+    def steps(self, model: Model, twin: Model, sample: Evidence) -> Iterator[Comparison]:
+        """Each step of the fit on both sides from the same state, if rounding can part them."""
+        return iter(())
+
     def shows_nothing(self, twin: Model) -> str | None:
         """Why agreement with this fitted twin would prove nothing, if that is so."""
         labels = getattr(twin, "labels_", None)

@@ -15,7 +15,9 @@ from bosket._check._report import TOLERANCE, Comparison, compare, holds
 from bosket._data import NOMINAL, NUMERIC, Schema, as_dense
 from bosket._estimator import Estimator
 from bosket._typing import Booleans, Data, Floats, Integers
-from bosket.reference import _c45, _cart, _chaid, _id3
+from bosket.reference import _c45, _cart, _chaid, _gain_ratio, _id3
+from bosket.reference._cart_variants import category_penalty
+from bosket.reference._impurity import Cases
 from bosket.reference._tree import Predictor, Test, binned
 from bosket.tree import _flat
 from bosket.tree._cart import CART
@@ -128,7 +130,7 @@ class Growth:
     def has_root(self) -> bool:
         """Whether the rows have the root's size and values, as a sign that they are the tree's."""
         rows, values = np.flatnonzero(self.weights), _flat.node_values(self.tree)
-        cases = _cart.Cases.of(self.training.target, rows, self.weights[rows], "variance")
+        cases = Cases.of(self.training.target, rows, self.weights[rows], "variance")
         return (
             values.shape[1] == cases.Y.shape[1]
             and math.isclose(_flat.node_weights(self.tree)[0], cases.w.sum())
@@ -151,12 +153,12 @@ class Growth:
         verdicts: dict[int, bool | None] = {}
         final: list[bool | None] = []
         for here in self._descend(set(nodes.tolist())):
-            is_empty = here.w.sum() <= (_c45.SLACK if isinstance(self.settings, C45) else 0)
+            is_empty = here.w.sum() <= (_gain_ratio.SLACK if isinstance(self.settings, C45) else 0)
             totals.append(0 if is_empty else here.w.sum())
             means.append(
                 values[above[here.node]]
                 if is_empty
-                else _cart.Cases.of(target, here.rows, here.w, "variance").means()
+                else Cases.of(target, here.rows, here.w, "variance").means()
             )
             may_split = not is_empty and here.depth != self.settings.max_depth
             is_leaf_to_try = here.node not in splits and verdicts.get(
@@ -188,7 +190,7 @@ class Growth:
         test = Test.at(self.tree, here.node)
         first = int(self.tree["nodes"]["first_child"][here.node])
         branches = test.branches_of(self._column(test.column, here.rows))
-        shares = _c45.shares_of(branches, here.w, test.branches)
+        shares = _gain_ratio.shares_of(branches, here.w, test.branches)
         for at in range(test.branches):
             if first + at in wanted:
                 w = here.w * np.where(branches == EVERY_BRANCH, shares[at], branches == at)
@@ -231,9 +233,9 @@ class Growth:
         if len(here.rows) * len(schema) * target.width > BUDGET / 10:
             return None
         X, y = as_dense(self.training.rows[here.rows]), target.values[here.rows, 0]
-        cases = _c45.Cases(X, y, here.w, target.width)
-        offers = _c45.offers_for(cases, cases, schema, settings.min_leaf_weight)
-        best = _c45.best_offer(offers, schema, self.weights.sum())
+        cases = _gain_ratio.Cases(X, y, here.w, target.width)
+        offers = _gain_ratio.offers_for(cases, cases, schema, settings.min_leaf_weight)
+        best = _gain_ratio.best_offer(offers, schema, self.weights.sum())
         if test is None:
             return best is None or not _survives_pruning(best.test, cases, settings)
         own = next((each for each in offers if each.test.column == test.column), None)
@@ -277,12 +279,12 @@ class Growth:
     ) -> bool | None:
         if len(here.rows) < settings.min_split_rows:
             return test is None
-        cases = _cart.Cases.of(self.training.target, here.rows, here.w, settings.criterion)
+        cases = Cases.of(self.training.target, here.rows, here.w, settings.criterion)
         total, is_nominal = self.weights.sum(), self.training.schema.kinds == NOMINAL
 
         def merit(at: int, x: Floats, sides: Iterable[Booleans]) -> float:
             gains = (_cart.gain_of(each, cases, total, settings) for each in sides)
-            penalty = _cart.penalty(x, cases, settings) if is_nominal[at] else 0
+            penalty = category_penalty(x, cases, settings) if is_nominal[at] else 0
             return max(gains, default=-math.inf) - penalty
 
         # Of columns that were drawn at random, only the winner is known.
@@ -302,7 +304,7 @@ class Growth:
             if not is_nominal[at]:
                 sides = _best_thresholds(x, cases, total, settings)
             elif max(len(np.unique(x)) * cases.Y.shape[1], 16) * cases.Y.size <= BUDGET / 20:
-                sides = (left for left, _ in _cart.cuts_of_nominal(x, cases, None))
+                sides = (left for left, _ in _cart.cuts_of_nominal(x, cases))
             else:
                 continue
             if merit(at, x, sides) > own + 1000 * cases.slack():
@@ -310,7 +312,7 @@ class Growth:
         return True
 
 
-def _survives_pruning(test: Test, cases: _c45.Cases, settings: C45) -> bool:
+def _survives_pruning(test: Test, cases: _gain_ratio.Cases, settings: C45) -> bool:
     """Whether a test with leaves below it beats one leaf by far more than pruning forgives."""
     leaf, parts = cases.as_leaf(), [part.as_leaf() for part in cases.divide(test)]
     stump, margin = replace(leaf, test=test, children=parts), 2 + 0.2 * len(parts)
@@ -319,9 +321,7 @@ def _survives_pruning(test: Test, cases: _c45.Cases, settings: C45) -> bool:
     return lowers_errors and (not settings.prune or saved > margin)
 
 
-def _best_thresholds(
-    x: Floats, cases: _cart.Cases, total: float, settings: Cart
-) -> Iterator[Booleans]:
+def _best_thresholds(x: Floats, cases: Cases, total: float, settings: Cart) -> Iterator[Booleans]:
     """By running sums, the best left side with the missing values on the right, and on the left."""
     Y = cases.Y - cases.means() if cases.measure == "variance" else cases.Y
     terms = np.column_stack([np.ones(len(x)), cases.w, cases.w[:, None] * Y])

@@ -98,15 +98,8 @@ class SOM(MeansModel):
         """Train the map by the batch rule. A row of weight w counts as w rows; y is ignored."""
         rows = read_rows(X, self)
         weights = read_weights(sample_weight, rows.shape[0])
-        widths = np.geomspace(self.final_sigma, self._first_width, self.n_epochs)[::-1].tolist()
         neurons = self._first_neurons(rows, weights)
-        if widths:
-            varying, levels = _without_constants(rows)
-            start = neurons - levels
-            neurons = levels + self._engine.train_batch(
-                varying, weights, self._lattice, start, widths
-            )
-        self.cluster_centers_ = neurons
+        self.cluster_centers_ = self._trained(rows, weights, neurons, self._widths)
         self._label(rows, weights)
         self._seen = self.n_epochs * float(self.hits_.sum())
         return self
@@ -181,6 +174,20 @@ class SOM(MeansModel):
     @property
     def _first_width(self) -> float:
         return self.sigma or max(max(self.shape) / 4, self.final_sigma)
+
+    @property
+    def _widths(self) -> list[float]:
+        return list(np.geomspace(self.final_sigma, self._first_width, self.n_epochs)[::-1].tolist())
+
+    def _trained(
+        self, rows: Rows, weights: Floats | None, neurons: Floats, widths: list[float]
+    ) -> Floats:
+        """The neurons after an epoch of the batch rule for each width."""
+        if not widths:
+            return neurons
+        varying, levels = _without_constants(rows)
+        start = neurons - levels
+        return levels + self._engine.train_batch(varying, weights, self._lattice, start, widths)
 
     def _first_neurons(self, rows: Rows, weights: Floats | None) -> Floats:
         lattice, d = self._lattice, rows.shape[1]

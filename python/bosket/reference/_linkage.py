@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components  # noqa: TID251, as this is a twin
 
 from bosket import hierarchy
 from bosket._data import as_dense
@@ -164,10 +166,8 @@ def numbered_by_first_row(labels: Integers) -> Integers:
 
 
 def parts_of(linked: Booleans) -> Integers:
-    parts = np.arange(len(linked))
-    for a, b in np.argwhere(linked):
-        parts[parts == parts[b]] = parts[a]
-    return numbered_by_first_row(parts)
+    """The connected components, numbered by their first row."""
+    return numbered_by_first_row(connected_components(sparse.csr_array(linked), directed=False)[1])
 
 
 def connected(linked: Booleans, between: Floats) -> Booleans:

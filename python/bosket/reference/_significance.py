@@ -1,7 +1,84 @@
-"""Natural logarithms of p-values, from series of positive terms. The core uses other formulas."""
+"""CHAID's tests.
+
+The logarithms of p-values come from series of positive terms. The core uses other formulas.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosket._typing import Booleans, Floats
+
+# The categories of a group, ascending. Missing is the category infinity.
+Group: TypeAlias = list[float]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """One column in one node, with each row's target, frequency and weight."""
+
+    x: Floats
+    y: NDArray[Any]
+    frequency: Floats
+    weight: Floats
+    likelihood_ratio: bool
+
+    def size(self, group: Group) -> float:
+        return float(self.frequency[np.isin(self.x, group)].sum())
+
+    def log_p(self, groups: Sequence[Group]) -> float:
+        return self.test(groups)[0]
+
+    def test(self, groups: Sequence[Group]) -> tuple[float, float, float, float]:
+        """log p, the statistic, and its two degrees of freedom."""
+        members = [np.isin(self.x, group) for group in groups]
+        return self._f_test(members) if self.y.dtype.kind == "f" else self._chi_square(members)
+
+    def _chi_square(self, members: list[Booleans]) -> tuple[float, float, float, float]:
+        classes = np.unique(self.y[np.any(members, axis=0)])
+        counts, weights = (
+            np.array([[each[rows & (self.y == k)].sum() for k in classes] for rows in members])
+            for each in (self.frequency, self.weight)
+        )
+        df = (len(members) - 1) * (len(classes) - 1)
+        if df == 0:
+            return 0, 0, 0, 0
+        # Proportional fitting from one over each cell's mean weight. Equal weights take one round.
+        expected = np.full(counts.shape, counts.sum() / weights.sum())
+        np.divide(counts, weights, out=expected, where=counts > 0)
+        for _ in range(1000):
+            expected *= counts.sum(axis=0) / expected.sum(axis=0)
+            expected *= (scale := counts.sum(axis=1) / expected.sum(axis=1))[:, None]
+            if np.abs(scale - 1).max() <= 1e-14:
+                break
+        excess = counts - expected
+        if self.likelihood_ratio:  # the excesses sum to zero, and keep the terms from cancelling
+            logs = np.log1p(np.where(counts > 0, excess / expected, 0))
+            statistic = 2 * np.sum(counts * logs - excess)
+        else:
+            statistic = np.sum(excess**2 / expected)
+        return log_chi_square_tail(statistic, df), statistic, df, 0
+
+    def _f_test(self, members: list[Booleans]) -> tuple[float, float, float, float]:
+        everyone, w = np.any(members, axis=0), self.weight
+        y = self.y - np.average(self.y, weights=w)
+        mean = np.average(y[everyone], weights=w[everyone])
+        between = within = 0.0
+        for rows in members:
+            own = np.average(y[rows], weights=w[rows])
+            between += w[rows].sum() * (own - mean) ** 2
+            within += w[rows] @ (y[rows] - own) ** 2
+        df, df_within = len(members) - 1, self.frequency[everyone].sum() - len(members)
+        rounding = 1e-13 * (w[everyone] @ y[everyone] ** 2)
+        if within <= rounding:
+            statistic = math.inf if between > rounding else 0
+        else:
+            statistic = (between / df) / (within / df_within) if min(df, df_within) > 0 else 0
+        return log_f_tail(statistic, df, df_within), statistic, df, df_within
 
 
 def _log_series(ratio: Callable[[int], float]) -> float:

@@ -9,6 +9,7 @@ from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows, Sparse
 from bosket.reference._distances import distances
 from bosket.reference._kmeans import KMeans
+from bosket.reference._linkage import parts_of
 from bosket.reference._nearest import search
 from bosket.spectral._engines import Iteration, Spectrum
 
@@ -23,16 +24,8 @@ def edges(graph: Rows) -> Floats:
 
 def connected_components(weights: Floats) -> list[Integers]:
     """The larger first, and then that of the lower row."""
-    unreached, parts = np.ones(len(weights), bool), []
-    while unreached.any():
-        part = [int(unreached.argmax())]
-        unreached[part] = False
-        for node in part:
-            found = np.flatnonzero(unreached & (weights[node] > 0))
-            unreached[found] = False
-            part.extend(found)
-        parts.append(np.array(part))
-    return sorted(parts, key=len, reverse=True)
+    parts = parts_of(weights > 0)
+    return sorted((np.flatnonzero(parts == at) for at in np.unique(parts)), key=len, reverse=True)
 
 
 def eigenpairs(weights: Floats, normalized: bool) -> tuple[Floats, Floats]:
@@ -72,10 +65,7 @@ def shortest_links(
     """Kruskal's algorithm, which starts from the components."""
     between = distances(distance, rows, rows)
     between = np.fmin(between, between.T)  # a sparse matrix may store a pair on one side
-    part_of = np.empty(len(between), int)
-    for number, part in enumerate(connected_components(edges(graph))):
-        part_of[part] = number
-    links = []
+    part_of, links = parts_of(edges(graph) > 0), []
     while (apart := np.isfinite(between) & (part_of[:, None] != part_of)).any():
         low, high = divmod(np.where(apart, between, np.inf).argmin(), len(between))
         part_of[part_of == part_of[high]] = part_of[low]

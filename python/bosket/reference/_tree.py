@@ -65,6 +65,7 @@ class Node:
     statistics: tuple[float, ...]
     test: Test | None = None
     children: list["Node"] = field(default_factory=list)
+    gain: float = 0  # CART's fall in risk by the node's best split
 
     def leaves(self) -> list["Node"]:
         return [leaf for child in self.children for leaf in child.leaves()] or [self]
