@@ -17,7 +17,7 @@ from bosket.ensemble import AdaBoostClassifier
 from bosket.ensemble._bagged import Bagged
 from bosket.ensemble._engines import Plan
 from bosket.ensemble._forest import Forest
-from bosket.ensemble._members import Foreign, Members, Trees, is_own_tree
+from bosket.ensemble._members import Members, OtherEstimators, Trees, is_own_tree
 from bosket.reference._ensemble import Bags, Engine, bag_weights, grow, samme
 from bosket.tree._training import Training, classes_of, take
 
@@ -180,7 +180,7 @@ def _training(model: Model, evidence: Evidence) -> tuple[Training, Floats | None
         return copy.copy(model)._reader.training(*labelled(evidence))
 
 
-def _twins(model: Model) -> Trees | Foreign:
+def _twins(model: Model) -> Trees | OtherEstimators:
     """The members, answering by the twin's walk. A copy keeps that out of the model's cache."""
     return Members.of(copy.copy(model), Engine(grow))
 

@@ -17,7 +17,7 @@ from bosket.grid._summary import Summary
 from bosket.reference._grid import connect, find, steps, summary_of
 
 _DEFAULTS = (
-    "the rules for the default box, n_cells, threshold and min_cluster_size, and for the rims "
+    "the rules for the default box, n_cells, threshold and min_cluster_size, and for the borders "
     "of clusters"
 )
 _WINDOW = 2000  # dense cells

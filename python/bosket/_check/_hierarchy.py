@@ -158,11 +158,11 @@ def replay_ward(rows: Rows, linkage_matrix: Floats) -> tuple[bool, bool]:
     The core merges in another order than the textbook, so rounding may decide a tie otherwise.
     """
     centers = Centers(as_dense(rows), "ward")
-    costs, places = centers.all_costs(), list(range(len(centers.sizes)))
+    costs, positions = centers.all_costs(), list(range(len(centers.sizes)))
     np.fill_diagonal(costs, np.inf)
     is_cheapest, is_tied = True, False
     for first, second, height, _ in linkage_matrix:
-        a, b = sorted((places[int(first)], places[int(second)]))
+        a, b = sorted((positions[int(first)], positions[int(second)]))
         least = costs.min(axis=1)
         is_cheapest &= np.allclose(
             [height, costs[a, b] ** 0.5], least.min() ** 0.5, TOLERANCE, 1e-150
@@ -170,7 +170,7 @@ def replay_ward(rows: Rows, linkage_matrix: Floats) -> tuple[bool, bool]:
         is_tied |= bool(costs[a, b] > 0 and np.sum(least <= costs[a, b] * (1 + TOLERANCE)) > 2)
         costs[a] = costs[:, a] = np.where(costs[a] < np.inf, centers.merge(a, b), np.inf)
         costs[b] = costs[:, b] = np.inf
-        places.append(a)
+        positions.append(a)
     return is_cheapest, is_tied
 
 

@@ -29,6 +29,6 @@ class MixtureCheck(Check[GaussianMixture], of=[GaussianMixture]):
             each = np.concatenate([MixtureRows(b, None).posterior(mixture)[1] for b in blocks])
             counted = evidence.weights > 0
             mean = np.average(each[counted], weights=evidence.weights[counted])
-            # The bound is that before the last M step, of which a ridge can cost a little.
+            # The bound is that before the last M step, of which reg_covar can cost a little.
             slack = 10 * model.tol + 1e-6 * abs(mean)
             yield holds("the likelihood reaches lower_bound_", mean >= model.lower_bound_ - slack)

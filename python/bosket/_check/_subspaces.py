@@ -28,7 +28,7 @@ class CliqueCheck(SubspaceCheck[CLIQUE], of=[CLIQUE]):
     compared = ("labels_",)
     shared = (
         "the formula that ranks clusters; and with the default density_threshold, that threshold, "
-        "the columns' ranges, the rims, and which clusters get a label"
+        "the columns' ranges, the borders, and which clusters get a label"
     )
 
     def affordable_rows(self, model: CLIQUE, n_columns: int) -> int:
@@ -56,9 +56,9 @@ class CliqueCheck(SubspaceCheck[CLIQUE], of=[CLIQUE]):
             units = set(map(tuple, own.tolist()))
             dense = _clique.dense_units(cells, tuple(dims), model.density_threshold_)
             groups = [set(group) for group in _clique.connected(set(dense))]
-            has_rim = at < len(model._rimmed)
-            whole.append(any(group <= units for group in groups) if has_rim else units in groups)
-            counts = _clique.dense_units(cells, tuple(dims), 0) if has_rim else dense
+            has_border = at < len(model._rimmed)
+            whole.append(any(group <= units for group in groups) if has_border else units in groups)
+            counts = _clique.dense_units(cells, tuple(dims), 0) if has_border else dense
             sized.append(
                 sum(counts.get(unit, 0) for unit in units) == model._sizes[model._order[at]]
             )

@@ -124,8 +124,8 @@ class Growth:
         weights = np.ones(training.size) if weights is None else weights
         if isinstance(settings, Chaid):
             weights = weights * _chaid.usable_rows(as_dense(training.rows), weights)
-        places = np.searchsorted(training.schema.usable, np.arange(len(training.schema)))
-        return cls(_flat.with_columns(tree, places), training.predictors, weights, settings)
+        positions = np.searchsorted(training.schema.usable, np.arange(len(training.schema)))
+        return cls(_flat.with_columns(tree, positions), training.predictors, weights, settings)
 
     def has_root(self) -> bool:
         """Whether the rows have the root's size and values, as a sign that they are the tree's."""
@@ -150,7 +150,7 @@ class Growth:
         tried = {*splits[:1], *splits[evidence.pick(len(splits), most=most // 20)]}
 
         totals, means = [], []
-        verdicts: dict[int, bool | None] = {}
+        are_best: dict[int, bool | None] = {}
         final: list[bool | None] = []
         for here in self._descend(set(nodes.tolist())):
             is_empty = here.w.sum() <= (_gain_ratio.SLACK if isinstance(self.settings, C45) else 0)
@@ -161,16 +161,16 @@ class Growth:
                 else Cases.of(target, here.rows, here.w, "variance").means()
             )
             may_split = not is_empty and here.depth != self.settings.max_depth
-            is_leaf_to_try = here.node not in splits and verdicts.get(
+            is_leaf_to_try = here.node not in splits and are_best.get(
                 above[here.node], not here.node
             )
             if here.node in tried:
-                verdicts[here.node] = may_split and self._is_best(here, evidence)
+                are_best[here.node] = may_split and self._is_best(here, evidence)
             elif may_split and is_leaf_to_try and len(final) < 10:
                 final.append(self._is_best(here, evidence))
         yield compare(f"sizes of {len(nodes)} nodes", sizes[nodes], np.array(totals, float))
         yield compare("their values", values[nodes], means)
-        if judged := [each for each in verdicts.values() if each is not None]:
+        if judged := [each for each in are_best.values() if each is not None]:
             yield holds(f"{len(judged)} splits are best", judged)
         if judged := [each for each in final if each is not None]:
             yield holds(f"{len(judged)} leaves have no split worth taking", judged)
@@ -234,11 +234,11 @@ class Growth:
             return None
         X, y = as_dense(self.training.rows[here.rows]), target.values[here.rows, 0]
         cases = _gain_ratio.Cases(X, y, here.w, target.width)
-        offers = _gain_ratio.offers_for(cases, cases, schema, settings.min_leaf_weight)
-        best = _gain_ratio.best_offer(offers, schema, self.weights.sum())
+        candidates = _gain_ratio.candidate_tests(cases, cases, schema, settings.min_leaf_weight)
+        best = _gain_ratio.best_candidate(candidates, schema, self.weights.sum())
         if test is None:
             return best is None or not _survives_pruning(best.test, cases, settings)
-        own = next((each for each in offers if each.test.column == test.column), None)
+        own = next((each for each in candidates if each.test.column == test.column), None)
         if not own or not np.allclose(
             [own.gain, own.ratio], self.tree["statistics"][here.node], 1e-7, 0
         ):
@@ -253,7 +253,7 @@ class Growth:
     ) -> bool | None:
         if here.w.sum() < settings.min_split_weight * (1 - 1e-12):
             return test is None
-        y, live, offers = self.training.target.values[here.rows, 0], self.weights > 0, {}
+        y, live, candidates = self.training.target.values[here.rows, 0], self.weights > 0, {}
         for at in {*rivals, test.column} if test else rivals:
             x, kind = self._column(at), self.training.schema.kinds[at]
             if kind == NUMERIC:
@@ -261,18 +261,22 @@ class Growth:
             x = x[here.rows]
             tests = len(np.unique(x)) ** (3 if kind == NOMINAL else 2)  # of pairs, about
             if tests * (len(x) + 10_000) * self.training.target.width <= BUDGET / 4:
-                offers[at] = _chaid.offer(at, x, y, here.w, here.w, kind == NOMINAL, settings)
+                candidates[at] = _chaid.candidate_split(
+                    at, x, y, here.w, here.w, kind == NOMINAL, settings
+                )
         least = math.log(settings.alpha_split)
         own = float(self.tree["statistics"][here.node, 4]) if test else least
-        if test and test.column in offers:
-            found = offers[test.column]
+        if test and test.column in candidates:
+            found = candidates[test.column]
             if not found or not np.array_equal(
                 self._branches(here, found.test), self._branches(here, test)
             ):
                 return False
             own = found.log_p
-        beaten = any(each and each.log_p < own - 1e-7 * max(1, -own) for each in offers.values())
-        return not beaten and own <= least + 1e-7 if offers else None
+        beaten = any(
+            each and each.log_p < own - 1e-7 * max(1, -own) for each in candidates.values()
+        )
+        return not beaten and own <= least + 1e-7 if candidates else None
 
     def _is_carts(
         self, here: Reached, test: Test | None, rivals: list[int], settings: Cart

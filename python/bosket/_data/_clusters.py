@@ -42,8 +42,8 @@ class Clusters:
         kept = np.bincount(codes, weights) > 0
         if noise == "drop":
             kept &= ~are_noise(names)
-        places = np.where(kept, np.cumsum(kept) - 1, -1)
-        return cls(np.where(weights > 0, places[codes], -1), names[kept], weights)
+        positions = np.where(kept, np.cumsum(kept) - 1, -1)
+        return cls(np.where(weights > 0, positions[codes], -1), names[kept], weights)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -89,7 +89,7 @@ def read_classes(outputs: NDArray[Any]) -> Target:
     """Labels of any type that can be sorted."""
     numbered = [_number(column) for column in outputs.T]
     classes = [labels for labels, _ in numbered]
-    codes = np.column_stack([places for _, places in numbered])
+    codes = np.column_stack([positions for _, positions in numbered])
     first_codes = np.cumsum([0, *map(len, classes[:-1])])
     values = contiguous(np.maximum(codes, 0) + first_codes, np.int32)
     return Target(values, codes.min(axis=1) < 0, classes)
@@ -98,7 +98,7 @@ def read_classes(outputs: NDArray[Any]) -> Target:
 def _number(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The sorted classes, and the place of each row among them; -1 for missing."""
     try:
-        places, classes = number_labels(column, "y")
+        positions, classes = number_labels(column, "y")
         sorted(classes.tolist() if classes.dtype == object else ())
     except TypeError as error:
         raise TypeError(f"The labels in y must be of one sortable type ({error}).") from None
@@ -109,7 +109,7 @@ def _number(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
             "Unknown label type: continuous. y holds fractions: use a regressor, or turn the "
             "labels into strings."
         )
-    return classes, places
+    return classes, positions
 
 
 def read_numbers(outputs: NDArray[Any]) -> Target:

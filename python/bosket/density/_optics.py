@@ -158,11 +158,12 @@ class OPTICS(NearestRowClusterer):
     def _valleys(self, xi: float) -> Integers:
         n_rows = len(self.ordering_ if self._measured is None else self._measured)
         ordering = self.ordering_[:n_rows]
-        places = np.full(len(self.ordering_) + 1, -1)  # the last is for rows without a predecessor
-        places[ordering] = np.arange(n_rows)
+        # The last is for rows without a predecessor.
+        positions = np.full(len(self.ordering_) + 1, -1)
+        positions[ordering] = np.arange(n_rows)
         return self._engine.xi_clusters(
             self.reachability_[ordering],
-            places[self.predecessor_[ordering]] if self.predecessor_correction else None,
+            positions[self.predecessor_[ordering]] if self.predecessor_correction else None,
             xi,
             self._count("min_samples", n_rows),
             self._count(
@@ -171,14 +172,14 @@ class OPTICS(NearestRowClusterer):
         )
 
     def _innermost(self, hierarchy: Integers) -> Integers:
-        by_place = np.full(len(self.ordering_), -1)
+        by_position = np.full(len(self.ordering_), -1)
         label, taken_to = 0, -1
         for first, last in zip(*hierarchy.T.tolist(), strict=True):
             if first > taken_to:
-                by_place[first : last + 1] = label
+                by_position[first : last + 1] = label
                 label, taken_to = label + 1, last
-        labels = np.empty_like(by_place)
-        labels[self.ordering_] = by_place
+        labels = np.empty_like(by_position)
+        labels[self.ordering_] = by_position
         return labels
 
     def _count(self, name: str, n_rows: int) -> int:

@@ -207,10 +207,10 @@ class Joins(NamedTuple):
         return cls(fragments, fragments[np.unique(clusters, return_index=True)[1]][clusters])
 
     def first_cores(self, fragments: Integers) -> Integers:
-        places = np.searchsorted(self.fragments, fragments)
-        joined = places < np.searchsorted(self.fragments, fragments, "right")
+        positions = np.searchsorted(self.fragments, fragments)
+        joined = positions < np.searchsorted(self.fragments, fragments, "right")
         firsts = fragments.copy()
-        firsts[joined] = self.firsts[places[joined]]
+        firsts[joined] = self.firsts[positions[joined]]
         return firsts
 
 

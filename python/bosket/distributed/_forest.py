@@ -68,26 +68,26 @@ class Engine(CoreBagging):
         seen, surveys = _survey(model, parts, [None] * len(parts))
         sizes, fingerprints = map(list, zip(*seen, strict=True))
         parts = pinned(parts, fingerprints) if is_matched_by_position(y, sample_weight) else parts
-        shares = _shares(parts, sizes, y, sample_weight)
-        labels = _survey_target(model, shares)
-        schema = _schema_of(model, X, surveys, shares)
+        shards = _shards(parts, sizes, y, sample_weight)
+        labels = _survey_target(model, shards)
+        schema = _schema_of(model, X, surveys, shards)
         target = model._reader.target(labels, len(labels))
         model._reader.record(schema, target)
         training = Training(np.empty((0, len(schema))), schema, target)
-        return SpreadSample(training, sum(sizes), shares, labels)
+        return BlockSample(training, sum(sizes), shards, labels)
 
 
 @dataclass(frozen=True)
-class SpreadSample:
+class BlockSample:
     training: Training
     size: int
-    shares: list["Share"]
+    shards: list["Shard"]
     labels: NDArray[Any]  # rows of y with every class
 
     def fit_members(self, model: Estimator, key: int, members: list[int]) -> list[BaseEstimator]:
         assert isinstance(model, Forest)
-        reader = _weigh(model, Reader(model.to_local(), self.labels), self.shares)
-        trees = _grow_in_groups(model, key, reader, self.shares)
+        reader = _weigh(model, Reader(model.to_local(), self.labels), self.shards)
+        trees = _grow_in_groups(model, key, reader, self.shards)
         return [model._trees.holding(tree, self.training) for tree in trees]
 
 
@@ -98,9 +98,9 @@ def score(self: Forest, X: Data, y: Data, sample_weight: Data | None = None) -> 
         return float(self.to_local().score(X, y, sample_weight))
     parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
     parts = pinned_if_shuffled(parts) if is_matched_by_position(y, sample_weight) else parts
-    shares = _shares(parts, graph.compute([graph.call(len, p) for p in parts]), y, sample_weight)
+    shards = _shards(parts, graph.compute([graph.call(len, p) for p in parts]), y, sample_weight)
     model = graph.constant(self.to_local())
-    tasks = [_call(self, _judge, s, model, s.part, s.y, s.weights) for s in shares]
+    tasks = [_call(self, _score_sums, s, model, s.part, s.y, s.weights) for s in shards]
     weights, errors, means, spreads = map(np.array, zip(*graph.compute(tasks), strict=True))
     error = np.average(errors, 0, weights)
     if is_classifier(self):
@@ -171,7 +171,7 @@ class RandomForestRegressor(ensemble.RandomForestRegressor):
         return local_copy(self, ensemble.RandomForestRegressor)
 
 
-class Share(NamedTuple):
+class Shard(NamedTuple):
     """A partition that has rows, with its part of y and of the weights."""
 
     partition: int
@@ -182,12 +182,12 @@ class Share(NamedTuple):
     weights: Lazy | None
 
 
-def _shares(parts: list[Lazy], sizes: list[int], y: Data, weights: Data | None) -> list[Share]:
+def _shards(parts: list[Lazy], sizes: list[int], y: Data, weights: Data | None) -> list[Shard]:
     require_rows(sizes)
     firsts = np.cumsum([0, *sizes[:-1]]).tolist()
     columns = firsts, sizes, parts, beside(y, sizes, "y"), weights_beside(weights, sizes)
-    shares = [Share(at, *fields) for at, fields in enumerate(zip(*columns, strict=True))]
-    return [share for share in shares if share.size]
+    shards = [Shard(at, *fields) for at, fields in enumerate(zip(*columns, strict=True))]
+    return [shard for shard in shards if shard.size]
 
 
 def _survey_part(
@@ -233,7 +233,7 @@ class Reader:
 
 
 @dataclass(frozen=True)
-class Deal:
+class Allocation:
     key: int
     groups: int
     used: int  # of the groups: fewer only if `max_samples` asks for fewer rows than there are
@@ -241,8 +241,8 @@ class Deal:
     draws: int | None
 
 
-def _call(forest: Forest, function: Callable[..., object], share: Share, *inputs: Lazy) -> Lazy:
-    return graph.call(function, *inputs, n_jobs=forest.n_jobs, partition=share.partition)
+def _call(forest: Forest, function: Callable[..., object], shard: Shard, *inputs: Lazy) -> Lazy:
+    return graph.call(function, *inputs, n_jobs=forest.n_jobs, partition=shard.partition)
 
 
 def _survey(forest: Forest, parts: Sequence[Lazy], frequencies: Sequence[Lazy | None]) -> Surveyed:
@@ -254,17 +254,17 @@ def _survey(forest: Forest, parts: Sequence[Lazy], frequencies: Sequence[Lazy | 
     return whole
 
 
-def _schema_of(forest: Forest, X: Data, surveys: list[Survey], shares: list[Share]) -> Schema:
+def _schema_of(forest: Forest, X: Data, surveys: list[Survey], shards: list[Shard]) -> Schema:
     """Weights tell identifiers from levels, so a table with text is surveyed again."""
-    if shares[0].weights is not None and any(len(each.levels) > 1 for each in surveys):
-        whole = graph.merged([graph.call(are_whole, s.weights) for s in shares], min)
+    if shards[0].weights is not None and any(len(each.levels) > 1 for each in surveys):
+        whole = graph.merged([graph.call(are_whole, s.weights) for s in shards], min)
         counted = partial(row_frequencies, weight_type="auto" if whole else "relative")
-        frequencies = [graph.call(counted, share.weights) for share in shares]
-        _, surveys = _survey(forest, [share.part for share in shares], frequencies)
+        frequencies = [graph.call(counted, shard.weights) for shard in shards]
+        _, surveys = _survey(forest, [shard.part for shard in shards], frequencies)
     return schema_from(surveys, header_of(graph.header(X)).names)
 
 
-def _survey_target(forest: Forest, shares: list[Share]) -> NDArray[Any]:
+def _survey_target(forest: Forest, shards: list[Shard]) -> NDArray[Any]:
     """A few rows of y with every class, or with the extremes."""
     shell = forest.to_local()
 
@@ -277,17 +277,17 @@ def _survey_target(forest: Forest, shares: list[Share]) -> NDArray[Any]:
             chosen = [target.values.argmin(axis=0), target.values.argmax(axis=0)]
         return np.asarray(y[np.unique(np.concatenate(chosen))])
 
-    tasks = [_call(forest, examples, share, share.y) for share in shares]
+    tasks = [_call(forest, examples, shard, shard.y) for shard in shards]
     return np.asarray(graph.merged(tasks, lambda a, b: examples(np.concatenate([a, b]))))
 
 
-def _weigh(forest: Forest, reader: Reader, shares: list[Share]) -> Reader:
+def _weigh(forest: Forest, reader: Reader, shards: list[Shard]) -> Reader:
     """The reader with the weights of the classes, which the whole of y decides."""
     setting = getattr(forest, "class_weight", None)
     if setting is None or forest._balances_each_bag:
         return reader
     if isinstance(setting, str):
-        tasks = [_call(forest, reader.class_totals, s, s.y, s.weights) for s in shares]
+        tasks = [_call(forest, reader.class_totals, s, s.y, s.weights) for s in shards]
         by_output = np.split(
             graph.merged(tasks, np.add), np.cumsum([*map(len, classes_of(forest))])
         )
@@ -298,9 +298,9 @@ def _weigh(forest: Forest, reader: Reader, shares: list[Share]) -> Reader:
     return replace(reader, class_weight=setting)
 
 
-def _deal(forest: Forest, key: int, reader: Reader, shares: list[Share]) -> Deal:
-    sizes = [share.size for share in shares]
-    tasks = [_call(forest, reader.total_weight, s, s.y, s.weights) for s in shares]
+def _allocate(forest: Forest, key: int, reader: Reader, shards: list[Shard]) -> Allocation:
+    sizes = [shard.size for shard in shards]
+    tasks = [_call(forest, reader.total_weight, s, s.y, s.weights) for s in shards]
     total, draws = graph.merged(tasks, np.add), forest.max_samples
     groups = math.ceil(sum(sizes) / max(*sizes, _SMALLEST_GROUP))
     if draws is None:  # every row must reach a tree
@@ -310,7 +310,7 @@ def _deal(forest: Forest, key: int, reader: Reader, shares: list[Share]) -> Deal
         draws = int(draws) if isinstance(draws, Integral) else max(int(draws * total), 1)
         groups = max(min(groups, sum(sizes) // draws), 1)
     used = min(groups, forest.n_estimators)
-    return Deal(key, groups, used, total / sum(sizes), draws)
+    return Allocation(key, groups, used, total / sum(sizes), draws)
 
 
 def _require_room(forest: Forest, rows: int) -> None:
@@ -325,19 +325,21 @@ def _require_room(forest: Forest, rows: int) -> None:
 
 
 def _grow_in_groups(
-    forest: Forest, key: int, reader: Reader, shares: list[Share]
+    forest: Forest, key: int, reader: Reader, shards: list[Shard]
 ) -> list[FlatTree]:
-    deal, sent = _deal(forest, key, reader, shares), graph.constant(reader)
+    allocation, sent = _allocate(forest, key, reader, shards), graph.constant(reader)
     tables = [
-        _call(forest, partial(_scatter, deal, s.first, s.size), s, sent, s.part, s.y, s.weights)
-        for s in shares
+        _call(
+            forest, partial(_scatter, allocation, s.first, s.size), s, sent, s.part, s.y, s.weights
+        )
+        for s in shards
     ]
-    groups = exchange(tables, deal.used)
+    groups = exchange(tables, allocation.used)
     # A group's trees are spread over several tasks, so that there is one for each partition.
-    batches = math.ceil(len(shares) / deal.used)
-    members = np.array_split(np.arange(forest.n_estimators), deal.used)
+    batches = math.ceil(len(shards) / allocation.used)
+    members = np.array_split(np.arange(forest.n_estimators), allocation.used)
     tasks = [
-        graph.call(partial(_grow, deal, batch.tolist()), sent, group, n_jobs=forest.n_jobs)
+        graph.call(partial(_grow, allocation, batch.tolist()), sent, group, n_jobs=forest.n_jobs)
         for group, own in zip(groups, members, strict=True)
         for batch in np.array_split(own, min(batches, len(own)))
     ]
@@ -345,7 +347,7 @@ def _grow_in_groups(
 
 
 def _scatter(
-    deal: Deal,
+    allocation: Allocation,
     first: int,
     size: int,
     reader: Reader,
@@ -359,33 +361,39 @@ def _scatter(
     require_size(part.shape[0], size)
     rows = np.asarray(reader.forest._reader.rows(part, reader.forest._schema_))
     weights = reader.weights(y, given)
-    spans = np.clip(weights / deal.mean_weight, 1, deal.groups)
-    starts, extra = np.divmod(uniforms([deal.key], first, size) * deal.groups, 1)
-    copies = np.minimum(spans.astype(int) + (extra < spans % 1), deal.groups) * (weights > 0)
+    spans = np.clip(weights / allocation.mean_weight, 1, allocation.groups)
+    starts, extra = np.divmod(uniforms([allocation.key], first, size) * allocation.groups, 1)
+    copies = np.minimum(spans.astype(int) + (extra < spans % 1), allocation.groups) * (weights > 0)
     sent = np.repeat(np.arange(size), copies)
-    groups = (starts[sent] + np.arange(len(sent)) - np.searchsorted(sent, sent)) % deal.groups
-    sent, groups = sent[groups < deal.used], groups[groups < deal.used]
+    groups = (starts[sent] + np.arange(len(sent)) - np.searchsorted(sent, sent)) % allocation.groups
+    sent, groups = sent[groups < allocation.used], groups[groups < allocation.used]
     values = reader.target(y).values
     return np.column_stack(
         [groups, first + sent, (weights / spans)[sent], values[sent], rows[sent]]
     )
 
 
-def _grow(deal: Deal, members: list[int], reader: Reader, table: Floats) -> list[FlatTree]:
+def _grow(
+    allocation: Allocation, members: list[int], reader: Reader, table: Floats
+) -> list[FlatTree]:
     if not len(table):
         raise ValueError("Too few rows have weight to give each group some. Drop the others.")
     forest, like = copy.copy(reader.forest), reader.target(reader.labels)
     weights, values, rows = np.split(table[:, 1:], [1, 1 + forest.n_outputs_], axis=1)
     target = Target(contiguous(values, like.values.dtype), np.zeros(len(rows), bool), like.classes)
     training = Training(contiguous(rows), forest._schema_, target)
-    forest.max_samples = deal.draws
+    forest.max_samples = allocation.draws
     if reader.class_weight is not None:  # it is already in the rows' weights
         forest.class_weight = None
-    plan = forest._plan(deal.key, training, None if (weights == 1).all() else weights[:, 0].copy())
+    plan = forest._plan(
+        allocation.key, training, None if (weights == 1).all() else weights[:, 0].copy()
+    )
     return forest._grown(training, Batch(plan, members))
 
 
-def _judge(model: Forest, part: Shaped, y: NDArray[Any], given: Floats | None) -> tuple[Any, ...]:
+def _score_sums(
+    model: Forest, part: Shaped, y: NDArray[Any], given: Floats | None
+) -> tuple[Any, ...]:
     """The weight of some rows, and by output their mean error, mean and variance."""
     weight = len(y) if given is None else given.sum()
     given = given if weight else None

@@ -76,13 +76,13 @@ def partitions_with(X: Collection, *others: Collection) -> tuple[list[Lazy], lis
     tuples = partitions(dd.map_partitions(_side_by_side, X, *frames.values(), **as_they_are))
     lengths = np.array(compute([call(_lengths, each) for each in tuples]))
 
-    def select(place: int) -> list[Lazy]:
-        return [call(functools.partial(_member, place), each) for each in tuples]
+    def select(position: int) -> list[Lazy]:
+        return [call(functools.partial(_member, position), each) for each in tuples]
 
     cuts = {
-        at: Cut(select(place))
-        for place, at in enumerate(frames, 1)
-        if np.array_equal(lengths[:, place], lengths[:, 0])
+        at: Cut(select(position))
+        for position, at in enumerate(frames, 1)
+        if np.array_equal(lengths[:, position], lengths[:, 0])
     }
     return select(0), [cuts.get(at, other) for at, other in enumerate(others)]
 
@@ -95,8 +95,8 @@ def _lengths(members: tuple[Partition, ...]) -> list[int]:
     return [len(each) for each in members]
 
 
-def _member(place: int, members: tuple[Partition, ...]) -> Partition:
-    return members[place]
+def _member(position: int, members: tuple[Partition, ...]) -> Partition:
+    return members[position]
 
 
 def header(X: Collection) -> Partition:

@@ -71,7 +71,7 @@ class KMeans(partition.KMeans):
         blocks = self._blocks(X, sample_weight, reset=True)
         self._check_size(blocks)
         blocks = blocks.kept(_membership_bytes(self.n_clusters, blocks.shape[1]))
-        data = SpreadObservations(blocks, self._loss)
+        data = BlockObservations(blocks, self._loss)
         self._warn_of_empty_clusters(self._keep_best_start(blocks.source, data))
         self.labels_ = lazy_answers(self, "predict", X, blocks.pinned_parts, self.n_jobs)
         return self
@@ -81,7 +81,7 @@ class KMeans(partition.KMeans):
         """The inertia of X about the fitted centres, negated so that higher is better."""
         if not graph.is_lazy(X):
             return float(self.to_local().score(X, y, sample_weight))
-        data = SpreadObservations(self._blocks(X, sample_weight, reset=False), self._loss)
+        data = BlockObservations(self._blocks(X, sample_weight, reset=False), self._loss)
         return -finite_inertia(data.assign(self.cluster_centers_, with_inertia=True)[1])
 
     def to_local(self) -> partition.KMeans:
@@ -96,40 +96,40 @@ class KMeans(partition.KMeans):
         return replace(blocks, directional=self.metric == "cosine")
 
 
-class Spread(NamedTuple):
+class Variance(NamedTuple):
     """The weight, the mean and the mean column variance of some rows."""
 
     weight: float
     mean: Floats
     variance: float
 
-    def pooled(self, other: "Spread") -> "Spread":
+    def pooled(self, other: "Variance") -> "Variance":
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight = self.weight + other.weight
         ours, theirs, gap = self.weight / weight, other.weight / weight, other.mean - self.mean
         within = ours * self.variance + theirs * other.variance
-        return Spread(weight, self.mean + theirs * gap, within + ours * theirs * np.mean(gap**2))
+        return Variance(weight, self.mean + theirs * gap, within + ours * theirs * np.mean(gap**2))
 
 
 @dataclass(frozen=True)
 class Run:
-    """Where Lloyd's steps stand. They halt at totals with an empty cluster, for the driver."""
+    """Where Lloyd's steps stand. They stop at totals with an empty cluster, for the driver."""
 
     centers: Floats
     steps: int = 0
     converged: bool = False
-    share: _core.ClusterTotals | None = None  # some blocks' totals for the next step
+    partial_totals: _core.ClusterTotals | None = None  # some blocks' totals for the next step
     with_empty: _core.ClusterTotals | None = None
 
     @property
-    def halted(self) -> bool:
+    def stopped(self) -> bool:
         return self.converged or self.with_empty is not None
 
     def pooled(self, other: "Run") -> "Run":
-        if self.share is None or other.share is None:
+        if self.partial_totals is None or other.partial_totals is None:
             return self
-        return replace(self, share=self.share + other.share)
+        return replace(self, partial_totals=self.partial_totals + other.partial_totals)
 
     def updated(self, totals: _core.ClusterTotals, tolerance: float) -> "Run":
         centers, shift = totals.update(self.centers)
@@ -137,7 +137,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class SpreadObservations:
+class BlockObservations:
     """The core's `Observations` on blocks. For labels, it gives the number of rows in each cluster.
 
     The functions that go to the workers must not hold `self`, which holds the whole graph.
@@ -149,12 +149,12 @@ class SpreadObservations:
     def mean_variance(self) -> float:
         loss = self.loss
 
-        def spread(block: Block) -> Spread:
+        def variance(block: Block) -> Variance:
             data, weight = observe(block, loss), float(block.masses.sum())
             mean = data.totals(np.zeros(len(block.rows), np.int32), 1).means()[0]
-            return Spread(weight, mean, data.mean_variance() if weight else 0.0)
+            return Variance(weight, mean, data.mean_variance() if weight else 0.0)
 
-        return self.blocks.reduce(spread, Spread.pooled).variance
+        return self.blocks.reduce(variance, Variance.pooled).variance
 
     def random_centers(self, count: int, seed: int) -> Floats:
         drawn = self.blocks.draw(count, [seed], lambda block: block.masses)
@@ -189,7 +189,7 @@ class SpreadObservations:
         loss, start, run = self.loss, centers, Run(centers)
 
         for step in steps("KMeans", "k-means steps", max_iter):
-            if step == run.steps and not run.halted:
+            if step == run.steps and not run.stopped:
                 run = self._advance(run, start, max_iter - step, tolerance)
             if step == run.steps and (totals := run.with_empty) is not None:
                 if moves := self._relocations(run.centers, totals.count_empty()):
@@ -230,7 +230,9 @@ class SpreadObservations:
         total = self.blocks.reduce(outcome)
         return total[:-1].astype(np.int64), float(total[-1])
 
-    def _totals_after(self, centers: Floats, rows: Floats, takers: Integers) -> _core.ClusterTotals:
+    def _totals_after(
+        self, centers: Floats, rows: Floats, receivers: Integers
+    ) -> _core.ClusterTotals:
         """The totals when these rows, with their copies, go to other clusters than the nearest."""
         loss = self.loss
 
@@ -238,7 +240,7 @@ class SpreadObservations:
             data = observe(block, loss)
             labels, _ = data.assign(centers, False)
             moved, distances = data.nearest(rows)
-            return data.totals(np.where(distances == 0, takers[moved], labels), len(centers))
+            return data.totals(np.where(distances == 0, receivers[moved], labels), len(centers))
 
         return self.blocks.reduce(totals)
 
@@ -274,22 +276,24 @@ class SpreadObservations:
 
 def _next_totals(loss: Distance, start: Floats, tolerance: float, block: Block, *parts: Run) -> Run:
     run = _step(tolerance, *parts)
-    if run.halted:
+    if run.stopped:
         return run
     if block.notes is not None:
         with _membership(block, loss, start) as membership:
-            return replace(run, share=membership.totals(run.centers))
+            return replace(run, partial_totals=membership.totals(run.centers))
     data = observe(block, loss)
-    return replace(run, share=data.totals(data.assign(run.centers, False)[0], len(run.centers)))
+    return replace(
+        run, partial_totals=data.totals(data.assign(run.centers, False)[0], len(run.centers))
+    )
 
 
 def _step(tolerance: float, *parts: Run) -> Run:
     run = reduce(Run.pooled, parts)
-    if run.share is None:
+    if run.partial_totals is None:
         return run
-    if run.share.count_empty():
-        return replace(run, share=None, with_empty=run.share)
-    return run.updated(run.share, tolerance)
+    if run.partial_totals.count_empty():
+        return replace(run, partial_totals=None, with_empty=run.partial_totals)
+    return run.updated(run.partial_totals, tolerance)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from bosket._estimator import Estimator
 from bosket._typing import Booleans, Data, Floats
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
-from bosket.distributed._kmeans import SpreadObservations, observe
+from bosket.distributed._kmeans import BlockObservations, observe
 from bosket.distributed._predict import lazy_answers, lazy_on_dask, local_copy
 from bosket.model._gaussians import Mixture
 from bosket.model._mixture_engines import SQUARED, CoreMixture, Estimates, LocalSample, Sample
@@ -19,7 +19,7 @@ class Engine(CoreMixture):
     def read(self, model: Estimator, X: Data, weights: Data | None, reset: bool) -> Sample:
         if not (reset or graph.is_lazy(X)):
             return super().read(model, X, weights, reset)
-        return SpreadSample(Blocks.read(X, weights, model, reset=reset))
+        return BlockSample(Blocks.read(X, weights, model, reset=reset))
 
 
 class GaussianMixture(model.GaussianMixture):
@@ -58,7 +58,7 @@ class GaussianMixture(model.GaussianMixture):
 
 
 @dataclass(frozen=True)
-class SpreadSample:
+class BlockSample:
     """A `Sample` of blocks, and its `Steps`: the core runs EM here, and asks for their moments."""
 
     blocks: Blocks
@@ -70,8 +70,8 @@ class SpreadSample:
     def steps(self) -> Self:
         return self
 
-    def points(self) -> SpreadObservations:
-        return SpreadObservations(self.blocks, SQUARED)
+    def points(self) -> BlockObservations:
+        return BlockObservations(self.blocks, SQUARED)
 
     def bounding_box(self) -> Floats:
         return self.blocks.reduce(
@@ -100,28 +100,30 @@ class SpreadSample:
         blocks = self.blocks
         return lazy_answers(model, "predict", blocks.source, blocks.pinned_parts, model.n_jobs)
 
-    def from_labels(self, labels: object, centers: Floats, kind: str, ridge: Floats) -> Estimates:
+    def from_labels(
+        self, labels: object, centers: Floats, kind: str, reg_covar: Floats
+    ) -> Estimates:
         """The labels are the nearest centres, which each block finds again."""
 
         def moments(block: Block, origins: Floats) -> Floats:
             nearest, _ = observe(block, SQUARED).assign(centers, False)
             return _native(block).labelled_moments(nearest, kind, origins)
 
-        return _core.maximize(lambda origins: self._sum(moments, origins), centers, kind, ridge)
+        return _core.maximize(lambda origins: self._sum(moments, origins), centers, kind, reg_covar)
 
-    def at_random(self, gaussians: int, seed: int, kind: str, ridge: Floats) -> Estimates:
+    def at_random(self, gaussians: int, seed: int, kind: str, reg_covar: Floats) -> Estimates:
         def moments(block: Block, origins: Floats) -> Floats:
             return _native(block).random_moments(seed, kind, origins)
 
         guesses = np.zeros((gaussians, self.blocks.shape[1]))
-        return _core.maximize(lambda origins: self._sum(moments, origins), guesses, kind, ridge)
+        return _core.maximize(lambda origins: self._sum(moments, origins), guesses, kind, reg_covar)
 
     def em(
         self,
         mixture: Mixture,
         max_iter: int,
         tolerance: float,
-        ridge: Floats,
+        reg_covar: Floats,
         log_likelihood: float,
     ) -> tuple[Estimates, list[float], bool]:
         def moments(block: Block, estimates: Estimates, origins: Floats) -> Floats:
@@ -130,7 +132,7 @@ class SpreadSample:
         def expectation(estimates: Estimates, origins: Floats) -> Floats:
             return self._sum(moments, estimates, origins)
 
-        return _core.em(expectation, mixture, max_iter, tolerance, ridge, log_likelihood)
+        return _core.em(expectation, mixture, max_iter, tolerance, reg_covar, log_likelihood)
 
     def precision_factors(self, mixture: Mixture) -> Floats:
         return _core.MixtureRows(mixture.means, None).precision_factors(mixture)

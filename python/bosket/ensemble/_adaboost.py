@@ -19,8 +19,8 @@ from bosket.ensemble._engines import BoostingEngine, CoreBoosting
 from bosket.ensemble._members import (
     ESTIMATOR,
     SEQUENCE_OF_MEMBERS,
-    Foreign,
     Members,
+    OtherEstimators,
     Trees,
     checked_copy,
     tags_for,
@@ -164,7 +164,7 @@ class AdaBoostClassifier(Classifier):
         return tags_for(super().__sklearn_tags__(), self.estimator)
 
     @property
-    def _members(self) -> Trees | Foreign:
+    def _members(self) -> Trees | OtherEstimators:
         return Members.of(self, self._engine)
 
     @property
@@ -174,7 +174,7 @@ class AdaBoostClassifier(Classifier):
     def _fit_member(
         self, training: Training, shares: Floats, total: float, key: int, at: int
     ) -> BaseEstimator:
-        if isinstance(members := self._members, Foreign):
+        if isinstance(members := self._members, OtherEstimators):
             labels = training.target.labels()
             return members.seeded_copy(key, at).fit(
                 training.rows, labels, sample_weight=shares.copy()

@@ -24,8 +24,8 @@ from bosket._warn import warn
 from bosket.ensemble._engines import BaggingEngine, Batch, CoreBagging, LocalSample, Plan, Sample
 from bosket.ensemble._members import (
     SEQUENCE_OF_MEMBERS,
-    Foreign,
     Members,
+    OtherEstimators,
     Trees,
     checked_copy,
     tags_for,
@@ -132,20 +132,23 @@ class Bagged(Estimator):
         """Out-of-bag permutation importance (Breiman 2001), from the highest to the lowest.
 
         `importance` is how much a member's error rate or squared error, on the rows that it has not
-        seen, rises when the column is shuffled among them: the mean over the members, with its
+        seen, increases when the column is shuffled among them: the mean over the members, with its
         `standard_error`. X and y must be the training data, in their order. Rows of any positive
         weight count equally.
         """
         self._batches("importances")
         training = self._reader.training_again(X, y)
         batches = self._batches_of(training, "importances")
-        rises = np.vstack([self._rises(training, batch) for batch in batches])
-        rises = rises[~np.isnan(rises[:, 0])]
-        if len(rises) < 2:
+        increases = np.vstack([self._loss_increases(training, batch) for batch in batches])
+        increases = increases[~np.isnan(increases[:, 0])]
+        if len(increases) < 2:
             raise ValueError(
                 "importances needs two members with rows out of the bag. Use bootstrap=True."
             )
-        means, errors = rises.mean(axis=0), rises.std(axis=0, ddof=1) / np.sqrt(len(rises))
+        means, errors = (
+            increases.mean(axis=0),
+            increases.std(axis=0, ddof=1) / np.sqrt(len(increases)),
+        )
         order = np.argsort(-means, kind="stable")
         names = [self._schema_[at]["title"] for at in order]
         return Table({"column": names, "importance": means[order], "standard_error": errors[order]})
@@ -158,7 +161,7 @@ class Bagged(Estimator):
         return tags_for(super().__sklearn_tags__(), given, several_outputs=several)
 
     @property
-    def _members(self) -> Trees | Foreign:
+    def _members(self) -> Trees | OtherEstimators:
         return Members.of(self, self._engine)
 
     @property
@@ -326,7 +329,7 @@ class Bagged(Estimator):
                 answers if len(shares) == 1 else np.stack(shares, -1) if alike else shares
             )
 
-    def _rises(self, training: Training, batch: Batch) -> Floats:
+    def _loss_increases(self, training: Training, batch: Batch) -> Floats:
         """Members by columns: the rise in loss when the column is shuffled."""
         members, target, plan = self._members, training.target, batch.plan
         if isinstance(members, Trees):
@@ -340,8 +343,8 @@ class Bagged(Estimator):
                 return float(1 - np.take_along_axis(answers, truth, axis=1).mean())
             return float(np.mean((answers - truth) ** 2))
 
-        rises = np.full((len(batch.members), self.n_features_in_), np.nan)
-        for rise, member in zip(rises, batch.members, strict=True):
+        increases = np.full((len(batch.members), self.n_features_in_), np.nan)
+        for rise, member in zip(increases, batch.members, strict=True):
             chosen = self._left_out(plan, member)
             if plan.weights is not None:
                 chosen = chosen[plan.weights[chosen] > 0]
@@ -352,4 +355,4 @@ class Bagged(Estimator):
             rise[:], before = 0, loss([member], X, truth)
             for at in members.columns_read_by(member).tolist():
                 rise[at] = loss([member], _shuffled(X, at, donors), truth) - before
-        return rises
+        return increases

@@ -19,16 +19,13 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket._warn import warn
 from bosket.ensemble._bagged import VOTING, Bagged
 from bosket.ensemble._engines import Bags, Batch, Plan
-from bosket.ensemble._members import (
-    ESTIMATOR,
-    Trees,
-)
+from bosket.ensemble._members import ESTIMATOR, Trees
 from bosket.tree._cart import CART, DecisionTreeClassifier, DecisionTreeRegressor, fraction
 from bosket.tree._supervised import Classifier, Regressor
 from bosket.tree._training import Training, take
 
 
-def _fit_foreign(estimator: Any, training: Training, drawn: Integers, columns: Integers) -> Any:
+def _fit_other(estimator: Any, training: Training, drawn: Integers, columns: Integers) -> Any:
     X, y = take(training.rows, None, columns), training.target.labels()
     if has_fit_parameter(estimator, "sample_weight"):
         return estimator.fit(X, y, sample_weight=np.bincount(drawn, minlength=len(y)))
@@ -103,7 +100,7 @@ class Bagging(Bagged):
 
         def task(at: int) -> Any:
             member = members.seeded_copy(batch.plan.key, numbers[at])
-            return delayed(_fit_foreign)(member, training, bags.rows_of(numbers[at]), columns[at])
+            return delayed(_fit_other)(member, training, bags.rows_of(numbers[at]), columns[at])
 
         fits = map(task, steps(type(self).__name__, "fitting", len(numbers)))
         return list(Parallel(self.n_jobs)(fits))

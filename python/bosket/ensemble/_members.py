@@ -1,7 +1,7 @@
 """The members of an ensemble, and the sum of their answers.
 
 bosket's own trees share one reading and one ranking of the table, and predict together in the
-engine. Any other estimator is *foreign*: it gets X as the user gave it.
+engine. Any other estimator gets X as the user gave it.
 """
 
 import copy
@@ -34,7 +34,7 @@ ESTIMATOR = NONE | Rule(
 
 
 def is_own_tree(estimator: object) -> bool:
-    """A user's subclass may fit or predict in a way of its own, and is foreign."""
+    """Not a user's subclass, which may fit or predict in a way of its own."""
     return isinstance(estimator, Tree) and type(estimator).__module__.startswith("bosket.")
 
 
@@ -91,8 +91,8 @@ class Members:
     engine: TreeEngine[Settings]
 
     @staticmethod
-    def of(ensemble: Estimator, engine: TreeEngine[Settings]) -> "Trees | Foreign":
-        return (Trees if is_own_tree(ensemble.estimator_) else Foreign)(ensemble, engine)
+    def of(ensemble: Estimator, engine: TreeEngine[Settings]) -> "Trees | OtherEstimators":
+        return (Trees if is_own_tree(ensemble.estimator_) else OtherEstimators)(ensemble, engine)
 
     def columns_of(self, member: int) -> Integers | None:
         """The columns that a member sees; None for all."""
@@ -184,7 +184,7 @@ class Trees(Members):
         return "missing" not in settings and at in self._tested()
 
 
-class Foreign(Members):
+class OtherEstimators(Members):
     def reader(self, *, several_outputs: bool = False) -> Reader:
         return Reader(self.ensemble, as_given=True)
 
@@ -201,8 +201,8 @@ class Foreign(Members):
         return np.asarray(
             sum(
                 self._answers(fitted[at], take(rows, None, self.columns_of(at)), votes)
-                * (1 if weights is None else weights[place])
-                for place, at in enumerate(range(len(fitted)) if members is None else members)
+                * (1 if weights is None else weights[position])
+                for position, at in enumerate(range(len(fitted)) if members is None else members)
             )
         )
 

@@ -101,8 +101,8 @@ def threshold(values: Floats, weights: Floats, in_box: Floats, n_box: int) -> fl
     ordered = np.sort(in_box)
 
     def percentile(percent: int) -> float:
-        place = percent * n_box // 100 - (n_box - len(ordered))
-        return max(float(ordered[place]), 0) if place >= 0 else 0
+        position = percent * n_box // 100 - (n_box - len(ordered))
+        return max(float(ordered[position]), 0) if position >= 0 else 0
 
     # Of normal noise, each difference of quantiles times its factor is about the deviation.
     for middle, low, factor in ((50, 16, 1), (10, 2, 2)):
@@ -118,10 +118,10 @@ def threshold(values: Floats, weights: Floats, in_box: Floats, n_box: int) -> fl
     return floor
 
 
-def rim_floor(in_box: Floats, n_box: int) -> float:
+def border_floor(in_box: Floats, n_box: int) -> float:
     """Twice the median weight of the box's `n_box` cells outside clusters; `in_box` omits zeros."""
-    place = n_box // 2 - (n_box - len(in_box))
-    return 2 * float(np.sort(in_box)[place]) if 0 <= place < len(in_box) else 0
+    position = n_box // 2 - (n_box - len(in_box))
+    return 2 * float(np.sort(in_box)[position]) if 0 <= position < len(in_box) else 0
 
 
 def least_cluster(values: Floats, weights: Floats, cut: float) -> float:

@@ -23,7 +23,7 @@ from bosket.grid._engines import GridEngine, Occupancy
 _MANY_COORDINATES = 7
 _MOST_CELLS_THEN = 20_000
 
-_WIDEST_RIM = 4  # cells
+_WIDEST_BORDER = 4  # cells
 
 _ROWS_FOR_A_GRID = 2**15  # from which a default cell holds as many rows as it ever will
 
@@ -32,9 +32,9 @@ class _UnsuitedError(ValueError):
     """The rows do not suit the grid that has been laid out."""
 
 
-def picked(labels: Integers, places: Integers) -> Integers:
-    """`labels[places]`, where the place -1 is noise."""
-    return np.append(labels, -1)[places]
+def picked(labels: Integers, positions: Integers) -> Integers:
+    """`labels[positions]`, where the position -1 is noise."""
+    return np.append(labels, -1)[positions]
 
 
 def _in_box(cells: Integers, side: int) -> Booleans:
@@ -124,8 +124,8 @@ class GridClusterer(ClusterMixin, Estimator):
         if "cells_" not in marked:
             return []
         with self._job():
-            places = self._engine.find(self._clustered, self._clustered_as(self.cells_))
-        if (np.bincount(places + 1, self._cell_sizes)[1:] == 1).any():
+            positions = self._engine.find(self._clustered, self._clustered_as(self.cells_))
+        if (np.bincount(positions + 1, self._cell_sizes)[1:] == 1).any():
             return marked
         if (self._cell_sizes == 1).any():
             return [name for name in marked if name != "_clustered"]
@@ -291,7 +291,9 @@ class GridClusterer(ClusterMixin, Estimator):
         labels[dense] = self._regions(cells[dense], weights[dense], limits[1])
         return labels
 
-    def _with_rims(self, cells: Integers, weights: Floats, labels: Integers, side: int) -> Integers:
+    def _with_borders(
+        self, cells: Integers, weights: Floats, labels: Integers, side: int
+    ) -> Integers:
         """Clusters spread downhill to the thin cells that outweigh the background.
 
         A cell joins the heaviest one beside it that the step before has reached. In the first step
@@ -299,10 +301,10 @@ class GridClusterer(ClusterMixin, Estimator):
         """
         outside, (in_box, n_box) = labels < 0, self._background(cells, weights, side)
         n_others = n_box - int((in_box & ~outside).sum())
-        floor = _defaults.rim_floor(weights[in_box & outside], n_others)
+        floor = _defaults.border_floor(weights[in_box & outside], n_others)
         edge, thin = np.flatnonzero(~outside), np.flatnonzero(outside & ~at_least(floor, weights))
         labels = labels.copy()
-        for step in range(_WIDEST_RIM):
+        for step in range(_WIDEST_BORDER):
             beside = self._engine.heaviest_neighbors(cells[edge], weights[edge], cells[thin])
             hosts = picked(edge, beside)
             joins = (hosts >= 0) & ((step == 0) | at_least(weights[hosts], weights[thin]))
@@ -323,5 +325,5 @@ class GridClusterer(ClusterMixin, Estimator):
         return cells
 
     def _labels_of(self, cells: Integers) -> Integers:
-        places = self._engine.find(self._clustered, self._clustered_as(cells))
-        return picked(self._clustered_labels, places)
+        positions = self._engine.find(self._clustered, self._clustered_as(cells))
+        return picked(self._clustered_labels, positions)

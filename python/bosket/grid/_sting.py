@@ -71,14 +71,14 @@ class STING(GridClusterer):
     density : float, default=None
         The least weight of a dense cell, per unit of volume. None lies above any uniform
         background, and at a fifth of the typical row's cell or more; each cluster then also
-        takes its rim, the thinner cells beside it.
+        takes its border, the thinner cells beside it.
     min_cluster_size : float, default=None
         Lighter clusters are noise. None is four barely dense cells, or 0 if `density` is given.
     corners : bool, default=True
         Whether cells touch at a corner. With faces alone, a thin slanted cluster falls apart.
     bounds : array-like of shape (n_coordinates, 2), default=None
         The box. None spans the rows, less far outliers. Cells go on beyond it.
-    attributes : list of names, places or booleans, default=None
+    attributes : list of names, positions or booleans, default=None
         Columns that are no coordinates, such as a price. They are there for `query`.
     weight_type : {"auto", "frequency", "relative"}, default="auto"
         Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
@@ -138,13 +138,13 @@ class STING(GridClusterer):
         """The regions that are dense enough, and where an attribute mostly lies in a range.
 
         It reads the cells from the top down, and no rows. Without arguments it gives the clusters
-        less their rims.
+        less their borders.
 
         Parameters
         ----------
         density : float, default=None
             The least weight per unit of volume. None is that of the clusters.
-        attribute : name or place of a column, default=None
+        attribute : name or position of a column, default=None
         between : (low, high), default=None
             The attribute's range, with both ends. Either may be infinite.
         share : float, default=0.5
@@ -162,7 +162,7 @@ class STING(GridClusterer):
             raise ValueError("between needs the attribute that it is a range of.")
         if attribute is not None:
             _RANGE.check("between", between)
-        column = 0 if attribute is None else self._place(attribute)
+        column = 0 if attribute is None else self._position(attribute)
         low, high = (-math.inf, math.inf) if between is None else between
         least = self.threshold_ if density is None else density * self._volume
         if min_size is None:
@@ -184,7 +184,7 @@ class STING(GridClusterer):
         integer(0).check("level", level)
         layers = self._layers()
         layer = layers[min(level, len(layers) - 1)]
-        summary = layer.summary.at(slice(None), self._place(column))
+        summary = layer.summary.at(slice(None), self._position(column))
         titles = [self._titles[axis] for axis in self._axes]
         return Table(
             {f"{title} cell": steps for title, steps in zip(titles, layer.cells.T, strict=True)}
@@ -204,9 +204,9 @@ class STING(GridClusterer):
             raise ValueError("attributes lists every column of X, which leaves no coordinate.")
         return [at for at in range(self.n_features_in_) if at not in others]
 
-    def _place(self, column: str | int) -> int:
-        (place,) = positions_of([column], self._schema_.names, "The call")
-        return place
+    def _position(self, column: str | int) -> int:
+        (position,) = positions_of([column], self._schema_.names, "The call")
+        return position
 
     @property
     def _corners_touch(self) -> bool:
@@ -248,7 +248,7 @@ class STING(GridClusterer):
         self.threshold_, self.min_cluster_size_ = limits = self._limits(*grid, self.n_cells_, given)
         labels = self._dense_regions(*grid, limits)
         if given is None:
-            labels = self._with_rims(self.cells_, self.cell_weights_, labels, self.n_cells_)
+            labels = self._with_borders(self.cells_, self.cell_weights_, labels, self.n_cells_)
         return self.cells_, labels
 
     def _layers(self) -> list[Layer]:

@@ -102,5 +102,5 @@ class Layer(NamedTuple):
     def children(self, parents: Integers) -> Integers:
         first, counts = self.starts[parents], self.starts[parents + 1] - self.starts[parents]
         ends = counts.cumsum()
-        places: Integers = np.repeat(first - ends + counts, counts) + np.arange(counts.sum())
-        return self.below[places]
+        positions: Integers = np.repeat(first - ends + counts, counts) + np.arange(counts.sum())
+        return self.below[positions]

@@ -42,7 +42,7 @@ class WaveCluster(GridClusterer):
     threshold : float, default=None
         The least coefficient of a significant cell, as a weight per fine cell. None lies above any
         uniform background, and at a fifth of the typical row's coefficient or more; each cluster
-        then also takes its rim, the thinner cells beside it.
+        then also takes its border, the thinner cells beside it.
     min_cluster_size : float, default=None
         Lighter clusters are noise. None is four barely significant cells, or 0 if `threshold` is
         given.
@@ -92,8 +92,8 @@ class WaveCluster(GridClusterer):
         """The labels that a fit with another `level` would give the rows, from the stored cells."""
         _LEVEL.check("level", level)
         found, band = self._occupancy(self._read(X)), self._band(int(level))
-        places = self._engine.find(band.cells, self._coarsen(found.cells, int(level)))
-        return picked(picked(band.labels, places), found.cell_of_row)
+        positions = self._engine.find(band.cells, self._coarsen(found.cells, int(level)))
+        return picked(picked(band.labels, positions), found.cell_of_row)
 
     def _cluster(self) -> tuple[Integers, Integers]:
         self._fitted_wavelet, self._fitted_level = self.wavelet, int(self.level)
@@ -115,7 +115,7 @@ class WaveCluster(GridClusterer):
         limits = self._limits(cells, coefficients, weights, side, self.threshold)
         labels = self._dense_regions(cells, coefficients, weights, limits)
         if self.threshold is None:
-            labels = self._with_rims(cells, weights, labels, side)
+            labels = self._with_borders(cells, weights, labels, side)
         return Band(cells, coefficients, labels, limits)
 
     def _coarsen(self, cells: Integers, level: int) -> Integers:

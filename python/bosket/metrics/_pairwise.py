@@ -76,8 +76,8 @@ def all_pairs(
         return between(rows, others)
     matrix = np.full((own.size, theirs.size), distance.undefined)
     if own.rows.shape[0] and theirs.rows.shape[0]:
-        places = (part.numbers(np.arange(part.rows.shape[0])) for part in (own, theirs))
-        matrix[np.ix_(*places)] = between(own.rows, theirs.rows)
+        positions = (part.numbers(np.arange(part.rows.shape[0])) for part in (own, theirs))
+        matrix[np.ix_(*positions)] = between(own.rows, theirs.rows)
     if others is rows:
         np.fill_diagonal(matrix, 0)
     return matrix

@@ -11,7 +11,7 @@ from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.model._concept_tree import ConceptClusterer
 from bosket.model._concepts import Attribute, Concepts, slots
-from bosket.model._stand_ins import stand_ins
+from bosket.model._pseudo_rows import pseudo_rows
 
 _TAIL, _DEVIATIONS = 0.05, 3.29  # a normal spans so many between these tails
 _OUTGROWN = 1.2  # the factor by which a stream must raise a default acuity to change it
@@ -127,7 +127,7 @@ class CLASSIT(ConceptClusterer):
         if any(a["kind"] == "normal" and 0 < a["points"][1] < b["points"][1] for a, b in pairs):
             empty = Concepts.empty()
             self._require_room(empty, int(tree.sizes[0]) + len(rows))
-            rows = np.vstack([stand_ins(tree, old, self._attributes), rows])
+            rows = np.vstack([pseudo_rows(tree, old, self._attributes), rows])
             tree = empty.widened([], self._attributes)
         return super()._insert(tree, rows, old)
 

@@ -57,11 +57,11 @@ def snapped(values: Floats, points: list[float]) -> Floats:
 def slots(attributes: list[Attribute]) -> list[slice | int]:
     """Where each column is: a slice of a concept's counts, or a place among its moments."""
     found: list[slice | int] = []
-    first = place = 0
+    first = position = 0
     for attribute in attributes:
         normal = attribute["kind"] == "normal"
-        found.append(place if normal else slice(first, first + attribute["count"]))
-        first, place = first + attribute["count"], place + normal
+        found.append(position if normal else slice(first, first + attribute["count"]))
+        first, position = first + attribute["count"], position + normal
     return found
 
 
@@ -121,6 +121,6 @@ class Concepts(NamedTuple):
         """For each concept its cluster in the cut at `level`; -1 for inner concepts above it."""
         layers = self.layers()
         last = layers[min(level, len(layers) - 1)]
-        places = np.arange(len(self.sizes))
-        cut = (places < last.stop) & ((places >= last.start) | (self.children == 0))
-        return np.where(cut, cut.cumsum() - 1, -1)[self.deepest(places < last.stop)]
+        positions = np.arange(len(self.sizes))
+        cut = (positions < last.stop) & ((positions >= last.start) | (self.children == 0))
+        return np.where(cut, cut.cumsum() - 1, -1)[self.deepest(positions < last.stop)]

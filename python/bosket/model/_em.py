@@ -48,7 +48,7 @@ class Given(NamedTuple):
 @dataclass(frozen=True)
 class EM:
     kind: str  # the covariance type
-    ridge: Floats
+    reg_covar: Floats
     noise_box: Floats | None
     max_iter: int
     tolerance: float
@@ -126,7 +126,7 @@ class EM:
     def run(self, sample: Sample, start: Mixture, before: float) -> Run:
         steps = sample.steps()
         estimates, history, converged = steps.em(
-            start, self.max_iter, self.tolerance, self.ridge, before
+            start, self.max_iter, self.tolerance, self.reg_covar, before
         )
         mixture = start.updated(estimates)
         run = Run(mixture, mixture.shaped(steps.precision_factors(mixture)), history, converged)
@@ -162,7 +162,7 @@ class EM:
         try:
             pilot = self._guess(sample, min(2 * k + 2, n), random, units)
             pilot = pilot.updated(
-                sample.steps().em(pilot, _PILOT_STEPS, 0, self.ridge, -math.inf)[0]
+                sample.steps().em(pilot, _PILOT_STEPS, 0, self.reg_covar, -math.inf)[0]
             )
             sizes = sample.counted(self.weight_type).sizes(pilot)
         except CollapseError:
@@ -177,9 +177,9 @@ class EM:
     def _guess(self, sample: Sample, k: int, random: RandomState, units: Floats | None) -> Mixture:
         seed = draw_seed(random)
         if units is None:
-            shares, means, covariances = self._estimate(sample, k, self.ridge, seed)
+            shares, means, covariances = self._estimate(sample, k, self.reg_covar, seed)
         else:
-            scaled = self._estimate(sample.in_units(units), k, self.ridge / units**2, seed)
+            scaled = self._estimate(sample.in_units(units), k, self.reg_covar / units**2, seed)
             squares = units**2 if self.kind == "diag" else np.outer(units, units)
             covariances = scaled[2].reshape(-1, *squares.shape) * squares
             shares, means = scaled[0], scaled[1] * units
@@ -187,9 +187,9 @@ class EM:
         shares = shares if self.noise_box is None else gaussians.with_noise(shares)
         return Mixture(self.kind, shares, means, covariances).in_box(self.noise_box)
 
-    def _estimate(self, sample: Sample, k: int, ridge: Floats, seed: int) -> Estimates:
+    def _estimate(self, sample: Sample, k: int, reg_covar: Floats, seed: int) -> Estimates:
         if self.method == "random":
-            return sample.steps().at_random(k, seed, self.kind, ridge)
+            return sample.steps().at_random(k, seed, self.kind, reg_covar)
         points = sample.points()
         if self.method == "random_from_data":
             centers = points.random_centers(k, seed)
@@ -198,11 +198,15 @@ class EM:
         if self.method == "kmeans":
             tolerance = _KMEANS_TOLERANCE * points.mean_variance()
             centers, labels, _, _ = points.lloyd(centers, _KMEANS_STEPS, tolerance)
-        elif ridge.all():
-            return np.full(k, 1 / k), centers, gaussians.diagonal_covariances(self.kind, k, ridge)
+        elif reg_covar.all():
+            return (
+                np.full(k, 1 / k),
+                centers,
+                gaussians.diagonal_covariances(self.kind, k, reg_covar),
+            )
         else:  # where the first step from ever narrower Gaussians leads
             labels, _ = points.assign(centers, with_inertia=False)
-        return sample.steps().from_labels(labels, centers, self.kind, ridge)
+        return sample.steps().from_labels(labels, centers, self.kind, reg_covar)
 
 
 def standard_units(variances: Floats) -> Floats | None:

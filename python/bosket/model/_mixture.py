@@ -261,27 +261,27 @@ class GaussianMixture(DensityMixin, Estimator):
         return sample.counted(weight_type).log_likelihood(self._mixture)
 
     def _regularized(self, sample: Sample, warm: bool) -> Run:
-        """The fit under `reg_covar`. "auto" fits again while the ridge outweighs a variance."""
+        """The fit under `reg_covar`. "auto" fits again while it outweighs a variance."""
         if not isinstance(self.reg_covar, str):
             return self._fit_with(sample, warm, np.full(sample.shape[1], float(self.reg_covar)))
         variances = _variances(sample)
-        ridge = regularization.first_ridge(variances, self.covariance_type)
+        reg_covar = regularization.initial(variances, self.covariance_type)
         follows_kmeans = self.init_params == "kmeans" and self.means_init is None
         is_round = self.covariance_type == "spherical"
         units = standard_units(variances) if follows_kmeans and not is_round else None
         while True:
-            run = self._fit_with(sample, warm, ridge, units)
-            lower = regularization.lowered_ridge(ridge, run.mixture)
-            if np.array_equal(lower, ridge):
+            run = self._fit_with(sample, warm, reg_covar, units)
+            lower = regularization.lowered(reg_covar, run.mixture)
+            if np.array_equal(lower, reg_covar):
                 return run
-            ridge = lower
+            reg_covar = lower
 
     def _fit_with(
-        self, sample: Sample, warm: bool, ridge: Floats, units: Floats | None = None
+        self, sample: Sample, warm: bool, reg_covar: Floats, units: Floats | None = None
     ) -> Run:
         em = EM(
             self.covariance_type,
-            ridge,
+            reg_covar,
             self.noise_box_,
             self.max_iter,
             self.tol,

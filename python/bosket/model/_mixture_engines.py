@@ -20,19 +20,21 @@ SQUARED = Distance("sqeuclidean")
 
 
 class Steps(Protocol):
-    """The E and M steps on weighted rows. `ridge` is added to the variances."""
+    """The E and M steps on weighted rows. `reg_covar` is added to the variances."""
 
-    def from_labels(self, labels: Integers, centers: Floats, kind: str, ridge: Floats) -> Estimates:
+    def from_labels(
+        self, labels: Integers, centers: Floats, kind: str, reg_covar: Floats
+    ) -> Estimates:
         """The M step for the rows' nearest centres."""
 
-    def at_random(self, gaussians: int, seed: int, kind: str, ridge: Floats) -> Estimates: ...
+    def at_random(self, gaussians: int, seed: int, kind: str, reg_covar: Floats) -> Estimates: ...
 
     def em(
         self,
         mixture: Mixture,
         max_iter: int,
         tolerance: float,
-        ridge: Floats,
+        reg_covar: Floats,
         log_likelihood: float,
     ) -> tuple[Estimates, list[float], bool]:
         """Also the mean log-likelihood before each M step, and whether it has settled."""
@@ -126,8 +128,8 @@ class LocalSample:
         return replace(self, weights=kept), int(np.count_nonzero(kept))
 
     def sizes(self, mixture: Mixture) -> Floats:
-        places = self._posterior(mixture)[0] + 1
-        return np.bincount(places, self.weights, len(mixture.means) + 1).astype(np.float64)
+        positions = self._posterior(mixture)[0] + 1
+        return np.bincount(positions, self.weights, len(mixture.means) + 1).astype(np.float64)
 
     def log_likelihood(self, mixture: Mixture) -> tuple[float, float]:
         values, weights = self._posterior(mixture)[1], self.weights

@@ -25,9 +25,10 @@ _SHAPE = Rule(
 class SOM(MeansModel):
     """A self-organising map: centres on a lattice, with similar ones side by side (Kohonen 1982).
 
-    A row's *winner* is its nearest neuron. In each epoch of `fit`, every neuron becomes the mean of
-    all rows, weighted by a Gaussian of the lattice distance to their winners. That neighbourhood
-    narrows from epoch to epoch. `partial_fit` moves the neurons after each row instead.
+    A row's best matching unit, or *winner*, is its nearest neuron. In each epoch of `fit`, every
+    neuron becomes the mean of all rows, weighted by a Gaussian of the lattice distance to their
+    winners. That neighbourhood narrows from epoch to epoch. `partial_fit` moves the neurons after
+    each row instead.
 
     Parameters
     ----------

@@ -4,7 +4,7 @@ import math
 
 from bosket import tree
 from bosket._typing import Floats
-from bosket.reference._gain_ratio import SLACK, Cases, best_offer, offers_for
+from bosket.reference._gain_ratio import SLACK, Cases, best_candidate, candidate_tests
 from bosket.reference._tree import Engine, Node, weighted_rows
 from bosket.tree._engines import C45
 from bosket.tree._training import Training
@@ -19,8 +19,8 @@ def c45(training: Training, weights: Floats | None, key: int, settings: C45) -> 
         too_small = 2 * settings.min_leaf_weight - node.weight > SLACK
         if too_small or errors(node) < SLACK or depth == settings.max_depth:
             return node
-        offers = offers_for(cases, everything, training.schema, settings.min_leaf_weight)
-        if best := best_offer(offers, training.schema, w.sum()):
+        candidates = candidate_tests(cases, everything, training.schema, settings.min_leaf_weight)
+        if best := best_candidate(candidates, training.schema, w.sum()):
             node.test, node.statistics = best.test, (best.gain, best.ratio)
             node.children = [grow(part, depth + 1) for part in cases.divide(best.test)]
         return node

@@ -75,8 +75,8 @@ def best_split(
     """Among the columns drawn. While none has a split that beats chance, more are drawn."""
     count, drawn, slack = X.shape[1], settings.columns_drawn, cases.slack()
     best, best_merit = None, -math.inf
-    for place, column in enumerate(random.sample(count, count) if drawn else range(count)):
-        if best_merit >= -slack and place >= (drawn or count):
+    for position, column in enumerate(random.sample(count, count) if drawn else range(count)):
+        if best_merit >= -slack and position >= (drawn or count):
             break
         x = X[:, column]
         cuts: Iterable[tuple[Booleans, float]]
@@ -117,7 +117,8 @@ def cuts_of_ordered(x: Floats) -> Iterator[tuple[Booleans, float]]:
 def cuts_of_nominal(x: Floats, cases: Cases) -> Iterator[tuple[Booleans, float]]:
     """Each side that may hold the best set of levels. Missing is one more level."""
     codes = np.unique(x, return_inverse=True)[1]
-    count, Y = codes.max() + 1, cases.Y[:, cases.Y.any(axis=0)] if cases.of_classes else cases.Y
+    count = codes.max() + 1
+    Y = cases.Y[:, cases.Y.any(axis=0)] if cases.of_classes else cases.Y
     # For one number or two classes, the best set is a run in the order of the levels' means.
     is_simple = Y.shape[1] <= (2 if cases.of_classes else 1)
     targets = Y[:, :1] if is_simple else ordering_targets(Y, cases, count)

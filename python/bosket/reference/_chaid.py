@@ -38,7 +38,9 @@ def chaid(training: Training, weights: Floats | None, key: int, settings: Chaid)
             return node
         best = None
         for at, kind in enumerate(kinds):
-            own = offer(at, X[rows, at], y[rows], frequency[rows], w, kind == "nominal", settings)
+            own = candidate_split(
+                at, X[rows, at], y[rows], frequency[rows], w, kind == "nominal", settings
+            )
             if own and (not best or clearly_below(own.log_p, best.log_p)):
                 best = own
         if best and best.log_p <= math.log(settings.alpha_split):
@@ -55,13 +57,13 @@ def usable_rows(X: Floats, weight: Floats) -> Booleans:
     return usable if usable.any() else weight > 0
 
 
-class Offer(NamedTuple):
+class Candidate(NamedTuple):
     test: Test
     log_p: float  # adjusted
     statistics: tuple[float, ...]
 
 
-def offer(
+def candidate_split(
     column: int,
     x: Floats,
     y: NDArray[Any],
@@ -69,7 +71,7 @@ def offer(
     weight: Floats,
     nominal: bool,
     settings: Chaid,
-) -> Offer | None:
+) -> Candidate | None:
     x = np.where(np.isnan(x), MISSING, x)
     predictor = Predictor(x, y, frequency, weight, settings.likelihood_ratio)
     if len(groups := merge(predictor, nominal, settings)) < 2:
@@ -77,7 +79,7 @@ def offer(
     log_p, *statistics = predictor.test(groups)
     log_multiplier = math.log(bonferroni(groups, nominal, settings))
     test = test_of(column, groups, predictor, nominal)
-    return Offer(test, min(log_p + log_multiplier, 0), (*statistics, log_multiplier))
+    return Candidate(test, min(log_p + log_multiplier, 0), (*statistics, log_multiplier))
 
 
 def test_of(column: int, groups: list[Group], predictor: Predictor, nominal: bool) -> Test:

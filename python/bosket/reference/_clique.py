@@ -9,8 +9,8 @@ import numpy as np
 
 from bosket import subspace
 from bosket._typing import Floats, Integers, Reals
+from bosket.subspace._borders import Intervals, log_likelihood_ratio
 from bosket.subspace._engines import NO_INTERVAL, Units
-from bosket.subspace._rims import Intervals, surprise
 
 Dims = tuple[int, ...]
 Unit = tuple[int, ...]
@@ -43,9 +43,9 @@ def clique(
         wider = [(*dims, dim) for dims in level for dim in range(dims[-1] + 1, n_columns)]
         subspaces = [dims for dims in wider if level.keys() >= set(combinations(dims, width))]
 
-    def surprise_of(cluster: Cluster) -> float:
+    def log_ratio(cluster: Cluster) -> float:
         volume = len(cluster.units) / math.pow(intervals, len(cluster.dims))
-        return surprise(len(cluster.rows), n_rows, volume)
+        return log_likelihood_ratio(len(cluster.rows), n_rows, volume)
 
     clusters = [
         Cluster(dims, units, set(rows_in_units(cells, list(dims), np.array(units))))
@@ -53,8 +53,8 @@ def clique(
         for units in connected(set(dense[dims]))
     ]
     labelled, others, taken = [], [], set[int]()
-    for cluster in sorted(clusters, key=surprise_of, reverse=True):
-        is_real = surprise_of(cluster) > 2 * math.log(n_columns * intervals)
+    for cluster in sorted(clusters, key=log_ratio, reverse=True):
+        is_real = log_ratio(cluster) > 2 * math.log(n_columns * intervals)
         if is_real and 2 * len(cluster.rows & taken) < len(cluster.rows):
             labelled.append(cluster)
             taken |= cluster.rows
@@ -68,8 +68,8 @@ def interval_cells(rows: Reals, lows: Floats, highs: Floats, intervals: int) -> 
     for dim, (low, high) in enumerate(zip(lows, highs, strict=True)):
         values = rows[:, dim].astype(np.float64)
         inside = (low <= values) & (values <= high) & (low < high)
-        places = np.floor(intervals * (values[inside] - low) / (high - low))
-        cells[dim, inside] = np.minimum(places, intervals - 1)
+        positions = np.floor(intervals * (values[inside] - low) / (high - low))
+        cells[dim, inside] = np.minimum(positions, intervals - 1)
     return cells
 
 

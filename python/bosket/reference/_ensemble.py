@@ -67,8 +67,8 @@ def grow(training: Training, weights: Floats | None, key: int, settings: Setting
 def bagging(training: Training, batch: Batch, settings: Settings) -> list[FlatTree]:
     """Breiman's bagging: a tree for each draw of rows and columns. A forest's nodes draw theirs."""
     bags, trees = Bags(batch.plan), []
-    for place, member in enumerate(batch.members):
-        part = training if batch.columns is None else training.with_columns(batch.columns[place])
+    for position, member in enumerate(batch.members):
+        part = training if batch.columns is None else training.with_columns(batch.columns[position])
         weights = bag_weights(training, batch, bags.rows_of(member))
         trees.append(flatten(grow(part, weights, bags.random(member, 1).key, settings)))
     return trees

@@ -24,10 +24,13 @@ def approximate_clusters(
     inside = [(low <= X[:, dim]) & (X[:, dim] <= high) for dim, low, high in bases]
     pieces = [set(np.flatnonzero(mask).tolist()) for mask in inside]
     origins = _split(pieces, least_part)
-    circles = [{at, *_most_similar(at, pieces, len(X))[:neighbors]} for at in range(len(pieces))]
+    neighborhoods = [
+        {at, *_most_similar(at, pieces, len(X))[:neighbors]} for at in range(len(pieces))
+    ]
     candidates = [
-        {b for b, other in enumerate(circles) if len(circle & other) >= min_shared} - {a}
-        for a, circle in enumerate(circles)
+        {b for b, other in enumerate(neighborhoods) if len(neighborhood & other) >= min_shared}
+        - {a}
+        for a, neighborhood in enumerate(neighborhoods)
     ]
     found, groups = [], _groups(set(range(len(pieces))), candidates, min_merges)
     for group in groups:

@@ -53,47 +53,50 @@ def shares_of(branches: Integers, w: Floats, count: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Offer:
+class Candidate:
     test: Test
     gain: float
     ratio: float
 
 
-def offers_for(cases: Cases, everything: Cases, schema: Schema, least: float) -> list[Offer]:
+def candidate_tests(
+    cases: Cases, everything: Cases, schema: Schema, least: float
+) -> list[Candidate]:
     """The test of each column that has one."""
-    offers = [
-        numeric_offer(cases, at, everything.X[:, at], least)
+    candidates = [
+        numeric_test(cases, at, everything.X[:, at], least)
         if column["kind"] == "numeric"
-        else nominal_offer(cases, at, len(column["levels"]), least)
+        else nominal_test(cases, at, len(column["levels"]), least)
         for at, column in enumerate(schema)
     ]
-    return [offer for offer in offers if offer]
+    return [each for each in candidates if each]
 
 
-def best_offer(offers: list[Offer], schema: Schema, total: float) -> Offer | None:
+def best_candidate(candidates: list[Candidate], schema: Schema, total: float) -> Candidate | None:
     """The best ratio among those of average gain, in which columns of many levels do not count."""
     averaged = (schema.kinds == NUMERIC) | (schema.level_counts() < 0.3 * total - SLACK)
-    gains = [each.gain for each in offers if averaged[each.test.column] or not averaged.any()]
+    gains = [each.gain for each in candidates if averaged[each.test.column] or not averaged.any()]
     best = None
-    for offer in offers if gains else []:
-        if (
-            offer.gain >= np.mean(gains) - 1e-3
-            and offer.ratio - (best.ratio if best else 0) > SLACK
-        ):
-            best = offer
+    for each in candidates if gains else []:
+        if each.gain >= np.mean(gains) - 1e-3 and each.ratio - (best.ratio if best else 0) > SLACK:
+            best = each
     return best
 
 
-def nominal_offer(cases: Cases, column: int, levels: int, least: float) -> Offer | None:
+def nominal_test(cases: Cases, column: int, levels: int, least: float) -> Candidate | None:
     _, branches = cases.table(column)
     if np.sum(least - branches.sum(axis=1) < SLACK) < 2:
         return None
     gain = float(gain_of(branches, cases.w.sum()))
     test = Test.stepwise(column, levels, EVERY_BRANCH, enumerate(range(levels)))
-    return offer_of(test, gain if gain * branches.sum() >= SLACK else 0, branches, cases.w.sum())
+    return with_gain_ratio(
+        test, gain if gain * branches.sum() >= SLACK else 0, branches, cases.w.sum()
+    )
 
 
-def numeric_offer(cases: Cases, column: int, training_values: Floats, least: float) -> Offer | None:
+def numeric_test(
+    cases: Cases, column: int, training_values: Floats, least: float
+) -> Candidate | None:
     """The cut of most gain, less the bits that it takes to name it (Quinlan 1996)."""
     (values, table), weight = cases.table(column), cases.w.sum()
     tenth = 0.1 * table.sum() / cases.n_classes
@@ -109,7 +112,7 @@ def numeric_offer(cases: Cases, column: int, training_values: Floats, least: flo
         return None
     middle = threshold_between(values[best], values[best + 1])
     threshold = training_values[training_values <= middle].max()
-    return offer_of(Test(column, 2, EVERY_BRANCH, threshold), gain, sides[best], weight)
+    return with_gain_ratio(Test(column, 2, EVERY_BRANCH, threshold), gain, sides[best], weight)
 
 
 def gain_of(branches: Floats, weight: float) -> Floats:
@@ -118,7 +121,9 @@ def gain_of(branches: Floats, weight: float) -> Floats:
     return np.asarray((before - after) / weight)
 
 
-def offer_of(test: Test, gain: float, branches: Floats, weight: float) -> Offer:
+def with_gain_ratio(test: Test, gain: float, branches: Floats, weight: float) -> Candidate:
     sizes = branches.sum(axis=1)
     split_information = float(information(np.append(sizes, max(weight - sizes.sum(), 0))))
-    return Offer(test, gain, gain * weight / split_information if split_information >= SLACK else 0)
+    return Candidate(
+        test, gain, gain * weight / split_information if split_information >= SLACK else 0
+    )

@@ -15,10 +15,12 @@ from bosket.grid._summary import Layer, Summary
 def steps(points: Reals, bounds: Floats, n_cells: int) -> Floats:
     """Each point's cell, with NaN beyond the grid's reach. The box includes both of its ends."""
     low, high = bounds.T
-    places = np.where(points == low, 0, np.floor((points - low) / ((high - low) / n_cells)))
-    places = np.where(points > high, np.maximum(places, n_cells), np.minimum(places, n_cells - 1))
-    places = np.where(points < low, np.minimum(places, -1), places)
-    return np.where(abs(places) < 2**30, places, np.nan)
+    positions = np.where(points == low, 0, np.floor((points - low) / ((high - low) / n_cells)))
+    positions = np.where(
+        points > high, np.maximum(positions, n_cells), np.minimum(positions, n_cells - 1)
+    )
+    positions = np.where(points < low, np.minimum(positions, -1), positions)
+    return np.where(abs(positions) < 2**30, positions, np.nan)
 
 
 def occupy(
@@ -34,8 +36,8 @@ def occupy(
 
 
 def find(cells: Integers, wanted: Integers | Floats) -> Integers:
-    places = {tuple(cell): at for at, cell in enumerate(cells.tolist())}
-    return np.array([places.get(tuple(cell), -1) for cell in wanted.tolist()], np.intp)
+    positions = {tuple(cell): at for at, cell in enumerate(cells.tolist())}
+    return np.array([positions.get(tuple(cell), -1) for cell in wanted.tolist()], np.intp)
 
 
 def connect(cells: Integers, corners: bool) -> Integers:

@@ -17,7 +17,7 @@ from bosket.reference._nearest import search
 
 @dataclass(eq=False)
 class Cluster:
-    places: range  # in Prim's order
+    positions: range  # in Prim's order
     birth: float
     parent: "Cluster | None"
     children: list["Cluster"] = field(default_factory=list)
@@ -37,21 +37,21 @@ def prim(weights: Floats) -> tuple[Integers, Floats]:
 
 
 def condense(links: Floats, min_size: int) -> tuple[list[Cluster], Floats, dict[int, Cluster]]:
-    """The clusters, parents first; and by place, the distance and the cluster that shed it."""
+    """The clusters, parents first; and by position, the distance and the cluster that shed it."""
     clusters = [Cluster(range(len(links)), math.inf, None)]
     exits, shed_by = np.zeros(len(links)), {}
     for cluster in clusters:
-        large = [cluster.places]
+        large = [cluster.positions]
         while len(large) == 1:
-            places = large[0]
-            inner = links[places.start + 1 : places.stop]
+            positions = large[0]
+            inner = links[positions.start + 1 : positions.stop]
             cluster.death = level = inner.max()
-            starts = places.start + 1 + np.flatnonzero(inner == level)
-            parts = [range(*ends) for ends in pairwise([places.start, *starts, places.stop])]
+            starts = positions.start + 1 + np.flatnonzero(inner == level)
+            parts = [range(*ends) for ends in pairwise([positions.start, *starts, positions.stop])]
             large = [part for part in parts if len(part) >= min_size]
             stay = (1 / level if level else math.inf) - 1 / cluster.birth
-            for place in (at for part in parts if len(part) < min_size for at in part):
-                exits[place], shed_by[place] = level, cluster
+            for position in (at for part in parts if len(part) < min_size for at in part):
+                exits[position], shed_by[position] = level, cluster
                 cluster.stays.append(stay)
         cluster.stays += [len(part) * stay for part in large]
         cluster.children = [Cluster(part, level, cluster) for part in large]
@@ -81,17 +81,17 @@ def extract(
         return labels, strengths, scores, np.zeros(0)
     clusters, exits, shed_by = condense(links, selection.min_cluster_size)
     pile = links[links > 0].min() / 2  # how far apart duplicates count as being
-    densest = {each: exits[each.places.start : each.places.stop].min() for each in clusters}
-    for place, row in enumerate(order):
-        scores[row] = 1 - _ratio(densest[shed_by[place]] or pile, exits[place])
+    densest = {each: exits[each.positions.start : each.positions.stop].min() for each in clusters}
+    for position, row in enumerate(order):
+        scores[row] = 1 - _ratio(densest[shed_by[position]] or pile, exits[position])
 
     reaches: dict[int, float] = {}
     for label, cluster in enumerate(select(clusters, selection)):
         farthest = math.inf if cluster.parent else selection.epsilon or cluster.death
-        for place in (at for at in cluster.places if exits[at] <= farthest):
-            labels[order[place]] = label
-            strengths[order[place]] = _ratio(cluster.death, exits[place])
-            reaches[label] = max(reaches.get(label, cluster.death), exits[place])
+        for position in (at for at in cluster.positions if exits[at] <= farthest):
+            labels[order[position]] = label
+            strengths[order[position]] = _ratio(cluster.death, exits[position])
+            reaches[label] = max(reaches.get(label, cluster.death), exits[position])
     in_order = [reaches[label] for label in dict.fromkeys(labels) if label >= 0]
     return numbered_by_first_row(labels), strengths, scores, np.array(in_order)
 
@@ -106,7 +106,7 @@ def select(clusters: list[Cluster], selection: Selection) -> list[Cluster]:
         if selection.select_leaves:
             wins = not cluster.children
         else:
-            wins = own >= below and len(cluster.places) <= selection.max_cluster_size
+            wins = own >= below and len(cluster.positions) <= selection.max_cluster_size
         parts = [part for child in cluster.children for part in best[child][1]]
         best[cluster] = (own, [cluster]) if wins and cluster in eligible else (below, parts)
 
@@ -120,7 +120,8 @@ def select(clusters: list[Cluster], selection: Selection) -> list[Cluster]:
         cluster
         for cluster in selected
         if not any(
-            cluster.places[0] in other.places and len(other.places) > len(cluster.places)
+            cluster.positions[0] in other.positions
+            and len(other.positions) > len(cluster.positions)
             for other in selected
         )
     ]

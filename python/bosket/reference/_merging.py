@@ -38,14 +38,14 @@ def merge(predictor: Predictor, nominal: bool, settings: Chaid) -> list[Group]:
 
     while len(groups) > 1:
         sizes = np.array([predictor.size(group) for group in groups])
-        place = int(np.argmax(sizes * (1 - 1e-12) <= sizes.min()))
-        if sizes[place] >= settings.min_leaf_weight * (1 - 1e-12):
+        position = int(np.argmax(sizes * (1 - 1e-12) <= sizes.min()))
+        if sizes[position] >= settings.min_leaf_weight * (1 - 1e-12):
             break
         pairs = [
-            (groups[place], other)
+            (groups[position], other)
             for at, other in enumerate(groups)
-            if at != place
-            and (nominal or abs(at - place) == 1 or [MISSING] in (groups[place], other))
+            if at != position
+            and (nominal or abs(at - position) == 1 or [MISSING] in (groups[position], other))
         ]
         groups = joined(groups, likeliest(pairs, predictor.log_p))
     return groups

@@ -50,7 +50,7 @@ class MixtureRows:
         )
 
     def maximize(
-        self, responsibilities: Floats, means: Floats, kind: str, ridge: Floats
+        self, responsibilities: Floats, means: Floats, kind: str, reg_covar: Floats
     ) -> Estimates:
         """The M step. A Gaussian without mass keeps its mean."""
         k, d = means.shape
@@ -65,7 +65,7 @@ class MixtureRows:
             offsets = self.rows - origin - shift
             means[c] = origin + shift
             covariances[c] = (shares[:, [c]] / masses[c] * offsets).T @ offsets
-        covariances += np.diag(ridge)
+        covariances += np.diag(reg_covar)
         variances = covariances.diagonal(axis1=1, axis2=2)
         if kind == "tied":
             return weights, means, np.average(covariances, axis=0, weights=masses[:k])
@@ -77,26 +77,28 @@ class MixtureRows:
         mixture: Mixture,
         max_iter: int,
         tolerance: float,
-        ridge: Floats,
+        reg_covar: Floats,
         log_likelihood: float,
     ) -> tuple[Estimates, list[float], bool]:
         history, converged = [log_likelihood], False
         while not converged and len(history) <= max_iter:
             _, log_densities, responsibilities = self.posterior(mixture)
             history.append(float(np.average(log_densities, weights=self.weights)))
-            estimates = self.maximize(responsibilities, mixture.means, mixture.kind, ridge)
+            estimates = self.maximize(responsibilities, mixture.means, mixture.kind, reg_covar)
             mixture = mixture.updated(estimates)
             converged = abs(history[-1] - history[-2]) < tolerance
         return (mixture.weights, mixture.means, mixture.covariances), history[1:], converged
 
-    def from_labels(self, labels: Integers, centers: Floats, kind: str, ridge: Floats) -> Estimates:
-        return self.maximize(np.eye(len(centers))[labels], centers, kind, ridge)
+    def from_labels(
+        self, labels: Integers, centers: Floats, kind: str, reg_covar: Floats
+    ) -> Estimates:
+        return self.maximize(np.eye(len(centers))[labels], centers, kind, reg_covar)
 
-    def at_random(self, gaussians: int, seed: int, kind: str, ridge: Floats) -> Estimates:
+    def at_random(self, gaussians: int, seed: int, kind: str, reg_covar: Floats) -> Estimates:
         streams = map(Random(seed).stream, range(len(self.rows)))
         draws = np.array([[1 - own.uniform() for _ in range(gaussians)] for own in streams])
         means = np.zeros((gaussians, self.rows.shape[1]))
-        return self.maximize(draws / draws.sum(axis=1, keepdims=True), means, kind, ridge)
+        return self.maximize(draws / draws.sum(axis=1, keepdims=True), means, kind, reg_covar)
 
     def precision_factors(self, mixture: Mixture) -> Floats:
         count = 1 if mixture.kind == "tied" else len(mixture.means)

@@ -44,8 +44,8 @@ class Random:
     def draw(self, masses: Floats, count: int) -> Integers:
         """Rows in proportion to their masses, with replacement."""
         running = np.cumsum(masses)
-        tickets = [self.uniform() * running[-1] for _ in range(count)]
-        return np.searchsorted(running, tickets, side="right")
+        draws = [self.uniform() * running[-1] for _ in range(count)]
+        return np.searchsorted(running, draws, side="right")
 
     def draw_distinct(self, masses: Floats, count: int) -> list[int]:
         """The same without replacement, for as long as rows with mass are left."""

@@ -165,8 +165,8 @@ def descend(tree: FlatTree, X: Floats, *, whole: bool = False) -> Sparse:
             parts = shares * np.where(branches == EVERY_BRANCH, fraction, branches == at)
             if parts.any():
                 waiting.append((first + at, rows[parts > 0], parts[parts > 0]))
-    values, *places = map(np.concatenate, zip(*ends, strict=True))
-    arrivals: Sparse = sparse.csr_array((values, places), (len(X), len(sizes)))
+    values, *positions = map(np.concatenate, zip(*ends, strict=True))
+    arrivals: Sparse = sparse.csr_array((values, positions), (len(X), len(sizes)))
     return arrivals
 
 

@@ -12,6 +12,7 @@ from bosket._estimator import fits, needs_fit, parameters
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, between, integer, real
 from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
+from bosket.subspace._borders import Intervals, log_likelihood_ratio, with_border
 from bosket.subspace._clusters import (
     SubspaceCluster,
     SubspaceClusterer,
@@ -21,19 +22,18 @@ from bosket.subspace._clusters import (
 )
 from bosket.subspace._cover import minimal_cover
 from bosket.subspace._engines import NO_INTERVAL, CliqueEngine, CoreClique
-from bosket.subspace._peaks import above_chance, is_body, without_far_outliers
-from bosket.subspace._rims import Intervals, surprise, with_rim
+from bosket.subspace._peaks import above_chance, is_central_mass, without_far_outliers
 
-# So many further clusters, and so many maximal ones, get a rim and a second chance of a label.
+# So many further clusters, and so many maximal ones, get a border and a second chance of a label.
 _RIVALS = 32
 
 
 class _Grown(NamedTuple):
-    origin: int  # the cluster that this is, with its rim
+    origin: int  # the cluster that this is, with its border
     dims: list[int]
     units: Intervals
     rows: Integers
-    surprise: float
+    log_ratio: float
 
 
 @parameters
@@ -55,7 +55,7 @@ class CLIQUE(SubspaceClusterer):
     density_threshold : float, default=None
         A unit is dense if it holds more than this share of the rows. None is just above what the
         fullest interval would put in each unit if it were spread evenly along another column.
-        Labelled clusters then take in their thin rims, far outliers stretch no interval, and the
+        Labelled clusters then take in their thin borders, far outliers stretch no interval, and the
         middle of bell-shaped columns gets no label. A given threshold is the published method.
     max_dims : int, default=None
         Subspaces of more columns are not searched.
@@ -108,7 +108,7 @@ class CLIQUE(SubspaceClusterer):
     _maximal: Booleans = learnt()
     _n_labelled: int = learnt()
     _order: Integers = learnt()  # for each place in clusters_, its cluster in the arrays above
-    # For the first places, the items with their rims, by unit and column.
+    # For the first places, the items with their borders, by unit and column.
     _rimmed: list[Integers] = learnt()
 
     @fits
@@ -137,7 +137,7 @@ class CLIQUE(SubspaceClusterer):
         self._maximal, self._n_labelled = found[4:]
         self._order, self._rimmed = np.arange(len(self._sizes)), []
         if given is None:
-            self._put_first(self._choose_with_rims(rows))
+            self._put_first(self._choose_with_borders(rows))
         self.labels_ = self._label(self._cells)
         return self
 
@@ -166,25 +166,25 @@ class CLIQUE(SubspaceClusterer):
         fullest = max(np.bincount(column)[:NO_INTERVAL].max() for column in self._cells)
         return above_chance(int(fullest) / self._n_intervals) / int(self._cells.shape[1])
 
-    def _choose_with_rims(self, rows: Reals) -> list[_Grown]:
-        """The clusters that get a label once they have their rims."""
+    def _choose_with_borders(self, rows: Reals) -> list[_Grown]:
+        """The clusters that get a label once they have their borders."""
         rivals = {*range(min(self._n_labelled + _RIVALS, len(self._sizes)))}
         rivals |= {*np.flatnonzero(self._maximal)[:_RIVALS].tolist()}
         shares = np.array([np.bincount(each, minlength=256) for each in self._cells]) / len(rows)
-        places = np.arange(self._n_intervals)
-        inside = shares[:, places]
-        spreads = np.sqrt((inside * (places - (inside @ places)[:, None]) ** 2).sum(axis=1))
+        positions = np.arange(self._n_intervals)
+        inside = shares[:, positions]
+        spreads = np.sqrt((inside * (positions - (inside @ positions)[:, None]) ** 2).sum(axis=1))
         grown = [self._grown(at, spreads) for at in sorted(rivals)]
         by_chance = 2 * math.log(rows.shape[1] * self._n_intervals)
         grown = sorted(
-            (each for each in grown if each.surprise > by_chance), key=lambda each: -each.surprise
+            (each for each in grown if each.log_ratio > by_chance), key=lambda each: -each.log_ratio
         )
 
         @cache
         def is_real(at: int) -> bool:
             _, dims, units, members, _ = grown[at]
             expected = len(rows) * shares[dims, units].prod(axis=1).sum()
-            return not is_body(rows, dims, len(members), expected)
+            return not is_central_mass(rows, dims, len(members), expected)
 
         return [
             grown[at] for at in choose_labelled(len(rows), [each.rows for each in grown], is_real)
@@ -192,14 +192,18 @@ class CLIQUE(SubspaceClusterer):
 
     def _grown(self, at: int, spreads: Floats) -> _Grown:
         dims, units = self._units(at)
-        units = with_rim(self._cells[dims], units, self._n_intervals)
+        units = with_border(self._cells[dims], units, self._n_intervals)
         members = self._members_of(dims, units)
-        # A bell-shaped column would add surprise to any cluster, so only tight ones count, if any.
+        # A bell-shaped column would raise any cluster's ratio, so only tight ones count, if any.
         tight = self._cells[dims][:, members].std(axis=1) < 0.6 * spreads[dims]
         telling = np.unique(units[:, tight], axis=0) if tight.any() else units
         volume = len(telling) / self._n_intervals ** telling.shape[1]
         return _Grown(
-            at, dims, units, members, surprise(len(members), self._cells.shape[1], volume)
+            at,
+            dims,
+            units,
+            members,
+            log_likelihood_ratio(len(members), self._cells.shape[1], volume),
         )
 
     def _put_first(self, chosen: list[_Grown]) -> None:

@@ -9,7 +9,7 @@ from bosket import _core
 from bosket._distance import Distance
 from bosket._nearest import CoreNeighbors, NeighborEngine
 from bosket._typing import Booleans, Floats, Integers, Reals
-from bosket.subspace._rims import Intervals
+from bosket.subspace._borders import Intervals
 
 EUCLIDEAN = Distance("euclidean")
 NO_INTERVAL = 255

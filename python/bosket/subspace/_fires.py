@@ -15,7 +15,7 @@ from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.subspace._clusters import SubspaceClusterer, choose_labelled, first_holders
 from bosket.subspace._engines import CoreFires, FiresEngine
-from bosket.subspace._peaks import feet, is_body, is_one_hump, lattice_step
+from bosket.subspace._peaks import is_central_mass, is_unimodal, lattice_step, peak_extent
 
 # By default, eps is this share of a column's range.
 _EPS_SHARE = 0.02
@@ -59,9 +59,9 @@ class FIRES(SubspaceClusterer):
     split_size : float, default=0.66
         A base cluster is split between two others if both parts keep this share of the mean one.
     n_neighbors : int, default=10
-        A base cluster's *circle* is itself and so many of the most similar ones: the paper's k.
+        A base cluster's neighbourhood is itself and so many most similar ones: the paper's k.
     min_shared : int, default=2
-        Two are candidates for a merge if their circles share so many members: the paper's mu.
+        Two are merge candidates if their neighbourhoods share so many members: the paper's mu.
     min_merges : int, default=1
         One with so many candidates is merged with them: the paper's minClu.
     n_jobs : int, default=None
@@ -132,7 +132,9 @@ class FIRES(SubspaceClusterer):
         ]
 
         clusters.sort(key=self._rank)
-        is_real = cache(lambda at: bool(self.min_samples) or not _is_body(rows, clusters[at]))
+        is_real = cache(
+            lambda at: bool(self.min_samples) or not _is_central_mass(rows, clusters[at])
+        )
         chosen = choose_labelled(len(rows), [cluster.rows for cluster in clusters], is_real)
         labelled = [clusters[at] for at in chosen]
         others = [clusters[at] for at in np.setdiff1d(range(len(clusters)), chosen)]
@@ -191,14 +193,16 @@ class FIRES(SubspaceClusterer):
             least = self.min_samples or 2 + int(max(1.5 * uniform, uniform + 4 * uniform**0.5))
             self.min_samples_[dim] = least
             labels, _ = self._engine.dbscan(values[:, None], eps, least)
-            has_feet = self.min_samples is None and not is_one_hump(values)
+            has_slopes = self.min_samples is None and not is_unimodal(values)
             # In one column the rows of a cluster are consecutive.
             runs = np.flatnonzero(np.diff(labels, prepend=-2, append=-2)).tolist()
             for start, end in pairwise(runs):
                 if labels[start] >= 0:
                     base = Base(dim, values[start], values[end - 1])
                     sizes[base] = end - start
-                    widened[base] = Base(dim, *feet(values, *base[1:])) if has_feet else base
+                    widened[base] = (
+                        Base(dim, *peak_extent(values, *base[1:])) if has_slopes else base
+                    )
         return sizes, widened
 
     def _refine(self, rows: Reals, bases: list[Base], common: int) -> Iterator[_Refined]:
@@ -228,12 +232,12 @@ def _dims(frame: Floats) -> Integers:
     return frame[:, 0].astype(int)
 
 
-def _is_body(rows: Reals, cluster: _Refined) -> bool:
+def _is_central_mass(rows: Reals, cluster: _Refined) -> bool:
     dims, expected = _dims(cluster.frame), float(len(rows))
     for dim in dims:
         column, own = rows[:, dim], rows[cluster.rows, dim]
         expected *= float(np.mean((own.min() <= column) & (column <= own.max())))
-    return is_body(rows, dims, len(cluster.rows), expected)
+    return is_central_mass(rows, dims, len(cluster.rows), expected)
 
 
 def _within(rows: Reals, frame: Floats) -> tuple[Integers, Floats]:

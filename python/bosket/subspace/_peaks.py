@@ -23,20 +23,20 @@ def without_far_outliers(values: Reals) -> tuple[float, float]:
     return float(values.min()), float(values.max())
 
 
-def is_body(rows: Reals, dims: Iterable[int], size: int, expected: float) -> bool:
+def is_central_mass(rows: Reals, dims: Iterable[int], size: int, expected: float) -> bool:
     """Whether a cluster is just the middle of columns that each form one smooth hump.
 
     It has `size` rows, and would have `expected` if those columns were independent.
     """
-    return size < 1.5 * expected and all(is_one_hump(rows[:, dim]) for dim in dims)
+    return size < 1.5 * expected and all(is_unimodal(rows[:, dim]) for dim in dims)
 
 
-def is_one_hump(column: Reals) -> bool:
+def is_unimodal(column: Reals) -> bool:
     """Whether its histogram has neither a valley nor a spike."""
     ordered = np.sort(column).astype(np.float64)
     counts = np.diff(np.searchsorted(ordered, _edges(ordered, 20)))
-    rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    has_valley = (rims - counts > 3.5 * np.sqrt(rims + counts)).any()
+    envelope = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    has_valley = (envelope - counts > 3.5 * np.sqrt(envelope + counts)).any()
     top = int(counts.argmax())
     beside = [counts[at] for at in (top - 2, top + 2) if 0 <= at < len(counts)]
     # A skewed column falls steeply from its end.
@@ -44,12 +44,12 @@ def is_one_hump(column: Reals) -> bool:
     return not (has_valley or is_spike)
 
 
-def feet(ordered: Floats, low: float, high: float) -> tuple[float, float]:
+def peak_extent(ordered: Floats, low: float, high: float) -> tuple[float, float]:
     """A peak's range with its slopes, down to the column's background or to a valley."""
     edges = _edges(ordered, 25)
     floor = above_chance(float(np.quantile(np.diff(np.searchsorted(ordered, edges)), 0.15)))
 
-    def foot(end: float, step: float) -> float:
+    def slope_end(end: float, step: float) -> float:
         before = math.inf
         for _ in edges:
             count = int(
@@ -60,7 +60,7 @@ def feet(ordered: Floats, low: float, high: float) -> tuple[float, float]:
             end, before = end + step, count
         return end
 
-    return foot(low, edges[0] - edges[1]), foot(high, edges[1] - edges[0])
+    return slope_end(low, edges[0] - edges[1]), slope_end(high, edges[1] - edges[0])
 
 
 def lattice_step(ordered: Floats) -> float:

@@ -70,8 +70,10 @@ def paths_to(leaves: Integers, tree: FlatTree) -> Any:
     while (going := nodes[-1] > 0).any():
         rows.append(rows[-1][going])
         nodes.append(above[nodes[-1][going]])
-    places = np.concatenate(rows), np.concatenate(nodes)
-    return sparse.csr_matrix((np.ones(len(places[0]), np.intp), places), (len(leaves), len(above)))
+    positions = np.concatenate(rows), np.concatenate(nodes)
+    return sparse.csr_matrix(
+        (np.ones(len(positions[0]), np.intp), positions), (len(leaves), len(above))
+    )
 
 
 def impurity_decreases(tree: FlatTree, measure: str) -> Floats:

@@ -11,11 +11,11 @@ from bosket.subspace._peaks import above_chance
 Intervals: TypeAlias = NDArray[np.uint8]
 
 
-def with_rim(cells: Intervals, units: Intervals, n_intervals: int) -> Intervals:
+def with_border(cells: Intervals, units: Intervals, n_intervals: int) -> Intervals:
     """Some units together with those that lie downhill from them.
 
-    `cells` has the rows' intervals in the units' columns. A rim is at most one interval wide, and
-    ends where chance explains a unit's count.
+    `cells` has the rows' intervals in the units' columns. A border is at most one interval wide,
+    and ends where chance explains a unit's count.
     """
     low = np.maximum(units.min(axis=0).astype(int) - 1, 0)
     high = np.minimum(units.max(axis=0).astype(int) + 1, n_intervals - 1)
@@ -39,7 +39,7 @@ def with_rim(cells: Intervals, units: Intervals, n_intervals: int) -> Intervals:
     return np.array(sorted(members), np.uint8)
 
 
-def surprise(size: int, n_rows: int, volume: float) -> float:
+def log_likelihood_ratio(size: int, n_rows: int, volume: float) -> float:
     """The log-likelihood ratio of so many rows in that share of a subspace, against chance."""
     expected, rest = n_rows * volume, n_rows - size
     if size <= expected:
@@ -52,5 +52,5 @@ def _background(cells: Intervals, n_intervals: int) -> float:
     n_units = n_intervals ** len(cells)
     if n_units > cells.shape[1]:
         return float(cells.shape[1] / n_units)
-    places = np.ravel_multi_index(tuple(cells), [n_intervals] * len(cells), mode="clip")
-    return float(np.median(np.bincount(places, minlength=n_units)))
+    positions = np.ravel_multi_index(tuple(cells), [n_intervals] * len(cells), mode="clip")
+    return float(np.median(np.bincount(positions, minlength=n_units)))

@@ -6,7 +6,7 @@ from bosket._typing import Floats
 from bosket.model._concepts import Attribute, Concepts, slots
 
 
-def stand_ins(tree: Concepts, old: list[Attribute], new: list[Attribute]) -> Floats:
+def pseudo_rows(tree: Concepts, old: list[Attribute], new: list[Attribute]) -> Floats:
     """Encoded rows with each leaf's level counts, means and squared deviations.
 
     The tree has the slots of `new` and the acuities of `old`. The rows of a leaf are all but equal,
