@@ -20,9 +20,9 @@ from typing import (
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from bosket._bases import Base
 from bosket._data import Column, Schema
 from bosket._job import job
 from bosket._migrations import FORMAT_VERSION, upgraded
@@ -36,7 +36,7 @@ Model = TypeVar("Model", bound="Estimator")
 _handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.WeakKeyDictionary()
 
 
-class Estimator(BaseEstimator, ABC):
+class Estimator(Base, ABC):
     """Parameters, an engine and a state.
 
     A subclass declares its `parameters`, and what it learns with `learnt`, and marks its methods

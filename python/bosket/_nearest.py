@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import ClassVar, Protocol, TypeAlias
 
 import numpy as np
-from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._bases import ClusterMixin
 from bosket._distance import Distance, GowerState, Measurable, Whitening, tag_metric
 from bosket._estimator import Estimator, needs_fit
 from bosket._state import learnt

@@ -21,7 +21,7 @@ from bosket.ensemble._members import Members, OtherEstimators, Trees, is_own_tre
 from bosket.reference._ensemble import Bags, Engine, bag_weights, grow, samme
 from bosket.tree._training import Training, classes_of, take
 
-Model = TypeVar("Model", Bagged, AdaBoostClassifier)
+Model = TypeVar("Model", bound=Bagged | AdaBoostClassifier)
 
 # So many members are checked as trees, each at so many nodes.
 MEMBERS, NODES = 3, 60

@@ -77,7 +77,7 @@ class DBSCAN(MetricClusterer):
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Find the clusters of X. A row of weight w counts as w neighbours; y is ignored."""
-        self._adopt(self._engine.cluster(self, X, sample_weight))
+        self._adopt(self._engine.cluster(self, X, sample_weight, self.eps, self.min_samples))
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:

@@ -25,21 +25,28 @@ class Clustering:
 
 
 def cluster_in_memory(
-    engine: "DbscanEngine", model: MetricClusterer, X: Data, sample_weight: Data | None
+    engine: "DbscanEngine",
+    model: MetricClusterer,
+    X: Data,
+    weights: Data | None,
+    eps: float,
+    min_samples: int,
 ) -> Clustering:
-    rows = model._distance.read(X, model, open_edges=True, sample_weight=sample_weight)
+    rows = model._distance.read(X, model, open_edges=True, sample_weight=weights)
     part = model._distance.measurable(rows).required()
-    weights = part.weights(read_weights(sample_weight, part.size))
-    labels, cores = engine.dbscan(model._distance, part.rows, weights, model.eps, model.min_samples)
+    kept = part.weights(read_weights(weights, part.size))
+    labels, cores = engine.dbscan(model._distance, part.rows, kept, eps, min_samples)
     cores = part.numbers(cores)
     core_rows = rows[cores] if is_sparse(rows) else rows.take(cores, axis=0)
     return Clustering(part.spread(labels), cores, core_rows)
 
 
 class DbscanEngine(Protocol):
-    def cluster(self, model: MetricClusterer, X: Data, sample_weight: Data | None) -> Clustering:
+    def cluster(
+        self, model: MetricClusterer, X: Data, weights: Data | None, eps: float, min_samples: int
+    ) -> Clustering:
         """Read X, whose columns the model records, and find its clusters."""
-        return cluster_in_memory(self, model, X, sample_weight)
+        return cluster_in_memory(self, model, X, weights, eps, min_samples)
 
     def dbscan(
         self, distance: Distance, rows: Rows, weights: Floats | None, eps: float, min_samples: int

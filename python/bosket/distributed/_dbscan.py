@@ -42,11 +42,13 @@ Caller: TypeAlias = Callable[..., Lazy]  # `graph.call` with the model's threads
 
 
 class Engine(CoreDbscan):
-    def cluster(self, model: MetricClusterer, X: Data, sample_weight: Data | None) -> Clustering:
+    def cluster(
+        self, model: MetricClusterer, X: Data, weights: Data | None, eps: float, min_samples: int
+    ) -> Clustering:
         if model._distance.name not in METRICS:
             raise ValueError(f"On Dask, metric must be one of {METRICS}, not {model.metric!r}.")
-        blocks, call = Blocks.read(X, sample_weight, model), _caller(model)
-        plan = _cut_space(blocks, model._distance, model.eps, model.min_samples)
+        blocks, call = Blocks.read(X, weights, model), _caller(model)
+        plan = _cut_space(blocks, model._distance, eps, min_samples)
 
         tables = [
             call(partial(_scatter, plan, at), part, blocks.weights[at], partition=at)

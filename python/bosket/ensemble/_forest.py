@@ -88,12 +88,22 @@ class Forest(Bagged):
         return _flat.shares(sum(member.feature_importances_ for member in self.estimators_))
 
     def _template(self) -> CART:
-        # The forest weighs the classes and seeds the trees itself.
-        names = (self._rules.keys() & self._tree_type._rules) - {"class_weight", "random_state"}
-        tree = self._tree_type(**{name: getattr(self, name) for name in names})
-        # Columns drawn in a random order break ties at random, which keeps the trees apart.
-        tree.max_features = 1.0 if self.max_features is None else self.max_features
-        return tree
+        return self._tree_type(
+            criterion=self.criterion,
+            max_depth=self.max_depth,
+            min_samples_split=self.min_samples_split,
+            min_samples_leaf=self.min_samples_leaf,
+            min_weight_fraction_leaf=self.min_weight_fraction_leaf,
+            # Columns drawn in a random order break ties at random, which keeps the trees apart.
+            max_features=1.0 if self.max_features is None else self.max_features,
+            max_leaf_nodes=self.max_leaf_nodes,
+            min_impurity_decrease=self.min_impurity_decrease,
+            ccp_alpha=self.ccp_alpha,
+            category_penalty=self.category_penalty,
+            categorical_features=self.categorical_features,
+            handle_unknown=self.handle_unknown,
+            n_jobs=self.n_jobs,
+        )
 
     @property
     def _trees(self) -> Trees:

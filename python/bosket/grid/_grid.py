@@ -8,8 +8,8 @@ from functools import partial
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClusterMixin
 
+from bosket._bases import ClusterMixin
 from bosket._data import read_rows, read_weights
 from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
 from bosket._parameters import ARRAY, N_JOBS, NONE, between, real

@@ -2,10 +2,11 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
+from bosket._bases import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from bosket._data import read_rows
 from bosket._distance import Distance
 from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters

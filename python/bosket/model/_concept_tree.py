@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
+from bosket._bases import ClusterMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
     HANDLE_UNKNOWN,

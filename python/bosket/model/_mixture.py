@@ -2,10 +2,10 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
+from bosket._bases import DensityMixin
 from bosket._data import WEIGHT_TYPE, read_rows
 from bosket._estimator import Estimator, continues_fit, needs_fit, parameters
 from bosket._memory import require_memory

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from bosket._bases import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from bosket._data import (
     as_dense,
     check_cluster_count,

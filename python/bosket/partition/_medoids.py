@@ -5,11 +5,11 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from bosket import _core
+from bosket._bases import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from bosket._data import read_weights
 from bosket._distance import METRIC, Measurable, MetricLike, tag_metric
 from bosket._estimator import fits, needs_fit, parameters

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
+from bosket._bases import ClusterMixin
 from bosket._data import read_rows
 from bosket._estimator import Estimator
 from bosket._state import learnt

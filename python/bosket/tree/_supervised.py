@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
+from bosket._bases import ClassifierMixin, RegressorMixin
 from bosket._data import NUMERIC, read_weights
 from bosket._estimator import Estimator, needs_fit
 from bosket._state import learnt
