@@ -65,5 +65,7 @@ class DeclaredParameters(Extension):
         for each in reversed([cls, *cls.mro()]):
             declared |= each.extra["parameters"]
         if declared:
-            arguments = Parameters(Parameter("self", kind=ParameterKind.positional_or_keyword), *declared.values())
+            arguments = Parameters(
+                Parameter("self", kind=ParameterKind.positional_or_keyword), *declared.values()
+            )
             cls.set_member("__init__", Function("__init__", parameters=arguments))
