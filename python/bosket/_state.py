@@ -50,7 +50,11 @@ class Field:
 
 
 def learnt(
-    *, optional: bool = False, training_rows: bool = False, needed_by: Sequence[str] = ()
+    *,
+    optional: bool = False,
+    training_rows: bool = False,
+    needed_by: Sequence[str] = (),
+    init: Literal[False] = False,
 ) -> Any:
     """Declare a field of the fitted state, which holds plain arrays and values.
 
@@ -62,6 +66,8 @@ def learnt(
         It holds training rows, or something else that a file must not show, such as their weights.
     needed_by : sequence of str
         The methods that a model loses with it.
+    init : False
+        Tells type checkers that the field is no argument of `__init__`.
     """
     return Field(optional, training_rows, needed_by)
 
@@ -77,14 +83,10 @@ def check_fields(model: Any) -> None:
     """Raise unless a fitted model has every field that it declares, each of the declared type."""
     state, owner = vars(model), type(model).__name__
     for name, field in fields_of(model.__class__).items():
-        if name not in state:
-            if (
-                "_schema_" in state
-                and not field.optional
-                and name not in state.get("_withheld_", ())
-            ):
-                raise ValueError(f"{owner} lacks {name}")
-        elif not conforms(state[name], field.annotation):
+        is_due = "_schema_" in state and not field.optional
+        if is_due and name not in state and name not in state.get("_withheld_", ()):
+            raise ValueError(f"{owner} lacks {name}")
+        if name in state and not conforms(state[name], field.annotation):
             raise ValueError(f"{owner}.{name} is not of the type that a fit gives it")
 
 

@@ -15,7 +15,9 @@ from bosket._check._report import TOLERANCE, Comparison, compare, holds
 from bosket._data import NOMINAL, NUMERIC, Schema, as_dense
 from bosket._estimator import Estimator
 from bosket._typing import Booleans, Data, Floats, Integers
-from bosket.reference import _c45, _cart, _chaid, _id3
+from bosket.reference import _c45, _cart, _chaid, _gain_ratio, _id3
+from bosket.reference._cart_variants import category_penalty
+from bosket.reference._impurity import Cases
 from bosket.reference._tree import Predictor, Test, binned
 from bosket.tree import _flat
 from bosket.tree._cart import CART
@@ -122,13 +124,13 @@ class Growth:
         weights = np.ones(training.size) if weights is None else weights
         if isinstance(settings, Chaid):
             weights = weights * _chaid.usable_rows(as_dense(training.rows), weights)
-        places = np.searchsorted(training.schema.usable, np.arange(len(training.schema)))
-        return cls(_flat.with_columns(tree, places), training.predictors, weights, settings)
+        positions = np.searchsorted(training.schema.usable, np.arange(len(training.schema)))
+        return cls(_flat.with_columns(tree, positions), training.predictors, weights, settings)
 
     def has_root(self) -> bool:
         """Whether the rows have the root's size and values, as a sign that they are the tree's."""
         rows, values = np.flatnonzero(self.weights), _flat.node_values(self.tree)
-        cases = _cart.Cases.of(self.training.target, rows, self.weights[rows], "variance")
+        cases = Cases.of(self.training.target, rows, self.weights[rows], "variance")
         return (
             values.shape[1] == cases.Y.shape[1]
             and math.isclose(_flat.node_weights(self.tree)[0], cases.w.sum())
@@ -138,11 +140,9 @@ class Growth:
     def facts(self, evidence: Evidence, most: int = 200) -> Iterator[Comparison]:
         """Of sampled nodes, and of those on the way to them."""
         tree, target = self.tree, self.training.target
-        sizes, values, above = (
-            _flat.node_weights(tree),
-            _flat.node_values(tree),
-            _flat.parents(tree),
-        )
+        sizes = _flat.node_weights(tree)
+        values = _flat.node_values(tree)
+        above = _flat.parents(tree)
         nodes = np.unique(
             _flat.paths_to(evidence.pick(len(above), self.training.size, most), tree).indices
         )
@@ -150,27 +150,27 @@ class Growth:
         tried = {*splits[:1], *splits[evidence.pick(len(splits), most=most // 20)]}
 
         totals, means = [], []
-        verdicts: dict[int, bool | None] = {}
+        are_best: dict[int, bool | None] = {}
         final: list[bool | None] = []
         for here in self._descend(set(nodes.tolist())):
-            is_empty = here.w.sum() <= (_c45.SLACK if isinstance(self.settings, C45) else 0)
+            is_empty = here.w.sum() <= (_gain_ratio.SLACK if isinstance(self.settings, C45) else 0)
             totals.append(0 if is_empty else here.w.sum())
             means.append(
                 values[above[here.node]]
                 if is_empty
-                else _cart.Cases.of(target, here.rows, here.w, "variance").means()
+                else Cases.of(target, here.rows, here.w, "variance").means()
             )
             may_split = not is_empty and here.depth != self.settings.max_depth
-            is_leaf_to_try = here.node not in splits and verdicts.get(
+            is_leaf_to_try = here.node not in splits and are_best.get(
                 above[here.node], not here.node
             )
             if here.node in tried:
-                verdicts[here.node] = may_split and self._is_best(here, evidence)
+                are_best[here.node] = may_split and self._is_best(here, evidence)
             elif may_split and is_leaf_to_try and len(final) < 10:
                 final.append(self._is_best(here, evidence))
         yield compare(f"sizes of {len(nodes)} nodes", sizes[nodes], np.array(totals, float))
         yield compare("their values", values[nodes], means)
-        if judged := [each for each in verdicts.values() if each is not None]:
+        if judged := [each for each in are_best.values() if each is not None]:
             yield holds(f"{len(judged)} splits are best", judged)
         if judged := [each for each in final if each is not None]:
             yield holds(f"{len(judged)} leaves have no split worth taking", judged)
@@ -187,12 +187,10 @@ class Growth:
             level = [child for each in splits for child in self._children(each, wanted)]
 
     def _children(self, here: Reached, wanted: set[int]) -> Iterator[Reached]:
-        test, first = (
-            Test.at(self.tree, here.node),
-            int(self.tree["nodes"]["first_child"][here.node]),
-        )
+        test = Test.at(self.tree, here.node)
+        first = int(self.tree["nodes"]["first_child"][here.node])
         branches = test.branches_of(self._column(test.column, here.rows))
-        shares = _c45.shares_of(branches, here.w, test.branches)
+        shares = _gain_ratio.shares_of(branches, here.w, test.branches)
         for at in range(test.branches):
             if first + at in wanted:
                 w = here.w * np.where(branches == EVERY_BRANCH, shares[at], branches == at)
@@ -235,12 +233,12 @@ class Growth:
         if len(here.rows) * len(schema) * target.width > BUDGET / 10:
             return None
         X, y = as_dense(self.training.rows[here.rows]), target.values[here.rows, 0]
-        cases = _c45.Cases(X, y, here.w, target.width)
-        offers = _c45.offers_for(cases, cases, schema, settings.min_leaf_weight)
-        best = _c45.best_offer(offers, schema, self.weights.sum())
+        cases = _gain_ratio.Cases(X, y, here.w, target.width)
+        candidates = _gain_ratio.candidate_tests(cases, cases, schema, settings.min_leaf_weight)
+        best = _gain_ratio.best_candidate(candidates, schema, self.weights.sum())
         if test is None:
             return best is None or not _survives_pruning(best.test, cases, settings)
-        own = next((each for each in offers if each.test.column == test.column), None)
+        own = next((each for each in candidates if each.test.column == test.column), None)
         if not own or not np.allclose(
             [own.gain, own.ratio], self.tree["statistics"][here.node], 1e-7, 0
         ):
@@ -255,7 +253,7 @@ class Growth:
     ) -> bool | None:
         if here.w.sum() < settings.min_split_weight * (1 - 1e-12):
             return test is None
-        y, live, offers = self.training.target.values[here.rows, 0], self.weights > 0, {}
+        y, live, candidates = self.training.target.values[here.rows, 0], self.weights > 0, {}
         for at in {*rivals, test.column} if test else rivals:
             x, kind = self._column(at), self.training.schema.kinds[at]
             if kind == NUMERIC:
@@ -263,30 +261,34 @@ class Growth:
             x = x[here.rows]
             tests = len(np.unique(x)) ** (3 if kind == NOMINAL else 2)  # of pairs, about
             if tests * (len(x) + 10_000) * self.training.target.width <= BUDGET / 4:
-                offers[at] = _chaid.offer(at, x, y, here.w, here.w, kind == NOMINAL, settings)
+                candidates[at] = _chaid.candidate_split(
+                    at, x, y, here.w, here.w, kind == NOMINAL, settings
+                )
         least = math.log(settings.alpha_split)
         own = float(self.tree["statistics"][here.node, 4]) if test else least
-        if test and test.column in offers:
-            found = offers[test.column]
+        if test and test.column in candidates:
+            found = candidates[test.column]
             if not found or not np.array_equal(
                 self._branches(here, found.test), self._branches(here, test)
             ):
                 return False
             own = found.log_p
-        beaten = any(each and each.log_p < own - 1e-7 * max(1, -own) for each in offers.values())
-        return not beaten and own <= least + 1e-7 if offers else None
+        beaten = any(
+            each and each.log_p < own - 1e-7 * max(1, -own) for each in candidates.values()
+        )
+        return not beaten and own <= least + 1e-7 if candidates else None
 
     def _is_carts(
         self, here: Reached, test: Test | None, rivals: list[int], settings: Cart
     ) -> bool | None:
         if len(here.rows) < settings.min_split_rows:
             return test is None
-        cases = _cart.Cases.of(self.training.target, here.rows, here.w, settings.criterion)
+        cases = Cases.of(self.training.target, here.rows, here.w, settings.criterion)
         total, is_nominal = self.weights.sum(), self.training.schema.kinds == NOMINAL
 
         def merit(at: int, x: Floats, sides: Iterable[Booleans]) -> float:
             gains = (_cart.gain_of(each, cases, total, settings) for each in sides)
-            penalty = _cart.penalty(x, cases, settings) if is_nominal[at] else 0
+            penalty = category_penalty(x, cases, settings) if is_nominal[at] else 0
             return max(gains, default=-math.inf) - penalty
 
         # Of columns that were drawn at random, only the winner is known.
@@ -306,7 +308,7 @@ class Growth:
             if not is_nominal[at]:
                 sides = _best_thresholds(x, cases, total, settings)
             elif max(len(np.unique(x)) * cases.Y.shape[1], 16) * cases.Y.size <= BUDGET / 20:
-                sides = (left for left, _ in _cart.cuts_of_nominal(x, cases, None))
+                sides = (left for left, _ in _cart.cuts_of_nominal(x, cases))
             else:
                 continue
             if merit(at, x, sides) > own + 1000 * cases.slack():
@@ -314,7 +316,7 @@ class Growth:
         return True
 
 
-def _survives_pruning(test: Test, cases: _c45.Cases, settings: C45) -> bool:
+def _survives_pruning(test: Test, cases: _gain_ratio.Cases, settings: C45) -> bool:
     """Whether a test with leaves below it beats one leaf by far more than pruning forgives."""
     leaf, parts = cases.as_leaf(), [part.as_leaf() for part in cases.divide(test)]
     stump, margin = replace(leaf, test=test, children=parts), 2 + 0.2 * len(parts)
@@ -323,9 +325,7 @@ def _survives_pruning(test: Test, cases: _c45.Cases, settings: C45) -> bool:
     return lowers_errors and (not settings.prune or saved > margin)
 
 
-def _best_thresholds(
-    x: Floats, cases: _cart.Cases, total: float, settings: Cart
-) -> Iterator[Booleans]:
+def _best_thresholds(x: Floats, cases: Cases, total: float, settings: Cart) -> Iterator[Booleans]:
     """By running sums, the best left side with the missing values on the right, and on the left."""
     Y = cases.Y - cases.means() if cases.measure == "variance" else cases.Y
     terms = np.column_stack([np.ones(len(x)), cases.w, cases.w[:, None] * Y])

@@ -60,9 +60,12 @@ class Target:
             return float(np.average(np.all(right, axis=0), weights=weights))
         errors = weights @ (self.values - predicted) ** 2
         spreads = weights @ (self.values - np.average(self.values, 0, weights)) ** 2
-        return float(
-            np.mean(1 - np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0))
-        )
+        return mean_r_squared(errors, spreads)
+
+
+def mean_r_squared(errors: Floats, spreads: Floats) -> float:
+    """From each output's squared errors and deviations. A constant output scores 1 or 0."""
+    return float(np.mean(1 - np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0)))
 
 
 def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[Any]:
@@ -86,7 +89,7 @@ def read_classes(outputs: NDArray[Any]) -> Target:
     """Labels of any type that can be sorted."""
     numbered = [_number(column) for column in outputs.T]
     classes = [labels for labels, _ in numbered]
-    codes = np.column_stack([places for _, places in numbered])
+    codes = np.column_stack([positions for _, positions in numbered])
     first_codes = np.cumsum([0, *map(len, classes[:-1])])
     values = contiguous(np.maximum(codes, 0) + first_codes, np.int32)
     return Target(values, codes.min(axis=1) < 0, classes)
@@ -95,7 +98,7 @@ def read_classes(outputs: NDArray[Any]) -> Target:
 def _number(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The sorted classes, and the place of each row among them; -1 for missing."""
     try:
-        places, classes = number_labels(column, "y")
+        positions, classes = number_labels(column, "y")
         sorted(classes.tolist() if classes.dtype == object else ())
     except TypeError as error:
         raise TypeError(f"The labels in y must be of one sortable type ({error}).") from None
@@ -106,7 +109,7 @@ def _number(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
             "Unknown label type: continuous. y holds fractions: use a regressor, or turn the "
             "labels into strings."
         )
-    return classes, places
+    return classes, positions
 
 
 def read_numbers(outputs: NDArray[Any]) -> Target:

@@ -2,7 +2,7 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypedDict
 
@@ -15,17 +15,17 @@ from sklearn.utils import Tags
 from bosket._data import Target
 from bosket._estimator import Estimator, continues_fit, needs_fit
 from bosket._memory import require_memory
-from bosket._parameters import BOOLEAN, NONE, VERBOSE, Rule, integer, one_of, real
+from bosket._parameters import one_of
 from bosket._random import draw_seed
 from bosket._state import WithheldError, fields_of, learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket._warn import warn
-from bosket.ensemble._engines import BaggingEngine, Batch, CoreBagging, Plan
+from bosket.ensemble._engines import BaggingEngine, Batch, CoreBagging, LocalSample, Plan, Sample
 from bosket.ensemble._members import (
-    ENSEMBLE_RULES,
-    Foreign,
+    SEQUENCE_OF_MEMBERS,
     Members,
+    OtherEstimators,
     Trees,
     checked_copy,
     tags_for,
@@ -72,13 +72,6 @@ def _shuffled(X: Any, column: int, donors: Integers) -> Any:
 
 
 class Bagged(Estimator):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **ENSEMBLE_RULES,
-        "bootstrap": BOOLEAN,
-        "max_samples": NONE | integer(1) | real(0, ends="()"),
-        "warm_start": BOOLEAN,
-        "verbose": VERBOSE,
-    }
     _engine: ClassVar[BaggingEngine] = CoreBagging()
     _takes_several_outputs: ClassVar[bool] = False
 
@@ -104,29 +97,25 @@ class Bagged(Estimator):
     @continues_fit
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
         """Fit the members. Rows are drawn in proportion to their weights."""
-        if self.oob_score and not self.bootstrap:
-            raise ValueError("oob_score needs bootstrap=True, which leaves rows out of each bag.")
+        self._check_bootstrap()
         if self.warm_start and hasattr(self, "estimators_"):
-            training, weights = self._resume(X, y, sample_weight)
-            key = self._draws_[0]["key"]
+            sample, key = self._resume(X, y, sample_weight), self._draws_[0]["key"]
         else:
             self._start()
-            training, weights = self._reader.training(X, y, sample_weight)
+            sample = self._engine.read(self, X, y, sample_weight)
             key = draw_seed(self.random_state)
 
         first = len(self.estimators_)
         if members := list(range(first, self.n_estimators)):
-            plan = self._plan(key, training, weights)
-            self._note(Batch(plan, members), _checksum(training.rows, training.target))
-            self.estimators_ = self.estimators_ + self._fit_members(training, Batch(plan, members))
+            self.estimators_ = self.estimators_ + sample.fit_members(self, key, members)
         if isinstance(trees := self._members, Trees):
             trees.drop_untested_levels(first)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if self.oob_score:
-            self._score_out_of_bag(training)
+            self._score_out_of_bag(sample.training)
         if self.verbose:
-            print(f"Fitted {len(members)} estimators on {training.size:,} rows.")
+            print(f"Fitted {len(members)} estimators on {sample.size:,} rows.")
         return self
 
     @property
@@ -143,43 +132,37 @@ class Bagged(Estimator):
         """Out-of-bag permutation importance (Breiman 2001), from the highest to the lowest.
 
         `importance` is how much a member's error rate or squared error, on the rows that it has not
-        seen, rises when the column is shuffled among them: the mean over the members, with its
+        seen, increases when the column is shuffled among them: the mean over the members, with its
         `standard_error`. X and y must be the training data, in their order. Rows of any positive
         weight count equally.
         """
         self._batches("importances")
         training = self._reader.training_again(X, y)
         batches = self._batches_of(training, "importances")
-        rises = np.vstack([self._rises(training, batch) for batch in batches])
-        rises = rises[~np.isnan(rises[:, 0])]
-        if len(rises) < 2:
+        increases = np.vstack([self._loss_increases(training, batch) for batch in batches])
+        increases = increases[~np.isnan(increases[:, 0])]
+        if len(increases) < 2:
             raise ValueError(
                 "importances needs two members with rows out of the bag. Use bootstrap=True."
             )
-        means, errors = rises.mean(axis=0), rises.std(axis=0, ddof=1) / np.sqrt(len(rises))
+        means, errors = (
+            increases.mean(axis=0),
+            increases.std(axis=0, ddof=1) / np.sqrt(len(increases)),
+        )
         order = np.argsort(-means, kind="stable")
         names = [self._schema_[at]["title"] for at in order]
         return Table({"column": names, "importance": means[order], "standard_error": errors[order]})
 
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __getitem__(self, index: int | slice) -> BaseEstimator:
-        return self.estimators_[index]
+    __len__, __bool__, __getitem__ = SEQUENCE_OF_MEMBERS
+    _without_unused_text = without_untested_levels
 
     def __sklearn_tags__(self) -> Tags:
         given, several = vars(self).get("estimator"), self._takes_several_outputs
         return tags_for(super().__sklearn_tags__(), given, several_outputs=several)
 
     @property
-    def _members(self) -> Trees | Foreign:
+    def _members(self) -> Trees | OtherEstimators:
         return Members.of(self, self._engine)
-
-    def _without_unused_text(self) -> Self:
-        return without_untested_levels(self)
 
     @property
     def _reader(self) -> Reader:
@@ -205,20 +188,24 @@ class Bagged(Estimator):
 
     # Fitting.
 
+    def _check_bootstrap(self) -> None:
+        if self.oob_score and not self.bootstrap:
+            raise ValueError("oob_score needs bootstrap=True, which leaves rows out of each bag.")
+
     def _start(self) -> None:
         for name in fields_of(type(self)):
             self.__dict__.pop(name, None)
         self.estimator_ = checked_copy(self._template(), self)
         self.estimators_, self._draws_, self._draw_weights_ = [], [], None
 
-    def _note(self, batch: Batch, checksum: int) -> None:
+    def _record_draw(self, batch: Batch, training: Training) -> None:
         key, rows, draws, replace, weights = batch.plan
         if weights is not None or self._draw_weights_:
             earlier = self._draw_weights_ or [None] * len(self._draws_)
             self._draw_weights_ = [*earlier, None if weights is None else weights.copy()]
         draw = Draw(
             members=[*batch.members],
-            checksum=checksum,
+            checksum=_checksum(training.rows, training.target),
             key=key,
             rows=rows,
             draws=draws,
@@ -226,9 +213,7 @@ class Bagged(Estimator):
         )
         self._draws_ = [*self._draws_, draw]
 
-    def _resume(
-        self, X: Data, y: Data, sample_weight: Data | None
-    ) -> tuple[Training, Floats | None]:
+    def _resume(self, X: Data, y: Data, sample_weight: Data | None) -> Sample:
         """The training set of a warm start, read as the first was."""
         self._batches("warm_start")
         if self.n_estimators < len(self.estimators_):
@@ -245,7 +230,7 @@ class Bagged(Estimator):
         if not same or training.target.values.shape[1] != self.n_outputs_:
             raise ValueError("warm_start needs a y with the same outputs and classes as before.")
         self._schema_ = training.schema
-        return training, self._reader.weights(sample_weight, training.target)
+        return LocalSample(training, self._reader.weights(sample_weight, training.target))
 
     def _draw_count(self, n_rows: int, weights: Floats | None) -> int:
         if self.max_samples is None or isinstance(self.max_samples, Integral):
@@ -344,7 +329,7 @@ class Bagged(Estimator):
                 answers if len(shares) == 1 else np.stack(shares, -1) if alike else shares
             )
 
-    def _rises(self, training: Training, batch: Batch) -> Floats:
+    def _loss_increases(self, training: Training, batch: Batch) -> Floats:
         """Members by columns: the rise in loss when the column is shuffled."""
         members, target, plan = self._members, training.target, batch.plan
         if isinstance(members, Trees):
@@ -358,8 +343,8 @@ class Bagged(Estimator):
                 return float(1 - np.take_along_axis(answers, truth, axis=1).mean())
             return float(np.mean((answers - truth) ** 2))
 
-        rises = np.full((len(batch.members), self.n_features_in_), np.nan)
-        for rise, member in zip(rises, batch.members, strict=True):
+        increases = np.full((len(batch.members), self.n_features_in_), np.nan)
+        for rise, member in zip(increases, batch.members, strict=True):
             chosen = self._left_out(plan, member)
             if plan.weights is not None:
                 chosen = chosen[plan.weights[chosen] > 0]
@@ -370,4 +355,4 @@ class Bagged(Estimator):
             rise[:], before = 0, loss([member], X, truth)
             for at in members.columns_read_by(member).tolist():
                 rise[at] = loss([member], _shuffled(X, at, donors), truth) - before
-        return rises
+        return increases

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from bosket import _core
 from bosket._data import native_rows
-from bosket._typing import Floats, Integers
+from bosket._estimator import Estimator
+from bosket._typing import Data, Floats, Integers
 from bosket.tree._engines import CoreTrees, Settings, TreeEngine, learner_for
 from bosket.tree._flat import FlatTree
 from bosket.tree._training import Training
@@ -43,29 +45,54 @@ class Batch(NamedTuple):
     balance: bool = False  # the classes of each bag
 
 
+class Sample(Protocol):
+    """A training set, in memory or on a cluster."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def training(self) -> Training:
+        """Its columns and classes, and its rows if they are in memory."""
+
+    def fit_members(
+        self, model: Estimator, key: int, members: list[int]
+    ) -> list[BaseEstimator]: ...
+
+
+class LocalSample(NamedTuple):
+    training: Training
+    weights: Floats | None
+
+    @property
+    def size(self) -> int:
+        return self.training.size
+
+    def fit_members(self, model: Estimator, key: int, members: list[int]) -> list[BaseEstimator]:
+        batch = Batch(model._plan(key, self.training, self.weights), members)
+        model._record_draw(batch, self.training)
+        return list(model._fit_members(self.training, batch))
+
+
+def read_in_memory(model: Estimator, X: Data, y: Data, sample_weight: Data | None) -> Sample:
+    return LocalSample(*model._reader.training(X, y, sample_weight))
+
+
+def _native_bags(plan: Plan) -> _core.Bags:
+    return _core.Bags(**plan._asdict())
+
+
 class BaggingEngine(TreeEngine[Settings], Protocol):
-    def bags(self, plan: Plan) -> Bags: ...
+    def read(self, model: Estimator, X: Data, y: Data, sample_weight: Data | None) -> Sample:
+        """The training set, whose columns and classes the model records."""
+        return read_in_memory(model, X, y, sample_weight)
 
-    def grow_batch(
-        self, training: Training, batch: Batch, settings: Settings
-    ) -> list[FlatTree]: ...
-
-    def permutation_losses(
-        self, training: Training, batch: Batch, trees: list[FlatTree], slack: float
-    ) -> Floats:
-        """Trees by columns: the rise in loss out of the bag when the column is shuffled.
-
-        NaN for a tree with fewer than two such rows. No tree may share rows out among branches.
-        """
-
-
-class CoreBagging(CoreTrees):
-    def bags(self, plan: Plan) -> _core.Bags:
-        return _core.Bags(**plan._asdict())
+    def bags(self, plan: Plan) -> Bags:
+        return _native_bags(plan)
 
     def grow_batch(self, training: Training, batch: Batch, settings: Settings) -> list[FlatTree]:
         with training.naming_overgrowth():
-            return self.bags(batch.plan).grow(
+            return _native_bags(batch.plan).grow(
                 learner_for(settings),
                 training.ranked,
                 training.target.values,
@@ -80,7 +107,11 @@ class CoreBagging(CoreTrees):
     def permutation_losses(
         self, training: Training, batch: Batch, trees: list[FlatTree], slack: float
     ) -> Floats:
-        return self.bags(batch.plan).permutation_losses(
+        """Trees by columns: the rise in loss out of the bag when the column is shuffled.
+
+        NaN for a tree with fewer than two such rows. No tree may share rows out among branches.
+        """
+        return _native_bags(batch.plan).permutation_losses(
             _core.Predictor(trees, len(training.schema)),
             batch.members[0],
             native_rows(training.rows),
@@ -88,6 +119,9 @@ class CoreBagging(CoreTrees):
             [*map(len, training.target.classes)],
             slack,
         )
+
+
+class CoreBagging(CoreTrees, BaggingEngine): ...
 
 
 class BoostingEngine(TreeEngine[Settings], Protocol):
@@ -103,17 +137,6 @@ class BoostingEngine(TreeEngine[Settings], Protocol):
 
         `fit` fits a round's member to the rows' shares, and marks with 1 those that it gets right.
         """
-
-
-class CoreBoosting(CoreTrees):
-    def samme(
-        self,
-        fit: Callable[[int, Floats], Floats],
-        rounds: Iterable[int],
-        weights: Floats,
-        n_classes: int,
-        rate: float,
-    ) -> Iterator[tuple[float, float]]:
         shares, least = weights / weights.sum(), np.where(weights > 0, LEAST_SHARE, 0)
         for at in rounds:
             shares = np.maximum(shares, least)
@@ -128,3 +151,6 @@ class CoreBoosting(CoreTrees):
             # Lowering the rows that are right, and not raising the others, cannot overflow.
             shares *= right * math.exp(-alpha) + (1 - right)
             shares /= shares.sum()
+
+
+class CoreBoosting(CoreTrees, BoostingEngine): ...

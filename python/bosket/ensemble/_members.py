@@ -1,12 +1,11 @@
 """The members of an ensemble, and the sum of their answers.
 
 bosket's own trees share one reading and one ranking of the table, and predict together in the
-engine. Any other estimator is *foreign*: it gets X as the user gave it.
+engine. Any other estimator gets X as the user gave it.
 """
 
 import copy
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,9 +13,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.utils import Tags, get_tags
 
-from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN
 from bosket._estimator import Estimator
-from bosket._parameters import N_JOBS, NONE, RANDOM_STATE, Rule, integer
+from bosket._parameters import NONE, Rule
 from bosket._typing import Floats, Integers, Rows
 from bosket.tree._engines import Predictor, Settings, TreeEngine
 from bosket.tree._flat import FlatTree, tested_columns, with_columns
@@ -26,13 +24,6 @@ from bosket.tree._tree import Tree
 
 Ensemble = TypeVar("Ensemble", bound=Estimator)
 
-ENSEMBLE_RULES: Mapping[str, Rule] = {
-    "n_estimators": integer(1),
-    "random_state": RANDOM_STATE,
-    "categorical_features": CATEGORICAL_FEATURES,
-    "handle_unknown": HANDLE_UNKNOWN,
-    "n_jobs": N_JOBS,
-}
 ESTIMATOR = NONE | Rule(
     "an estimator with fit and predict",
     lambda value: (
@@ -43,7 +34,7 @@ ESTIMATOR = NONE | Rule(
 
 
 def is_own_tree(estimator: object) -> bool:
-    """A user's subclass may fit or predict in a way of its own, and is foreign."""
+    """Not a user's subclass, which may fit or predict in a way of its own."""
     return isinstance(estimator, Tree) and type(estimator).__module__.startswith("bosket.")
 
 
@@ -57,6 +48,21 @@ def checked_copy(template: BaseEstimator, ensemble: Estimator) -> BaseEstimator:
     elif ensemble.categorical_features is not None:
         raise ValueError("categorical_features applies to bosket's own trees only.")
     return template
+
+
+def _length(ensemble: Estimator) -> int:
+    return len(ensemble.estimators_)
+
+
+def _is_true(ensemble: Estimator) -> bool:
+    return True  # also before it has a length
+
+
+def _member(ensemble: Estimator, index: int | slice) -> BaseEstimator:
+    return ensemble.estimators_[index]
+
+
+SEQUENCE_OF_MEMBERS = _length, _is_true, _member
 
 
 def without_untested_levels(ensemble: Ensemble) -> Ensemble:
@@ -78,27 +84,15 @@ def tags_for(tags: Tags, given: BaseEstimator | None, *, several_outputs: bool =
 
 
 @dataclass
-class Members(ABC):
+class Members:
     """A view of an ensemble's `estimator_`, `estimators_` and `estimators_features_`."""
 
     ensemble: Estimator
     engine: TreeEngine[Settings]
 
     @staticmethod
-    def of(ensemble: Estimator, engine: TreeEngine[Settings]) -> "Trees | Foreign":
-        return (Trees if is_own_tree(ensemble.estimator_) else Foreign)(ensemble, engine)
-
-    @abstractmethod
-    def sum_answers(
-        self,
-        rows: Rows,
-        *,
-        votes: bool,
-        members: Sequence[int] | None = None,
-        weights: Floats | None = None,
-        chosen: Integers | None = None,
-    ) -> Floats:
-        """The weighted sum, over all members or some, of their answers or of their votes."""
+    def of(ensemble: Estimator, engine: TreeEngine[Settings]) -> "Trees | OtherEstimators":
+        return (Trees if is_own_tree(ensemble.estimator_) else OtherEstimators)(ensemble, engine)
 
     def columns_of(self, member: int) -> Integers | None:
         """The columns that a member sees; None for all."""
@@ -114,15 +108,11 @@ class Members(ABC):
 
 class Trees(Members):
     def reader(self, *, several_outputs: bool = False) -> Reader:
-        tree, marked = self.ensemble.estimator_, self.ensemble.categorical_features
-        return Reader(
-            self.ensemble,
-            tree.categorical_features if marked is None else marked,
-            self._must_know,
-            tree._takes_sparse,
-            several_outputs,
-            tree._drops_unlabelled_rows,
-            vars(tree).get("weight_type"),
+        reader: Reader = self.ensemble.estimator_._reader
+        if (marked := self.ensemble.categorical_features) is not None:
+            reader = reader._replace(categorical_features=marked)
+        return reader._replace(
+            model=self.ensemble, must_know=self._must_know, several_outputs=several_outputs
         )
 
     def sum_answers(
@@ -134,6 +124,7 @@ class Trees(Members):
         weights: Floats | None = None,
         chosen: Integers | None = None,
     ) -> Floats:
+        """The weighted sum, over all members or some, of their answers or of their votes."""
         classes = [*map(len, classes_of(self.ensemble))] if votes else []
         slack = self.ensemble.estimator_._tie_slack
         return self.predictor(members).sum_answers(rows, chosen, weights, classes, slack)
@@ -165,10 +156,8 @@ class Trees(Members):
         )
 
     def columns_read_by(self, member: int) -> Integers:
-        tested, columns = (
-            tested_columns(self.ensemble.estimators_[member].tree_),
-            self.columns_of(member),
-        )
+        tested = tested_columns(self.ensemble.estimators_[member].tree_)
+        columns = self.columns_of(member)
         return tested if columns is None else np.unique(columns[tested])
 
     def holding(self, tree: FlatTree, training: Training, columns: Integers | None = None) -> Tree:
@@ -195,7 +184,7 @@ class Trees(Members):
         return "missing" not in settings and at in self._tested()
 
 
-class Foreign(Members):
+class OtherEstimators(Members):
     def reader(self, *, several_outputs: bool = False) -> Reader:
         return Reader(self.ensemble, as_given=True)
 
@@ -212,8 +201,8 @@ class Foreign(Members):
         return np.asarray(
             sum(
                 self._answers(fitted[at], take(rows, None, self.columns_of(at)), votes)
-                * (1 if weights is None else weights[place])
-                for place, at in enumerate(range(len(fitted)) if members is None else members)
+                * (1 if weights is None else weights[position])
+                for position, at in enumerate(range(len(fitted)) if members is None else members)
             )
         )
 

@@ -1,10 +1,11 @@
-from collections.abc import Mapping, Sequence
-from typing import ClassVar, Self
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 
 from bosket._data import as_dense, check_columns_of_start, read_rows, read_weights
-from bosket._estimator import continues_fit, fits, needs_fit
+from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._memory import require_memory
 from bosket._parameters import ARRAY, N_JOBS, NONE, RANDOM_STATE, Rule, integer, one_of, real
 from bosket._random import draw_seed
@@ -20,12 +21,14 @@ _SHAPE = Rule(
 )
 
 
+@parameters
 class SOM(MeansModel):
     """A self-organising map: centres on a lattice, with similar ones side by side (Kohonen 1982).
 
-    A row's *winner* is its nearest neuron. In each epoch of `fit`, every neuron becomes the mean of
-    all rows, weighted by a Gaussian of the lattice distance to their winners. That neighbourhood
-    narrows from epoch to epoch. `partial_fit` moves the neurons after each row instead.
+    A row's best matching unit, or *winner*, is its nearest neuron. In each epoch of `fit`, every
+    neuron becomes the mean of all rows, weighted by a Gaussian of the lattice distance to their
+    winners. That neighbourhood narrows from epoch to epoch. `partial_fit` moves the neurons after
+    each row instead.
 
     Parameters
     ----------
@@ -73,62 +76,31 @@ class SOM(MeansModel):
     ([0, 1, 2, 3], 0.0)
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "shape": _SHAPE,
-        "topology": one_of("rectangular", "hexagonal"),
-        "init": one_of("pca", "random") | ARRAY,
-        "n_epochs": integer(0),
-        "sigma": NONE | real(0, ends="()"),
-        "final_sigma": real(0, ends="()"),
-        "learning_rate": real(0, 1, ends="(]"),
-        "random_state": RANDOM_STATE,
-        "n_jobs": N_JOBS,
-    }
+    shape: Annotated[Sequence[int], _SHAPE] = (10, 10)
+    _: KW_ONLY
+    topology: Annotated[str, one_of("rectangular", "hexagonal")] = "rectangular"
+    init: Annotated[str | Data, one_of("pca", "random") | ARRAY] = "pca"
+    n_epochs: Annotated[int, integer(0)] = 20
+    sigma: Annotated[float | None, NONE | real(0, ends="()")] = None
+    final_sigma: Annotated[float, real(0, ends="()")] = 0.7
+    learning_rate: Annotated[float, real(0, 1, ends="(]")] = 0.5
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[SomEngine] = CoreSom()
     metric = "euclidean"
-    init: str | Data
 
     hits_: Floats | Integers = learnt(training_rows=True)
     _map: tuple[int, int, bool] = learnt()  # the lattice, whatever `set_params` has changed since
     _seen: float = learnt()  # the weight of the rows so far, for the online schedule
-
-    def __init__(
-        self,
-        shape: Sequence[int] = (10, 10),
-        *,
-        topology: str = "rectangular",
-        init: str | Data = "pca",
-        n_epochs: int = 20,
-        sigma: float | None = None,
-        final_sigma: float = 0.7,
-        learning_rate: float = 0.5,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.shape = shape
-        self.topology = topology
-        self.init = init
-        self.n_epochs = n_epochs
-        self.sigma = sigma
-        self.final_sigma = final_sigma
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Train the map by the batch rule. A row of weight w counts as w rows; y is ignored."""
         rows = read_rows(X, self)
         weights = read_weights(sample_weight, rows.shape[0])
-        widths = np.geomspace(self.final_sigma, self._first_width, self.n_epochs)[::-1].tolist()
         neurons = self._first_neurons(rows, weights)
-        if widths:
-            varying, levels = _without_constants(rows)
-            start = neurons - levels
-            neurons = levels + self._engine.train_batch(
-                varying, weights, self._lattice, start, widths
-            )
-        self.cluster_centers_ = neurons
+        self.cluster_centers_ = self._trained(rows, weights, neurons, self._widths)
         self._label(rows, weights)
         self._seen = self.n_epochs * float(self.hits_.sum())
         return self
@@ -203,6 +175,20 @@ class SOM(MeansModel):
     @property
     def _first_width(self) -> float:
         return self.sigma or max(max(self.shape) / 4, self.final_sigma)
+
+    @property
+    def _widths(self) -> list[float]:
+        return list(np.geomspace(self.final_sigma, self._first_width, self.n_epochs)[::-1].tolist())
+
+    def _trained(
+        self, rows: Rows, weights: Floats | None, neurons: Floats, widths: list[float]
+    ) -> Floats:
+        """The neurons after an epoch of the batch rule for each width."""
+        if not widths:
+            return neurons
+        varying, levels = _without_constants(rows)
+        start = neurons - levels
+        return levels + self._engine.train_batch(varying, weights, self._lattice, start, widths)
 
     def _first_neurons(self, rows: Rows, weights: Floats | None) -> Floats:
         lattice, d = self._lattice, rows.shape[1]

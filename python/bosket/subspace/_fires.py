@@ -1,20 +1,21 @@
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from functools import cache
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bosket._estimator import fits, needs_fit
+from bosket._estimator import fits, needs_fit, parameters
 from bosket._job import steps
 from bosket._memory import require_memory
-from bosket._parameters import N_JOBS, NONE, Rule, integer, real
+from bosket._parameters import N_JOBS, NONE, integer, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.subspace._clusters import SubspaceClusterer, choose_labelled, first_holders
 from bosket.subspace._engines import CoreFires, FiresEngine
-from bosket.subspace._peaks import feet, is_body, is_one_hump, lattice_step
+from bosket.subspace._peaks import is_central_mass, is_unimodal, lattice_step, peak_extent
 
 # By default, eps is this share of a column's range.
 _EPS_SHARE = 0.02
@@ -34,6 +35,7 @@ class _Refined(NamedTuple):
     cores: Integers  # none in one column, where the base cluster is the cluster
 
 
+@parameters
 class FIRES(SubspaceClusterer):
     """Clusters of single columns, merged into subspace clusters (Kriegel and others 2005).
 
@@ -57,9 +59,9 @@ class FIRES(SubspaceClusterer):
     split_size : float, default=0.66
         A base cluster is split between two others if both parts keep this share of the mean one.
     n_neighbors : int, default=10
-        A base cluster's *circle* is itself and so many of the most similar ones: the paper's k.
+        A base cluster's neighbourhood is itself and so many most similar ones: the paper's k.
     min_shared : int, default=2
-        Two are candidates for a merge if their circles share so many members: the paper's mu.
+        Two are merge candidates if their neighbourhoods share so many members: the paper's mu.
     min_merges : int, default=1
         One with so many candidates is merged with them: the paper's minClu.
     n_jobs : int, default=None
@@ -84,16 +86,16 @@ class FIRES(SubspaceClusterer):
           0   301  x2, x3, x4, x5
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "eps": NONE | real(0, ends="()"),
-        "min_samples": NONE | integer(1),
-        "min_size": real(0),
-        "split_size": real(0, ends="(]"),
-        "n_neighbors": integer(1),
-        "min_shared": integer(1),
-        "min_merges": integer(1),
-        "n_jobs": N_JOBS,
-    }
+    eps: Annotated[float | None, NONE | real(0, ends="()")] = None
+    _: KW_ONLY
+    min_samples: Annotated[int | None, NONE | integer(1)] = None
+    min_size: Annotated[float, real(0)] = 0.25
+    split_size: Annotated[float, real(0, ends="(]")] = 0.66
+    n_neighbors: Annotated[int, integer(1)] = 10
+    min_shared: Annotated[int, integer(1)] = 2
+    min_merges: Annotated[int, integer(1)] = 1
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
     _engine: ClassVar[FiresEngine] = CoreFires()
 
     eps_: Floats = learnt()
@@ -101,27 +103,6 @@ class FIRES(SubspaceClusterer):
     # Of the labelled clusters, as in _Refined. The frame of a single row is that row.
     _frames: list[Floats] = learnt(training_rows=True, needed_by=["predict"])
     _cores: list[Reals] = learnt(training_rows=True, needed_by=["predict"])
-
-    def __init__(
-        self,
-        eps: float | None = None,
-        *,
-        min_samples: int | None = None,
-        min_size: float = 0.25,
-        split_size: float = 0.66,
-        n_neighbors: int = 10,
-        min_shared: int = 2,
-        min_merges: int = 1,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.min_size = min_size
-        self.split_size = split_size
-        self.n_neighbors = n_neighbors
-        self.min_shared = min_shared
-        self.min_merges = min_merges
-        self.n_jobs = n_jobs
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
@@ -151,7 +132,9 @@ class FIRES(SubspaceClusterer):
         ]
 
         clusters.sort(key=self._rank)
-        is_real = cache(lambda at: bool(self.min_samples) or not _is_body(rows, clusters[at]))
+        is_real = cache(
+            lambda at: bool(self.min_samples) or not _is_central_mass(rows, clusters[at])
+        )
         chosen = choose_labelled(len(rows), [cluster.rows for cluster in clusters], is_real)
         labelled = [clusters[at] for at in chosen]
         others = [clusters[at] for at in np.setdiff1d(range(len(clusters)), chosen)]
@@ -210,14 +193,16 @@ class FIRES(SubspaceClusterer):
             least = self.min_samples or 2 + int(max(1.5 * uniform, uniform + 4 * uniform**0.5))
             self.min_samples_[dim] = least
             labels, _ = self._engine.dbscan(values[:, None], eps, least)
-            has_feet = self.min_samples is None and not is_one_hump(values)
+            has_slopes = self.min_samples is None and not is_unimodal(values)
             # In one column the rows of a cluster are consecutive.
             runs = np.flatnonzero(np.diff(labels, prepend=-2, append=-2)).tolist()
             for start, end in pairwise(runs):
                 if labels[start] >= 0:
                     base = Base(dim, values[start], values[end - 1])
                     sizes[base] = end - start
-                    widened[base] = Base(dim, *feet(values, *base[1:])) if has_feet else base
+                    widened[base] = (
+                        Base(dim, *peak_extent(values, *base[1:])) if has_slopes else base
+                    )
         return sizes, widened
 
     def _refine(self, rows: Reals, bases: list[Base], common: int) -> Iterator[_Refined]:
@@ -247,12 +232,12 @@ def _dims(frame: Floats) -> Integers:
     return frame[:, 0].astype(int)
 
 
-def _is_body(rows: Reals, cluster: _Refined) -> bool:
+def _is_central_mass(rows: Reals, cluster: _Refined) -> bool:
     dims, expected = _dims(cluster.frame), float(len(rows))
     for dim in dims:
         column, own = rows[:, dim], rows[cluster.rows, dim]
         expected *= float(np.mean((own.min() <= column) & (column <= own.max())))
-    return is_body(rows, dims, len(cluster.rows), expected)
+    return is_central_mass(rows, dims, len(cluster.rows), expected)
 
 
 def _within(rows: Reals, frame: Floats) -> tuple[Integers, Floats]:
