@@ -7,7 +7,18 @@ from bosket import metrics, reference
 from bosket._check import crosscheck
 from bosket._config import __version__, show_config
 from bosket._distance import Gower
-from bosket.analysis import describe, explain, recommend, scan_eps, select_k, stability
+from bosket._spss import read_spss
+from bosket.analysis import (
+    describe,
+    explain,
+    profile,
+    recommend,
+    report,
+    scan_eps,
+    select_k,
+    stability,
+    typing_tool,
+)
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
 from bosket.ensemble import (
     AdaBoostClassifier,
@@ -74,13 +85,17 @@ __all__ = [
     "load",
     "metrics",
     "plot",
+    "profile",
+    "read_spss",
     "recommend",
     "reference",
+    "report",
     "save",
     "scan_eps",
     "select_k",
     "show_config",
     "stability",
+    "typing_tool",
 ]
 
 

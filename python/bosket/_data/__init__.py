@@ -27,6 +27,7 @@ from bosket._data._columns import Numbers
 from bosket._data._labels import as_array, encode_labels, find_labels, plain_labels
 from bosket._data._matching import match, record
 from bosket._data._numbers import check_cluster_count, check_columns_of_start, read_rows
+from bosket._data._order import declared_order
 from bosket._data._schema import (
     CATEGORICAL_FEATURES,
     COLUMNS,
@@ -93,6 +94,7 @@ __all__ = [
     "check_columns_of_start",
     "comparable",
     "contiguous",
+    "declared_order",
     "dense",
     "encode_labels",
     "find_labels",

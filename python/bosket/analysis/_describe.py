@@ -11,15 +11,18 @@ from bosket._data import (
     Clusters,
     Column,
     in_unit,
-    open_table,
-    read_table,
-    read_weights,
-    row_frequencies,
 )
 from bosket._parameters import integer
+from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers
-from bosket.analysis._result import Result
+from bosket.analysis._segments import (
+    Names,
+    question_texts,
+    read_answers,
+    read_segments,
+    with_question,
+)
 from bosket.tree._conditions import shown
 
 # A trait is worth a mention from this effect size on, and from this many standard errors.
@@ -28,7 +31,9 @@ _LEAST_EFFECT, _LEAST_ERRORS = 0.3, 3
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Description(Result):
-    """`table` has a row for each cluster and column; the text gives the strongest of them."""
+    """`table` has a row for each cluster and column; the text gives each cluster's `traits`."""
+
+    traits: list[list[str]]
 
     def __repr__(self) -> str:
         return self.verdict
@@ -43,14 +48,16 @@ class _Trait(NamedTuple):
     effect: float  # in standard deviations
     rows: float  # the effective number on the smaller side
     text: str
+    kind: str = ""  # "high", "low", "middling" or "level"
     level: str = ""
 
 
 def describe(
     X: Data,
-    labels: Data,
+    labels: Any,
     *,
     sample_weight: Data | None = None,
+    names: Names = None,
     categorical_features: Data | None = None,
     max_traits: int = 4,
 ) -> Description:
@@ -63,6 +70,8 @@ def describe(
     labels : array-like, or a fitted clusterer
         Negative labels are noise, which is counted but not described.
     sample_weight : array-like, default=None
+    names : list or dict, default=None
+        What to call the clusters, in their order or by label.
     categorical_features : sequence, default=None
         Names or places of columns whose numbers are codes for levels.
     max_traits : int, default=4
@@ -84,24 +93,33 @@ def describe(
       x0 is high: median 51.9, against 3.8 overall
     """
     integer(1).check("max_traits", max_traits)
-    source = open_table(X)
-    frequencies = row_frequencies(read_weights(sample_weight, source.shape[0]))
-    rows, schema = read_table(source, categorical_features, frequencies=frequencies)
+    rows, schema = read_answers(X, sample_weight, categorical_features)
     rows, schema = rows[:, schema.usable], schema.take(schema.usable)
-    clusters = Clusters.read(labels, len(rows), sample_weight)
+    clusters = read_segments(X, labels, sample_weight, names)
+    texts = question_texts(X)
     by_column = [
-        _traits(column, values.astype(np.float64), clusters)
+        _traits(column, texts.get(column["name"]), values.astype(np.float64), clusters)
         for column, values in zip(schema, rows.T, strict=True)
     ]
 
-    lines, records = [], []
+    lines, records, strongest = [], [], []
     counts = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
     shares = clusters.sizes / clusters.weights.sum()
     of_weight = "" if sample_weight is None else " by weight"
     for at, name in enumerate(clusters.names.tolist()):
         traits = [column[at] for column in by_column]
         records += [
-            (name, counts[at], shares[at], column["title"], trait.effect, trait.level, trait.text)
+            (
+                name,
+                counts[at],
+                shares[at],
+                column["title"],
+                trait.effect,
+                trait.level,
+                trait.text,
+                trait.kind,
+                texts.get(column["name"], ""),
+            )
             for column, trait in zip(schema, traits, strict=True)
         ]
         clear = [
@@ -113,22 +131,34 @@ def describe(
         lines.append(
             f"Cluster {shown(name)}: {counts[at]:,} rows ({_percent(shares[at])}{of_weight})"
         )
-        lines += [f"  {trait.text}" for trait in clear[:max_traits]] or [
-            "  nothing clearly sets it apart"
-        ]
+        strongest.append([trait.text for trait in clear[:max_traits]])
+        lines += [f"  {text}" for text in strongest[-1] or ["nothing clearly sets it apart"]]
     if noise := int(np.sum((clusters.codes < 0) & (clusters.weights > 0))):
         lines.append(f"Noise: {noise:,} rows ({_percent(1 - clusters.coverage)}{of_weight})")
-    headings = ("cluster", "rows", "share", "column", "effect", "level", "description")
+    headings = (
+        "cluster",
+        "rows",
+        "share",
+        "column",
+        "effect",
+        "level",
+        "description",
+        "kind",
+        "question",
+    )
     table: dict[str, Any] = {
         heading: [record[at] for record in records] for at, heading in enumerate(headings)
     }
     table["cluster"] = np.repeat(clusters.names, len(schema))
-    return Description("\n".join(lines), Table(table))
+    return Description("\n".join(lines), Table(table), strongest)
 
 
-def _traits(column: Column, values: Floats, clusters: Clusters) -> list[_Trait]:
+def _traits(
+    column: Column, question: str | None, values: Floats, clusters: Clusters
+) -> list[_Trait]:
     """For each cluster, the more telling of the column's values and its gaps."""
-    name, known = shown(column["title"]), ~np.isnan(values) & (clusters.weights > 0)
+    name = with_question(shown(column["title"]), question)
+    known = ~np.isnan(values) & (clusters.weights > 0)
     candidates = []
     if known.any() and column["kind"] != "nominal":
         candidates.append(_of_ranks(name, column, values, known, clusters))
@@ -184,23 +214,44 @@ def _of_ranks(
     amount = functools.partial(_amount, column=column, spread=high - low or np.ptp(distinct))
     overall = amount(median)
     measures = effects(ranks), effects(abs(ranks)), _effective_rows(clusters, counted)
+
+    def against_the_rest(inside: float, everywhere: float, at: int) -> str:
+        own, other = inside / sizes[0][at], max(everywhere - inside, 0) / sizes[1][at]
+        return f"in {_percent(own)}, against {_percent(other)} elsewhere"
+
     for at, (higher, more_extreme, rows) in enumerate(zip(*measures, strict=True)):
         if rows == 0 or len(distinct) == 1:
             yield _Trait(0, 0, f"{name} tells nothing")
             continue
         own = by_cluster[[at + 1]]
-        low, median, high = map(amount, _deciles(distinct[own.indices], own.data))
+        low, middle, high = _deciles(distinct[own.indices], own.data)
         side = "high" if higher > 0 else "low"
-        if -more_extreme > 2 * abs(higher):
-            yield _Trait(
-                -more_extreme, rows, f"{name} is middling: mostly {low} to {high}", "middling"
-            )
-        elif median == overall:
-            yield _Trait(higher, rows, f"{name} tends to be {side}: mostly {low} to {high}")
+        if -more_extreme > 2 * abs(higher) and len(distinct) > 2:
+            # A range that reaches an end of the scale says nothing, so that end is left out.
+            first, last = np.clip([low, high], distinct[1], distinct[-2])
+            text = " to ".join(dict.fromkeys([amount(first), amount(last)]))
+            if (first, last) == (low, high):
+                text = f"mostly {text}"
+            else:
+                within = (distinct >= first) & (distinct <= last)
+                inside = own.data @ within[own.indices]
+                text += f" {against_the_rest(inside, masses @ within, at)}"
+            yield _Trait(-more_extreme, rows, f"{name} is middling: {text}", "middling", "middling")
+        elif amount(middle) != overall and (middle > median) == (higher > 0):
+            text = f"{name} is {side}: median {amount(middle)}, against {overall} overall"
+            yield _Trait(higher, rows, text, side)
         else:
-            yield _Trait(
-                higher, rows, f"{name} is {side}: median {median}, against {overall} overall"
-            )
+            # The medians hide the difference, so it is shown where the distributions part most.
+            below, all_below = own.toarray()[0].cumsum()[:-1], masses.cumsum()[:-1]
+            lead = below / sizes[0][at] - (all_below - below) / sizes[1][at]
+            cut = lead.argmin() if higher > 0 else lead.argmax()
+            if higher > 0:
+                shares = sizes[0][at] - below[cut], masses.sum() - all_below[cut]
+                text = f"above {amount(distinct[cut])} {against_the_rest(*shares, at)}"
+            else:
+                text = f"{'at most ' * int(cut > 0)}{amount(distinct[cut])} "
+                text += against_the_rest(below[cut], all_below[cut], at)
+            yield _Trait(higher, rows, f"{name} tends to be {side}: {text}", side)
 
 
 def _deciles(values: Floats, masses: Floats) -> Floats:
@@ -229,12 +280,16 @@ def _of_levels(
         shares = f"{_percent(own[level])}, against {_percent(other[level])} elsewhere"
         text = f"{name} is {words[level]} in {shares}"
         yield _Trait(
-            effects[level], rows, text, ("not " if effects[level] < 0 else "") + words[level]
+            effects[level],
+            rows,
+            text,
+            "level",
+            ("not " if effects[level] < 0 else "") + words[level],
         )
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.0095 or share == 0 else f"{share:.1%}"
+    return f"{share:z.0%}" if share >= 0.0095 or share < 1e-12 else f"{share:.1%}"
 
 
 def _amount(value: float, column: Column, spread: float) -> str:

@@ -1,13 +1,18 @@
+import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from bosket._data import Clusters, open_table
+from bosket._data import as_dense
 from bosket._parameters import NONE, integer
+from bosket._result import Result
 from bosket._typing import Data, Floats, Integers, RandomStateLike
-from bosket.analysis._result import Result
+from bosket.analysis._segments import Names, read_segments
 from bosket.tree import DecisionTreeClassifier
+from bosket.tree._supervised import ROUNDING, first_largest
 
 _HELD_OUT = 0.25
 _POOR = 0.8
@@ -27,10 +32,11 @@ class Explanation(Result):
 
 def explain(
     X: Data,
-    labels: Data,
+    labels: Any,
     *,
     max_rules: int | None = None,
     sample_weight: Data | None = None,
+    names: Names = None,
     categorical_features: Data | None = None,
     random_state: RandomStateLike = 0,
 ) -> Explanation:
@@ -41,7 +47,7 @@ def explain(
 
     Parameters
     ----------
-    X, labels, sample_weight, categorical_features
+    X, labels, sample_weight, names, categorical_features
         As for `describe`. Noise is left out, so the rules put every row in some cluster.
     max_rules : int, default=None
         None is three for each cluster.
@@ -60,17 +66,16 @@ def explain(
     (['x0 <= 5', 'x0 > 5'], 1.0)
     """
     (NONE | integer(2)).check("max_rules", max_rules)
-    clusters = Clusters.read(labels, open_table(X).shape[0], sample_weight)
+    clusters = read_segments(X, labels, sample_weight, names)
     rows = np.flatnonzero(clusters.codes >= 0)
     if len(clusters) < 2 or len(rows) < 8:
         raise ValueError("explain needs two clusters or more, and at least 8 rows in clusters.")
     random = check_random_state(random_state)
-    # Rows are left out by giving them no weight, so that X is passed on just as it came.
-    names = clusters.names
-    if len(set(map(type, names))) > 1:  # the classes of a tree are of one type
-        names = names.astype(str)
-    truth = names[np.maximum(clusters.codes, 0)]
+    # Numbered by their first rows, the clusters get the same samples and ties under any names.
+    order = np.argsort(np.unique(clusters.codes[rows], return_index=True)[1])
+    truth = np.argsort(order)[np.maximum(clusters.codes, 0)]
 
+    # Rows are left out by giving them no weight, so that X is passed on just as it came.
     def only(chosen: Integers) -> Floats:
         weights = np.zeros(len(truth))
         weights[chosen] = clusters.weights[chosen]
@@ -87,8 +92,8 @@ def explain(
     def fidelity(tree: DecisionTreeClassifier, chosen: Integers) -> float:
         return float(np.average(tree.predict(X) == truth, weights=only(chosen)))
 
-    training, held_out = _split(rows, clusters, random)
-    growing, judging = _split(training, clusters, random)
+    training, held_out = _split(rows, truth, random)
+    growing, judging = _split(training, truth, random)
     most = max_rules or 3 * len(clusters)
     sizes = np.unique(np.geomspace(min(len(clusters), most), most, 8).round().astype(int)).tolist()
     trials = np.array([fidelity(grow(leaves, growing), judging) for leaves in sizes])
@@ -96,6 +101,9 @@ def explain(
     tree = grow(sizes[np.argmax(trials >= trials.max() - max(error, 0.01))], training)
 
     found = fidelity(tree, held_out)
+    tree = copy.copy(tree)  # without the predictor that it has cached
+    _rename_classes(tree, clusters.names, order)
+    _round_thresholds(tree, X)
     guess = clusters.sizes.max() / clusters.sizes.sum()
     verdict = (
         f"{tree.get_n_leaves()} rules put {found:.0%} of {len(held_out):,} held-out rows in their "
@@ -104,18 +112,48 @@ def explain(
     if found < _POOR or found <= guess:
         verdict += " So few rules do not capture these clusters."
     rules = tree.rules()
-    if lost := [name for name in names.tolist() if name not in rules["prediction"]]:
+    if lost := [name for name in np.asarray(tree.classes_).tolist() if name not in rules["prediction"]]:
         verdict += f" No rule gives cluster {', '.join(map(str, lost))}."
     if clusters.coverage < 1 - 1e-9:
         verdict += f" The {1 - clusters.coverage:.0%} of the rows that are noise are left out."
     return Explanation(verdict, rules, tree, found)
 
 
+def _rename_classes(tree: Any, names: NDArray[Any], order: Integers) -> None:
+    """Class i becomes names[order[i]], with the classes sorted as those of any tree are."""
+    if len(set(map(type, names))) > 1:  # the classes of a tree are of one type
+        names = names.astype(str)
+    own = names[order[tree.classes_]]
+    places, values = np.argsort(own), tree.tree_["values"].copy()
+    # The first class wins a tie, so a winner that is no longer first needs a lead.
+    winners = first_largest(values, ROUNDING)
+    overtaken = np.flatnonzero(places[first_largest(values[:, places], ROUNDING)] != winners)
+    values[overtaken, winners[overtaken]] += 4 * ROUNDING
+    tree.tree_ = tree.tree_ | {"values": np.ascontiguousarray(values[:, places])}
+    tree._class_order_ = np.argsort(order[tree.classes_][places])
+    tree.classes_ = own[places]
+
+
+def _round_thresholds(tree: Any, X: Data) -> None:
+    """Give each the fewest digits that part the rows of X as it does."""
+    rows, nodes = tree._reader.rows(X), tree.tree_["nodes"].copy()
+    for node in np.flatnonzero(np.isfinite(nodes["threshold"]) & (nodes["column"] >= 0)):
+        threshold, at = nodes["threshold"][node], nodes["column"][node]
+        if tree._schema_.holds_numbers[at]:
+            values = as_dense(rows[:, [at]])
+            low = values[values <= threshold].max(initial=-np.inf)
+            high = values[values > threshold].min(initial=np.inf)
+            precision = np.float32 if tree._schema_.float32[at] else float
+            shorter = (float(precision(f"{threshold:.{digits}g}")) for digits in range(3, 16))
+            nodes["threshold"][node] = next((t for t in shorter if low < t < high), threshold)
+    tree.tree_ = tree.tree_ | {"nodes": nodes}
+
+
 def _split(
-    rows: Integers, clusters: Clusters, random: np.random.RandomState
+    rows: Integers, codes: Integers, random: np.random.RandomState
 ) -> tuple[Integers, Integers]:
     """Hold out a share of each cluster."""
     shuffled = random.permutation(rows)
-    by_cluster = shuffled[np.argsort(clusters.codes[shuffled], kind="stable")]
+    by_cluster = shuffled[np.argsort(codes[shuffled], kind="stable")]
     held = np.diff(np.floor(np.arange(len(rows) + 1) * _HELD_OUT)) > 0
     return by_cluster[~held], by_cluster[held]

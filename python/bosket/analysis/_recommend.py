@@ -21,10 +21,10 @@ from bosket._data import (
     row_frequencies,
 )
 from bosket._job import job
+from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Integers, RandomStateLike, Reals, Rows
 from bosket.analysis._problem import Problem
-from bosket.analysis._result import Result
 from bosket.analysis._select_k import select_k
 from bosket.density import HDBSCAN
 from bosket.grid import STING, WaveCluster

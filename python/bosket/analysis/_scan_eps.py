@@ -8,9 +8,9 @@ from bosket import _core
 from bosket._distance import Distance, Measurable, MetricLike
 from bosket._job import job
 from bosket._parameters import N_JOBS, integer
+from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats
-from bosket.analysis._result import Result
 from bosket.hierarchy._model import merges_up_to
 
 _STEPS = 30

@@ -14,11 +14,11 @@ from bosket import metrics
 from bosket._data import Clusters, as_dense
 from bosket._job import steps
 from bosket._parameters import integer
+from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._problem import Problem, fit_labels, unwrap, without_outliers
 from bosket.analysis._references import OneCloud, uniform_box
-from bosket.analysis._result import Result
 from bosket.hierarchy._model import HierarchyModel
 
 _SILHOUETTE_ROWS = 10_000
@@ -135,13 +135,18 @@ def _read_counts(k: Iterable[int], n_rows: int) -> list[int]:
     return [int(count) for count in counts if count < n_rows]
 
 
+def count_parameter(estimator: Any) -> str | None:
+    """The name of the parameter that sets the number of clusters."""
+    params = estimator.get_params()
+    return next((name for name in ("n_clusters", "n_components") if name in params), None)
+
+
 def _fits(
     estimator: Any, X: Data, weights: Floats | None, counts: list[int], model: Any = None
 ) -> Iterator[tuple[int, Any, Integers]]:
     """A fitted model and its labels for each count. `model` is an earlier one, if there is any."""
     params = estimator.get_params()
-    name = next((name for name in ("n_clusters", "n_components") if name in params), None)
-    if name is None:
+    if (name := count_parameter(estimator)) is None:
         raise TypeError(f"{type(estimator).__name__} has no n_clusters to choose (see scan_eps).")
     level = {"distance_threshold": None} if "distance_threshold" in params else {}
     for count in counts:

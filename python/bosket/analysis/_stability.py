@@ -7,10 +7,10 @@ from sklearn.utils import check_random_state
 from bosket._data import Clusters, as_dense
 from bosket._job import steps
 from bosket._parameters import integer, one_of, real
+from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._problem import Problem, unwrap
-from bosket.analysis._result import Result
 from bosket.density import DBSCAN
 from bosket.metrics import adjusted_rand_score, contingency_matrix
 
@@ -76,10 +76,21 @@ def stability(
     is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard", "dice")
     if method == "perturb" and (is_discrete or not problem.has_coordinates):
         raise ValueError("method='perturb' needs dense, continuous columns. Use 'subsample'.")
-    if method == "subsample" and np.ndim(getattr(estimator, "init", "")) == 1:
-        raise ValueError("init gives row numbers, which a subsample would change. Leave it out.")
     labels = estimator.predict(X) if hasattr(estimator, "n_features_in_") else problem.fit()[1]
     clusters = Clusters.read(labels, len(problem), problem.weights)
+    return stability_of(problem, clusters, method, amount, n_runs, random)
+
+
+def stability_of(
+    problem: Problem,
+    clusters: Clusters,
+    method: str,
+    amount: float,
+    n_runs: int,
+    random: np.random.RandomState,
+) -> Stability:
+    if method == "subsample" and np.ndim(getattr(problem.estimator, "init", "")) == 1:
+        raise ValueError("init gives row numbers, which a subsample would change. Leave it out.")
     if len(clusters) == 0:
         raise ValueError("Every row is noise, so there is no cluster to test.")
 

@@ -1,5 +1,6 @@
 """Distances between rows, and indices of how good a clustering is."""
 
+from bosket.metrics._cophenetic import cophenetic_correlation
 from bosket.metrics._external import (
     adjusted_mutual_info_score,
     adjusted_rand_score,
@@ -32,6 +33,7 @@ __all__ = [
     "category_utility",
     "completeness_score",
     "contingency_matrix",
+    "cophenetic_correlation",
     "davies_bouldin_score",
     "dbcv_score",
     "dunn_score",

@@ -4,7 +4,9 @@ from bosket.plot._analysis import eps_scan, profiles, scores, silhouette
 from bosket.plot._clusters import clusters
 from bosket.plot._dendrogram import dendrogram
 from bosket.plot._eigenvalues import eigenvalues
+from bosket.plot._gains import gains
 from bosket.plot._grid import grid
+from bosket.plot._heatmap import heatmap
 from bosket.plot._mixture import mixture
 from bosket.plot._reachability import reachability
 from bosket.plot._som import u_matrix
@@ -16,7 +18,9 @@ __all__ = [
     "dendrogram",
     "eigenvalues",
     "eps_scan",
+    "gains",
     "grid",
+    "heatmap",
     "mixture",
     "profiles",
     "reachability",

@@ -3,40 +3,61 @@
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from bosket._data import Clusters
+from bosket._fitted import as_seen_by, own_metric
 from bosket._typing import Data
 from bosket.analysis._describe import Description
 from bosket.analysis._scan_eps import EpsScan
+from bosket.analysis._segments import Names, read_segments, with_question
 from bosket.analysis._select_k import Selection
 from bosket.metrics import silhouette_samples
-from bosket.plot._style import NOISE_COLOR, axes_or_new, cluster_colors, literal
+from bosket.plot._style import (
+    NOISE_COLOR,
+    axes_or_new,
+    cluster_colors,
+    colors_of,
+    literal,
+)
+from bosket.plot._text import fitted, width
+
+_MIDDLING = "#f3ecc2"
 
 
 def silhouette(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, ax: Axes | None = None, **kwds: Any
+    X: Data,
+    labels: Any,
+    *,
+    sample_weight: Data | None = None,
+    names: Names = None,
+    ax: Axes | None = None,
+    **kwds: Any,
 ) -> Axes:
     """Draw each cluster's silhouettes from best to worst, and their mean. Noise is left out.
 
-    A cluster's height is its share of the weight. `kwds`, such as `metric`, go to
-    `bosket.metrics.silhouette_samples`.
+    A fitted clusterer or pipeline in place of the labels is judged by its own distances, on the
+    rows that it saw. A cluster's height is its share of the weight. `names` are as for `clusters`,
+    and `kwds`, such as another `metric`, go to `bosket.metrics.silhouette_samples`.
     """
-    values = silhouette_samples(X, labels, sample_weight=sample_weight, noise="drop", **kwds)
-    clusters = Clusters.read(labels, len(values), sample_weight)
-    if np.isnan(values[clusters.codes >= 0]).any():  # those rows have no distance
-        weights = np.where(np.isnan(values) & (clusters.codes >= 0), 0, clusters.weights)
-        clusters = Clusters.read(labels, len(values), weights)
+    everyone = read_segments(X, labels, names=names)
+    kwds = kwds if "metric" in kwds else own_metric(labels) | kwds
+    values = silhouette_samples(
+        as_seen_by(labels, X), everyone.codes, sample_weight=sample_weight, noise="drop", **kwds
+    )
+    weights = Clusters.read(everyone.codes, len(values), sample_weight).weights
+    has_no_distance = np.isnan(values) & (everyone.codes >= 0)
+    clusters = Clusters.read(everyone.codes, len(values), np.where(has_no_distance, 0, weights))
     shares = clusters.sizes / clusters.sizes.sum()
     tops = np.cumsum(shares + 0.2 / len(clusters)) - shares
-    colors = clusters.names if clusters.names.dtype.kind in "iu" else np.arange(len(clusters))
+    colors = colors_of(read_segments(X, labels))[clusters.names]
 
     ax = axes_or_new(ax)
     steps = np.linspace(0, 1, 300)
-    for code, (top, share, color) in enumerate(
-        zip(tops, shares, cluster_colors(colors), strict=True)
-    ):
+    for code, (top, share, color) in enumerate(zip(tops, shares, colors, strict=True)):
         members = np.flatnonzero(clusters.codes == code)
         members = members[np.argsort(-values[members])]
         reached = clusters.weights[members].cumsum() / clusters.sizes[code]
@@ -44,7 +65,13 @@ def silhouette(
         ax.fill_betweenx(top + share * steps, widths, color=color, linewidth=0)
     mean = clusters.totals(values).sum() / clusters.sizes.sum()
     ax.axvline(mean, color="0.25", linestyle="--", linewidth=1)
-    ax.set_yticks(tops + shares / 2, [literal(name) for name in clusters.names])
+    # Where names would touch, the larger cluster keeps its own.
+    middles, named = tops + shares / 2, list[int]()
+    line = 1.3 * 1.2 * rcParams["font.size"] / 72 * ax.figure.dpi / ax.bbox.height
+    for code in np.argsort(-shares, kind="stable").tolist():
+        named += [code] * bool((abs(middles[named] - middles[code]) > line).all())
+    ticks = fitted(everyone.names[clusters.names[named]], 2.4)
+    ax.set_yticks(middles[named], map(literal, ticks))
     noise = f", without {1 - clusters.coverage:.0%} noise" if clusters.coverage < 1 - 1e-9 else ""
     ax.set(xlabel="silhouette", ylabel="cluster", title=f"mean {mean:.2f}{noise}")
     ax.set_xlim(right=1)
@@ -108,29 +135,46 @@ def eps_scan(scan: EpsScan, *, ax: Axes | None = None) -> Axes:
 def profiles(description: Description, *, max_columns: int = 15, ax: Axes | None = None) -> Axes:
     """Draw how each cluster of `describe` differs from the rest, in the most telling columns.
 
-    Red is higher and blue lower. For a column of levels, the cell names the most telling one.
+    Red is higher and blue lower. For a column of levels, the cell names the most telling one. A
+    cluster that is neither high nor low but keeps to the middle is yellow.
     """
     table = description.table
     names = list(dict.fromkeys(table["cluster"].tolist()))
     if not names:
         raise ValueError("Every row is noise, so there is no cluster to draw.")
-    effects, columns, levels = (
-        table[key].reshape(len(names), -1).T for key in ("effect", "column", "level")
+    effects, levels, kinds, columns, questions = (
+        table[key].reshape(len(names), -1).T
+        for key in ("effect", "level", "kind", "column", "question")
     )
     drawn = np.argsort(-np.abs(effects).max(axis=1), kind="stable")[:max_columns]
+    effects, levels, middling = effects[drawn], levels[drawn], kinds[drawn] == "middling"
+    clear, few = abs(effects) >= 0.3, len(names) <= 12
+    titles = fitted(map(with_question, columns[drawn, 0], questions[drawn, 0]), 3, lines=2)
 
-    ax = axes_or_new(ax, size=(3.5 + 1.1 * min(len(names), 12), 1.5 + 0.4 * len(drawn)))
-    image = ax.imshow(effects[drawn], cmap="RdBu_r", vmin=-2.5, vmax=2.5, aspect="auto")
-    for (place, cluster), effect in np.ndenumerate(effects[drawn]):
-        if abs(effect) >= 0.3 and len(names) <= 12:
-            text = literal(levels[drawn[place], cluster][:14]) or f"{effect:+.1f}"
-            color = "white" if abs(effect) > 1.5 else "black"
-            ax.text(cluster, place, text, ha="center", va="center", color=color, fontsize="small")
-    shares = table["share"][:: len(effects)]
-    ax.set_xticks(
-        range(len(names)), [f"{literal(n)}\n{s:.0%}" for n, s in zip(names, shares, strict=True)]
-    )
-    ax.set_yticks(range(len(drawn)), [literal(name) for name in columns[drawn, 0]])
-    ax.set_xlabel("cluster")
-    ax.figure.colorbar(image, ax=ax, label="difference from the rest, in standard deviations")
+    cell = 1.25 if few else min(0.3, 14 / len(names))
+    beside = max(map(width, titles)) + 1.4
+    given, ax = ax, axes_or_new(ax, (beside + cell * len(names), max(1.3 + 0.45 * len(drawn), 3)))
+    image = ax.imshow(np.where(middling, 0, effects), "RdBu_r", vmin=-2.5, vmax=2.5, aspect="auto")
+    for place, cluster in np.argwhere(middling & clear):
+        ax.add_patch(Rectangle((cluster - 0.5, place - 0.5), 1, 1, color=_MIDDLING, linewidth=0))
+    ax.figure.colorbar(image, ax=ax, label="difference from the rest,\nin standard deviations")
+    if given is not None:
+        cell = ax.bbox.width / ax.figure.dpi / len(names)
+    if few:
+        words = fitted(levels[clear], 0.9 * cell, 8, lines=2)
+        for (place, cluster), word in zip(np.argwhere(clear), words, strict=True):
+            effect = effects[place, cluster]
+            color = "white" if abs(effect) > 1.5 and not middling[place, cluster] else "black"
+            text = literal(word) or f"{effect:+.1f}"
+            ax.text(cluster, place, text, ha="center", va="center", color=color, size=8)
+        shares = table["share"][:: len(columns)]
+        headings = zip(fitted(names, 0.9 * cell, 9, lines=3), shares, strict=True)
+        ticks = [f"{literal(name)}\n{share:.{int(share < 0.0095)}%}" for name, share in headings]
+        ax.set_xticks(range(len(names)), ticks, size=9)
+    else:
+        named = range(0, len(names), 1 + int(0.17 / cell))
+        ticks = fitted(names[:: named.step], 1.5, 9)
+        ax.set_xticks(named, map(literal, ticks), size=9, rotation=90)
+    ax.set_yticks(range(len(drawn)), map(literal, titles))
+    ax.set_xlabel("cluster" + " (yellow is middling)" * bool((middling & clear).any() and not few))
     return ax

@@ -1,69 +1,102 @@
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
+from sklearn.preprocessing import normalize
 
 from bosket._data import (
-    are_noise,
+    NOMINAL,
+    Numbers,
+    Source,
     as_dense,
-    encode_labels,
     finite_rows,
     open_table,
     read_rows,
+    read_table,
 )
-from bosket._typing import Data, Floats, Integers, Rows
-from bosket.plot._style import axes_or_new, cluster_colors, count_clusters, literal
+from bosket._data._sources import OTHER
+from bosket._distance import Gower
+from bosket._fitted import as_seen_by, final_step, own_columns
+from bosket._typing import Data, Floats, Rows
+from bosket.analysis._segments import Names, question_texts, read_segments, with_question
+from bosket.plot._coordinates import centred, tame_tail, with_dummies
+from bosket.plot._style import (
+    add_legend,
+    axes_or_new,
+    axis_titles,
+    colors_of,
+)
 
 _MOST_MARKERS = 50_000
-_MOST_LEGEND_ENTRIES = 12
 
 
-def clusters(X: Data, labels: Data, *, ax: Axes | None = None) -> Axes:
+def clusters(X: Data, labels: Any, *, names: Names = None, ax: Axes | None = None) -> Axes:
     """Draw the rows in their clusters' colours, with noise in grey.
 
     More than two columns are projected on their first two principal components, and one column is
     drawn against the row number. Above 50,000 rows the picture is an image whose pixels blend the
-    rows that fall on them and darken with their number.
+    rows that fall on them and darken with their number. An axis with a long tail is logarithmic.
 
     Parameters
     ----------
-    X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
-        Rows with NaN or infinity are left out.
-    labels : array-like of shape (n_samples,), or a fitted clusterer
-        Negative numbers are noise.
+    X : a table of any kinds of columns, or a sparse matrix
+        Rows of numbers with NaN or infinity are left out. A table with levels is scaled as for
+        Gower's distance, and its gaps take the mean.
+    labels : array-like of shape (n_samples,), or a fitted clusterer or pipeline
+        Negative numbers are noise. What is projected is what a model saw and measured: the rows
+        after a pipeline's earlier steps, and only their directions under the cosine.
+    names : list or dict, default=None
+        What to call the clusters, in their order or by label.
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    source = open_table(X, accept_sparse=True)
-    rows, (numbers, names) = read_rows(source, finite=False), _numbered(labels)
-    if len(numbers) != rows.shape[0]:
-        raise ValueError(f"labels must be one for each of the {rows.shape[0]} rows of X.")
+    found = read_segments(X, labels, names=names)
+    rows, titles = _coordinates(X, labels)
     shown = finite_rows(rows)
-    rows, numbers = (rows, numbers) if shown.all() else (rows[shown], numbers[shown])
-    points, titles = _plane(
-        rows,
-        [*map(str, source.names or ())] or [f"column {at}" for at in range(min(rows.shape[1], 2))],
-    )
+    if not shown.all():
+        rows, found = rows[shown], replace(found, codes=found.codes[shown])
+    points, titles = _plane(rows, titles)
+    palette = colors_of(read_segments(X, labels))
+    colors = palette[found.codes]
 
     ax = axes_or_new(ax)
+    notes = tame_tail(ax, "x", points[:, 0]), tame_tail(ax, "y", points[:, 1])
     if len(points) <= _MOST_MARKERS:
-        order = np.argsort(numbers >= 0, kind="stable")  # noise lies underneath
+        order = np.argsort(found.codes >= 0, kind="stable")  # noise lies underneath
         size = np.clip(12_000 / len(points), 1.5, 30)
         across, up = points[order].T
-        ax.scatter(across, up, c=cluster_colors(numbers[order]), s=size, linewidths=0)
+        ax.scatter(across, up, c=colors[order], s=size, linewidths=0)
     else:
-        _draw_image(ax, points, numbers)
-    ax.set(xlabel=literal(titles[0]), ylabel=literal(titles[1]))
-    _add_legend(ax, numbers, names)
+        _draw_image(ax, points, colors)
+    xlabel, ylabel = axis_titles([titles[0] + notes[0], titles[1] + notes[1]])
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    add_legend(ax, found, palette, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
-def _numbered(labels: Data) -> tuple[Integers, dict[int, str]]:
-    """The number of each row's colour, which is -1 for noise, and the name of each number."""
-    codes, distinct = encode_labels(labels)
-    numbers = distinct.astype(np.intp) if distinct.dtype.kind in "iu" else np.arange(len(distinct))
-    numbers = np.where(are_noise(distinct), -1, numbers)
-    names = dict(zip(numbers.tolist(), map(literal, distinct.tolist()), strict=True))
-    return numbers[codes], names | {-1: "noise"}
+def _coordinates(X: Data, model: Any) -> tuple[Rows, list[str]]:
+    """Rows of numbers, and the titles of the first two columns. So few stay in their own units."""
+    source = open_table(X := own_columns(model, X), accept_sparse=True)
+    metric = getattr(final_step(model), "metric", None)
+    if source.shape[1] > 2 or not _is_numeric(source):
+        source = open_table(as_seen_by(model, X), accept_sparse=True)
+    is_gower = source.shape[1] > 2 and (isinstance(metric, Gower) or metric == "gower")
+    if is_gower or not _is_numeric(source):
+        marked = getattr(metric or final_step(model), "categorical_features", None)
+        table, schema = read_table(source, marked)
+        values, titles, origins = with_dummies(table, schema)
+        if values.shape[1] <= 2:
+            return values, titles
+        # Two levels are then as far apart as the ends of a range.
+        ranges = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
+        ranges[schema.kinds[origins] == NOMINAL] = np.sqrt(2)
+        return np.nan_to_num(centred(values, ranges)), titles
+    rows, texts = read_rows(source, finite=False), question_texts(X)
+    if metric == "cosine" and rows.shape[1] > 2 and finite_rows(rows).all():
+        rows = normalize(rows)
+    titles = [with_question(str(name), texts.get(name)) for name in (source.names or [])[:2]]
+    return rows, titles or [f"column {at}" for at in range(min(rows.shape[1], 2))]
 
 
 def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str]]:
@@ -80,7 +113,8 @@ def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str]]:
     return np.vstack(parts) - mean @ axes[:2].T, titles
 
 
-def _draw_image(ax: Axes, points: Floats, labels: Integers) -> None:
+def _draw_image(ax: Axes, points: Floats, colors: Floats) -> None:
+    points = ax.transScale.transform(points)
     box = ax.get_window_extent()
     shape = np.maximum([int(box.width), int(box.height)], 16)
     low, high = points.min(axis=0), points.max(axis=0)
@@ -90,37 +124,22 @@ def _draw_image(ax: Axes, points: Floats, labels: Integers) -> None:
     pixel = row * shape[0] + column
 
     counts = np.bincount(pixel, minlength=shape.prod())
-    sums = [np.bincount(pixel, channel, counts.size) for channel in cluster_colors(labels).T]
+    sums = [np.bincount(pixel, channel, counts.size) for channel in colors.T]
     crowded = np.quantile(counts[counts > 0], 0.9)
     opacity = np.where(counts > 0, 0.45 + 0.55 * np.log1p(counts) / np.log1p(crowded), 0)
     image = np.column_stack([*(sums / np.maximum(counts, 1)), opacity]).clip(0, 1)
     ax.imshow(
         image.reshape(shape[1], shape[0], 4),
-        extent=(low[0], high[0], low[1], high[1]),
+        extent=(0, 1, 0, 1),
+        transform=ax.transAxes,
         origin="lower",
         aspect="auto",
         interpolation="nearest",
     )
+    xlim, ylim = ax.transScale.inverted().transform([low, high]).T
+    ax.set(xlim=xlim, ylim=ylim)
 
 
-def _add_legend(ax: Axes, labels: Integers, names: dict[int, str]) -> None:
-    present, counts = np.unique(labels, return_counts=True)
-    if len(present) > _MOST_LEGEND_ENTRIES:
-        ax.set_title(count_clusters(labels))
-        return
-    entries = [
-        Line2D([], [], marker="o", linestyle="", color=color, label=f"{name} ({count:,})")
-        for name, color, count in zip(
-            map(names.get, present.tolist()),
-            cluster_colors(present),
-            counts,
-            strict=True,
-        )
-    ]
-    ax.legend(
-        handles=entries,
-        title="cluster (rows)",
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-    )
+def _is_numeric(source: Source) -> bool:
+    others = np.flatnonzero(source.storage == OTHER).tolist()
+    return all(isinstance(source.column(at), Numbers) for at in others)

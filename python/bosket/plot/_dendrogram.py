@@ -5,12 +5,20 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from bosket import _core
+from bosket._fitted import final_step
 from bosket._parameters import integer
 from bosket._typing import Data, Floats, Integers
 from bosket.hierarchy._model import merges_up_to
-from bosket.plot._style import axes_or_new, cluster_colors, literal
+from bosket.metrics._cophenetic import read_linkage
+from bosket.plot._style import (
+    axes_or_new,
+    cluster_colors,
+    literal,
+)
+from bosket.plot._text import fitted, width
 
 _ABOVE_THE_CUT = (0.25, 0.25, 0.25)
+_NAME_SIZE = 8
 
 
 def dendrogram(
@@ -26,7 +34,7 @@ def dendrogram(
 
     Parameters
     ----------
-    model : a fitted hierarchy, or a linkage matrix
+    model : a fitted hierarchy or pipeline, or a linkage matrix
     names : array-like of shape (n_samples,), default=None
         What to call the rows. None is their numbers.
     n_clusters : int, default=None
@@ -38,9 +46,7 @@ def dendrogram(
         Where to draw. None opens a new figure.
     """
     integer(2).check("max_leaves", max_leaves)
-    matrix = np.asarray(getattr(model, "linkage_matrix_", model))
-    if matrix.ndim != 2 or matrix.shape[1] != 4:
-        raise ValueError("model must be a fitted hierarchy, or a linkage matrix of four columns.")
+    matrix, model = read_linkage(model), final_step(model)
     n_rows = len(matrix) + 1
     names = np.arange(n_rows) if names is None else np.asarray(names)
     if names.shape != (n_rows,):
@@ -70,7 +76,10 @@ def dendrogram(
         )
         colors.append(tuple(cluster_colors(labels[rows[a]])) if step < kept else _ABOVE_THE_CUT)
 
-    ax = axes_or_new(ax, size=(max(6.4, 0.22 * len(leaves)), 4.8))
+    texts = (names[at] if at < n_rows else f"({matrix[at - n_rows, 3]:,.0f})" for at in leaves)
+    ticks = fitted(texts, 2.2, _NAME_SIZE)
+    below = max(width(tick, _NAME_SIZE) for tick in ticks)
+    ax = axes_or_new(ax, size=(max(6.4, 0.22 * len(leaves)), 4.4 + below))
     ax.add_collection(LineCollection(lines, colors=colors))
     whole = [leaf for leaf in leaves if leaf < n_rows + kept]
     ax.scatter(
@@ -85,11 +94,7 @@ def dendrogram(
         ax.axhline(
             _cut_height(matrix, kept) if height is None else height, color="0.5", ls="--", lw=0.8
         )
-    ticks = [
-        literal(names[leaf]) if leaf < n_rows else f"({matrix[leaf - n_rows, 3]:,.0f})"
-        for leaf in leaves
-    ]
-    ax.set_xticks(range(len(leaves)), ticks, rotation=90, fontsize="small")
+    ax.set_xticks(range(len(leaves)), map(literal, ticks), rotation=90, size=_NAME_SIZE)
     ax.set(
         xlim=(-0.7, len(leaves) - 0.3), ylim=(0, 1.05 * matrix[:, 2].max() or 1), ylabel="height"
     )

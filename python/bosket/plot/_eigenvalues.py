@@ -5,7 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
-from bosket.plot._style import NOISE_COLOR, axes_or_new, cluster_colors
+from bosket._fitted import final_step
+from bosket.plot._style import (
+    NOISE_COLOR,
+    axes_or_new,
+    cluster_colors,
+)
 
 
 def eigenvalues(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -20,7 +25,7 @@ def eigenvalues(model: Any, *, ax: Axes | None = None) -> Axes:
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    check_is_fitted(model)
+    check_is_fitted(model := final_step(model))
     values, used = model.eigenvalues_, model.embedding_.shape[1]
     ranks = np.arange(1, len(values) + 1)
     ax = axes_or_new(ax, size=(6.4, 4))

@@ -5,8 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from sklearn.utils.validation import check_is_fitted
 
+from bosket._fitted import final_step
 from bosket.grid._sting import Regions
-from bosket.plot._style import axes_or_new, cluster_colors, literal
+from bosket.plot._style import (
+    axes_or_new,
+    axis_titles,
+    cluster_colors,
+)
 
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
@@ -26,7 +31,7 @@ def grid(model: Any, *, axes: tuple[int, int] = (0, 1), ax: Axes | None = None) 
         Where to draw. None opens a new figure.
     """
     noun = "region" if isinstance(model, Regions) else "cluster"
-    model = model._model if isinstance(model, Regions) else model
+    model = model._model if isinstance(model, Regions) else final_step(model)
     check_is_fitted(model)
     cells, weights, labels = model.cells_, model.cell_weights_, model.cell_labels_
     count = labels.max() + 1
@@ -47,7 +52,7 @@ def grid(model: Any, *, axes: tuple[int, int] = (0, 1), ax: Axes | None = None) 
     names = getattr(
         model, "feature_names_in_", [f"column {at}" for at in range(max(model._axes) + 1)]
     )
-    titles = [literal(names[model._axes[axis]]) for axis in shown]
+    titles = axis_titles([names[model._axes[axis]] for axis in shown])
 
     ax = axes_or_new(ax)
     if dimensions == 1:

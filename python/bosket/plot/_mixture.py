@@ -6,9 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from sklearn.utils.validation import check_is_fitted
 
+from bosket._fitted import as_seen_by, final_step
 from bosket._typing import Data, Floats
 from bosket.plot._clusters import clusters
-from bosket.plot._style import axes_or_new, cluster_colors, literal
+from bosket.plot._style import (
+    axes_or_new,
+    axis_titles,
+    cluster_colors,
+)
 
 _HALO = [withStroke(linewidth=3.5, foreground="white")]
 
@@ -27,7 +32,8 @@ def mixture(
 
     Parameters
     ----------
-    model : GaussianMixture
+    model : GaussianMixture, or a pipeline that ends in one
+        A pipeline is drawn in the units of its last step.
     X : array-like or data frame of shape (n_samples, n_features), default=None
         Rows to draw underneath, in the colours of their likeliest components.
     columns : one or two names or numbers, default=None
@@ -35,7 +41,8 @@ def mixture(
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    check_is_fitted(model)
+    check_is_fitted(final_step(model))
+    model, X = final_step(model), None if X is None else as_seen_by(model, X)
     count = model.means_.shape[1]
     names = list(getattr(model, "feature_names_in_", [f"column {at}" for at in range(count)]))
     wanted = range(min(count, 2)) if columns is None else columns
@@ -66,8 +73,9 @@ def mixture(
         ax.plot(*mean, marker="X", markersize=9, color=color, markeredgecolor="white")
     if len(shown) == 1:
         ax.plot(*_total_density(model, shown[0]), color="0.2", linestyle="dashed", linewidth=1)
-    ax.set_xlabel(literal(names[shown[0]]))
-    ax.set_ylabel(literal(names[shown[1]]) if len(shown) == 2 else "density")
+    notes = [" (log scale)" * (scale != "linear") for scale in (ax.get_xscale(), ax.get_yscale())]
+    titles = axis_titles([names[at] + note for at, note in zip(shown, notes, strict=False)])
+    ax.set(xlabel=titles[0], ylabel=[*titles, "density"][1])
     return ax
 
 

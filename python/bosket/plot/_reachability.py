@@ -4,8 +4,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
+from bosket._fitted import final_step
 from bosket._typing import Data
-from bosket.plot._style import axes_or_new, cluster_colors, count_clusters
+from bosket.analysis._segments import read_segments
+from bosket.plot._style import (
+    axes_or_new,
+    colors_of,
+    count_clusters,
+)
 
 _MOST_BARS = 2000
 
@@ -27,12 +33,10 @@ def reachability(model: Any, labels: Data | None = None, *, ax: Axes | None = No
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    if not hasattr(model, "reachability_"):
+    if not hasattr(model := final_step(model), "reachability_"):
         raise ValueError(f"model must be a fitted OPTICS or HiSC, not {model!r}.")
-    labels = np.asarray(model.labels_ if labels is None else labels)
-    if labels.shape != model.ordering_.shape:
-        raise ValueError(f"labels must be one integer for each of the {len(model.ordering_)} rows.")
-    heights, labels = model.reachability_[model.ordering_], labels[model.ordering_]
+    found = read_segments(model.ordering_[:, None], model if labels is None else labels)
+    heights, codes = model.reachability_[model.ordering_], found.codes[model.ordering_]
     finite = heights[np.isfinite(heights) & (heights > 0)]
     top = 1.1 * np.quantile(finite, 0.995, method="higher") if finite.size else 1.0
     if has_flats := hasattr(model, "subspace_dims_"):
@@ -41,7 +45,7 @@ def reachability(model: Any, labels: Data | None = None, *, ax: Axes | None = No
 
     edges = np.linspace(0, len(heights), min(len(heights), _MOST_BARS) + 1).astype(int)
     runs = np.split(np.minimum(heights, top), edges[1:-1])
-    colors = cluster_colors(labels[(edges[:-1] + edges[1:]) // 2])
+    colors = colors_of(found)[codes[(edges[:-1] + edges[1:]) // 2]]
     ax = axes_or_new(ax, size=(9, 3.6))
     for share, opacity in [(1, 0.35), (0.5, 1)]:
         tops = [np.quantile(run, share) for run in runs]
@@ -55,5 +59,5 @@ def reachability(model: Any, labels: Data | None = None, *, ax: Axes | None = No
     if has_flats:
         ax.set_ylabel("subspace dimension")
         ax.locator_params(axis="y", integer=True)
-    ax.set_title(count_clusters(labels))
+    ax.set_title(count_clusters(codes))
     return ax

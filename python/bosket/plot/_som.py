@@ -6,6 +6,7 @@ from matplotlib.collections import PatchCollection, PolyCollection
 from matplotlib.patches import Circle
 from sklearn.utils.validation import check_is_fitted
 
+from bosket._fitted import as_seen_by, final_step
 from bosket._typing import Data
 from bosket.plot._style import axes_or_new, cluster_colors
 
@@ -28,7 +29,8 @@ def u_matrix(model: Any, X: Data | None = None, *, ax: Axes | None = None) -> Ax
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    check_is_fitted(model)
+    check_is_fitted(final_step(model))
+    model, X = final_step(model), None if X is None else as_seen_by(model, X)
     positions, heights = model.positions_, model.u_matrix_.ravel()
     hits = model.hits_.ravel() if X is None else np.bincount(model.predict(X), None, len(heights))
     lattice = model._fitted_lattice
@@ -40,14 +42,18 @@ def u_matrix(model: Any, X: Data | None = None, *, ax: Axes | None = None) -> Ax
     cells = PolyCollection(
         positions[:, None] + corners, array=heights, cmap="bone_r", edgecolors="face"
     )
+    # A neuron far out in a tail would leave every ridge pale.
+    top = min(heights.max(), 3 * np.quantile(heights, 0.75)) or heights.max()
+    cells.set_clim(heights.min(), top)
     ax.add_collection(cells)
-    ax.figure.colorbar(cells, ax=ax, label="distance to neighbours", shrink=0.8)
+    extend = "max" if top < heights.max() else "neither"
+    ax.figure.colorbar(cells, ax=ax, label="distance to neighbours", shrink=0.8, extend=extend)
     if len(hits) > (_MOST_NUMBERED_FRACTIONS if (hits % 1).any() else _MOST_NUMBERED):
         radii = 0.45 * np.sqrt(hits / hits.max())
         dots = [Circle(positions[at], radii[at]) for at in np.flatnonzero(hits)]
         ax.add_collection(PatchCollection(dots, facecolors=cluster_colors([1]), linewidths=0))
     else:
-        size, middle = min(110 / max(lattice[:2]), 10), (heights.min() + heights.max()) / 2
+        size, middle = min(110 / max(lattice[:2]), 10), (heights.min() + top) / 2
         for at in np.flatnonzero(hits):
             color = "white" if heights[at] > middle else "black"
             text = f"{hits[at]:.3g}" if hits[at] < 1000 else f"{hits[at] / 1000:.3g}k"

@@ -3,8 +3,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from bosket._fitted import final_step
 from bosket._parameters import integer
-from bosket.plot._style import axes_or_new, cluster_colors, count_clusters, literal
+from bosket.plot._style import (
+    axes_or_new,
+    cluster_colors,
+    count_clusters,
+    literal,
+)
+from bosket.plot._text import fitted, width
 
 _MOST_COLUMNS = 40
 
@@ -23,7 +30,7 @@ def subspaces(model: Any, *, max_clusters: int = 20, ax: Axes | None = None) -> 
         Where to draw. None opens a new figure.
     """
     integer(1).check("max_clusters", max_clusters)
-    if not hasattr(model, "clusters_"):
+    if not hasattr(model := final_step(model), "clusters_"):
         raise ValueError(f"model must be a fitted subspace method, not {model!r}.")
     clusters = model.clusters_[: min(model.labels_.max() + 1, max_clusters)]
     if not clusters:
@@ -36,10 +43,12 @@ def subspaces(model: Any, *, max_clusters: int = 20, ax: Axes | None = None) -> 
     used = np.array([np.isin(dims, cluster.dims) for cluster in clusters])
     colors = np.where(used[..., None], cluster_colors(range(len(clusters)))[:, None], 0.94)
     shown = range(0, len(dims), 1 + (len(dims) - 1) // _MOST_COLUMNS)
-    ax = axes_or_new(ax, size=(3 + 0.3 * len(shown), 2 + 0.3 * len(clusters)))
+    ticks = fitted([names[dims[at]] for at in shown], 2.6)
+    height = 1.2 + 0.3 * len(clusters) + max(map(width, ticks))
+    ax = axes_or_new(ax, size=(3 + 0.3 * len(shown), height))
     edges = np.arange(len(dims) + 1) - 0.5, np.arange(len(clusters) + 1) - 0.5
     ax.pcolormesh(*edges, colors, edgecolors="white", linewidth=2 if shown.step == 1 else 0)
-    ax.set_xticks(shown, [literal(names[dims[at]]) for at in shown], rotation=90)
+    ax.set_xticks(shown, map(literal, ticks), rotation=90)
     ax.set_yticks(
         range(len(clusters)), [f"{at}: {each.size:,} rows" for at, each in enumerate(clusters)]
     )

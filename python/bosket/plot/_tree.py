@@ -1,22 +1,28 @@
 import heapq
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from sklearn.utils.validation import check_is_fitted
 
+from bosket._fitted import final_step
 from bosket._parameters import NONE, integer
-from bosket.plot._style import axes_or_new, cluster_colors, literal
+from bosket.analysis._segments import with_question
+from bosket.plot._style import axes_or_new, cluster_colors, literal, set_legend
+from bosket.plot._text import fitted, width
 from bosket.tree._conditions import predicate, shown
 from bosket.tree._outline import Outline, Visit
 from bosket.tree._tree import Tree
 
-# The picture is laid out in lines down and in characters across.
+# The picture is laid out in lines down and in inches across.
 _FONT_SIZE = 9
-_LINE_INCHES, _CHARACTER_INCHES = 0.3, 0.074
-_LONGEST_LABEL = 44
-_BAR = 10
+_LINE, _TALL_LINE = 0.32, 0.48
+_LONGEST_TEST, _LONGEST_NAME = 3.2, 2.2
+_BAR, _GAP = 0.75, 0.08
 _MOST_LEGEND_ENTRIES = 12
 
 
@@ -24,14 +30,23 @@ _MOST_LEGEND_ENTRIES = 12
 class _Place:
     visit: Visit
     test: str  # on the branch that leads here
-    name: str  # the column tested here, or the prediction
-    is_end: bool
+    text: str  # the column tested here, or the prediction
     left: float = 0
     line: float = 0
 
+    @property
+    def right(self) -> float:
+        return self.left + width(self.text, _FONT_SIZE) + 2 * _GAP
+
 
 def tree(
-    model: Tree, *, max_leaves: int = 32, max_depth: int | None = None, ax: Axes | None = None
+    model: Any,
+    *,
+    target: Any = None,
+    questions: Mapping[Any, str] | None = None,
+    max_leaves: int = 32,
+    max_depth: int | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a fitted tree from left to right, with a line for each leaf.
 
@@ -40,7 +55,12 @@ def tree(
 
     Parameters
     ----------
-    model : a fitted tree
+    model : a fitted tree, or a pipeline that ends in one
+    target : a class, or "mean" for a regressor, default=None
+        Show each node's number, size, rate of this class and index (100 is the root's rate), and
+        each split's statistic. If all leaves predict the same of two classes, None is the other.
+    questions : dict, default=None
+        Texts to show with the columns' names, such as `attrs["questions"]` from `read_spss`.
     max_leaves : int, default=32
         A larger tree shows its largest nodes, and the others end in dots. Of the root's branches,
         the smallest may be left out.
@@ -48,47 +68,59 @@ def tree(
     ax : matplotlib Axes, default=None
         Where to draw. None opens a figure of a size that suits the tree.
     """
-    if not isinstance(model, Tree):
-        raise TypeError(f"plot.tree takes one of bosket's trees, not {type(model).__name__}.")
-    check_is_fitted(model)
+    model = fitted_tree(model, "plot.tree")
     integer(1).check("max_leaves", max_leaves)
     (NONE | integer(0)).check("max_depth", max_depth)
     outline = model._outline().of_output(0)
     by_size = sorted(outline.children(0), key=outline.weight, reverse=True)
     hidden = set() if max_depth == 0 else set(by_size[max_leaves:])
-    places = _lay_out(outline, _opened(outline, max_leaves, max_depth), hidden)
-    ends = [place for place in places.values() if place.is_end]
-    bars = max(place.left for place in ends) + 1
-    width, height = bars + _BAR + max(len(place.name) for place in ends) + 2, len(ends) + 1
+    opened = _opened(outline, max_leaves, max_depth)
+    visits = [each for each in outline.walk(opens=opened.__contains__) if each.node not in hidden]
+    ends = [visit.node for visit in visits if visit.is_end]
+    response = _response(outline, target, ends)
+    texts = _node_texts(model, outline, visits, response, questions or {})
+    places = _lay_out(visits, _branch_texts(outline, visits, 1 + (response is not None)), texts)
 
-    inches = width * _CHARACTER_INCHES, height * _LINE_INCHES
-    given, ax = ax, axes_or_new(ax, (max(inches[0], 3), inches[1] + 0.6))
+    notes = [] if response is None else [_explanation(outline, response)]
+    notes += [f"{len(hidden):,} smaller branches are left out"] * bool(hidden)
+    legend = _legend(outline) if response is None else []
+    bars = max(places[node].left for node in ends) + _GAP
+    across = bars + _BAR + max(width(places[node].text, _FONT_SIZE) for node in ends) + 3 * _GAP
+    entry = max((width(text, _FONT_SIZE) + 0.7 for text in legend), default=1)
+    across = max(across, entry, *(width(note, _FONT_SIZE) for note in notes), 3)
+    n_columns = min(int(across / entry), 4)
+    down = (len(ends) + 0.5) * (_LINE if response is None else _TALL_LINE)
+    margin = 0.2 * (len(notes) + math.ceil(len(legend) / n_columns)) + 0.4
+
+    given, ax = ax, axes_or_new(ax, (across + 0.2, down + margin))
     room = np.divide(ax.bbox.size, ax.figure.dpi)
-    size = _FONT_SIZE * (1 if given is None else min(1, *np.divide(room, inches)))
+    size = _FONT_SIZE * (1 if given is None else min(1, *np.divide(room, (across, down))))
     for place in places.values():
         if place.visit.test:
             _draw_branch(ax, outline, places[place.visit.parent], place, bars, size)
-        if place.is_end:
-            _draw_bar(ax, outline, place, bars)
-            ax.text(bars + _BAR + 1, place.line, literal(place.name), size=size, va="center")
+        text = literal(place.text)
+        if place.visit.is_end:
+            _draw_bar(ax, outline, place, bars, response, ends)
+            ax.text(bars + _BAR + _GAP, place.line, text, size=size, va="center")
         else:
             box = {"boxstyle": "round,pad=0.25", "facecolor": "0.95", "edgecolor": "0.6"}
-            middle = place.left + len(place.name) / 2 + 1
-            ax.text(
-                middle,
-                place.line,
-                literal(place.name),
-                size=size,
-                ha="center",
-                va="center",
-                bbox=box,
-            )
-    ax.set(xlim=(-1, width), ylim=(height - 1.4, -0.9))
+            middle = (place.left + place.right) / 2
+            ax.text(middle, place.line, text, size=size, ha="center", va="center", bbox=box)
+    ax.set(xlim=(-_GAP, across), ylim=(len(ends) - 0.4, -0.9))
     ax.set_axis_off()
-    if hidden:
-        ax.set_title(f"{len(hidden):,} smaller branches are left out", size=size, loc="left")
-    _add_legend(ax, outline, size)
+    ax.set_title(literal("\n".join(notes)), size=size, loc="left")
+    if legend:
+        patches = [Patch(color=color) for color in cluster_colors(range(len(legend)))]
+        where = {"loc": "upper right", "bbox_to_anchor": (1, 0), "ncols": n_columns}
+        set_legend(ax, patches, legend, fontsize=size, **where)
     return ax
+
+
+def fitted_tree(model: Any, user: str) -> Tree:
+    if not isinstance(model := final_step(model), Tree):
+        raise TypeError(f"{user} takes one of bosket's trees, not {type(model).__name__}.")
+    check_is_fitted(model)
+    return model
 
 
 def _opened(outline: Outline, max_leaves: int, max_depth: int | None) -> set[int]:
@@ -109,75 +141,129 @@ def _opened(outline: Outline, max_leaves: int, max_depth: int | None) -> set[int
     return opened
 
 
-def _short(text: str) -> str:
-    """Cut in the middle, since the end may say that missing values belong here."""
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 13]}…{text[-12:]}"
+def _response(outline: Outline, target: Any, ends: list[int]) -> int | None:
+    """The column of the values whose rate is shown, if any is."""
+    if target is not None:
+        return outline.place_of(None if not outline.classes and target == "mean" else target)
+    if len(outline.class_order) == 2 and len(ends) > 1:
+        winners = set(outline.winners[ends, 0].tolist())
+        return 1 - winners.pop() if len(winners) == 1 else None
+    return None
 
 
-def _lay_out(outline: Outline, opened: set[int], hidden: set[int]) -> dict[int, _Place]:
-    places, lines = {}, 0
-    for visit in outline.walk(opens=opened.__contains__):
-        node, test = visit.node, visit.test
-        if node in hidden:
+def _explanation(outline: Outline, response: int) -> str:
+    if not outline.classes:
+        return "Each node's number, size and mean"
+    (name,) = fitted([shown(outline.classes[0][response])], _LONGEST_TEST, _FONT_SIZE)
+    return f"Each node's number, size, share of {name}, and index against all rows"
+
+
+def _legend(outline: Outline) -> list[str]:
+    names = [shown(outline.classes[0][at]) for at in outline.class_order]
+    return fitted(names, _LONGEST_TEST, _FONT_SIZE) if len(names) <= _MOST_LEGEND_ENTRIES else []
+
+
+def _branch_texts(outline: Outline, visits: list[Visit], lines: int) -> list[str]:
+    def text(visit: Visit) -> str:
+        if not (test := visit.test):
+            return ""
+        words = predicate(test, outline.schema[test.column], rounded=True)
+        words = words.replace("<=", "≤").replace(">=", "≥") if test.levels is None else words
+        return words.removeprefix("= ")
+
+    return fitted(map(text, visits), _LONGEST_TEST / lines**0.5, _FONT_SIZE, lines)
+
+
+def _node_texts(
+    model: Tree,
+    outline: Outline,
+    visits: list[Visit],
+    response: int | None,
+    questions: Mapping[Any, str],
+) -> list[str]:
+    columns = [outline.schema[outline.column(each.node)] for each in visits if not each.is_end]
+    titles = [with_question(shown(each["title"]), questions.get(each["name"])) for each in columns]
+    names = iter(fitted(titles, _LONGEST_NAME, _FONT_SIZE, 3))
+    verdicts = fitted([outline.verdict(each.node) for each in visits], _LONGEST_TEST, _FONT_SIZE)
+    statistics = {} if response is None else model._split_statistics()
+    texts = []
+    for visit, verdict in zip(visits, verdicts, strict=True):
+        weight, folded = outline.weight(visit.node), " …" * bool(outline.children(visit.node))
+        size = f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
+        if response is None:
+            texts.append(f"{verdict} ({size}){folded}" if visit.is_end else next(names))
             continue
-        if visit.is_end:
-            folded = " …" if outline.children(node) else ""
-            weight = outline.weight(node)
-            amount = f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
-            name = f"{_short(outline.verdict(node))} ({amount}){folded}"
-        else:
-            name = _short(shown(outline.schema[outline.column(node)]["title"]))
-        text = predicate(test, outline.schema[test.column], rounded=True) if test else ""
-        text = text.replace("<=", "≤").replace(">=", "≥") if test and test.levels is None else text
-        places[node] = _Place(
-            visit, _short(text.removeprefix("= ")), name, visit.is_end, line=lines
-        )
-        lines += visit.is_end
+        facts = f"#{visit.node} · n {size}{_rate(outline, visit.node, response)}"
+        split = [] if visit.is_end else [next(names), _test(statistics, visit.node)]
+        texts.append("\n".join([facts + folded * visit.is_end, *split]))
+    return texts
+
+
+def _rate(outline: Outline, node: int, response: int) -> str:
+    if not outline.weight(node):
+        return ""
+    rates = outline.values[:, response]
+    rate = outline.verdict(node)
+    if outline.classes:
+        rate = f"{rates[node]:.1%}" if not 0 < rates[node] < 0.01 else f"{100 * rates[node]:.2g}%"
+    has_index = rates[0] > 0 and rates.min() >= 0
+    return f" · {rate}" + (f" · index {100 * rates[node] / rates[0]:,.0f}" if has_index else "")
+
+
+def _test(statistics: Mapping[str, Any], node: int) -> str:
+    if "p_adjusted" not in statistics:
+        name = "gain_ratio" if "gain_ratio" in statistics else "gain"
+        return f"{name.replace('_', ' ')} {statistics[name][node]:.3g}"
+    freedom, p = np.atleast_1d(statistics["df"][node]), statistics["p_adjusted"][node]
+    name = f"{'χ²' if len(freedom) == 1 else 'F'}({', '.join(f'{each:.0f}' for each in freedom)})"
+    chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return f"{name} = {statistics['statistic'][node]:,.1f}, adj. {chance}"
+
+
+def _lay_out(visits: list[Visit], tests: list[str], texts: list[str]) -> dict[int, _Place]:
+    places: dict[int, _Place] = {}
     below: dict[int, list[_Place]] = {}
-    for place in list(places.values())[1:]:  # parents come first
-        place.left = _fork(places[place.visit.parent]) + len(place.test) + 2
-        below.setdefault(place.visit.parent, []).append(place)
+    lines = 0
+    for visit, test, text in zip(visits, tests, texts, strict=True):  # parents come first
+        place = places[visit.node] = _Place(visit, test, text, line=lines)
+        lines += visit.is_end
+        if visit.test:
+            place.left = places[visit.parent].right + width(test, _FONT_SIZE) + 3 * _GAP
+            below.setdefault(visit.parent, []).append(place)
     for node, children in reversed(below.items()):
         places[node].line = (children[0].line + children[-1].line) / 2
     return places
-
-
-def _fork(place: _Place) -> float:
-    return place.left + len(place.name) + 3
 
 
 def _draw_branch(
     ax: Axes, outline: Outline, parent: _Place, child: _Place, bars: float, size: float
 ) -> None:
     share = outline.weight(child.visit.node) / outline.weight(0)
-    fork = _fork(parent)
-    across = [fork - 3, fork, fork, bars if child.is_end else child.left + 1]
+    fork, end = parent.right + _GAP, bars if child.visit.is_end else (child.left + child.right) / 2
+    across = [(parent.left + parent.right) / 2, fork, fork, end]
     down = [parent.line, parent.line, child.line, child.line]
     ax.plot(across, down, color="0.72", linewidth=0.6 + 4 * share, solid_joinstyle="round")
-    ax.text(fork + 0.9, child.line - 0.08, literal(child.test), size=size * 0.94, va="bottom")
+    ax.text(fork + _GAP, child.line - 0.08, literal(child.test), size=size * 0.94, va="bottom")
 
 
-def _draw_bar(ax: Axes, outline: Outline, place: _Place, left: float) -> None:
-    values = outline.values[place.visit.node]
-    if not outline.classes:
-        low, high = outline.values.min(), outline.values.max()
-        ax.barh(place.line, _BAR, 0.6, left, color="0.9")
-        values = (values - low) / (high - low or 1)
-    (present,) = values.nonzero()
-    widths = _BAR * values[present]
-    ax.barh(place.line, widths, 0.6, left + widths.cumsum() - widths, color=cluster_colors(present))
-
-
-def _add_legend(ax: Axes, outline: Outline, size: float) -> None:
-    if not outline.classes or len(labels := outline.classes[0]) > _MOST_LEGEND_ENTRIES:
+def _draw_bar(
+    ax: Axes, outline: Outline, place: _Place, left: float, response: int | None, ends: list[int]
+) -> None:
+    node = place.visit.node
+    if response is None and outline.classes:
+        shares = outline.values[node, outline.class_order]
+        (present,) = shares.nonzero()
+        widths = _BAR * shares[present]
+        starts = left + widths.cumsum() - widths
+        ax.barh(place.line, widths, 0.6, starts, color=cluster_colors(present))
         return
-    legend = ax.legend(
-        [Patch(color=color) for color in cluster_colors(range(len(labels)))],
-        [" " + literal(_short(shown(label))) for label in labels],  # "_" in front would hide it
-        loc="upper right",
-        bbox_to_anchor=(1, 0),
-        ncols=4,
-        fontsize=size,
-        handletextpad=0.3,
+    # From zero, so that a bar twice as long is a value twice as large. The tick is the root's.
+    values = outline.values[:, response or 0]
+    low, high = values[ends].min(initial=0), values[ends].max(initial=0)
+    zero, own, root = left + _BAR * (np.array([0, values[node], values[0]]) - low) / (
+        high - low or 1
     )
-    legend.set_frame_on(False)
+    ax.barh(place.line, _BAR, 0.5, left, color="0.9")
+    if outline.weight(node):
+        ax.barh(place.line, own - zero, 0.5, zero, color=cluster_colors([0]))
+    ax.plot([root, root], place.line + np.array([-0.3, 0.3]), color="0.2", linewidth=0.8)

@@ -11,6 +11,7 @@ from bosket.reference._cart import DecisionTreeClassifier, DecisionTreeRegressor
 from bosket.reference._chaid import CHAIDClassifier, CHAIDRegressor
 from bosket.reference._clique import CLIQUE
 from bosket.reference._concepts import CLASSIT, COBWEB
+from bosket.reference._cophenetic import cophenetic_correlation
 from bosket.reference._dbscan import DBSCAN
 from bosket.reference._distances import pairwise_distances
 from bosket.reference._divisive import DivisiveClustering
@@ -97,6 +98,7 @@ __all__ = [
     "category_utility",
     "completeness_score",
     "contingency_matrix",
+    "cophenetic_correlation",
     "davies_bouldin_score",
     "dbcv_score",
     "dunn_score",

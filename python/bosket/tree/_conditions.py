@@ -65,9 +65,13 @@ def predicate(condition: Condition, column: Column, *, rounded: bool = False) ->
 
 
 def _threshold(end: float, column: Column, rounded: bool) -> str:
-    if rounded and column["unit"] == "number":
-        return shown(in_unit(round(end, 2) if abs(end) >= 100 else float(f"{end:.5g}"), "number"))
-    return _limit(end, column)
+    """A long one is cut off and says so: rounded, it would put some rows on the wrong side."""
+    text = _limit(end, column)
+    if not rounded or column["unit"] != "number" or "." not in text:
+        return text
+    digits, e, exponent = text.partition("e")
+    kept = max(digits.index(".") + 3, len(digits) - len(digits.lstrip("-0.")) + 6)
+    return text if len(digits) <= kept + 2 else f"{digits[:kept]}…{e}{exponent}"
 
 
 def _limit(end: float, column: Column) -> str:

@@ -37,6 +37,7 @@ class Outline:
     schema: Schema
     classes: list[list[Any]]  # by output; none for a regressor
     slack: float
+    declared_order: Integers | None = None  # of the classes of a single output
 
     def of_output(self, output: int) -> "Outline":
         widths = [*map(len, self.classes)] or [1] * self.values.shape[1]
@@ -46,6 +47,12 @@ class Outline:
         first = sum(widths[:output])
         values = self.values[:, first : first + widths[output]]
         return replace(self, values=values, classes=self.classes[output : output + 1])
+
+    @property
+    def class_order(self) -> list[int]:
+        """The columns of `values` for the first output, in the order in which to show them."""
+        count = len(self.classes[0]) if self.classes else 0
+        return [*range(count)] if self.declared_order is None else self.declared_order.tolist()
 
     def place_of(self, label: Any) -> int:
         """The column of `values` for a class of the first output; None is the last."""

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from bosket._data import NUMERIC, read_weights
 from bosket._estimator import Estimator, needs_fit
 from bosket._state import learnt
-from bosket._typing import Booleans, Data, Floats, Rows
+from bosket._typing import Booleans, Data, Floats, Integers, Rows
 from bosket.tree._training import Reader, classes_of
 
 # Class shares this close are tied, and the first class wins.
@@ -61,6 +61,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     classes_: NDArray[Any] | list[NDArray[Any]] = learnt()
     n_classes_: int | list[int] = learnt()
+    _class_order_: Integers = learnt(optional=True)  # in which to show them, if y declared one
     n_outputs_: int = learnt()
     n_missing_targets_: int = learnt(optional=True)
 

@@ -20,6 +20,7 @@ from bosket._data import (
     Source,
     Survey,
     Target,
+    declared_order,
     match,
     open_table,
     positions_of,
@@ -138,6 +139,9 @@ class Reader(NamedTuple):
             frequencies = row_frequencies(weights, self.weight_type or "auto")
             rows, schema = read_table(source, self.categorical_features, frequencies=frequencies)
         self.record(schema, target)
+        self.model.__dict__.pop("_class_order_", None)
+        if target.classes and (order := declared_order(y, target.classes[0])) is not None:
+            self.model._class_order_ = order
         return Training(rows, schema, target), weights
 
     def training_again(self, X: Data, y: Data) -> Training:

@@ -22,8 +22,8 @@ from bosket._estimator import Estimator, fits, needs_fit
 from bosket._parameters import N_JOBS, NONE, Rule, integer
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, Rows
-from bosket.tree import _exports, _flat, _sql
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket.tree import _exports, _flat, _risk, _sql
 from bosket.tree._engines import Predictor, Settings, TreeEngine
 from bosket.tree._flat import FlatTree
 from bosket.tree._outline import Outline
@@ -167,10 +167,32 @@ class Tree(Estimator):
             totals += sparse.csr_array(arrivals, (len(part), len(totals))).T @ part
         return _exports.gains(outline, place, *totals.T)
 
+    @needs_fit
+    def risk(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data | None = None,
+        *,
+        cv: Any = None,
+        output: int = 0,
+        random_state: RandomStateLike = 0,
+        **fit_params: Any,
+    ) -> _risk.Risk:
+        """The share of rows misclassified, or the mean squared error, and a classification table.
+
+        On the training rows that is too low. `cv`, a number of stratified folds or one of
+        scikit-learn's splitters, adds the risk of trees that are grown like this one, with
+        `fit_params`, on the other folds. The result has `.risk`, `.standard_error`, `.table` and
+        `.classification`.
+        """
+        return _risk.risk(self, X, y, sample_weight, cv, output, random_state, fit_params)
+
     def _outline(self) -> Outline:
         weights, values = _flat.node_weights(self.tree_), _flat.node_values(self.tree_)
         classes = [*map(plain_labels, classes_of(self))]
-        return Outline(self.tree_, weights, values, self._schema_, classes, self._tie_slack)
+        order = vars(self).get("_class_order_")
+        return Outline(self.tree_, weights, values, self._schema_, classes, self._tie_slack, order)
 
     def __sklearn_tags__(self) -> Tags:
         tags, several = super().__sklearn_tags__(), self._takes_several_outputs

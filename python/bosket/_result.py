@@ -13,11 +13,15 @@ class Result:
     table: Table
 
     def __repr__(self) -> str:
-        return f"{self.verdict}\n\n{self.table!r}"
+        return "\n\n".join([self.verdict, *map(repr, self._tables())])
 
     def _repr_html_(self) -> str:
         text = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(self.verdict)}</p>'
-        return text + self.table._repr_html_()
+        return text + "".join(table._repr_html_() for table in self._tables())
+
+    def _tables(self) -> list[Table]:
+        """Those that it prints."""
+        return [self.table]
 
     def to_pandas(self) -> Any:
         return self.table.to_pandas()

@@ -1,0 +1,96 @@
+"""An SPSS file as a table that keeps its dictionary."""
+
+import os
+from collections import Counter
+from typing import Any
+
+from bosket._data import in_unit
+
+# SPSS's own limit when it guesses that numbers without labels are codes.
+_MOST_CODES = 24
+
+
+def read_spss(path: str | os.PathLike[str], *, user_missing: bool = False, **options: Any) -> Any:
+    """Read a .sav or .zsav file into a pandas data frame. It needs `bosket[spss]`.
+
+    Nominal variables become categoricals and ordinal ones ordered categoricals, with their value
+    labels in the order of the codes. Scale variables stay numbers, whatever labels they have.
+
+    Parameters
+    ----------
+    path : str or path
+    user_missing : bool, default=False
+        Keep answers such as "Don't know" as levels, where they are otherwise missing. An ordinal
+        variable that has some is then unordered. In a scale variable they are always missing.
+    **options
+        For `pyreadstat.read_sav`, such as `usecols` or `encoding`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `.attrs["questions"]` has the variable labels, which `profile`, `describe`, `typing_tool`
+        and `report` show. `.attrs["missing"]` has the ranges of user-missing codes.
+    """
+    import pyreadstat
+
+    os.stat(path)  # for the usual error, which pyreadstat would replace by its own
+    frame, meta = pyreadstat.read_sav(os.fspath(path), user_missing=True, **options)
+    missing = {
+        name: [(each["lo"], each["hi"]) for each in ranges]
+        for name, ranges in meta.missing_ranges.items()
+    }
+    columns = {
+        name: _column(
+            frame[name],
+            meta.variable_value_labels.get(name, {}),
+            meta.variable_measure.get(name),
+            missing.get(name, []),
+            user_missing,
+        )
+        for name in frame
+    }
+    table = type(frame)(columns)
+    questions = {name: text for name, text in meta.column_names_to_labels.items() if text}
+    table.attrs = {"questions": questions, "missing": missing}
+    return table
+
+
+def _column(
+    values: Any,
+    labels: dict[Any, str],
+    measure: str | None,
+    missing: list[tuple[Any, Any]],
+    user_missing: bool,
+) -> Any:
+    import pandas
+
+    is_text = pandas.api.types.infer_dtype(values) == "string"
+    if not is_text and values.dtype.kind != "f":  # dates and times
+        return values
+    values = values.mask(values == "") if is_text else values
+    seen = set(values.dropna().unique().tolist())
+    absent = {code for code in {*seen, *labels} if any(a <= code <= b for a, b in missing)}
+    codes = sorted({*seen, *labels} - absent)
+    unlabelled = [code for code in codes if code not in labels]
+    if is_text:  # without labels, the reader tells levels from identifiers
+        has_levels = bool(labels) or measure == "ordinal"
+    elif measure in ("nominal", "ordinal"):
+        has_levels = len(unlabelled) <= _MOST_CODES and all(code % 1 == 0 for code in unlabelled)
+    else:
+        has_levels = measure != "scale" and bool(codes) and not unlabelled
+    if not has_levels:
+        return values.mask(values.isin(absent))
+
+    kept = sorted(absent & seen) if user_missing else []
+    codes += kept
+    levels = [code if is_text else in_unit(code, "number") for code in codes]
+    if any(code in labels for code in codes):
+        pairs = zip(codes, levels, strict=True)
+        texts = [labels.get(code, "").strip() or str(level) for code, level in pairs]
+        uses = Counter(texts)
+        levels = [
+            text if uses[text] == 1 else f"{text} ({level})"
+            for text, level in zip(texts, levels, strict=True)
+        ]
+    places = pandas.Index(codes).get_indexer(values)
+    return pandas.Categorical.from_codes(places, levels, ordered=measure == "ordinal" and not kept)

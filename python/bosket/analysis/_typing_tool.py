@@ -1,0 +1,194 @@
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+from sklearn.utils import check_random_state
+
+from bosket._data import Schema, open_table, plain_labels, read_like
+from bosket._memory import require_memory
+from bosket._parameters import integer
+from bosket._result import Result
+from bosket._table import Table
+from bosket._typing import Data, Floats, RandomStateLike, Reals
+from bosket.analysis._discriminant import Design, Functions, Moments, stepwise
+from bosket.analysis._segments import Names, question_texts, read_answers, read_segments
+from bosket.tree._risk import classification_table, dealt
+from bosket.tree._sql._scores import highest_score
+from bosket.tree._supervised import first_largest
+
+_MOST_LEVELS = 60
+_WORTH_ASKING = 0.005  # the accuracy that further questions must add
+_TIED = 1e-9
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TypingTool(Result):
+    """`questions` are the columns to ask, and `accuracy` how often they give the right cluster.
+
+    `table` has the accuracy after each question tried, and `classification` the errors by cluster.
+    """
+
+    questions: tuple[Any, ...]
+    clusters: NDArray[Any]
+    accuracy: float
+    classification: Table
+    _functions: Functions  # of the columns of `_asked`
+    _asked: Schema
+    _width: int  # of the training table
+
+    def predict(self, X: Data) -> NDArray[Any]:
+        """The cluster of each row. A frame needs only the `questions`, and may have gaps."""
+        return np.asarray(self.clusters[first_largest(self._scores(X), _TIED)])
+
+    def predict_proba(self, X: Data) -> Floats:
+        """Each row's probabilities of `clusters`, if answers are normal within each cluster."""
+        return np.asarray(special.softmax(self._scores(X), axis=1))
+
+    def to_sql(self, *, dialect: str | None = None) -> str:
+        """An SQL expression that equals `predict`. `dialect` is as for a tree's `to_sql`."""
+        _, points, start = self._functions
+        return highest_score(
+            self._asked, points, start, plain_labels(self.clusters), _TIED, dialect
+        )
+
+    def to_excel(
+        self, path: str | os.PathLike[str], X: Data | None = None, *, n_rows: int = 200
+    ) -> None:
+        """Write a workbook whose formulas assign respondents. It needs `bosket[report]`.
+
+        It has the rows of X if that is given, and then `n_rows` empty ones to type or paste into.
+        """
+        from bosket.analysis._report._typing_workbook import write
+
+        integer(1).check("n_rows", n_rows)
+        rows = np.empty((0, len(self._asked))) if X is None else self._rows(X)
+        rows = np.vstack([rows, np.full((n_rows, rows.shape[1]), np.nan)])
+        accuracy = self.verdict, self.table, self.classification
+        write(
+            path, self._functions, self._asked, plain_labels(self.clusters), rows, _TIED, *accuracy
+        )
+
+    def _rows(self, X: Data) -> Reals:
+        source = open_table(X)
+        if not self._asked.labelled and source.shape[1] == self._width:
+            source = open_table({at: np.asarray(X, object)[:, at] for at in self.questions})
+        return read_like(source, self._asked, must_know=lambda _: True)
+
+    def _scores(self, X: Data) -> Floats:
+        return self._functions.scores(self._rows(X), self._asked)
+
+    def _tables(self) -> list[Table]:
+        return [self.table, self.classification]
+
+
+def typing_tool(
+    X: Data,
+    labels: Any,
+    *,
+    max_questions: int = 10,
+    sample_weight: Data | None = None,
+    names: Names = None,
+    categorical_features: Data | None = None,
+    cv: int = 5,
+    random_state: RandomStateLike = 0,
+) -> TypingTool:
+    """The few questions that assign a new respondent to a cluster.
+
+    Stepwise linear discriminant analysis gives each answer points for each cluster. Each fold of
+    the cross-validation chooses its own questions, so the choice does not flatter the accuracy.
+
+    Parameters
+    ----------
+    X : a table of the questions that may be asked
+        Identifiers, times and columns of more than 60 levels are left out.
+    labels, sample_weight, names, categorical_features
+        As for `profile`. Noise is left out.
+    max_questions : int, default=10
+        The tool has the fewest that come within half a point of the best accuracy with so many.
+    cv : int, default=5
+        The number of folds.
+    random_state : int, RandomState or None, default=0
+
+    Returns
+    -------
+    TypingTool
+        `.questions`, `.accuracy`, `.table`, `.classification`, `.predict(X)`, `.predict_proba(X)`,
+        `.to_sql()` and `.to_excel(path)`.
+
+    Examples
+    --------
+    >>> answers = {"pet": ["cat", "dog"] * 30, "age": [20, 30, 40] * 20}
+    >>> tool = typing_tool(answers, ["indoors", "outdoors"] * 30)
+    >>> tool.questions, tool.predict({"pet": ["dog"]}).tolist()
+    (('pet',), ['outdoors'])
+    """
+    integer(1).check("max_questions", max_questions)
+    integer(2).check("cv", cv)
+    rows, whole = read_answers(X, sample_weight, categorical_features)
+    clusters = read_segments(X, labels, sample_weight, names)
+    counted = np.flatnonzero(clusters.codes >= 0)
+    if len(clusters) < 2 or len(counted) < 2 * cv:
+        raise ValueError(
+            f"typing_tool needs two clusters or more, and at least {2 * cv} rows in clusters."
+        )
+    n_levels = whole.level_counts()
+    askable = np.flatnonzero(whole.holds_numbers | ((n_levels > 0) & (n_levels <= _MOST_LEVELS)))
+    if not len(askable):
+        raise ValueError(
+            f"X has no column of numbers, or of at most {_MOST_LEVELS} levels, to ask."
+        )
+    rows, schema = np.asfortranarray(rows[np.ix_(counted, askable)]), whole.take(askable)
+    codes, weights = clusters.codes[counted], clusters.weights[counted]
+    design, most = Design.of(rows, schema, weights), min(max_questions, len(schema))
+    purpose = f"Comparing {design.width:,} answers"
+    require_memory(8.0 * (cv + 4) * design.width**2, purpose, "Pass fewer columns.")
+
+    random, count = check_random_state(random_state), len(clusters)
+    folds = [*map(np.flatnonzero, dealt(codes, np.ones(len(codes)), cv, random))]
+    parts = [Moments.of(design, rows[own], codes[own], weights[own], count) for own in folds]
+    total = Moments(*(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))
+    confusions = np.zeros((most, count, count))
+    for own, part in zip(folds, parts, strict=True):
+        others = Moments(*(a - b for a, b in zip(total, part, strict=True)))
+        held = np.asfortranarray(rows[own])
+        for confusion, trial in zip(confusions, stepwise(design, others, most), strict=True):
+            guesses = first_largest(trial.scores(held, schema), _TIED)
+            np.add.at(confusion, (codes[own], guesses), weights[own])
+
+    hits = confusions.diagonal(axis1=1, axis2=2)
+    accuracies = hits.sum(axis=1) / weights.sum()
+    last = int(np.argmax(accuracies >= accuracies.max() - _WORTH_ASKING))
+    steps = [*stepwise(design, total, most)]
+    tried, texts = [schema[at] for at in steps[-1].questions], question_texts(X)
+    table = {
+        "questions": np.arange(1, most + 1),
+        "column": [column["title"] for column in tried],
+        "accuracy": accuracies,
+        "worst_cluster": (hits / clusters.sizes).min(axis=1),
+        "asked": np.arange(most) <= last,
+        "question": [texts.get(column["name"], "") for column in tried],
+    }
+    verdict = (
+        f"{last + 1} question{'s' * (last > 0)} put{'s' * (last == 0)} {accuracies[last]:.0%} of "
+        f"new respondents in their own cluster, by {cv}-fold cross-validation; naming the largest "
+        f"cluster would get {clusters.sizes.max() / clusters.sizes.sum():.0%}."
+    )
+    if weak := clusters.names[hits[last] < clusters.sizes / 2].tolist():
+        verdict += f" Most of cluster {', '.join(map(str, weak))} is missed."
+    if unasked := [whole[at]["title"] for at in np.setdiff1d(whole.usable, askable)]:
+        verdict += f" Left out for holding times, or no or too many levels: {', '.join(unasked)}."
+    asked = schema.take(np.array(steps[last].questions))
+    return TypingTool(
+        verdict,
+        Table(table),
+        tuple(asked.names),
+        clusters.names,
+        float(accuracies[last]),
+        classification_table(plain_labels(clusters.names), confusions[last]),
+        steps[last]._replace(questions=[*range(last + 1)]),
+        asked,
+        len(whole),
+    )
