@@ -47,6 +47,7 @@ nav:
       - subspace.md
       - concepts.md
       - choosing.md
+      - surveys.md
   - Trees:
       - trees.md
       - c45.md

@@ -1,8 +1,10 @@
 """What a fitted model or pipeline saw of a table, and how it measured it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
@@ -17,14 +19,31 @@ def final_step(model: Any) -> Any:
 
 def own_columns(model: Any, X: Data) -> Data:
     """X without the columns that the model was not fitted on."""
-    fitted = [*getattr(model, "feature_names_in_", ())]
+    fitted = needed = [*getattr(model, "feature_names_in_", ())]
+    if (schema := getattr(model, "_schema_", None)) is not None and schema.labelled:
+        fitted, needed = [*schema.names], [schema.names[at] for at in schema.usable]
     given = open_table(X, accept_sparse=True).names if fitted else None
-    if given is None or given == fitted or not set(fitted) <= set(given):
+    if given is None or given == fitted or not set(needed) <= set(given):
         return X
+    fitted = [name for name in fitted if name in given]
     if isinstance(X, Mapping):
         return {name: X[name] for name in fitted}
+    if isinstance(X, list):
+        return [{name: record.get(name) for name in fitted} for record in X]
+    if isinstance(X, np.ndarray):
+        return X[fitted]
     chosen: Data = _safe_indexing(X, [*map(given.index, fitted)], axis=1)
     return chosen
+
+
+def column_names(model: Any, plain: str = "column {}") -> list[str]:
+    """Of the columns that reach the model. A pipeline's say that they are not the user's own."""
+    last = final_step(model)
+    names = getattr(last, "feature_names_in_", None)
+    if isinstance(model, Pipeline) and len(model) > 1:
+        with suppress(AttributeError):  # a step need not name its output
+            names = [f"{name} (transformed)" for name in model[:-1].get_feature_names_out()]
+    return [*map(plain.format, range(last.n_features_in_))] if names is None else [*names]
 
 
 def as_seen_by(model: Any, X: Data) -> Data:

@@ -99,3 +99,31 @@ def test_explain_names_a_cluster_that_gets_no_rule():
     X = np.random.default_rng(0).normal(size=(3000, 3))
     labels = np.where(np.arange(3000) % 100 == 0, 2, X[:, 0] > 0)
     assert "No rule gives cluster 2" in bosket.explain(X, labels).verdict
+
+
+def test_describe_quotes_shares_where_medians_and_ranges_say_nothing():
+    dose = np.where(np.arange(2000) < 40, 0.5, 0)
+    text = str(bosket.describe({"drug": dose}, np.arange(2000) >= 200))
+    assert "drug tends to be high: above 0 in 20%, against 0% elsewhere" in text
+    assert "drug tends to be low: 0 in 100%, against 80% elsewhere" in text
+    stars = [1, 2, 3, 3, 3, 3, 4, 5] * 20 + [1, 5] * 80
+    text = str(bosket.describe({"stars": stars}, [0] * 160 + [1] * 160))
+    assert "stars is middling: 2 to 4 in 75%, against 0% elsewhere" in text
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_explain_is_the_same_under_any_names(seed):
+    random = np.random.default_rng(seed)
+    X, group = random.integers(0, 3, (60, 2)), random.integers(0, 3, 60)
+    plain = bosket.explain(X, group)
+    for names in map(np.array, (["c", "a", "b"], ["c", "b", "a"])):
+        named = bosket.explain(X, names[group])
+        assert named.fidelity == plain.fidelity
+        assert named.tree.predict(X).tolist() == names[plain.tree.predict(X)].tolist()
+        assert named.tree.classes_.tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_rules_of_explain_have_no_needless_digits(dtype):
+    X = np.array([[1 / 7], [1 / 3]] * 20, dtype)
+    assert bosket.explain(X, [0, 1] * 20).table["rule"][0] == "x0 <= 0.238"

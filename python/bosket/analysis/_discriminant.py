@@ -1,12 +1,12 @@
-"""Stepwise linear discriminant analysis of a questionnaire, from sums that folds can share."""
+"""Stepwise discriminant analysis chooses questions, and a multinomial logit scores the answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from bosket._data import Schema
 from bosket._typing import Floats, Integers, Reals
@@ -14,6 +14,8 @@ from bosket.tree._sql._scores import Points
 
 # Added to the variances within clusters, which are 0 for an answer that settles the cluster.
 _RIDGE = 1e-3
+# The standard deviation of the prior on the logit's coefficients, for uncorrelated unit variables.
+_PRIOR = 5
 _BLOCK = 2**19  # values
 
 
@@ -43,7 +45,7 @@ class Design:
                 scales[at] = np.sqrt(shares @ (values - means[-1]) ** 2) or 1
             widths.append(len(means[-1]) + column["has_missing"])
         ends = np.cumsum([0, *widths]).tolist()
-        return cls(schema, [slice(*pair) for pair in pairwise(ends)], means, scales)  # type: ignore[arg-type]
+        return cls(schema, [slice(a, b) for a, b in pairwise(ends)], means, scales)
 
     @property
     def width(self) -> int:
@@ -59,12 +61,12 @@ class Design:
             variables[0] /= self.scales[at]
         return variables
 
-    def variables(self, rows: Reals) -> Floats:
+    def variables(self, rows: Reals, questions: Iterable[int]) -> Floats:
         """By variable and row."""
-        found = np.empty((self.width, len(rows)))
-        for at, (span, values) in enumerate(zip(self.spans, rows.T, strict=True)):
-            found[span] = scored(self.points(at, None), values, self.schema.levels.get(at)).T
-        return found
+        levels = self.schema.levels
+        return np.vstack(
+            [scored(self.points(at, None), rows[:, at], levels.get(at)) for at in questions]
+        )
 
     def points(self, at: int, coefficients: Floats | None) -> Points:
         """What each answer is worth under coefficients by variable and cluster."""
@@ -73,13 +75,13 @@ class Design:
 
 
 def scored(points: Points, values: Reals, has_levels: object) -> Floats:
-    """By row and cluster."""
+    """By cluster and row."""
     missing = np.isnan(values)
     if has_levels:
-        places = np.where(missing, -1, values).astype(np.intp)
-        return np.vstack([points.known, points.missing]).take(places, axis=0)
-    above = values.astype(np.float64)[:, None] - points.centre
-    return np.where(missing[:, None], points.missing, above * points.known[0])
+        places = np.where(missing, len(points.known), values).astype(np.intp)
+        return np.column_stack([points.known.T, points.missing]).take(places, axis=1)
+    above = values.astype(np.float64) - points.centre
+    return np.where(missing, points.missing[:, None], points.known.T * above)
 
 
 class Moments(NamedTuple):
@@ -99,7 +101,7 @@ class Moments(NamedTuple):
         for first in range(0, len(rows), step):
             part = slice(first, first + step)
             roots = np.sqrt(weights[part])
-            variables = design.variables(rows[part])
+            variables = design.variables(rows[part], range(len(design.spans)))
             variables *= roots
             sums += (codes[part] == np.arange(count)[:, None]) * roots @ variables.T
             products += variables @ variables.T
@@ -108,7 +110,7 @@ class Moments(NamedTuple):
 
 
 class Functions(NamedTuple):
-    """Fisher's classification functions: a row's cluster is the one with the most points."""
+    """A row's cluster is the one with the most points."""
 
     questions: list[int]
     points: list[Points]
@@ -117,11 +119,11 @@ class Functions(NamedTuple):
     def scores(self, rows: Reals, schema: Schema) -> Floats:
         parts = zip(self.questions, self.points, strict=True)
         terms = (scored(points, rows[:, at], schema.levels.get(at)) for at, points in parts)
-        return np.asarray(sum(terms, self.start))
+        return np.asarray(sum(terms, self.start[:, None])).T
 
 
-def stepwise(design: Design, moments: Moments, most: int) -> Iterator[Functions]:
-    """The functions after each question added: the one that leaves the clusters overlapping least.
+def stepwise(design: Design, moments: Moments, most: int) -> list[int]:
+    """The questions in order: each is the one that leaves the clusters overlapping least.
 
     The overlap sums each pair's error under normality, from its Mahalanobis distance less what
     chance would give so many variables. Wilks's lambda would go on parting what is already apart.
@@ -157,10 +159,41 @@ def stepwise(design: Design, moments: Moments, most: int) -> Iterator[Functions]
         whitening = np.linalg.inv(np.linalg.cholesky(shared[span])).T
         left -= left[:, span] @ whitening @ (shared @ whitening).T
         factor = np.hstack([factor, shared @ whitening])
+    return chosen
 
-        used = np.r_[tuple(design.spans[at] for at in chosen)]
-        coefficients = np.zeros(means.T.shape)
-        coefficients[used] = np.linalg.solve(within[np.ix_(used, used)], means[:, used].T)
-        start = np.log(shares) - (means * coefficients.T).sum(axis=1) / 2
-        points = [design.points(at, coefficients[design.spans[at]]) for at in chosen]
-        yield Functions([*chosen], points, start)
+
+def logits(
+    design: Design, questions: list[int], rows: Reals, codes: Integers, weights: Floats, count: int
+) -> Iterator[Functions]:
+    """The functions of the first question, of the first two, and so on.
+
+    Fisher's functions would misplace the borders between clusters that were cut from one cloud.
+    Whitened by a Cholesky factor, the earlier variables stay as they are when a question is added,
+    so each fit starts from the last.
+    """
+    shares, variables = weights / weights.sum(), design.variables(rows, questions)
+    covariances = variables * shares @ variables.T + _RIDGE * np.eye(len(variables))
+    whitening = np.linalg.inv(np.linalg.cholesky(covariances))
+    variables = np.vstack([np.ones(len(rows)), whitening @ variables])
+    observed = (codes == np.arange(count)[:, None]) * shares @ variables.T
+    penalty = (shares @ shares) / _PRIOR**2
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        own = flat.reshape(count, -1)
+        used, seen = variables[: own.shape[1]], observed[:, : own.shape[1]]
+        scores = own @ used
+        scores -= (top := scores.max(axis=0))
+        totals = np.exp(scores, out=scores).sum(axis=0)
+        scores *= shares / totals
+        value = shares @ (top + np.log(totals)) + (own * (penalty / 2 * own - seen)).sum()
+        return value, (scores @ used.T - seen + penalty * own).ravel()
+
+    fitted, ends = np.zeros((count, 1)), [0]
+    for asked, at in enumerate(questions, 1):
+        ends.append(ends[-1] + design.spans[at].stop - design.spans[at].start)
+        start = np.pad(fitted, [(0, 0), (0, ends[-1] - ends[-2])]).ravel()
+        found = optimize.minimize(loss, start, method="L-BFGS-B", jac=True, options={"gtol": 3e-4})
+        fitted = found.x.reshape(count, -1)
+        by_question = np.split((fitted[:, 1:] @ whitening[: ends[-1], : ends[-1]]).T, ends[1:-1])
+        points = [*map(design.points, questions, by_question)]
+        yield Functions(questions[:asked], points, fitted[:, 0])

@@ -112,7 +112,9 @@ def explain(
     if found < _POOR or found <= guess:
         verdict += " So few rules do not capture these clusters."
     rules = tree.rules()
-    if lost := [name for name in np.asarray(tree.classes_).tolist() if name not in rules["prediction"]]:
+    if lost := [
+        name for name in np.asarray(tree.classes_).tolist() if name not in rules["prediction"]
+    ]:
         verdict += f" No rule gives cluster {', '.join(map(str, lost))}."
     if clusters.coverage < 1 - 1e-9:
         verdict += f" The {1 - clusters.coverage:.0%} of the rows that are noise are left out."

@@ -28,6 +28,8 @@ def read_segments(
     X: Data, labels: Any, sample_weight: Data | None = None, names: Names = None
 ) -> Clusters:
     """Categorical labels keep their order, and renamed clusters theirs."""
+    if isinstance(labels, Clusters):
+        return labels
     model = final_step(labels)
     if hasattr(model, "n_features_in_") and not hasattr(model, "labels_"):
         labels = labels.predict(own_columns(labels, X))
@@ -70,7 +72,9 @@ def question_texts(X: Data) -> Mapping[Any, str]:
 
 
 def with_question(title: str, text: str | None) -> str:
-    return f"{title} ({' '.join(text.split())})" if text and text != title else title
+    if not text or text.casefold() == title.casefold():
+        return text or title
+    return f"{title} ({' '.join(text.split())})"
 
 
 def basis_of(model: Any, schema: Schema) -> set[int] | None:

@@ -6,20 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 from sklearn.utils import check_random_state
+from threadpoolctl import ThreadpoolController
 
 from bosket._data import Schema, open_table, plain_labels, read_like
 from bosket._memory import require_memory
 from bosket._parameters import integer
 from bosket._result import Result
 from bosket._table import Table
-from bosket._typing import Data, Floats, RandomStateLike, Reals
-from bosket.analysis._discriminant import Design, Functions, Moments, stepwise
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
+from bosket.analysis._discriminant import Design, Functions, Moments, logits, stepwise
 from bosket.analysis._segments import Names, question_texts, read_answers, read_segments
 from bosket.tree._risk import classification_table, dealt
 from bosket.tree._sql._scores import highest_score
 from bosket.tree._supervised import first_largest
 
 _MOST_LEVELS = 60
+_FITTED_ROWS = 20_000
 _WORTH_ASKING = 0.005  # the accuracy that further questions must add
 _TIED = 1e-9
 
@@ -44,7 +46,7 @@ class TypingTool(Result):
         return np.asarray(self.clusters[first_largest(self._scores(X), _TIED)])
 
     def predict_proba(self, X: Data) -> Floats:
-        """Each row's probabilities of `clusters`, if answers are normal within each cluster."""
+        """Each row's probabilities of `clusters`."""
         return np.asarray(special.softmax(self._scores(X), axis=1))
 
     def to_sql(self, *, dialect: str | None = None) -> str:
@@ -97,8 +99,9 @@ def typing_tool(
 ) -> TypingTool:
     """The few questions that assign a new respondent to a cluster.
 
-    Stepwise linear discriminant analysis gives each answer points for each cluster. Each fold of
-    the cross-validation chooses its own questions, so the choice does not flatter the accuracy.
+    Stepwise discriminant analysis chooses them, and a multinomial logit gives each answer points
+    for each cluster. Each fold of the cross-validation chooses its own questions, so the choice
+    does not flatter the accuracy.
 
     Parameters
     ----------
@@ -140,34 +143,48 @@ def typing_tool(
         raise ValueError(
             f"X has no column of numbers, or of at most {_MOST_LEVELS} levels, to ask."
         )
-    rows, schema = np.asfortranarray(rows[np.ix_(counted, askable)]), whole.take(askable)
+    rows, schema = _by_column(rows, counted, askable), whole.take(askable)
     codes, weights = clusters.codes[counted], clusters.weights[counted]
+    weights = weights / weights.mean()
     design, most = Design.of(rows, schema, weights), min(max_questions, len(schema))
     purpose = f"Comparing {design.width:,} answers"
     require_memory(8.0 * (cv + 4) * design.width**2, purpose, "Pass fewer columns.")
 
     random, count = check_random_state(random_state), len(clusters)
     folds = [*map(np.flatnonzero, dealt(codes, np.ones(len(codes)), cv, random))]
-    parts = [Moments.of(design, rows[own], codes[own], weights[own], count) for own in folds]
+    held = [_by_column(rows, own) for own in folds]
+    parts = [
+        Moments.of(design, own, codes[at], weights[at], count)
+        for own, at in zip(held, folds, strict=True)
+    ]
     total = Moments(*(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))
+    sample, sample_weights = _balanced_sample(codes, weights, random)
+    pools = ThreadpoolController()
+
+    def fits(moments: Moments, left_out: Integers) -> list[Functions]:
+        kept = ~np.isin(sample, left_out)
+        training = _by_column(rows, sample[kept]), codes[sample[kept]], sample_weights[kept]
+        # On such small products, the thread pools of NumPy and SciPy get in each other's way.
+        with pools.limit(limits=1, user_api="blas"):
+            return [*logits(design, stepwise(design, moments, most), *training, count)]
+
     confusions = np.zeros((most, count, count))
-    for own, part in zip(folds, parts, strict=True):
+    for own, tested, part in zip(folds, held, parts, strict=True):
         others = Moments(*(a - b for a, b in zip(total, part, strict=True)))
-        held = np.asfortranarray(rows[own])
-        for confusion, trial in zip(confusions, stepwise(design, others, most), strict=True):
-            guesses = first_largest(trial.scores(held, schema), _TIED)
+        for confusion, trial in zip(confusions, fits(others, own), strict=True):
+            guesses = first_largest(trial.scores(tested, schema), _TIED)
             np.add.at(confusion, (codes[own], guesses), weights[own])
 
     hits = confusions.diagonal(axis1=1, axis2=2)
     accuracies = hits.sum(axis=1) / weights.sum()
     last = int(np.argmax(accuracies >= accuracies.max() - _WORTH_ASKING))
-    steps = [*stepwise(design, total, most)]
+    steps = fits(total, np.empty(0, np.intp))
     tried, texts = [schema[at] for at in steps[-1].questions], question_texts(X)
     table = {
         "questions": np.arange(1, most + 1),
         "column": [column["title"] for column in tried],
         "accuracy": accuracies,
-        "worst_cluster": (hits / clusters.sizes).min(axis=1),
+        "worst_cluster": (hits / total.sizes).min(axis=1),
         "asked": np.arange(most) <= last,
         "question": [texts.get(column["name"], "") for column in tried],
     }
@@ -176,7 +193,7 @@ def typing_tool(
         f"new respondents in their own cluster, by {cv}-fold cross-validation; naming the largest "
         f"cluster would get {clusters.sizes.max() / clusters.sizes.sum():.0%}."
     )
-    if weak := clusters.names[hits[last] < clusters.sizes / 2].tolist():
+    if weak := clusters.names[hits[last] < total.sizes / 2].tolist():
         verdict += f" Most of cluster {', '.join(map(str, weak))} is missed."
     if unasked := [whole[at]["title"] for at in np.setdiff1d(whole.usable, askable)]:
         verdict += f" Left out for holding times, or no or too many levels: {', '.join(unasked)}."
@@ -192,3 +209,21 @@ def typing_tool(
         asked,
         len(whole),
     )
+
+
+def _by_column(rows: Reals, chosen: Integers, columns: Integers | None = None) -> Reals:
+    """Part of a table, with each column contiguous."""
+    part = rows.T.take(chosen, axis=1) if columns is None else rows.take(chosen, axis=0).T[columns]
+    return np.ascontiguousarray(part).T
+
+
+def _balanced_sample(
+    codes: Integers, weights: Floats, random: np.random.RandomState
+) -> tuple[Integers, Floats]:
+    """Rows for the logit, with small clusters whole, and weights that restore their sizes."""
+    count = codes.max() + 1
+    most = len(codes) if len(codes) <= _FITTED_ROWS else _FITTED_ROWS // count + 1
+    drawn = [random.permutation(np.flatnonzero(codes == code))[:most] for code in range(count)]
+    rows = np.sort(np.concatenate(drawn))
+    factors = np.bincount(codes, weights) / np.bincount(codes[rows], weights[rows])
+    return rows, weights[rows] * factors[codes[rows]]

@@ -70,7 +70,8 @@ def silhouette(
     line = 1.3 * 1.2 * rcParams["font.size"] / 72 * ax.figure.dpi / ax.bbox.height
     for code in np.argsort(-shares, kind="stable").tolist():
         named += [code] * bool((abs(middles[named] - middles[code]) > line).all())
-    ticks = fitted(everyone.names[clusters.names[named]], 2.4)
+    named.sort()
+    ticks = fitted(everyone.names[clusters.names[named]], 2.8)
     ax.set_yticks(middles[named], map(literal, ticks))
     noise = f", without {1 - clusters.coverage:.0%} noise" if clusters.coverage < 1 - 1e-9 else ""
     ax.set(xlabel="silhouette", ylabel="cluster", title=f"mean {mean:.2f}{noise}")
@@ -151,7 +152,8 @@ def profiles(description: Description, *, max_columns: int = 15, ax: Axes | None
     clear, few = abs(effects) >= 0.3, len(names) <= 12
     titles = fitted(map(with_question, columns[drawn, 0], questions[drawn, 0]), 3, lines=2)
 
-    cell = 1.25 if few else min(0.3, 14 / len(names))
+    longest = max(width(word, 9) for name in names for word in str(name).split(" "))
+    cell = min(max(1.25, longest / 0.88), 1.8) if few else min(0.3, 14 / len(names))
     beside = max(map(width, titles)) + 1.4
     given, ax = ax, axes_or_new(ax, (beside + cell * len(names), max(1.3 + 0.45 * len(drawn), 3)))
     image = ax.imshow(np.where(middling, 0, effects), "RdBu_r", vmin=-2.5, vmax=2.5, aspect="auto")

@@ -29,6 +29,7 @@ from bosket.plot._style import (
 )
 
 _MOST_MARKERS = 50_000
+_LARGEST_MARKER = 400  # square points
 
 
 def clusters(X: Data, labels: Any, *, names: Names = None, ax: Axes | None = None) -> Axes:
@@ -60,12 +61,15 @@ def clusters(X: Data, labels: Any, *, names: Names = None, ax: Axes | None = Non
     palette = colors_of(read_segments(X, labels))
     colors = palette[found.codes]
 
-    ax = axes_or_new(ax)
+    ax = axes_or_new(ax, size=(7.4, 4.8))
     notes = tame_tail(ax, "x", points[:, 0]), tame_tail(ax, "y", points[:, 1])
     if len(points) <= _MOST_MARKERS:
         order = np.argsort(found.codes >= 0, kind="stable")  # noise lies underneath
         size = np.clip(12_000 / len(points), 1.5, 30)
         across, up = points[order].T
+        # Rows that give the same answers lie on one spot, whose area shows their number.
+        _, spots, stacks = np.unique(across + 1j * up, return_inverse=True, return_counts=True)
+        size *= 1 + (stacks[spots] - 1) * min(1, _LARGEST_MARKER / size / stacks.max())
         ax.scatter(across, up, c=colors[order], s=size, linewidths=0)
     else:
         _draw_image(ax, points, colors)

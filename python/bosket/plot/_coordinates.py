@@ -10,7 +10,7 @@ from bosket._data import NOMINAL, Schema
 from bosket._typing import Floats, Reals
 
 _MOST_DUMMIES = 30
-# A tail is long if nine in ten rows would take less than this share of the axis.
+# A tail is long if the middle half of the rows would take less than this share of the axis.
 _LEAST_SHARE = 0.1
 
 
@@ -49,9 +49,10 @@ def centred(values: Floats, spreads: Floats) -> Floats:
 
 def tame_tail(ax: Axes, name: str, values: Floats) -> str:
     """Make the axis "x" or "y" logarithmic if the values have a long tail; a note for its label."""
-    low, high = np.quantile(values, [0.05, 0.95])
+    low, high = np.quantile(values, [0.25, 0.75])
     sizes = abs(values[values != 0])
     if high - low >= _LEAST_SHARE * np.ptp(values) or sizes.max() < 10 * np.median(sizes):
+        ax.locator_params(name, nbins=6)  # long numbers need the room
         return ""
     linear = 10 ** np.floor(np.log10(max(np.quantile(sizes, 0.1), sizes.max() / 1e6)))
     getattr(ax, f"set_{name}scale")("symlog", linthresh=linear)

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from sklearn.utils.validation import check_is_fitted
 
-from bosket._fitted import final_step
+from bosket._fitted import column_names, final_step
 from bosket.grid._sting import Regions
 from bosket.plot._style import (
     axes_or_new,
@@ -31,8 +31,9 @@ def grid(model: Any, *, axes: tuple[int, int] = (0, 1), ax: Axes | None = None) 
         Where to draw. None opens a new figure.
     """
     noun = "region" if isinstance(model, Regions) else "cluster"
-    model = model._model if isinstance(model, Regions) else final_step(model)
-    check_is_fitted(model)
+    model = model._model if isinstance(model, Regions) else model
+    check_is_fitted(final_step(model))
+    model, names = final_step(model), column_names(model)
     cells, weights, labels = model.cells_, model.cell_weights_, model.cell_labels_
     count = labels.max() + 1
     title = f"{count:,} {noun}{'s' * int(count != 1)}"
@@ -49,9 +50,6 @@ def grid(model: Any, *, axes: tuple[int, int] = (0, 1), ax: Axes | None = None) 
     weights, colors = weights[front], cluster_colors(labels[front])
     widths = np.where(model._has_width, model._widths, 1)[shown]
     lows = model.bounds_[shown, 0] + cells[front][:, shown] * widths
-    names = getattr(
-        model, "feature_names_in_", [f"column {at}" for at in range(max(model._axes) + 1)]
-    )
     titles = axis_titles([names[model._axes[axis]] for axis in shown])
 
     ax = axes_or_new(ax)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from sklearn.utils.validation import check_is_fitted
 
-from bosket._fitted import as_seen_by, final_step
+from bosket._fitted import as_seen_by, column_names, final_step
 from bosket._typing import Data, Floats
 from bosket.plot._clusters import clusters
 from bosket.plot._style import (
@@ -42,17 +42,20 @@ def mixture(
         Where to draw. None opens a new figure.
     """
     check_is_fitted(final_step(model))
+    names = column_names(model)
     model, X = final_step(model), None if X is None else as_seen_by(model, X)
-    count = model.means_.shape[1]
-    names = list(getattr(model, "feature_names_in_", [f"column {at}" for at in range(count)]))
+    count, keys = len(names), [name.removesuffix(" (transformed)") for name in names]
     wanted = range(min(count, 2)) if columns is None else columns
-    if len(wanted) not in (1, 2) or not all(c in names or c in range(count) for c in wanted):
+    if len(wanted) not in (1, 2) or not all(c in keys or c in range(count) for c in wanted):
         raise ValueError(f"columns must be one or two of the model's columns, not {columns!r}.")
-    shown = [names.index(column) if isinstance(column, str) else column for column in wanted]
+    shown = [keys.index(column) if isinstance(column, str) else column for column in wanted]
 
     ax = axes_or_new(ax)
     if X is not None and len(shown) == 2:
         clusters(model._read(X)[:, shown], model.predict(X), ax=ax)
+        # On a logarithmic axis, the ellipses' negative parts would take half of the picture.
+        if ax.get_xscale() != "linear" or ax.get_yscale() != "linear":
+            ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
     elif X is not None:
         ax.hist(model._read(X)[:, shown[0]], bins=50, density=True, color="0.85")
 

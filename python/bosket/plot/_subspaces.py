@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bosket._fitted import final_step
+from bosket._fitted import column_names, final_step
 from bosket._parameters import integer
 from bosket.plot._style import (
     axes_or_new,
@@ -30,13 +30,13 @@ def subspaces(model: Any, *, max_clusters: int = 20, ax: Axes | None = None) -> 
         Where to draw. None opens a new figure.
     """
     integer(1).check("max_clusters", max_clusters)
-    if not hasattr(model := final_step(model), "clusters_"):
+    if not hasattr(final_step(model), "clusters_"):
         raise ValueError(f"model must be a fitted subspace method, not {model!r}.")
+    model, names = final_step(model), column_names(model, "x{}")
     clusters = model.clusters_[: min(model.labels_.max() + 1, max_clusters)]
     if not clusters:
         raise ValueError("Every row is noise, so there is no cluster to draw.")
     dims = list(range(model.n_features_in_))
-    names = getattr(model, "feature_names_in_", [f"x{dim}" for dim in dims])
     if len(dims) > _MOST_COLUMNS:
         dims = sorted({dim for cluster in clusters for dim in cluster.dims})
 

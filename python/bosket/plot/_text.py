@@ -57,7 +57,7 @@ def fitted(
     for text, label in short.items():
         if uses[label] > 1:
             seen[label] += 1
-            short[text] = f"{label} [{seen[label]}]"
+            short[text] = _elided(f"{flat[text]} [{seen[label]}]", 0, fits)
     return ["\n".join(_wrapped(short[text], room, measure)) for text in given]
 
 

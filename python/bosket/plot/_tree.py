@@ -153,7 +153,7 @@ def _response(outline: Outline, target: Any, ends: list[int]) -> int | None:
 
 def _explanation(outline: Outline, response: int) -> str:
     if not outline.classes:
-        return "Each node's number, size and mean"
+        return "Each node's number, size, mean and, unless a mean is negative, index"
     (name,) = fitted([shown(outline.classes[0][response])], _LONGEST_TEST, _FONT_SIZE)
     return f"Each node's number, size, share of {name}, and index against all rows"
 

@@ -12,6 +12,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from bosket._data import WeightTotals, are_whole, find_labels, plain_labels, read_weights
+from bosket._fitted import own_columns
 from bosket._parameters import integer
 from bosket._result import Result
 from bosket._table import Table
@@ -43,7 +44,8 @@ def risk(
     random_state: RandomStateLike,
     fit_params: dict[str, Any],
 ) -> Risk:
-    outline = model._outline().of_output(output)
+    # A further column, such as the target itself, must not reach the trees of the folds.
+    outline, X = model._outline().of_output(output), own_columns(model, X)
 
     def predictions(tree: Any) -> NDArray[Any]:
         found = tree.predict(X)

@@ -1,7 +1,8 @@
 """What a report says."""
 
 import io
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
-from sklearn.utils import check_random_state
+from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from bosket import plot
@@ -29,9 +30,10 @@ from bosket.analysis._stability import stability_of
 
 Parts = list[str | Table | Picture]
 
-# The rows on which a model with a given k is fitted again, and those for other k and silhouettes.
-_STABILITY_ROWS, _TRIAL_ROWS = 10_000, 2000
+# The most rows for the rules, for refits with the same k, and for other k and silhouettes.
+_RULE_ROWS, _STABILITY_ROWS, _TRIAL_ROWS = 40_000, 10_000, 2000
 _MOST_TARGETS = 8
+_LEAST_AGREEMENT = 0.9  # of predict with labels_, which some methods do not repeat exactly
 _DPI = 144
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "segment": str,
@@ -65,15 +67,20 @@ def of_segments(
 
     @cache
     def problem() -> Problem:
-        return Problem.of(estimator, as_seen_by(model, X), sample_weight, "relative")
+        return Problem.of(estimator, _training_rows(model, X), sample_weight, "relative")
 
     def traits() -> Parts:
         caption = "How each segment differs from the rest, in the most telling columns."
         return [_picture(plot.profiles(description), caption)]
 
     def rules() -> Parts:
-        marked = {} if inputs is X else {"categorical_features": _coded(read, inputs, X)}
-        found = explain(inputs, model, **read | marked, random_state=random)
+        coded = read["categorical_features"]
+        coded = coded if inputs is X else _among(coded, X, inputs)
+        part, own = inputs, clusters
+        if len(clusters.codes) > _RULE_ROWS and not isinstance(inputs, Mapping):
+            rows = _sample(clusters, _RULE_ROWS, random)
+            part, own = _safe_indexing(inputs, rows), _subset(clusters, rows)
+        found = explain(part, own, categorical_features=coded, random_state=random)
         table = _columns(
             found.table, segment="prediction", share="support", right="confidence", rule="rule"
         )
@@ -86,8 +93,9 @@ def of_segments(
         # A density depends on the number of rows, so only a method with a given k is sampled.
         most = _STABILITY_ROWS if count_parameter(estimator) else len(clusters.codes)
         rows = _sample(clusters, most, random)
-        own = replace(clusters, codes=clusters.codes[rows], weights=clusters.weights[rows])
-        found = stability_of(problem().subset(rows), own, "subsample", 0.2, 20, random)
+        found = stability_of(
+            problem().subset(rows), _subset(clusters, rows), "subsample", 0.2, 20, random
+        )
         table = _columns(
             found.table, segment="cluster", mean="jaccard", worst="worst", verdict="verdict"
         )
@@ -102,10 +110,11 @@ def of_segments(
         return [_picture(plot.clusters(inputs, model, names=names), caption)]
 
     def silhouettes() -> Parts:
+        problem()  # for its refusal of another table
         weights = np.zeros(len(clusters.weights))
         weights[trial] = clusters.weights[trial]
         ax = plot.silhouette(X, model, names=names, sample_weight=weights, weight_type="relative")
-        return [_picture(ax, f"How clearly each of {_rows(trial, clusters)} is in its segment.")]
+        return [_picture(ax, f"How clearly {_rows(trial, clusters)} lie in their segments.")]
 
     sections = [
         Section("Sizes", [*_sizes(clusters, description.traits, sample_weight), *_attempt(traits)]),
@@ -129,15 +138,36 @@ def _attempt(parts: Callable[[], Parts]) -> Parts:
         return [f"Not available: {error}"]
 
 
-def _coded(read: dict[str, Any], inputs: Data, X: Data) -> list[Any]:
+def _training_rows(model: Any, X: Data) -> Data:
+    """The rows for refits, which in other units than the model's would judge other clusters."""
+    rows, estimator = as_seen_by(model, X), final_step(model)
+    agree = open_table(rows, accept_sparse=True).shape[1] == estimator.n_features_in_
+    if agree and hasattr(estimator, "predict") and hasattr(estimator, "labels_"):
+        with warnings.catch_warnings(action="ignore"):  # of a frame in place of an array
+            agree = np.mean(estimator.predict(rows) == estimator.labels_) >= _LEAST_AGREEMENT
+    if not agree:
+        raise ValueError(
+            "the model was fitted on other columns or units than those of this table. Put the "
+            "steps that prepare them in a pipeline with the model."
+        )
+    return rows
+
+
+def _among(categorical_features: Data | None, X: Data, inputs: Data) -> list[Any]:
     """Those of `categorical_features` that are among the model's own columns."""
     every, own = open_table(X).names or [], open_table(inputs).names or []
-    marked = positions_of(read["categorical_features"], every, "categorical_features")
+    marked = positions_of(categorical_features, every, "categorical_features")
     return [every[at] for at in marked if every[at] in own]
 
 
 def _sample(clusters: Clusters, size: int, random: np.random.RandomState) -> Integers:
     return np.sort(random.permutation(np.flatnonzero(clusters.weights))[:size])
+
+
+def _subset(clusters: Clusters, rows: Integers) -> Clusters:
+    """A cluster too small to be among the rows is left out."""
+    own = Clusters.read(clusters.codes[rows], len(rows), clusters.weights[rows])
+    return replace(own, names=clusters.names[own.names])
 
 
 def _rows(rows: Integers, clusters: Clusters) -> str:
@@ -168,7 +198,8 @@ def _choice(
     random: np.random.RandomState,
 ) -> Parts:
     text = f"This report has {count} segment{'s' * (count > 1)}."
-    if selection is None and (candidates := getattr(estimator, "candidates_", None)) is not None:
+    candidates: Any = getattr(estimator, "candidates_", None)
+    if selection is None and len(candidates or ()) > 1:
         return [f"{text} The model chose by the lowest BIC.", for_reading(candidates)]
     if selection is None:
         sample = problem().subset(rows)
@@ -181,7 +212,7 @@ def _choice(
             random_state=random,
         )
         text += f" Other numbers were compared with it on {len(rows):,} rows."
-    text += f" {selection.verdict}"
+    text += f" {selection.verdict.replace(', so try more', '')}"
     if selection.k == 1 < count:
         text += (
             " The segments then divide one population for convenience, and are no natural groups."

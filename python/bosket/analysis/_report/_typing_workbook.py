@@ -72,7 +72,14 @@ def write(
         places = _points(book, functions, schema, titles, clusters)
         _answers(book, respondents, schema, titles, places, rows)
         _formulas(book, respondents, places, clusters, len(rows), slack)
-        table = for_reading(steps, {"accuracy": percent, "worst_cluster": percent})
+        filled = Table(
+            {
+                name: steps[name]
+                for name in steps.columns
+                if steps[name].tolist() != [""] * len(steps)
+            }
+        )
+        table = for_reading(filled, {"accuracy": percent, "worst_cluster": percent})
         book.section("Typing tool", Section("Accuracy", [verdict, table, classification(errors)]))
 
 
@@ -105,6 +112,7 @@ def _points(
         lines.append(("", "(no answer)", points.missing))
     for row, (title, answer, amounts) in enumerate(lines, _TOP + 1):
         write_text(sheet, row, 0, title, book.style(bold=True, text_wrap=True))
+        sheet.set_row(row, 15 * n_lines(title, 38))
         _write_value(sheet, row, 1, answer, book.style(align="left"))
         sheet.write_row(row, _FIRST_SCORE, amounts.tolist(), book.style(num_format="0.000000"))
     return places

@@ -48,6 +48,8 @@ class Book:
         widths = _widths(tables)
         for at, width in enumerate(widths):
             sheet.set_column(at, at, width)
+        if any(isinstance(part, Picture) for part in section.parts):
+            sheet.fit_to_pages(1, 1)  # a page break would cut a picture
         row = 2
         for part in section.parts:
             if isinstance(part, str):
@@ -70,7 +72,7 @@ class Book:
 
     def _picture(self, sheet: Any, row: int, picture: Picture) -> int:
         options = {"image_data": io.BytesIO(picture.png), "description": picture.caption}
-        sheet.insert_image(row, 0, "picture.png", options)
+        sheet.insert_image(row, 0, "picture.png", options | {"object_position": 3})
         row += math.ceil(picture.height * 0.75 / _LINE)
         write_text(sheet, row, 0, picture.caption, self.style(italic=True))
         return row + 1
@@ -82,7 +84,7 @@ class Book:
         for name in table.columns:
             extra = int(name in lettered)
             align = "center" if extra else "right" if holds_numbers(table, name) else "left"
-            style = self.style(**HEADING, align=align)
+            style = self.style(**HEADING, align=align, indent=int(align == "left" and at > 0))
             if extra:
                 sheet.merge_range(top, at, top, at + 1, "", style)
             write_text(sheet, top, at, name, style)
@@ -94,7 +96,10 @@ class Book:
                     style = self.style(**rule, num_format=cell.pattern)
                     sheet.write(row, at, cell.value if cell.number else None, style)
                 elif at or span:
-                    style, span = self.style(**rule, text_wrap=True, bold=not at), 1 if at else span
+                    style, span = (
+                        self.style(**rule, text_wrap=True, bold=not at, indent=min(at, 1)),
+                        1 if at else span,
+                    )
                     if span > 1:
                         sheet.merge_range(row, at, row + span - 1, at, "", style)
                     write_text(sheet, row, at, cell, style)
@@ -102,7 +107,7 @@ class Book:
                     lines[last] = max(lines[last], n_lines(cell, widths[at]) - span + 1)
                 if extra:
                     letters = getattr(cell, "letters", None) or ""
-                    write_text(sheet, row, at + 1, letters, self.style(**rule, bold=True))
+                    write_text(sheet, row, at + 1, letters, self.style(**rule, bold=True, indent=1))
             at += 1 + extra
         for line, count in enumerate(lines):
             sheet.set_row(top + line, _LINE * count)
@@ -145,8 +150,8 @@ def _widths(tables: list[Table]) -> list[int]:
         for name in table.columns:
             texts = [str(getattr(cell, "number", cell)) for cell in table[name]] + name.split()
             longest = max(len(line) for text in texts for line in text.split("\n"))
-            own.append(min(max(longest + 3, _NARROWEST), _WIDEST if own else 45))
+            own.append(min(max(longest + 4, _NARROWEST), _WIDEST if own else 45))
             if name in lettered:
-                own.append(max(len(getattr(cell, "letters", "") or "") for cell in table[name]) + 4)
+                own.append(max(len(getattr(cell, "letters", "") or "") for cell in table[name]) + 5)
         found |= {at: max(width, found.get(at, 0)) for at, width in enumerate(own)}
     return [*found.values()] + [_NARROWEST] * (_PARAGRAPH // _NARROWEST)

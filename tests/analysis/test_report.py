@@ -1,0 +1,114 @@
+import re
+from html import unescape
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import bosket
+from samples import blobs
+
+NAMES = ["<i>new", "=2+2", "<r>lost</r>"]
+
+
+@pytest.fixture(scope="module")
+def survey():
+    X, group = blobs(150)
+    table = pd.DataFrame(X, columns=["a", "b"])
+    model = make_pipeline(StandardScaler(), bosket.KMeans(3, n_init=3, random_state=0)).fit(table)
+    table["<b>town"] = np.array(["=1+1", "<script>x</script>", "mailto:me"])[group]
+    table.attrs["questions"] = {"a": "How <old> are you?"}
+    return table, model
+
+
+def page_of(folder, *arguments, **options):
+    bosket.report(*arguments, folder / "page.html", **options)
+    assert not pyplot.get_fignums()
+    return (folder / "page.html").read_text("utf-8")
+
+
+def sections(page):
+    return re.findall(r"<h2[^>]*>(.*?)</h2>", page)
+
+
+@pytest.fixture(autouse=True)
+def without_other_figures():
+    pyplot.close("all")
+
+
+def test_the_page_is_whole_and_keeps_text_as_text(survey, tmp_path):
+    page = page_of(tmp_path, *survey, names=NAMES, title="<u>Ours")
+    assert sections(page) == ["Sizes", "Profile", "Rules", "Choice of k", "Stability", "Pictures"]
+    assert not re.search(r"<(script|b|i|u|r|old)>|Not available", page)
+    assert all(
+        link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
+    )
+    for text in [
+        "a (How <old> are you?) †",
+        "A: <i>new",
+        "k = 3 has",
+        "3 of 3 clusters are stable",
+    ]:
+        assert text in unescape(page)
+
+
+def test_the_workbook_has_numbers_as_numbers_and_text_as_text(survey, tmp_path):
+    bosket.report(*survey, tmp_path / "book.xlsx", names=NAMES)
+    book = openpyxl.load_workbook(tmp_path / "book.xlsx")
+    cells = [cell for sheet in book for row in sheet for cell in row]
+    assert {"=1+1", "mailto:me", *NAMES} <= {cell.value for cell in cells}
+    assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
+    mean = next(row for row in book["Profile"].values if row[0] == "b †")
+    expected = bosket.profile(*survey).to_pandas().query("column == 'b'")
+    assert mean[3:9:2] == pytest.approx(tuple(expected["value"]))
+    assert [each or "" for each in mean[4:9:2]] == expected["letters"].tolist()
+
+
+def test_labels_selections_and_density_methods_get_what_can_be_said(survey, tmp_path):
+    table, model = survey
+    alone = page_of(tmp_path, table, np.zeros(150, int))
+    assert sections(alone) == ["Sizes", "Profile", "Rules", "Pictures"]
+    assert "Not available: explain needs two clusters" in alone
+    choice = bosket.select_k(model, table[["a", "b"]], range(2, 5), n_references=0)
+    assert choice.verdict in page_of(tmp_path, table, choice)
+    page = page_of(tmp_path, table, bosket.DBSCAN(0.8).fit(table[["a", "b"]]))
+    assert "Choice of k" not in page
+    assert "that are in none" in page
+    assert "Not available" not in page
+
+
+def test_a_large_table_is_counted_whole_and_refitted_on_samples(tmp_path):
+    X = blobs(45_000)[0]
+    page = page_of(tmp_path, X, bosket.KMeans(3, n_init=3, random_state=0).fit(X))
+    for text in ["45,000 rows fall into 3", "a sample of 10,000 rows", "of 10,000 held-out rows"]:
+        assert text in page
+
+
+def test_a_tree_gets_its_picture_gains_and_risk(tmp_path):
+    X = pd.DataFrame({"town": ["a", "b"] * 200})
+    y = np.where(np.arange(400) % 10 == 0, "buys", "leaves")
+    page = page_of(tmp_path, X, bosket.CHAIDClassifier().fit(X, y), y=y)
+    assert sections(page) == ["Tree", "Gains", "Risk"]
+    for text in ["Response: buys", ">20.0%<", ">200<", "tree misclassifies 10.0%"]:
+        assert text in page
+    amounts = np.arange(400) % 2 - 0.5
+    assert "given no y" in page_of(tmp_path, X, bosket.CHAIDRegressor().fit(X, amounts))
+
+
+def test_a_refusal_leaves_the_old_file(survey, tmp_path):
+    (path := tmp_path / "page.html").write_text("old")
+    with pytest.raises(ValueError, match="labels has 150 rows"):
+        bosket.report(survey[0][:9], survey[1], path)
+    assert path.read_text() == "old"
+    with pytest.raises(ValueError, match=r"\.html or \.xlsx"):
+        bosket.report(*survey, tmp_path / "page.pdf")
+
+
+def test_a_model_is_not_judged_in_other_units_than_its_own(survey, tmp_path):
+    table = survey[0][["a", "b"]] * [1000, 1] + 500
+    model = bosket.KMeans(3, random_state=0).fit(StandardScaler().fit_transform(table))
+    assert page_of(tmp_path, table, model).count("fitted on other columns or units") == 3
