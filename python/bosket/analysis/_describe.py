@@ -177,8 +177,8 @@ def _traits(
 
 
 def _inside_and_outside(clusters: Clusters, terms: Floats) -> tuple[Floats, Floats]:
-    inside = clusters.totals(terms)
-    return inside, clusters.weights @ terms - inside
+    sums = np.bincount(clusters.codes + 1, clusters.weights * terms, len(clusters) + 1)
+    return sums[1:].astype(np.float64), sums.sum() - sums[1:]
 
 
 def _effective_rows(clusters: Clusters, known: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize, special
@@ -33,7 +33,7 @@ class Design:
 
     @classmethod
     def of(cls, rows: Reals, schema: Schema, weights: Floats) -> "Design":
-        means, scales, widths = [], np.ones(len(schema)), []
+        means, scales, widths = list[Any](), np.ones(len(schema)), []
         for at, column in enumerate(schema):
             known = ~np.isnan(rows[:, at])
             values, shares = rows[known, at].astype(np.float64), weights[known]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 from sklearn.utils import check_random_state
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from bosket._data import Schema, open_table, plain_labels, read_like
 from bosket._memory import require_memory
@@ -150,50 +150,30 @@ def typing_tool(
     purpose = f"Comparing {design.width:,} answers"
     require_memory(8.0 * (cv + 4) * design.width**2, purpose, "Pass fewer columns.")
 
-    random, count = check_random_state(random_state), len(clusters)
-    folds = [*map(np.flatnonzero, dealt(codes, np.ones(len(codes)), cv, random))]
-    held = [_by_column(rows, own) for own in folds]
-    parts = [
-        Moments.of(design, own, codes[at], weights[at], count)
-        for own, at in zip(held, folds, strict=True)
-    ]
-    total = Moments(*(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))
-    sample, sample_weights = _balanced_sample(codes, weights, random)
-    pools = ThreadpoolController()
+    # On such small products, the thread pools of NumPy and SciPy get in each other's way.
+    with threadpool_limits(1, "blas"):
+        random = check_random_state(random_state)
+        steps, confusions = _fit_and_validate(design, rows, codes, weights, most, cv, random)
 
-    def fits(moments: Moments, left_out: Integers) -> list[Functions]:
-        kept = ~np.isin(sample, left_out)
-        training = _by_column(rows, sample[kept]), codes[sample[kept]], sample_weights[kept]
-        # On such small products, the thread pools of NumPy and SciPy get in each other's way.
-        with pools.limit(limits=1, user_api="blas"):
-            return [*logits(design, stepwise(design, moments, most), *training, count)]
-
-    confusions = np.zeros((most, count, count))
-    for own, tested, part in zip(folds, held, parts, strict=True):
-        others = Moments(*(a - b for a, b in zip(total, part, strict=True)))
-        for confusion, trial in zip(confusions, fits(others, own), strict=True):
-            guesses = first_largest(trial.scores(tested, schema), _TIED)
-            np.add.at(confusion, (codes[own], guesses), weights[own])
-
+    sizes = np.bincount(codes, weights)
     hits = confusions.diagonal(axis1=1, axis2=2)
     accuracies = hits.sum(axis=1) / weights.sum()
     last = int(np.argmax(accuracies >= accuracies.max() - _WORTH_ASKING))
-    steps = fits(total, np.empty(0, np.intp))
     tried, texts = [schema[at] for at in steps[-1].questions], question_texts(X)
     table = {
         "questions": np.arange(1, most + 1),
         "column": [column["title"] for column in tried],
         "accuracy": accuracies,
-        "worst_cluster": (hits / total.sizes).min(axis=1),
+        "worst_cluster": (hits / sizes).min(axis=1),
         "asked": np.arange(most) <= last,
         "question": [texts.get(column["name"], "") for column in tried],
     }
     verdict = (
         f"{last + 1} question{'s' * (last > 0)} put{'s' * (last == 0)} {accuracies[last]:.0%} of "
         f"new respondents in their own cluster, by {cv}-fold cross-validation; naming the largest "
-        f"cluster would get {clusters.sizes.max() / clusters.sizes.sum():.0%}."
+        f"cluster would get {sizes.max() / sizes.sum():.0%}."
     )
-    if weak := clusters.names[hits[last] < total.sizes / 2].tolist():
+    if weak := clusters.names[hits[last] < sizes / 2].tolist():
         verdict += f" Most of cluster {', '.join(map(str, weak))} is missed."
     if unasked := [whole[at]["title"] for at in np.setdiff1d(whole.usable, askable)]:
         verdict += f" Left out for holding times, or no or too many levels: {', '.join(unasked)}."
@@ -209,6 +189,40 @@ def typing_tool(
         asked,
         len(whole),
     )
+
+
+def _fit_and_validate(
+    design: Design,
+    rows: Reals,
+    codes: Integers,
+    weights: Floats,
+    most: int,
+    cv: int,
+    random: np.random.RandomState,
+) -> tuple[list[Functions], Floats]:
+    """For each number of questions: the functions of all rows, and the folds' confusion matrix."""
+    count = int(codes.max()) + 1
+    folds = [*map(np.flatnonzero, dealt(codes, np.ones(len(codes)), cv, random))]
+    held = [_by_column(rows, own) for own in folds]
+    parts = [
+        Moments.of(design, tested, codes[own], weights[own], count)
+        for own, tested in zip(folds, held, strict=True)
+    ]
+    total = Moments(*(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))
+    sample, sample_weights = _balanced_sample(codes, weights, random)
+
+    def fits(moments: Moments, left_out: Integers) -> list[Functions]:
+        kept = ~np.isin(sample, left_out)
+        training = _by_column(rows, sample[kept]), codes[sample[kept]], sample_weights[kept]
+        return [*logits(design, stepwise(design, moments, most), *training, count)]
+
+    confusions = np.zeros((most, count, count))
+    for own, tested, part in zip(folds, held, parts, strict=True):
+        others = Moments(*(a - b for a, b in zip(total, part, strict=True)))
+        for confusion, trial in zip(confusions, fits(others, own), strict=True):
+            guesses = first_largest(trial.scores(tested, design.schema), _TIED)
+            np.add.at(confusion, (codes[own], guesses), weights[own])
+    return fits(total, np.empty(0, np.intp)), confusions
 
 
 def _by_column(rows: Reals, chosen: Integers, columns: Integers | None = None) -> Reals:

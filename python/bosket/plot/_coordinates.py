@@ -1,6 +1,6 @@
 """Any table as numbers to draw, and axes that suit them."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -47,7 +47,7 @@ def centred(values: Floats, spreads: Floats) -> Floats:
     return np.asarray((values - np.nanmean(values, axis=0)) / np.where(spreads > 0, spreads, 1))
 
 
-def tame_tail(ax: Axes, name: str, values: Floats) -> str:
+def tame_tail(ax: Axes, name: Literal["x", "y"], values: Floats) -> str:
     """Make the axis "x" or "y" logarithmic if the values have a long tail; a note for its label."""
     low, high = np.quantile(values, [0.25, 0.75])
     sizes = abs(values[values != 0])

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from bosket._fitted import final_step
 from bosket._typing import Data, RandomStateLike
 from bosket.analysis._segments import Names
@@ -61,14 +63,16 @@ def report(
     path.parent.stat()  # before the work, not after it
     if isinstance(model, Selection):
         model, selection = model.best, model
-    if is_tree := isinstance(final_step(model), Tree):
-        if names is not None or selection is not None:
-            raise ValueError("names and selection are for a clustering, and model is a tree.")
-        sections = _contents.of_tree(X, model, y, target, sample_weight, random_state, options)
-    elif y is not None or target is not None:
+    is_tree = isinstance(final_step(model), Tree)
+    if is_tree and (names is not None or selection is not None):
+        raise ValueError("names and selection are for a clustering, and model is a tree.")
+    if not is_tree and (y is not None or target is not None):
         raise ValueError("y and target are for one of bosket's single trees, and model is none.")
-    else:
-        sections = _contents.of_segments(
-            X, model, names, selection, sample_weight, random_state, options
-        )
+    # The products are small, and idle BLAS threads would spin on the cores that the fits need.
+    with threadpool_limits(1, "blas"):
+        common = sample_weight, random_state, options
+        if is_tree:
+            sections = _contents.of_tree(X, model, y, target, *common)
+        else:
+            sections = _contents.of_segments(X, model, names, selection, *common)
     writers[suffix](path, title or ("Decision tree" if is_tree else "Segments"), sections)

@@ -123,7 +123,7 @@ def _answers(
 ) -> None:
     hint = "Type or paste answers into the yellow cells, and leave skipped questions empty."
     write_text(sheet, 1, 0, hint, book.style())
-    entry = book.style(bg_color="#FFF9E0", border=1, border_color="#D5DBE3")
+    entry = book.style(align="left", bg_color="#FFF9E0", border=1, border_color="#D5DBE3")
     for at, (column, title, place) in enumerate(zip(schema, titles, places, strict=True), 1):
         write_text(sheet, _TOP, at, title, book.style(**HEADING))
         rule = (
@@ -150,8 +150,9 @@ def _formulas(
     first, last = check + 2, check + 1 + count
     headings = ["answers", "probability", *(f"points: {name}" for name in clusters)]
     for at, heading in [(0, "segment"), *enumerate(headings, check)]:
-        write_text(sheet, _TOP, at, heading, book.style(**HEADING))
-    sheet.set_column(0, last, _WIDTH)
+        write_text(sheet, _TOP, at, heading, book.style(**HEADING, align="right" if at else "left"))
+    sheet.set_column(0, 0, max(_WIDTH, *(1.4 * len(str(name)) for name in clusters)))
+    sheet.set_column(1, last, _WIDTH)
     names = f"Points!{xl_range_abs(_TOP, _FIRST_SCORE, _TOP, _FIRST_SCORE + count - 1)}"
     for row in range(_TOP + 1, _TOP + 1 + n_rows):
         cells = [xl_rowcol_to_cell(row, at) for at in range(1, check)]
@@ -159,7 +160,7 @@ def _formulas(
         wrong = ",".join(place.is_wrong(cell) for place, cell in asked)
         state = f'IF(OR({wrong}),"unknown answer","ok")'
         state = f'=IF(COUNTA({xl_range(row, 1, row, check - 1)})=0,"",{state})'
-        sheet.write_formula(row, check, state, book.style(), "")
+        sheet.write_formula(row, check, state, book.style(align="right"), "")
 
         # The first of the highest scores, counted from the right.
         leading = f"({scores}>=MAX({scores})-{slack:.0E})*({last + 2}-COLUMN({scores}))"

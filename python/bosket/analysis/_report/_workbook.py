@@ -97,7 +97,9 @@ class Book:
                     sheet.write(row, at, cell.value if cell.number else None, style)
                 elif at or span:
                     style, span = (
-                        self.style(**rule, text_wrap=True, bold=not at, indent=min(at, 1)),
+                        self.style(
+                            **rule, text_wrap=True, bold=not at, align="left", indent=min(at, 1)
+                        ),
                         1 if at else span,
                     )
                     if span > 1:
@@ -107,7 +109,13 @@ class Book:
                     lines[last] = max(lines[last], n_lines(cell, widths[at]) - span + 1)
                 if extra:
                     letters = getattr(cell, "letters", None) or ""
-                    write_text(sheet, row, at + 1, letters, self.style(**rule, bold=True, indent=1))
+                    write_text(
+                        sheet,
+                        row,
+                        at + 1,
+                        letters,
+                        self.style(**rule, bold=True, align="left", indent=1),
+                    )
             at += 1 + extra
         for line, count in enumerate(lines):
             sheet.set_row(top + line, _LINE * count)
