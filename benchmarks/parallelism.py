@@ -5,8 +5,8 @@ parallelism.py            every workload
 parallelism.py dbscan     the workloads whose names start so
 
 The runtime cuts the tasks as for 128 threads, runs them one after another, and times them. Work is
-the whole call's time, and span that of its longest chain of dependent tasks, with all that is serial
-in the core and in Python. Each figure is the median of three calls. Exits 1 below a goal.
+the whole call's time, and span that of its longest chain of dependent tasks, with all that is
+serial in the core and in Python. Figures are medians of three calls. Exits 1 below a goal.
 """
 
 import sys
