@@ -39,8 +39,7 @@ endif()
 # GCC's own AVX-512 intrinsics, as Eigen calls them, start from undefined vectors on purpose.
 set_source_files_properties(cpp/kernels/dense.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-# macOS declares lgamma_r only with this.
-set_source_files_properties(cpp/runtime/system.cpp PROPERTIES COMPILE_DEFINITIONS _REENTRANT)
+target_compile_definitions(common INTERFACE $<$<PLATFORM_ID:Darwin>:_REENTRANT>)  # for lgamma_r
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)

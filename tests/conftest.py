@@ -18,6 +18,7 @@ settings.load_profile("quick")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "address_space: limits it, which the sanitizers cannot bear")
+    config.addinivalue_line("markers", "counts_threads: to which a sanitizer adds its own")
 
 
 @pytest.fixture

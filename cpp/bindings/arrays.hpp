@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "base/random.hpp"
 #include "linalg/matrix.hpp"
 
 namespace bosket {
@@ -21,6 +22,12 @@ using OptionalWeights = std::optional<Array<double>>;
 // Python has validated the values. These checks guard the memory that the core is about to read.
 inline void require(bool condition, const char* what) {
   if (!condition) throw py::value_error(what);
+}
+
+// Whether all of the numbers lie in [0, count).
+bool all_below(const auto& numbers, Index count) {
+  return std::all_of(numbers.data(), numbers.data() + numbers.size(),
+                     [=](Index at) { return 0 <= at && at < count; });
 }
 
 inline Reals reals_of(const py::array& values) {
@@ -65,4 +72,62 @@ py::array to_numpy(Container&& values) {
   return py::array(shape, kept->data(), owner);
 }
 
+// A result of more than one dimension.
+template <class T>
+struct Shaped {
+  Buffer<T> values;
+  std::vector<Index> shape;
+};
+
+template <class T>
+py::array to_numpy(Shaped<T>&& result) {
+  return to_numpy(std::move(result.values)).reshape(result.shape);
+}
+
+// The fields of a result, moved into what Python will get as a tuple.
+auto fields(auto&... each) { return std::tuple(std::move(each)...); }
+
+// Lets a bound function take a View, which read(source) makes of the argument.
+template <class View, class Source, auto read>
+struct ViewCaster {
+  static constexpr auto name = py::detail::make_caster<Source>::name;
+  template <class>
+  using cast_op_type = View&;
+
+  bool load(py::handle argument, bool convert) {
+    if (source.load(argument, convert))
+      view.emplace(read(py::detail::cast_op<const Source&>(source)));
+    return view.has_value();
+  }
+  operator View&() { return *view; }
+
+  py::detail::make_caster<Source> source;
+  std::optional<View> view;
+};
+
+// Lets a bound function return a container, which becomes an array.
+struct ArrayCaster {
+  static constexpr auto name = py::detail::const_name("numpy.ndarray");
+  static py::handle cast(auto&& values, py::return_value_policy, py::handle) {
+    return to_numpy(std::move(values)).release();
+  }
+};
+
 }  // namespace bosket
+
+namespace pybind11::detail {
+using bosket::ArrayCaster, bosket::Buffer, bosket::DenseRows, bosket::Matrix, bosket::Random,
+    bosket::Shaped, bosket::ViewCaster;
+template <>
+struct type_caster<DenseRows> : ViewCaster<DenseRows, array, bosket::dense_rows_of> {};
+template <>
+struct type_caster<Random> : ViewCaster<Random, std::uint64_t, std::identity{}> {};
+template <class T>
+struct type_caster<Buffer<T>> : ArrayCaster {};
+template <class T>
+struct type_caster<Shaped<T>> : ArrayCaster {};
+template <>
+struct type_caster<Matrix> : ArrayCaster {};
+template <>
+struct type_caster<bosket::Vector> : ArrayCaster {};
+}  // namespace pybind11::detail

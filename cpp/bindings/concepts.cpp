@@ -12,9 +12,7 @@ using Stored = std::tuple<Integers, Integers, Integers, Array<double>>;
 
 template <class T>
 Buffer<T> copy_of(const Array<T>& values) {
-  Buffer<T> copy(values.size());
-  std::ranges::copy(span_of(values), copy.begin());
-  return copy;
+  return {values.data(), values.data() + values.size()};
 }
 
 ConceptTree restore(const Attributes& fields, const Stored& stored) {
@@ -48,31 +46,22 @@ ConceptTree restore(const Attributes& fields, const Stored& stored) {
   return compute([&] { return ConceptTree(std::move(attributes), std::move(flat)); });
 }
 
-DenseRows rows_for(const ConceptTree& tree, const py::array& table) {
-  const DenseRows rows = dense_rows_of(table);
-  require(rows.columns == tree.columns(), "Expected the columns of the tree.");
-  return rows;
-}
-
-py::tuple grow(const Attributes& attributes, const Stored& stored, const py::array& table,
-               const Array<RowId>& order, double cutoff) {
+auto grow(const Attributes& attributes, const Stored& stored, DenseRows rows,
+          const Array<RowId>& order, double cutoff) {
   ConceptTree tree = restore(attributes, stored);
-  const DenseRows rows = rows_for(tree, table);
-  const auto is_row = [&](RowId row) { return row >= 0 && row < rows.rows; };
-  require(std::ranges::all_of(span_of(order), is_row), "Expected rows of the table.");
+  require(rows.columns == tree.columns(), "Expected the columns of the tree.");
+  require(all_below(order, rows.rows), "Expected rows of the table.");
   require(std::get<1>(stored).at(0) + order.size() <= INT32_MAX,
           "A concept tree holds at most 2,147,483,647 rows.");
-  FlatConcepts flat = compute([&] {
-    tree.insert(rows, span_of(order), cutoff);
-    return tree.flatten();
-  });
-  return py::make_tuple(to_numpy(std::move(flat.children)), to_numpy(std::move(flat.sizes)),
-                        to_numpy(std::move(flat.counts)), to_numpy(std::move(flat.moments)));
+  Computing running;
+  tree.insert(rows, span_of(order), cutoff);
+  FlatConcepts flat = tree.flatten();
+  return fields(flat.children, flat.sizes, flat.counts, flat.moments);
 }
 
-py::array classify(const ConceptTree& tree, const py::array& table) {
-  const DenseRows rows = rows_for(tree, table);
-  return to_numpy(compute([&] { return tree.classify(rows); }));
+auto classify(const ConceptTree& tree, DenseRows rows) {
+  require(rows.columns == tree.columns(), "Expected the columns of the tree.");
+  return tree.classify(rows);
 }
 
 }  // namespace
@@ -81,7 +70,7 @@ void bind_concepts(py::module_& module) {
   module.def("grow_concepts", grow, "attributes"_a, "tree"_a, "rows"_a, "order"_a, "cutoff"_a);
   py::class_<ConceptTree>(module, "ConceptTree")
       .def(py::init(&restore), "attributes"_a, "tree"_a)
-      .def("classify", classify, "rows"_a);
+      .def("classify", classify, "rows"_a, computes);
 }
 
 }  // namespace bosket

@@ -14,9 +14,9 @@ py::list grow(const Bags& bags, const Learner& learner, const RankedTable& table
               const py::array& values, Index width, Index first_member, Index members,
               const Array<RowId>& columns, const OptionalWeights& factors, bool balance) {
   const Target target = target_of(values, width, table.rows());
-  const auto within = [&](RowId column) { return 0 <= column && column < table.size(); };
+
   require(bags.rows == table.rows() && members > 0 && (!balance || target.classes) &&
-              std::ranges::all_of(span_of(columns), within),
+              all_below(columns, table.size()),
           "The bags do not match the table.");
   const BaggingOptions options = {first_member, members, span_of(columns),
                                   weights_of(factors, table.rows()), balance};
@@ -45,27 +45,20 @@ py::array losses(const Bags& bags, const Predictor& forest, Index first_member,
       .reshape({std::ssize(forest.trees), forest.columns});
 }
 
+auto columns_of(const Bags& bags, Index member, Index columns, Index count, bool replace) {
+  require(0 < count && 0 < columns && (replace || count <= columns), "Expected columns.");
+  return draw_columns(bags, member, columns, count, replace);
+}
+
 }  // namespace
 
 void bind_ensemble(py::module_& module) {
   py::class_<Bags>(module, "Bags")
       .def(py::init(&bags_of), "key"_a, "rows"_a, "draws"_a, "replace"_a, "weights"_a.noconvert(),
            py::keep_alive<1, 6>())
-      .def("rows_of",
-           [](const Bags& self, Index member) {
-             return to_numpy(compute([&] { return self.draw(member); }));
-           })
-      .def("shuffle",
-           [](const Bags& self, Index member, Index count) {
-             return to_numpy(compute([&] { return self.shuffle(member, count); }));
-           })
-      .def("columns_of",
-           [](const Bags& self, Index member, Index columns, Index count, bool replace) {
-             require(0 < count && 0 < columns && (replace || count <= columns),
-                     "Expected columns.");
-             return to_numpy(
-                 compute([&] { return draw_columns(self, member, columns, count, replace); }));
-           })
+      .def("rows_of", &Bags::draw, computes)
+      .def("shuffle", &Bags::shuffle, computes)
+      .def("columns_of", columns_of, computes)
       .def("grow", grow, "learner"_a, "table"_a, "target"_a, "width"_a, "first_member"_a,
            "members"_a, "columns"_a, "factors"_a, "balance"_a)
       .def("permutation_losses", losses, "forest"_a, "first_member"_a, "rows"_a, "target"_a,

@@ -1,6 +1,5 @@
 #include "bindings/runtime.hpp"
 #include "graph/dendrogram.hpp"
-#include "hierarchy/agglomerative/leaf_order.hpp"
 #include "hierarchy/agglomerative/linkage.hpp"
 #include "hierarchy/birch/cf_tree.hpp"
 #include "hierarchy/divisive/divide.hpp"
@@ -17,23 +16,30 @@ Linkage linkage_of(const std::string& name) {
   return methods.at(name);
 }
 
-py::array run_linkage(const Metric& metric, const std::string& method, bool optimal_ordering) {
-  return to_numpy(compute([&] {
-    Matrix linkage = linkage_matrix(agglomerate(metric, linkage_of(method)));
-    if (optimal_ordering) order_leaves_optimally(metric, linkage);
-    return linkage;
-  }));
+Matrix run_linkage(const Metric& metric, const std::string& method, bool optimal_ordering) {
+  Matrix linkage = linkage_matrix(agglomerate(metric, linkage_of(method)));
+  if (optimal_ordering) order_leaves_optimally(metric, linkage);
+  return linkage;
 }
 
-py::array run_constrained(const Metric& metric, const std::string& method,
-                          const SparseRows& graph) {
-  require(graph.rows == metric.size() && graph.columns == metric.size(),
-          "Expected links among the rows.");
-  return to_numpy(
-      compute([&] { return linkage_matrix(agglomerate(metric, linkage_of(method), graph)); }));
+Matrix run_constrained(const Metric& metric, const std::string& method, const SparseRows& graph) {
+  require(graph.rows == metric.size() && graph.columns == graph.rows,
+          "Expected links of the rows.");
+  return linkage_matrix(agglomerate(metric, linkage_of(method), graph));
 }
 
-py::array run_cut(const Array<double>& array, Index merges) {
+Index run_count_parts(const SparseRows& graph) {
+  require(graph.rows == graph.columns, "Expected a square matrix.");
+  return count_parts(graph);
+}
+
+Matrix run_diana(const Metric& metric) { return linkage_matrix(diana(metric)); }
+
+Matrix run_bisection(const Metric& metric, Random random) {
+  return linkage_matrix(bisect_by_kmeans(dynamic_cast<const DenseMetric&>(metric), random));
+}
+
+auto run_cut(const Array<double>& array, Index merges) {
   require(array.ndim() == 2 && array.shape(1) == 4 && merges >= 0 && merges <= array.shape(0),
           "Expected a linkage matrix and a number of its rows.");
   const auto linkage = Matrix::Map(array.data(), array.shape(0), 4);
@@ -42,7 +48,7 @@ py::array run_cut(const Array<double>& array, Index merges) {
     require((parts >= 0 && parts <= static_cast<double>(linkage.rows() + step)).all(),
             "The linkage matrix uses a cluster before it is made.");
   }
-  return to_numpy(compute([&] { return cut(linkage, merges); }));
+  return cut(linkage, merges);
 }
 
 using CfState = std::tuple<Array<Index>, Array<double>, Array<double>, Array<double>, double>;
@@ -68,55 +74,28 @@ FlatCfTree flat_tree_of(const CfState& state, Index dimensions) {
 }
 
 template <class Rows>
-py::tuple grow_cf_tree(const CfState& state, const Rows& rows, CfOptions options) {
-  const FlatCfTree before = flat_tree_of(state, rows.columns);
-  FlatCfTree after = compute([&] {
-    CfTree tree(before, options);
-    tree.insert(rows);
-    return tree.flatten();
-  });
-  return py::make_tuple(to_numpy(std::move(after.node_sizes)), to_numpy(std::move(after.counts)),
-                        to_numpy(std::move(after.means)), to_numpy(std::move(after.deviations)),
-                        after.threshold);
+auto grow_cf_tree(const CfState& state, const Rows& rows, Index branching_factor,
+                  Index max_subclusters) {
+  Computing running;
+  CfTree tree(flat_tree_of(state, rows.columns), {branching_factor, max_subclusters});
+  tree.insert(rows);
+  FlatCfTree flat = tree.flatten();
+  return fields(flat.node_sizes, flat.counts, flat.means, flat.deviations, flat.threshold);
 }
 
 }  // namespace
 
 void bind_hierarchy(py::module_& module) {
-  module.def("linkage", run_linkage, "metric"_a, "method"_a, "optimal_ordering"_a);
-  module.def("constrained_linkage", run_constrained, "metric"_a, "method"_a, "graph"_a);
-  module.def(
-      "count_parts",
-      [](const SparseRows& graph) {
-        require(graph.rows == graph.columns, "Expected a square matrix.");
-        return compute([&] { return count_parts(graph); });
-      },
-      "graph"_a);
-  module.def("cut", run_cut, "linkage"_a, "merges"_a);
-  module.def(
-      "diana",
-      [](const Metric& metric) {
-        return to_numpy(compute([&] { return linkage_matrix(diana(metric)); }));
-      },
-      "metric"_a);
-  module.def(
-      "bisect",
-      [](const Metric& metric, std::uint64_t seed) {
-        const auto& dense = dynamic_cast<const DenseMetric&>(metric);
-        return to_numpy(
-            compute([&] { return linkage_matrix(bisect_by_kmeans(dense, Random(seed))); }));
-      },
-      "metric"_a, "seed"_a);
-  module.def(
-      "grow_cf_tree",
-      [](const CfState& state, const py::object& rows, Index branching_factor,
-         Index max_subclusters) {
-        const CfOptions options{branching_factor, max_subclusters};
-        return py::isinstance<SparseRows>(rows)
-                   ? grow_cf_tree(state, rows.cast<const SparseRows&>(), options)
-                   : grow_cf_tree(state, dense_rows_of(rows), options);
-      },
-      "state"_a, "rows"_a, "branching_factor"_a, "max_subclusters"_a);
+  module.def("linkage", run_linkage, "metric"_a, "method"_a, "optimal_ordering"_a, computes);
+  module.def("constrained_linkage", run_constrained, "metric"_a, "method"_a, "graph"_a, computes);
+  module.def("count_parts", run_count_parts, "graph"_a, computes);
+  module.def("cut", run_cut, "linkage"_a, "merges"_a, computes);
+  module.def("diana", run_diana, "metric"_a, computes);
+  module.def("bisect", run_bisection, "metric"_a, "seed"_a, computes);
+  module.def("grow_cf_tree", grow_cf_tree<DenseRows>, "state"_a, "rows"_a, "branching_factor"_a,
+             "max_subclusters"_a);
+  module.def("grow_cf_tree", grow_cf_tree<SparseRows>, "state"_a, "rows"_a, "branching_factor"_a,
+             "max_subclusters"_a);
 }
 
 }  // namespace bosket

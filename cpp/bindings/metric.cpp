@@ -2,10 +2,9 @@
 #include "bindings/runtime.hpp"
 #include "metric/dense.hpp"
 #include "metric/gower.hpp"
-#include "metric/pairwise.hpp"
 #include "metric/precomputed.hpp"
 #include "metric/sparse.hpp"
-#include "metric/whitening.hpp"
+#include "metric/tiles.hpp"
 
 namespace bosket {
 namespace {
@@ -17,10 +16,6 @@ class CallableMetric final : public Metric {
       : size_(std::ssize(rows)), rows_(std::move(rows)), function_(std::move(function)) {}
 
   Index size() const override { return size_; }
-  bool accepts(const Metric& other) const override {
-    return dynamic_cast<const CallableMetric*>(&other);
-  }
-
   double distance(RowId row, const Metric& other, RowId column) const override {
     const WithGil held;
     // A compiled function would not notice Ctrl-C itself.
@@ -69,10 +64,32 @@ SparseRows sparse_rows_of(const Array<std::int64_t>& starts, const Array<std::in
   return {starts.data(), indices.data(), reals_of(values), starts.size() - 1, columns};
 }
 
-std::unique_ptr<Metric> gower_metric(const py::array& table, const Array<double>& weights,
-                                     const Array<double>& ranges, const Array<bool>& asymmetric,
-                                     bool lenient) {
-  const DenseRows rows = dense_rows_of(table);
+using Owned = std::unique_ptr<Metric>;
+
+Owned of_dense(DenseRows rows, const std::string& name, double p) {
+  require(rows.columns > 0, "Expected the metric's columns.");
+  return dense_metric(rows, formula_of(name, p));
+}
+
+Owned of_sparse(const SparseRows& rows, const std::string& name, double p) {
+  return std::make_unique<SparseMetric>(rows, formula_of(name, p));
+}
+
+Owned of_matrix(DenseRows matrix, const Array<RowId>& own_columns) {
+  return std::make_unique<PrecomputedMetric>(matrix, span_of(own_columns));
+}
+
+Owned of_condensed(const py::array& distances, Index rows) {
+  require(distances.size() == rows * (rows - 1) / 2, "Expected one distance for each pair.");
+  return std::make_unique<CondensedMetric>(reals_of(distances), rows);
+}
+
+Owned of_callable(py::list rows, py::function function) {
+  return std::make_unique<CallableMetric>(std::move(rows), std::move(function));
+}
+
+Owned gower_metric(DenseRows rows, const Array<double>& weights, const Array<double>& ranges,
+                   const Array<bool>& asymmetric, bool lenient) {
   std::vector<GowerColumn> columns;
   for (Index at = 0; at < rows.columns; ++at) {
     columns.push_back({weights.at(at), ranges.at(at), asymmetric.at(at)});
@@ -87,79 +104,38 @@ py::array distances(const Metric& rows, const Metric& columns) {
   return out;
 }
 
+Matrix whitened(DenseRows rows, const Array<double>& origin, const Array<double>& transform) {
+  const Matrix matrix = matrix_of(transform, rows.columns);
+  require(origin.size() == rows.columns && matrix.rows() == rows.columns,
+          "Expected an origin and a square matrix for the columns.");
+  return whiten(rows, span_of(origin), matrix);
+}
+
+auto asymmetry(DenseRows matrix, double tolerance) {
+  require(matrix.rows == matrix.columns, "Expected a square matrix.");
+  return find_asymmetry(matrix, tolerance);
+}
+
 }  // namespace
 
 // A view keeps the arrays that it reads alive.
 void bind_metric(py::module_& module) {
-  using Owned = std::unique_ptr<Metric>;
-
   py::class_<SparseRows>(module, "SparseRows")
       .def(py::init(&sparse_rows_of), "starts"_a.noconvert(), "indices"_a.noconvert(), "values"_a,
            "columns"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
   py::class_<Metric>(module, "Metric").def("__len__", &Metric::size);
 
-  module.def(
-      "dense_metric",
-      [](const py::array& table, const std::string& name, double p) {
-        const DenseRows rows = dense_rows_of(table);
-        const Formula formula = formula_of(name, p);
-        const bool on_sphere =
-            formula.kind == Distance::haversine || formula.kind == Distance::geographic;
-        require(on_sphere ? rows.columns == 2 : rows.columns > 0, "Expected the metric's columns.");
-        return compute([&] { return dense_metric(rows, formula); });
-      },
-      "table"_a, "name"_a, "p"_a, ResultKeeps<1>());
-  module.def(
-      "sparse_metric",
-      [](const SparseRows& rows, const std::string& name, double p) {
-        return compute(
-            [&]() -> Owned { return std::make_unique<SparseMetric>(rows, formula_of(name, p)); });
-      },
-      "table"_a, "name"_a, "p"_a, ResultKeeps<1>());
-  module.def(
-      "precomputed_metric",
-      [](const py::array& matrix, const Array<RowId>& own_columns) -> Owned {
-        const DenseRows rows = dense_rows_of(matrix);
-        return compute([&, columns = span_of(own_columns)] {
-          return std::make_unique<PrecomputedMetric>(rows, columns);
-        });
-      },
-      "matrix"_a, "own_columns"_a.noconvert(), ResultKeeps<1>(), ResultKeeps<2>());
-  module.def(
-      "condensed_metric",
-      [](const py::array& distances, Index rows) -> Owned {
-        require(distances.size() == rows * (rows - 1) / 2, "Expected one distance for each pair.");
-        return std::make_unique<CondensedMetric>(reals_of(distances), rows);
-      },
-      "distances"_a, "rows"_a, ResultKeeps<1>());
+  module.def("dense_metric", of_dense, "table"_a, "name"_a, "p"_a, ResultKeeps<1>(), computes);
+  module.def("sparse_metric", of_sparse, "table"_a, "name"_a, "p"_a, ResultKeeps<1>(), computes);
+  module.def("precomputed_metric", of_matrix, "matrix"_a, "own_columns"_a.noconvert(),
+             ResultKeeps<1>(), ResultKeeps<2>(), computes);
+  module.def("condensed_metric", of_condensed, "distances"_a, "rows"_a, ResultKeeps<1>());
   module.def("gower_metric", gower_metric, "table"_a, "weights"_a, "ranges"_a, "asymmetric"_a,
              "lenient"_a, ResultKeeps<1>());
-  module.def(
-      "callable_metric",
-      [](py::list rows, py::function function) -> Owned {
-        return std::make_unique<CallableMetric>(std::move(rows), std::move(function));
-      },
-      "rows"_a, "function"_a);
-
+  module.def("callable_metric", of_callable, "rows"_a, "function"_a);
   module.def("pairwise_distances", distances, "rows"_a, "columns"_a);
-  module.def(
-      "whiten",
-      [](const py::array& table, const Array<double>& origin, const Array<double>& transform) {
-        const DenseRows rows = dense_rows_of(table);
-        const Matrix matrix = matrix_of(transform, rows.columns);
-        require(origin.size() == rows.columns && matrix.rows() == rows.columns,
-                "Expected an origin and a square matrix for the columns.");
-        return to_numpy(compute([&] { return whiten(rows, span_of(origin), matrix); }));
-      },
-      "table"_a, "origin"_a, "transform"_a);
-  module.def(
-      "find_asymmetry",
-      [](const py::array& matrix, double tolerance) {
-        const DenseRows rows = dense_rows_of(matrix);
-        require(rows.rows == rows.columns, "Expected a square matrix.");
-        return compute([&] { return find_asymmetry(rows, tolerance); });
-      },
-      "matrix"_a, "tolerance"_a);
+  module.def("whiten", whitened, "table"_a, "origin"_a, "transform"_a, computes);
+  module.def("find_asymmetry", asymmetry, "matrix"_a, "tolerance"_a, computes);
 }
 
 }  // namespace bosket

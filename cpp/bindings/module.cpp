@@ -1,41 +1,18 @@
 #include <pybind11/pybind11.h>
 
 namespace bosket {
-
-void bind_runtime(pybind11::module_& module);
-void bind_metric(pybind11::module_& module);
-void bind_neighbors(pybind11::module_& module);
-void bind_density(pybind11::module_& module);
-void bind_hierarchy(pybind11::module_& module);
-void bind_validity(pybind11::module_& module);
-void bind_partition(pybind11::module_& module);
-void bind_mixture(pybind11::module_& module);
-void bind_medoids(pybind11::module_& module);
-void bind_som(pybind11::module_& module);
-void bind_concepts(pybind11::module_& module);
-void bind_grid(pybind11::module_& module);
-void bind_spectral(pybind11::module_& module);
-void bind_subspace(pybind11::module_& module);
-void bind_tree(pybind11::module_& module);
-void bind_ensemble(pybind11::module_& module);
-
+using Binder = void(pybind11::module_& module);
+Binder bind_runtime, bind_metric, bind_neighbors, bind_density, bind_hierarchy, bind_validity,
+    bind_partition, bind_mixture, bind_medoids, bind_som, bind_concepts, bind_grid, bind_spectral,
+    bind_subspace, bind_tree, bind_ensemble;
 }  // namespace bosket
 
 PYBIND11_MODULE(_core, module) {
-  bosket::bind_runtime(module);
-  bosket::bind_metric(module);
-  bosket::bind_neighbors(module);
-  bosket::bind_density(module);
-  bosket::bind_hierarchy(module);
-  bosket::bind_validity(module);
-  bosket::bind_partition(module);
-  bosket::bind_mixture(module);
-  bosket::bind_medoids(module);
-  bosket::bind_som(module);
-  bosket::bind_concepts(module);
-  bosket::bind_grid(module);
-  bosket::bind_spectral(module);
-  bosket::bind_subspace(module);
-  bosket::bind_tree(module);
-  bosket::bind_ensemble(module);
+  using namespace bosket;
+  for (Binder* bind :
+       {bind_runtime, bind_metric, bind_neighbors, bind_density, bind_hierarchy, bind_validity,
+        bind_partition, bind_mixture, bind_medoids, bind_som, bind_concepts, bind_grid,
+        bind_spectral, bind_subspace, bind_tree, bind_ensemble}) {
+    bind(module);
+  }
 }

@@ -2,7 +2,6 @@
 
 #include "kernels/table.hpp"
 #include "runtime/parallel.hpp"
-#include "runtime/system.hpp"
 #include "runtime/tuning.hpp"
 
 namespace bosket {
@@ -41,14 +40,20 @@ void bind_tuning(py::module_& module) {
 }
 
 double largest_magnitude(const py::array& array) {
-  const Reals values = reals_of(array);
-  return compute([&, count = array.size()] {
-    return parallel_reduce(
-        count, 16 * light_block,
-        [&](Index begin, Index end) { return kernels().largest_magnitude(values, begin, end); },
-        [](double& largest, double part) {
-          if (std::isnan(part) || part > largest) largest = part;
-        });
+  const auto part = [values = reals_of(array)](Index begin, Index end) {
+    return kernels().largest_magnitude(values, begin, end);
+  };
+  const auto merge = [](double& largest, double next) {
+    largest = std::isnan(next) ? next : std::max(largest, next);
+  };
+  return compute([&] { return parallel_reduce(array.size(), 16 * light_block, part, merge); });
+}
+
+// For NumPy's passes over the rows, which release the GIL themselves.
+void run_blocks(Index count, Index block, const py::function& visit) {
+  parallel_blocks(count, block, [&](Index begin, Index end) {
+    const WithGil held;
+    call_python(visit, begin, end);
   });
 }
 
@@ -88,6 +93,7 @@ void bind_runtime(py::module_& module) {
            "threads"_a, "report"_a)
       .def("__enter__", [](Caller& self) { self.outer = std::exchange(caller, &self); })
       .def("__exit__", [](Caller& self, const py::args&) { caller = self.outer; });
+  module.def("run_blocks", run_blocks, "count"_a, "block"_a, "visit"_a, computes);
   module.def("supported_levels", supported_levels);
   module.def("load_kernels", load_kernels, "path"_a);
   module.def("largest_magnitude", largest_magnitude, "values"_a);

@@ -12,11 +12,16 @@ Job open_job();
 // The Python function or class that the package has handed to the core under this name.
 py::object callback(const char* name);
 
-// Runs core code without the GIL. Every call into the core goes through here.
-template <class Work>
-auto compute(Work work) {
+// Core code runs within a job and without the GIL: a whole function that is bound with `computes`,
+// which may read the arrays among its arguments but touch nothing else of Python's, or else a part.
+struct Computing {
   Job job = open_job();
-  const WithoutGil released;
+  WithoutGil released;
+};
+inline constexpr py::call_guard<Computing> computes;
+
+auto compute(auto work) {
+  Computing running;
   return work();
 }
 

@@ -1,51 +1,46 @@
 #include "model/som/som.hpp"
 
 #include "bindings/runtime.hpp"
-#include "model/som/principal_plane.hpp"
 
 namespace bosket {
 namespace {
 
-// The fields of bosket.model._lattice.Lattice.
+// The fields of bosket.model._lattice.Lattice, and of the schedule.
 using Shape = std::tuple<Index, Index, bool>;
+using Schedule = std::array<double, 5>;
 
-// Calls train(data, lattice, neurons) without the GIL.
-template <class Train>
-py::array trained(const Metric& metric, const OptionalWeights& weights, const Shape& shape,
-                  const Array<double>& start, Train train) {
-  const Observations data(metric, weights_of(weights, metric.size()));
+Lattice lattice_of(const Shape& shape, const Array<double>& neurons) {
   const Lattice lattice{std::get<0>(shape), std::get<1>(shape), std::get<2>(shape)};
-  const Matrix neurons = matrix_of(start, data.dimensions());
-  require(lattice.rows > 0 && neurons.rows() == lattice.size(), "Expected a row for each neuron.");
-  return to_numpy(compute([&] { return train(data, lattice, neurons); }));
+  require(lattice.rows > 0 && neurons.shape(0) == lattice.size(),
+          "Expected a row for each neuron.");
+  return lattice;
 }
 
-py::array batch(const Metric& metric, const OptionalWeights& weights, const Shape& shape,
-                const Array<double>& start, const std::vector<double>& widths) {
-  return trained(metric, weights, shape, start,
-                 [&](const auto&... map) { return train_batch(map..., widths); });
-}
-
-py::array online(const Metric& metric, const OptionalWeights& weights, const Shape& shape,
-                 const Array<double>& start, const std::array<double, 5>& schedule) {
-  const auto [rate, first_width, last_width, half_life, seen] = schedule;
-  const OnlineSchedule named{rate, first_width, last_width, half_life, seen};
-  return trained(metric, weights, shape, start,
-                 [&](const auto&... map) { return train_online(map..., named); });
-}
-
-py::array plane(const Metric& metric, const OptionalWeights& weights, std::uint64_t seed) {
+Matrix batch(const Metric& metric, const OptionalWeights& weights, const Shape& shape,
+             const Array<double>& start, const std::vector<double>& widths) {
   const Observations data(metric, weights_of(weights, metric.size()));
-  return to_numpy(compute([&] { return principal_plane(data, Random(seed)); }));
+  return train_batch(data, lattice_of(shape, start), matrix_of(start, data.dimensions()), widths);
+}
+
+Matrix online(const Metric& metric, const OptionalWeights& weights, const Shape& shape,
+              const Array<double>& start, const Schedule& schedule) {
+  const Observations data(metric, weights_of(weights, metric.size()));
+  return train_online(data, lattice_of(shape, start), matrix_of(start, data.dimensions()),
+                      std::bit_cast<OnlineSchedule>(schedule));
+}
+
+Matrix plane(const Metric& metric, const OptionalWeights& weights, Random random) {
+  return principal_plane(Observations(metric, weights_of(weights, metric.size())), random);
 }
 
 }  // namespace
 
 void bind_som(py::module_& module) {
-  module.def("principal_plane", plane, "metric"_a, "weights"_a, "seed"_a);
-  module.def("train_batch", batch, "metric"_a, "weights"_a, "lattice"_a, "neurons"_a, "widths"_a);
+  module.def("principal_plane", plane, "metric"_a, "weights"_a, "seed"_a, computes);
+  module.def("train_batch", batch, "metric"_a, "weights"_a, "lattice"_a, "neurons"_a, "widths"_a,
+             computes);
   module.def("train_online", online, "metric"_a, "weights"_a, "lattice"_a, "neurons"_a,
-             "schedule"_a);
+             "schedule"_a, computes);
 }
 
 }  // namespace bosket

@@ -20,9 +20,7 @@ Target target_of(const py::array& values, Index width, Index rows) {
   }
   require(py::isinstance<Array<Label>>(values), "Expected classes or numbers.");
   target.classes = static_cast<const Label*>(values.data());
-  require(std::all_of(target.classes, target.classes + values.size(),
-                      [=](Label label) { return 0 <= label && label < width; }),
-          "Expected class numbers.");
+  require(all_below(std::span(target.classes, values.size()), width), "Expected class numbers.");
   return target;
 }
 
@@ -86,8 +84,7 @@ py::array sum_of_answers(const Predictor& self, const py::object& rows,
                          const std::vector<Index>& classes, double slack) {
   Queries queries = queries_of(rows, self.columns);
   if (chosen) {
-    const auto within = [&](RowId row) { return 0 <= row && row < queries.count; };
-    require(std::ranges::all_of(span_of(*chosen), within), "Expected row numbers.");
+    require(all_below(*chosen, queries.count), "Expected row numbers.");
     queries.chosen = chosen->data();
     queries.count = chosen->size();
   }
@@ -100,27 +97,20 @@ py::array sum_of_answers(const Predictor& self, const py::object& rows,
       .reshape({queries.count, width});
 }
 
-void bind_prediction(py::module_& module) {
-  py::class_<Predictor>(module, "Predictor")
-      .def(py::init(&predictor_of), "trees"_a, "columns"_a)
-      .def("sum_answers", sum_of_answers, "rows"_a, "chosen"_a, "weights"_a, "classes"_a, "slack"_a)
-      .def("leaves",
-           [](const Predictor& self, const py::object& rows) {
-             const Queries queries = queries_of(rows, self.columns);
-             return to_numpy(compute([&] { return leaves_reached(self.trees, queries); }))
-                 .reshape({queries.count, std::ssize(self.trees)});
-           })
-      .def("arrivals", [](const Predictor& self, const py::object& rows) {
-        const Queries queries = queries_of(rows, self.columns);
-        LeafShares found = compute([&] { return leaf_shares(self.trees[0], queries); });
-        return py::make_tuple(to_numpy(std::move(found.shares)), to_numpy(std::move(found.leaves)),
-                              to_numpy(std::move(found.starts)));
-      });
+Shaped<NodeId> leaves_of(const Predictor& self, const py::object& rows) {
+  const Queries queries = queries_of(rows, self.columns);
+  Computing running;
+  return {leaves_reached(self.trees, queries), {queries.count, std::ssize(self.trees)}};
 }
 
-RankedTable rank_dense(const py::array& rows, const std::vector<Index>& levels,
+auto shares_of(const Predictor& self, const py::object& rows) {
+  const Queries queries = queries_of(rows, self.columns);
+  LeafShares found = compute([&] { return leaf_shares(self.trees[0], queries); });
+  return fields(found.shares, found.leaves, found.starts);
+}
+
+RankedTable rank_dense(DenseRows table, const std::vector<Index>& levels,
                        const std::vector<bool>& nominal) {
-  const DenseRows table = dense_rows_of(rows);
   require(levels.size() == table.columns && nominal.size() == table.columns && table.rows > 0,
           "Expected rows, and a type for each column.");
   std::vector<ColumnType> types;
@@ -196,7 +186,11 @@ void bind_tree(py::module_& module) {
            }),
            "transposed"_a);
   bind_learners(module);
-  bind_prediction(module);
+  py::class_<Predictor>(module, "Predictor")
+      .def(py::init(&predictor_of), "trees"_a, "columns"_a)
+      .def("sum_answers", sum_of_answers, "rows"_a, "chosen"_a, "weights"_a, "classes"_a, "slack"_a)
+      .def("leaves", leaves_of)
+      .def("leaf_shares", shares_of);
 }
 
 }  // namespace bosket

@@ -1,7 +1,6 @@
 #include "bindings/runtime.hpp"
 #include "graph/dendrogram.hpp"
 #include "graph/spanning_tree.hpp"
-#include "runtime/parallel.hpp"
 #include "validity/indices.hpp"
 
 namespace bosket {
@@ -13,62 +12,43 @@ Labelling labelling_of(const Metric& metric, const Array<Label>& labels,
   return {labels.data(), std::ranges::max(span_of(labels)) + 1, weights_of(weights, metric.size())};
 }
 
-py::tuple means_and_squares(const Metric& metric, const Array<Label>& labels,
-                            const OptionalWeights& weights) {
-  const Labelling labelling = labelling_of(metric, labels, weights);
-  ClusterMeans found = compute([&] { return cluster_means(metric, labelling); });
-  return py::make_tuple(to_numpy(std::move(found.means)), to_numpy(std::move(found.squares)));
+auto means_and_squares(const Metric& metric, const Array<Label>& labels,
+                       const OptionalWeights& weights) {
+  ClusterMeans found = cluster_means(metric, labelling_of(metric, labels, weights));
+  return fields(found.means, found.squares);
 }
 
-std::vector<SizeClass> size_classes(const std::map<Index, Index>& counts) {
-  std::vector<SizeClass> classes;
-  for (const auto& [size, count] : counts) classes.push_back({size, count});
-  return classes;
+auto silhouettes_of(const Metric& metric, const Array<Label>& labels,
+                    const OptionalWeights& weights) {
+  return silhouettes(metric, labelling_of(metric, labels, weights));
+}
+
+auto extremes_of(const Metric& metric, const Array<Label>& labels) {
+  Extremes found = extremes(metric, labelling_of(metric, labels, std::nullopt));
+  return fields(found.separation, found.diameter);
+}
+
+auto validities(const Metric& metric, const Array<Label>& labels, const OptionalWeights& weights,
+                Index dimensions) {
+  return density_validities(metric, labelling_of(metric, labels, weights), dimensions);
+}
+
+Matrix reachability_linkage(const Metric& metric, Index min_samples) {
+  require(min_samples >= 1 && min_samples <= metric.size(), "Expected min_samples rows.");
+  return linkage_matrix(spanning_tree(metric, {min_samples}).edges);
 }
 
 }  // namespace
 
 void bind_validity(py::module_& module) {
-  module.def("cluster_means", means_and_squares, "metric"_a, "labels"_a, "weights"_a);
-  module.def(
-      "silhouettes",
-      [](const Metric& metric, const Array<Label>& labels, const OptionalWeights& weights) {
-        const Labelling labelling = labelling_of(metric, labels, weights);
-        return to_numpy(compute([&] { return silhouettes(metric, labelling); }));
-      },
-      "metric"_a, "labels"_a, "weights"_a);
-  module.def(
-      "extremes",
-      [](const Metric& metric, const Array<Label>& labels) {
-        const Labelling labelling = labelling_of(metric, labels, std::nullopt);
-        const Extremes found = compute([&] { return extremes(metric, labelling); });
-        return std::pair(found.separation, found.diameter);
-      },
-      "metric"_a, "labels"_a);
-  module.def(
-      "density_validities",
-      [](const Metric& metric, const Array<Label>& labels, const OptionalWeights& weights,
-         Index dimensions) {
-        const Labelling labelling = labelling_of(metric, labels, weights);
-        return to_numpy(compute([&] { return density_validities(metric, labelling, dimensions); }));
-      },
-      "metric"_a, "labels"_a, "weights"_a, "dimensions"_a);
-  module.def(
-      "expected_mutual_information",
-      [](const std::map<Index, Index>& rows, const std::map<Index, Index>& columns, Index total) {
-        return compute([&] {
-          return expected_mutual_information(size_classes(rows), size_classes(columns), total);
-        });
-      },
-      "rows"_a, "columns"_a, "total"_a);
-  module.def(
-      "reachability_linkage",
-      [](const Metric& metric, Index min_samples) {
-        require(min_samples >= 1 && min_samples <= metric.size(), "Expected min_samples rows.");
-        return to_numpy(
-            compute([&] { return linkage_matrix(spanning_tree(metric, {min_samples}).edges); }));
-      },
-      "metric"_a, "min_samples"_a);
+  module.def("cluster_means", means_and_squares, "metric"_a, "labels"_a, "weights"_a, computes);
+  module.def("silhouettes", silhouettes_of, "metric"_a, "labels"_a, "weights"_a, computes);
+  module.def("extremes", extremes_of, "metric"_a, "labels"_a, computes);
+  module.def("density_validities", validities, "metric"_a, "labels"_a, "weights"_a, "dimensions"_a,
+             computes);
+  module.def("expected_mutual_information", expected_mutual_information, "rows"_a, "columns"_a,
+             "total"_a, computes);
+  module.def("reachability_linkage", reachability_linkage, "metric"_a, "min_samples"_a, computes);
 }
 
 }  // namespace bosket

@@ -1,7 +1,5 @@
 #include "centers/assignment.hpp"
 
-#include "runtime/parallel.hpp"
-
 namespace bosket {
 
 Assignment::Assignment(const Observations& data, const Matrix& start)

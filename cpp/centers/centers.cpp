@@ -2,7 +2,6 @@
 
 #include "centers/dense_centers.hpp"
 #include "centers/sparse_centers.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "centers/observations.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 

@@ -1,7 +1,5 @@
 #include "centers/cluster_sums.hpp"
 
-#include "runtime/parallel.hpp"
-
 namespace bosket {
 namespace {
 
@@ -78,6 +76,12 @@ void ClusterTotals::write_mean(Label cluster, double* out) const {
     const CompensatedSum sum{high_(cluster, column), low_(cluster, column)};
     out[column] = sum.value() == 0 ? 0 : sum.over(weights_[cluster]);
   }
+}
+
+Matrix ClusterTotals::means() const {
+  Matrix means = Matrix::Zero(clusters(), dimensions());
+  for (Label cluster = 0; cluster < clusters(); ++cluster) write_mean(cluster, &means(cluster, 0));
+  return means;
 }
 
 double ClusterTotals::update(Matrix& centers) const {

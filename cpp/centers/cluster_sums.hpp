@@ -3,7 +3,6 @@
 #include <atomic>
 #include <vector>
 
-#include "base/sum.hpp"
 #include "centers/observations.hpp"
 
 namespace bosket {
@@ -37,11 +36,14 @@ class ClusterTotals {
 
   // Rows of positive weight.
   Index members(Label cluster) const { return members_[cluster]; }
+  Index count_empty() const { return std::ranges::count(members_, 0); }
   double weight(Label cluster) const { return weights_[cluster].value(); }
 
   // Writes the cluster's mean, unless it has no members. Throws if the mean rests on products of
   // weights and values that have underflowed.
   void write_mean(Label cluster, double* out) const;
+
+  Matrix means() const;  // zeros for an empty cluster
 
   // Moves each centre to its cluster's mean, or under the cosine to that direction. A cluster
   // without either keeps its centre. Returns the total squared shift.
@@ -62,6 +64,11 @@ class ClusterTotals {
 class ClusterSums : public ClusterTotals {
  public:
   ClusterSums(const Observations& data, Index clusters);
+  // Of all rows, under the given labels.
+  ClusterSums(const Observations& data, Index clusters, const Label* labels)
+      : ClusterSums(data, clusters) {
+    apply(initial_moves(row_range(0, data.size()), labels));
+  }
 
   void apply(const Moves& moves);
 

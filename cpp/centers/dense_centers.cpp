@@ -1,8 +1,7 @@
 #include "centers/dense_centers.hpp"
 
 #include "kernels/table.hpp"
-#include "metric/pairwise.hpp"
-#include "runtime/parallel.hpp"
+#include "metric/tiles.hpp"
 
 namespace bosket {
 

@@ -1,6 +1,5 @@
 #include "centers/observations.hpp"
 
-#include "base/sum.hpp"
 #include "kernels/table.hpp"
 
 namespace bosket {

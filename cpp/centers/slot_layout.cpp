@@ -5,9 +5,8 @@
 
 #include "kernels/nearest_center.hpp"
 #include "linalg/dense.hpp"
-#include "runtime/job.hpp"
-#include "runtime/tuning.hpp"
 #include "runtime/parallel.hpp"
+#include "runtime/tuning.hpp"
 
 namespace bosket {
 namespace {

@@ -11,7 +11,7 @@ struct SlotLayout {
   // For a single pass, where bounds play no part.
   static SlotLayout in_order(const Matrix& centers);
 
-  // Nearby centres share a group, so that a row is tempted by few groups.
+  // Nearby centres share a group, so that a row must visit few groups.
   static SlotLayout grouped(const Matrix& centers);
 
   Index groups;

@@ -1,7 +1,6 @@
 #include "centers/sparse_centers.hpp"
 
 #include "kernels/table.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 

@@ -1,7 +1,5 @@
 #include "ensemble/bagging.hpp"
 
-#include "runtime/sort.hpp"
-
 namespace bosket {
 namespace {
 

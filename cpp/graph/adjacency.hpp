@@ -1,8 +1,6 @@
 #pragma once
 
-#include <atomic>
-
-#include "runtime/parallel.hpp"
+#include "runtime/sort.hpp"
 
 namespace bosket {
 
@@ -20,7 +18,9 @@ struct Adjacency {
     parallel_each(nodes, block_for(cost), [&](Index node) {
       list(node, [&count = edges.starts[node + 1]](RowId, double) { ++count; });
     });
-    edges.make_room();
+    std::partial_sum(edges.starts.begin(), edges.starts.end(), edges.starts.begin());
+    edges.neighbors.resize(edges.size());
+    edges.weights.resize(edges.size());
     parallel_each(nodes, block_for(cost), [&](Index node) {
       list(node, [&, at = edges.starts[node]](RowId neighbor, double weight) mutable {
         edges.neighbors[at] = neighbor;
@@ -30,42 +30,37 @@ struct Adjacency {
     return edges;
   }
 
-  // for_all(visit) calls visit(node, neighbor, weight) for each edge, on any threads. It is called
-  // twice. The order within a node is left to chance.
-  template <class ForAll>
-  static Adjacency gather(Index nodes, const ForAll& for_all) {
-    Adjacency edges{parallel_fill<std::int64_t>(nodes + 2, 0)};
-    const auto claim = [&](Index at) {
-      return std::atomic_ref(edges.starts[at]).fetch_add(1, std::memory_order_relaxed);
-    };
-    for_all([&](RowId node, RowId, double) { claim(node + 2); });
-    edges.make_room();
-    for_all([&](RowId node, RowId neighbor, double weight) {
-      const Index at = claim(node + 1);
-      edges.neighbors[at] = neighbor;
-      edges.weights[at] = weight;
+  struct Arc {
+    RowId node;
+    RowId neighbor;
+    double weight;
+  };
+
+  // Sorts arc_at(0) to arc_at(count - 1) to their nodes, where they keep their order: first into
+  // buckets of nodes, and then each bucket within the cache.
+  template <class ArcAt>
+  static Adjacency of_arcs(Index nodes, Index count, const ArcAt& arc_at) {
+    const int shift = std::max<int>(std::bit_width<std::size_t>(nodes / 512), 6);
+    Buffer<Arc> arcs(count);
+    const auto buckets = counting_sort(
+        count, divide_up(nodes, 1 << shift), [&](Index at) { return arc_at(at).node >> shift; },
+        [&](Index at, Index position) { arcs[position] = arc_at(at); });
+    Adjacency edges{Buffer<std::int64_t>(nodes + 1), Buffer<RowId>(count), Buffer<double>(count)};
+    parallel_blocks(nodes, 1 << shift, [&](Index first, Index last) {
+      const Index begin = buckets[first >> shift];
+      const Arc* own = arcs.data() + begin;
+      const auto put = [&](Index at, Index position) {
+        edges.neighbors[begin + position] = own[at].neighbor;
+        edges.weights[begin + position] = own[at].weight;
+      };
+      const auto starts = counting_sort(
+          buckets[(first >> shift) + 1] - begin, last - first,
+          [&](Index at) { return own[at].node - first; }, put);
+      for (Index node = first; node < last; ++node)
+        edges.starts[node] = begin + starts[node - first];
     });
-    edges.starts.pop_back();
+    edges.starts.back() = count;
     return edges;
-  }
-
-  void sort_neighbors() {
-    parallel_blocks(nodes(), block_for(16 * per_node()), [&](Index begin, Index end) {
-      std::vector<std::pair<RowId, double>> row;
-      for (Index node = begin; node < end; ++node, row.clear()) {
-        for_each(node, [&](RowId neighbor, double weight) { row.emplace_back(neighbor, weight); });
-        std::ranges::sort(row, {}, &std::pair<RowId, double>::first);
-        for (Index at = starts[node]; const auto& edge : row)
-          std::tie(neighbors[at], weights[at]) = edge, ++at;
-      }
-    });
-  }
-
-  // Turns the counts in `starts` into offsets.
-  void make_room() {
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    neighbors.resize(starts.back());
-    weights.resize(starts.back());
   }
 
   Index nodes() const { return std::ssize(starts) - 1; }

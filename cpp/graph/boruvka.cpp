@@ -1,8 +1,8 @@
 // Borůvka's algorithm: in each round every component takes its lightest edge to another.
 //
-// A point remembers its own lightest edge, which stays so until the two ends join, and a floor on
-// the weight of any. So only points near a component's edge ever search, and a short list of
-// neighbours answers the first rounds without a search.
+// A point remembers its own lightest edge, which stays so until the two ends join, and a lower
+// bound on the weight of any. So only points near a component's edge ever search, and a short list
+// of neighbours answers the first rounds without a search.
 #include "graph/concurrent_union_find.hpp"
 #include "graph/spanning_tree.hpp"
 #include "runtime/tuning.hpp"
@@ -301,7 +301,7 @@ class Boruvka {
   Buffer<double> distances_;
 
   Buffer<double> lower_bounds_;  // no edge out of the point's component is lighter from this point
-  Buffer<RowId> nearest_;  // if resolved: the other end of its lightest, which weighs the floor
+  Buffer<RowId> nearest_;  // if resolved: the other end of its lightest, which weighs the bound
 
   ConcurrentUnionFind sets_;
   Buffer<RowId> components_;

@@ -6,17 +6,8 @@
 
 namespace bosket {
 
-// Lowers a value that other threads may be lowering too.
-template <class T>
-void lower_atomically(T& shared, T value) {
-  T seen = std::atomic_ref(shared).load(std::memory_order_relaxed);
-  while (value < seen &&
-         !std::atomic_ref(shared).compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
-  }
-}
-
-// Disjoint sets that many threads may join at once. A set's root is its lowest member, so the
-// outcome does not depend on the order of the joins.
+// A union-find structure, whose disjoint sets many threads may join at once. A set's root is its
+// lowest member, so the outcome does not depend on the order of the joins.
 class ConcurrentUnionFind {
  public:
   explicit ConcurrentUnionFind(Index count) : parents_(row_range(0, count)) {}

@@ -1,18 +1,17 @@
 #include "graph/dendrogram.hpp"
 
-#include "graph/labels.hpp"
 #include "graph/union_find.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 
 Matrix linkage_matrix(const Edges& merges) {
   const Index rows = std::ssize(merges) + 1;
-  Matrix linkage(rows - 1, 4);
+  Matrix linkage = large_matrix(rows - 1, 4);
+  parallel_each(rows - 1, [&](Index step) { linkage(step, 2) = merges[step].weight; });
   UnionFind sets(rows);
-  Buffer<RowId> made_by(rows, -1);  // by root: the merge, if there has been one
+  Buffer<RowId> made_by = parallel_fill(rows, -1);  // by root: the merge, if there has been one
   serial_each(rows - 1, [&](Index step) {
-    if (step + UnionFind::lookahead < rows - 1) sets.prefetch(merges[step + UnionFind::lookahead]);
+    sets.prefetch(merges, step, made_by.data());
     const RowId a = sets.find(merges[step].low), b = sets.find(merges[step].high);
     const auto cluster = [&](RowId root) -> double {
       return sets.size(root) == 1 ? root : rows + made_by[root];
@@ -23,6 +22,17 @@ Matrix linkage_matrix(const Edges& merges) {
     linkage.row(step) << first, second, merges[step].weight, sets.size(root);
   });
   return linkage;
+}
+
+Buffer<RowId> first_leaves(const Matrix& linkage) {
+  const Index merges = linkage.rows();
+  Buffer<RowId> firsts(2 * merges + 1, 0);
+  serial_each(merges, [&](Index undone) {
+    const auto parts = linkage.row(merges - 1 - undone).cast<Index>();
+    firsts[parts[0]] = firsts[2 * merges - undone];
+    firsts[parts[1]] = firsts[parts[0]] + cluster_size(linkage, parts[0]);
+  });
+  return firsts;
 }
 
 Buffer<Index> cut(LinkageMatrix linkage, Index merges) {

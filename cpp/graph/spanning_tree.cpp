@@ -1,9 +1,7 @@
 #include "graph/spanning_tree.hpp"
 
 #include "graph/concurrent_union_find.hpp"
-#include "metric/pairwise.hpp"
 #include "metric/tiles.hpp"
-#include "runtime/tuning.hpp"
 
 namespace bosket {
 namespace {
@@ -16,18 +14,9 @@ SpanningTree through_all_pairs(const Metric& metric, Reachability reachability) 
   return {prim(metric, row_range(0, metric.size()), scaled), cores};
 }
 
-// Among few wide rows an index prunes too little to repay itself. The matrix takes 8 MB at most.
-bool repays_a_matrix(const Metric& points) {
-  const Index dimensions = points.embedding()->dimensions();
-  return dimensions > 32 &&
-         std::pow(points.size(), 2) / std::min<Index>(dimensions, 512) < tuning::spanning_matrix;
-}
-
 SpanningTree through_distinct_points(const Metric& metric, Reachability reachability) {
   const DistinctRows rows(metric);
-  std::optional<DistanceMatrix> matrix;
-  if (repays_a_matrix(rows.points())) matrix.emplace(rows.points());
-  const NearestNeighbors points(matrix ? matrix->metric() : rows.points());
+  const NearestNeighbors points(rows.points());
   PointTree found = boruvka(points, rows, reachability);
   const RowIds order = points.index().tree().order();
 

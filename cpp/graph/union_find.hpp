@@ -4,7 +4,7 @@
 
 namespace bosket {
 
-// Disjoint sets with union by size, for one thread that replays a sequence of merges.
+// Union-find by size, for one thread that replays a sequence of merges.
 class UnionFind {
  public:
   explicit UnionFind(Index count) : links_(parallel_fill(count, -1)) {}
@@ -27,12 +27,17 @@ class UnionFind {
     return a;
   }
 
-  // Merges in order of height jump about in memory, so a replay announces them this far ahead.
-  static constexpr Index lookahead = 16;
-  template <class Pair>
-  void prefetch(const Pair& pair) const {
-    __builtin_prefetch(&links_[pair.low]);
-    __builtin_prefetch(&links_[pair.high]);
+  // Merges in order of height jump about in memory. So a replay that has reached `step` prefetches
+  // the links of later ones, and for nearer ones their parents and what it keeps `by_root`.
+  [[gnu::always_inline]] void prefetch(const auto& merges, Index step, const RowId* by_root) const {
+    if (step + 32 >= std::ssize(merges)) return;
+    for (const RowId item : {merges[step + 32].low, merges[step + 32].high})
+      __builtin_prefetch(&links_[item]);
+    for (const RowId item : {merges[step + 16].low, merges[step + 16].high}) {
+      const RowId above = links_[item] < 0 ? item : links_[item];
+      __builtin_prefetch(&links_[above]);
+      __builtin_prefetch(by_root + above);
+    }
   }
 
  private:

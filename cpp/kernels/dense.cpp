@@ -39,4 +39,32 @@ void solve_lower(const MatrixBlock& lower, const MatrixBlock& right) {
   with_map(right, [&](auto b) { map(lower).triangularView<Eigen::Lower>().solveInPlace(b); });
 }
 
+using StripRow = Eigen::Array<double, strip_width, 1>;
+
+[[gnu::flatten]] void reflect_strip(const double* normal, Index rows, double* strip) {
+  StripRow along = StripRow::Zero();
+  for (Index row = 0; row < rows; ++row)
+    along += normal[row] * StripRow::Map(strip + row * strip_width);
+  for (Index row = 0; row < rows; ++row)
+    StripRow::Map(strip + row * strip_width) -= normal[row] * along;
+}
+
+[[gnu::flatten]] void rotate_strip(std::span<const Rotation> rotations, double* strip) {
+  for (const auto [row, cos, sin] : rotations) {
+    auto upper = StripRow::Map(strip + row * strip_width),
+         lower = StripRow::Map(&upper[0] + strip_width);
+    const StripRow before = upper;
+    upper = cos * before + sin * lower;
+    lower = cos * lower - sin * before;
+  }
+}
+
+[[gnu::flatten]] void pull_points(const double* target, const double* shares,
+                                  const MatrixBlock& points) {
+  for (Index row = 0; row < points.rows; ++row) {
+    auto values = Eigen::ArrayXd::Map(points.data + row * points.stride, points.columns);
+    values += Eigen::ArrayXd::Map(shares, points.columns) * (target[row] - values);
+  }
+}
+
 }  // namespace bosket::kernel

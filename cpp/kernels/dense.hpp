@@ -24,4 +24,21 @@ Index cholesky(const MatrixBlock& square);
 // right = inverse(lower) * right.
 void solve_lower(const MatrixBlock& lower, const MatrixBlock& right);
 
+// Orthogonal transformations of the rows of a strip of a matrix, which stays in cache throughout.
+inline constexpr Index strip_width = 32;
+
+// Multiplies `rows` rows by I - normal normal'.
+void reflect_strip(const double* normal, Index rows, double* strip);
+
+// A Givens rotation of a row and the next.
+struct Rotation {
+  Index row;
+  double cos;
+  double sin;
+};
+void rotate_strip(std::span<const Rotation> rotations, double* strip);
+
+// Moves each column of `points` its share of the way to `target`.
+void pull_points(const double* target, const double* shares, const MatrixBlock& points);
+
 }  // namespace bosket::kernel

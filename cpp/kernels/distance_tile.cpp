@@ -7,48 +7,45 @@
 namespace bosket::kernel {
 namespace {
 
+using enum Distance;
 using Doubles = Vec<double>;
 constexpr int width = lanes<double>;
 
-template <DistanceKernel kind>
+template <Distance kind>
 Doubles term(Doubles a, Doubles b) {
-  if constexpr (kind == DistanceKernel::manhattan || kind == DistanceKernel::chebyshev ||
-                kind == DistanceKernel::braycurtis) {
+  if constexpr (kind == manhattan || kind == chebyshev || kind == braycurtis) {
     return abs(a - b);
   }
-  if constexpr (kind == DistanceKernel::canberra)
-    return a == b ? splat(0.0) : abs(a - b) / (abs(a) + abs(b));
-  if constexpr (kind == DistanceKernel::hamming) return a != b ? splat(1.0) : splat(0.0);
-  if constexpr (kind == DistanceKernel::dot || kind == DistanceKernel::cosine) return a * b;
+  if constexpr (kind == canberra) return a == b ? splat(0.0) : abs(a - b) / (abs(a) + abs(b));
+  if constexpr (kind == hamming) return a != b ? splat(1.0) : splat(0.0);
+  if constexpr (kind == dot || kind == cosine) return a * b;
   return (a - b) * (a - b);
 }
 
-template <DistanceKernel kind>
+template <Distance kind>
 Doubles step(Doubles total, Doubles a, Doubles b) {
-  if constexpr (kind == DistanceKernel::fused_euclidean) return multiply_add(b - a, b - a, total);
-  if constexpr (kind == DistanceKernel::chebyshev) return max(total, term<kind>(a, b));
+  if constexpr (kind == fused_euclidean) return multiply_add(b - a, b - a, total);
+  if constexpr (kind == chebyshev) return max(total, term<kind>(a, b));
 
   return total + term<kind>(a, b);
 }
 
-template <DistanceKernel kind>
+template <Distance kind>
 Doubles finish(const DistanceTile& tile, Doubles total, Index row, Index column) {
-  if constexpr (kind == DistanceKernel::euclidean || kind == DistanceKernel::fused_euclidean)
-    return sqrt(total);
-  if constexpr (kind == DistanceKernel::hamming)
-    return total / static_cast<double>(tile.dimensions);
-  if constexpr (kind == DistanceKernel::cosine) {
+  if constexpr (kind == euclidean || kind == fused_euclidean) return sqrt(total);
+  if constexpr (kind == hamming) return total / static_cast<double>(tile.dimensions);
+  if constexpr (kind == cosine) {
     const Doubles squared =
         (total / tile.row_squares[row]) * (total / load(tile.column_squares + column));
-    const Doubles cosine = min(sqrt(squared), splat(1.0));
-    return total < 0 ? 1.0 + cosine : 1.0 - cosine;
+    const Doubles size = min(sqrt(squared), splat(1.0));
+    return total < 0 ? 1.0 + size : 1.0 - size;
   }
   return total;
 }
 
 // Several rows and vectors of columns at once, so that their additions overlap and each loaded
 // value serves several pairs.
-template <DistanceKernel kind, int Rows, int Vectors>
+template <Distance kind, int Rows, int Vectors>
 [[gnu::flatten]] void distance_block(const DistanceTile& tile, Index first, Index column) {
   const Index dimensions = tile.dimensions;
   const double* rows = tile.rows + first * dimensions;
@@ -61,14 +58,14 @@ template <DistanceKernel kind, int Rows, int Vectors>
       unrolled<Vectors>([&](int v) {
         const Doubles other = load(others + v * width);
         totals[row][v] = step<kind>(totals[row][v], own, other);
-        if constexpr (kind == DistanceKernel::braycurtis) scales[row][v] += abs(own + other);
+        if constexpr (kind == braycurtis) scales[row][v] += abs(own + other);
       });
     });
   }
   unrolled<Rows * Vectors>([&](int at) {
     const Index row = first + at / Vectors, left = column + at % Vectors * width;
     Doubles total = totals[at / Vectors][at % Vectors];
-    if constexpr (kind == DistanceKernel::braycurtis) {
+    if constexpr (kind == braycurtis) {
       total = total == 0 ? total : total / scales[at / Vectors][at % Vectors];
     }
     store(tile.out + row * tile.out_stride + left, finish<kind>(tile, total, row, left),
@@ -76,7 +73,7 @@ template <DistanceKernel kind, int Rows, int Vectors>
   });
 }
 
-template <DistanceKernel kind, int Rows, int Vectors>
+template <Distance kind, int Rows, int Vectors>
 void distance_strip(const DistanceTile tile, Index first) {
   Index column = 0;
   for (; column + (Vectors - 1) * width < tile.column_count; column += Vectors * width) {
@@ -88,12 +85,12 @@ void distance_strip(const DistanceTile tile, Index first) {
 }
 
 // The shapes of the blocks are the quickest of those measured.
-template <DistanceKernel kind>
+template <Distance kind>
 void distance_rows(const DistanceTile& tile) {
-  constexpr bool products = kind == DistanceKernel::dot || kind == DistanceKernel::cosine;
-  constexpr int rows = products                             ? 8
-                       : kind == DistanceKernel::braycurtis ? 2
-                                                            : 4,
+  constexpr bool products = kind == dot || kind == cosine;
+  constexpr int rows = products             ? 8
+                       : kind == braycurtis ? 2
+                                            : 4,
                 vectors = products ? 1 : vector_registers / 8;
   Index row = 0;
   for (; row + rows <= tile.row_count; row += rows) distance_strip<kind, rows, vectors>(tile, row);
@@ -102,13 +99,11 @@ void distance_rows(const DistanceTile& tile) {
 
 // A square of terms is computed along the rows, and transposed so that each lane adds up one
 // pair's.
-template <DistanceKernel kind, class T, class U>
+template <Distance kind, class T, class U>
 [[gnu::flatten]] void sum_each_pair(const RowPairs pairs, const T* own, const U* others, bool root,
                                     double* out) {
   const Index step_of_others = pairs.other_rows.size() > 1;
-  const auto joined = [](Doubles a, Doubles b) {
-    return kind == DistanceKernel::chebyshev ? max(a, b) : a + b;
-  };
+  const auto joined = [](Doubles a, Doubles b) { return kind == chebyshev ? max(a, b) : a + b; };
   const Index columns = pairs.table.columns, count = std::ssize(pairs.rows);
   for (Index first = 0; first < count; first += width) {
     const T* a[width];
@@ -136,27 +131,25 @@ template <DistanceKernel kind, class T, class U>
       });
       total = joined(total, term<kind>(x, y));
     }
-    if (kind == DistanceKernel::hamming) total /= static_cast<double>(columns);
+    if (kind == hamming) total /= static_cast<double>(columns);
     store(out + first, root ? sqrt(total) : total, count - first);
   }
 }
 
 // Calls body(kind) as a compile-time constant, if it is one of `kinds`.
-template <DistanceKernel... kinds, class Body>
-void with_kernel(DistanceKernel kind, Body body) {
-  ((kind == kinds ? body(std::integral_constant<DistanceKernel, kinds>()) : void()), ...);
+template <Distance... kinds, class Body>
+void with_kernel(Distance kind, Body body) {
+  ((kind == kinds ? body(std::integral_constant<Distance, kinds>()) : void()), ...);
 }
 
 }  // namespace
-
-using enum DistanceKernel;
 
 void distance_tile(const DistanceTile& tile) {
   with_kernel<sqeuclidean, euclidean, fused_euclidean, manhattan, chebyshev, hamming, canberra,
               braycurtis, dot, cosine>(tile.kind, [&](auto kind) { distance_rows<kind()>(tile); });
 }
 
-void pair_distances(DistanceKernel given, const RowPairs& pairs, double* out) {
+void pair_distances(Distance given, const RowPairs& pairs, double* out) {
   const bool root = given == euclidean || given == fused_euclidean;
   with_kernel<sqeuclidean, manhattan, chebyshev, hamming, canberra, dot>(
       root              ? sqeuclidean
@@ -179,7 +172,7 @@ Index nearest_in_panel(const double* point, Index dimensions, Panel<double> pane
       for (Index dimension = 0; dimension < fixed_dimensions; ++dimension) {
         unrolled<vectors>([&](int v) {
           const Doubles others = load(panel.coordinate(dimension) + first + v * lanes<double>);
-          totals[v] = step<DistanceKernel::sqeuclidean>(totals[v], splat(point[dimension]), others);
+          totals[v] = step<sqeuclidean>(totals[v], splat(point[dimension]), others);
         });
       }
       unrolled<vectors>([&](int v) {

@@ -6,7 +6,30 @@
 
 #include "base/mask.hpp"
 
-namespace bosket::kernel {
+namespace bosket {
+
+enum class Distance {
+  euclidean,
+  sqeuclidean,
+  manhattan,
+  chebyshev,
+  minkowski,
+  cosine,
+  hamming,
+  jaccard,
+  dice,
+  canberra,
+  braycurtis,
+  jensenshannon,
+  haversine,
+  geographic,
+  // These two serve kernels only. The first is as accurate and nearly twice as fast, but with other
+  // last bits.
+  fused_euclidean,
+  dot
+};
+
+namespace kernel {
 
 // Points stored by coordinate, with a vector's worth of readable values after the last.
 template <class T>
@@ -17,23 +40,8 @@ struct Panel {
   const T* coordinate(Index dimension) const { return data + dimension * stride; }
 };
 
-// `fused_euclidean` is the exception: as accurate and nearly twice as fast, but with other last
-// bits.
-enum class DistanceKernel {
-  sqeuclidean,
-  euclidean,
-  fused_euclidean,
-  manhattan,
-  chebyshev,
-  hamming,
-  canberra,
-  braycurtis,
-  dot,
-  cosine
-};
-
 struct DistanceTile {
-  DistanceKernel kind;
+  Distance kind;
   Index dimensions;
   const double* rows;  // row-major
   Index row_count;
@@ -57,7 +65,7 @@ struct RowPairs {
 };
 
 // A row goes in each lane. Not for Bray-Curtis; under the cosine it gives the dot products.
-void pair_distances(DistanceKernel kind, const RowPairs& pairs, double* out);
+void pair_distances(Distance kind, const RowPairs& pairs, double* out);
 
 // The first of the panel's `count` points with the least squared Euclidean distance to `point`.
 Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count);
@@ -66,4 +74,5 @@ Index nearest_in_panel(const double* point, Index dimensions, Panel<double> pane
 void binary_row(const Mask* row, const Mask* table, Index words, RowIds columns, bool dice,
                 double* out);
 
-}  // namespace bosket::kernel
+}  // namespace kernel
+}  // namespace bosket

@@ -70,7 +70,8 @@ class YinyangBlock {
       visit_group(0, active);
     } else {
       for (Index group = 0; group < centers_.groups; ++group) visit_group(group, owned_by(group));
-      for (Index group = 0; group < centers_.groups; ++group) visit_group(group, tempted_by(group));
+      for (Index group = 0; group < centers_.groups; ++group)
+        visit_group(group, within_reach_of(group));
     }
     conclude(active, out);
   }
@@ -128,7 +129,7 @@ class YinyangBlock {
     return active_rows_where([&](Index first) { return began_in(group, first); });
   }
 
-  RowList tempted_by(Index group) const {
+  RowList within_reach_of(Index group) const {
     return active_rows_where([&](Index first) {
       return at_most(load(lower(group) + first), load(rows_.upper + first)) &
              ~began_in(group, first);

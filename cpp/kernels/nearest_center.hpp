@@ -1,4 +1,4 @@
-// The assignment step of k-means on float32 sketches, with Yinyang's bounds (Ding and others 2015).
+// The assignment step of k-means on float32 copies, with Yinyang's bounds (Ding and others 2015).
 //
 // Centres sit in slots, and consecutive slots form groups. A row keeps an upper bound on the
 // distance to its own centre and, for each group, a lower bound on the distances to the group's
@@ -7,7 +7,7 @@
 //
 // A few centres in few dimensions cost less to measure than bounds cost to keep. Then there are no
 // bounds, and each lane takes a row through all the centres. A few centres in many dimensions would
-// leave most lanes idle, so their products go dot_products, with a dimension in each lane.
+// leave most lanes idle, so they take dot products, with a dimension in each lane.
 #pragma once
 
 #include "base/array.hpp"
@@ -41,8 +41,8 @@ struct CenterSlots {
   Index groups;
   Index group_size;
   Index few;             // how many centres there are, if they go without bounds; else 0
-  Index dot_products;    // how many there are, if their products go dot_products; else 0
-  const float* panels;   // -2 c, as [run of slots][dimension][slot in run]; dot_products, row-major
+  Index dot_products;    // how many there are, if they take dot products; else 0
+  const float* panels;   // -2 c, as [run of slots][dimension][slot in run]; else row-major
   const float* squares;  // |c|^2 by slot
   Float32Error error;
   // At least how far each centre, and the farthest of each group, moved since the last call.
@@ -65,7 +65,7 @@ struct Reassigned {
   Index moved_count;
   Index undecided_count;
   std::int32_t moved[center_block];      // decided, and in another slot than before
-  std::int32_t undecided[center_block];  // too close to call: the caller settles them
+  std::int32_t undecided[center_block];  // too close to call: the caller refines them
 };
 
 void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassigned& out);

@@ -23,8 +23,8 @@ void gather_rows(const DenseRows& table, RowIds rows, double* out);
 // The same by coordinate, `stride` apart. The last row fills the last vector.
 void gather_panel(const DenseRows& table, RowIds rows, double* out, Index stride);
 
-// Sketches are clipped to this, so that no sum of squares overflows. Clipping can only shorten a
-// distance: lower bounds stay true, and upper bounds are void for a sketch this long.
+// Float32 copies are clipped to this, so that no sum of squares overflows. Clipping can only
+// shorten a distance: lower bounds stay true, and upper bounds are void for a row this long.
 inline constexpr float float32_limit = 0x1p40f;
 
 // out = float32((rows - origin) * scale), with the squared length of each row of `out`.

@@ -1,4 +1,4 @@
-// The screen of k-medoids, on distances cut down to the first 16 bits of a float32.
+// The filter of k-medoids, on distances rounded down to bfloat16, the first half of a float32.
 //
 // A panel holds each row's distances to 64 candidates. Word w of a row has that of candidate w in
 // its low half, and that of candidate w + 32 in its high half.

@@ -10,8 +10,6 @@
 #include "kernels/leaf_scan.hpp"
 #include "kernels/nearest_center.hpp"
 #include "kernels/product.hpp"
-#include "kernels/pull.hpp"
-#include "kernels/rotation.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/split.hpp"
 #include "kernels/subspace.hpp"

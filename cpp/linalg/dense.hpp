@@ -25,4 +25,13 @@ Index inverse_cholesky(Eigen::Ref<const Matrix> covariance, Eigen::Ref<Matrix> i
 // widest columns, after so many steps of subspace iteration towards the principal axes.
 Matrix principal_axes(const Matrix& sample, Index count, int steps);
 
+struct Eigensystem {
+  Vector values;   // ascending
+  Matrix vectors;  // orthonormal, one to a row
+};
+
+// Of the symmetric matrix with this upper triangle, by Householder's reduction and the implicit QR
+// algorithm. Unlike Eigen's own, it can be interrupted.
+Eigensystem symmetric_eigen(Matrix matrix);
+
 }  // namespace bosket

@@ -1,4 +1,4 @@
-#include "linalg/symmetric_eigen.hpp"
+#include "linalg/dense.hpp"
 
 #include "base/rounding.hpp"
 #include "kernels/table.hpp"

@@ -1,7 +1,6 @@
 #include "metric/binary.hpp"
 
 #include "kernels/table.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -10,19 +9,12 @@ BinaryMetric::BinaryMetric(DenseRows table, bool dice)
       rows_(table.rows),
       words_(divide_up(table.columns, mask_width)),
       bits_(rows_ * words_, 0) {
-  parallel_blocks(rows_, block_for(table.columns), [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      for (Index column = 0; column < table.columns; ++column) {
-        const Mask present = table(row, column) != 0;
-        bits_[row * words_ + column / mask_width] |= present << column % mask_width;
-      }
+  parallel_each(rows_, block_for(table.columns), [&](Index row) {
+    for (Index column = 0; column < table.columns; ++column) {
+      const Mask present = table(row, column) != 0;
+      bits_[row * words_ + column / mask_width] |= present << column % mask_width;
     }
   });
-}
-
-bool BinaryMetric::accepts(const Metric& other) const {
-  const auto* binary = dynamic_cast<const BinaryMetric*>(&other);
-  return binary && binary->dice_ == dice_ && binary->words_ == words_;
 }
 
 double BinaryMetric::distance(RowId row, const Metric& other, RowId column) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "metric/metric.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -12,7 +11,7 @@ class BinaryMetric final : public Metric {
   BinaryMetric(DenseRows table, bool dice);
 
   Index size() const override { return rows_; }
-  bool accepts(const Metric& other) const override;
+  Signature signature() const override { return {dice_, 0, words_}; }
   double distance(RowId row, const Metric& other, RowId column) const override;
   void tile(const Tile& tile) const override;
 

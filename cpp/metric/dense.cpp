@@ -3,31 +3,9 @@
 #include "kernels/table.hpp"
 #include "metric/binary.hpp"
 #include "metric/sphere.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {
-
-kernel::DistanceKernel kernel_for(Distance kind, bool for_sums) {
-  switch (kind) {
-    case Distance::euclidean:
-      return for_sums ? kernel::DistanceKernel::fused_euclidean : kernel::DistanceKernel::euclidean;
-    case Distance::manhattan:
-      return kernel::DistanceKernel::manhattan;
-    case Distance::chebyshev:
-      return kernel::DistanceKernel::chebyshev;
-    case Distance::cosine:
-      return kernel::DistanceKernel::cosine;
-    case Distance::hamming:
-      return kernel::DistanceKernel::hamming;
-    case Distance::canberra:
-      return kernel::DistanceKernel::canberra;
-    case Distance::braycurtis:
-      return kernel::DistanceKernel::braycurtis;
-    default:
-      return kernel::DistanceKernel::sqeuclidean;
-  }
-}
 
 // The largest number whose rounded square root is at most `length`.
 double largest_square(double length) {
@@ -45,15 +23,9 @@ DenseMetric::DenseMetric(DenseRows table, Formula formula) : table_(table), form
   squares_.resize(table.rows);
   parallel_blocks(table.rows, round_up(block_for(table.columns), 8), [&](Index begin, Index end) {
     const Buffer<RowId> rows = row_range(begin, end);
-    kernels().pair_distances(kernel::DistanceKernel::dot, {table, rows, table, rows},
-                             &squares_[begin]);
+    kernels().pair_distances(Distance::dot, {table, rows, table, rows}, &squares_[begin]);
   });
   for (Index row = 0; row < table.rows; ++row) require_direction(squares_[row], row);
-}
-
-bool DenseMetric::accepts(const Metric& other) const {
-  const auto* dense = dynamic_cast<const DenseMetric*>(&other);
-  return dense && dense->formula_ == formula_ && dense->table_.columns == table_.columns;
 }
 
 double DenseMetric::distance(RowId row, const Metric& other, RowId column) const {
@@ -70,8 +42,7 @@ double DenseMetric::distance(RowId row, const Metric& other, RowId column) const
 
 void DenseMetric::pairs(RowIds rows, const DenseMetric& other, RowIds columns, double* out) const {
   const bool cosine = formula_.kind == Distance::cosine;
-  kernels().pair_distances(kernel_for(formula_.kind, /*for_sums=*/false),
-                           {table_, rows, other.table_, columns}, out);
+  kernels().pair_distances(formula_.kind, {table_, rows, other.table_, columns}, out);
   for (std::size_t at = 0; cosine && at < rows.size(); ++at) {
     out[at] = cosine_distance(out[at], squares_[rows[at]],
                               other.squares_[columns[columns.size() > 1 ? at : 0]]);
@@ -106,7 +77,9 @@ void DenseMetric::tile(const Tile& tile) const {
     if (!squares_.empty()) {
       std::ranges::transform(part, row_squares, [&](RowId row) { return squares_[row]; });
     }
-    kernels().distance_tile({.kind = kernel_for(formula_.kind, tile.for_sums),
+    kernels().distance_tile({.kind = tile.for_sums && formula_.kind == Distance::euclidean
+                                         ? Distance::fused_euclidean
+                                         : formula_.kind,
                              .dimensions = dimensions,
                              .rows = rows,
                              .row_count = std::ssize(part),
@@ -120,15 +93,11 @@ void DenseMetric::tile(const Tile& tile) const {
 }
 
 const Embedding* DenseMetric::embedding() const {
-  switch (formula_.kind) {
-    case Distance::hamming:
-    case Distance::canberra:
-    case Distance::braycurtis:
-    case Distance::jensenshannon:
-      return nullptr;
-    default:
-      return this;
-  }
+  using enum Distance;
+  const Distance kind = formula_.kind;
+  return kind == hamming || kind == canberra || kind == braycurtis || kind == jensenshannon
+             ? nullptr
+             : this;
 }
 
 // A general Minkowski distance is bracketed by the nearest of the three norms.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "linalg/matrix.hpp"
 #include "metric/formula.hpp"
 #include "metric/metric.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -21,7 +21,7 @@ class DenseMetric final : public Metric, public Embedding {
   void pairs(RowIds rows, const DenseMetric& other, RowIds columns, double* out) const;
 
   Index size() const override { return table_.rows; }
-  bool accepts(const Metric& other) const override;
+  Signature signature() const override { return {int(formula_.kind), formula_.p, table_.columns}; }
   double distance(RowId row, const Metric& other, RowId column) const override;
   void tile(const Tile& tile) const override;
   const Embedding* embedding() const override;
@@ -41,5 +41,9 @@ class DenseMetric final : public Metric, public Embedding {
 
 // The metric that serves `formula` best on a dense table.
 std::unique_ptr<Metric> dense_metric(DenseRows table, Formula formula);
+
+// (rows - origin) * transform, in which the Mahalanobis distance is the Euclidean one. Each entry
+// is summed in order and without fusing, so a row gets the same bits in any table.
+Matrix whiten(DenseRows rows, std::span<const double> origin, const Matrix& transform);
 
 }  // namespace bosket

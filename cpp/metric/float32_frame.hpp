@@ -1,4 +1,4 @@
-// Float32 copies of embedded rows, for screening.
+// Float32 copies of embedded rows, for filter and refine.
 #pragma once
 
 #include <vector>
@@ -11,7 +11,7 @@ namespace bosket {
 // Up to `count` embedded rows, evenly spaced through the metric.
 Matrix embedded_sample(const Metric& metric, Index count);
 
-// Where a convert is taken from: convert = float32((embedded - origin) * scale).
+// The frame of such a copy: float32((embedded - origin) * scale).
 //
 // The origin lies amid the rows, so an offset such as a timestamp's costs no precision. The scale
 // is a power of two that brings a typical row near 1, whatever the unit.

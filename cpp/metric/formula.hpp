@@ -7,26 +7,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "base/array.hpp"
+#include "kernels/distance_tile.hpp"
 
 namespace bosket {
-
-enum class Distance {
-  euclidean,
-  sqeuclidean,
-  manhattan,
-  chebyshev,
-  minkowski,
-  cosine,
-  hamming,
-  jaccard,
-  dice,
-  canberra,
-  braycurtis,
-  jensenshannon,
-  haversine,
-  geographic
-};
 
 // 1 - cos, from a dot product and two squared lengths. In this form nothing overflows, and equal
 // rows are at exactly 0.
@@ -52,8 +35,6 @@ inline double jensen_shannon_term(double a, double b) {
 struct Formula {
   Distance kind;
   double p = 2;  // Minkowski's exponent
-
-  bool operator==(const Formula&) const = default;
 
   // pairs(visit) calls visit(a, b) for each column in order. It may pass over columns where both
   // are zero, so sparse rows get the bits of their dense form.
@@ -121,11 +102,9 @@ struct Formula {
             sum([&](double a, double b) { return jensen_shannon_term(a / total_a, b / total_b); });
         return std::sqrt(std::max(twice, 0.0) / 2);
       }
-      case Distance::haversine:
-      case Distance::geographic:
-        break;
+      default:
+        throw std::invalid_argument("Distances on a sphere need a dense table of two columns.");
     }
-    throw std::invalid_argument("Distances on a sphere need a dense table of two columns.");
   }
 };
 

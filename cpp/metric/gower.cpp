@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/buffer.hpp"
-
 namespace bosket {
 namespace {
 
@@ -16,11 +14,6 @@ inline void compare(GowerColumn column, double a, double b, double& total, doubl
 }
 
 }  // namespace
-
-bool GowerMetric::accepts(const Metric& other) const {
-  const auto* gower = dynamic_cast<const GowerMetric*>(&other);
-  return gower && gower->table_.columns == table_.columns;
-}
 
 double GowerMetric::undefined(RowId row, const GowerMetric& other, RowId column) const {
   if (&other == this && row == column) return 0;

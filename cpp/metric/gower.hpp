@@ -23,7 +23,7 @@ class GowerMetric final : public Metric {
       : table_(table), columns_(std::move(columns)), lenient_(lenient) {}
 
   Index size() const override { return table_.rows; }
-  bool accepts(const Metric& other) const override;
+  Signature signature() const override { return {0, 0, table_.columns}; }
   double distance(RowId row, const Metric& other, RowId column) const override;
   void tile(const Tile& tile) const override;
 

@@ -3,8 +3,8 @@
 
 #include <cmath>
 #include <memory>
+#include <typeinfo>
 
-#include "base/array.hpp"
 #include "base/random.hpp"
 #include "base/rounding.hpp"
 #include "kernels/leaf_scan.hpp"
@@ -46,7 +46,7 @@ struct ReducedBounds {
   double outer;
 };
 
-// Coordinates whose norm brackets a metric, so that trees and float32 screens can serve it.
+// Coordinates whose norm brackets a metric, so that trees and float32 filters can serve it.
 class Embedding {
  public:
   virtual Norm norm() const = 0;
@@ -76,7 +76,12 @@ class Metric {
   virtual ~Metric() = default;
 
   virtual Index size() const = 0;
-  virtual bool accepts(const Metric& other) const = 0;
+  // What two metrics of one class must share: a kind, a parameter and a width.
+  using Signature = std::tuple<int, double, Index>;
+  virtual Signature signature() const { return {}; }
+  virtual bool accepts(const Metric& other) const {
+    return typeid(other) == typeid(*this) && other.signature() == signature();
+  }
 
   virtual double distance(RowId row, const Metric& other, RowId column) const = 0;
 

@@ -1,7 +1,5 @@
 #include "metric/precomputed.hpp"
 
-#include "runtime/parallel.hpp"
-
 namespace bosket {
 
 PrecomputedMetric::PrecomputedMetric(DenseRows matrix, RowIds own_columns)

@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "runtime/parallel.hpp"
-
 namespace bosket {
 namespace {
 
@@ -73,21 +71,14 @@ void with_terms(Distance kind, Body body) {
 SparseMetric::SparseMetric(SparseRows table, Formula formula)
     : table_(table), formula_(formula), totals_(table.rows) {
   with_terms(formula.kind, [&](auto own, auto) {
-    parallel_blocks(table.rows, 1024, [&](Index begin, Index end) {
-      for (Index row = begin; row < end; ++row) {
-        double total = 0;
-        table.for_each(row, [&](Index, double value) { total += own(value); });
-        totals_[row] = total;
-      }
+    parallel_each(table.rows, 1024, [&](Index row) {
+      double total = 0;
+      table.for_each(row, [&](Index, double value) { total += own(value); });
+      totals_[row] = total;
     });
   });
   if (formula.kind != Distance::cosine) return;
   for (Index row = 0; row < table.rows; ++row) require_direction(totals_[row], row);
-}
-
-bool SparseMetric::accepts(const Metric& other) const {
-  const auto* sparse = dynamic_cast<const SparseMetric*>(&other);
-  return sparse && sparse->formula_ == formula_ && sparse->table_.columns == table_.columns;
 }
 
 double SparseMetric::distance(RowId row, const Metric& other, RowId column) const {

@@ -2,7 +2,6 @@
 
 #include "metric/formula.hpp"
 #include "metric/metric.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -19,7 +18,7 @@ class SparseMetric final : public Metric {
   double total(RowId row) const { return totals_[row]; }
 
   Index size() const override { return table_.rows; }
-  bool accepts(const Metric& other) const override;
+  Signature signature() const override { return {int(formula_.kind), formula_.p, table_.columns}; }
   double distance(RowId row, const Metric& other, RowId column) const override;
   void tile(const Tile& tile) const override;
 

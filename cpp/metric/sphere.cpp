@@ -2,8 +2,6 @@
 
 #include <stdexcept>
 
-#include "runtime/parallel.hpp"
-
 namespace bosket {
 
 SphereMetric::SphereMetric(DenseRows table, Units units)
@@ -17,11 +15,6 @@ SphereMetric::SphereMetric(DenseRows table, Units units)
     const double from_pole = units.quarter_turn - std::abs(latitude(row));
     latitude_cosines_[row] = std::sin(radians(from_pole));
   });
-}
-
-bool SphereMetric::accepts(const Metric& other) const {
-  const auto* sphere = dynamic_cast<const SphereMetric*>(&other);
-  return sphere && sphere->units_ == units_;
 }
 
 double SphereMetric::within_half_turn(double angle) const {

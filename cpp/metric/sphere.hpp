@@ -4,7 +4,6 @@
 #include <numbers>
 
 #include "metric/metric.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -15,7 +14,6 @@ class SphereMetric final : public Metric, public Embedding {
   struct Units {
     double quarter_turn;
     double radius;
-    bool operator==(const Units&) const = default;
   };
   static constexpr Units unit_sphere{.quarter_turn = std::numbers::pi / 2, .radius = 1};
   // Degrees, and metres on a sphere of the Earth's mean radius (IUGG).
@@ -24,7 +22,7 @@ class SphereMetric final : public Metric, public Embedding {
   SphereMetric(DenseRows table, Units units);
 
   Index size() const override { return table_.rows; }
-  bool accepts(const Metric& other) const override;
+  Signature signature() const override { return {0, units_.radius, 2}; }
   double distance(RowId row, const Metric& other, RowId column) const override;
   const Embedding* embedding() const override { return this; }
 

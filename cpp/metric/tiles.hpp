@@ -81,4 +81,8 @@ auto one_to_many(const Metric& metric, RowId row, RowIds others, const Part& par
   return parallel_reduce(std::ssize(others), block, measure, keep_least);
 }
 
+// Fills the row-major matrix of distances from each row of `rows` to each of `columns`. If the two
+// are one object, each pair is computed once.
+void pairwise_distances(const Metric& rows, const Metric& columns, double* out);
+
 }  // namespace bosket

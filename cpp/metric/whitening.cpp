@@ -1,4 +1,4 @@
-#include "metric/whitening.hpp"
+#include "metric/dense.hpp"
 
 #include "kernels/table.hpp"
 #include "runtime/parallel.hpp"
@@ -14,7 +14,7 @@ Matrix whiten(DenseRows rows, std::span<const double> origin, const Matrix& tran
     Matrix centred(end - begin, columns);
     kernels().gather_rows(rows, row_range(begin, end), centred.data());
     centred.rowwise() -= Eigen::RowVectorXd::Map(origin.data(), columns);
-    kernels().distance_tile({.kind = kernel::DistanceKernel::dot,
+    kernels().distance_tile({.kind = Distance::dot,
                              .dimensions = columns,
                              .rows = centred.data(),
                              .row_count = end - begin,

@@ -119,7 +119,7 @@ double NeighborIndex::project(RowIds rows, double* out) const {
   Matrix centred(std::ssize(rows), dimensions);
   metric_.embedding()->embed(rows, centred.data());
   centred.rowwise() -= transform_->frame.origin.transpose();
-  kernels().distance_tile({.kind = kernel::DistanceKernel::dot,
+  kernels().distance_tile({.kind = Distance::dot,
                            .dimensions = dimensions,
                            .rows = centred.data(),
                            .row_count = centred.rows(),

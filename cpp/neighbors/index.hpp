@@ -4,12 +4,12 @@
 // compared depends on the metric, and is hidden from the algorithms:
 //
 //   direct    Few embedded dimensions. The tree holds the coordinates themselves, in float64.
-//   projected  Many. The tree holds a few axes directions, and each leaf a float32 copy_to_float32
+//   projected  Many. The tree holds a projection on a few axes, and each leaf a float32 copy
 //   of all
-//             dimensions that screens the pairs.
+//             dimensions that filters the pairs.
 //   plain     No embedding. The boxes are empty, and the metric computes each tile.
 //
-// Whatever a filter leaves in doubt, Metric::distance settles.
+// This is filter and refine: Metric::distance decides whatever a filter cannot.
 #pragma once
 
 #include <memory>
@@ -56,7 +56,7 @@ class NeighborIndex {
 
   double float32_scale_ = 1;
   Buffer<float> floats_;           // each leaf by coordinate, mask_width to a coordinate
-  Buffer<double> float32_errors_;  // by leaf: the same for its sketches; infinite if clipped
+  Buffer<double> float32_errors_;  // by leaf: the same for its copies; infinite if clipped
 };
 
 }  // namespace bosket

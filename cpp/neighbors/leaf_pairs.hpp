@@ -94,23 +94,23 @@ class LeafPairs {
     return reduce(targets_.norm_, length + queries_.projection_error_ + targets_.projection_error_);
   }
 
-  // How the reduced distances between the sketches of two leaves relate to the embedding's.
+  // How the reduced distances between the float32 copies of two leaves relate to the embedding's.
   struct FilterError {
     Norm norm;
     double scale;
     double moved;   // the most that rounding has moved two points apart, or together
     double growth;  // the factor that the kernel's own rounding may be off by
 
-    // Pairs within `reduced` have sketches within this.
+    // Pairs within `reduced` have copies within this.
     double outer(double reduced) const {
       return reduce(norm, length_of(norm, reduced) * scale + moved) * growth;
     }
-    // Sketches within this belong to pairs within `reduced`.
+    // Copies within this belong to pairs within `reduced`.
     double inner(double reduced) const {
       const double length = length_of(norm, std::max(reduced, 0.0)) * scale;
       return moved < length ? reduce(norm, length - moved) / growth : -1;
     }
-    // No pair with sketches at s is nearer than slope * s - offset. For l2 this is a tangent, as
+    // No pair with copies at s is nearer than slope * s - offset. For l2 this is a tangent, as
     // (a - b)^2 >= (1 - t) a^2 - b^2 / t.
     struct Line {
       double slope;

@@ -11,7 +11,7 @@ RadiusSearch::RadiusSearch(const NeighborIndex& queries, const NeighborIndex& ta
   gap_bounds_.fill(gap_bound(radius_bounds_.outer));
 }
 
-// Runs a scan whose bounds leave room for doubt, and settles the pairs in between.
+// Filters by an inner and an outer bound, and refines the candidates in between.
 template <class T, class Kernel>
 Mask RadiusSearch::filter(kernel::LeafScan<T> scan, Kernel kernel, LeafPart queries,
                           LeafPart targets) const {

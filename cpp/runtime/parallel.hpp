@@ -195,6 +195,16 @@ Buffer<T> parallel_select(Index count, const Keep& keep, const Make& make = {}) 
   return selected;
 }
 
+// Lowers a value that other threads may be lowering too. Returns whether it did.
+template <class T>
+bool lower_atomically(T& shared, T value) {
+  const std::atomic_ref held(shared);
+  for (T seen = held.load(std::memory_order_relaxed); value < seen;) {
+    if (held.compare_exchange_weak(seen, value, std::memory_order_relaxed)) return true;
+  }
+  return false;
+}
+
 // Scratch space for the tasks of a job: one T for each thread, made on first use.
 template <class T>
 class PerThread {

@@ -78,14 +78,13 @@ void parallel_sort(Buffer<T>& items, const Key& key) {
 }
 
 // Moves the items for which goes_back(their position) holds to the back, and counts the others.
-// Both keep their order. Each item is written to both sides, as one vector, so that nothing
-// branches.
+// Both keep their order.
 template <class T, class GoesBack>
 Index stable_partition(std::span<T> items, T* aside, GoesBack goes_back) {
   T* const all = items.data();
   const Index count = std::ssize(items);
   if (count < tuning::parallel_partition || !has_idle_threads()) {
-    Index moved = 0;
+    Index moved = 0;  // each item is written to both sides, so that nothing branches
     for (Index at = 0; at < count; ++at) {
       const bool goes = goes_back(at);
       std::memcpy(aside + moved, all + at, sizeof(T));
@@ -95,26 +94,10 @@ Index stable_partition(std::span<T> items, T* aside, GoesBack goes_back) {
     std::copy_n(aside, moved, all + count - moved);
     return count - moved;
   }
-  // Each block fills its own stretch of `aside` from both ends, and then finds its two places.
-  std::vector<Index> staying(divide_up(count, light_block) + 1);
-  parallel_blocks(count, light_block, [&, all, aside, goes_back](Index begin, Index end) {
-    Index front = begin;
-    for (Index at = begin; at < end; ++at) {
-      const bool goes = goes_back(at);
-      std::memcpy(aside + front, all + at, sizeof(T));
-      std::memcpy(aside + end - 1 - (at - front), all + at, sizeof(T));
-      front += !goes;
-    }
-    staying[begin / light_block + 1] = front - begin;
-  });
-  std::partial_sum(staying.begin(), staying.end(), staying.begin());
-  parallel_blocks(count, light_block, [&](Index begin, Index end) {
-    const Index before = staying[begin / light_block];
-    T* const middle = aside + begin + staying[begin / light_block + 1] - before;
-    std::copy(aside + begin, middle, all + before);
-    std::reverse_copy(middle, aside + end, all + staying.back() + begin - before);
-  });
-  return staying.back();
+  const auto put = [=](Index at, Index position) { aside[position] = all[at]; };
+  const Index front = counting_sort(count, 2, goes_back, put)[1];
+  parallel_each(count, [=](Index at) { all[at] = aside[at]; });
+  return front;
 }
 
 // A partition of [begin, end) in place, which is not stable. split(first, last) partitions a block

@@ -2,7 +2,7 @@
 // the numerical methods the same within rounding.
 //
 // tests/base/test_thresholds.py sets each to 0 and to infinity, and holds both sides to the twins.
-// benchmarks/thresholds.py measures what each buys; one that buys less than 1.3x goes.
+// benchmarks/thresholds.py measures what each buys.
 #pragma once
 
 #include <atomic>
@@ -31,44 +31,42 @@ namespace tuning {
 #define THRESHOLD(name, value) \
   inline Threshold name { #name, value }
 
-THRESHOLD(radix_sort, 1024);
-THRESHOLD(parallel_partition, 65536);
-THRESHOLD(projected_index, 7);
-THRESHOLD(principal_axes, 513);
-THRESHOLD(spanning_matrix, 2049);
-THRESHOLD(neighbor_heap, 65);
-THRESHOLD(leaf_limits, 17);
-THRESHOLD(whole_tiles, 4);
-THRESHOLD(neighbor_lists, 33);
-THRESHOLD(few_centers, 257);
-THRESHOLD(dot_products, 1.001);
-THRESHOLD(medoid_matrix, 20001);
-THRESHOLD(swap_streak, 3);
-THRESHOLD(center_matrix, 8193);
-THRESHOLD(nearest_first, 64);
-THRESHOLD(silhouette_pairs, 0.6);
-THRESHOLD(iterative_eigensolver, 129);
-THRESHOLD(sparse_plane, 257);
-THRESHOLD(hashed_grid, 4);
-THRESHOLD(packed_moments, 13);
-THRESHOLD(hashed_ranks, 8192);
-THRESHOLD(row_records, 256 << 10);
-THRESHOLD(dense_column, 0.125);
-THRESHOLD(sparse_scatter, 0.0625);
-THRESHOLD(zero_bin_stored, 64);
-THRESHOLD(zero_bin_share, 0.125);
-THRESHOLD(dense_histogram, 1);
-THRESHOLD(bitmap_histogram, 65);
-THRESHOLD(coarse_histogram, 1024);
-THRESHOLD(column_bounds, 4);
-THRESHOLD(coarse_ties, 0.5);
-THRESHOLD(refined_share, 0.5);
-THRESHOLD(cut_bounds, 32);
-THRESHOLD(any_classes, 5);
-THRESHOLD(branch_table, 1);
-THRESHOLD(compiled_rows, 256);
-THRESHOLD(compiled_nodes, 8);
-THRESHOLD(compiled_columns, 4);
+// Each line says what is compared with the value, and what happens below it.
+THRESHOLD(radix_sort, 1024);            // items: a comparison sort
+THRESHOLD(parallel_partition, 65536);   // items: one task partitions them
+THRESHOLD(projected_index, 7);          // dimensions: the k-d tree holds them all
+THRESHOLD(principal_axes, 513);         // wide rows: the index projects on columns
+THRESHOLD(neighbor_heap, 65);           // k: neighbours are kept sorted
+THRESHOLD(leaf_limits, 17);             // k: a search starts from limits in its own leaf
+THRESHOLD(whole_tiles, 4);              // rows seen / k: tiles are not filtered
+THRESHOLD(neighbor_lists, 33);          // list length: Borůvka's first rounds need no search
+THRESHOLD(few_centers, 257);            // centres * (dimensions + 5): k-means keeps no bounds
+THRESHOLD(dot_products, 1.001);         // their relative cost: a dimension in each lane
+THRESHOLD(medoid_matrix, 20001);        // rows^2 / dimensions: swaps are priced on a matrix
+THRESHOLD(center_matrix, 8193);         // rows^2 / dimensions: Ward searches a matrix
+THRESHOLD(bulk_merges, 0.125);          // share of clusters: the index follows the merges
+THRESHOLD(nearest_first, 64);           // rows / (dimensions + 16): linkage keeps their order
+THRESHOLD(silhouette_pairs, 0.6);       // share of pairs needed: bounds rule rivals out
+THRESHOLD(iterative_eigensolver, 129);  // nodes: the dense solver
+THRESHOLD(sparse_plane, 257);           // columns: SOM's start makes rows dense
+THRESHOLD(hashed_grid, 4);              // cells / rows: they are counted in an array
+THRESHOLD(packed_moments, 13);          // dimensions: moments are summed in registers
+THRESHOLD(hashed_ranks, 8192);          // distinct values: they are hashed, not sorted
+THRESHOLD(row_records, 256 << 10);      // bytes of ranks: no copy by row
+THRESHOLD(dense_column, 0.125);         // density: a column stays sparse
+THRESHOLD(zero_bin_stored, 64);         // stored values / rows: the zero bin by subtraction,
+THRESHOLD(zero_bin_share, 0.125);       // if also the node's density is below this
+THRESHOLD(dense_histogram, 1);          // rows / values: bins only for values that occur
+THRESHOLD(bitmap_histogram, 65);        // rows: those are found by comparing
+THRESHOLD(coarse_histogram, 1024);      // rows: no branch and bound over bins
+THRESHOLD(column_bounds, 4);            // columns drawn: none over columns
+THRESHOLD(coarse_ties, 0.5);            // share of ties: a coarse histogram is tried
+THRESHOLD(cut_bounds, 32);              // values: C4.5 tries every cut
+THRESHOLD(any_classes, 5);              // classes: a scan compiled for their number
+THRESHOLD(branch_table, 1);             // rows / values: each row searches for its branch
+THRESHOLD(compiled_rows, 256);          // rows of a task: trees are read in place
+THRESHOLD(compiled_nodes, 8);           // nodes / rows: trees may be compiled,
+THRESHOLD(compiled_columns, 4);         // if also columns / steps is below this
 
 #undef THRESHOLD
 }  // namespace tuning

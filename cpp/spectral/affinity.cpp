@@ -1,7 +1,7 @@
-#include "spectral/affinity.hpp"
+#include "spectral/spectrum.hpp"
 
 #include "kernels/table.hpp"
-#include "metric/pairwise.hpp"
+#include "metric/tiles.hpp"
 
 namespace bosket {
 
@@ -13,22 +13,28 @@ void gaussian_affinities(const Metric& metric, double gamma, double* out) {
 }
 
 Adjacency symmetrized(Index nodes, Index count, const RowId* columns, Weights values) {
-  Adjacency both = Adjacency::gather(nodes, [&](auto visit) {
-    parallel_each(nodes, block_for(16 * count), [&](Index node) {
-      for (Index at = node * count; at < (node + 1) * count; ++at) {
-        visit(node, columns[at], values[at]);
-        visit(columns[at], node, values[at]);
-      }
-    });
+  const Adjacency incoming = Adjacency::of_arcs(nodes, nodes * count, [&](std::uint64_t at) {
+    return Adjacency::Arc{columns[at], static_cast<RowId>(at / count), values[at]};
   });
-  both.sort_neighbors();
+  // Each row's columns, ascending, with their positions in the row.
+  Buffer<std::uint64_t> outgoing(nodes * count);
+  parallel_each(nodes, block_for(16 * count), [&](Index node) {
+    std::uint64_t* own = &outgoing[node * count];
+    for (Index at = 0; at < count; ++at) own[at] = Index{columns[node * count + at]} << 32 | at;
+    std::sort(own, own + count);
+  });
   return Adjacency::assemble(nodes, 8 * count, [&](Index node, auto emit) {
-    for (Index at = both.starts[node], end = both.starts[node + 1]; at < end; ++at) {
-      const bool mutual = at + 1 < end && both.neighbors[at + 1] == both.neighbors[at];
-      const double weight = both.weights[at];
-      at += mutual;
-      emit(both.neighbors[at], (weight + mutual * both.weights[at]) / 2);
+    Index in = incoming.starts[node];
+    const Index end = incoming.starts[node + 1];
+    for (const std::uint64_t entry : std::span(&outgoing[node * count], count)) {
+      const auto neighbor = static_cast<RowId>(entry >> 32);
+      for (; in < end && incoming.neighbors[in] < neighbor; ++in)
+        emit(incoming.neighbors[in], incoming.weights[in] / 2);
+      const double back =
+          in < end && incoming.neighbors[in] == neighbor ? incoming.weights[in++] : 0;
+      emit(neighbor, (values[node * count + static_cast<std::uint32_t>(entry)] + back) / 2);
     }
+    for (; in < end; ++in) emit(incoming.neighbors[in], incoming.weights[in] / 2);
   });
 }
 

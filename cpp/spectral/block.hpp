@@ -25,7 +25,7 @@ class Block {
   // Calls visit(row) for each, in parallel.
   template <class Visit>
   void for_each_row(const Visit& visit) const {
-    parallel_each(rows_, block_for(8 * width_), visit);
+    parallel_each(rows_, block_for(16 * width_), visit);
   }
 
   // The sum of term(row), which is a Row.
@@ -36,7 +36,7 @@ class Block {
       for (Index row = begin; row < end; ++row) sum += term(row);
       return sum;
     };
-    return parallel_reduce(rows_, block_for(4 * width_), part, add_up);
+    return parallel_reduce(rows_, block_for(16 * width_), part, add_up);
   }
 
  private:

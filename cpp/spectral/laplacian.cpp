@@ -1,7 +1,7 @@
 #include "spectral/laplacian.hpp"
 
 #include "kernels/table.hpp"
-#include "linalg/symmetric_eigen.hpp"
+#include "linalg/dense.hpp"
 
 namespace bosket {
 
@@ -66,7 +66,7 @@ void Laplacian::apply(const Block& x, Block& out, const double* b, const double*
                                    .out = out.data(),
                                    .b = b,
                                    .steps = steps};
-  parallel_blocks(size(), block_for(edges_.per_node() * x.width()),
+  parallel_blocks(size(), block_for(2 * edges_.per_node() * x.width()),
                   [&](Index begin, Index end) { kernels().apply_laplacian(rows, begin, end); });
 }
 

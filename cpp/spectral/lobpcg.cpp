@@ -2,7 +2,6 @@
 
 #include "kernels/product.hpp"
 #include "linalg/dense.hpp"
-#include "linalg/symmetric_eigen.hpp"
 #include "spectral/multigrid.hpp"
 
 namespace bosket {

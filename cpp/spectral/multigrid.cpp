@@ -50,11 +50,8 @@ Buffer<RowId> aggregate(const Adjacency& edges) {
 }
 
 Adjacency members_of(RowIds group_of) {
-  Adjacency members = Adjacency::gather(std::ranges::max(group_of) + 1, [&](auto visit) {
-    parallel_each(std::ssize(group_of), [&](Index node) { visit(group_of[node], node, 1.0); });
-  });
-  members.sort_neighbors();
-  return members;
+  const auto arc_at = [&](RowId node) { return Adjacency::Arc{group_of[node], node, 1}; };
+  return Adjacency::of_arcs(std::ranges::max(group_of) + 1, std::ssize(group_of), arc_at);
 }
 
 // On the vectors that are orthogonal to the constant.

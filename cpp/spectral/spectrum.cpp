@@ -4,7 +4,6 @@
 
 #include "graph/concurrent_union_find.hpp"
 #include "kernels/table.hpp"
-#include "runtime/tuning.hpp"
 
 namespace bosket {
 namespace {
@@ -28,13 +27,13 @@ class Graph {
   Index entries() const { return dense_ ? size() * size() : sparse_->starts[size()]; }
   Index per_node() const { return entries() / size() + 1; }
 
-  void prefetch(RowId node) const {
+  [[gnu::always_inline]] void prefetch(RowId node) const {
     if (!sparse_) return;
     const Index first = sparse_->starts[node];
     __builtin_prefetch(sparse_->indices + first);
-    sparse_->values.visit([=](const auto* values) {
-      for (const Index line : {0, 8}) __builtin_prefetch(values + first + line);
-    });
+    const auto* values =
+        static_cast<const char*>(sparse_->values.data) + first * (sparse_->values.single ? 4 : 8);
+    for (const Index line : {0, 64}) __builtin_prefetch(values + line);
   }
 
   template <class Visit>
@@ -56,25 +55,39 @@ class Graph {
 
 // The nodes in the order of a breadth-first search, which keeps neighbours close in memory.
 struct Components {
-  explicit Components(const Graph& graph) : order(graph.size() + 1), place_of(graph.size(), -1) {
-    RowId reached = 0;
-    const auto reach = [&](RowId node, double) {
-      // Without a branch, which would be mispredicted. `order` has a spare place for it.
-      const bool is_new = place_of[node] < 0;
-      order[reached] = node;
-      place_of[node] += is_new * (reached + 1);
-      reached += is_new;
-    };
-    for (RowId seed = 0; reached < graph.size(); ++seed) {
-      const RowId first = reached;
-      reach(seed, 0);
-      for (RowId at = first; at < reached && reached < graph.size(); ++at) {
-        if (at % block_for(graph.per_node()) == 0) checkpoint();
-        graph.prefetch(order[std::min(at + 8, reached - 1)]);
-        graph.for_each(order[at], reach);
+  explicit Components(const Graph& graph) : place_of(graph.size()) {
+    // A node is claimed by the first of its neighbours in the order, so threads leave no trace.
+    Buffer<RowId> parents = parallel_fill(graph.size(), INT32_MAX);
+    const Index block = block_for(32 * graph.per_node());
+    order.reserve(graph.size());
+    for (RowId seed = 0; seed < graph.size(); ++seed) {
+      if (parents[seed] != INT32_MAX) continue;
+      const Index first = std::ssize(order);
+      parents[seed] = -1;
+      order.push_back(seed);
+      for (Index level = first; level < std::ssize(order) && std::ssize(order) < graph.size();) {
+        const Index count = std::ssize(order) - level;
+        std::vector<std::vector<std::pair<RowId, RowId>>> claims(divide_up(count, block));
+        parallel_blocks(count, block, [&](Index begin, Index end) {
+          std::vector<std::pair<RowId, RowId>> own;
+          for (RowId at = level + begin; at < level + end; ++at) {
+            graph.prefetch(order[std::min<Index>(at + 8, level + count - 1)]);
+            graph.for_each(order[at], [&](RowId node, double) {
+              if (lower_atomically(parents[node], at)) own.emplace_back(node, at);
+            });
+          }
+          claims[begin / block] = std::move(own);
+        });
+        for (const auto& own : claims) {
+          for (const auto& [node, parent] : own) {
+            if (parents[node] == parent) order.push_back(node);
+          }
+        }
+        level += count;
       }
-      if (reached > first) parts.push_back(RowIds(order).subspan(first, reached - first));
+      parts.push_back(RowIds(order).subspan(first));
     }
+    parallel_each(graph.size(), [&](Index at) { place_of[order[at]] = static_cast<RowId>(at); });
     std::ranges::stable_sort(parts, std::greater(), &RowIds::size);
   }
 

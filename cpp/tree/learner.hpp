@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include "base/random.hpp"
-#include "runtime/parallel.hpp"
 #include "tree/data/ranked_table.hpp"
 #include "tree/tree.hpp"
 

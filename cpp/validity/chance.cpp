@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "runtime/parallel.hpp"
 #include "validity/indices.hpp"
 
 namespace bosket {
@@ -31,12 +30,12 @@ double expected_cell(double a, double b, double total) {
 
 }  // namespace
 
-double expected_mutual_information(std::span<const SizeClass> rows,
-                                   std::span<const SizeClass> columns, Index total) {
-  const Index width = std::ssize(columns);
-  const double sum = parallel_sum(std::ssize(rows) * width, 16, [&](Index at) {
-    const SizeClass a = rows[at / width], b = columns[at % width];
-    return static_cast<double>(a.count) * b.count * expected_cell(a.size, b.size, total);
+double expected_mutual_information(const Margin& rows, const Margin& columns, Index total) {
+  const std::vector<std::pair<double, double>> down(rows.begin(), rows.end()),
+      across(columns.begin(), columns.end());
+  const double sum = parallel_sum(down.size() * across.size(), 16, [&](Index at) {
+    const auto a = down[at / across.size()], b = across[at % across.size()];
+    return a.second * b.second * expected_cell(a.first, b.first, total);
   });
   return sum / static_cast<double>(total);
 }

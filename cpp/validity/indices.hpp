@@ -2,9 +2,10 @@
 // Clustering takes them, and there are two clusters or more.
 #pragma once
 
+#include <map>
+
 #include "linalg/matrix.hpp"
 #include "metric/metric.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -33,14 +34,10 @@ Extremes extremes(const Metric& metric, Labelling labelling);
 // Each cluster's validity in DBCV (Moulavi and others 2014), from -1 to 1.
 Buffer<double> density_validities(const Metric& metric, Labelling labelling, Index dimensions);
 
-// Clusters of one size, and how many there are.
-struct SizeClass {
-  Index size;
-  Index count;
-};
+// For each size of cluster, how many there are.
+using Margin = std::map<Index, Index>;
 
 // The mean mutual information of random tables with these margins (Vinh, Epps and Bailey 2010).
-double expected_mutual_information(std::span<const SizeClass> rows,
-                                   std::span<const SizeClass> columns, Index total);
+double expected_mutual_information(const Margin& rows, const Margin& columns, Index total);
 
 }  // namespace bosket

@@ -7,9 +7,7 @@ namespace bosket {
 ClusterMeans cluster_means(const Metric& metric, Labelling labelling) {
   const Observations data(metric, labelling.weights);
   ClusterMeans found{Matrix::Zero(labelling.count, data.dimensions())};
-  ClusterSums sums(data, labelling.count);
-  sums.apply(initial_moves(row_range(0, data.size()), labelling.labels));
-  sums.update(found.means);
+  ClusterSums(data, labelling.count, labelling.labels).update(found.means);
   found.squares = distances_to(data, *Centers::prepare(data, found.means), labelling.labels);
   return found;
 }

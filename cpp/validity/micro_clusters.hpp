@@ -11,9 +11,9 @@ namespace bosket {
 // The metric, if it comes from a norm and so is convex.
 const DenseMetric* as_norm(const Metric& metric);
 
-// Each cluster as the means of small, compact groups. Under a norm, the mean distance to a piece is
-// at least the distance to its mean, which rules out most rival clusters at a sixty-fourth of the
-// cost.
+// Each cluster as the means of compact micro-clusters. By Jensen's inequality, the mean distance to
+// one is at least the distance to its mean, which rules out most rival clusters at a sixty-fourth
+// of the cost.
 class MicroClusters {
  public:
   MicroClusters(const DenseMetric& metric, const Clustering& clustering);

@@ -2,7 +2,6 @@
 #include "centers/cluster_sums.hpp"
 #include "linalg/dense.hpp"
 #include "neighbors/index.hpp"
-#include "runtime/tuning.hpp"
 #include "validity/indices.hpp"
 #include "validity/micro_clusters.hpp"
 
@@ -19,13 +18,7 @@ Matrix mean_directions(const Metric& metric, const Clustering& clustering) {
     shares[row] = clustering.weights[row] / clustering.weight(clustering.labels[row]);
   }
   const Observations data(metric, {shares.data()});
-  ClusterSums sums(data, clustering.count());
-  sums.apply(initial_moves(row_range(0, data.size()), clustering.labels));
-  Matrix means = Matrix::Zero(clustering.count(), data.dimensions());
-  for (Label cluster = 0; cluster < means.rows(); ++cluster) {
-    sums.write_mean(cluster, &means(cluster, 0));
-  }
-  return means;
+  return ClusterSums(data, clustering.count(), clustering.labels).means();
 }
 
 // Each way of finding the sums calls record(place among the rows, cluster, weighted sum) for at
@@ -207,7 +200,7 @@ class Silhouettes {
 }  // namespace
 
 Buffer<double> silhouettes(const Metric& metric, Labelling labelling) {
-  // In the order of a tree, a cluster's groups are compact and a block's rows have the same rivals.
+  // In the order of a tree, micro-clusters are compact and a block's rows have the same rivals.
   Buffer<RowId> order = row_range(0, metric.size());
   if (as_norm(metric)) std::ranges::copy(NeighborIndex(metric).tree().order(), order.begin());
   const Clustering clustering(labelling.labels, labelling.count, labelling.weights, order);

@@ -2,7 +2,6 @@
 
 #include "density/dbscan/core_labels.hpp"
 #include "density/dbscan/cores.hpp"
-#include "density/dbscan/linking.hpp"
 #include "runtime/sort.hpp"
 
 namespace bosket {

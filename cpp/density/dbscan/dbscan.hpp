@@ -7,7 +7,6 @@
 #pragma once
 
 #include "metric/metric.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 

@@ -17,12 +17,10 @@ DbscanResult dbscan(const SparseRows& graph, const DbscanOptions& options) {
   };
 
   Buffer<std::uint8_t> is_core(graph.rows);
-  parallel_blocks(graph.rows, rows_per_task, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      CompensatedSum weight{options.weights[row]};
-      for_each_neighbor(row, [&](Index other) { weight += options.weights[other]; });
-      is_core[row] = weight.value() >= options.min_samples;
-    }
+  parallel_each(graph.rows, rows_per_task, [&](Index row) {
+    CompensatedSum weight{options.weights[row]};
+    for_each_neighbor(row, [&](Index other) { weight += options.weights[other]; });
+    is_core[row] = weight.value() >= options.min_samples;
   });
 
   DbscanResult result{
@@ -50,14 +48,12 @@ DbscanResult dbscan(const SparseRows& graph, const DbscanOptions& options) {
 
 Buffer<Index> lowest_labels_within(const SparseRows& graph, double eps, const Label* labels) {
   Buffer<Index> found(graph.rows);
-  parallel_blocks(graph.rows, rows_per_task, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      Label label = noise;
-      graph.for_each(row, [&](Index column, double distance) {
-        if (distance <= eps) label = lower_label(label, labels[column]);
-      });
-      found[row] = label;
-    }
+  parallel_each(graph.rows, rows_per_task, [&](Index row) {
+    Label label = noise;
+    graph.for_each(row, [&](Index column, double distance) {
+      if (distance <= eps) label = lower_label(label, labels[column]);
+    });
+    found[row] = label;
   });
   return found;
 }

@@ -1,4 +1,4 @@
-#include "density/dbscan/linking.hpp"
+#include "density/dbscan/cores.hpp"
 
 namespace bosket {
 namespace {

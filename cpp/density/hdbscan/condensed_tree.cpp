@@ -1,77 +1,69 @@
 #include "density/hdbscan/condensed_tree.hpp"
 
-#include "graph/union_find.hpp"
 #include "runtime/parallel.hpp"
 
 namespace bosket {
 
-// Built upwards, a level of equal weights at a time. A set that is large enough has a cluster; a
-// smaller one keeps its rows in a ring, until the level at which they enter one.
-CondensedTree::CondensedTree(const Edges& edges, Index min_cluster_size)
-    : last_clusters(edges.size() + 1, none), exits(edges.size() + 1, infinity) {
-  const Index rows = std::ssize(exits);
-  UnionFind sets(rows);
-  Buffer<RowId> ring = row_range(0, rows);
-  Buffer<Label> cluster_of(rows, none);  // by root
-
-  struct Part {
-    RowId root;  // before the level
-    Label cluster;
+// From the last merge to the first, each tells its parts where they stand.
+CondensedTree::CondensedTree(const Matrix& linkage, Index min_cluster_size) {
+  const Index rows = linkage.rows() + 1;
+  if (rows < min_cluster_size) return;
+  const auto part_of = [&](Index node, int side) {
+    return static_cast<Index>(linkage(node - rows, side));
   };
-  std::vector<Part> parts;
-  Buffer<std::uint8_t> listed(rows, false);
-  for (Index begin = 0, end, next_checkpoint = 0; begin < rows - 1; begin = end) {
-    if (begin >= next_checkpoint) {
-      checkpoint();
-      next_checkpoint = begin + light_block;
-    }
-    const double level = edges[begin].weight;
-    parts.clear();
-    for (end = begin; end < rows - 1 && edges[end].weight == level; ++end) {
-      if (end + UnionFind::lookahead < rows - 1) sets.prefetch(edges[end + UnionFind::lookahead]);
-      for (const RowId root : {sets.find(edges[end].low), sets.find(edges[end].high)}) {
-        if (std::exchange(listed[root], true)) continue;
-        parts.push_back({root, std::exchange(cluster_of[root], none)});
-      }
-    }
-    for (const Edge& edge : std::span(edges).subspan(begin, end - begin)) {
-      sets.join(sets.find(edge.low), sets.find(edge.high));
-    }
+  const auto height_of = [&](Index node) { return linkage(node - rows, 2); };
 
-    // One cluster among the parts goes on; several get a parent.
-    const auto first_new = static_cast<Label>(clusters.size());
-    const auto add_cluster = [&](bool is_leaf) {
-      clusters.push_back({.death = level, .is_leaf = is_leaf});
-      return static_cast<Label>(clusters.size()) - 1;
-    };
-    for (const auto [root, cluster] : parts) {
-      listed[root] = false;
-      if (cluster == none) continue;
-      Label& joint = cluster_of[sets.find(root)];
-      if (joint == none) {
-        joint = cluster;
-        continue;
+  constexpr double living = -1, cut = -2;  // in place of an exit: a cluster, or inside one level
+  exits.resize(2 * rows - 1);
+  last_clusters.resize(2 * rows - 1);
+  const auto mark = [&](Index node, Label cluster, double exit) {
+    last_clusters[node] = cluster;
+    exits[node] = exit;
+  };
+  clusters.push_back({.size = rows});
+  mark(2 * rows - 2, 0, living);
+  std::vector<Index> parts;
+  serial_each(rows - 1, [&](Index undone) {
+    const Index node = 2 * rows - 2 - undone;
+    const Label cluster = last_clusters[node];
+    if (exits[node] >= 0) {
+      for (const int side : {0, 1}) mark(part_of(node, side), cluster, exits[node]);
+    }
+    if (const Index ahead = node - 16; ahead >= rows) {
+      for (const int side : {0, 1})
+        __builtin_prefetch(&linkage(std::max(part_of(ahead, side), rows) - rows, 2));
+    }
+    if (exits[node] != living) return;
+
+    const double level = height_of(node), stay = 1 / level - 1 / clusters[cluster].birth;
+    parts.assign(1, node);
+    Index large = 0;
+    for (std::size_t at = 0; at < parts.size(); ++at) {
+      while (parts[at] >= rows && height_of(parts[at]) == level) {
+        exits[parts[at]] = cut;
+        parts.push_back(part_of(parts[at], 1));
+        parts[at] = part_of(parts[at], 0);
       }
-      const Label sibling = joint < first_new ? std::exchange(joint, add_cluster(false)) : cluster;
-      for (const Label child : {sibling, cluster}) {
-        clusters[child].parent = joint;
-        clusters[child].birth = level;
+      large += cluster_size(linkage, parts[at]) >= min_cluster_size;
+    }
+    clusters[cluster].death = level;
+    clusters[cluster].is_leaf = large < 2;
+    for (const Index part : parts) {
+      const Index size = cluster_size(linkage, part);
+      if (size < min_cluster_size) {
+        clusters[cluster].stability.add(stay, size);
+        mark(part, cluster, level);
+      } else if (large == 1) {
+        mark(part, cluster, living);
+      } else {
+        clusters[cluster].stability.add(size * stay);
+        mark(part, static_cast<Label>(clusters.size()), living);
+        clusters.push_back({.parent = cluster, .birth = level, .size = size});
       }
     }
-    for (const auto [root, cluster] : parts) {
-      const RowId top = sets.find(root);
-      if (sets.size(top) < min_cluster_size) {
-        std::swap(ring[root], ring[top]);
-        continue;
-      }
-      if (cluster_of[top] == none) cluster_of[top] = add_cluster(true);
-      clusters[cluster_of[top]].size = sets.size(top);
-      for (RowId row = root; cluster == none && last_clusters[row] == none; row = ring[row]) {
-        last_clusters[row] = cluster_of[top];
-        exits[row] = level;
-      }
-    }
-  }
+  });
+  exits.resize(rows);
+  last_clusters.resize(rows);
 }
 
 }  // namespace bosket

@@ -2,11 +2,24 @@
 
 #include <vector>
 
-#include "graph/edge.hpp"
+#include "base/sum.hpp"
+#include "graph/dendrogram.hpp"
 
 namespace bosket {
 
-// The hierarchy of a spanning tree, less the parts that are too small to be clusters. Going down in
+// A compensated sum that may be infinite, as the density of a pile of duplicates is.
+struct Mass {
+  CompensatedSum finite;
+  bool infinite = false;
+
+  void add(double term, double times = 1) {
+    infinite |= term == infinity;
+    if (term < infinity) CompensatedSum::add_product(finite.high, finite.low, times, term);
+  }
+  double value() const { return infinite ? infinity : finite.value(); }
+};
+
+// A single linkage hierarchy, less the parts that are too small to be clusters. Going down in
 // distance, a cluster is born, sheds rows, and either fades or splits.
 //
 // Edges of equal weight are cut together, so a cluster may split in more than two, and the tree is
@@ -20,11 +33,12 @@ struct CondensedTree {
     double death;             // at which it splits or sheds its last row
     Index size = 0;
     bool is_leaf = true;
+    Mass stability;  // its excess of mass: how long its rows stay, in units of 1 / distance
   };
 
-  CondensedTree(const Edges& sorted_edges, Index min_cluster_size);
+  CondensedTree(const Matrix& linkage, Index min_cluster_size);
 
-  std::vector<Cluster> clusters;  // children before parents; empty if the rows are too few
+  std::vector<Cluster> clusters;  // parents before children; empty if the rows are too few
   Buffer<Label> last_clusters;    // by row: the cluster that sheds it
   Buffer<double> exits;           // by row: the distance at which it does
 };

@@ -1,16 +1,22 @@
 #include "density/optics/optics_graph.hpp"
 
-#include "graph/union_find.hpp"
+#include "graph/dendrogram.hpp"
 
 namespace bosket {
 namespace {
 
-// The level of any two points in constant time. With the points in the order of the dendrogram's
-// leaves, it is the greatest of the heights between them.
+// The level of any two points, which is their minimax distance, by a range maximum query. With the
+// points in the order of the dendrogram's leaves, it is the greatest of the heights between them.
 class MinimaxDistances {
  public:
-  explicit MinimaxDistances(Edges tree) : places_(tree.size() + 1) {
-    lay_out(std::move(tree));
+  explicit MinimaxDistances(Edges tree) {
+    sort_edges(tree);
+    const Matrix linkage = linkage_matrix(tree);
+    places_ = first_leaves(linkage);
+    heights_.resize(tree.size());
+    parallel_each(linkage.rows(), [&](Index at) {
+      heights_[places_[static_cast<Index>(linkage(at, 1))] - 1] = linkage(at, 2);
+    });
     const Index blocks = divide_up(std::ssize(heights_), block);
     heights_.resize(blocks * block, 0);
     from_start_.resize(heights_.size());
@@ -54,29 +60,6 @@ class MinimaxDistances {
  private:
   static constexpr Index block = 16;
 
-  // Going down, each merge divides its run of places between its two parts.
-  void lay_out(Edges tree) {
-    sort_edges(tree);
-    const Index count = std::ssize(tree);
-    UnionFind sets(count + 1);
-    Buffer<RowId> sizes(count);
-    serial_each(count, [&](Index at) {
-      if (at + UnionFind::lookahead < count) sets.prefetch(tree[at + UnionFind::lookahead]);
-      const RowId a = sets.find(tree[at].low), b = sets.find(tree[at].high);
-      const RowId size_a = sets.size(a), size_b = sets.size(b);
-      const RowId kept = sets.join(a, b);
-      tree[at] = {tree[at].weight, kept, kept == a ? b : a};
-      sizes[at] = kept == a ? size_a : size_b;
-    });
-    heights_.resize(count);
-    places_[sets.find(0)] = 0;
-    serial_each(count, [&](Index undone) {
-      const auto [height, kept, joined] = tree[count - 1 - undone];
-      places_[joined] = places_[kept] + sizes[count - 1 - undone];
-      heights_[places_[joined] - 1] = height;
-    });
-  }
-
   Buffer<RowId> places_;
   Buffer<double> heights_;  // between each place and the next
   // The greatest height from the start of its block, to its end, and in 2^k blocks.
@@ -84,17 +67,6 @@ class MinimaxDistances {
   Buffer<double> to_end_;
   std::vector<Buffer<double>> spans_;
 };
-
-Adjacency compress(Index points, const std::vector<std::vector<Edge>>& lists) {
-  return Adjacency::gather(points, [&](auto visit) {
-    parallel_each(std::ssize(lists), 1, [&](Index at) {
-      for (const Edge& edge : lists[at]) {
-        visit(edge.low, edge.high, edge.weight);
-        visit(edge.high, edge.low, edge.weight);
-      }
-    });
-  });
-}
 
 }  // namespace
 
@@ -126,11 +98,11 @@ std::optional<Adjacency> pairs_within_level(const NeighborIndex& index, Edges sp
 
   const std::span<const NodeId> leaves = tree.leaves();
   const Index block = tree.leaves_to_a_task();
-  std::vector<std::vector<Edge>> lists(divide_up(std::ssize(leaves), block));
+  std::vector<Edges> lists(divide_up(std::ssize(leaves), block));
   std::atomic<Index> stored = 0;
   Stage stage("neighbour graph", std::ssize(leaves));
   parallel_blocks(std::ssize(leaves), block, [&](Index begin, Index end) {
-    std::vector<Edge> list;
+    Edges list;
     for (const NodeId leaf : leaves.subspan(begin, end - begin)) {
       if (stored > max_edges) return;
       const RowId first = tree[leaf].begin;
@@ -162,7 +134,11 @@ std::optional<Adjacency> pairs_within_level(const NeighborIndex& index, Edges sp
     lists[begin / block] = std::move(list);
   });
   if (stored > max_edges) return std::nullopt;
-  return compress(tree.size(), lists);
+  const Edges pairs = concatenate(std::move(lists));
+  return Adjacency::of_arcs(tree.size(), 2 * std::ssize(pairs), [&](std::size_t at) {
+    const auto [distance, low, high] = pairs[at / 2];
+    return Adjacency::Arc{at % 2 ? high : low, at % 2 ? low : high, distance};
+  });
 }
 
 }  // namespace bosket

@@ -1,4 +1,4 @@
-#include "density/optics/xi.hpp"
+#include "density/optics/optics.hpp"
 
 #include <algorithm>
 #include <optional>

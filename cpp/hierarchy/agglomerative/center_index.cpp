@@ -1,5 +1,7 @@
 #include "hierarchy/agglomerative/center_index.hpp"
 
+#include "runtime/tuning.hpp"
+
 namespace bosket {
 
 CenterIndex::CenterIndex(ClusterCenters& centers, Buffer<RowId> names, const NeighborIndex& rows)
@@ -12,9 +14,9 @@ CenterIndex::CenterIndex(ClusterCenters& centers, Buffer<RowId> names, const Nei
 }
 
 void CenterIndex::rebuild() {
-  indexed_.clear();
-  std::ranges::copy_if(clusters_, std::back_inserter(indexed_),
-                       [&](RowId cluster) { return alive(cluster); });
+  indexed_ = parallel_select(
+      std::ssize(clusters_), [&](Index at) { return alive(clusters_[at]); },
+      [&](Index at) { return clusters_[at]; });
   index_.reset();
   const KdTree& tree = index_.emplace(subset_.emplace(all_, indexed_), rows_).tree();
   search_.emplace(*index_, *index_);
@@ -42,6 +44,16 @@ void CenterIndex::catch_up(RowId kept, RowId absorbed, double) {
   living_[leaves_[vacated]] ^= bit(vacated - index_->tree()[leaves_[vacated]].begin);
   index_->refresh(leaves_[moved], moved);
   for (const RowId position : {vacated, moved}) update_least_sizes(leaves_[position]);
+}
+
+// Many merges at once go in parallel, and a new index costs less than following them.
+void CenterIndex::merge_all(const Edges& pairs) {
+  if (1.0 * std::ssize(pairs) / count() < tuning::bulk_merges)
+    return NearestClusters::merge_all(pairs);
+  parallel_each(std::ssize(pairs), block_for(16 * all_.dimensions()),
+                [&](Index at) { unite(pairs[at].low, pairs[at].high); });
+  count_ -= std::ssize(pairs);
+  rebuild();
 }
 
 void CenterIndex::update_least_sizes(NodeId node) {

@@ -17,6 +17,8 @@ class CenterIndex final : public NearestClusters {
 
   void find_nearest(RowIds clusters, Buffer<Nearest>& nearest) override;
 
+  void merge_all(const Edges& pairs) override;
+
  private:
   void catch_up(RowId kept, RowId absorbed, double share) override;
   void rebuild();

@@ -10,7 +10,7 @@ namespace {
 
 using Nearest = NearestClusters::Nearest;
 
-// Who has chosen whom, so that a merge finds the clusters it leaves without a partner.
+// Reverse nearest neighbours, so that a merge finds the clusters whose nearest neighbour it ends.
 class ReverseNeighbors {
  public:
   explicit ReverseNeighbors(Index count) : first_(count, none), next_(count) {}
@@ -30,13 +30,13 @@ class ReverseNeighbors {
   Buffer<RowId> next_;
 };
 
-// Under Ward's criterion a union is never cheaper to join than the cheaper of its parts. So two
-// clusters that choose each other will merge whatever else happens, all such pairs can merge at
-// once, and only those who chose one of them lose their choice (Murtagh 1983).
+// Ward's criterion is reducible: a union is never nearer than the nearer of its parts. So
+// reciprocal nearest neighbours will merge whatever else happens, all such pairs can merge at once,
+// and only their reverse neighbours must search again (Murtagh 1983).
 //
-// In many dimensions a few hubs are everyone's choice, and choosing anew after each of their merges
-// would take cubic time. So a cluster chooses again only when another has chosen it, or when the
-// merges so far have paid for all the undecided to choose.
+// In many dimensions a few hubs are everyone's nearest, and searching anew after each of their
+// merges would take cubic time. So a cluster searches again only when it is another's nearest, or
+// when the merges so far have paid for all stale clusters to search.
 class ReciprocalNeighbors {
  public:
   explicit ReciprocalNeighbors(NearestClusters& search)
@@ -45,20 +45,22 @@ class ReciprocalNeighbors {
         nearest_(size_),
         reverse_neighbors_(size_),
         states_(size_, State::asking),
-        made_by_(size_, {-1, 0, 0}),
-        asking_(row_range(0, size_)) {}
+        made_by_(parallel_fill(size_, Edge{-1, 0, 0})),
+        asking_(row_range(0, size_)) {
+    merges_.reserve(size_);
+  }
 
   Edges run(Stage& stage) && {
     for (Index credit = 0; search_.count() > 1;) {
-      const Buffer<RowId> choosers = choose();
-      serial_each(std::ssize(choosers), [&](Index at) { merge(choosers[at]); });
-      stage.advance(std::ssize(choosers));
+      const Edges pairs = choose();
+      merge(pairs);
+      stage.advance(std::ssize(pairs));
       for (const RowId stale : std::exchange(stale_, {})) {
         if (reverse_neighbors_.any(stale)) ask(stale);
         if (states_[stale] == State::undecided) waiting_.push_back(stale);
       }
 
-      credit += choices_per_merge * std::ssize(choosers);
+      credit += choices_per_merge * std::ssize(pairs);
       if (credit >= search_.count() - decided_) {
         for (const RowId cluster : std::exchange(waiting_, {})) ask(cluster);
         credit = 0;
@@ -83,36 +85,40 @@ class ReciprocalNeighbors {
     asking_.push_back(cluster);
   }
 
-  // Returns one cluster of each pair that now choose each other.
-  Buffer<RowId> choose() {
+  // Returns the pairs that are now reciprocal nearest neighbours.
+  Edges choose() {
     const Buffer<RowId> asked = std::exchange(asking_, {});
     search_.find_nearest(asked, nearest_);
     decided_ += std::ssize(asked);
-    Buffer<RowId> choosers;
+    Edges pairs;
     for (const RowId cluster : asked) {
       const RowId other = nearest_[cluster].cluster;
       states_[cluster] = State::decided;
       reverse_neighbors_.add(cluster, other);
       ask(other);
       if (states_[other] == State::decided && nearest_[other].cluster == cluster) {
-        choosers.push_back(cluster);
+        pairs.push_back({nearest_[cluster].cost, cluster, other});
       }
     }
-    return choosers;
+    return pairs;
   }
 
-  void merge(RowId a) {
-    const auto [cost, b] = nearest_[a];
-    Edge edge = Edge::between(search_.name(a), search_.name(b), cost);
-    // Rounding must not put a merge before the ones that it is made of.
-    if (const Edge last = std::max(made_by_[a], made_by_[b]); edge < last) {
-      edge.weight = std::nextafter(last.weight, infinity);
-    }
-    const RowId kept = search_.merge(a, b);
-    merges_.push_back(made_by_[kept] = edge);
-    invalidate_reverse_neighbors(a);
-    invalidate_reverse_neighbors(b);
-    ask(kept);
+  void merge(const Edges& pairs) {
+    const Index first = std::ssize(merges_), count = std::ssize(pairs);
+    merges_.resize(first + count);
+    parallel_each(count, light_block / 8, [&](Index at) {
+      const auto [cost, a, b] = pairs[at];
+      Edge edge = Edge::between(search_.name(a), search_.name(b), cost);
+      // Rounding must not put a merge before the ones that it is made of.
+      if (const Edge last = std::max(made_by_[a], made_by_[b]); edge < last)
+        edge.weight = std::nextafter(last.weight, infinity);
+      merges_[first + at] = made_by_[a] = made_by_[b] = edge;
+    });
+    search_.merge_all(pairs);
+    serial_each(count, [&](Index at) {
+      for (const RowId part : {pairs[at].low, pairs[at].high}) invalidate_reverse_neighbors(part);
+    });
+    for (const Edge& pair : pairs) ask(search_.alive(pair.low) ? pair.low : pair.high);
   }
 
   void invalidate_reverse_neighbors(RowId target) {
@@ -138,7 +144,7 @@ class ReciprocalNeighbors {
 
 // Under the other two a union may be nearer than its parts, so merges go one at a time. Of any two
 // clusters, the one that looked last has a key no greater than their pair's; so the least key, if
-// its partner is unchanged, is the closest pair.
+// its neighbour is unchanged, is the closest pair.
 Edges merge_in_order(NearestClusters& search, Stage& stage) {
   const Index size = search.count();
   Buffer<Nearest> nearest(size);
@@ -182,7 +188,7 @@ bool repays_center_matrix(Index points, Index dimensions) {
 Edges merge_by_centers(const DenseMetric& metric, Linkage method) {
   const DistinctRows distinct(metric);
   Edges merges;
-  for (RowId point = 0; point < distinct.points().size(); ++point) {
+  for (RowId point = 0; distinct.has_copies() && point < distinct.points().size(); ++point) {
     distinct.for_each_copy(
         point, [&](RowId copy) { merges.push_back({0, distinct.first_row(point), copy}); });
   }

@@ -1,7 +1,6 @@
 #include "hierarchy/agglomerative/center_matrix.hpp"
 
-#include "metric/pairwise.hpp"
-#include "runtime/parallel.hpp"
+#include "metric/tiles.hpp"
 
 namespace bosket {
 
@@ -38,17 +37,16 @@ void CenterMatrix::find_nearest(RowIds clusters, Buffer<Nearest>& nearest) {
 }
 
 NearestClusters::Nearest CenterMatrix::nearest_to(RowId cluster, double* lower_bounds) const {
-  // A few roundings for each column and each merge, in the means and in the centres, many times
-  // over.
-  const double rounding =
-      0x1p-44 * static_cast<double>(between_.cols() + centers_.rounded().cols());
+  // Means of positive terms gain 5 roundings a merge, from d + 2 at first; the centres, which
+  // decide, gain as many. Three such means enter a difference, and 512 leaves room to spare.
+  const double rounding = gamma(512.0 * (between_.cols() + centers_.rounded().cols()));
   const double* between = between_.row(cluster).data();
   const double size = centers_.size(cluster), within = within_[cluster];
   double upper_bound = infinity;
   for (Index at = 0; at < count(); ++at) {
     const RowId other = living_[at];
     const double square = between[other] - within - within_[other];
-    const double error = rounding * between[other] + 0x1p-1000;
+    const double error = rounding * between[other] + underflow_error;
     const double factor = centers_.factor(size, centers_.size(other));
     lower_bounds[at] = factor * (square - error);
     if (lower_bounds[at] < upper_bound && other != cluster) [[unlikely]] {

@@ -8,7 +8,7 @@ namespace bosket {
 //
 // The squared distance between two centres is the mean of those between their rows, less each
 // cluster's mean square about its own centre. A merge updates both without a subtraction and
-// without a look at the rows, so the difference has a small, known error. It screens; the centres
+// without a look at the rows, so the difference has a small, known error. It filters; the centres
 // decide.
 class CenterMatrix final : public NearestClusters {
  public:

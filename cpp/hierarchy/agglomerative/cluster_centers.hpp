@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/sum.hpp"
 #include "hierarchy/agglomerative/linkage.hpp"
 #include "linalg/matrix.hpp"
 
@@ -15,7 +14,7 @@ class ClusterCenters {
       : method_(method),
         high_(std::ssize(rows), metric.dimensions()),
         low_(Matrix::Zero(high_.rows(), high_.cols())),
-        largest_low_(Eigen::RowVectorXd::Zero(high_.cols())),
+        negated_low_(Eigen::RowVectorXd::Zero(high_.cols())),
         sizes_(rows.size(), 1) {
     metric.embed(rows, high_.data());
   }
@@ -25,7 +24,7 @@ class ClusterCenters {
 
   // How much rounding may change the distance from a cluster to one near it.
   double rounding_near(RowId cluster) const {
-    return 2 * (2 * unit_roundoff * high_.row(cluster).cwiseAbs()).cwiseMin(largest_low_).sum();
+    return 2 * (2 * unit_roundoff * high_.row(cluster).cwiseAbs()).cwiseMin(-negated_low_).sum();
   }
 
   double& size(RowId cluster) { return sizes_[cluster]; }
@@ -43,15 +42,17 @@ class ClusterCenters {
     return factor(sizes_[a], sizes_[b]) * square;
   }
 
-  // The union takes a's place. Returns how much of the way to b its centre has gone.
+  // The union takes a's place; threads may merge other pairs meanwhile. Returns how much of the way
+  // to b its centre has gone.
   double merge(RowId a, RowId b) {
     const double share = method_ == Linkage::median ? 0.5 : sizes_[b] / (sizes_[a] + sizes_[b]);
     for (Index at = 0; at < high_.cols(); ++at) {
       const double step = low_(a, at) + share * offset(a, b, at);
       low_(a, at) = 0;
       CompensatedSum::add(high_(a, at), low_(a, at), step);
+      lower_atomically(negated_low_[at], -std::abs(low_(a, at)));
     }
-    largest_low_ = largest_low_.cwiseMax(low_.row(a).cwiseAbs());
+
     sizes_[a] += sizes_[b];
     return share;
   }
@@ -64,7 +65,7 @@ class ClusterCenters {
   Linkage method_;
   Matrix high_;
   Matrix low_;
-  Eigen::RowVectorXd largest_low_;
+  Eigen::RowVectorXd negated_low_;  // minus the largest magnitude in each column of `low_`
   Buffer<double> sizes_;
 };
 

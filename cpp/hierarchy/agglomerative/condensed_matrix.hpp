@@ -4,7 +4,7 @@
 
 namespace bosket {
 
-// A distance for each pair of places, kept in the row of the lower.
+// A condensed distance matrix: a distance for each pair of places, kept in the row of the lower.
 class CondensedMatrix {
  public:
   explicit CondensedMatrix(Index size) : starts_(size) {

@@ -1,9 +1,9 @@
-#include "hierarchy/agglomerative/leaf_order.hpp"
+#include "hierarchy/agglomerative/linkage.hpp"
 
+#include "graph/dendrogram.hpp"
 #include "kernels/table.hpp"
-#include "metric/pairwise.hpp"
 #include "metric/subset.hpp"
-#include "runtime/parallel.hpp"
+#include "metric/tiles.hpp"
 
 namespace bosket {
 namespace {
@@ -25,12 +25,9 @@ class LeafOrder {
         ranges_(2 * rows_ - 1),
         distances_(rows_, rows_),
         costs_(Matrix::Zero(rows_, rows_)) {
-    ranges_.back() = {0, rows_};
-    for (Index node = 2 * rows_ - 2; node >= rows_; --node) {
-      const Index middle = ranges_[node].begin + size(child(node, 0));
-      ranges_[child(node, 0)] = {ranges_[node].begin, middle};
-      ranges_[child(node, 1)] = {middle, ranges_[node].end};
-    }
+    const Buffer<RowId> firsts = first_leaves(linkage);
+    for (Index node = 0; node < 2 * rows_ - 1; ++node)
+      ranges_[node] = {firsts[node], firsts[node] + cluster_size(linkage, node)};
     Buffer<RowId> leaves(rows_);
     for (RowId row = 0; row < rows_; ++row) leaves[ranges_[row].begin] = row;
     const Subset ordered(metric, leaves);
@@ -72,10 +69,6 @@ class LeafOrder {
   Index child(Index node, int side) const {
     return static_cast<Index>(linkage_(node - rows_, side));
   }
-  Index size(Index node) const {
-    return node < rows_ ? 1 : static_cast<Index>(linkage_(node - rows_, 3));
-  }
-
   // Where an order of a cluster can end if it begins at `place`: in the cluster's other part.
   Range far_ends(Index node, Index place) const {
     if (node < rows_) return ranges_[node];
@@ -92,7 +85,8 @@ class LeafOrder {
     const Index front = child(node, 0), back = child(node, 1);
     const Range firsts = ranges_[front], lasts = ranges_[back];
     parallel_blocks(
-        firsts.size(), block_for(lasts.size() * size(node) / 8), [&](Index begin, Index end) {
+        firsts.size(), block_for(lasts.size() * ranges_[node].size() / 8),
+        [&](Index begin, Index end) {
           Matrix to_start(1, rows_);
           for (Index first = firsts.begin + begin; first < firsts.begin + end; ++first) {
             for (Index start = lasts.begin; start < lasts.end; ++start) {

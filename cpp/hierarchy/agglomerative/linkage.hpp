@@ -2,8 +2,10 @@
 // first row, and of equally close pairs the lowest goes first.
 #pragma once
 
+#include "graph/dendrogram.hpp"
 #include "graph/edge.hpp"
 #include "metric/dense.hpp"
+#include "metric/metric.hpp"
 
 namespace bosket {
 
@@ -23,5 +25,9 @@ Index count_parts(const SparseRows& connectivity);
 
 Edges merge_by_matrix(const Metric& metric, Linkage method);
 Edges merge_by_centers(const DenseMetric& metric, Linkage method);
+
+// Swaps the two parts of merges so that the distances between neighbouring leaves have the least
+// sum (Bar-Joseph, Gifford and Jaakkola 2001). It takes cubic time and two square matrices.
+void order_leaves_optimally(const Metric& metric, Matrix& linkage);
 
 }  // namespace bosket

@@ -14,7 +14,6 @@
 #include "hierarchy/agglomerative/lance_williams.hpp"
 #include "kernels/table.hpp"
 #include "runtime/sort.hpp"
-#include "runtime/tuning.hpp"
 
 namespace bosket {
 namespace {

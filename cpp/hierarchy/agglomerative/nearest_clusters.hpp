@@ -4,7 +4,7 @@
 
 namespace bosket {
 
-// Finds each cluster's cheapest partner while clusters merge.
+// Finds each cluster's nearest neighbour while clusters merge.
 class NearestClusters {
  public:
   virtual ~NearestClusters() = default;
@@ -25,20 +25,28 @@ class NearestClusters {
   // Returns the one that stands for the union: the larger, so that its centre moves least, or else
   // the one with the lower name.
   RowId merge(RowId a, RowId b) {
-    if (std::pair(centers_.size(b), names_[a]) > std::pair(centers_.size(a), names_[b])) {
-      std::swap(a, b);
-    }
-    const double share = centers_.merge(a, b);
-    names_[a] = std::min(names_[a], std::exchange(names_[b], gone));
+    const auto [kept, share] = unite(a, b);
     --count_;
-    catch_up(a, b, share);
-    return a;
+    catch_up(kept, a + b - kept, share);
+    return kept;
+  }
+
+  // The same for disjoint pairs. Of each, the one that stays alive stands for the union.
+  virtual void merge_all(const Edges& pairs) {
+    serial_each(std::ssize(pairs), [&](Index at) { merge(pairs[at].low, pairs[at].high); });
   }
 
  protected:
   // `names` break ties: the first row of each cluster.
   NearestClusters(ClusterCenters& centers, Buffer<RowId> names)
       : centers_(centers), names_(std::move(names)), count_(std::ssize(names_)) {}
+
+  std::pair<RowId, double> unite(RowId a, RowId b) {
+    if (std::pair(centers_.size(b), names_[a]) > std::pair(centers_.size(a), names_[b]))
+      std::swap(a, b);
+    names_[a] = std::min(names_[a], std::exchange(names_[b], gone));
+    return {a, centers_.merge(a, b)};
+  }
 
   // The centre of `kept` has gone `share` of the way to that of `absorbed`.
   virtual void catch_up(RowId kept, RowId absorbed, double share) = 0;
@@ -50,7 +58,6 @@ class NearestClusters {
 
   ClusterCenters& centers_;
 
- private:
   Buffer<RowId> names_;
   Index count_;
 };

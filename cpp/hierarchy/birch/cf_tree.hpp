@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "linalg/matrix.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 

@@ -10,7 +10,7 @@ constexpr int starts = 3;
 constexpr int most_steps = 100;
 
 // 2-means on the rows of one cluster. Nearly all clusters of a hierarchy are tiny, so this does
-// without the bounds and sketches of KMeans, which would take longer to set up than to use.
+// without the bounds and float32 copies of KMeans, which would take longer to set up than to use.
 class Bisection {
  public:
   Bisection(const Observations& data, RowIds rows)

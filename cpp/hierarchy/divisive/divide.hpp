@@ -4,7 +4,6 @@
 
 #include <functional>
 
-#include "base/random.hpp"
 #include "graph/edge.hpp"
 #include "metric/dense.hpp"
 

@@ -1,7 +1,5 @@
 #include "model/mixture/em.hpp"
 
-#include "runtime/job.hpp"
-
 namespace bosket {
 namespace {
 

@@ -4,7 +4,6 @@
 
 #include "kernels/table.hpp"
 #include "linalg/dense.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {

@@ -1,7 +1,6 @@
 #include "model/mixture/moments.hpp"
 
 #include "kernels/table.hpp"
-#include "runtime/parallel.hpp"
 #include "runtime/tuning.hpp"
 
 namespace bosket {

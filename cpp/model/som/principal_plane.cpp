@@ -1,9 +1,8 @@
-#include "model/som/principal_plane.hpp"
+#include "model/som/som.hpp"
 
 #include <optional>
 
 #include "kernels/table.hpp"
-#include "runtime/parallel.hpp"
 #include "runtime/tuning.hpp"
 
 namespace bosket {

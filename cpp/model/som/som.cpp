@@ -4,7 +4,6 @@
 
 #include "centers/assignment.hpp"
 #include "kernels/table.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {
@@ -61,15 +60,11 @@ struct Winnings {
 
 Winnings winnings(const Observations& data, const Assignment& winners, Index neurons) {
   const Index dimensions = data.dimensions();
-  ClusterSums sums(data, neurons);
-  sums.apply(initial_moves(winners.rows(), winners.labels().data()));
-  Matrix won = Matrix::Zero(neurons, dimensions + 1);
-  Label heaviest = 0;
-  for (Label neuron = 0; neuron < neurons; ++neuron) {
-    sums.write_mean(neuron, &won(neuron, 0));
-    won(neuron, dimensions) = 1;
-    if (sums.weight(neuron) > sums.weight(heaviest)) heaviest = neuron;
-  }
+  const ClusterSums sums(data, neurons, winners.labels().data());
+  Matrix won(neurons, dimensions + 1);
+  won << sums.means(), Vector::Ones(neurons);
+  const Label heaviest =
+      std::ranges::max(row_range(0, neurons), {}, [&](Label at) { return sums.weight(at); });
   const Eigen::RowVectorXd origin = won.row(heaviest).head(dimensions);
   for (Label neuron = 0; neuron < neurons; ++neuron) {
     won.row(neuron).head(dimensions) -= origin;
@@ -124,7 +119,7 @@ Matrix train_online(const Observations& data, const Lattice& lattice, const Matr
         if (weight != 1) *pull = 1 - std::pow(1 - *pull, weight);
       }
     }
-    kernels().pull_points(point.data(), dimensions, pulls, panel.data(), stride);
+    kernels().pull_points(point.data(), pulls.data(), {panel.data(), dimensions, count, stride});
     schedule.seen += weight;
   }
   return panel.leftCols(count).transpose();

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "centers/observations.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 
@@ -35,5 +34,12 @@ struct OnlineSchedule {
 // Each row in turn pulls its winner and the neurons around it. A row of weight w pulls w times.
 Matrix train_online(const Observations& data, const Lattice& lattice, const Matrix& neurons,
                     OnlineSchedule schedule);
+
+// Three rows: the weighted mean, and the first two principal axes, each as long as the standard
+// deviation along it. An axis is zero if the rows have too few dimensions for it.
+//
+// It takes a fixed number of steps of orthogonal iteration, with correctly rounded sums. Axes of
+// nearly equal spread may stay mixed, which does no harm to a start.
+Matrix principal_plane(const Observations& data, Random random);
 
 }  // namespace bosket

@@ -1,8 +1,6 @@
 #include "partition/kmeans/lloyd.hpp"
 
 #include "centers/assignment.hpp"
-#include "partition/kmeans/relocation.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -37,10 +35,8 @@ LloydResult lloyd(const Observations& data, Matrix centers, const LloydOptions& 
 double mean_variance(const Observations& data) {
   const Buffer<RowId> rows = row_range(0, data.size());
   const Buffer<Label> labels = parallel_fill(data.size(), 0);
-  ClusterSums sums(data, 1);
-  sums.apply(initial_moves(rows, labels.data()));
-  Matrix mean(1, data.dimensions());
-  sums.write_mean(0, mean.data());
+  const ClusterSums sums(data, 1, labels.data());
+  const Matrix mean = sums.means();
   const double total =
       data.spherical()
           ? std::max(1 - mean.squaredNorm(), 0.0)

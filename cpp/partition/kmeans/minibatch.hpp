@@ -1,7 +1,6 @@
 // Mini-batch k-means (Sculley 2010): each centre is the running mean of the rows it has been given.
 #pragma once
 
-#include "base/random.hpp"
 #include "centers/observations.hpp"
 
 namespace bosket {

@@ -1,4 +1,4 @@
-#include "partition/kmeans/relocation.hpp"
+#include "partition/kmeans/lloyd.hpp"
 
 #include "runtime/sort.hpp"
 
@@ -24,7 +24,7 @@ Buffer<Candidate> rank_rows(const Observations& data, const Assignment& assignme
 }
 
 // Takes the rows that are exactly the farthest off the front of `ranked`, in order of number.
-// Sparse distances are estimates, so all that come close are settled first.
+// Sparse distances are estimates, so all that come close are refined first.
 std::span<Candidate> take_farthest(std::span<Candidate>& ranked, Index& settled,
                                    const Assignment& assignment) {
   const double close = ranked[0].distance * (1 - 4 * Centers::sparse_tolerance);

@@ -6,7 +6,7 @@
 namespace bosket {
 namespace {
 
-// Each row's distance to the nearest of the centres chosen so far.
+// The state of D^2 sampling: each row's distance to the nearest of the centres chosen so far.
 class D2Sampling {
  public:
   explicit D2Sampling(const Observations& data)

@@ -1,7 +1,6 @@
 // Rows to start k-means from.
 #pragma once
 
-#include "base/random.hpp"
 #include "centers/observations.hpp"
 
 namespace bosket {

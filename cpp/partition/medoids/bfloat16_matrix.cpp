@@ -2,7 +2,6 @@
 
 #include "kernels/table.hpp"
 #include "metric/tiles.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bosket {
 namespace {

@@ -2,13 +2,12 @@
 
 #include "kernels/swap_filter.hpp"
 #include "metric/metric.hpp"
-#include "runtime/buffer.hpp"
 
 namespace bosket {
 
-// Lower bounds, good to one part in 128, on the distances among some rows of a metric. They take
-// two bytes each, and come in the panels of kernels/swap_screen.hpp. As many panels are kept as
-// `budget` bytes hold; the others are computed when they are asked for.
+// Lower bounds, good to one part in 128, on the distances among some rows of a metric. They are
+// bfloat16, and come in the panels of kernels/swap_filter.hpp. As many panels are kept as `budget`
+// bytes hold; the others are computed when they are asked for.
 class Bfloat16Matrix {
  public:
   Bfloat16Matrix(const Metric& metric, RowIds rows, double budget);

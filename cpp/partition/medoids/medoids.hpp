@@ -2,7 +2,7 @@
 //
 // With each row's nearest and second nearest medoid at hand, one pass over the rows prices a
 // candidate against all k medoids (Schubert and Rousseeuw 2021). The price only rises with the
-// distances, so the same pass over a Bfloat16Matrix gives a bound under it, for 64 candidates at
+// distances, so the same pass over a Bfloat16Matrix gives a lower bound, for 64 candidates at
 // once. The few candidates that their bound leaves a chance are priced exactly.
 #pragma once
 
@@ -15,7 +15,7 @@
 namespace bosket {
 
 // The rows of a metric that take part, with their positive weights. Candidates and medoids are
-// places in these lists, and several places may remember for one row.
+// places in these lists, and several places may stand for one row.
 struct Population {
   const Metric& metric;
   Buffer<RowId> rows;

@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "metric/distinct.hpp"
-#include "metric/pairwise.hpp"
+#include "metric/precomputed.hpp"
+#include "metric/tiles.hpp"
 #include "partition/medoids/medoids.hpp"
-#include "runtime/parallel.hpp"
 #include "runtime/sampling.hpp"
 #include "runtime/tuning.hpp"
 
@@ -62,24 +62,19 @@ PamResult swap_best(Medoids& medoids, Index max_iter) {
 
 // Goes round the candidates until all have had their turn since the last swap.
 PamResult swap_eagerly(Medoids& medoids, Index max_iter) {
-  // While swaps follow each other closely, lower_bounds would be out of date before they had paid.
-  constexpr Index streak = 3;
-  Index idle = 0, unfiltered = streak, filtered_panel = -1;
+  Index idle = 0, filtered_panel = -1;
   Medoids::LowerBounds lower_bounds;
   for (Index pass = 1; pass <= max_iter; ++pass) {
     Stage stage("a round of swaps", medoids.candidates());
     for (RowId candidate = 0; candidate < medoids.candidates(); ++candidate, stage.advance()) {
       const Index panel = candidate / panel_width;
-      if (idle >= unfiltered && std::exchange(filtered_panel, panel) != panel) {
-        lower_bounds = medoids.lower_bounds(panel);
-      }
+      if (std::exchange(filtered_panel, panel) != panel) lower_bounds = medoids.lower_bounds(panel);
       const bool promising =
-          !medoids.has_like(candidate) &&
-          (idle < unfiltered || lower_bounds[candidate % panel_width] < medoids.cost());
+          !medoids.has_like(candidate) && lower_bounds[candidate % panel_width] < medoids.cost();
       if (const Swap swap = promising ? medoids.price(candidate) : Swap();
           swap.cost < medoids.cost()) {
         medoids.apply(swap);
-        unfiltered = std::exchange(idle, 0) < tuning::swap_streak ? streak : 0;
+        idle = 0;
         filtered_panel = -1;
       } else if (++idle == medoids.candidates()) {
         return {medoids.places(), medoids.cost(), pass, true};
@@ -120,10 +115,11 @@ PamResult best_on_distinct_rows(const Population& population, std::span<const Bu
   if (!swaps_repay_a_matrix(population.metric, points) || bytes + bounds_bytes > options.budget) {
     return best_of(population, starts, options);
   }
-  const DistanceMatrix matrix(distinct.points());
+  Buffer<double> distances(points * points);
+  pairwise_distances(distinct.points(), distinct.points(), distances.data());
+  const auto matrix = PrecomputedMetric::known_symmetric({{distances.data()}, points, points});
   options.budget -= bytes;
-  return best_of({matrix.metric(), distinct.point_of_each_row(), population.weights}, starts,
-                 options);
+  return best_of({matrix, distinct.point_of_each_row(), population.weights}, starts, options);
 }
 
 PamResult search(const Population& population, std::vector<Buffer<RowId>> starts,

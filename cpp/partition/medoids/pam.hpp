@@ -1,7 +1,6 @@
 // k-medoids by swapping. Rows of weight zero take no part; at least `clusters` others must exist.
 #pragma once
 
-#include "base/random.hpp"
 #include "metric/metric.hpp"
 
 namespace bosket {

@@ -53,10 +53,8 @@ class Merger {
   // The rows that a piece shares with each other one.
   std::vector<Index> similarities(Index piece) const {
     std::vector<Index> shared(size());
-    parallel_blocks(size(), block_for(rows_ / mask_width), [&](Index begin, Index end) {
-      for (Index other = begin; other < end; ++other) {
-        if (other != piece) shared[other] = pieces_[piece].rows.common(pieces_[other].rows);
-      }
+    parallel_each(size(), block_for(rows_ / mask_width), [&](Index other) {
+      if (other != piece) shared[other] = pieces_[piece].rows.common(pieces_[other].rows);
     });
     return shared;
   }

@@ -324,13 +324,11 @@ ProclusResult proclus(const DenseRows& table, const ProclusOptions& options, Ran
 Matrix segmental_distances(const DenseRows& table, const Matrix& centers,
                            const std::vector<Subspace>& dims) {
   Matrix distances(table.rows, centers.rows());
-  parallel_blocks(table.rows, block_for(centers.size()), [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      for (Index at = 0; at < centers.rows(); ++at) {
-        double total = 0;
-        for (const Index dim : dims[at]) total += std::abs(table(row, dim) - centers(at, dim));
-        distances(row, at) = total / dims[at].size();
-      }
+  parallel_each(table.rows, block_for(centers.size()), [&](Index row) {
+    for (Index at = 0; at < centers.rows(); ++at) {
+      double total = 0;
+      for (const Index dim : dims[at]) total += std::abs(table(row, dim) - centers(at, dim));
+      distances(row, at) = total / dims[at].size();
     }
   });
   return distances;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr double slack = c45_slack;
 
-// What a column candidates at a node.
+// A column's best test at a node.
 struct SplitCandidate {
   bool usable = false;
   double gain = 0;
@@ -99,7 +99,8 @@ class Grower {
 
   static Cut most_informative(const Histogram& histogram, CutRange cuts, double weight,
                               Scratch& own) {
-    // Most cuts are far from the best, and a bound rules out a run of them at the price of one.
+    // Most cuts are far from the best, and branch and bound rules out a run of them at the price of
+    // one.
     const Index run = 4 * static_cast<Index>(std::bit_width<std::size_t>(histogram.count));
     const GainBound bound(own.totals, /*entropy=*/true);
     Index next_run = histogram.count < tuning::cut_bounds ? cuts.end : cuts.begin + run;

@@ -10,7 +10,7 @@ constexpr Index most_levels_for_all_subsets = 8;
 
 constexpr Index most_classes_sorted_by = 8;
 
-// At most. More bins give lower ceilings, and so fewer rows to look at one by one.
+// At most. More bins give tighter bounds, and so fewer rows to look at one by one.
 constexpr Index bins_for_bounds = 1024, bins_for_search = 16384;
 
 // Of the first `count` measures, those by which levels are sorted: at most the heaviest classes.
@@ -283,9 +283,9 @@ GainBounds CartSearch::bound_gain(const RankedTable& table, Index column, const 
   return {lower, highest};
 }
 
-// Histogram with the same best cut as the node's values have. Bins stay whole where no cut can
-// match the best one between bins. A upper covers a bin's edges, so the bins on both sides of the
-// winning cut are opened, and have true ranks.
+// A histogram with the same best cut as the full one. Coarse bins stay whole where no cut can
+// match the best one between bins. A bound covers a bin's edges, so the bins on both sides of the
+// winning cut are refined, and have true ranks.
 Histogram CartSearch::branch_and_bound(const RankedTable& table, Index column) {
   const Histogram bins = coarse_(table, column, node_->terms, bins_for_search, /*to_refine=*/true);
   if (bins.count == 0) return build_histogram_(table, column, node_->terms);

@@ -64,13 +64,14 @@ struct GainBounds {
 
 class CartSearch {
  public:
-  // Whether a node is so large that its columns of many values are first tallied in bins.
+  // Whether a node is so large that its columns of many values first get a coarse histogram.
   static bool repays_bounds(const CartNode& node, const CartOptions& options) {
     return !node.numeric && node.outputs == 1 && !options.random_cuts &&
            node.terms.rows >= tuning::coarse_histogram;
   }
 
-  // A quick look at a column in such a node. Of a column without bins it tells nothing.
+  // Bounds from the coarse histogram of a column in such a node. Of a column without bins it tells
+  // nothing.
   GainBounds bound_gain(const RankedTable& table, Index column, const CartNode& node,
                         const CartOptions& options);
 

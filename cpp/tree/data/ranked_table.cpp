@@ -201,15 +201,9 @@ Ranks RankedTable::unpack(const RankedColumn& column, const LabelStatistics& ter
                           Buffer<Rank>& scratch) const {
   scratch.resize(rows_);
   const Buffer<RowId>& stored = column.stored_rows;
-  const bool look_up = terms.rows / (std::ssize(stored) + 1.0) < tuning::sparse_scatter;
+  for (Index i = 0; i < terms.rows; ++i)
+    scratch[terms.samples[i * terms.per_row].row] = column.rank_of_zero;
   column.by_column.visit([&](auto rank_at) {
-    for (Index i = 0; i < terms.rows; ++i) {
-      const RowId row = terms.samples[i * terms.per_row].row;
-      const auto found = look_up ? std::ranges::lower_bound(stored, row) : stored.end();
-      const bool is_stored = found != stored.end() && *found == row;
-      scratch[row] = is_stored ? rank_at(found - stored.begin()) : column.rank_of_zero;
-    }
-    if (look_up) return;
     for (RowId at = 0; at < std::ssize(stored); ++at) scratch[stored[at]] = rank_at(at);
   });
   const auto* data = reinterpret_cast<const std::byte*>(scratch.data());

@@ -16,9 +16,9 @@ struct Voting {
 
 // The leaves that each query reaches, and with what share of itself, as compressed sparse rows.
 struct LeafShares {
-  std::vector<std::int64_t> starts;
-  std::vector<NodeId> leaves;
-  std::vector<double> shares;
+  Buffer<std::int64_t> starts;
+  Buffer<NodeId> leaves;
+  Buffer<double> shares;
 };
 
 // Whether prediction can read the tree safely, for rows of so many columns.

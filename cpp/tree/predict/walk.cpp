@@ -12,7 +12,7 @@ namespace {
 constexpr Index batch = 256;
 
 // Takes `count` queries down each of some trees, a level at a time, at most a batch in all. Their
-// loads overlap, and nothing branches on a test. `reached` is trees by queries.
+// loads overlap, and nothing branches on a comparison. `reached` is trees by queries.
 // Returns whether all are in leaves.
 template <class ValueOf>
 [[gnu::noinline]] bool walk(std::span<const TreeView> trees, const Queries& queries, Index first,

@@ -57,7 +57,7 @@ Histogram CoarseHistogram::refine(const RankedTable& table, Index column,
     places[rows] = at;
     rows += is_chosen[bin_of_row[at]];
   }
-  if (1.0 * rows / all_rows >= tuning::refined_share) return build_histogram(table, column, terms);
+
   Sample* kept = room_for(chosen_terms_, rows * per_row);
   for (Index term = 0; term < per_row; ++term) {
     for (Index at = 0; at < rows; ++at) {

@@ -1,4 +1,4 @@
-// A coarse build_histogram of a large node, which fits the cache however many values the column
+// A coarse histogram of a large node, which fits the cache however many values the column
 // has.
 #pragma once
 
@@ -9,12 +9,12 @@ namespace bosket {
 class CoarseHistogram {
  public:
   // A bin for each bin of neighbouring values that has rows; its rank is the bin's number. The
-  // column has no missing values. The histogram last until the next call. There are none if most
-  // rows seem to tie, as in a column of mostly zeros: their bin would always be opened.
+  // column has no missing values. It lasts until the next call, and is empty if most
+  // rows seem to tie, as in a column of mostly zeros: their bin would always be refined.
   Histogram operator()(const RankedTable& table, Index column, const LabelStatistics& terms,
                        Index most, bool to_refine);
 
-  // The histogram of the last call, which was `to_refine`, with the chosen ones opened into a bin
+  // The histogram of the last call, which was `to_refine`, with the chosen bins refined into a bin
   // for each value. Only these have true ranks.
   Histogram refine(const RankedTable& table, Index column, const LabelStatistics& terms,
                    std::span<const Index> chosen, HistogramBuilder& build_histogram);

@@ -1,4 +1,5 @@
-// What a cut can gain at most anywhere within a run of rows, by the class weights of the run alone.
+// For branch and bound: an upper bound on the gain of a cut anywhere within a run of rows, by the
+// class weights of the run alone.
 #pragma once
 
 #include <numbers>

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "kernels/table.hpp"
-#include "runtime/parallel.hpp"
-#include "runtime/tuning.hpp"
 #include "tree/data/ranked_table.hpp"
 
 namespace bosket {
 
-// One bin for each value that occurs, with `width` sums. A build_histogram gives them in ascending
-// order, and the rows that lack a value last.
+// One bin for each value that occurs, with `width` sums. They ascend, and the rows that lack a
+// value last.
 struct Histogram {
   const Rank* ranks = nullptr;
   const double* sums = nullptr;

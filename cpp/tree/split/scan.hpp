@@ -1,4 +1,4 @@
-// The second half of a split search: where to cut a row of histogram in two.
+// The second half of a split search: where to cut a histogram in two.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace bosket {
 
-// Cut i puts the histogram up to i on the left, and the others on the right.
+// Cut i puts the bins up to i on the left, and the others on the right.
 struct CutRange {
   Index begin = 0;
   Index end = 0;
@@ -34,7 +34,7 @@ CutRange with_sides_of(double least, SizeOf size_of, const Histogram& histogram,
 // an array for a criterion of fixed width, else a span. A cut is taken if its gain exceeds
 // `incumbent`, and the gain of the cut taken before by `slack`, so that the lowest wins ties.
 //
-// pass_over(at, left, incumbent) may move some histogram from `at` on to the left, and return how
+// pass_over(at, left, incumbent) may move some bins from `at` on to the left, and return how
 // many, if no cut among them exceeds the incumbent.
 inline constexpr auto pass_over_none = [](Index, auto&, double) -> Index { return 0; };
 template <class Sums, class GainOf, class PassOver = decltype(pass_over_none)>
@@ -114,7 +114,7 @@ inline double information(const double* weights, Index classes) {
   return information(classes, [=](Index k) { return weights[k]; });
 }
 
-// The class weights of all histogram together.
+// The class weights of all bins together.
 inline void pool(const Histogram& histogram, std::vector<double>& totals) {
   totals.assign(histogram.width, 0);
   if (histogram.width == 2) {  // in registers, where an addition need not wait for the last store

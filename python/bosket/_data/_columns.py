@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosket._data._values import UNITS, as_number, canonical, in_unit, is_missing, type_of
+from bosket._passes import bincount, take
 from bosket._typing import Floats, Integers, Reals
 
 
@@ -31,12 +32,11 @@ class Levels:
 
     def recoded(self, by_level: Any, dtype: type = np.float64) -> NDArray[Any]:
         """For each row the entry of its level, and NaN for missing."""
-        entries: NDArray[Any] = np.array([*by_level, np.nan], dtype)
-        return entries[self.codes]
+        return take(np.array([*by_level, np.nan], dtype), self.codes)
 
     def counts(self, frequencies: Floats | None = None) -> NDArray[Any]:
         """Of each level."""
-        return np.bincount(self.codes.astype(np.intp) + 1, frequencies, len(self.levels) + 1)[1:]
+        return bincount(self.codes, frequencies, -1, len(self.levels) + 1)[1:]
 
     def renamed(self, names: Sequence[Any]) -> "Levels":
         """With a new name for each level. Equal names merge, and None is missing."""

@@ -11,6 +11,7 @@ from bosket._data._columns import factorize
 from bosket._data._survey import in_order
 from bosket._data._text import warn_of_case
 from bosket._data._values import LevelIndex, canonical, plain
+from bosket._passes import bincount, take
 from bosket._typing import Integers
 
 
@@ -48,10 +49,9 @@ def number_labels(values: NDArray[Any], name: str) -> tuple[Integers, NDArray[An
     if values.dtype.kind in "biu" and len(values):
         least, most = int(values.min()), int(values.max())
         if -(2**16) < least <= most < 2**16:  # counting is quicker than sorting
-            offsets = values.astype(np.intp) - least
-            occurs = np.bincount(offsets) > 0
+            occurs = bincount(values, None, least, most - least + 1) > 0
             distinct = (np.flatnonzero(occurs) + least).astype(values.dtype)
-            return (np.cumsum(occurs) - 1)[offsets], distinct
+            return take(np.cumsum(occurs) - 1, values.astype(np.int32) - least), distinct
     known = values == values
     distinct = np.unique(values[known])
     return np.where(known, np.searchsorted(distinct, values), -1), distinct

@@ -20,6 +20,7 @@ from sklearn.utils import check_array
 from bosket._data._arrays import MOST_ROWS, canonical_csr, contiguous
 from bosket._data._columns import Levels, Numbers
 from bosket._data._series import FEW_ROWS, LONG_INTEGER, read_series
+from bosket._passes import in_blocks, rows_in_a_block
 from bosket._typing import Data, Integers, is_sparse
 
 Name: TypeAlias = str | int
@@ -334,8 +335,10 @@ def gather(
         parts += [(int(rest[begin]), block[:, begin:end]) for begin, end in runs]
     storage = np.array([_storage(part.dtype) for _, part in parts])
     rows: NDArray[Any] = np.empty((source.shape[0], width), _float_type(storage))
-    step = max(2**16 // width, 256)  # so many rows stay in the cache while their columns come in
-    for first in range(0, len(rows), step):
+
+    def fill(block: slice) -> None:  # its rows stay in the cache while their columns come in
         for at, part in parts:
-            rows[first : first + step, at : at + part.shape[1]] = part[first : first + step]
+            rows[block, at : at + part.shape[1]] = part[block]
+
+    in_blocks(len(rows), fill, rows_in_a_block(width))
     return rows

@@ -11,6 +11,7 @@ from typing import Any, overload
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from bosket import _core
 from bosket._data._arrays import locate, stored_values, with_stored_values
 from bosket._data._columns import Levels, Numbers, as_levels
 from bosket._data._encoding import all_missing, encode
@@ -52,8 +53,9 @@ def read_table(
     rows = gather(
         source, None, {at: encode(found[at], schema, at, in_array=in_array) for at in found}
     )
-    _refuse_infinity(rows, schema)
-    schema = _with_gaps_noted(schema, rows, judge_empty=not in_array)
+    if not np.isfinite(_core.largest_magnitude(stored_values(rows))):
+        _refuse_infinity(rows, schema)
+        schema = _with_gaps_noted(schema, rows, judge_empty=not in_array)
     _require_a_column(schema)
     if estimator is not None:
         record(estimator, schema)
@@ -291,8 +293,6 @@ def _refuse_infinity(rows: Rows, schema: Schema) -> None:
 
 def _with_gaps_noted(schema: Schema, rows: Rows, *, judge_empty: bool) -> Schema:
     absent = np.isnan(stored_values(rows))
-    if not absent.any():
-        return schema
     if is_sparse(rows):
         gaps = rows.indices[absent]
     else:

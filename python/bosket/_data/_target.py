@@ -12,6 +12,7 @@ from bosket._data._columns import as_numbers
 from bosket._data._labels import as_array, find_labels, number_labels, plain_labels
 from bosket._data._series import read_series
 from bosket._data._weights import read_weights
+from bosket._passes import in_blocks
 from bosket._typing import Booleans, Data, Floats, is_sparse
 
 
@@ -89,10 +90,16 @@ def read_classes(outputs: NDArray[Any]) -> Target:
     """Labels of any type that can be sorted."""
     numbered = [_number(column) for column in outputs.T]
     classes = [labels for labels, _ in numbered]
-    codes = np.column_stack([positions for _, positions in numbered])
-    first_codes = np.cumsum([0, *map(len, classes[:-1])])
-    values = contiguous(np.maximum(codes, 0) + first_codes, np.int32)
-    return Target(values, codes.min(axis=1) < 0, classes)
+    first_codes = np.cumsum([0, *map(len, classes[:-1])]).tolist()
+    values, missing = np.empty(outputs.shape, np.int32), np.zeros(len(outputs), bool)
+
+    def fill(block: slice) -> None:
+        for output, (_, codes) in enumerate(numbered):
+            values[block, output] = np.maximum(codes[block], 0) + first_codes[output]
+            missing[block] |= codes[block] < 0
+
+    in_blocks(len(outputs), fill)
+    return Target(values, missing, classes)
 
 
 def _number(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -11,6 +11,7 @@ from bosket._data import read_weights, sparse_view
 from bosket._distance import Distance
 from bosket._memory import memory_limit
 from bosket._nearest import MetricClusterer, NeighborEngine
+from bosket._passes import take
 from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 from bosket.hierarchy._engines import HierarchyEngine
 
@@ -37,7 +38,7 @@ def cluster_in_memory(
     kept = part.weights(read_weights(weights, part.size))
     labels, cores = engine.dbscan(model._distance, part.rows, kept, eps, min_samples)
     cores = part.numbers(cores)
-    core_rows = rows[cores] if is_sparse(rows) else rows.take(cores, axis=0)
+    core_rows = rows[cores] if is_sparse(rows) else take(rows, cores)
     return Clustering(part.spread(labels), cores, core_rows)
 
 
@@ -79,8 +80,8 @@ class OpticsEngine(NeighborEngine, Protocol):
         self, distance: Distance, rows: Rows, min_samples: int, max_eps: float
     ) -> tuple[Integers, Floats, Floats, Integers]:
         """The ordering, and by row the core distance, the reachability and the predecessor."""
-        # An edge takes about 50 bytes.
-        max_edges = min(max(512 * rows.shape[0], 2**23), memory_limit() // 100)
+        # An edge takes about 75 bytes.
+        max_edges = min(max(512 * rows.shape[0], 2**23), memory_limit() // 150)
         return _core.optics(distance.among(rows), min_samples, max_eps, max_edges)
 
     def xi_clusters(

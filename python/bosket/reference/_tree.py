@@ -166,8 +166,8 @@ def descend(tree: FlatTree, X: Floats, *, whole: bool = False) -> Sparse:
             if parts.any():
                 waiting.append((first + at, rows[parts > 0], parts[parts > 0]))
     values, *positions = map(np.concatenate, zip(*ends, strict=True))
-    arrivals: Sparse = sparse.csr_array((values, positions), (len(X), len(sizes)))
-    return arrivals
+    reached: Sparse = sparse.csr_array((values, positions), (len(X), len(sizes)))
+    return reached
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ class Predictor:
             [descend(tree, as_dense(rows), whole=True).indices for tree in self.trees]
         )
 
-    def arrivals(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
+    def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
         shares = descend(self.trees[0], as_dense(rows))
         return np.asarray(shares.data, float), shares.indices, shares.indptr
 

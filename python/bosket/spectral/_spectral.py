@@ -177,7 +177,7 @@ class SpectralClustering(NearestRowClusterer):
         placed = np.asarray(vectors.any(axis=1) | (self._needed == 1))
         self._refuse_fragments(spectrum, used, placed)
         self._report(spectrum, used, placed)
-        vectors = vectors * np.where(vectors.max(axis=0) < -vectors.min(axis=0), -1, 1)
+        vectors = vectors * [-1 if own.max() < -own.min() else 1 for own in vectors.T]
         self.embedding_ = rounding.unit_rows(vectors) if self.laplacian == "symmetric" else vectors
         labels = self._assign(spectrum, random)
         if not (placed.all() or self._given_a_matrix):

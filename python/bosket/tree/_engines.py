@@ -70,7 +70,7 @@ class Predictor(Protocol):
     def leaves(self, rows: Rows) -> Integers:
         """Rows by trees. A row that would be shared out follows the largest branch."""
 
-    def arrivals(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
+    def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
         """For one tree, a CSR matrix of rows by nodes: the share of each row in each leaf."""
 
 
@@ -110,8 +110,8 @@ class CorePredictor:
     def leaves(self, rows: Rows) -> Integers:
         return self._trees.leaves(native_rows(rows))
 
-    def arrivals(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
-        return self._trees.arrivals(native_rows(rows))
+    def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
+        return self._trees.leaf_shares(native_rows(rows))
 
 
 class CoreTrees:

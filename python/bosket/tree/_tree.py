@@ -160,8 +160,8 @@ class Tree(Estimator):
         block = 2**22 // len(totals) + 1 if shared else len(amounts)
         for first in range(0, len(amounts), block):
             part = amounts[first : first + block]
-            arrivals = self._predictor().arrivals(rows[first : first + block])
-            totals += sparse.csr_array(arrivals, (len(part), len(totals))).T @ part
+            leaf_shares = self._predictor().leaf_shares(rows[first : first + block])
+            totals += sparse.csr_array(leaf_shares, (len(part), len(totals))).T @ part
         return _exports.gains(outline, place, *totals.T)
 
     @needs_fit
