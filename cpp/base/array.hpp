@@ -78,6 +78,7 @@ struct Weights {
 
   bool uniform() const { return values == nullptr; }
   double operator[](Index row) const { return values ? values[row] : 1.0; }
+  double operator()(Index row) const { return (*this)[row]; }
 };
 
 }  // namespace bosket

@@ -36,17 +36,18 @@ void Assignment::update_dense(bool first) {
     std::vector<Move> moves = std::move(moves_[begin / block_]);
     moves.clear();
     const kernel::BoundedRows block = float32_rows_->block(begin, end - begin);
-    const auto row_at = [&](Index place) { return static_cast<RowId>(begin + place); };
+    const auto row_at = [&](Index position) { return static_cast<RowId>(begin + position); };
     if (first) {
       float32_rows_->fill(begin, *data_.dense(), frame_, rows().subspan(begin, block.count));
       centers->reassign(block, row_at, [](Index, Label) {});
       moves.reserve(block.count);
-      for (Index place = 0; place < block.count; ++place) {
-        relabel(moves, row_at(place), layout_.center_at[block.slots[place]]);
+      for (Index position = 0; position < block.count; ++position) {
+        relabel(moves, row_at(position), layout_.center_at[block.slots[position]]);
       }
     } else {
-      centers->reassign(block, row_at,
-                        [&](Index place, Label label) { relabel(moves, row_at(place), label); });
+      centers->reassign(block, row_at, [&](Index position, Label label) {
+        relabel(moves, row_at(position), label);
+      });
     }
     moves_[begin / block_] = std::move(moves);
   });
@@ -67,11 +68,11 @@ void Assignment::update_sparse() {
 void Assignment::overrule(RowId row, Label label) {
   labels_[row] = label;
   if (!float32_rows_) return;
-  const Index first = row / block_ * block_, place = row - first;
+  const Index first = row / block_ * block_, position = row - first;
   const kernel::BoundedRows block =
       float32_rows_->block(first, std::min(block_, data_.size() - first));
-  block.slots[place] = layout_.slot_of[label];
-  if (!layout_.few) block.upper[place] = static_cast<float>(infinity);
+  block.slots[position] = layout_.slot_of[label];
+  if (!layout_.few) block.upper[position] = static_cast<float>(infinity);
 }
 
 }  // namespace bosket

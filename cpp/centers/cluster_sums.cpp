@@ -198,8 +198,7 @@ void ClusterSums::recompute_if_cancelled(RowIds rows, const Label* labels) {
   apply(initial_moves(rows, labels));
 }
 
-// A CompensatedSum has 53 bits to spare; this leaves a good part of them to the rounding of many
-// terms.
+// A compensated sum has 53 bits to spare; this leaves 23 of them to the rounding of many terms.
 void ClusterSums::watch_cancellation(Label cluster) {
   const auto watch = [&](double& peak, double now) {
     peak = std::max(peak, now);

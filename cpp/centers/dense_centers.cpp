@@ -9,7 +9,7 @@ using kernel::slot_run;
 
 namespace {
 
-// Writes row-major floats as [run][dimension][place in run], from a run's start.
+// Writes row-major floats as [run][dimension][position in run], from a run's start.
 void interleave(std::span<const float> floats, Index dimensions, float* out) {
   const float* next = floats.data();
   for (Index at = 0; at < std::ssize(floats) / dimensions; ++at) {
@@ -114,8 +114,8 @@ void DenseCenters::filter(const kernel::BoundedRows& block, kernel::Reassigned& 
           ? length_steps
           : std::min(dimensions, kernel::product_stretch + dimensions / kernel::product_stretch);
   const double relative = std::min(float32_expansion_error(length_steps, product_steps), 1.0);
-  const double absolute =
-      dimensions * 0x1p-70 + rows_.reduced_bounds(0).outer * frame_.scale * frame_.scale;
+  const double absolute = dimensions * float32_underflow_error +
+                          rows_.reduced_bounds(0).outer * frame_.scale * frame_.scale;
   kernels().reassign_block(
       {.dimensions = embedded_.cols(),
        .groups = layout_.groups,
@@ -132,14 +132,14 @@ void DenseCenters::filter(const kernel::BoundedRows& block, kernel::Reassigned& 
 
 // Searches the groups that the bounds leave open. A vectorised float64 sum thins their centres out
 // before the formula, whose every step waits for the last, decides.
-Label DenseCenters::refine(const kernel::BoundedRows& block, Index place, RowId row) const {
+Label DenseCenters::refine(const kernel::BoundedRows& block, Index position, RowId row) const {
   Eigen::RowVectorXd point(embedded_.cols());
   rows_.embed({&row, 1}, point.data());
-  Label nearest = layout_.center_at[block.slots[place]];
+  Label nearest = layout_.center_at[block.slots[position]];
   double least = exact_distance(row, nearest);
   for (Index group = 0; group < layout_.groups; ++group) {
-    const Index bound_at = group * round_up(block.count, slot_run) + place;
-    if (!layout_.few && block.lower[bound_at] > block.upper[place]) continue;
+    const Index bound_at = group * round_up(block.count, slot_run) + position;
+    if (!layout_.few && block.lower[bound_at] > block.upper[position]) continue;
     const double bound = rows_.reduced_bounds(least).outer * upward(any_row) + underflow_error;
     const Index end = std::min((group + 1) * layout_.group_size, embedded_.rows());
     for (Index slot = group * layout_.group_size; slot < end; ++slot) {
@@ -152,7 +152,7 @@ Label DenseCenters::refine(const kernel::BoundedRows& block, Index place, RowId 
       }
     }
   }
-  block.slots[place] = layout_.slot_of[nearest];
+  block.slots[position] = layout_.slot_of[nearest];
   return nearest;
 }
 
@@ -167,8 +167,8 @@ Buffer<Label> DenseCenters::nearest(RowIds rows) const {
     Float32Rows converted(end - begin, dimensions, layout_);
     converted.fill(0, rows_, frame_, rows.subspan(begin, end - begin));
     reassign(
-        converted.block(0, end - begin), [&](Index place) { return rows[begin + place]; },
-        [&](Index place, Label label) { labels[begin + place] = label; });
+        converted.block(0, end - begin), [&](Index position) { return rows[begin + position]; },
+        [&](Index position, Label label) { labels[begin + position] = label; });
     stage.advance(end - begin);
   });
   return labels;

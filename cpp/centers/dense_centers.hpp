@@ -37,17 +37,17 @@ class DenseCenters final : public Centers {
   // Notes how far the centres are from those for which the rows' bounds hold.
   void measure_drift(const DenseCenters& before);
 
-  // Brings a block's slots and bounds up to date. `row_at` gives the row at a place in the block;
-  // the places whose centre may have changed go to `report`, with their label.
+  // Brings a block's slots and bounds up to date. `row_at` gives the row at a position in the
+  // block; the positions whose centre may have changed go to `report`, with their label.
   template <class RowAt, class Report>
   void reassign(const kernel::BoundedRows& block, RowAt row_at, Report report) const {
     kernel::Reassigned changes;
     filter(block, changes);
-    for (const std::int32_t place : std::span(changes.moved, changes.moved_count)) {
-      report(place, layout_.center_at[block.slots[place]]);
+    for (const std::int32_t position : std::span(changes.moved, changes.moved_count)) {
+      report(position, layout_.center_at[block.slots[position]]);
     }
-    for (const std::int32_t place : std::span(changes.undecided, changes.undecided_count)) {
-      report(place, refine(block, place, row_at(place)));
+    for (const std::int32_t position : std::span(changes.undecided, changes.undecided_count)) {
+      report(position, refine(block, position, row_at(position)));
     }
   }
 
@@ -58,7 +58,7 @@ class DenseCenters final : public Centers {
 
  private:
   void filter(const kernel::BoundedRows& block, kernel::Reassigned& changes) const;
-  Label refine(const kernel::BoundedRows& block, Index place, RowId row) const;
+  Label refine(const kernel::BoundedRows& block, Index position, RowId row) const;
 
   const DenseMetric& rows_;
   DenseMetric centers_;

@@ -70,8 +70,8 @@ struct Adjacency {
   // Calls visit(neighbor, weight) for each edge of a node.
   template <class Visit>
   void for_each(Index node, Visit visit) const {
-    for (Index at = starts[node], end = starts[node + 1]; at < end; ++at)
-      visit(neighbors[at], weights[at]);
+    const Index end = starts[node + 1];
+    for (Index at = starts[node]; at < end; ++at) visit(neighbors[at], weights[at]);
   }
 };
 

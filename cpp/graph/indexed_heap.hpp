@@ -15,35 +15,35 @@ class IndexedHeap {
     RowId item;
   };
 
-  explicit IndexedHeap(Index count) : places_(count, absent) {}
+  explicit IndexedHeap(Index count) : positions_(count, absent) {}
 
   bool empty() const { return entries_.empty(); }
   const Entry& top() const { return entries_[0]; }
 
   // Adds the item, or changes its key.
   void set(RowId item, Key key) {
-    if (places_[item] == absent) {
-      places_[item] = static_cast<RowId>(entries_.size());
+    if (positions_[item] == absent) {
+      positions_[item] = static_cast<RowId>(entries_.size());
       entries_.emplace_back();
     }
-    sift(places_[item], {key, item});
+    sift(positions_[item], {key, item});
   }
 
   void remove(RowId item) {
-    const Index place = std::exchange(places_[item], absent);
-    if (place == absent) return;
+    const Index position = std::exchange(positions_[item], absent);
+    if (position == absent) return;
     const Entry last = entries_.back();
     entries_.pop_back();
-    if (place < std::ssize(entries_)) sift(place, last);
+    if (position < std::ssize(entries_)) sift(position, last);
   }
 
  private:
   static constexpr RowId absent = -1;
   static constexpr Index arity = 4;  // half the levels of a binary heap, for the same cache lines
 
-  void put(Index place, const Entry& entry) {
-    entries_[place] = entry;
-    places_[entry.item] = static_cast<RowId>(place);
+  void put(Index position, const Entry& entry) {
+    entries_[position] = entry;
+    positions_[entry.item] = static_cast<RowId>(position);
   }
 
   // Moves a hole up or down until the entry fits in it.
@@ -64,7 +64,7 @@ class IndexedHeap {
   }
 
   Buffer<Entry> entries_;
-  Buffer<RowId> places_;
+  Buffer<RowId> positions_;
 };
 
 }  // namespace bosket

@@ -54,8 +54,7 @@ Buffer<Label> connect_cells(Cells cells, bool corners);
 // For each wanted cell, the heaviest of the cells that touch it, if only at a corner, or no_cell.
 Buffer<CellId> heaviest_neighbors(Cells cells, std::span<const double> weights, Cells wanted);
 
-// A separable filter with decimation: along each axis, out[i] = sum of taps[t] in[step i + first +
-// t].
+// A separable filter with decimation: on each axis, out[i] = sum taps[t] in[step i + first + t].
 struct Filter {
   std::span<const double> taps;
   Index first = 0;

@@ -34,8 +34,8 @@ struct TwoLeast {
 
 // An upper bound on a squared distance s from its key, without a look at the centre c. With errors
 // r and a, s <= key + 2 r (|x|^2 + |c|^2) + 2 a. As |c| <= |x| + sqrt(s) and 2 p q <= p^2 / 4 + 4
-// q^2, |c|^2 <= 1.25 |x|^2 + 5 s. So s (1 - 10 r) <= key + 4.5 r |x|^2 + 2 a, which is rounded up
-// here. The limit keeps |c| short of clipping too.
+// q^2, |c|^2 <= 1.25 |x|^2 + 5 s. So s (1 - 10 r) <= key + 4.5 r |x|^2 + 2 a, and 1 + 11 r exceeds
+// 1 / (1 - 10 r) for the tiny r of short rows. The limit keeps |c| short of clipping too.
 inline Floats upper_bound_of(Ints keys, Floats row_squares, Float32Error error) {
   const Floats slack = 5 * error.relative * row_squares + 3 * error.absolute;
   const Floats upper_bound = (Floats(max(keys, Ints{})) + slack) * (up + 11 * error.relative);

@@ -97,8 +97,7 @@ void distance_rows(const DistanceTile& tile) {
   for (; row < tile.row_count; ++row) distance_strip<kind, 1, 2>(tile, row);
 }
 
-// A square of terms is computed along the rows, and transposed so that each lane adds up one
-// pair's.
+// A square of terms is computed along the rows, and transposed so that a lane sums one pair.
 template <Distance kind, class T, class U>
 [[gnu::flatten]] void sum_each_pair(const RowPairs pairs, const T* own, const U* others, bool root,
                                     double* out) {
@@ -166,7 +165,7 @@ void pair_distances(Distance given, const RowPairs& pairs, double* out) {
 Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count) {
   return with_dimensions(dimensions, [&](auto fixed_dimensions) {
     constexpr int vectors = 2;
-    Doubles places = lane_numbers<double>(), least = splat(infinity), least_places = splat(0.0);
+    Doubles positions = lane_numbers<double>(), least = splat(infinity), least_places = splat(0.0);
     for (Index first = 0; first < count; first += vectors * lanes<double>) {
       Doubles totals[vectors] = {};
       for (Index dimension = 0; dimension < fixed_dimensions; ++dimension) {
@@ -176,10 +175,10 @@ Index nearest_in_panel(const double* point, Index dimensions, Panel<double> pane
         });
       }
       unrolled<vectors>([&](int v) {
-        const Doubles total = places < static_cast<double>(count) ? totals[v] : infinity;
-        least_places = total < least ? places : least_places;
+        const Doubles total = positions < static_cast<double>(count) ? totals[v] : infinity;
+        least_places = total < least ? positions : least_places;
         least = min(least, total);
-        places += lanes<double>;
+        positions += lanes<double>;
       });
     }
     return static_cast<Index>(least_lane(least == least_lane(least) ? least_places : infinity)[0]);

@@ -23,8 +23,7 @@ enum class Distance {
   jensenshannon,
   haversine,
   geographic,
-  // These two serve kernels only. The first is as accurate and nearly twice as fast, but with other
-  // last bits.
+  // For kernels only. The first is nearly twice as fast, with other last bits.
   fused_euclidean,
   dot
 };

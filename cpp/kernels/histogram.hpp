@@ -10,8 +10,7 @@ namespace bosket {
 // A value's place among the distinct values of its column. Missing comes after them all.
 using Rank = std::uint32_t;
 
-// A row in a node. It adds `weight` to the sum numbered `label`, which for a classifier is its
-// class.
+// A row in a node. It adds `weight` to the sum numbered `label`: for a classifier, its class.
 struct Sample {
   RowId row;
   std::int32_t label;

@@ -306,7 +306,7 @@ class YinyangBlock {
     }
   }
 
-  // A undecided row keeps the bounds that cover every centre, so they hold whichever it is given.
+  // An undecided row keeps the bounds that cover every centre, so they hold whichever it is given.
   void conclude(const RowList& active, Reassigned& out) {
     for (Index at = 0; at < active.count; ++at) {
       *best_bound_[active.rows[at]] = rest_[active.rows[at]];

@@ -1,5 +1,5 @@
-// Products of float64 matrices small enough to stay in cache. They fuse, so their last bits depend
-// on the instruction set.
+// A GEMM micro-kernel, for matrices small enough to stay in cache. They fuse, so their last bits
+// depend on the instruction set.
 #pragma once
 
 #include "base/array.hpp"

@@ -27,7 +27,7 @@ float squared_length(const float* row, Index columns) {
 template <int Lanes = lanes<double>, class T>
 [[gnu::always_inline]] inline void add_row(const T* from, double sign, Index columns, double* highs,
                                            double* lows) {
-  using Doubles = typename Narrow<double, Lanes>::type;
+  using Doubles = Vec<double, Lanes>;
   for (; columns >= Lanes; columns -= Lanes, from += Lanes, highs += Lanes, lows += Lanes) {
     Doubles high, low;
     std::memcpy(&high, highs, sizeof high);

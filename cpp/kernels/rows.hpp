@@ -38,8 +38,7 @@ struct RowTerm {
   double factor;
 };
 
-// Adds the terms to row-major arrays that hold the two halves of a CompensatedSum for each group
-// and column.
+// Adds the terms to the two halves of a compensated sum for each group and column, row-major.
 void accumulate_rows(const DenseRows& table, std::span<const RowTerm> terms, double* high,
                      double* low);
 

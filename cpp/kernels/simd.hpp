@@ -20,22 +20,20 @@
 namespace bosket::kernel {
 
 #if defined(__AVX512F__)
-inline constexpr int vector_bytes = 64;
-inline constexpr int vector_registers = 32;
+inline constexpr int vector_bytes = 64, vector_registers = 32;
 #elif defined(__AVX2__)
-inline constexpr int vector_bytes = 32;
-inline constexpr int vector_registers = 16;
+inline constexpr int vector_bytes = 32, vector_registers = 16;
 #else
-inline constexpr int vector_bytes = 16;
-inline constexpr int vector_registers = 16;
+inline constexpr int vector_bytes = 16, vector_registers = 16;
 #endif
 
-template <class T>
+template <class T, int Lanes>
 struct VectorOf {
-  typedef T type __attribute__((vector_size(vector_bytes)));
+  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));
 };
-template <class T>
-using Vec = typename VectorOf<T>::type;
+template <class T, int Lanes = vector_bytes / sizeof(T)>
+using Vec = typename VectorOf<T, Lanes>::type;
+
 template <class T>
 inline constexpr int lanes = vector_bytes / sizeof(T);
 
@@ -92,15 +90,10 @@ template <class T>
   for (Index at = 0; at < columns && at < 4 * line; at += line) __builtin_prefetch(row + at);
 }
 
-template <class T, int Lanes>
-struct Narrow {
-  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));
-};
-
 // Float32 or float64 values as float64.
 template <int Lanes = lanes<double>, class T>
 auto load_doubles(const T* from) {
-  typename Narrow<double, Lanes>::type vector;
+  Vec<double, Lanes> vector;
   unrolled<Lanes>([&](int lane) { vector[lane] = from[lane]; });
   return vector;
 }

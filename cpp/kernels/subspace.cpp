@@ -62,7 +62,7 @@ Index sum_chosen(const ColumnBlock& block, Dims dims, const double* point, bool 
   return count;
 }
 
-FlatDistance offer_flat_distances(const ColumnBlock& block, const FlatOffer& offer) {
+SubspaceDistance update_subspace_distances(const ColumnBlock& block, const SubspaceUpdate& offer) {
   const Index columns = std::ssize(offer.point), end = block.begin + block.count;
   Doubles least_dimension = splat(infinity), least_square = splat(infinity);
   const auto lower = [](Doubles& dimension, Doubles& square, Doubles other, Doubles other_square) {
@@ -103,9 +103,9 @@ FlatDistance offer_flat_distances(const ColumnBlock& block, const FlatOffer& off
       lower(least_dimension, least_square, best, best_square);
     }
   });
-  FlatDistance least{infinity, infinity};
+  SubspaceDistance least{infinity, infinity};
   for (int lane = 0; lane < width; ++lane) {
-    least = std::min(least, FlatDistance{least_dimension[lane], least_square[lane]});
+    least = std::min(least, SubspaceDistance{least_dimension[lane], least_square[lane]});
   }
   return least;
 }

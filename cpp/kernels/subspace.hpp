@@ -39,16 +39,16 @@ Index sum_chosen(const ColumnBlock& block, Dims dims, const double* point, bool 
                  const Choice& choice, CompensatedSum* sums);
 
 // HiSC's distance: the dimension of the flat through two rows, then the squared distance within it.
-struct FlatDistance {
+struct SubspaceDistance {
   double dimension;
   double square;
 
-  auto operator<=>(const FlatDistance&) const = default;
+  auto operator<=>(const SubspaceDistance&) const = default;
 };
 
 // A row that joins HiSC's order, and the rows that wait. Word w of the preferences, for columns
 // 64 w and up, starts at `preferences[w * block.stride]`. Arrays by row start with the table.
-struct FlatOffer {
+struct SubspaceUpdate {
   std::span<const double> point;
   const Mask* point_preferences;
   const Mask* preferences;
@@ -58,7 +58,7 @@ struct FlatOffer {
 };
 
 // Lowers each row's distance to that from the point, and returns the least of the block.
-FlatDistance offer_flat_distances(const ColumnBlock& block, const FlatOffer& offer);
+SubspaceDistance update_subspace_distances(const ColumnBlock& block, const SubspaceUpdate& offer);
 
 // The size of the intersection of two sets.
 Index count_common(const Mask* a, const Mask* b, Index words);

@@ -71,7 +71,7 @@ struct Kernels {
   BOSKET_KERNEL(sum_gaps);
   BOSKET_KERNEL(keep_nearer);
   BOSKET_KERNEL(sum_chosen);
-  BOSKET_KERNEL(offer_flat_distances);
+  BOSKET_KERNEL(update_subspace_distances);
   BOSKET_KERNEL(count_common);
 };
 

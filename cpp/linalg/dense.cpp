@@ -11,15 +11,9 @@ namespace {
 
 constexpr Index band = 128;
 
-MatrixView rows_of(MatrixView view, Index begin, Index end) {
-  view.data += begin * (view.transposed ? 1 : view.stride);
-  view.rows = end - begin;
-  return view;
-}
-
-MatrixView columns_of(MatrixView view, Index begin, Index end) {
-  view.data += begin * (view.transposed ? view.stride : 1);
-  view.columns = end - begin;
+MatrixView block_of(MatrixView view, Index top, Index left, Index rows, Index columns) {
+  view.data += view.transposed ? left * view.stride + top : top * view.stride + left;
+  view.rows = rows, view.columns = columns;
   return view;
 }
 
@@ -29,7 +23,8 @@ Matrix product(MatrixView left, MatrixView right) {
   Matrix result(left.rows, right.columns);
   parallel_blocks(left.rows, band, [&](Index top, Index bottom) {
     parallel_blocks(right.columns, 2 * band, [&](Index begin, Index end) {
-      kernels().multiply(rows_of(left, top, bottom), columns_of(right, begin, end),
+      kernels().multiply(block_of(left, top, 0, bottom - top, left.columns),
+                         block_of(right, 0, begin, right.rows, end - begin),
                          MatrixView(result.block(top, begin, bottom - top, end - begin)));
     });
   });
@@ -51,7 +46,7 @@ Index inverse_cholesky(Eigen::Ref<const Matrix> covariance, Eigen::Ref<Matrix> i
     const Index factored = top + kernels().cholesky(corner);
     for (Index at = top; at < top + count; ++at) {
       const double variance = at < factored ? factor(at, at) * factor(at, at) : 0;
-      if (!(variance > gamma(8.0 * size) * covariance(at, at)) || !std::isnormal(variance))
+      if (!(variance > gamma_n(8.0 * size) * covariance(at, at)) || !std::isnormal(variance))
         return at;
     }
     if (below > 0)

@@ -1,5 +1,4 @@
-// Dense linear algebra in parallel and with checkpoints, in bands that Eigen computes in the
-// kernels.
+// Dense linear algebra in parallel and with checkpoints, by bands on Eigen's kernels.
 #pragma once
 
 #include "kernels/dense.hpp"

@@ -4,8 +4,7 @@
 
 namespace bosket {
 
-// The Jaccard or the Dice distance between the sets of nonzero columns, on a copy of one bit a
-// value.
+// The Jaccard or the Dice distance between the sets of nonzero columns, on a copy as bits.
 class BinaryMetric final : public Metric {
  public:
   BinaryMetric(DenseRows table, bool dice);

@@ -44,9 +44,9 @@ void GowerMetric::tile(const Tile& tile) const {
   }
 
   Buffer<double> panel(table_.columns * count), weights(count);
-  for (Index place = 0; place < count; ++place) {
+  for (Index position = 0; position < count; ++position) {
     for (Index at = 0; at < table_.columns; ++at) {
-      panel[at * count + place] = other.table_(tile.columns[place], at);
+      panel[at * count + position] = other.table_(tile.columns[position], at);
     }
   }
   double* totals = tile.out;
@@ -56,13 +56,13 @@ void GowerMetric::tile(const Tile& tile) const {
     for (Index at = 0; at < table_.columns; ++at) {
       const GowerColumn column = columns_[at];
       const double own = table_(row, at), *others = &panel[at * count];
-      for (Index place = 0; place < count; ++place) {
-        compare(column, own, others[place], totals[place], weights[place]);
+      for (Index position = 0; position < count; ++position) {
+        compare(column, own, others[position], totals[position], weights[position]);
       }
     }
-    for (Index place = 0; place < count; ++place) {
-      totals[place] = weights[place] > 0 ? totals[place] / weights[place]
-                                         : undefined(row, other, tile.columns[place]);
+    for (Index position = 0; position < count; ++position) {
+      totals[position] = weights[position] > 0 ? totals[position] / weights[position]
+                                               : undefined(row, other, tile.columns[position]);
     }
     totals += tile.stride;
   }

@@ -38,10 +38,6 @@ void PrecomputedMetric::tile(const Tile& tile) const {
   });
 }
 
-void CondensedMetric::tile(const Tile& tile) const {
-  tile.fill([&](RowId row, RowId column) { return distance(row, *this, column); });
-}
-
 std::optional<std::pair<Index, Index>> find_asymmetry(DenseRows matrix, double tolerance) {
   using Found = std::optional<std::pair<Index, Index>>;
   // A few rows at a time, so that the mirrored entries share cache lines.

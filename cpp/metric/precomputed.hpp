@@ -47,7 +47,9 @@ class CondensedMetric final : public Metric {
     const auto [low, high] = std::minmax(row, column);
     return low == high ? 0 : distances_[row_offset(rows_, low) + high];
   }
-  void tile(const Tile& tile) const override;
+  void tile(const Tile& tile) const override {
+    tile.fill([&](RowId row, RowId column) { return distance(row, *this, column); });
+  }
 
  private:
   Reals distances_;

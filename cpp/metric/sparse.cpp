@@ -15,27 +15,27 @@ class InvertedIndex {
     entries_.reserve(count);
     shift_ = 64 - std::bit_width<std::size_t>(4 * count + 1);
     heads_.assign(Index{1} << (64 - shift_), none);
-    for (std::int32_t place = 0; place < std::ssize(rows); ++place) {
-      table.for_each(rows[place], [&](std::int32_t column, double value) {
+    for (std::int32_t position = 0; position < std::ssize(rows); ++position) {
+      table.for_each(rows[position], [&](std::int32_t column, double value) {
         Index& head = heads_[bucket(column)];
-        entries_.push_back({column, place, value, head});
+        entries_.push_back({column, position, value, head});
         head = std::ssize(entries_) - 1;
       });
     }
   }
 
-  // Calls visit(place, value) for each row that stores the column.
+  // Calls visit(position, value) for each row that stores the column.
   template <class Visit>
   void for_each(std::int32_t column, Visit visit) const {
     for (Index at = heads_[bucket(column)]; at != none; at = entries_[at].next) {
-      if (entries_[at].column == column) visit(entries_[at].place, entries_[at].value);
+      if (entries_[at].column == column) visit(entries_[at].position, entries_[at].value);
     }
   }
 
  private:
   struct Entry {
     std::int32_t column;
-    std::int32_t place;
+    std::int32_t position;
     double value;
     Index next;
   };
@@ -116,7 +116,7 @@ void SparseMetric::tile(const Tile& tile) const {
     std::fill_n(out, tile.columns.size(), 0.0);
     with_terms(kind, [&](auto, auto shared) {
       table_.for_each(row, [&](std::int32_t column, double a) {
-        inverted.for_each(column, [&](Index place, double b) { out[place] += shared(a, b); });
+        inverted.for_each(column, [&](Index position, double b) { out[position] += shared(a, b); });
       });
     });
 

@@ -9,8 +9,7 @@ namespace bosket {
 enum class TileOrder {
   any,
   by_row,    // bands of rows in parallel, each from left to right
-  pair_once  // of a set with itself, only those from the diagonal up, and never two that share a
-             // row
+  pair_once  // of one set: those from the diagonal up, never two that share a row
 };
 
 struct Tiling {
@@ -67,8 +66,7 @@ inline void distances_to_one(const Metric& metric, RowIds rows, const Metric& ot
 }
 
 // One step of a quadratic method in linear memory: the distances from `row` to all of `others`.
-// Calls part(begin, distances) in parallel for blocks of them, and returns the least of its
-// answers.
+// Calls part(begin, distances) in parallel for blocks of them, and returns its least answer.
 template <class Part>
 auto one_to_many(const Metric& metric, RowId row, RowIds others, const Part& part) {
   constexpr Index block = 1024;

@@ -1,11 +1,11 @@
 // Rows against a few targets, such as medoids, under any metric.
 #pragma once
 
-#include "metric/metric.hpp"
+#include "metric/tiles.hpp"
 
 namespace bosket {
 
-// Targets are numbered by their place. Of equally near ones, the first offered stays ahead.
+// Targets are numbered by their position. Of equally near ones, the first offered stays ahead.
 struct TwoNearest {
   double distance = infinity;
   double second_distance = infinity;
@@ -24,7 +24,13 @@ struct TwoNearest {
 };
 
 // From the given rows of `metric` to the rows `targets` of `other`.
-Buffer<TwoNearest> two_nearest(const Metric& metric, RowIds rows, const Metric& other,
-                               RowIds targets);
+inline Buffer<TwoNearest> two_nearest(const Metric& metric, RowIds rows, const Metric& other,
+                                      RowIds targets) {
+  Buffer<TwoNearest> found(rows.size());
+  for_each_run(metric, rows, other, targets, [&](Index at, Label target, auto distances) {
+    for (const double distance : distances) found[at].offer(target++, distance);
+  });
+  return found;
+}
 
 }  // namespace bosket

@@ -127,7 +127,7 @@ double NeighborIndex::project(RowIds rows, double* out) const {
                            .column_count = projected_dimensions,
                            .out = out,
                            .out_stride = projected_dimensions});
-  return projected_dimensions * gamma(dimensions + 2) * centred.rowwise().lpNorm<1>().maxCoeff();
+  return projected_dimensions * gamma_n(dimensions + 2) * centred.rowwise().lpNorm<1>().maxCoeff();
 }
 
 void NeighborIndex::copy_to_float32(NodeId leaf, RowId first, Index count) {
@@ -147,7 +147,8 @@ void NeighborIndex::copy_to_float32(NodeId leaf, RowId first, Index count) {
   // term whatever underflows in float32 or in the metric's own squares.
   const double longest = std::sqrt(*std::max_element(squares, squares + count));
   const double in_norm = longest * (norm_ == Norm::l1 ? std::sqrt(dimensions) : 1);
-  const double error = 2 * float32_roundoff * in_norm + 0x1p-36 * std::sqrt(dimensions);
+  const double error =
+      2 * float32_roundoff * in_norm + std::sqrt(float32_underflow_error * dimensions) / 2;
   float32_errors_[leaf] =
       std::max(float32_errors_[leaf], longest < kernel::float32_limit ? error : infinity);
 }

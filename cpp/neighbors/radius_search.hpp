@@ -18,8 +18,7 @@ class RadiusSearch : public LeafPairs {
     return layout() == Layout::direct && span(query, target) <= radius_bounds_.inner;
   }
 
-  // Returns the queries that have a neighbour among `targets`, and writes those neighbours for
-  // each.
+  // Returns the queries that have a neighbour among `targets`, and writes each one's neighbours.
   Mask meet(LeafPart queries, LeafPart targets, ByMember<Mask>& neighbors) const;
 
   // Calls visit(node) -> Action for the target nodes that may meet a leaf, from near to far.

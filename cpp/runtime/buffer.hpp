@@ -57,7 +57,8 @@ class Arena {
     static_assert(std::is_trivially_destructible_v<T> && sizeof(T) % alignof(double) == 0);
     const std::size_t bytes = count * sizeof(T);
     if (free_.size() < bytes) {
-      const std::size_t usual = std::size_t{4096} << std::min<std::size_t>(chunks_.size(), 10);
+      // Small chunks stay with malloc, so that the next tree finds their pages mapped.
+      const std::size_t usual = std::size_t{4096} << std::min<std::size_t>(chunks_.size(), 4);
       free_ = chunks_.emplace_back(std::max(bytes, usual));
     }
     T* const first = reinterpret_cast<T*>(std::exchange(free_, free_.subspan(bytes)).data());

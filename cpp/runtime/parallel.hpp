@@ -96,6 +96,20 @@ inline constexpr auto keep_greatest = [](auto& most, const auto& next) {
   most = std::max(most, next);
 };
 
+// fill(begin, end, sums) writes the sums of some rows. Blocks get sums of their own where these are
+// small beside them.
+template <class Fill>
+void parallel_sums(Index count, std::span<double> sums, const Fill& fill) {
+  const Index block = std::max<Index>(2 * light_block, 32 * sums.size());
+  if (count <= block) return fill(0, count, sums.data());
+  const auto part = [&](Index begin, Index end) {
+    Buffer<double> own(sums.size());
+    fill(begin, end, own.data());
+    return own;
+  };
+  std::ranges::copy(parallel_reduce(count, block, part, add_each), sums.begin());
+}
+
 // The compensated sum of term(i) over [0, count).
 template <class Term>
 double parallel_sum(Index count, Index block, const Term& term) {
@@ -173,8 +187,7 @@ inline Buffer<RowId> row_range(Index begin, Index end) {
   return rows;
 }
 
-// make(i) for the i of [0, count) for which keep(i) holds, in order. `keep` is called twice for
-// each.
+// make(i) for the i of [0, count) where keep(i) holds, in order. Both may be called twice.
 template <class T = RowId, class Keep, class Make = std::identity>
 Buffer<T> parallel_select(Index count, const Keep& keep, const Make& make = {}) {
   std::vector<Index> starts(divide_up(count, light_block) + 1);

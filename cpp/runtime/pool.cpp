@@ -105,8 +105,7 @@ class Team : public std::enable_shared_from_this<Team> {
     ++vacancies_;
     --searching_;
     lock.unlock();
-    // A loop that opened meanwhile counted on this worker.
-    if (std::ranges::any_of(seats_, [](const Seat& seat) { return seat.open != 0; })) recruit();
+    recruit_if_needed();
     return dismissed_;
   }
 
@@ -161,7 +160,9 @@ class Team : public std::enable_shared_from_this<Team> {
       } else {
         guarded(checkpoint);
         std::unique_lock lock(seat.mutex);
-        seat.joined.wait_for(lock, spin_time, [&] { return slot.helpers == 0; });
+        const auto nap =
+            std::clamp<Clock::duration>((Clock::now() - deadline) / 4, spin_time, 10ms);
+        seat.joined.wait_for(lock, nap, [&] { return slot.helpers == 0; });
       }
     }
     --waiting_;
@@ -176,10 +177,14 @@ class Team : public std::enable_shared_from_this<Team> {
       for (std::size_t turn = 0; turn < slot.ranges.size(); ++turn) {
         auto& [next, end] = slot.ranges[(number + turn) % slot.ranges.size()];
         for (Index task; next.load(relaxed) < end && (task = next.fetch_add(1, relaxed)) < end;) {
-          const Index left = slot.ranges.size() > 1 ? slot.tasks->count - 1 : end - task - 1;
-          if (left > 0 && searching_ == 0 && vacancies_ > 0) {
-            for (Index more = std::min<Index>(left, 2); more > 0; --more) recruit();
-          }
+          if (slot.ranges.size() == 1 && task + 1 == end) seat.open &= ~bit(depth);
+          // Each thread wakes two at most, so their number doubles with each latency of waking.
+          const Index seated = std::ssize(seats_) - vacancies_;
+          const Index unclaimed =
+              slot.ranges.size() > 1 ? slot.tasks->count - seated : end - task - 1 - searching_;
+          for (Index more = std::min<Index>(unclaimed, 2); more > 0 && vacancies_ > 0; --more)
+            recruit();
+          if (task + 1 == end && &seat != &seats_[number] && searching_ == 0) recruit_if_needed();
           checkpoint();
           slot.tasks->run(slot.tasks->body, task);
         }
@@ -212,10 +217,19 @@ class Team : public std::enable_shared_from_this<Team> {
         work(seat, depth);
         ++idle;
       }
-      if (--slot.helpers == 0) seat.joined.notify_one();
+      if (--slot.helpers == 0) {
+        const std::lock_guard lock(seat.mutex);
+        seat.joined.notify_one();
+      }
       if (joins) return true;
     }
     return false;
+  }
+
+  // For a worker that stops searching: a loop that opened meanwhile may have counted on it.
+  void recruit_if_needed() {
+    const auto is_open = [](const Seat& seat) { return seat.open != 0; };
+    if (vacancies_ > 0 && std::ranges::any_of(seats_, is_open)) recruit();
   }
 
   // Asks the pool for one more worker. It grows to what the teams together ask for, but beyond the

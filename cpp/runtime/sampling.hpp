@@ -66,7 +66,7 @@ class WeightedSampler {
 class RowSampler {
  public:
   RowSampler(Index size, Weights weights) : size_(size) {
-    if (!weights.uniform()) sampler_.emplace(size, /*block=*/8, WeightOf{weights});
+    if (!weights.uniform()) sampler_.emplace(size, /*block=*/8, weights);
   }
 
   Buffer<RowId> draw(Index count, Random& random) {
@@ -81,13 +81,8 @@ class RowSampler {
   }
 
  private:
-  struct WeightOf {
-    Weights weights;
-    double operator()(Index row) const { return weights[row]; }
-  };
-
   Index size_;
-  std::optional<WeightedSampler<WeightOf>> sampler_;
+  std::optional<WeightedSampler<Weights>> sampler_;
 };
 
 // `count` distinct numbers of [0, population): the first steps of a Fisher-Yates shuffle.

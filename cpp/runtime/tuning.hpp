@@ -1,5 +1,6 @@
-// Every point at which one strategy hands over to another. Both sides give the same result, or for
-// the numerical methods the same within rounding.
+// Where one strategy hands over to another. Both give the same result, or for numerical methods the
+// same within rounding. The sizes of tasks, and the shapes that a path can take at all, stand
+// beside their loops.
 //
 // tests/base/test_thresholds.py sets each to 0 and to infinity, and holds both sides to the twins.
 // benchmarks/thresholds.py measures what each buys.
@@ -43,7 +44,7 @@ THRESHOLD(neighbor_lists, 33);          // list length: Borůvka's first rounds 
 THRESHOLD(few_centers, 257);            // centres * (dimensions + 5): k-means keeps no bounds
 THRESHOLD(dot_products, 1.001);         // their relative cost: a dimension in each lane
 THRESHOLD(medoid_matrix, 20001);        // rows^2 / dimensions: swaps are priced on a matrix
-THRESHOLD(center_matrix, 8193);         // rows^2 / dimensions: Ward searches a matrix
+THRESHOLD(center_matrix, 8193);         // about rows^2 / dimensions: Ward searches a matrix
 THRESHOLD(bulk_merges, 0.125);          // share of clusters: the index follows the merges
 THRESHOLD(nearest_first, 64);           // rows / (dimensions + 16): linkage keeps their order
 THRESHOLD(silhouette_pairs, 0.6);       // share of pairs needed: bounds rule rivals out

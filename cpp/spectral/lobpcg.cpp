@@ -76,8 +76,7 @@ class Search {
 
 // Returns how many are left. A pass that cancels over half of a direction's squared length
 // magnifies whatever orthogonality the space has lost, which would compound from step to step until
-// a spurious eigenvalue appears. So it is followed by another (Daniel, Gragg, Kaufman and Stewart
-// 1976).
+// a spurious eigenvalue appears. So it is followed by another (Daniel and others 1976).
 Index Search::orthonormalize_directions() {
   const Blocks space = {&estimates_, &steps_, &directions_};
   for (int pass = 1;; ++pass) {

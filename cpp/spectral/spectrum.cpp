@@ -198,8 +198,8 @@ Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index co
     checkpoint();
     const auto [value, part, column] = offers[at];
     spectrum.values[constants + at] = value;
-    for (Index place = 0; const RowId node : parts[part]) {
-      spectrum.vectors(node, constants + at) = solved[part].vectors(place++, column);
+    for (Index position = 0; const RowId node : parts[part]) {
+      spectrum.vectors(node, constants + at) = solved[part].vectors(position++, column);
     }
   }
   return spectrum;

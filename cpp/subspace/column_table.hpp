@@ -5,8 +5,7 @@
 
 namespace bosket {
 
-// A copy of a table, stored by column in its own precision, so that a subspace costs only its
-// columns.
+// A copy of a table by column, in its own precision, so that a subspace costs only its columns.
 class ColumnTable {
  public:
   explicit ColumnTable(const DenseRows& table)

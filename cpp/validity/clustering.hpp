@@ -13,15 +13,12 @@ class Clustering {
   // Labels run from 0 to count - 1 and each has weight; rows with a negative label take no part.
   // Members keep the order that they have in `rows`.
   Clustering(const Label* row_labels, Index count, Weights row_weights, RowIds rows)
-      : labels(row_labels), weights(row_weights), starts_(count + 1), totals_(count) {
-    for (const RowId row : rows) {
-      if (labels[row] < 0) continue;
-      members_.push_back(row);
-      ++starts_[labels[row] + 1];
-      totals_[labels[row]] += weights[row];
-    }
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    parallel_sort(members_, [&](RowId row) { return labels[row]; });
+      : labels(row_labels), weights(row_weights), members_(rows.size()), totals_(count) {
+    const auto key_of = [&](Index at) { return labels[rows[at]] < 0 ? count : labels[rows[at]]; };
+    starts_ = counting_sort(std::ssize(rows), count + 1, key_of,
+                            [&](Index at, Index to) { members_[to] = rows[at]; });
+    members_.resize(starts_[count]);
+    for (const RowId row : members_) totals_[labels[row]] += weights[row];
   }
 
   Index count() const { return std::ssize(totals_); }

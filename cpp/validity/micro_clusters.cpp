@@ -31,7 +31,7 @@ MicroClusters::MicroClusters(const DenseMetric& metric, const Clustering& cluste
     means_.row(at) = (weights / weights.sum()).transpose() * rows;
     const Label cluster = clustering.labels[groups[at][0]];
     summaries_[at] = {cluster, weights.sum() / clustering.weight(cluster),
-                      gamma(4 * size) * rows.cwiseAbs().colwise().maxCoeff().sum()};
+                      gamma_n(4 * size) * rows.cwiseAbs().colwise().maxCoeff().sum()};
   });
   numbers_ = row_range(0, means_.rows());
   mean_metric_.emplace(rows_of(means_), metric.formula());

@@ -1,4 +1,6 @@
 // The indices that set the gaps between clusters against the spread within them.
+#include "centers/centers.hpp"
+#include "centers/cluster_sums.hpp"
 #include "graph/spanning_tree.hpp"
 #include "validity/clustering.hpp"
 #include "validity/indices.hpp"
@@ -128,6 +130,14 @@ Buffer<double> density_validities(const Metric& metric, Labelling labelling, Ind
     validities[cluster] = std::min(validities[cluster], validity);
   }
   return validities;
+}
+
+ClusterMeans cluster_means(const Metric& metric, Labelling labelling) {
+  const Observations data(metric, labelling.weights);
+  ClusterMeans found{Matrix::Zero(labelling.count, data.dimensions())};
+  ClusterSums(data, labelling.count, labelling.labels).update(found.means);
+  found.squares = distances_to(data, *Centers::prepare(data, found.means), labelling.labels);
+  return found;
 }
 
 }  // namespace bosket

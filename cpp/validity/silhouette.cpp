@@ -21,7 +21,7 @@ Matrix mean_directions(const Metric& metric, const Clustering& clustering) {
   return ClusterSums(data, clustering.count(), clustering.labels).means();
 }
 
-// Each way of finding the sums calls record(place among the rows, cluster, weighted sum) for at
+// Each way of finding the sums calls record(position among the rows, cluster, weighted sum) for at
 // least those two clusters.
 class Silhouettes {
  public:
@@ -38,7 +38,7 @@ class Silhouettes {
       sum_all_pairs();
   }
 
-  // For the members at the places [begin, end).
+  // For the members at the positions [begin, end).
   void measure(Index begin, Index end, Buffer<double>& out) const {
     const Index count = end - begin;
     const RowIds rows = clustering_.members().subspan(begin, count);
@@ -165,15 +165,15 @@ class Silhouettes {
   // Records the wanted pairs of a row and a cluster.
   template <class Record, class Wanted>
   void sum_distances(RowIds rows, Record record, Wanted wanted) const {
-    std::vector<Index> places;
+    std::vector<Index> positions;
     std::vector<RowId> chosen;
     const double* weights = weights_.data();
     for (Index cluster = 0; cluster < clustering_.count(); ++cluster) {
-      places.clear();
+      positions.clear();
       chosen.clear();
       for (Index at = 0; at < std::ssize(rows); ++at) {
         if (!wanted(at, cluster)) continue;
-        places.push_back(at);
+        positions.push_back(at);
         chosen.push_back(rows[at]);
       }
       const RowIds members = clustering_.members(cluster);
@@ -184,7 +184,8 @@ class Silhouettes {
             totals[at] +=
                 Vector::Map(distances.data(), count).dot(Vector::Map(weights + first, count));
           });
-      for (std::size_t at = 0; at < places.size(); ++at) record(places[at], cluster, totals[at]);
+      for (std::size_t at = 0; at < positions.size(); ++at)
+        record(positions[at], cluster, totals[at]);
       weights += members.size();
     }
   }

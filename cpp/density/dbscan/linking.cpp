@@ -3,9 +3,10 @@
 namespace bosket {
 namespace {
 
-// Works upwards: once the cores within each of two nodes are linked, it links across them. A node
-// whose cores have all joined is represented by one of them, and two such nodes in one set are
-// passed over whole. So a dense cluster costs time linear in its rows, however large eps is.
+// A dual-tree traversal, upwards: once the cores within each of two nodes are linked, it links
+// across them. A node whose cores have all joined is represented by one of them, and two such nodes
+// in one set are passed over whole. So a dense cluster costs time linear in its rows, however large
+// eps is.
 class Linker {
  public:
   Linker(const RadiusSearch& search, const Buffer<Mask>& cores)

@@ -42,8 +42,8 @@ struct XiOptions {
   bool predecessor_correction;
 };
 
-// `plot` and `predecessors` go by place in the ordering, and a predecessor is a place or -1.
-// Returns the first and the last place of each cluster, inner clusters before those around them.
+// `plot` and `predecessors` go by position in the ordering, and a predecessor is a position or -1.
+// Returns the first and the last position of each cluster, inner clusters before those around them.
 Buffer<Index> xi_clusters(std::span<const double> plot, std::span<const Index> predecessors,
                           const XiOptions& options);
 

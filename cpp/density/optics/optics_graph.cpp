@@ -12,10 +12,10 @@ class MinimaxDistances {
   explicit MinimaxDistances(Edges tree) {
     sort_edges(tree);
     const Matrix linkage = linkage_matrix(tree);
-    places_ = first_leaves(linkage);
+    positions_ = first_leaves(linkage);
     heights_.resize(tree.size());
     parallel_each(linkage.rows(), [&](Index at) {
-      heights_[places_[static_cast<Index>(linkage(at, 1))] - 1] = linkage(at, 2);
+      heights_[positions_[static_cast<Index>(linkage(at, 1))] - 1] = linkage(at, 2);
     });
     const Index blocks = divide_up(std::ssize(heights_), block);
     heights_.resize(blocks * block, 0);
@@ -39,9 +39,9 @@ class MinimaxDistances {
     }
   }
 
-  RowId place(RowId point) const { return places_[point]; }
+  RowId position(RowId point) const { return positions_[point]; }
 
-  // The level at which all points at places `first` to `last` are joined.
+  // The level at which all points at positions `first` to `last` are joined.
   double across(Index first, Index last) const {
     if (first == last--) return 0;
     const Index inner = last / block - first / block - 1;
@@ -54,14 +54,14 @@ class MinimaxDistances {
   }
 
   double between(RowId a, RowId b) const {
-    return across(std::min(place(a), place(b)), std::max(place(a), place(b)));
+    return across(std::min(position(a), position(b)), std::max(position(a), position(b)));
   }
 
  private:
   static constexpr Index block = 16;
 
-  Buffer<RowId> places_;
-  Buffer<double> heights_;  // between each place and the next
+  Buffer<RowId> positions_;
+  Buffer<double> heights_;  // between each position and the next
   // The greatest height from the start of its block, to its end, and in 2^k blocks.
   Buffer<double> from_start_;
   Buffer<double> to_end_;
@@ -83,8 +83,10 @@ std::optional<Adjacency> pairs_within_level(const NeighborIndex& index, Edges sp
       return {std::min(first, other.first), std::max(last, other.last)};
     }
   };
-  const auto only = [&](RowId point) { return Places{levels.place(point), levels.place(point)}; };
-  const Buffer<Places> places = tree.summarize(
+  const auto only = [&](RowId point) {
+    return Places{levels.position(point), levels.position(point)};
+  };
+  const Buffer<Places> positions = tree.summarize(
       [&](NodeId leaf) {
         Places all;
         for (RowId point = tree[leaf].begin; point < tree[leaf].end; ++point)
@@ -116,10 +118,10 @@ std::optional<Adjacency> pairs_within_level(const NeighborIndex& index, Edges sp
       const auto keep = [&](int query, RowId target, double distance) {
         if (distance <= level) list.push_back({distance, first + query, target});
       };
-      search.walk(leaf, search.gap_within(upper_bound(places[KdTree::root])),
+      search.walk(leaf, search.gap_within(upper_bound(positions[KdTree::root])),
                   [&](NodeId node, double gap) {
                     if (tree[node].end <= first) return Action::skip;
-                    const double highest = upper_bound(places[leaf] | places[node]);
+                    const double highest = upper_bound(positions[leaf] | positions[node]);
                     if (gap > search.gap_within(highest)) return Action::skip;
                     if (!tree[node].is_leaf()) return Action::descend;
                     NearestSearch::Limits limits;

@@ -13,7 +13,7 @@ struct Area {
   Index last;
 };
 
-// The plot, ended by an infinite wall. The slope at a place is that to the next; between two
+// The plot, ended by an infinite wall. The slope at a position is that to the next; between two
 // zeros or two infinities it is NaN, and so neither up nor down.
 class Plot {
  public:

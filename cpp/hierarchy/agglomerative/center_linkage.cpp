@@ -44,9 +44,9 @@ class ReciprocalNeighbors {
         size_(search.count()),
         nearest_(size_),
         reverse_neighbors_(size_),
-        states_(size_, State::asking),
+        states_(size_, State::queued),
         made_by_(parallel_fill(size_, Edge{-1, 0, 0})),
-        asking_(row_range(0, size_)) {
+        queue_(row_range(0, size_)) {
     merges_.reserve(size_);
   }
 
@@ -57,16 +57,16 @@ class ReciprocalNeighbors {
       stage.advance(std::ssize(pairs));
       for (const RowId stale : std::exchange(stale_, {})) {
         if (reverse_neighbors_.any(stale)) ask(stale);
-        if (states_[stale] == State::undecided) waiting_.push_back(stale);
+        if (states_[stale] == State::stale) waiting_.push_back(stale);
       }
 
       credit += choices_per_merge * std::ssize(pairs);
-      if (credit >= search_.count() - decided_) {
+      if (credit >= search_.count() - current_) {
         for (const RowId cluster : std::exchange(waiting_, {})) ask(cluster);
         credit = 0;
       }
       // Rounding can leave old choices going round in a circle.
-      if (asking_.empty()) {
+      if (queue_.empty()) {
         for (RowId cluster = 0; cluster < size_; ++cluster) invalidate_reverse_neighbors(cluster);
         for (RowId cluster = 0; cluster < size_; ++cluster) ask(cluster);
       }
@@ -77,26 +77,26 @@ class ReciprocalNeighbors {
 
  private:
   static constexpr Index choices_per_merge = 4;
-  enum class State : std::uint8_t { undecided, asking, decided };
+  enum class State : std::uint8_t { stale, queued, current };
 
   void ask(RowId cluster) {
-    if (states_[cluster] != State::undecided || !search_.alive(cluster)) return;
-    states_[cluster] = State::asking;
-    asking_.push_back(cluster);
+    if (states_[cluster] != State::stale || !search_.alive(cluster)) return;
+    states_[cluster] = State::queued;
+    queue_.push_back(cluster);
   }
 
   // Returns the pairs that are now reciprocal nearest neighbours.
   Edges choose() {
-    const Buffer<RowId> asked = std::exchange(asking_, {});
+    const Buffer<RowId> asked = std::exchange(queue_, {});
     search_.find_nearest(asked, nearest_);
-    decided_ += std::ssize(asked);
+    current_ += std::ssize(asked);
     Edges pairs;
     for (const RowId cluster : asked) {
       const RowId other = nearest_[cluster].cluster;
-      states_[cluster] = State::decided;
+      states_[cluster] = State::current;
       reverse_neighbors_.add(cluster, other);
       ask(other);
-      if (states_[other] == State::decided && nearest_[other].cluster == cluster) {
+      if (states_[other] == State::current && nearest_[other].cluster == cluster) {
         pairs.push_back({nearest_[cluster].cost, cluster, other});
       }
     }
@@ -123,8 +123,8 @@ class ReciprocalNeighbors {
 
   void invalidate_reverse_neighbors(RowId target) {
     reverse_neighbors_.release(target, [&](RowId source) {
-      states_[source] = State::undecided;
-      --decided_;
+      states_[source] = State::stale;
+      --current_;
       if (search_.alive(source)) stale_.push_back(source);
     });
   }
@@ -134,11 +134,11 @@ class ReciprocalNeighbors {
   Buffer<Nearest> nearest_;
   ReverseNeighbors reverse_neighbors_;
   Buffer<State> states_;
-  Index decided_ = 0;
+  Index current_ = 0;
   Edges made_by_;
-  Buffer<RowId> asking_;   // to choose in the next round
+  Buffer<RowId> queue_;    // to choose in the next round
   Buffer<RowId> stale_;    // who lost their choice in this one
-  Buffer<RowId> waiting_;  // holds all the undecided, and some that no longer are
+  Buffer<RowId> waiting_;  // holds all that are stale, and some that no longer are
   Edges merges_;
 };
 

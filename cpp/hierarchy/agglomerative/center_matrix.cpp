@@ -39,7 +39,7 @@ void CenterMatrix::find_nearest(RowIds clusters, Buffer<Nearest>& nearest) {
 NearestClusters::Nearest CenterMatrix::nearest_to(RowId cluster, double* lower_bounds) const {
   // Means of positive terms gain 5 roundings a merge, from d + 2 at first; the centres, which
   // decide, gain as many. Three such means enter a difference, and 512 leaves room to spare.
-  const double rounding = gamma(512.0 * (between_.cols() + centers_.rounded().cols()));
+  const double rounding = gamma_n(512.0 * (between_.cols() + centers_.rounded().cols()));
   const double* between = between_.row(cluster).data();
   const double size = centers_.size(cluster), within = within_[cluster];
   double upper_bound = infinity;

@@ -8,8 +8,7 @@ namespace bosket {
 //
 // The squared distance between two centres is the mean of those between their rows, less each
 // cluster's mean square about its own centre. A merge updates both without a subtraction and
-// without a look at the rows, so the difference has a small, known error. It filters; the centres
-// decide.
+// without a look at the rows, so the difference has a small, known error and can filter.
 class CenterMatrix final : public NearestClusters {
  public:
   CenterMatrix(ClusterCenters& centers, Buffer<RowId> names);

@@ -4,7 +4,7 @@
 
 namespace bosket {
 
-// A condensed distance matrix: a distance for each pair of places, kept in the row of the lower.
+// A condensed distance matrix: a distance for each pair of positions, kept in the row of the lower.
 class CondensedMatrix {
  public:
   explicit CondensedMatrix(Index size) : starts_(size) {
@@ -17,10 +17,10 @@ class CondensedMatrix {
     distances_.resize(next);
   }
 
-  // Indexed by the higher place.
+  // Indexed by the higher position.
   double* operator[](Index low) { return distances_.data() + starts_[low]; }
 
-  // Measures the given rows, one for each place. Calls done(low) in parallel as rows are complete.
+  // Measures the given rows, one for each position. Calls done(low) as each is complete.
   template <class Done>
   void fill(const Metric& metric, RowIds rows, const Done& done) {
     for_each_tile(metric, rows.first(size() - 1), metric, rows, {TileOrder::by_row, band, band},

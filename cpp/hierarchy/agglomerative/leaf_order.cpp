@@ -8,13 +8,13 @@
 namespace bosket {
 namespace {
 
-// Leaves go by their place in the given order, so that each cluster is a range.
+// Leaves go by their position in the given order, so that each cluster is a range.
 struct Range {
   Index begin;
   Index end;
 
   Index size() const { return end - begin; }
-  bool holds(Index place) const { return begin <= place && place < end; }
+  bool holds(Index position) const { return begin <= position && position < end; }
 };
 
 class LeafOrder {
@@ -69,10 +69,10 @@ class LeafOrder {
   Index child(Index node, int side) const {
     return static_cast<Index>(linkage_(node - rows_, side));
   }
-  // Where an order of a cluster can end if it begins at `place`: in the cluster's other part.
-  Range far_ends(Index node, Index place) const {
+  // Where an order of a cluster can end if it begins at `position`: in the cluster's other part.
+  Range far_ends(Index node, Index position) const {
     if (node < rows_) return ranges_[node];
-    return ranges_[child(node, ranges_[child(node, 0)].holds(place))];
+    return ranges_[child(node, ranges_[child(node, 0)].holds(position))];
   }
 
   static kernel::Least cheapest(const Matrix& a, Index row_a, const Matrix& b, Index row_b,

@@ -23,7 +23,6 @@ Edges agglomerate(const Metric& metric, Linkage method);
 Edges agglomerate(const Metric& metric, Linkage method, const SparseRows& connectivity);
 Index count_parts(const SparseRows& connectivity);
 
-Edges merge_by_matrix(const Metric& metric, Linkage method);
 Edges merge_by_centers(const DenseMetric& metric, Linkage method);
 
 // Swaps the two parts of merges so that the distances between neighbouring leaves have the least

@@ -12,6 +12,7 @@
 #include "graph/spanning_tree.hpp"
 #include "hierarchy/agglomerative/condensed_matrix.hpp"
 #include "hierarchy/agglomerative/lance_williams.hpp"
+#include "hierarchy/agglomerative/linkage.hpp"
 #include "kernels/table.hpp"
 #include "runtime/sort.hpp"
 
@@ -219,7 +220,10 @@ class MatrixLinkage {
 
 }  // namespace
 
-Edges merge_by_matrix(const Metric& metric, Linkage method) {
+Edges agglomerate(const Metric& metric, Linkage method) {
+  if (method == Linkage::single) return spanning_tree(metric, {}).edges;
+  const auto* dense = dynamic_cast<const DenseMetric*>(&metric);
+  if (is_geometric(method) && dense) return merge_by_centers(*dense, method);
   if (repays_an_order(metric)) {
     // With ties, many rows may share one nearest neighbour, and each of its merges makes them all
     // stale. In the rows' own order the tie rule spares most of their searches; in this one they

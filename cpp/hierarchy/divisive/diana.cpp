@@ -12,14 +12,14 @@ namespace {
 class Diana {
  public:
   explicit Diana(const Metric& metric) : metric_(metric), rows_(metric.size()) {
-    survey(row_range(0, metric.size()));
+    sum_distances(row_range(0, metric.size()));
   }
 
   Split split(std::span<RowId> rows, Stage& stage) {
     const double height = diameter(rows);
     if (height == 0) return {0, 0};
     // Sums from which far larger distances have been taken away may have lost digits.
-    if (height < 0x1p-20 * rows_[rows[0]].surveyed_at) survey(rows);
+    if (height < 0x1p-20 * rows_[rows[0]].summed_at) sum_distances(rows);
 
     const RowId seed =
         *std::ranges::max_element(rows, {}, [&](RowId row) { return rows_[row].total.value(); });
@@ -47,7 +47,7 @@ class Diana {
     double farthest_distance = 0;
     RowId farthest = none;  // `none` once it has left the cluster
     bool moved = false;
-    double surveyed_at = infinity;  // the diameter of the cluster in which `total` was last summed
+    double summed_at = infinity;  // the diameter of the cluster in which `total` was last summed
   };
 
   static CompensatedSum without(CompensatedSum total, const CompensatedSum& part) {
@@ -55,7 +55,7 @@ class Diana {
   }
 
   // Measures all pairs of a cluster.
-  void survey(RowIds rows) {
+  void sum_distances(RowIds rows) {
     for (const RowId row : rows) rows_[row] = {.farthest = row};
     const auto meet = [&](RowId row, RowId other, double distance) {
       Row& own = rows_[row];
@@ -76,7 +76,7 @@ class Diana {
     double widest = 0;
     for (const RowId row : rows) widest = std::max(widest, rows_[row].farthest_distance);
     if (widest == infinity) throw std::invalid_argument("DIANA needs finite distances.");
-    for (const RowId row : rows) rows_[row].surveyed_at = widest;
+    for (const RowId row : rows) rows_[row].summed_at = widest;
   }
 
   // A row whose farthest has left the cluster looks again, but only if it might set the record.

@@ -38,7 +38,7 @@ struct ConceptTree::Normal {
 
 struct ConceptTree::Instance {
   struct Number {
-    Index place;
+    Index position;
     Normal value;
   };
   struct Gap {  // the levels of a nominal column that is missing
@@ -140,7 +140,7 @@ ConceptTree::Move ConceptTree::best_move(Id parent, const Instance& instance,
   const auto& [best, second, total] = hosts;
   const double surplus = total - guesses(parent, instance).with;
 
-  Move chosen = Move::place;
+  Move chosen = Move::position;
   double highest = (surplus + best.guesses.gain()) / width;
   const auto consider = [&](Move move, double change, Index new_width) {
     const double utility = (surplus + change) / new_width;
@@ -185,8 +185,8 @@ ConceptTree::Guesses ConceptTree::guesses(Id id, const Instance& instance) const
   for (const Index level : instance.levels) shared += counts[level];
   double without = instance.dot_where_known(counts, counts, squares_[id]);
   double with = without + (2 * shared + std::ssize(instance.levels));
-  for (const auto& [place, value] : instance.numbers) {
-    const Normal before = normal(id, place);
+  for (const auto& [position, value] : instance.numbers) {
+    const Normal before = normal(id, position);
     without += before.matches();
     with += (before + value).matches();
   }
@@ -200,8 +200,8 @@ double ConceptTree::merged_guesses(Id a, Id b, const Instance& instance) const {
                    instance.dot_where_known(of_b, of_b, squares_[b]) +
                    instance.dot_where_known(of_a, of_b, dot(of_a, of_b)) * 2;
   for (const Index level : instance.levels) matches += 2.0 * of_a[level] + 2.0 * of_b[level] + 1;
-  for (const auto& [place, value] : instance.numbers) {
-    matches += (normal(a, place) + normal(b, place) + value).matches();
+  for (const auto& [position, value] : instance.numbers) {
+    matches += (normal(a, position) + normal(b, position) + value).matches();
   }
   return matches / (1.0 + sizes_[a] + sizes_[b]);
 }
@@ -243,14 +243,15 @@ void ConceptTree::read(DenseRows rows, Index row, Instance& instance) const {
   instance.levels.clear();
   instance.numbers.clear();
   instance.gaps.clear();
-  Index first = 0, place = 0;
+  Index first = 0, position = 0;
   for (Index column = 0; column < columns(); ++column) {
     const auto [levels, center, acuity] = attributes_[column];
     const double value = rows(row, column);
     if (levels == Attribute::numeric) {
       const double measured = acuity > 0 ? (value - center) / acuity : 0;
-      if (!std::isnan(value)) instance.numbers.push_back({place, {.count = 1, .mean = measured}});
-      ++place;
+      if (!std::isnan(value))
+        instance.numbers.push_back({position, {.count = 1, .mean = measured}});
+      ++position;
     } else {
       if (value >= 0 && value < levels) {
         instance.levels.push_back(first + static_cast<Index>(value));
@@ -285,8 +286,8 @@ void ConceptTree::count(Id id, const Instance& instance) {
   ++sizes_[id];
   for (const Index level : instance.levels)
     squares_[id] += 2.0 * counts_[id * levels_ + level]++ + 1;
-  for (const auto& [place, value] : instance.numbers) {
-    set_normal(id, place, normal(id, place) + value);
+  for (const auto& [position, value] : instance.numbers) {
+    set_normal(id, position, normal(id, position) + value);
   }
 }
 
@@ -295,8 +296,8 @@ void ConceptTree::add(Id id, Id other) {
   std::ranges::transform(counts_of(id), counts_of(other), counts_.data() + id * levels_,
                          std::plus());
   squares_[id] = dot(counts_of(id), counts_of(id));
-  for (Index place = 0; place < numeric_; ++place) {
-    set_normal(id, place, normal(id, place) + normal(other, place));
+  for (Index position = 0; position < numeric_; ++position) {
+    set_normal(id, position, normal(id, position) + normal(other, position));
   }
 }
 
@@ -304,13 +305,13 @@ Counts ConceptTree::counts_of(Id id) const {
   return {counts_.data() + id * levels_, static_cast<std::size_t>(levels_)};
 }
 
-ConceptTree::Normal ConceptTree::normal(Id id, Index place) const {
-  const double* fields = &moments_[3 * (id * numeric_ + place)];
+ConceptTree::Normal ConceptTree::normal(Id id, Index position) const {
+  const double* fields = &moments_[3 * (id * numeric_ + position)];
   return {fields[0], fields[1], fields[2]};
 }
 
-void ConceptTree::set_normal(Id id, Index place, const Normal& value) {
-  double* fields = &moments_[3 * (id * numeric_ + place)];
+void ConceptTree::set_normal(Id id, Index position, const Normal& value) {
+  double* fields = &moments_[3 * (id * numeric_ + position)];
   fields[0] = value.count, fields[1] = value.mean, fields[2] = value.squares;
 }
 

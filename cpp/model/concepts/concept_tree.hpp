@@ -1,5 +1,4 @@
-// The incremental concept tree of COBWEB (Fisher 1987) and CLASSIT (Gennari, Langley and Fisher
-// 1989).
+// The incremental concept tree of COBWEB (Fisher 1987) and CLASSIT (Gennari and others 1989).
 #pragma once
 
 #include "runtime/buffer.hpp"
@@ -45,7 +44,7 @@ class ConceptTree {
   struct Instance;
   struct Guesses;
   struct Hosts;
-  enum class Move { place, create, merge, split };
+  enum class Move { position, create, merge, split };
 
   void read(DenseRows rows, Index row, Instance& instance) const;
   void insert(const Instance& instance, double cutoff);
@@ -61,8 +60,8 @@ class ConceptTree {
   void split(Id parent, Id child);
 
   std::span<const std::int32_t> counts_of(Id id) const;
-  Normal normal(Id id, Index place) const;
-  void set_normal(Id id, Index place, const Normal& value);
+  Normal normal(Id id, Index position) const;
+  void set_normal(Id id, Index position, const Normal& value);
 
   std::vector<Attribute> attributes_;
   Index levels_ = 0;   // of all nominal columns

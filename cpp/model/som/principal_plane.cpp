@@ -10,8 +10,7 @@ namespace {
 
 constexpr int steps = 10;
 
-// Two sums over the rows' offsets from `origin`, with the factors that factors_of(row, offset)
-// gives.
+// Two sums over the rows' offsets from `origin`, times factors_of(row, offset).
 template <class FactorsOf>
 Matrix sum_offsets(const Observations& data, const Matrix& origin, const FactorsOf& factors_of) {
   const Index dimensions = data.dimensions(), strip = divide_up(4096, dimensions);

@@ -18,9 +18,9 @@ void move_starved_centers(const Observations& data, RowIds batch, MiniBatchState
   const Index starved = std::min<Index>({(weights.array() < ratio * weights.maxCoeff()).count(),
                                          std::ssize(offered) / 2, weights.size() - 1});
 
-  const Buffer<RowId> places = sample_distinct(std::ssize(offered), starved, random);
+  const Buffer<RowId> positions = sample_distinct(std::ssize(offered), starved, random);
   for (Index at = 0; at < starved; ++at) {
-    state.centers.row(lightest[at]) = data.take({&offered[places[at]], 1});
+    state.centers.row(lightest[at]) = data.take({&offered[positions[at]], 1});
     // As heavy as the lightest that stays, so that it is not moved again at once.
     weights[lightest[at]] = weights[lightest[starved]];
   }
@@ -71,8 +71,7 @@ MiniBatchResult minibatch_kmeans(const Observations& data, Matrix centers,
         unweighted, batch, result.state, options.reassignment_ratio, random.stream(result.steps));
     stage.advance();
 
-    // The first step measures only the starting centres, so the average begins anew with the
-    // second.
+    // The first step measures only the starting centres, so the average restarts after it.
     const double distance = step.inertia / batch_size;
     smoothed = ++result.steps <= 2 ? distance : smoothed * (1 - smoothing) + distance * smoothing;
     if (result.steps == 1) continue;

@@ -25,7 +25,7 @@ Medoids::Medoids(const Population& population, Bfloat16Matrix& bounds, RowIds st
       nearest_(candidates()),
       cache_(candidates()),
       offered_(candidates()) {
-  parallel_each(candidates(), [&](Index place) { remember(place, {.distance = 0}); });
+  parallel_each(candidates(), [&](Index position) { remember(position, {.distance = 0}); });
   if (start.empty()) return;
   for (const RowId medoid : start) is_medoid_[medoid] = true;
   search_again(row_range(0, candidates()));
@@ -35,9 +35,9 @@ Medoids::Medoids(const Population& population, Bfloat16Matrix& bounds, RowIds st
   cost_ = finite_cost(cost);
 }
 
-Buffer<RowId> Medoids::rows_at(RowIds places) const {
-  Buffer<RowId> rows(places.size());
-  std::ranges::transform(places, rows.begin(), [&](RowId at) { return population_.rows[at]; });
+Buffer<RowId> Medoids::rows_at(RowIds positions) const {
+  Buffer<RowId> rows(positions.size());
+  std::ranges::transform(positions, rows.begin(), [&](RowId at) { return population_.rows[at]; });
   return rows;
 }
 
@@ -67,9 +67,10 @@ Medoids::LowerBounds Medoids::lower_bounds(Index panel) {
       losses[at] = own[at] < losses[at] ? own[at] : losses[at];
   }
   // Each float32 sum has terms of one sign, so its error is relative but for underflow.
-  const double rounding = gamma(2.0 * (block() + candidates() / block() + 8), float32_roundoff);
+  const double rounding = gamma_n(2.0 * (block() + candidates() / block() + 8), float32_roundoff);
   LowerBounds lower_bounds;
-  const double underflow = static_cast<double>(candidates()) * 0x1p-60;
+  const double underflow =
+      static_cast<double>(candidates()) * 0x1p-60;  // 2^-126 of a weight, times the limit
   for (Index at = 0; at < panel_width; ++at) {
     const Index candidate = panel * panel_width + at;
     const double change =
@@ -82,18 +83,19 @@ Medoids::LowerBounds Medoids::lower_bounds(Index panel) {
 }
 
 void Medoids::measure(RowId candidate, const std::uint32_t* panel, Index begin, Index end) {
-  Buffer<RowId> places(end - begin);
+  Buffer<RowId> positions(end - begin);
   Index count = 0;
-  for (Index place = begin; place < end; ++place) {
-    const double bound = kernel::bfloat16_at(panel + place * panel_words, candidate % panel_width);
-    places[count] = static_cast<RowId>(place);
-    count += bound <= nearest_[place].second_distance * bounds_.scale();
-    offered_[place] = infinity;
+  for (Index position = begin; position < end; ++position) {
+    const double bound =
+        kernel::bfloat16_at(panel + position * panel_words, candidate % panel_width);
+    positions[count] = static_cast<RowId>(position);
+    count += bound <= nearest_[position].second_distance * bounds_.scale();
+    offered_[position] = infinity;
   }
   Buffer<double> distances(count);
-  distances_to_one(population_.metric, rows_at(RowIds(places).first(count)), population_.metric,
+  distances_to_one(population_.metric, rows_at(RowIds(positions).first(count)), population_.metric,
                    population_.rows[candidate], distances.data());
-  for (Index at = 0; at < count; ++at) offered_[places[at]] = distances[at];
+  for (Index at = 0; at < count; ++at) offered_[positions[at]] = distances[at];
 }
 
 Swap Medoids::price(RowId candidate) {
@@ -102,11 +104,11 @@ Swap Medoids::price(RowId candidate) {
   const auto part = [&, panel = bounds_.panel(candidate / panel_width)](Index begin, Index end) {
     measure(candidate, panel, begin, end);
     std::vector<CompensatedSum> costs(2 * size());
-    for (Index place = begin; place < end; ++place) {
-      const TwoNearest& row = nearest_[place];
-      const double weight = population_.weights[place];
-      costs[row.target] += weight * std::min(offered_[place], row.distance);
-      costs[size() + row.target] += weight * std::min(offered_[place], row.second_distance);
+    for (Index position = begin; position < end; ++position) {
+      const TwoNearest& row = nearest_[position];
+      const double weight = population_.weights[position];
+      costs[row.target] += weight * std::min(offered_[position], row.distance);
+      costs[size() + row.target] += weight * std::min(offered_[position], row.second_distance);
     }
     return costs;
   };
@@ -137,33 +139,34 @@ void Medoids::apply(const Swap& swap) {
 
   parallel_blocks(candidates(), block(), [&](Index begin, Index end) {
     Buffer<RowId> stale;
-    for (auto place = static_cast<RowId>(begin); place < end; ++place) {
-      TwoNearest row = nearest_[place];
+    for (auto position = static_cast<RowId>(begin); position < end; ++position) {
+      TwoNearest row = nearest_[position];
       if (row.target == swap.slot || row.second_target == swap.slot) {
-        stale.push_back(place);
-      } else if (offered_[place] < row.second_distance) {
-        row.offer(swap.slot, offered_[place]);
-        remember(place, row);
+        stale.push_back(position);
+      } else if (offered_[position] < row.second_distance) {
+        row.offer(swap.slot, offered_[position]);
+        remember(position, row);
       }
     }
     search_again(stale);
   });
 }
 
-void Medoids::search_again(RowIds places) {
+void Medoids::search_again(RowIds positions) {
   const auto found =
-      two_nearest(population_.metric, rows_at(places), population_.metric, rows_at(medoids_));
-  for (Index at = 0; at < std::ssize(places); ++at) remember(places[at], found[at]);
+      two_nearest(population_.metric, rows_at(positions), population_.metric, rows_at(medoids_));
+  for (Index at = 0; at < std::ssize(positions); ++at) remember(positions[at], found[at]);
 }
 
-void Medoids::remember(Index place, const TwoNearest& nearest) {
+void Medoids::remember(Index position, const TwoNearest& nearest) {
   const double above = nearest.distance * bounds_.scale() * upward(3, float32_roundoff);
   const double below = nearest.second_distance * bounds_.scale() * downward(3, float32_roundoff);
-  nearest_[place] = nearest;
-  cache_[place] = {.nearest = static_cast<float>(above > kernel::bfloat16_limit ? infinity : above),
-                   .second = static_cast<float>(std::min<double>(below, kernel::bfloat16_limit)),
-                   .weight = static_cast<float>(population_.weights[place] / heaviest_),
-                   .slot = nearest.target};
+  nearest_[position] = nearest;
+  cache_[position] = {
+      .nearest = static_cast<float>(above > kernel::bfloat16_limit ? infinity : above),
+      .second = static_cast<float>(std::min<double>(below, kernel::bfloat16_limit)),
+      .weight = static_cast<float>(population_.weights[position] / heaviest_),
+      .slot = nearest.target};
 }
 
 }  // namespace bosket

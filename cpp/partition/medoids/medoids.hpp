@@ -15,7 +15,7 @@
 namespace bosket {
 
 // The rows of a metric that take part, with their positive weights. Candidates and medoids are
-// places in these lists, and several places may stand for one row.
+// positions in these lists, and several positions may stand for one row.
 struct Population {
   const Metric& metric;
   Buffer<RowId> rows;
@@ -33,13 +33,13 @@ struct Swap {
 
 class Medoids {
  public:
-  // `bounds` is that of the population. Both must outlive the medoids.
+  // `bounds` are those of the population. Both must outlive the medoids.
   Medoids(const Population& population, Bfloat16Matrix& bounds, RowIds start);
 
   Index size() const { return std::ssize(medoids_); }
   Index candidates() const { return population_.size(); }
   double cost() const { return cost_; }
-  const Buffer<RowId>& places() const { return medoids_; }
+  const Buffer<RowId>& positions() const { return medoids_; }
 
   // True only if the candidate's row is a medoid's, so that no swap can gain by it.
   bool has_like(RowId candidate) const {
@@ -55,7 +55,7 @@ class Medoids {
   LowerBounds lower_bounds(Index panel);
 
   // The cheapest swap that brings the candidate in; of equally cheap ones, that which takes out
-  // the medoid of the lowest place.
+  // the medoid of the lowest position.
   Swap price(RowId candidate);
 
   void apply(const Swap& swap);
@@ -63,12 +63,12 @@ class Medoids {
  private:
   static constexpr RowId vacant = -1;
 
-  Buffer<RowId> rows_at(RowIds places) const;
+  Buffer<RowId> rows_at(RowIds positions) const;
   Label first_open_slot() const;
   Index block() const { return std::max<Index>(2048, 8 * size()); }
   void measure(RowId candidate, const std::uint32_t* panel, Index begin, Index end);
-  void search_again(RowIds places);
-  void remember(Index place, const TwoNearest& nearest);
+  void search_again(RowIds positions);
+  void remember(Index position, const TwoNearest& nearest);
 
   const Population& population_;
   Bfloat16Matrix& bounds_;

@@ -53,11 +53,11 @@ PamResult swap_best(Medoids& medoids, Index max_iter) {
   Stage stage("swaps", max_iter);
   for (Index pass = 1; pass <= max_iter; ++pass) {
     const std::optional<Swap> swap = best_swap(medoids, medoids.cost(), Tie::first);
-    if (!swap) return {medoids.places(), medoids.cost(), pass, true};
+    if (!swap) return {medoids.positions(), medoids.cost(), pass, true};
     medoids.apply(*swap);
     stage.advance();
   }
-  return {medoids.places(), medoids.cost(), max_iter, false};
+  return {medoids.positions(), medoids.cost(), max_iter, false};
 }
 
 // Goes round the candidates until all have had their turn since the last swap.
@@ -77,14 +77,14 @@ PamResult swap_eagerly(Medoids& medoids, Index max_iter) {
         idle = 0;
         filtered_panel = -1;
       } else if (++idle == medoids.candidates()) {
-        return {medoids.places(), medoids.cost(), pass, true};
+        return {medoids.positions(), medoids.cost(), pass, true};
       }
     }
   }
-  return {medoids.places(), medoids.cost(), max_iter, false};
+  return {medoids.positions(), medoids.cost(), max_iter, false};
 }
 
-// The starts and the result are places in the population.
+// The starts and the result are positions in the population.
 PamResult best_of(const Population& population, std::span<const Buffer<RowId>> starts,
                   const PamOptions& options) {
   Bfloat16Matrix bounds(population.metric, population.rows, options.budget);
@@ -105,7 +105,7 @@ bool swaps_repay_a_matrix(const Metric& metric, Index points) {
          std::pow(points, 2) / metric.embedding()->dimensions() < tuning::medoid_matrix;
 }
 
-// `best_of` on a matrix of the distinct rows, if that pays and fits beside the bounds one.
+// `best_of` on a matrix of the distinct rows, if that pays and fits beside the bfloat16 one.
 PamResult best_on_distinct_rows(const Population& population, std::span<const Buffer<RowId>> starts,
                                 PamOptions options) {
   const Subset members(population.metric, population.rows);
@@ -158,8 +158,7 @@ Population draw_sample(const Metric& metric, Weights weights, RowIds certain, In
   std::vector<bool> is_certain(metric.size());
   for (const RowId row : certain) is_certain[row] = true;
   double cutoff = 0;
-  for (RowId row = 0; row < metric.size(); ++row) {
-    if (row % light_block == 0) checkpoint();
+  serial_each(metric.size(), [&](RowId row) {
     const double priority = weights[row] / (1 - random.uniform());
     if (is_certain[row]) {
       entries.emplace_back(-infinity, row);
@@ -167,7 +166,7 @@ Population draw_sample(const Metric& metric, Weights weights, RowIds certain, In
       entries.emplace_back(-priority, row);
     }
     if (std::ssize(entries) > 2 * size + 1) cutoff = trim();
-  }
+  });
   const double threshold = std::ssize(entries) > size ? -trim() : 0;
 
   Buffer<RowId> rows(std::min(std::ssize(entries), size));
@@ -203,7 +202,7 @@ PamResult random_pam(const Metric& metric, Weights weights, Index starts, Random
                      const PamOptions& options) {
   const Buffer<RowId> rows = weighted_rows(metric, weights);
   Buffer<RowId> shuffled = sample_distinct(std::ssize(rows), std::ssize(rows), random);
-  for (RowId& place : shuffled) place = rows[place];
+  for (RowId& position : shuffled) position = rows[position];
   std::vector<Buffer<RowId>> drawn;
   for (Index start = 0; start < starts; ++start) {
     checkpoint();

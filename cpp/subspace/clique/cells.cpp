@@ -14,9 +14,9 @@ Buffer<Interval> interval_cells(const DenseRows& table, const double* lows, cons
       const double low = lows[column], high = highs[column];
       for (Index row = begin; row < end; ++row) {
         const double value = table(row, column);
-        const double place = std::min(intervals - 1.0, intervals * (value - low) / (high - low));
+        const double position = std::min(intervals - 1.0, intervals * (value - low) / (high - low));
         const bool inside = low <= value && value <= high && low < high;
-        cells[column * table.rows + row] = inside ? static_cast<Interval>(place) : no_interval;
+        cells[column * table.rows + row] = inside ? static_cast<Interval>(position) : no_interval;
       }
     }
   });
@@ -47,14 +47,14 @@ Buffer<Index> rows_in_units(const IntervalTable& cells, std::span<const std::int
   Buffer<Index> rows = parallel_select<Index>(cells.rows, [&](Index row) { return in_box[row]; });
   if (volume == all.size()) return rows;
 
-  parallel_each(std::ssize(rows), [&](Index place) {
+  parallel_each(std::ssize(rows), [&](Index position) {
     // The units that agree with the row so far are consecutive.
     std::ranges::subrange agreeing(all);
     for (Index at = 0; at < width; ++at) {
       agreeing = std::ranges::equal_range(agreeing.begin(), agreeing.end(),
-                                          cells(rows[place], dims[at]), {}, interval_at(at));
+                                          cells(rows[position], dims[at]), {}, interval_at(at));
     }
-    if (agreeing.empty()) rows[place] = -1;
+    if (agreeing.empty()) rows[position] = -1;
   });
   std::erase(rows, -1);
   return rows;

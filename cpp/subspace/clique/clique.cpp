@@ -59,7 +59,7 @@ struct Cluster {
   const Level* level;
   Group units;
   Index size;
-  double surprise;
+  double log_ratio;
   bool maximal;
   bool labelled = false;
 };
@@ -97,7 +97,7 @@ class Search {
     for (Index at = 0; at + 1 < std::ssize(levels); ++at) {
       add_clusters(levels[at], levels[at + 1], clusters);
     }
-    std::ranges::stable_sort(clusters, std::greater(), &Cluster::surprise);
+    std::ranges::stable_sort(clusters, std::greater(), &Cluster::log_ratio);
     choose_labelled(clusters);
     std::ranges::stable_partition(clusters, &Cluster::labelled);
     return flattened(clusters);
@@ -235,13 +235,13 @@ class Search {
         const Index size = level.rows_in(members[root]);
         const double volume = members[root].size() / std::pow(options_.intervals, level.dims);
         clusters.push_back(
-            {&level, std::move(members[root]), size, surprise(size, volume), !extends[root]});
+            {&level, std::move(members[root]), size, log_ratio(size, volume), !extends[root]});
       }
     }
   }
 
   // The log-likelihood ratio of so many rows in that share of a subspace, against uniform rows.
-  double surprise(double size, double volume) const {
+  double log_ratio(double size, double volume) const {
     const double rows = cells_.rows, expected = rows * volume, rest = rows - size;
     if (size <= expected) return 0;
     return size * std::log(size / expected) +
@@ -254,7 +254,7 @@ class Search {
     RowSet taken(cells_.rows), unit_rows;
     Index free = cells_.rows;
     for (Cluster& cluster : clusters) {
-      if (cluster.surprise <= by_chance) break;
+      if (cluster.log_ratio <= by_chance) break;
       if (2 * free <= cluster.size) continue;
       Index lost = 0;
       for (const Index unit : cluster.units) {

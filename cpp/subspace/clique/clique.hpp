@@ -19,8 +19,7 @@ struct CliqueOptions {
 // An interval of one column, as column * intervals + interval. A unit is an ascending list of them.
 using Item = std::int64_t;
 
-// The clusters of all subspaces: first those that the flat labels use, then the others, each by
-// falling surprise.
+// The clusters of all subspaces by falling likelihood ratio, first those that the flat labels use.
 struct CliqueResult {
   Buffer<Item> items;    // cluster by cluster, its units in ascending order
   Buffer<Index> starts;  // into `items`, and their end

@@ -1,6 +1,5 @@
 // The middle of FIRES (Kriegel, Kröger, Renz and Wurst 2005): from the clusters of single columns
-// to the groups of them that approximate a subspace cluster. DBSCAN does the steps before and
-// after.
+// to the groups of them that approximate a subspace cluster. DBSCAN does the other steps.
 #pragma once
 
 #include <vector>

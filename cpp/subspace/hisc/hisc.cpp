@@ -8,7 +8,7 @@
 namespace bosket {
 namespace {
 
-using kernel::FlatDistance;
+using kernel::SubspaceDistance;
 
 // The rows that are not yet in the order, packed at the front of arrays that are stored by column.
 class Waiting {
@@ -32,7 +32,7 @@ class Waiting {
   }
 
   RowId row(Index place) const { return rows_[place]; }
-  FlatDistance distance(Index place) const { return {dimensions_[place], squares_[place]}; }
+  SubspaceDistance distance(Index place) const { return {dimensions_[place], squares_[place]}; }
 
   // Removes a row, offers the others their distance from it, and returns the place of the nearest.
   Index take(Index place) {
@@ -47,12 +47,13 @@ class Waiting {
     squares_[place] = squares_[last];
     rows_.pop_back();
 
-    const kernel::FlatOffer offer{point_,   point_preferences_.data(), preferences_.data(),
-                                  max_gap_, dimensions_.data(),        squares_.data()};
+    const kernel::SubspaceUpdate offer{point_,   point_preferences_.data(), preferences_.data(),
+                                       max_gap_, dimensions_.data(),        squares_.data()};
     const Index block = round_up(block_for(4 * table_.columns), kernel::column_padding);
     least_.resize(divide_up(last, block));
     parallel_blocks(last, block, [&](Index begin, Index end) {
-      least_[begin / block] = kernels().offer_flat_distances(columns_.block(begin, end), offer);
+      least_[begin / block] =
+          kernels().update_subspace_distances(columns_.block(begin, end), offer);
     });
     return last > 0 ? nearest(block) : 0;
   }
@@ -61,7 +62,7 @@ class Waiting {
   Mask& word(Index place, Index number) { return preferences_[number * columns_.stride() + place]; }
 
   Index nearest(Index block) const {
-    const FlatDistance least = std::ranges::min(least_);
+    const SubspaceDistance least = std::ranges::min(least_);
     Index best = -1;
     for (Index begin = 0; begin < std::ssize(rows_); begin += block) {
       if (least_[begin / block] != least) continue;
@@ -82,7 +83,7 @@ class Waiting {
   std::vector<Mask> preferences_;
   std::vector<double> dimensions_;
   std::vector<double> squares_;
-  std::vector<FlatDistance> least_;  // by block
+  std::vector<SubspaceDistance> least_;  // by block
 };
 
 }  // namespace

@@ -34,7 +34,6 @@ class Grower {
       averaged_[at] = type.numeric() || type.levels < 0.3 * weight - slack;
     }
     if (std::ranges::count(averaged_, true) == 0) averaged_.flip();
-
     if (std::ssize(samples) == table.rows()) return;
     for_each_column(table.size(), std::ssize(samples), scratch_, [&](Index at, Scratch& own) {
       const Histogram histogram =
@@ -99,8 +98,7 @@ class Grower {
 
   static Cut most_informative(const Histogram& histogram, CutRange cuts, double weight,
                               Scratch& own) {
-    // Most cuts are far from the best, and branch and bound rules out a run of them at the price of
-    // one.
+    // Branch and bound: most cuts are far from the best, and one bound rules out a run of them.
     const Index run = 4 * static_cast<Index>(std::bit_width<std::size_t>(histogram.count));
     const GainBound bound(own.totals, /*entropy=*/true);
     Index next_run = histogram.count < tuning::cut_bounds ? cuts.end : cuts.begin + run;

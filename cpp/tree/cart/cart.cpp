@@ -18,7 +18,7 @@ class Splitter {
         drawn_(options.columns_drawn ? options.columns_drawn : table.size()),
         statistics_(table, target, options),
         searches_(*searches),
-        deck_(row_range(0, table.size())),
+        order_(row_range(0, table.size())),
         splits_(drawn_) {}
 
   // Describes the node. The split's column is negative if it is to stay a leaf.
@@ -29,8 +29,7 @@ class Splitter {
     if (count < options_.min_split_rows || count / 2 < options_.min_leaf_rows) return {};
     const CartNode& summary = statistics_.prepare(node, rows, root.weight);
     CartSplit split = search(summary, random);
-    // Scikit-learn's measure of a gain is the mean over the outputs, for each unit of the root's
-    // weight.
+    // Scikit-learn's decrease is the mean gain of the outputs, over the root's weight.
     if (split.gain + summary.slack < options_.min_decrease * summary.outputs * root.weight)
       return {};
     if (split.gain < summary.slack) split.gain = 0;
@@ -63,9 +62,9 @@ class Splitter {
       const Index last = std::min(needed + ahead, table_.size());
       for (Index place = first; place < last; ++place) {
         swaps_.push_back(place + random.below(table_.size() - place));
-        std::swap(deck_[place], deck_[swaps_.back()]);
+        std::swap(order_[place], order_[swaps_.back()]);
       }
-      table_.prefetch(RowIds(deck_).subspan(first, last - first));
+      table_.prefetch(RowIds(order_).subspan(first, last - first));
     };
     const auto split_on = [&](Index column, CartSearch& own) {
       return own(table_, column, node, options_,
@@ -75,7 +74,7 @@ class Splitter {
     draw_beyond(drawn_);
     const std::span<const Index> places = contenders(node);
     for_each_column(std::ssize(places), node.terms.rows, searches_, [&](Index at, CartSearch& own) {
-      splits_[at] = split_on(deck_[places[at]], own);
+      splits_[at] = split_on(order_[places[at]], own);
     });
     CartSplit* best = splits_.data();
     for (CartSplit& split : std::span(splits_).first(places.size())) {
@@ -84,16 +83,16 @@ class Splitter {
     for (Index place = drawn_; best->merit < -node.slack && place < table_.size(); ++place) {
       if (place % 256 == 0) checkpoint();
       draw_beyond(place + 1);
-      CartSplit split = split_on(deck_[place], searches_.local());
+      CartSplit split = split_on(order_[place], searches_.local());
       if (split.merit > best->merit + node.slack) *best = std::move(split);
     }
     for (; !swaps_.empty(); swaps_.pop_back()) {
-      std::swap(deck_[swaps_.size() - 1], deck_[swaps_.back()]);
+      std::swap(order_[swaps_.size() - 1], order_[swaps_.back()]);
     }
     return std::move(*best);
   }
 
-  // The places in the deck of the drawn columns, less those that are sure to be beaten.
+  // The positions in that order of the drawn columns, less those that are sure to be beaten.
   std::span<const Index> contenders(const CartNode& node) {
     contenders_.resize(drawn_);
     std::iota(contenders_.begin(), contenders_.end(), 0);
@@ -102,7 +101,7 @@ class Splitter {
       return contenders_;
     std::vector<GainBounds> ranges(drawn_);
     for_each_column(drawn_, node.terms.rows, searches_, [&](Index place, CartSearch& own) {
-      ranges[place] = own.bound_gain(table_, deck_[place], node, options_);
+      ranges[place] = own.bound_gain(table_, order_[place], node, options_);
     });
     const double incumbent =
         std::ranges::max(ranges, {}, &GainBounds::lower).lower - node.wide_gap();
@@ -115,7 +114,7 @@ class Splitter {
   Index drawn_;
   NodeStatistics statistics_;
   PerThread<CartSearch>& searches_;
-  Buffer<RowId> deck_;  // the columns, in their order between two searches
+  Buffer<RowId> order_;  // the columns, in their order between two searches
   std::vector<Index> swaps_, contenders_;
   std::vector<CartSplit> splits_;
   Buffer<Sample> aside_;

@@ -18,7 +18,7 @@ NodeStatistics::NodeStatistics(const RankedTable& table, const Target& target,
   node_.numeric = target.numbers != nullptr;
   node_.totals.resize(target.width);
   node_.means.resize(target.width);
-  if (table.is_sparse()) node_.places.assign(table.rows(), 0);
+  if (table.is_sparse()) node_.positions.assign(table.rows(), 0);
 }
 
 bool NodeStatistics::describe(GrowingNode& node, Samples rows) {
@@ -88,8 +88,8 @@ const CartNode& NodeStatistics::prepare(GrowingNode& node, Samples rows, double 
   node_.weight = node.weight;
   node_.min_leaf_weight = options_.min_leaf_share * root_weight * (1 - tie_tolerance);
   node_.numeric ? prepare_numbers(node.values, rows) : prepare_classes(rows);
-  for (RowId at = 0; !node_.places.empty() && at < std::ssize(rows); ++at) {
-    node_.places[rows[at].row] = at;
+  for (RowId at = 0; !node_.positions.empty() && at < std::ssize(rows); ++at) {
+    node_.positions[rows[at].row] = at;
   }
   if (penalises_levels_) {
     double effective_weight = 0;  // of one row: unequal weights make chance differences larger

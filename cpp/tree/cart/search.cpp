@@ -226,7 +226,7 @@ LabelStatistics CartSearch::condensed(const RankedColumn& column) {
   condensed_.clear();
   Index with_zero = 0;  // the rows of a node ascend, as the stored ones do
   for (const RowId row : column.stored_rows) {
-    const Index at = std::min<Index>(node.places[row], rows - 1);
+    const Index at = std::min<Index>(node.positions[row], rows - 1);
     if (samples[at * per_row].row != row) continue;
     with_zero += with_zero == at;
     for (const Sample& term : std::span(samples + at * per_row, per_row))

@@ -22,8 +22,8 @@ struct CartNode {
   double grid = 0;         // means of levels are compared in steps of this
   double min_leaf_weight = 0;
 
-  // For sparse columns: the place among `terms` of each row of the node. Others have stale ones.
-  Buffer<RowId> places;
+  // For sparse columns: the position among `terms` of each row of the node. Others have stale ones.
+  Buffer<RowId> positions;
 
   // Gains further apart than this cannot change which of the others wins.
   double wide_gap() const { return 1e4 * slack; }
@@ -70,8 +70,7 @@ class CartSearch {
            node.terms.rows >= tuning::coarse_histogram;
   }
 
-  // Bounds from the coarse histogram of a column in such a node. Of a column without bins it tells
-  // nothing.
+  // Bounds from the coarse histogram of a column in such a node; infinite if it has none.
   GainBounds bound_gain(const RankedTable& table, Index column, const CartNode& node,
                         const CartOptions& options);
 

@@ -62,7 +62,7 @@ class Grower {
 
     const LabelStatistics terms = statistics_for(node, rows);
     std::vector<Grouping> groupings(table_.size());
-    // Merging costs as much as tallying some hundreds of rows.
+    // Merging costs as much as a histogram of 500 rows.
     for_each_column(table_.size(), terms.rows + 500, builders_,
                     [&](Index at, HistogramBuilder& build_histogram) {
                       groupings[at] = merge_categories(build_histogram(table_, at, terms),

@@ -147,7 +147,7 @@ RankedTable::RankedTable(const DenseRows& table, std::span<const ColumnType> typ
   });
   add_records(columns, rows_);
   columns_.assign(columns.begin(), columns.end());
-  survey();
+  summarize();
 }
 
 RankedTable::RankedTable(const SparseRows& transposed)
@@ -187,10 +187,10 @@ RankedTable::RankedTable(const SparseRows& transposed)
   }
   parallel_for(std::ssize(occupied),
                [&](Index at) { columns_[occupied[at]] = ranked(occupied[at]); });
-  survey();
+  summarize();
 }
 
-void RankedTable::survey() {
+void RankedTable::summarize() {
   for (const auto& column : columns_) {
     sparse_ |= column->sparse;
     most_values_ = std::max(most_values_, column->by_column.count);

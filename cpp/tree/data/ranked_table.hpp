@@ -61,7 +61,9 @@ class RankedTable {
   RankedTable(const DenseRows& rows, std::span<const ColumnType> types);
   // Each row of `transposed` is a numeric column of the table.
   explicit RankedTable(const SparseRows& transposed);
-  RankedTable(Index rows, Columns columns) : rows_(rows), columns_(std::move(columns)) { survey(); }
+  RankedTable(Index rows, Columns columns) : rows_(rows), columns_(std::move(columns)) {
+    summarize();
+  }
 
   Index rows() const { return rows_; }
   Index size() const { return std::ssize(columns_); }
@@ -94,7 +96,7 @@ class RankedTable {
     return record_bytes <= line_bytes ? rows * 32 < rows_ : rows * record_bytes <= cache_bytes;
   }
 
-  void survey();
+  void summarize();
   Ranks unpack(const RankedColumn& column, const LabelStatistics& terms,
                Buffer<Rank>& scratch) const;
 

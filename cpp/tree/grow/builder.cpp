@@ -41,27 +41,19 @@ Test test_of_each_level(const RankedTable& table, Index column) {
 }
 
 void sum_by_label(Samples samples, std::span<double> totals) {
-  if (const Index block = std::max<Index>(2 * light_block, 32 * totals.size());
-      std::ssize(samples) > block) {
-    const auto part = [&](Index begin, Index end) {
-      std::vector<double> own(totals.size());
-      sum_by_label(samples.subspan(begin, end - begin), own);
-      return own;
-    };
-    std::ranges::copy(parallel_reduce(std::ssize(samples), block, part, add_each), totals.begin());
-  } else if (totals.size() ==
-             2) {  // in registers, where an addition need not wait for the last store
-    double first = 0, second = 0;
-    for (const Sample& sample : samples) {
-      const double own = sample.weight * sample.label;
-      first += sample.weight - own;
-      second += own;
+  parallel_sums(std::ssize(samples), totals, [=](Index begin, Index end, double* sums) {
+    if (totals.size() == 2) {  // in registers, where an addition need not wait for the last store
+      double first = 0, second = 0;
+      for (const auto [row, label, weight] : samples.subspan(begin, end - begin)) {
+        first += weight - weight * label;
+        second += weight * label;
+      }
+      sums[0] = first, sums[1] = second;
+    } else {
+      std::fill_n(sums, totals.size(), 0.0);
+      for (Index at = begin; at < end; ++at) sums[samples[at].label] += samples[at].weight;
     }
-    totals[0] = first, totals[1] = second;
-  } else {
-    std::ranges::fill(totals, 0.0);
-    for (const Sample& sample : samples) totals[sample.label] += sample.weight;
-  }
+  });
 }
 
 void GrowingNode::count_classes(Samples samples) {

@@ -60,7 +60,7 @@ struct GrowingNode {
 // Nodes never move, so threads may work on different subtrees at once.
 class TreeBuilder {
  public:
-  // A lone root. Each node holds `width` values and `recorded` statistics, all zero at first.
+  // Each node holds `width` values and `recorded` statistics, all zero at first.
   TreeBuilder(Index width, Index recorded)
       : width_(width), recorded_(recorded), root_(make_leaves(1)[0]) {}
 

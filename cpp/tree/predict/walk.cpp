@@ -19,7 +19,7 @@ template <class ValueOf>
                             Index count, ValueOf value_of, NodeId* reached) {
   struct Walker {
     NodeId node;
-    std::int32_t place;
+    std::int32_t position;
   };
   struct Start {
     const Node* nodes;
@@ -37,22 +37,22 @@ template <class ValueOf>
   bool all_in_leaves = true;
   while (active > 0) {
     Walker* kept = walkers.data();
-    for (const auto [at, place] : std::span(walkers.data(), active)) {
-      const auto [nodes, row] = starts[place];
-      const Node& node = nodes[reached[place] = at];
+    for (const auto [at, position] : std::span(walkers.data(), active)) {
+      const auto [nodes, row] = starts[position];
+      const Node& node = nodes[reached[position] = at];
       const std::int32_t in_leaf = node.column >> 31;  // all ones or none
       const double value =
           value_of(row & ~Index{in_leaf}, node.column & ~in_leaf);  // a leaf reads a cached one
       Index goes_on = in_leaf + 1;
       Branch branch = value > node.threshold;
       if (std::isunordered(value, node.threshold) + goes_on == 2) [[unlikely]] {
-        branch = trees[place / count].branch(at, value);
+        branch = trees[position / count].branch(at, value);
         goes_on = branch != every_branch;
         all_in_leaves &= goes_on;
       }
       const NodeId child = node.first_child + branch;
       __builtin_prefetch(nodes + child);
-      *kept = {child, place};
+      *kept = {child, position};
       kept += goes_on;
     }
     active = static_cast<std::int32_t>(kept - walkers.data());
@@ -70,8 +70,7 @@ Value rounded_down(double threshold) {
 }
 
 // A copy of a tree of thresholds for rows that lack no value, laid out so that a step is six
-// instructions. A leaf is its own child, so a row can take several steps without a test for the
-// end.
+// instructions. A leaf is its own child, so a row can take several steps without a test.
 template <class Value>
 class CompiledTree {
  public:
@@ -90,15 +89,15 @@ class CompiledTree {
   [[gnu::noinline]] void descend(const Value* table, Index columns, const Queries& queries,
                                  Index first, Index count, NodeId* reached) const {
     std::array<Cursor, batch + unroll> cursors;
-    for (std::uint32_t place = 0; place < count; ++place) {
-      cursors[place] = {table + queries.row(first + place) * columns, 0, place};
+    for (std::uint32_t position = 0; position < count; ++position) {
+      cursors[position] = {table + queries.row(first + position) * columns, 0, position};
     }
     for (Index active = count; active > 0;) {
       std::fill_n(&cursors[active], unroll, cursors[0]);
       for (Index at = 0; at < active; at += unroll) stride(&cursors[at]);
       Index kept = 0;
       for (const Cursor cursor : std::span(cursors.data(), active)) {
-        reached[cursor.place] = cursor.node;
+        reached[cursor.position] = cursor.node;
         cursors[kept] = cursor;
         kept += nodes_[cursor.node].first_child != cursor.node;
       }
@@ -118,7 +117,7 @@ class CompiledTree {
   struct Cursor {
     const Value* row;
     std::uint32_t node;
-    std::uint32_t place;
+    std::uint32_t position;
   };
 
   // The cursors' nodes stay in registers, and their loads overlap.

@@ -51,17 +51,17 @@ Histogram CoarseHistogram::refine(const RankedTable& table, Index column,
   const Index all_rows = terms.rows, per_row = terms.per_row, width = terms.width;
   const std::uint8_t* is_chosen = is_chosen_.data();
   const std::uint16_t* bin_of_row = bin_of_row_.data();
-  RowId* places = room_for(places_, all_rows);
+  RowId* positions = room_for(positions_, all_rows);
   Index rows = 0;
   for (RowId at = 0; at < all_rows; ++at) {
-    places[rows] = at;
+    positions[rows] = at;
     rows += is_chosen[bin_of_row[at]];
   }
 
   Sample* kept = room_for(chosen_terms_, rows * per_row);
   for (Index term = 0; term < per_row; ++term) {
     for (Index at = 0; at < rows; ++at) {
-      kept[at * per_row + term] = samples[places[at] * per_row + term];
+      kept[at * per_row + term] = samples[positions[at] * per_row + term];
     }
   }
   const Histogram values = build_histogram(table, column, {kept, rows, per_row, width});

@@ -1,5 +1,4 @@
-// A coarse histogram of a large node, which fits the cache however many values the column
-// has.
+// A coarse histogram of a large node, which fits the cache however many values there are.
 #pragma once
 
 #include "tree/split/histogram.hpp"
@@ -26,7 +25,7 @@ class CoarseHistogram {
   Buffer<Rank> unpacked_, numbers_, refined_ranks_;
   Buffer<double> sums_, refined_sums_;
   std::vector<std::uint8_t> is_chosen_;
-  Buffer<RowId> places_;
+  Buffer<RowId> positions_;
   Buffer<Sample> chosen_terms_;
 };
 

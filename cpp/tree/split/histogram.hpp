@@ -6,8 +6,7 @@
 
 namespace bosket {
 
-// One bin for each value that occurs, with `width` sums. They ascend, and the rows that lack a
-// value last.
+// One bin for each value that occurs, with `width` sums. They ascend, with missing values last.
 struct Histogram {
   const Rank* ranks = nullptr;
   const double* sums = nullptr;
@@ -41,7 +40,12 @@ class HistogramBuilder {
                                           .seen = seen_.data(),
                                           .in_use = in_use_.data(),
                                           .before = before_.data()};
-    if (is_dense) fill(ranks, terms, space.sums);
+    const auto fill = [&](Index begin, Index end, double* sums) {
+      kernels().fill_histogram(
+          ranks, {terms.samples + begin * terms.per_row, end - begin, terms.per_row, terms.width},
+          sums);
+    };
+    if (is_dense) parallel_sums(terms.rows, std::span(space.sums, most * terms.width), fill);
     const Index count = is_dense ? kernels().drop_empty_bins(most, terms.width, space)
                                  : kernels().sparse_histogram(
                                        ranks, terms, space,
@@ -50,20 +54,6 @@ class HistogramBuilder {
   }
 
  private:
-  // Blocks of rows get histograms of their own where these are small beside them.
-  static void fill(const Ranks& ranks, const LabelStatistics& terms, double* sums) {
-    const Index size = ranks.count * terms.width, block = std::max(2 * light_block, 32 * size);
-    if (terms.rows <= block) return kernels().fill_histogram(ranks, terms, sums);
-    const auto part = [&](Index begin, Index end) {
-      Buffer<double> own(size);
-      kernels().fill_histogram(
-          ranks, {terms.samples + begin * terms.per_row, end - begin, terms.per_row, terms.width},
-          own.data());
-      return own;
-    };
-    std::ranges::copy(parallel_reduce(terms.rows, block, part, add_each), sums);
-  }
-
   Buffer<Rank> unpacked_, ranks_, gathered_, before_;
   Buffer<double> sums_;
   std::vector<std::uint64_t> seen_, in_use_;

@@ -143,7 +143,7 @@ def profile(
     if wrong := [schema.names[at] for at in sorted(summed) if not schema.holds_numbers[at]]:
         raise ValueError(f"totals lists {wrong[0]!r}, which does not hold amounts.")
 
-    tally, blocks, circular = _Tally(clusters, min_base), [], []
+    tally, blocks, circular = _CrossTab(clusters, min_base), [], []
     for at in schema.usable.tolist():
         column, values = schema[at], rows[:, at].astype(np.float64)
         if column["kind"] == "numeric":
@@ -166,7 +166,7 @@ def profile(
     return Profile(notes, table, layout.banner(blocks, exceeds, circular, weighted))
 
 
-class _Tally:
+class _CrossTab:
     """Weighted sums by cluster. Noise is counted last, where the total then takes its place."""
 
     def __init__(self, clusters: Clusters, min_base: float) -> None:
@@ -239,7 +239,7 @@ def _share_of_sum(mean: _Block) -> _Block:
 
 
 def _exceeding(
-    blocks: list[_Block], tally: _Tally, alpha: float, correction: str
+    blocks: list[_Block], tally: _CrossTab, alpha: float, correction: str
 ) -> list[Booleans]:
     """For each block, by level, whether one cluster significantly exceeds another."""
     p_values = np.vstack([block.p_values for block in blocks])
@@ -280,7 +280,7 @@ def _notes(
 @dataclass(frozen=True)
 class _Layout:
     clusters: Clusters
-    tally: _Tally
+    tally: _CrossTab
     questions: list[str]  # by block
 
     def _letters(self, exceeded: Booleans) -> str:

@@ -312,7 +312,7 @@ def _membership(block: Block, loss: Distance, start: Floats) -> Iterator[_core.M
 
 
 def _membership_bytes(clusters: int, columns: int) -> int:
-    """For each row, at most: its sketch, a bound for each group of centres, its label and move."""
+    """At most, for a row: its float32 copy, a bound for each group of centres, label and move."""
     return 4 * columns + 4 * math.ceil(clusters / 16) + 32
 
 
