@@ -137,10 +137,17 @@ std::optional<Adjacency> pairs_within_level(const NeighborIndex& index, Edges sp
   });
   if (stored > max_edges) return std::nullopt;
   const Edges pairs = concatenate(std::move(lists));
-  return Adjacency::of_arcs(tree.size(), 2 * std::ssize(pairs), [&](std::size_t at) {
-    const auto [distance, low, high] = pairs[at / 2];
-    return Adjacency::Arc{at % 2 ? high : low, at % 2 ? low : high, distance};
+  // Each pair gives two arcs. They come nearly in order, so one counting sort stays in the cache.
+  Adjacency graph{{}, Buffer<RowId>(2 * pairs.size()), Buffer<double>(2 * pairs.size())};
+  const auto end_of = [&](std::size_t at) {
+    return at % 2 ? pairs[at / 2].high : pairs[at / 2].low;
+  };
+  const auto starts = counting_sort(2 * pairs.size(), tree.size(), end_of, [&](Index at, Index to) {
+    graph.neighbors[to] = end_of(at ^ 1);
+    graph.weights[to] = pairs[at / 2].weight;
   });
+  graph.starts.assign(starts.begin(), starts.end());
+  return graph;
 }
 
 }  // namespace bosket

@@ -65,7 +65,7 @@ class Medoids {
 
   Buffer<RowId> rows_at(RowIds positions) const;
   Label first_open_slot() const;
-  Index block() const { return std::max<Index>(2048, 8 * size()); }
+  Index block() const { return std::max<Index>(1024, 8 * size()); }
   void measure(RowId candidate, const std::uint32_t* panel, Index begin, Index end);
   void search_again(RowIds positions);
   void remember(Index position, const TwoNearest& nearest);

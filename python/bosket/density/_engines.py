@@ -80,8 +80,8 @@ class OpticsEngine(NeighborEngine, Protocol):
         self, distance: Distance, rows: Rows, min_samples: int, max_eps: float
     ) -> tuple[Integers, Floats, Floats, Integers]:
         """The ordering, and by row the core distance, the reachability and the predecessor."""
-        # An edge takes about 75 bytes.
-        max_edges = min(max(512 * rows.shape[0], 2**23), memory_limit() // 150)
+        # An edge takes about 50 bytes.
+        max_edges = min(max(512 * rows.shape[0], 2**23), memory_limit() // 100)
         return _core.optics(distance.among(rows), min_samples, max_eps, max_edges)
 
     def xi_clusters(
