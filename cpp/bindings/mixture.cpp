@@ -1,28 +1,31 @@
-#include "bindings/runtime.hpp"
-#include "model/mixture/em.hpp"
+#include <variant>
+
+#include "bindings/em.hpp"
+#include "model/mixture/maximization.hpp"
 
 namespace bosket {
 namespace {
 
 // The fields of bosket.model._gaussians.Mixture.
-using Parameters = std::tuple<std::string, Array<double>, Array<double>, Array<double>, double>;
+using Parameters =
+    std::tuple<std::string, Array<double>, Array<double>, Array<double>, Array<double>>;
 
 Covariance kind_of(const std::string& name) {
-  if (name == "full") return Covariance::full;
-  if (name == "tied") return Covariance::tied;
-  return name == "diag" ? Covariance::diagonal : Covariance::spherical;
+  require(name.size() == 3, "Expected the three letters of a covariance model.");
+  return {name[0], name[1], name[1] == 'I' ? 'I' : name[2]};
 }
 
 Mixture mixture_of(const Parameters& parameters, Index dimensions) {
-  const auto& [name, weights, means, covariances, noise_log_density] = parameters;
+  const auto& [name, weights, means, covariances, noise_log_widths] = parameters;
   Mixture mixture{.kind = kind_of(name),
-                  .weights = Vector::Map(weights.data(), weights.size()),
+                  .weights = vector_of(weights),
                   .means = matrix_of(means, dimensions),
-                  .noise_log_density = noise_log_density};
+                  .noise_log_widths = vector_of(noise_log_widths)};
   const Index rows = Mixture::covariance_rows(mixture.kind, mixture.gaussians());
   const Index columns = Mixture::covariance_columns(mixture.kind, dimensions);
   const Index uniform = mixture.components() - mixture.gaussians();
   require(uniform == 0 || uniform == 1, "Expected a weight for each component.");
+  require(uniform == 0 || noise_log_widths.size() == dimensions, "Expected the box of the noise.");
   require(covariances.size() == rows * columns, "The covariances do not suit covariance_type.");
   mixture.covariances = large_matrix(rows, columns);
   std::copy_n(covariances.data(), covariances.size(), mixture.covariances.data());
@@ -31,7 +34,7 @@ Mixture mixture_of(const Parameters& parameters, Index dimensions) {
 
 Vector ridge_of(const Array<double>& array, Index dimensions) {
   require(array.size() == dimensions, "Expected a ridge for each column.");
-  return Vector::Map(array.data(), dimensions);
+  return vector_of(array);
 }
 
 py::tuple to_python(Mixture&& mixture) {
@@ -39,10 +42,37 @@ py::tuple to_python(Mixture&& mixture) {
                         to_numpy(std::move(mixture.covariances)));
 }
 
+py::tuple to_python(EmResult<Mixture>&& result) {
+  return py::make_tuple(to_python(std::move(result.model)), result.log_likelihoods,
+                        result.converged);
+}
+
+py::object to_python(const Collapse& collapse) {
+  return callback("CollapseError")(collapse.component, collapse.column);
+}
+
+// As run_each, with a CollapseError in the place of each run that collapses.
+template <class Run>
+py::list outcomes(Index count, double bytes_each, const Run& run) {
+  using Outcome = std::variant<decltype(run(count)), Collapse>;
+  const auto attempt = [&](Index at) -> Outcome {
+    try {
+      return run(at);
+    } catch (const Collapse& collapse) {
+      return collapse;
+    }
+  };
+  py::list found;
+  for (Outcome& outcome : run_each(count, bytes_each, attempt)) {
+    std::visit([&](auto& each) { found.append(to_python(std::move(each))); }, outcome);
+  }
+  return found;
+}
+
 // Rows that keep their arrays alive.
 struct MixtureRows : WeightedRows {
-  MixtureRows(const py::array& rows, OptionalWeights array, Index first)
-      : WeightedRows{dense_rows_of(rows), weights_of(array, rows.shape(0)), first},
+  MixtureRows(const py::array& rows, OptionalWeights array, Index first, bool gaps)
+      : WeightedRows{dense_rows_of(rows), weights_of(array, rows.shape(0)), first, gaps},
         kept(rows, std::move(array)) {}
   std::pair<py::array, OptionalWeights> kept;
 };
@@ -54,16 +84,21 @@ const Label* labels_of(const Array<Label>& labels, const MixtureRows& rows, cons
   return labels.data();
 }
 
-py::tuple from_labels(const MixtureRows& rows, const Array<Label>& labels,
-                      const Array<double>& centers, const std::string& name,
-                      const Array<double>& ridges) {
+// The estimates of each kind, or its Collapse.
+py::list from_labels(const MixtureRows& rows, const Array<Label>& labels,
+                     const Array<double>& centers, const std::vector<std::string>& names,
+                     const Array<double>& ridges) {
   const Matrix guesses = matrix_of(centers, rows.table.columns);
-  const Covariance kind = kind_of(name);
-  const auto moments = [&, given = labels_of(labels, rows, guesses)](const Matrix& origins) {
-    return labelled_moments(rows, given, kind, origins);
-  };
+  const Label* given = labels_of(labels, rows, guesses);
   const Vector ridge = ridge_of(ridges, guesses.cols());
-  return to_python(compute([&] { return maximize(moments, guesses, kind, ridge).mixture; }));
+  std::vector<Covariance> kinds;
+  std::ranges::transform(names, std::back_inserter(kinds), kind_of);
+  return outcomes(std::ssize(kinds), 1, [&](Index at) {
+    const auto moments = [&](const Matrix& origins) {
+      return labelled_moments(rows, given, kinds[at], origins);
+    };
+    return maximize(moments, guesses, kinds[at], ridge).mixture;
+  });
 }
 
 py::tuple at_random(const MixtureRows& rows, Index gaussians, std::uint64_t seed,
@@ -77,21 +112,42 @@ py::tuple at_random(const MixtureRows& rows, Index gaussians, std::uint64_t seed
   return to_python(compute([&] { return maximize(moments, guesses, kind, ridge).mixture; }));
 }
 
-py::tuple to_python(EmResult&& result) {
-  return py::make_tuple(to_python(std::move(result.mixture)), result.log_likelihoods,
-                        result.converged);
+std::vector<Mixture> mixtures_of(const std::vector<Parameters>& parameters, Index dimensions) {
+  std::vector<Mixture> mixtures;
+  for (const Parameters& each : parameters) mixtures.push_back(mixture_of(each, dimensions));
+  return mixtures;
 }
 
-py::tuple run_em(const MixtureRows& rows, const Parameters& parameters, Index max_iter,
+py::list em_each(const MixtureRows& rows, const std::vector<Parameters>& parameters, Index max_iter,
                  double tolerance, const Array<double>& ridges, double log_likelihood) {
-  Mixture start = mixture_of(parameters, rows.table.columns);
+  std::vector<Mixture> starts = mixtures_of(parameters, rows.table.columns);
   const auto expectation = [&](const Mixture& mixture, const Matrix& origins) {
     return expected_moments(rows, mixture, origins);
   };
-  const Vector ridge = ridge_of(ridges, start.means.cols());
-  return to_python(compute([&] {
-    return em(expectation, std::move(start), {max_iter, tolerance, ridge, log_likelihood});
-  }));
+  const Vector ridge = ridge_of(ridges, rows.table.columns);
+  Index largest = 1;
+  for (const Mixture& start : starts) largest = std::max(largest, start.covariances.size());
+  return outcomes(std::ssize(starts), 80.0 * largest, [&](Index at) {
+    EmResult<Mixture> run = fit_mixture(expectation, std::move(starts[at]), ridge,
+                                        {max_iter, tolerance, log_likelihood});
+    precision_factors(run.model);  // the last M step may have collapsed too
+    return run;
+  });
+}
+
+// A row for each mixture; NaN for one that has collapsed.
+py::array each_log_likelihoods(const MixtureRows& rows, const std::vector<Parameters>& parameters) {
+  const std::vector<Mixture> mixtures = mixtures_of(parameters, rows.table.columns);
+  Matrix sums = Matrix::Constant(std::ssize(mixtures), 3, std::nan(""));
+  compute([&] {
+    parallel_for(sums.rows(), [&](Index at) {
+      try {
+        sums.row(at) = log_likelihoods(rows, mixtures[at]);
+      } catch (const Collapse&) {
+      }
+    });
+  });
+  return to_numpy(std::move(sums));
 }
 
 // The same for rows that lie in several processes. Their moments travel as one flat array, and a
@@ -164,14 +220,14 @@ py::tuple em_on_parts(const py::function& expected, const Parameters& parameters
   };
   const Vector ridge = ridge_of(ridges, start.means.cols());
   return to_python(compute([&] {
-    return em(expectation, std::move(start), {max_iter, tolerance, ridge, log_likelihood});
+    return fit_mixture(expectation, std::move(start), ridge, {max_iter, tolerance, log_likelihood});
   }));
 }
 
 py::tuple run_posterior(const MixtureRows& rows, const Parameters& parameters,
                         bool with_probabilities) {
   const Mixture mixture = mixture_of(parameters, rows.table.columns);
-  Posterior result = compute([&] { return posterior(rows.table, mixture, with_probabilities); });
+  Posterior result = compute([&] { return posterior(rows, mixture, with_probabilities); });
   return py::make_tuple(to_numpy(std::move(result.labels)),
                         to_numpy(std::move(result.log_densities)),
                         to_numpy(std::move(result.probabilities)));
@@ -186,8 +242,7 @@ void translate_collapse(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Collapse& collapse) {
-    const py::object type = callback("CollapseError");
-    py::set_error(type, type(collapse.component, collapse.column));
+    py::set_error(callback("CollapseError"), to_python(collapse));
   }
 }
 
@@ -196,14 +251,16 @@ void translate_collapse(std::exception_ptr thrown) {
 void bind_mixture(py::module_& module) {
   py::register_local_exception_translator(translate_collapse);
   py::class_<MixtureRows>(module, "MixtureRows")
-      .def(py::init<const py::array&, OptionalWeights, Index>(), "rows"_a, "weights"_a,
-           "first_row"_a = 0)
+      .def(py::init<const py::array&, OptionalWeights, Index, bool>(), "rows"_a, "weights"_a,
+           "first_row"_a = 0, "has_gaps"_a = false)
       .def("expected_moments", expected_part, "mixture"_a, "origins"_a)
       .def("labelled_moments", labelled_part, "labels"_a, "kind"_a, "origins"_a)
       .def("random_moments", random_part, "seed"_a, "kind"_a, "origins"_a)
-      .def("from_labels", from_labels, "labels"_a, "centers"_a, "kind"_a, "ridge"_a)
+      .def("from_labels", from_labels, "labels"_a, "centers"_a, "kinds"_a, "ridge"_a)
       .def("at_random", at_random, "gaussians"_a, "seed"_a, "kind"_a, "ridge"_a)
-      .def("em", run_em, "mixture"_a, "max_iter"_a, "tolerance"_a, "ridge"_a, "log_likelihood"_a)
+      .def("log_likelihoods", each_log_likelihoods, "mixtures"_a)
+      .def("em_each", em_each, "starts"_a, "max_iter"_a, "tolerance"_a, "ridge"_a,
+           "log_likelihood"_a)
       .def("posterior", run_posterior, "mixture"_a, "with_probabilities"_a)
       .def("precision_factors", factors, "mixture"_a);
   module.def("maximize", maximize_parts, "moments_about"_a, "guesses"_a, "kind"_a, "ridge"_a);

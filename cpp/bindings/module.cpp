@@ -10,6 +10,7 @@ void bind_hierarchy(pybind11::module_& module);
 void bind_validity(pybind11::module_& module);
 void bind_partition(pybind11::module_& module);
 void bind_mixture(pybind11::module_& module);
+void bind_classes(pybind11::module_& module);
 void bind_medoids(pybind11::module_& module);
 void bind_som(pybind11::module_& module);
 void bind_concepts(pybind11::module_& module);
@@ -30,6 +31,7 @@ PYBIND11_MODULE(_core, module) {
   bosket::bind_validity(module);
   bosket::bind_partition(module);
   bosket::bind_mixture(module);
+  bosket::bind_classes(module);
   bosket::bind_medoids(module);
   bosket::bind_som(module);
   bosket::bind_concepts(module);

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosket._typing import Booleans, Floats, Integers, Reals
+from bosket.model._gaussians import CollapseError
 from bosket.tree._flat import FlatTree
 
 # Run time
@@ -162,7 +163,7 @@ class Observations:
 
 # Mixtures
 
-_Mixture = tuple[str, Floats, Floats, Floats, float]
+_Mixture = tuple[str, Floats, Floats, Floats, Floats]
 _Estimates = tuple[Floats, Floats, Floats]
 
 def maximize(
@@ -178,26 +179,46 @@ def em(
 ) -> tuple[_Estimates, list[float], bool]: ...
 
 class MixtureRows:
-    def __init__(self, rows: Reals, weights: Floats | None, first_row: int = 0) -> None: ...
+    def __init__(
+        self, rows: Reals, weights: Floats | None, first_row: int = 0, has_gaps: bool = False
+    ) -> None: ...
     def expected_moments(self, mixture: _Mixture, origins: Floats) -> Floats: ...
     def labelled_moments(self, labels: Integers, kind: str, origins: Floats) -> Floats: ...
     def random_moments(self, seed: int, kind: str, origins: Floats) -> Floats: ...
     def from_labels(
-        self, labels: Integers, centers: Floats, kind: str, ridge: Floats
-    ) -> _Estimates: ...
+        self, labels: Integers, centers: Floats, kinds: Sequence[str], ridge: Floats
+    ) -> list[_Estimates | CollapseError]: ...
     def at_random(self, gaussians: int, seed: int, kind: str, ridge: Floats) -> _Estimates: ...
-    def em(
+    def em_each(
         self,
-        mixture: _Mixture,
+        starts: Sequence[_Mixture],
         max_iter: int,
         tolerance: float,
         ridge: Floats,
         log_likelihood: float,
-    ) -> tuple[_Estimates, list[float], bool]: ...
+    ) -> list[tuple[_Estimates, list[float], bool] | CollapseError]: ...
+    def log_likelihoods(self, mixtures: Sequence[_Mixture]) -> Floats: ...
     def posterior(
         self, mixture: _Mixture, with_probabilities: bool
     ) -> tuple[Integers, Floats, Floats]: ...
     def precision_factors(self, mixture: _Mixture) -> Floats: ...
+
+# Latent classes
+
+_Classes = tuple[Floats, Floats, Floats, Floats]
+
+class Answers:
+    def __init__(
+        self, codes: Integers, levels: list[int], numbers: Floats, weights: Floats | None
+    ) -> None: ...
+    def em_each(
+        self,
+        starts: Sequence[_Classes],
+        prior: tuple[Floats, float, Floats],
+        max_iter: int,
+        tolerance: float,
+    ) -> list[tuple[_Classes, list[float], bool]]: ...
+    def posterior(self, classes: _Classes) -> tuple[Floats, Floats]: ...
 
 # Medoids
 

@@ -27,7 +27,7 @@ Matrix precision_factors(const Mixture& mixture) {
   budget_threads(8.0 * covariances.cols());
   parallel_each(count, block_for(covariances.cols() * dimensions), [&](Index at) {
     const double* covariance = covariances.row(at).data();
-    failures[at] = is_diagonal(mixture.kind)
+    failures[at] = mixture.kind.diagonal()
                        ? invert_deviations(covariance, factors.cols(), &factors(at, 0))
                        : inverse_cholesky(Matrix::Map(covariance, dimensions, dimensions),
                                           Matrix::Map(&factors(at, 0), dimensions, dimensions));
@@ -41,12 +41,12 @@ Matrix precision_factors(const Mixture& mixture) {
 Densities::Densities(const Mixture& mixture)
     : mixture_(mixture), factors_(precision_factors(mixture)), log_scales_(mixture.components()) {
   const Index dimensions = mixture.dimensions();
-  if (mixture.kind == Covariance::spherical) factors_ = factors_.replicate(1, dimensions).eval();
-  const Index diagonal_step = is_diagonal(mixture.kind) ? 1 : dimensions + 1;
+  if (mixture.kind.spherical()) factors_ = factors_.replicate(1, dimensions).eval();
+  const Index diagonal_step = mixture.kind.diagonal() ? 1 : dimensions + 1;
   for (Index at = 0; at < mixture.components(); ++at) {
     double& scale = log_scales_[at] = std::log(mixture.weights[at]);
     if (at == mixture.gaussians()) {
-      scale += mixture.noise_log_density;
+      scale -= mixture.noise_log_widths.sum();
       break;
     }
     scale -= static_cast<double>(dimensions) * std::log(2 * std::numbers::pi) / 2;
@@ -56,18 +56,20 @@ Densities::Densities(const Mixture& mixture)
   }
 }
 
+kernel::Gaussian Densities::gaussian(Index at) const {
+  return {.mean = mixture_.means.row(at).data(),
+          .whitening = factors_.row(at % factors_.rows()).data(),
+          .diagonal = mixture_.kind.diagonal(),
+          .log_scale = log_scales_[at]};
+}
+
 void Densities::evaluate(const kernel::GaussianBlock& block, double* out) const {
   for_each_gaussian(mixture_.gaussians(), factors_.cols(), [&](Index at) {
-    kernels().log_densities(block,
-                            {.mean = mixture_.means.row(at).data(),
-                             .whitening = factors_.row(at % factors_.rows()).data(),
-                             .diagonal = is_diagonal(mixture_.kind),
-                             .log_scale = log_scales_[at]},
-                            out + at * kernel::gaussian_stride);
+    kernels().log_densities(block, gaussian(at), out + at * kernel::gaussian_stride);
   });
-  if (mixture_.components() > mixture_.gaussians()) {
+  if (mixture_.has_noise()) {
     std::fill_n(out + mixture_.gaussians() * kernel::gaussian_stride, kernel::gaussian_block,
-                log_scales_[mixture_.gaussians()]);
+                log_noise());
   }
 }
 

@@ -9,11 +9,15 @@
 
 namespace bosket {
 
-enum class Covariance { full, tied, diagonal, spherical };
+// The volume, shape and orientation of the Gaussians: 'E' for equal, 'V' for varying, and 'I' for
+// the identity's (Banfield and Raftery 1993).
+struct Covariance {
+  char volume, shape, orientation;
 
-constexpr bool is_diagonal(Covariance kind) {
-  return kind == Covariance::diagonal || kind == Covariance::spherical;
-}
+  bool spherical() const { return shape == 'I'; }
+  bool diagonal() const { return orientation == 'I'; }
+  bool tied() const { return volume == 'E' && shape == 'E' && orientation == 'E'; }
+};
 
 struct Mixture {
   Covariance kind;
@@ -21,19 +25,18 @@ struct Mixture {
   Matrix means;
   // A row for each Gaussian, or one if they are tied: a flat matrix, its diagonal, or one variance.
   Matrix covariances;
-  double noise_log_density = 0;
+  Vector noise_log_widths;  // of its box, by column
 
   Index gaussians() const { return means.rows(); }
   Index components() const { return weights.size(); }
   Index dimensions() const { return means.cols(); }
+  bool has_noise() const { return components() > gaussians(); }
 
   static Index covariance_rows(Covariance kind, Index gaussians) {
-    return kind == Covariance::tied ? 1 : gaussians;
+    return kind.tied() ? 1 : gaussians;
   }
   static Index covariance_columns(Covariance kind, Index dimensions) {
-    return kind == Covariance::spherical ? 1
-           : is_diagonal(kind)           ? dimensions
-                                         : dimensions * dimensions;
+    return kind.spherical() ? 1 : kind.diagonal() ? dimensions : dimensions * dimensions;
   }
 };
 
@@ -61,6 +64,10 @@ Matrix precision_factors(const Mixture& mixture);
 class Densities {
  public:
   explicit Densities(const Mixture& mixture);
+
+  const Mixture& mixture() const { return mixture_; }
+  kernel::Gaussian gaussian(Index at) const;
+  double log_noise() const { return log_scales_[mixture_.gaussians()]; }
 
   // The logarithm of weight times density, as [component][row].
   void evaluate(const kernel::GaussianBlock& block, double* out) const;

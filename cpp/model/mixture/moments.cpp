@@ -1,6 +1,7 @@
 #include "model/mixture/moments.hpp"
 
 #include "kernels/table.hpp"
+#include "model/mixture/gaps.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/tuning.hpp"
 
@@ -14,6 +15,7 @@ class Responsibilities {
  public:
   Responsibilities(const WeightedRows& rows, Index components)
       : weights_of_(rows.weights),
+        has_gaps_(rows.has_gaps),
         components_(components),
         panel_(rows.table.columns * gaussian_stride),
         values_(components * gaussian_stride),
@@ -26,6 +28,7 @@ class Responsibilities {
       checkpoint();
       rows_.count = std::min(gaussian_block, end - rows_.first);
       kernels().fill_panel(rows_);
+      if (has_gaps_) gaps_.find(rows_);
       for (Index at = 0; at < count(); ++at) weights_[at] = weights_of_[row(at)];
       std::fill(weights_ + count(), weights_ + gaussian_block, 0.0);
       visit();
@@ -41,7 +44,11 @@ class Responsibilities {
   }
 
   void clear() { std::ranges::fill(values_, 0.0); }
-  void evaluate(const Densities& densities) { densities.evaluate(rows_, values_.data()); }
+  void evaluate(const Densities& densities) {
+    densities_ = &densities;
+    gaps_.any() ? gaps_.evaluate(densities, values_.data())
+                : densities.evaluate(rows_, values_.data());
+  }
   void softmax() { kernels().softmax(components_, count(), weights_, values_.data(), log_totals_); }
 
   double log_likelihood() const {
@@ -53,13 +60,18 @@ class Responsibilities {
   }
 
   void add_to(Moments& moments, bool diagonal, const Matrix& origins) {
-    for_each_gaussian(origins.rows(), moments.seconds.cols(), [&](Index at) {
+    const bool completes = gaps_.any() && densities_;  // for one Gaussian after another
+    for_each_gaussian(origins.rows(), completes ? 0 : moments.seconds.cols(), [&](Index at) {
+      const kernel::GaussianBlock& rows =
+          completes ? gaps_.expected(densities_->gaussian(at), &responsibility(at, 0),
+                                     &moments.seconds(at, 0))
+                    : rows_;
       Buffer<double>& scratch = scratch_.local();
       if (!diagonal &&
           (origins.cols() >= tuning::packed_moments || origins.cols() > kernel::most_unpacked)) {
         scratch.resize(gaussian_block * round_up(origins.cols(), kernel::column_run), 0.0);
       }
-      kernels().add_moments(rows_, &responsibility(at, 0),
+      kernels().add_moments(rows, &responsibility(at, 0),
                             {.origin = origins.row(at).data(),
                              .diagonal = diagonal,
                              .mass = &moments.masses[at],
@@ -74,6 +86,9 @@ class Responsibilities {
 
  private:
   Weights weights_of_;
+  bool has_gaps_;
+  Gaps gaps_;
+  const Densities* densities_ = nullptr;  // the last to be evaluated
   Index components_;
   Buffer<double> panel_;
   Buffer<double> values_;
@@ -92,13 +107,13 @@ Moments collect(const WeightedRows& rows, Covariance kind, Index components, con
     Responsibilities block(rows, components);
     block.sweep(begin, end, [&] {
       moments.log_likelihood += assign(block);
-      block.add_to(moments, is_diagonal(kind), origins);
+      block.add_to(moments, kind.diagonal(), origins);
     });
     return moments;
   };
   // Every task has moments of its own, which cost as much as some rows for each column. Large ones
   // get fewer tasks, within which the Gaussians run in parallel.
-  const Index width = is_diagonal(kind) ? 1 : origins.cols(), numbers = origins.size() * width;
+  const Index width = kind.diagonal() ? 1 : origins.cols(), numbers = origins.size() * width;
   const Index tasks = std::clamp<Index>((Index{1} << 24) / numbers, 4, 256);
   const Index size = std::max({divide_up(rows.table.rows, tasks), block_for(origins.size()),
                                std::min<Index>(32 * width, 2048)});
@@ -110,7 +125,7 @@ Moments collect(const WeightedRows& rows, Covariance kind, Index components, con
 Moments::Moments(Covariance kind, Index components, const Matrix& origins)
     : masses(Vector::Zero(components)),
       firsts(Matrix::Zero(origins.rows(), origins.cols())),
-      seconds(large_matrix(origins.rows(), (is_diagonal(kind) ? 1 : origins.cols()) *
+      seconds(large_matrix(origins.rows(), (kind.diagonal() ? 1 : origins.cols()) *
                                                round_up(origins.cols(), kernel::column_run))) {
   for_each_gaussian(seconds.rows(), seconds.cols(), [&](Index at) { seconds.row(at).setZero(); });
 }
@@ -159,14 +174,38 @@ Moments random_moments(const WeightedRows& rows, Random random, Covariance kind,
   });
 }
 
-Posterior posterior(const DenseRows& table, const Mixture& mixture, bool with_probabilities) {
+Eigen::Array3d log_likelihoods(const WeightedRows& rows, const Mixture& mixture) {
+  const Densities densities(mixture);
+  const auto part = [&](Index begin, Index end) {
+    Eigen::Array3d sums = Eigen::Array3d::Zero();
+    Responsibilities block(rows, mixture.components());
+    block.sweep(begin, end, [&] {
+      block.evaluate(densities);
+      for (Index at = 0; at < block.count(); ++at) {
+        double highest = -infinity;
+        for (Index each = 0; each < mixture.components(); ++each) {
+          highest = std::max(highest, block.responsibility(each, at));
+        }
+        if (block.weight(at) > 0) sums[1] += block.weight(at) * highest;
+        sums[2] += block.weight(at);
+      }
+      block.softmax();
+      sums[0] += block.log_likelihood();
+    });
+    return sums;
+  };
+  return parallel_reduce(rows.table.rows, 8 * gaussian_block, part, add_up);
+}
+
+Posterior posterior(const WeightedRows& rows, const Mixture& mixture, bool with_probabilities) {
+  const DenseRows& table = rows.table;
   const Densities densities(mixture);
   const Index components = mixture.components();
   Posterior result{Buffer<Label>(table.rows), Buffer<double>(table.rows),
                    Matrix(table.rows, with_probabilities ? components : 0)};
   Stage stage("labelling", table.rows);
   parallel_blocks(table.rows, 8 * gaussian_block, [&](Index begin, Index end) {
-    Responsibilities block({table}, components);
+    Responsibilities block({.table = table, .has_gaps = rows.has_gaps}, components);
     block.sweep(begin, end, [&] {
       block.evaluate(densities);
       for (Index at = 0; at < block.count(); ++at) {

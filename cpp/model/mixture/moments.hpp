@@ -9,7 +9,8 @@ namespace bosket {
 struct WeightedRows {
   DenseRows table;
   Weights weights;
-  Index first_row = 0;  // where these rows begin, if they are a part of a larger table
+  Index first_row = 0;    // where these rows begin, if they are a part of a larger table
+  bool has_gaps = false;  // NaN for missing cells, which the starts do not take
 };
 
 // What an M step needs of some rows. Those of other rows, about the same origins, merge by adding.
@@ -33,12 +34,16 @@ Moments labelled_moments(const WeightedRows& rows, const Label* labels, Covarian
 Moments random_moments(const WeightedRows& rows, Random random, Covariance kind,
                        const Matrix& origins);
 
+// The log-likelihood of the rows; that of the rows with their likeliest components, which the ICL
+// uses (Biernacki, Celeux and Govaert 2000); and the rows' weight.
+Eigen::Array3d log_likelihoods(const WeightedRows& rows, const Mixture& mixture);
+
 struct Posterior {
   Buffer<Label> labels;  // the likeliest component, the lowest of equals; the uniform one is noise
   Buffer<double> log_densities;  // not finite where every density vanishes
   Matrix probabilities;          // empty unless asked for
 };
 
-Posterior posterior(const DenseRows& table, const Mixture& mixture, bool with_probabilities);
+Posterior posterior(const WeightedRows& rows, const Mixture& mixture, bool with_probabilities);
 
 }  // namespace bosket

@@ -56,7 +56,7 @@ def select_k(
 
     Parameters
     ----------
-    estimator : a clusterer with `n_clusters` or `n_components`
+    estimator : a clusterer with `n_clusters`, `n_components` or `n_classes`
         It is not changed. A hierarchy is built once and cut for each k.
     X, sample_weight
         As for its `fit`. The scores are weighted even if the method takes no weights.
@@ -138,7 +138,9 @@ def _read_counts(k: Iterable[int], n_rows: int) -> list[int]:
 def count_parameter(estimator: Any) -> str | None:
     """The name of the parameter that sets the number of clusters."""
     params = estimator.get_params()
-    return next((name for name in ("n_clusters", "n_components") if name in params), None)
+    return next(
+        (name for name in ("n_clusters", "n_components", "n_classes") if name in params), None
+    )
 
 
 def _fits(
@@ -192,7 +194,8 @@ def _inertia(problem: Problem, labels: Integers) -> float:
 
 
 def _bic(model: Any, X: Data, weights: Floats | None) -> float:
-    return float(model.bic(X) if weights is None else model.bic(X, sample_weight=weights))
+    bic = getattr(model, "_bic_without_scales", model.bic)
+    return float(bic(X) if weights is None else bic(X, sample_weight=weights))
 
 
 def _below_the_chord(counts: Integers, inertias: Floats) -> Floats:

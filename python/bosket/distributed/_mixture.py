@@ -1,5 +1,6 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +12,30 @@ from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
 from bosket.distributed._kmeans import BlockObservations, observe
 from bosket.distributed._predict import lazy_answers, lazy_on_dask, local_copy
-from bosket.model._gaussians import Mixture
-from bosket.model._mixture_engines import SQUARED, CoreMixture, Estimates, LocalSample, Sample
+from bosket.model._gaussians import CollapseError, Mixture
+from bosket.model._mixture_engines import (
+    SQUARED,
+    CoreMixture,
+    Ending,
+    Estimates,
+    LocalSample,
+    Sample,
+    attempt,
+)
+from bosket.model._scales import Tally
 
 
 class Engine(CoreMixture):
+    takes_gaps = False
+
     def read(self, model: Estimator, X: Data, weights: Data | None, reset: bool) -> Sample:
         if not (reset or graph.is_lazy(X)):
             return super().read(model, X, weights, reset)
+        if reset and model.get_params()["covariance_type"] == "auto":
+            raise ValueError(
+                "covariance_type='auto' does not run on Dask. Search a sample with "
+                "bosket.GaussianMixture, and pass the covariance_type_ that it finds."
+            )
         return BlockSample(Blocks.read(X, weights, model, reset=reset))
 
 
@@ -27,8 +44,12 @@ class GaussianMixture(model.GaussianMixture):
 
     `to_local()` gives the ordinary model, from which only these parameters and attributes differ.
 
+    It takes no missing cells.
+
     Parameters
     ----------
+    covariance_type : {"full", "tied", "diag", "spherical"} or mclust's name, default="full"
+        There is no "auto", and no start from a hierarchy.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
         The first two begin with k-means||.
     n_jobs : int, default=None
@@ -79,6 +100,12 @@ class BlockSample:
             lambda a, b: np.array([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])]),
         )
 
+    def tally(self) -> Tally:
+        return self.blocks.reduce(lambda block: _local(block).tally(), Tally.pooled)
+
+    def filled(self) -> Self:
+        return self
+
     def in_units(self, units: Floats) -> Self:
         return self._changed(lambda sample: sample.in_units(units))
 
@@ -92,24 +119,26 @@ class BlockSample:
     def sizes(self, mixture: Mixture) -> Floats:
         return self.blocks.reduce(lambda block: _local(block).sizes(mixture))
 
-    def log_likelihood(self, mixture: Mixture) -> tuple[float, float]:
-        total, count = self.blocks.reduce(lambda b: np.array(_local(b).log_likelihood(mixture)))
-        return float(total), float(count)
+    def log_likelihoods(self, mixtures: Sequence[Mixture]) -> Floats:
+        return self.blocks.reduce(lambda block: _native(block).log_likelihoods(mixtures))
 
     def labels(self, model: Estimator, mixture: Mixture) -> Any:
         blocks = self.blocks
         return lazy_answers(model, "predict", blocks.source, blocks.pinned_parts, model.n_jobs)
 
     def from_labels(
-        self, labels: object, centers: Floats, kind: str, reg_covar: Floats
-    ) -> Estimates:
+        self, labels: object, centers: Floats, kinds: Sequence[str], reg_covar: Floats
+    ) -> list[Estimates | CollapseError]:
         """The labels are the nearest centres, which each block finds again."""
 
-        def moments(block: Block, origins: Floats) -> Floats:
+        def moments(block: Block, kind: str, origins: Floats) -> Floats:
             nearest, _ = observe(block, SQUARED).assign(centers, False)
             return _native(block).labelled_moments(nearest, kind, origins)
 
-        return _core.maximize(lambda origins: self._sum(moments, origins), centers, kind, reg_covar)
+        return [
+            attempt(_core.maximize, partial(self._sum, moments, kind), centers, kind, reg_covar)
+            for kind in kinds
+        ]
 
     def at_random(self, gaussians: int, seed: int, kind: str, reg_covar: Floats) -> Estimates:
         def moments(block: Block, origins: Floats) -> Floats:
@@ -118,21 +147,26 @@ class BlockSample:
         guesses = np.zeros((gaussians, self.blocks.shape[1]))
         return _core.maximize(lambda origins: self._sum(moments, origins), guesses, kind, reg_covar)
 
-    def em(
+    def em_each(self, starts: Sequence[Mixture], *settings: object) -> list[Ending | CollapseError]:
+        return [attempt(self._em, start, *settings) for start in starts]
+
+    def _em(
         self,
         mixture: Mixture,
         max_iter: int,
         tolerance: float,
         reg_covar: Floats,
         log_likelihood: float,
-    ) -> tuple[Estimates, list[float], bool]:
+    ) -> Ending:
         def moments(block: Block, estimates: Estimates, origins: Floats) -> Floats:
             return _native(block).expected_moments(mixture.updated(estimates), origins)
 
         def expectation(estimates: Estimates, origins: Floats) -> Floats:
             return self._sum(moments, estimates, origins)
 
-        return _core.em(expectation, mixture, max_iter, tolerance, reg_covar, log_likelihood)
+        ending = _core.em(expectation, mixture, max_iter, tolerance, reg_covar, log_likelihood)
+        self.precision_factors(mixture.updated(ending[0]))  # the last M step may have collapsed too
+        return ending
 
     def precision_factors(self, mixture: Mixture) -> Floats:
         return _core.MixtureRows(mixture.means, None).precision_factors(mixture)

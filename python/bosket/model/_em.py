@@ -1,9 +1,10 @@
-"""Fitting a mixture: the starts, the runs of EM, and the choice among them."""
+"""Fitting a mixture: the starts, and the runs of EM from them."""
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import RandomState
@@ -15,25 +16,22 @@ from bosket._memory import require_memory
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.model import _gaussians as gaussians
-from bosket.model._gaussians import CollapseError, Mixture
-from bosket.model._mixture_engines import Estimates, Sample
+from bosket.model._gaussians import KINDS, LAYOUTS, CollapseError, Mixture
+from bosket.model._hierarchical_start import Hierarchy
+from bosket.model._mixture_engines import Estimates, LocalSample, Sample, attempt, only
+from bosket.model._selection import ROUNDING, Run, likeliest
 
 _PILOT_STEPS = 20
 _KMEANS_STEPS, _KMEANS_TOLERANCE = 300, 1e-4
 
 
-@dataclass(frozen=True)
-class Run:
-    """Where EM ended from one start."""
+AnySample = TypeVar("AnySample", bound=Sample)
+Outcome = Run[Mixture] | CollapseError
 
-    mixture: Mixture
-    factors: Floats
-    history: list[float]
-    converged: bool
 
-    @property
-    def lower_bound(self) -> float:
-        return self.history[-1] if self.history else -math.inf
+class Start(NamedTuple):
+    mixture: Mixture | CollapseError
+    margin: float = ROUNDING  # by which its run must beat those of the earlier starts
 
 
 class Given(NamedTuple):
@@ -47,7 +45,7 @@ class Given(NamedTuple):
 
 @dataclass(frozen=True)
 class EM:
-    kind: str  # the covariance type
+    covariance_type: str
     reg_covar: Floats
     noise_box: Floats | None
     max_iter: int
@@ -60,110 +58,120 @@ class EM:
     weight_type: str
     verbose: int
 
-    def select(self, sample: Sample) -> tuple[Run, dict[str, list[Any]]]:
-        """The run of lowest BIC, to which a covariance that rests on too few rows adds nothing."""
-        if any(part is not None for part in self.given[1:]):
-            raise ValueError(
-                "n_components='auto' takes no weights_init, means_init or precisions_init."
-            )
-        too_few = {"full": sample.shape[1], "tied": 0}.get(self.kind, 1)
-        counted = sample.counted(self.weight_type)
-        table: list[list[Any]] = []
-        best, lowest = None, math.inf
-        for k in range(1, sample.shape[0] + 1):
-            if k > 10 and best is not None and len(best.mixture.means) < k - 1:
-                break
-            try:
-                run = self.best_run(sample, k)
-            except CollapseError:
-                if best is None:
-                    raise
-                table.append([k, math.nan, math.nan, math.nan, "collapsed"])
-                continue
-            total, count = counted.log_likelihood(run.mixture)
-            thin = np.round(run.mixture.weights[:k] * count) <= too_few
-            adjusted = bic = run.mixture.bic(total, count)
-            note = "" if run.converged else "not converged"
-            if k > 1 and thin.any():
-                adjusted, note = math.nan, "too few rows in a component"
-                if not thin.all():
-                    with suppress(CollapseError):
-                        wide = run.mixture.widened(thin)
-                        adjusted = wide.bic(*counted.log_likelihood(wide))
-            table.append([k, total, bic, adjusted, note])
-            if best is None or adjusted < lowest:
-                best, lowest = run, adjusted
-        assert best is not None
-        table[len(best.mixture.means) - 1][-1] = "chosen"
-        names = ("n_components", "log_likelihood", "bic", "adjusted_bic", "note")
-        return best, dict(zip(names, map(list, zip(*table, strict=True)), strict=True))
-
-    def best_run(self, sample: Sample, k: int) -> Run:
+    def best_runs(self, sample: Sample, counts: Sequence[int]) -> list[tuple[int, str, Outcome]]:
+        """For each number of Gaussians and each covariance model. All starts run side by side."""
         n, d = sample.shape
-        if n < k:
-            raise ValueError(f"n_samples={n} should be >= n_components={k}.")
+        if n < counts[-1]:
+            raise ValueError(f"n_samples={n} should be >= n_components={counts[-1]}.")
+        kinds = self.kinds(d)
+        size = sum(d if kind[2] == "I" else d * d for kind in kinds)
         require_memory(
-            10 * 8 * k * d * (d if self.kind in ("full", "tied") else 1),
-            f"Fitting {k:,} covariances in {d:,} columns",
+            8 * sum(counts) * size * (7 + 3 * self.n_starts),
+            f"Fitting {sum(counts) * len(kinds):,} covariances in {d:,} columns",
             "Use covariance_type='diag', or fewer columns.",
         )
-        random, best, failure = check_random_state(self.random_state), None, None
-        for units in [None] * self.n_starts + [self.units] * (self.units is not None and k > 1):
-            try:
-                run = self.run(sample, self._start(sample, k, random, units), -math.inf)
-            except CollapseError as error:
-                failure = error
-                continue
-            # Starts that reach one optimum may differ by rounding; the first is kept.
-            margin = 1e-10 if units is None else max(self.tolerance, 1e-10)
-            if best is None or run.lower_bound > best.lower_bound + margin:
-                best = run
-        if best is None:
-            assert failure is not None
-            raise failure
+        starts = dict(self._starts(sample.filled(), counts, kinds))
+        runs = self.likeliest_of_each(sample, [*starts.values()])
+        return [(k, kind, run) for (k, kind), run in zip(starts, runs, strict=True)]
+
+    def kinds(self, d: int) -> Sequence[str]:
+        if self.covariance_type != "auto":
+            return [LAYOUTS.get(self.covariance_type, self.covariance_type)]
+        return KINDS if d > 1 else KINDS[:2]
+
+    def likeliest_of_each(
+        self, sample: Sample, groups: Sequence[Sequence[Start]], before: float = -math.inf
+    ) -> list[Outcome]:
+        """Of each group of starts. A start that collapses is passed over."""
+        mixtures = [start.mixture for group in groups for start in group]
+        sound = [each for each in mixtures if isinstance(each, Mixture)]
+        steps = sample.steps()
+        endings = iter(steps.em_each(sound, self.max_iter, self.tolerance, self.reg_covar, before))
+
+        def outcome(start: Mixture | CollapseError) -> Outcome:
+            if isinstance(start, CollapseError):
+                return start
+            if isinstance(ending := next(endings), CollapseError):
+                return ending
+            run = Run(start.updated(ending[0]), *ending[1:])
+            if self.verbose:
+                print(
+                    f"{len(start.means)} components, {start.kind}: mean log-likelihood "
+                    f"{run.lower_bound:.10g} after {len(run.history)} steps"
+                )
+            return run
+
+        outcomes, best = map(outcome, mixtures), []
+        for group in groups:
+            own = [*islice(outcomes, len(group))]
+            runs = [each for each in own if isinstance(each, Run)]
+            margins = [
+                s.margin for s, each in zip(group, own, strict=True) if isinstance(each, Run)
+            ]
+            best.append(likeliest(runs, margins) if runs else own[-1])
         return best
 
-    def run(self, sample: Sample, start: Mixture, before: float) -> Run:
-        steps = sample.steps()
-        estimates, history, converged = steps.em(
-            start, self.max_iter, self.tolerance, self.reg_covar, before
-        )
-        mixture = start.updated(estimates)
-        run = Run(mixture, mixture.shaped(steps.precision_factors(mixture)), history, converged)
-        if self.verbose:
-            print(
-                f"{len(start.means)} components: mean log-likelihood {run.lower_bound:.10g} after "
-                f"{len(history)} steps"
-            )
-        return run
+    def _starts(
+        self, sample: Sample, counts: Sequence[int], kinds: Sequence[str]
+    ) -> Iterator[tuple[tuple[int, str], list[Start]]]:
+        hierarchy = None
+        is_free = all(part is None for part in self.given[1:])
+        for k in counts:
+            random = check_random_state(self.random_state)
+            starts = {
+                kind: self.drawn(sample, k, kind, random) for kind in kinds[: len(kinds) == 1]
+            }
+            if is_free and self.covariance_type not in LAYOUTS and isinstance(sample, LocalSample):
+                if self.noise_box is not None:
+                    clean = self._without_noise(sample, k, kinds[-1], random, self.units)
+                    hierarchy = Hierarchy(clean, draw_seed(random))
+                hierarchy = hierarchy or Hierarchy(sample, draw_seed(random))
+                for kind, each in zip(
+                    kinds, hierarchy.estimates(k, kinds, self.reg_covar), strict=True
+                ):
+                    start = each if isinstance(each, CollapseError) else self._mixture(kind, each)
+                    starts.setdefault(kind, []).append(Start(start))
+            yield from (((k, kind), starts[kind]) for kind in kinds)
 
-    def _start(self, sample: Sample, k: int, random: RandomState, units: Floats | None) -> Mixture:
+    def drawn(self, sample: Sample, k: int, kind: str, random: RandomState) -> list[Start]:
+        """The starts of `init_params`, from rows without missing cells."""
+        starts = [
+            Start(attempt(self._start, sample, k, kind, random, None)) for _ in range(self.n_starts)
+        ]
+        if self.units is not None and k > 1 and kind[1] != "I":
+            start = attempt(self._start, sample, k, kind, random, self.units)
+            starts.append(Start(start, max(self.tolerance, ROUNDING)))
+        return starts
+
+    def _start(
+        self, sample: Sample, k: int, kind: str, random: RandomState, units: Floats | None
+    ) -> Mixture:
         given, d, has_noise = self.given, sample.shape[1], self.noise_box is not None
         if any(part is None for part in given):
-            sample = self._without_noise(sample, k, random, units) if has_noise else sample
-            _, shares, means, covariances, _ = self._guess(sample, k, random, units)
+            sample = self._without_noise(sample, k, kind, random, units) if has_noise else sample
+            _, shares, means, covariances, _ = self._guess(sample, k, kind, random, units)
         if given.weights is not None:
             shares = gaussians.read_starting_weights(given.weights, k, noise=has_noise)
         if given.means is not None:
             check_columns_of_start(given.means, given.model, "means_init")
             means = gaussians.read_start(given.means, "means_init", (k, d))
         if given.precisions is not None:
-            covariances = gaussians.read_starting_precisions(given.precisions, self.kind, k, d)
-        return Mixture(self.kind, shares, means, covariances).in_box(self.noise_box)
+            name = self.covariance_type
+            covariances = gaussians.read_starting_precisions(given.precisions, name, k, d)
+        return Mixture(kind, shares, means, covariances).in_box(self.noise_box)
 
     def _without_noise(
-        self, sample: Sample, k: int, random: RandomState, units: Floats | None
-    ) -> Sample:
+        self, sample: AnySample, k: int, kind: str, random: RandomState, units: Floats | None
+    ) -> AnySample:
         """Less the rows that are noise even with Gaussians to spare.
 
         A start from all rows would spend Gaussians on the noise, and EM seldom wins them back.
         """
         n, d = sample.shape
         try:
-            pilot = self._guess(sample, min(2 * k + 2, n), random, units)
-            pilot = pilot.updated(
-                sample.steps().em(pilot, _PILOT_STEPS, 0, self.reg_covar, -math.inf)[0]
-            )
+            pilot = self._guess(sample, min(2 * k + 2, n), kind, random, units)
+            endings = sample.steps().em_each([pilot], _PILOT_STEPS, 0, self.reg_covar, -math.inf)
+            pilot = pilot.updated(only(endings)[0])
             sizes = sample.counted(self.weight_type).sizes(pilot)
         except CollapseError:
             return sample
@@ -174,22 +182,29 @@ class EM:
         kept, count = sample.without(pilot, stray)
         return kept if count > k * d else sample
 
-    def _guess(self, sample: Sample, k: int, random: RandomState, units: Floats | None) -> Mixture:
+    def _guess(
+        self, sample: Sample, k: int, kind: str, random: RandomState, units: Floats | None
+    ) -> Mixture:
         seed = draw_seed(random)
         if units is None:
-            shares, means, covariances = self._estimate(sample, k, self.reg_covar, seed)
-        else:
-            scaled = self._estimate(sample.in_units(units), k, self.reg_covar / units**2, seed)
-            squares = units**2 if self.kind == "diag" else np.outer(units, units)
-            covariances = scaled[2].reshape(-1, *squares.shape) * squares
-            shares, means = scaled[0], scaled[1] * units
-            covariances = covariances.reshape(scaled[2].shape)
-        shares = shares if self.noise_box is None else gaussians.with_noise(shares)
-        return Mixture(self.kind, shares, means, covariances).in_box(self.noise_box)
+            return self._mixture(kind, self._estimate(sample, k, kind, self.reg_covar, seed))
+        shares, means, scaled = self._estimate(
+            sample.in_units(units), k, kind, self.reg_covar / units**2, seed
+        )
+        squares = units**2 if kind[2] == "I" else np.outer(units, units)
+        covariances = (scaled.reshape(-1, *squares.shape) * squares).reshape(scaled.shape)
+        return self._mixture(kind, (shares, means * units, covariances))
 
-    def _estimate(self, sample: Sample, k: int, reg_covar: Floats, seed: int) -> Estimates:
+    def _mixture(self, kind: str, estimates: Estimates) -> Mixture:
+        shares, means, covariances = estimates
+        shares = shares if self.noise_box is None else gaussians.with_noise(shares)
+        return Mixture(kind, shares, means, covariances).in_box(self.noise_box)
+
+    def _estimate(
+        self, sample: Sample, k: int, kind: str, reg_covar: Floats, seed: int
+    ) -> Estimates:
         if self.method == "random":
-            return sample.steps().at_random(k, seed, self.kind, reg_covar)
+            return sample.steps().at_random(k, seed, kind, reg_covar)
         points = sample.points()
         if self.method == "random_from_data":
             centers = points.random_centers(k, seed)
@@ -199,14 +214,10 @@ class EM:
             tolerance = _KMEANS_TOLERANCE * points.mean_variance()
             centers, labels, _, _ = points.lloyd(centers, _KMEANS_STEPS, tolerance)
         elif reg_covar.all():
-            return (
-                np.full(k, 1 / k),
-                centers,
-                gaussians.diagonal_covariances(self.kind, k, reg_covar),
-            )
+            return np.full(k, 1 / k), centers, gaussians.diagonal_covariances(kind, k, reg_covar)
         else:  # where the first step from ever narrower Gaussians leads
             labels, _ = points.assign(centers, with_inertia=False)
-        return sample.steps().from_labels(labels, centers, self.kind, reg_covar)
+        return only(sample.steps().from_labels(labels, centers, [kind], reg_covar))
 
 
 def standard_units(variances: Floats) -> Floats | None:

@@ -3,10 +3,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 
 from bosket._bases import DensityMixin
-from bosket._data import WEIGHT_TYPE, read_rows
+from bosket._data import WEIGHT_TYPE
 from bosket._estimator import Estimator, continues_fit, needs_fit, parameters
 from bosket._memory import require_memory
 from bosket._parameters import (
@@ -26,26 +26,43 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
 from bosket._warn import warn
 from bosket.model import _gaussians as gaussians
 from bosket.model import _regularization as regularization
-from bosket.model._em import EM, Given, Run, standard_units
-from bosket.model._gaussians import CollapseError, Mixture
-from bosket.model._mixture_engines import CoreMixture, MixtureEngine, Sample
+from bosket.model._em import EM, Given, Start, standard_units
+from bosket.model._gaussians import KINDS, LAYOUTS, CollapseError, Mixture
+from bosket.model._mixture_engines import (
+    CoreMixture,
+    EmptyColumnError,
+    MixtureEngine,
+    Sample,
+    only,
+    read_with_gaps,
+)
+from bosket.model._mixture_search import gain_on_scales, search
+from bosket.model._scales import Scale
+from bosket.model._selection import Run, bic
+
+_LEAST_SCALE = 3  # values; two are as well two clusters
 
 
 @parameters
 class GaussianMixture(DensityMixin, Estimator):
     """A weighted sum of Gaussian densities, fitted by expectation maximisation (EM).
 
+    A missing cell is left out of its row's density, in fitting and in predicting.
+
     Parameters
     ----------
     n_components : int or "auto", default=1
         "auto" fits 1 to 10 Gaussians, and more while the last is best, and keeps the lowest BIC.
-    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
-        A matrix for each Gaussian, one for all, a diagonal for each, or one variance for each.
+    covariance_type : {"full", "tied", "diag", "spherical", "auto"} or mclust's name, default="full"
+        A matrix for each Gaussian, one for all, a diagonal for each, or one variance for each. The
+        letters of mclust's fourteen models, from "EII" to "VVV", say whether volume, shape and
+        orientation are equal, vary, or are the identity's. "auto" keeps the one of lowest BIC.
     tol : float, default=1e-3
         Stop once the mean log-likelihood changes by less.
     reg_covar : float or "auto", default="auto"
         Added to every variance, in the squared unit of X. It keeps a Gaussian from collapsing.
-        "auto" is 1e-6, but less in a column whose clusters that would blur.
+        "auto" is 1e-6, but less in a column whose clusters that would blur, and more on a rating
+        scale: a twelfth of its squared step.
     max_iter : int, default=100
     n_init : int, default=1
         The number of starts, of which the likeliest is kept. One that collapses is passed over.
@@ -53,6 +70,8 @@ class GaussianMixture(DensityMixin, Estimator):
         Start from the clusters of k-means, from its seeds, from random responsibilities, or from
         random rows. k-means overlooks a column of small numbers, so under `reg_covar="auto"` it
         starts once more from standardised columns if their deviations differ tenfold.
+        mclust's models also start from a hierarchy. `covariance_type="auto"` starts each from
+        that, and only the best few in these ways too.
     weights_init, means_init, precisions_init : array-like, default=None
         Each replaces its part of the start. The noise gets what `weights_init` leaves of 1.
     random_state : int, RandomState or None, default=None
@@ -78,15 +97,19 @@ class GaussianMixture(DensityMixin, Estimator):
         With `noise_weight_` they sum to 1.
     means_ : ndarray of shape (n_components, n_features)
     covariances_, precisions_, precisions_cholesky_ : ndarray
-        Of shape (k, d, d), (d, d), (k, d) or (k,), by `covariance_type`.
+        Of shape (k, d, d), (d, d), (k, d) or (k,), by `covariance_type`; the first under mclust's
+        names and "auto".
+    covariance_type_ : str
+        `covariance_type`, or the model that "auto" chose.
     noise_weight_ : float
     noise_box_ : ndarray of shape (2, n_features), or None without noise
         The lowest and the highest corner.
     labels_ : ndarray of shape (n_samples,)
     n_components_ : int
     candidates_ : Table
-        After "auto", each number of components that was tried, with its BIC. The choice is by
-        `adjusted_bic`, in which a Gaussian of too few rows is as wide as the others.
+        After "auto", each number of components and model that was tried, with its BIC and ICL. The
+        choice is by `adjusted_bic`, in which a Gaussian of too few rows is as wide as the others,
+        and fitting the shape of a single rating scale earns nothing.
     lower_bounds_ : list of float
         The mean log-likelihood before each M step. With `reg_covar=0` it never falls.
     lower_bound_ : float
@@ -107,7 +130,7 @@ class GaussianMixture(DensityMixin, Estimator):
 
     n_components: Annotated[int | str, integer(1) | one_of("auto")] = 1
     _: KW_ONLY
-    covariance_type: Annotated[str, one_of("full", "tied", "diag", "spherical")] = "full"
+    covariance_type: Annotated[str, one_of(*LAYOUTS, *KINDS, "auto")] = "full"
     tol: Annotated[float, real(0)] = 1e-3
     reg_covar: Annotated[float | str, real(0) | one_of("auto")] = "auto"
     max_iter: Annotated[int, integer(0)] = 100
@@ -142,6 +165,7 @@ class GaussianMixture(DensityMixin, Estimator):
     converged_: bool = learnt()
     n_iter_: int = learnt()
     _candidates: dict[str, list[Any]] | None = learnt()
+    _chosen_kind: str = learnt(optional=True)
 
     @continues_fit
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
@@ -151,18 +175,20 @@ class GaussianMixture(DensityMixin, Estimator):
         if sample.shape[0] < 2:
             raise ValueError("X has 1 sample, but a mixture needs at least 2.")
         columns = list(getattr(self, "feature_names_in_", range(sample.shape[1])))
-        if not (warm and self.n_components == "auto"):
+        if not (warm and self._searches):
             self._candidates = None
-        if not warm:
-            box = gaussians.with_volume(sample.bounding_box(), columns) if self.noise else None
-            self.noise_box_ = box
         try:
+            if not warm:
+                box = gaussians.with_volume(sample.bounding_box(), columns) if self.noise else None
+                self.noise_box_ = box
             run = self._regularized(sample, warm)
         except CollapseError as error:
             raise CollapseError(error.args[0], columns[error.args[1]]) from None
-        self._adopt(run)
-        self._warn_if_swamped(sample, run.mixture)
-        self.labels_ = sample.labels(self, run.mixture)
+        except EmptyColumnError as error:
+            raise EmptyColumnError(columns[error.args[0]]) from None
+        self._adopt(run, sample.steps().precision_factors(run.model))
+        self._warn_if_swamped(sample, run.model)
+        self.labels_ = sample.labels(self, run.model)
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
@@ -173,8 +199,13 @@ class GaussianMixture(DensityMixin, Estimator):
     @needs_fit
     def candidates_(self) -> Table:
         if self._candidates is None:
-            raise AttributeError("Only a fit with n_components='auto' has candidates_.")
+            raise AttributeError("Only a fit with 'auto' has candidates_.")
         return Table(self._candidates)
+
+    @property
+    @needs_fit
+    def covariance_type_(self) -> str:
+        return self._kind if self.covariance_type == "auto" else self.covariance_type
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
@@ -199,17 +230,22 @@ class GaussianMixture(DensityMixin, Estimator):
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """The mean log-likelihood of the rows."""
-        total, count = self._log_likelihood(X, sample_weight, "frequency")
+        total, _, count = self._log_likelihoods(X, sample_weight, "frequency")
         return total / count
 
     def bic(self, X: Data, sample_weight: Data | None = None) -> float:
         """The Bayesian information criterion on X; lower is better."""
-        total, count = self._log_likelihood(X, sample_weight, self.weight_type)
-        return self._mixture.bic(total, count)
+        total, _, count = self._log_likelihoods(X, sample_weight, self.weight_type)
+        return bic(self._mixture.n_parameters, total, count)
+
+    def icl(self, X: Data, sample_weight: Data | None = None) -> float:
+        """The integrated completed likelihood: `bic` plus a penalty for rows of doubtful label."""
+        _, classified, count = self._log_likelihoods(X, sample_weight, self.weight_type)
+        return bic(self._mixture.n_parameters, classified, count)
 
     def aic(self, X: Data, sample_weight: Data | None = None) -> float:
         """Akaike's information criterion on X; lower is better."""
-        total, _ = self._log_likelihood(X, sample_weight, self.weight_type)
+        total, *_ = self._log_likelihoods(X, sample_weight, self.weight_type)
         return 2 * self._mixture.n_parameters - 2 * total
 
     @needs_fit
@@ -222,7 +258,7 @@ class GaussianMixture(DensityMixin, Estimator):
         parts = []
         for component, mean in enumerate(mixture.means):
             normal = random.standard_normal((counts[component], d))
-            if mixture.kind in ("diag", "spherical"):
+            if mixture.layout in ("diag", "spherical"):
                 parts.append(mean + normal * np.sqrt(mixture.variances[component]))
             else:
                 root = np.linalg.cholesky(mixture.covariance_matrix(component))
@@ -232,11 +268,23 @@ class GaussianMixture(DensityMixin, Estimator):
         return np.vstack(parts), np.repeat([*range(k), -1][: len(counts)], counts)
 
     def _read(self, X: Data) -> Reals:
-        return read_rows(X, self, reset=False, accept_sparse=False)
+        return read_with_gaps(X, self, reset=False)
+
+    @property
+    def _searches(self) -> bool:
+        return "auto" in (self.n_components, self.covariance_type)
+
+    @property
+    def _kind(self) -> str:
+        name = self._chosen_kind if self.covariance_type == "auto" else self.covariance_type
+        return LAYOUTS.get(name, name)
 
     @property
     def _mixture(self) -> Mixture:
-        mixture = Mixture(self.covariance_type, self.weights_, self.means_, self.covariances_)
+        kind, covariances = self._kind, self.covariances_
+        if self.covariance_type not in LAYOUTS:
+            covariances = gaussians.from_matrices(covariances, kind)
+        mixture = Mixture(kind, self.weights_, self.means_, covariances)
         box = getattr(self, "noise_box_", None)
         if box is None:
             return mixture
@@ -254,32 +302,44 @@ class GaussianMixture(DensityMixin, Estimator):
         return posterior
 
     @needs_fit
-    def _log_likelihood(
+    def _log_likelihoods(
         self, X: Data, sample_weight: Data | None, weight_type: str
-    ) -> tuple[float, float]:
-        sample = self._engine.read(self, X, sample_weight, reset=False)
-        return sample.counted(weight_type).log_likelihood(self._mixture)
+    ) -> list[float]:
+        steps = self._engine.read(self, X, sample_weight, reset=False).counted(weight_type).steps()
+        sums: list[float] = steps.log_likelihoods([self._mixture])[0].tolist()
+        if np.isnan(sums[2]):
+            steps.precision_factors(self._mixture)  # names the covariance that is singular
+        return sums
 
-    def _regularized(self, sample: Sample, warm: bool) -> Run:
+    @needs_fit
+    def _bic_without_scales(self, X: Data, sample_weight: Data | None = None) -> float:
+        """To compare numbers of components by: see `gain_on_scales`."""
+        scales = self._engine.read(self, X, sample_weight, reset=False).tally().scales(_LEAST_SCALE)
+        total, _, count = self._log_likelihoods(X, sample_weight, self.weight_type)
+        mixture = self._mixture
+        return bic(mixture.n_parameters, total - count * gain_on_scales(mixture, scales), count)
+
+    def _regularized(self, sample: Sample, warm: bool) -> Run[Mixture]:
         """The fit under `reg_covar`. "auto" fits again while it outweighs a variance."""
-        if not isinstance(self.reg_covar, str):
-            return self._fit_with(sample, warm, np.full(sample.shape[1], float(self.reg_covar)))
-        variances = _variances(sample)
-        reg_covar = regularization.initial(variances, self.covariance_type)
+        d, is_given = sample.shape[1], not isinstance(self.reg_covar, str)
+        scales = [] if is_given and not self._searches else sample.tally().scales(_LEAST_SCALE)
+        if is_given:
+            return self._fit_with(self._em(np.full(d, float(self.reg_covar))), sample, scales, warm)
+        variances, rounding = _variances(sample), regularization.of_rounding(scales, d)
+        is_spherical = self.covariance_type in ("spherical", "EII", "VII")
+        reg_covar = np.maximum(regularization.initial(variances, is_spherical), rounding)
         follows_kmeans = self.init_params == "kmeans" and self.means_init is None
-        is_round = self.covariance_type == "spherical"
-        units = standard_units(variances) if follows_kmeans and not is_round else None
+        units = standard_units(variances) if follows_kmeans and not is_spherical else None
         while True:
-            run = self._fit_with(sample, warm, reg_covar, units)
-            lower = regularization.lowered(reg_covar, run.mixture)
+            run = self._fit_with(self._em(reg_covar, units), sample, scales, warm)
+            free = _unconstrained(run.model, sample, reg_covar)
+            lower = np.where(rounding > 0, reg_covar, regularization.lowered(reg_covar, free))
             if np.array_equal(lower, reg_covar):
                 return run
             reg_covar = lower
 
-    def _fit_with(
-        self, sample: Sample, warm: bool, reg_covar: Floats, units: Floats | None = None
-    ) -> Run:
-        em = EM(
+    def _em(self, reg_covar: Floats, units: Floats | None = None) -> EM:
+        return EM(
             self.covariance_type,
             reg_covar,
             self.noise_box_,
@@ -293,19 +353,23 @@ class GaussianMixture(DensityMixin, Estimator):
             self.weight_type,
             self.verbose,
         )
+
+    def _fit_with(self, em: EM, sample: Sample, scales: list[Scale], warm: bool) -> Run[Mixture]:
         if warm:
             self._check_warm_start()
-            return em.run(sample, self._mixture, self.lower_bound_)
-        if not isinstance(self.n_components, str):
-            return em.best_run(sample, self.n_components)
-        run, self._candidates = em.select(sample)
+            return only(em.likeliest_of_each(sample, [[Start(self._mixture)]], self.lower_bound_))
+        if not self._searches:
+            return only([em.best_runs(sample, [int(self.n_components)])[0][2]])
+        run, self._candidates = search(em, sample, scales, self.n_components)
         return run
 
     def _check_warm_start(self) -> None:
         k, d = self.means_.shape
+        shape = gaussians.covariance_shape(LAYOUTS.get(self.covariance_type, "VVV"), k, d)
         if (
             self.n_components not in (k, "auto")
-            or self.covariances_.shape != gaussians.covariance_shape(self.covariance_type, k, d)
+            or self.covariances_.shape != shape
+            or (self.covariance_type == "auto" and not hasattr(self, "_chosen_kind"))
             or self.noise != self._mixture.has_noise
         ):
             raise ValueError("warm_start cannot change n_components, covariance_type or noise.")
@@ -323,15 +387,23 @@ class GaussianMixture(DensityMixin, Estimator):
             )
             warn(message, UserWarning)
 
-    def _adopt(self, run: Run) -> None:
-        mixture, factors, k = run.mixture, run.factors, len(run.mixture.means)
+    def _adopt(self, run: Run[Mixture], factors: Floats) -> None:
+        mixture, factors, (k, d) = run.model, run.model.shaped(factors), run.model.means.shape
         self.n_components_ = k
         self.weights_, self.noise_weight_ = mixture.weights[:k], float(mixture.weights[k:].sum())
         self.means_, self.covariances_ = mixture.means, mixture.shaped(mixture.covariances)
-        square = mixture.kind in ("full", "tied")
+        square = mixture.layout in ("full", "tied")
         self.precisions_cholesky_ = factors.swapaxes(-1, -2).copy() if square else factors
         # NumPy halves the work of a product with a transposed view of the same array.
         self.precisions_ = factors.swapaxes(-1, -2) @ factors if square else factors**2
+        vars(self).pop("_chosen_kind", None)
+        if self.covariance_type == "auto":
+            self._chosen_kind = mixture.kind
+        if self.covariance_type not in LAYOUTS:
+            self.covariances_, self.precisions_, self.precisions_cholesky_ = (
+                gaussians.as_matrices(each, mixture.kind, k, d)
+                for each in (self.covariances_, self.precisions_, self.precisions_cholesky_)
+            )
         self.lower_bounds_, self.lower_bound_ = run.history, run.lower_bound
         self.n_iter_, self.converged_ = len(run.history), run.converged
 
@@ -345,7 +417,21 @@ class GaussianMixture(DensityMixin, Estimator):
             )
             warn(message, ConvergenceWarning)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._engine.takes_gaps
+        return tags
+
+
+def _unconstrained(mixture: Mixture, sample: Sample, reg_covar: Floats) -> Mixture:
+    """A constraint may scale `reg_covar` too. One free step shows what the variances owe to it."""
+    if mixture.kind in LAYOUTS.values() or (mixture.variances > 10 * reg_covar).all():
+        return mixture
+    free = mixture._replace(kind=LAYOUTS[mixture.layout])
+    ending = sample.steps().em_each([free], 1, 0, reg_covar, -np.inf)[0]
+    return free.updated(only([ending])[0])
+
 
 def _variances(sample: Sample) -> Floats:
     """Of each column: the M step of a single Gaussian."""
-    return sample.steps().at_random(1, 0, "diag", np.zeros(sample.shape[1]))[2].ravel()
+    return sample.filled().steps().at_random(1, 0, "VVI", np.zeros(sample.shape[1]))[2].ravel()

@@ -1,43 +1,77 @@
 """What a mixture asks of an engine, and the core's answers."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeAlias
+from typing import Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from bosket import _core
-from bosket._data import read_counts, read_rows, read_weights
+from bosket._data import locate, read_counts, read_rows, read_weights
 from bosket._distance import Distance
 from bosket._estimator import Estimator
-from bosket._typing import Booleans, Data, Floats, Integers, Reals
-from bosket.model._gaussians import Mixture, bounding_box
+from bosket._typing import Booleans, Data, Floats, Integers, Reals, Rows, Sparse
+from bosket.hierarchy._engines import AgglomerativeEngine
+from bosket.model._gaussians import CollapseError, Mixture, bounding_box
+from bosket.model._scales import Tally
 from bosket.partition._engines import CoreMeans, Observations
 
 # The weights, the means and the covariances.
 Estimates: TypeAlias = tuple[Floats, Floats, Floats]
+# Those, the mean log-likelihood before each M step, and whether it has settled.
+Ending: TypeAlias = tuple[Estimates, list[float], bool]
 SQUARED = Distance("sqeuclidean")
+
+Result = TypeVar("Result")
+
+
+class EmptyColumnError(ValueError):
+    def __str__(self) -> str:
+        return f"Column {self.args[0]!r} is missing in every row. Drop it."
+
+
+def attempt(work: Callable[..., Result], *arguments: object) -> Result | CollapseError:
+    try:
+        return work(*arguments)
+    except CollapseError as error:
+        return error
+
+
+def only(outcomes: Sequence[Result | CollapseError]) -> Result:
+    if isinstance(outcome := outcomes[0], CollapseError):
+        raise outcome
+    return outcome
 
 
 class Steps(Protocol):
     """The E and M steps on weighted rows. `reg_covar` is added to the variances."""
 
     def from_labels(
-        self, labels: Integers, centers: Floats, kind: str, reg_covar: Floats
-    ) -> Estimates:
-        """The M step for the rows' nearest centres."""
+        self, labels: Integers, centers: Floats, kinds: Sequence[str], reg_covar: Floats, /
+    ) -> list[Estimates | CollapseError]:
+        """The M step of each kind for the rows' nearest centres."""
 
-    def at_random(self, gaussians: int, seed: int, kind: str, reg_covar: Floats) -> Estimates: ...
+    def at_random(
+        self, gaussians: int, seed: int, kind: str, reg_covar: Floats, /
+    ) -> Estimates: ...
 
-    def em(
+    def em_each(
         self,
-        mixture: Mixture,
+        starts: Sequence[Mixture],
         max_iter: int,
         tolerance: float,
         reg_covar: Floats,
         log_likelihood: float,
-    ) -> tuple[Estimates, list[float], bool]:
-        """Also the mean log-likelihood before each M step, and whether it has settled."""
+        /,
+    ) -> list[Ending | CollapseError]: ...
+
+    def log_likelihoods(self, mixtures: Sequence[Mixture], /) -> Floats:
+        """Three sums for each: its own, that of the likeliest components alone, and the weights'.
+
+        They are NaN for a mixture that has collapsed.
+        """
 
     def precision_factors(self, mixture: Mixture) -> Floats: ...
 
@@ -61,7 +95,12 @@ class Sample(Protocol):
 
     def bounding_box(self) -> Floats: ...
 
+    def tally(self) -> Tally: ...
+
     def in_units(self, units: Floats) -> Self: ...
+
+    def filled(self) -> Self:
+        """With each column's mean in its missing cells, for a start."""
 
     def counted(self, weight_type: str) -> Self:
         """With the weights as numbers of observations."""
@@ -72,13 +111,12 @@ class Sample(Protocol):
     def sizes(self, mixture: Mixture) -> Floats:
         """Of the noise, and then of each Gaussian."""
 
-    def log_likelihood(self, mixture: Mixture) -> tuple[float, float]:
-        """Its sum, and that of the weights."""
-
     def labels(self, model: Estimator, mixture: Mixture) -> Integers: ...
 
 
 class MixtureEngine(ABC):
+    takes_gaps = True
+
     @abstractmethod
     def steps(self, rows: Reals, weights: Floats | None) -> LocalSteps: ...
 
@@ -87,14 +125,34 @@ class MixtureEngine(ABC):
         self, loss: Distance, rows: Reals, weights: Floats | None
     ) -> Observations[Integers]: ...
 
+    @abstractmethod
+    def agglomerate(
+        self, distance: Distance, rows: Rows, method: str, links: Sparse | None
+    ) -> Floats: ...
+
+    @abstractmethod
+    def cut(self, linkage_matrix: Floats, merges: int) -> Integers: ...
+
     def read(self, model: Estimator, X: Data, weights: Data | None, reset: bool) -> Sample:
-        rows = read_rows(X, model, reset=reset, accept_sparse=False)
+        rows = read_with_gaps(X, model, reset=reset)
         return LocalSample(self, rows, read_weights(weights, len(rows)))
 
 
-class CoreMixture(CoreMeans, MixtureEngine):
+class CoreMixture(CoreMeans, AgglomerativeEngine, MixtureEngine):
     def steps(self, rows: Reals, weights: Floats | None) -> LocalSteps:
-        return _core.MixtureRows(rows, weights)
+        return _core.MixtureRows(rows, weights, has_gaps=_has_gaps(rows))
+
+
+def _has_gaps(rows: Reals) -> bool:
+    return not math.isfinite(_core.largest_magnitude(rows))
+
+
+def read_with_gaps(X: Data, model: Estimator, *, reset: bool) -> Reals:
+    rows = read_rows(X, model, reset=reset, accept_sparse=False, finite=False)
+    if _has_gaps(rows) and (infinite := np.isinf(rows)).any():
+        where = locate(rows, infinite, model._schema_.names)
+        raise ValueError(f"X has {where}. Replace infinity by a number, or by NaN for missing.")
+    return rows
 
 
 @dataclass(frozen=True)
@@ -116,6 +174,20 @@ class LocalSample:
     def bounding_box(self) -> Floats:
         return bounding_box(self.rows, self.weights)
 
+    def tally(self) -> Tally:
+        return Tally.of(self.rows, self.weights)
+
+    def filled(self) -> Self:
+        if not _has_gaps(self.rows):
+            return self
+        absent = np.isnan(self.rows)
+        weights = ~absent * (1.0 if self.weights is None else self.weights[:, None])
+        if not (totals := weights.sum(axis=0)).all():
+            raise EmptyColumnError(int(totals.argmin()))
+        lowest = self.bounding_box()[0]  # so that a constant column stays one
+        means = lowest + np.nansum((self.rows - lowest) * (weights / totals), axis=0)
+        return replace(self, rows=np.where(absent, means, self.rows))
+
     def in_units(self, units: Floats) -> Self:
         return replace(self, rows=self.rows / units.astype(self.rows.dtype))
 
@@ -130,12 +202,6 @@ class LocalSample:
     def sizes(self, mixture: Mixture) -> Floats:
         positions = self._posterior(mixture)[0] + 1
         return np.bincount(positions, self.weights, len(mixture.means) + 1).astype(np.float64)
-
-    def log_likelihood(self, mixture: Mixture) -> tuple[float, float]:
-        values, weights = self._posterior(mixture)[1], self.weights
-        if weights is None:
-            return float(values.sum()), len(values)
-        return float((values[weights > 0] * weights[weights > 0]).sum()), float(weights.sum())
 
     def labels(self, model: Estimator, mixture: Mixture) -> Integers:
         return self._posterior(mixture)[0]

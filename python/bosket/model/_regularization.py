@@ -1,12 +1,14 @@
 """`reg_covar="auto"`: what is added to each column's variances.
 
-It is scikit-learn's constant wherever that is small beside the column's variance.
+It is scikit-learn's constant wherever that is small beside the column's variance. A rating scale
+gets the variance of its rounding, or a Gaussian would shrink onto a single answer.
 """
 
 import numpy as np
 
 from bosket._typing import Floats
 from bosket.model._gaussians import Mixture
+from bosket.model._scales import Scale
 
 _USUAL = 1e-6
 _SHARE = 1e-4  # of a variance, which is a hundredth of the standard deviation
@@ -15,9 +17,16 @@ _SHARE = 1e-4  # of a variance, which is a hundredth of the standard deviation
 _ROUNDING = 1e-12
 
 
-def initial(variances: Floats, kind: str) -> Floats:
+def of_rounding(scales: list[Scale], n_columns: int) -> Floats:
+    """Sheppard's twelfth of the squared step, and 0 for the other columns."""
+    variances = np.zeros(n_columns)
+    variances[[scale.column for scale in scales]] = [scale.step**2 / 12 for scale in scales]
+    return variances
+
+
+def initial(variances: Floats, is_spherical: bool) -> Floats:
     """From the columns' total variances. A constant column has no clusters to blur."""
-    if kind == "spherical":
+    if is_spherical:
         variances = np.full_like(variances, variances.mean())
     return np.where(variances > 0, np.minimum(_SHARE * variances, _USUAL), _USUAL)
 

@@ -1,25 +1,18 @@
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from bosket import model
 from bosket._data import as_dense
 from bosket._typing import Floats, Integers, Reals
-from bosket.model._gaussians import CollapseError, Mixture
-from bosket.model._mixture_engines import Estimates, MixtureEngine
+from bosket.model._gaussians import CollapseError, Mixture, from_matrices
+from bosket.model._mixture_engines import Ending, Estimates, MixtureEngine, attempt
+from bosket.reference._covariances import constrained, precision_factor
+from bosket.reference._em import em
 from bosket.reference._kmeans import Observations
+from bosket.reference._linkage import agglomerate, cut
 from bosket.reference._random import Random
-
-
-def precision_factor(covariance: Floats, component: int) -> Floats:
-    """The upper triangular U with U U' = inverse(covariance), from Cholesky's factor."""
-    lower = np.zeros_like(covariance)
-    for j in range(len(lower)):
-        rest = covariance[j:, j] - lower[j:, :j] @ lower[j, :j]
-        if not rest[0] > max(len(lower) * 2**-50 * covariance[j, j], np.finfo(float).tiny):
-            raise CollapseError(component, j)
-        lower[j:, j] = rest / math.sqrt(rest[0])
-    return np.triu(np.linalg.inv(lower.T))
 
 
 class MixtureRows:
@@ -28,19 +21,31 @@ class MixtureRows:
     def __init__(self, rows: Reals, weights: Floats | None) -> None:
         self.rows = as_dense(rows)
         self.weights = np.ones(len(rows)) if weights is None else weights
+        # Each set of known columns, with the rows that have just those.
+        is_known = ~np.isnan(self.rows)
+        patterns = is_known[:1] if is_known.all() else np.unique(is_known, axis=0)
+        self.patterns = [(known, (is_known == known).all(axis=1)) for known in patterns]
+
+    def log_joint(self, mixture: Mixture) -> Floats:
+        """The logarithm of each component's weight times its density on a row's known cells."""
+        joint = np.zeros((len(self.rows), len(mixture.weights)))
+        with np.errstate(all="ignore"):
+            for known, rows in self.patterns:
+                if mixture.has_noise:
+                    joint[rows, -1] = -mixture.noise_log_widths[known].sum()
+                for c, mean in enumerate(mixture.means):
+                    factor = precision_factor(mixture.covariance_matrix(c)[known][:, known], c)
+                    squares = (((self.rows[rows] - mean)[:, known] @ factor) ** 2).sum(axis=1)
+                    scale = np.log(factor.diagonal() / math.sqrt(2 * math.pi)).sum()
+                    joint[rows, c] = scale - squares / 2
+            return joint + np.log(mixture.weights)
 
     def posterior(
         self, mixture: Mixture, with_probabilities: bool = True
     ) -> tuple[Integers, Floats, Floats]:
         """The E step, by Bayes's rule: labels, log densities and responsibilities."""
-        joint = np.full((len(self.rows), len(mixture.weights)), mixture.noise_log_density)
+        joint = self.log_joint(mixture)
         with np.errstate(all="ignore"):
-            for c, mean in enumerate(mixture.means):
-                factor = precision_factor(mixture.covariance_matrix(c), c)
-                squares = (((self.rows - mean) @ factor) ** 2).sum(axis=1)
-                scale = np.log(factor.diagonal() / math.sqrt(2 * math.pi)).sum()
-                joint[:, c] = scale - squares / 2
-            joint += np.log(mixture.weights)
             relative = np.exp(joint - joint.max(axis=1, keepdims=True))
         labels = joint.argmax(axis=1)
         return (
@@ -49,50 +54,78 @@ class MixtureRows:
             relative / relative.sum(axis=1, keepdims=True),
         )
 
+    def completed(self, mixture: Mixture, c: int, shares: Floats) -> tuple[Floats, Floats]:
+        """The rows with a Gaussian's regression in the gaps, and the scatter that it omits."""
+        mean, covariance = mixture.means[c], mixture.covariance_matrix(c)
+        filled, scatter = self.rows.copy(), np.zeros_like(covariance)
+        for known, rows in self.patterns:
+            if (gaps := ~known).any():
+                across = covariance[known][:, gaps]
+                slopes = np.linalg.solve(covariance[known][:, known], across)
+                filled[np.ix_(rows, gaps)] = mean[gaps] + (filled[rows] - mean)[:, known] @ slopes
+                residual = covariance[gaps][:, gaps] - across.T @ slopes
+                scatter[np.ix_(gaps, gaps)] += shares[rows].sum() * residual
+        return filled, scatter
+
     def maximize(
-        self, responsibilities: Floats, means: Floats, kind: str, reg_covar: Floats
+        self,
+        responsibilities: Floats,
+        means: Floats,
+        kind: str,
+        reg_covar: Floats,
+        previous: Mixture | None = None,
     ) -> Estimates:
         """The M step. A Gaussian without mass keeps its mean."""
         k, d = means.shape
         shares = responsibilities * self.weights[:, None]
         masses = shares.sum(axis=0)
         weights = np.where(masses / masses.sum() < 1e-100, 0, masses / masses.sum())
-        means, covariances = means.copy(), np.zeros((k, d, d))
-        for c in np.flatnonzero(weights[:k]):
+        means, own = means.copy(), np.zeros((k, d, d))
+        for c in np.flatnonzero(weights[:k]).tolist():
+            rows, scatter = (
+                self.completed(previous, c, shares[:, c]) if previous else (self.rows, 0)
+            )
             # Measured from a row of its own, the mean loses nothing to an offset.
-            origin = self.rows[shares[:, c].argmax()]
-            shift = np.average(self.rows - origin, axis=0, weights=shares[:, c])
-            offsets = self.rows - origin - shift
+            origin = rows[shares[:, c].argmax()]
+            shift = np.average(rows - origin, axis=0, weights=shares[:, c])
+            offsets = rows - origin - shift
             means[c] = origin + shift
-            covariances[c] = (shares[:, [c]] / masses[c] * offsets).T @ offsets
-        covariances += np.diag(reg_covar)
-        variances = covariances.diagonal(axis1=1, axis2=2)
-        if kind == "tied":
-            return weights, means, np.average(covariances, axis=0, weights=masses[:k])
-        spreads = {"full": covariances, "diag": variances, "spherical": variances.mean(axis=1)}
-        return weights, means, spreads[kind]
+            own[c] = (shares[:, [c]] / masses[c] * offsets).T @ offsets + scatter / masses[c]
+        own += np.diag(reg_covar)
+        before = np.array([*map(previous.covariance_matrix, range(k))]) if previous else own
+        sizes = weights[:k] if weights[:k].any() else np.ones(k)
+        with np.errstate(all="ignore"):
+            covariances = constrained(kind, sizes / sizes.sum(), own, before)
+        return weights, means, from_matrices(covariances, kind)
 
-    def em(
-        self,
-        mixture: Mixture,
-        max_iter: int,
-        tolerance: float,
-        reg_covar: Floats,
-        log_likelihood: float,
-    ) -> tuple[Estimates, list[float], bool]:
-        history, converged = [log_likelihood], False
-        while not converged and len(history) <= max_iter:
-            _, log_densities, responsibilities = self.posterior(mixture)
-            history.append(float(np.average(log_densities, weights=self.weights)))
-            estimates = self.maximize(responsibilities, mixture.means, mixture.kind, reg_covar)
-            mixture = mixture.updated(estimates)
-            converged = abs(history[-1] - history[-2]) < tolerance
-        return (mixture.weights, mixture.means, mixture.covariances), history[1:], converged
+    def run(
+        self, start: Mixture, max_iter: int, tolerance: float, reg_covar: Floats, before: float
+    ) -> Ending:
+        def step(mixture: Mixture) -> tuple[Mixture, float]:
+            _, log_densities, shares = self.posterior(mixture)
+            estimates = self.maximize(shares, mixture.means, mixture.kind, reg_covar, mixture)
+            return mixture.updated(estimates), np.average(log_densities, weights=self.weights)
+
+        mixture, history, converged = em(step, start, max_iter, tolerance, before)
+        self.precision_factors(mixture)  # the last M step may have collapsed too
+        return (mixture.weights, mixture.means, mixture.covariances), history, converged
+
+    def em_each(self, starts: Sequence[Mixture], *settings: object) -> list[Ending | CollapseError]:
+        return [attempt(self.run, start, *settings) for start in starts]
+
+    def log_likelihoods(self, mixtures: Sequence[Mixture]) -> Floats:
+        sums, counted = np.full((len(mixtures), 3), np.nan), self.weights > 0
+        for at, mixture in enumerate(mixtures):
+            if not isinstance(joint := attempt(self.log_joint, mixture), CollapseError):
+                terms = np.logaddexp.reduce(joint, axis=1), joint.max(axis=1), np.ones(len(joint))
+                sums[at] = [self.weights[counted] @ each[counted] for each in terms]
+        return sums
 
     def from_labels(
-        self, labels: Integers, centers: Floats, kind: str, reg_covar: Floats
-    ) -> Estimates:
-        return self.maximize(np.eye(len(centers))[labels], centers, kind, reg_covar)
+        self, labels: Integers, centers: Floats, kinds: Sequence[str], reg_covar: Floats
+    ) -> list[Estimates | CollapseError]:
+        shares = np.eye(len(centers))[labels]
+        return [attempt(self.maximize, shares, centers, kind, reg_covar) for kind in kinds]
 
     def at_random(self, gaussians: int, seed: int, kind: str, reg_covar: Floats) -> Estimates:
         streams = map(Random(seed).stream, range(len(self.rows)))
@@ -101,13 +134,14 @@ class MixtureRows:
         return self.maximize(draws / draws.sum(axis=1, keepdims=True), means, kind, reg_covar)
 
     def precision_factors(self, mixture: Mixture) -> Floats:
-        count = 1 if mixture.kind == "tied" else len(mixture.means)
+        count = 1 if mixture.layout == "tied" else len(mixture.means)
         factors = [precision_factor(mixture.covariance_matrix(c), c).T for c in range(count)]
-        return np.array(factors) if mixture.kind in ("full", "tied") else mixture.covariances**-0.5
+        return from_matrices(np.array(factors), mixture.kind)
 
 
 class Engine(MixtureEngine):
     steps, observe = MixtureRows, Observations
+    agglomerate, cut = staticmethod(agglomerate), staticmethod(cut)
 
 
 class GaussianMixture(model.GaussianMixture):
