@@ -14,7 +14,8 @@ def main():
     survey = bosket.read_spss("survey.sav")
     weights = survey.pop("weight")
     basis = survey[["importance", "abortion", "education", "urban"]]
-    model = bosket.KMedoids(4, metric="gower", random_state=0).fit(basis, sample_weight=weights)
+    model = bosket.LatentClasses(random_state=0).fit(basis, sample_weight=weights)
+    print(model.candidates_, end="\n\n")
     print(bosket.profile(survey, model, sample_weight=weights), end="\n\n")
     for path in ("segments.html", "segments.xlsx"):
         bosket.report(survey, model, path, sample_weight=weights, title="Canadian voters, 2011")

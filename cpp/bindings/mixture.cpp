@@ -1,6 +1,7 @@
 #include <variant>
 
 #include "bindings/em.hpp"
+#include "model/mixture/agglomeration.hpp"
 #include "model/mixture/maximization.hpp"
 
 namespace bosket {
@@ -238,6 +239,11 @@ py::array factors(const MixtureRows& rows, const Parameters& parameters) {
   return to_numpy(compute([&] { return precision_factors(mixture); }));
 }
 
+py::array agglomerate(const Array<double>& table) {
+  Matrix rows = matrix_of(table, dense_rows_of(table).columns);
+  return to_numpy(compute([&] { return agglomerate_gaussians(std::move(rows)); }));
+}
+
 void translate_collapse(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(thrown);
@@ -263,6 +269,7 @@ void bind_mixture(py::module_& module) {
            "log_likelihood"_a)
       .def("posterior", run_posterior, "mixture"_a, "with_probabilities"_a)
       .def("precision_factors", factors, "mixture"_a);
+  module.def("agglomerate_gaussians", agglomerate, "rows"_a);
   module.def("maximize", maximize_parts, "moments_about"_a, "guesses"_a, "kind"_a, "ridge"_a);
   module.def("em", em_on_parts, "expectation"_a, "mixture"_a, "max_iter"_a, "tolerance"_a,
              "ridge"_a, "log_likelihood"_a);

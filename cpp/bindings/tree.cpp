@@ -157,14 +157,15 @@ void bind_learners(py::module_& module) {
       "chaid",
       [](Index max_depth, double min_split_weight, double min_leaf_weight, double alpha_merge,
          double alpha_split, bool exhaustive, bool likelihood_ratio, Index bins,
-         const OptionalWeights& case_weights) {
+         const OptionalWeights& case_weights, const std::vector<double>& scores,
+         Index first_split) {
         return chaid({max_depth, min_split_weight, min_leaf_weight, alpha_merge, alpha_split,
                       exhaustive, likelihood_ratio, bins,
-                      Weights{case_weights ? case_weights->data() : nullptr}});
+                      Weights{case_weights ? case_weights->data() : nullptr}, scores, first_split});
       },
       "max_depth"_a, "min_split_weight"_a, "min_leaf_weight"_a, "alpha_merge"_a, "alpha_split"_a,
-      "exhaustive"_a, "likelihood_ratio"_a, "bins"_a, "case_weights"_a.noconvert(),
-      ResultKeeps<9>());
+      "exhaustive"_a, "likelihood_ratio"_a, "bins"_a, "case_weights"_a.noconvert(), "scores"_a,
+      "first_split"_a, ResultKeeps<9>());
   module.def(
       "cart",
       [](const std::string& name, bool random_cuts, Index max_depth, Index min_split_rows,

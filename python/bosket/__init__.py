@@ -30,7 +30,7 @@ from bosket.ensemble import (
 from bosket.files import load, save
 from bosket.grid import STING, WaveCluster
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
-from bosket.model import CLASSIT, COBWEB, SOM, GaussianMixture
+from bosket.model import CLASSIT, COBWEB, SOM, GaussianMixture, LatentClasses
 from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
 from bosket.spectral import SpectralClustering
 from bosket.subspace import CLIQUE, FIRES, PROCLUS, HiSC
@@ -72,6 +72,7 @@ __all__ = [
     "ID3Classifier",
     "KMeans",
     "KMedoids",
+    "LatentClasses",
     "MiniBatchKMeans",
     "RandomForestClassifier",
     "RandomForestRegressor",

@@ -166,6 +166,7 @@ class Observations:
 _Mixture = tuple[str, Floats, Floats, Floats, Floats]
 _Estimates = tuple[Floats, Floats, Floats]
 
+def agglomerate_gaussians(rows: Floats) -> Floats: ...
 def maximize(
     moments_about: Callable[[Floats], Floats], guesses: Floats, kind: str, ridge: Floats
 ) -> _Estimates: ...
@@ -354,6 +355,8 @@ def chaid(
     likelihood_ratio: bool,
     bins: int,
     case_weights: Floats | None,
+    scores: Sequence[float],
+    first_split: int,
 ) -> Learner: ...
 def cart(
     criterion: str,

@@ -34,6 +34,7 @@ OWN_SETTINGS = {
     "CHAIDClassifier": FEW_ROWS,
     "CHAIDRegressor": FEW_ROWS,
     "GaussianMixture": {"n_components": 3},
+    "LatentClasses": {"n_classes": 3},
     "OPTICS": {"eps": None},
     "FIRES": {"eps": None},
     "SpectralClustering": {"affinity": "nearest_neighbors"},
@@ -43,7 +44,7 @@ OWN_SETTINGS = {
 def plain_specimen(name):
     model = getattr(bosket, name)()
     settings = {key: SETTINGS[key] for key in SETTINGS.keys() & model.get_params(deep=False)}
-    takes_tables = not is_clusterer(model) or name in ("COBWEB", "CLASSIT")
+    takes_tables = not is_clusterer(model) or name in ("COBWEB", "CLASSIT", "LatentClasses")
     is_mixed = takes_tables and name != "GaussianMixture"
     return model.set_params(**settings | OWN_SETTINGS.get(name, {})), TABLE if is_mixed else POINTS
 
@@ -54,6 +55,14 @@ SPECIMENS = {
     if isinstance(cls := getattr(bosket, name), type) and issubclass(cls, BaseEstimator)
 } | {
     "KMedoids-gower": (bosket.KMedoids(3, metric=bosket.Gower({"soil": 2}), random_state=0), TABLE),
+    "GaussianMixture-auto": (
+        bosket.GaussianMixture("auto", covariance_type="auto", random_state=0),
+        np.where(ROW[:, None] % [11, 13] == 5, np.nan, POINTS),
+    ),
+    "CHAIDClassifier-costs": (
+        bosket.CHAIDClassifier(costs={("oak", "elm"): 9}, first_split="soil", **FEW_ROWS),
+        TABLE,
+    ),
     "HDBSCAN-sparse": (bosket.HDBSCAN(metric="manhattan"), sparse.csr_array(POINTS)),
     "KMeans-numbered": (
         bosket.KMeans(3, random_state=np.random.RandomState(0)),

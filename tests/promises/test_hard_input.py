@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 import bosket
+from bosket.analysis._select_k import count_parameter
 from catalog import CASES, ESTIMATORS, NUMERIC, build, estimators_where, learnt, make, results
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -62,10 +63,10 @@ def test_a_degenerate_table(name, table):
     assert report.agree, report
 
 
-@estimators_where(lambda model: {"n_clusters", "n_components"} & set(model.get_params()))
+@estimators_where(lambda model: count_parameter(model))
 def test_more_clusters_than_rows(name):
     model, X, _ = make(name, n=12)
-    parameter = "n_components" if name == "GaussianMixture" else "n_clusters"
+    parameter = count_parameter(model)
     model.set_params(**{parameter: 13})
     if name == "Birch":  # scikit-learn's keeps the subclusters, and warns
         with pytest.warns(UserWarning, match="subclusters"):

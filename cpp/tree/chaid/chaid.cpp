@@ -1,6 +1,7 @@
 #include "tree/chaid/chaid.hpp"
 
 #include <array>
+#include <stdexcept>
 
 #include "tree/chaid/merging.hpp"
 #include "tree/grow/descent.hpp"
@@ -68,13 +69,15 @@ class Grower {
                       groupings[at] = merge_categories(build_histogram(table_, at, terms),
                                                        table_[at], test_, options_);
                     });
+    const bool forced = depth == 0 && options_.first_split >= 0;
     const Grouping* best = nullptr;
     for (const Grouping& grouping : groupings) {
       if (grouping.sizes.size() < 2) continue;
+      if (forced && &grouping - groupings.data() != options_.first_split) continue;
       if (!best || clearly_below(grouping.log_p_adjusted(), best->log_p_adjusted()))
         best = &grouping;
     }
-    if (!best || best->log_p_adjusted() > std::log(options_.alpha_split)) return;
+    if (!best || (!forced && best->log_p_adjusted() > std::log(options_.alpha_split))) return;
 
     const Index column = best - groupings.data();
     const TestResult& result = best->result;
@@ -145,6 +148,9 @@ class Grower {
 Learner chaid(const ChaidOptions& options) {
   return {
       [options](const RankedTable& ranked, const Target& target, Buffer<Sample>& samples, Random) {
+        if (!options.scores.empty() && std::ssize(options.scores) != target.width) {
+          throw std::invalid_argument("Expected a score for each class.");
+        }
         drop_unusable(ranked, options.case_weights, samples);
         const RankedTable table = binned(ranked, samples, {options.bins});
         Grower grower(table, target, options);

@@ -15,6 +15,8 @@ struct ChaidOptions {
   bool likelihood_ratio;
   Index bins;
   Weights case_weights;
+  std::vector<double> scores;  // of the classes, if they are ordered
+  Index first_split;           // the column that the root must test, or -1
 };
 
 // For each split it records the statistic, its two degrees of freedom (the second is 0 for a

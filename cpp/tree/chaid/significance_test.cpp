@@ -1,6 +1,7 @@
 #include "tree/chaid/significance_test.hpp"
 
 #include "tree/chaid/log_tails.hpp"
+#include "tree/chaid/row_effects.hpp"
 
 namespace bosket {
 
@@ -17,6 +18,7 @@ TestResult SignificanceTest::chi_square(std::span<const double* const> groups) {
   if (df == 0) return {};
 
   if (case_weighted_) fit_expected_counts(groups);
+  if (!scores_.empty()) return row_effects(groups);
   double statistic = 0;
   for (Index group = 0; group < count; ++group) {
     for (Index k = 0; k < classes_; ++k) {
@@ -33,6 +35,23 @@ TestResult SignificanceTest::chi_square(std::span<const double* const> groups) {
       }
     }
   }
+  return {.log_p = log_chi_square_tail(statistic, df), .statistic = statistic, .df = df};
+}
+
+TestResult SignificanceTest::row_effects(std::span<const double* const> groups) const {
+  const Index count = std::ssize(groups),
+              present = classes_ - std::ranges::count(class_totals_, 0.0);
+  Matrix counts(count, present), expected(count, present);
+  Vector scores(present);
+  for (Index k = 0, column = 0; k < classes_; ++k) {
+    if (class_totals_[k] == 0) continue;
+    for (Index group = 0; group < count; ++group) {
+      counts(group, column) = groups[group][k];
+      expected(group, column) = case_weighted_ ? expected_[group * classes_ + k] : class_totals_[k];
+    }
+    scores[column++] = scores_[k];
+  }
+  const double statistic = row_effects_statistic(counts, expected, scores), df = count - 1.0;
   return {.log_p = log_chi_square_tail(statistic, df), .statistic = statistic, .df = df};
 }
 

@@ -29,7 +29,8 @@ class SignificanceTest {
   SignificanceTest(const Target& target, const ChaidOptions& options)
       : classes_(target.classes ? target.width : 0),
         case_weighted_(!options.case_weights.uniform()),
-        likelihood_ratio_(options.likelihood_ratio) {}
+        likelihood_ratio_(options.likelihood_ratio),
+        scores_(options.scores) {}
 
   Index width() const { return classes_ ? classes_ * (1 + case_weighted_) : 4; }
   double frequency(const double* sums) const {
@@ -42,12 +43,14 @@ class SignificanceTest {
 
  private:
   TestResult chi_square(std::span<const double* const> groups);
+  TestResult row_effects(std::span<const double* const> groups) const;
   void fit_expected_counts(std::span<const double* const> groups);
   static TestResult analysis_of_variance(std::span<const double* const> groups);
 
   Index classes_ = 0;
   bool case_weighted_ = false;
   bool likelihood_ratio_ = false;
+  std::span<const double> scores_;
   std::vector<double> group_totals_, class_totals_, expected_;
 };
 

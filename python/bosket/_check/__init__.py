@@ -6,6 +6,7 @@ from bosket._check import (  # noqa: F401, as each registers its checks
     _ensembles,
     _grids,
     _hierarchy,
+    _latent_classes,
     _mixture,
     _partition,
     _som,

@@ -7,17 +7,12 @@ import numpy as np
 from bosket._check._method import BUDGET, Check, Evidence, labels_are_predicted
 from bosket._check._report import Comparison, compare, holds
 from bosket.model import GaussianMixture
-from bosket.model._gaussians import LAYOUTS
 from bosket.reference._mixture import MixtureRows
 
 
 class MixtureCheck(Check[GaussianMixture], of=[GaussianMixture]):
     compared = ("labels_", "weights_", "means_", "covariances_", "lower_bounds_", "n_iter_")
     shared = "the choice among starts and models, and of reg_covar"
-
-    def affordable_rows(self, model: GaussianMixture, n_columns: int) -> int:
-        rows = super().affordable_rows(model, n_columns)
-        return rows if model.covariance_type in LAYOUTS else min(rows, 500)  # for the hierarchy
 
     def facts(self, model: GaussianMixture, evidence: Evidence) -> Iterator[Comparison]:
         rows, mixture, (k, d) = model._read(evidence.X), model._mixture, model.means_.shape

@@ -21,9 +21,10 @@ from bosket.reference._impurity import Cases
 from bosket.reference._tree import Predictor, Test, binned
 from bosket.tree import _flat
 from bosket.tree._cart import CART
+from bosket.tree._costs import costs_of
 from bosket.tree._engines import C45, Cart, Chaid, Id3, Settings
 from bosket.tree._flat import EVERY_BRANCH, FlatTree
-from bosket.tree._supervised import decide
+from bosket.tree._supervised import decide, merits
 from bosket.tree._training import Training, classes_of
 from bosket.tree._tree import Tree
 
@@ -69,7 +70,7 @@ class TreeCheck(Check[Tree], of=[Tree]):
         picked = evidence.pick(evidence.n_rows)
         rows = model._reader.rows(evidence.X)[picked]
         answers = Predictor([model.tree_]).sum_answers(rows, None, None, [], 0)
-        expected = decide(answers, classes_of(model), model._tie_slack)
+        expected = decide(merits(answers, costs_of(model)), classes_of(model), model._tie_slack)
         yield compare(
             f"predictions of {len(picked)} rows", model.predict(evidence.X)[picked], expected
         )

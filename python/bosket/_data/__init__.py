@@ -27,7 +27,7 @@ from bosket._data._columns import Numbers
 from bosket._data._labels import as_array, encode_labels, find_labels, plain_labels
 from bosket._data._matching import match, record
 from bosket._data._numbers import check_cluster_count, check_columns_of_start, read_rows
-from bosket._data._order import declared_order
+from bosket._data._order import declared_order, is_ordered
 from bosket._data._schema import (
     CATEGORICAL_FEATURES,
     COLUMNS,
@@ -104,6 +104,7 @@ __all__ = [
     "in_unit",
     "individuals",
     "is_one_column",
+    "is_ordered",
     "locate",
     "match",
     "mean_r_squared",

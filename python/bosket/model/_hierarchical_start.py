@@ -1,20 +1,18 @@
-"""Starts from the levels of one hierarchy, as in mclust, but by Ward's criterion."""
+"""Starts from the levels of one hierarchy, as in mclust."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from bosket._distance import Distance
 from bosket._typing import Floats
 from bosket.model._gaussians import CollapseError
 from bosket.model._mixture_engines import Estimates, LocalSample
 
-_MOST_ROWS = 2000
-_EUCLIDEAN = Distance("euclidean")
+_MOST_ROWS = 1000
 
 
 class Hierarchy:
-    """Ward's, of a random sample if the rows are many."""
+    """By model-based agglomeration, of a random sample if the rows are many."""
 
     def __init__(self, sample: LocalSample, seed: int) -> None:
         weights = np.ones(len(sample.rows)) if sample.weights is None else sample.weights
@@ -24,10 +22,9 @@ class Hierarchy:
             chosen = np.sort(random.permutation(chosen)[:_MOST_ROWS])
         self._engine, self._rows = sample.engine, sample.rows[chosen].astype(np.float64)
         self._steps = self._engine.steps(self._rows, weights[chosen])
-        self._linkage = np.empty((0, 4))
-        if len(chosen) > 1:
-            scores = half_sphered(self._rows, weights[chosen])
-            self._linkage = self._engine.agglomerate(_EUCLIDEAN, scores, "ward", None)
+        self._linkage = self._engine.agglomerate_gaussians(
+            half_sphered(self._rows, weights[chosen])
+        )
 
     def estimates(
         self, k: int, kinds: Sequence[str], reg_covar: Floats

@@ -12,8 +12,8 @@ from bosket import _core
 from bosket._data import locate, read_counts, read_rows, read_weights
 from bosket._distance import Distance
 from bosket._estimator import Estimator
-from bosket._typing import Booleans, Data, Floats, Integers, Reals, Rows, Sparse
-from bosket.hierarchy._engines import AgglomerativeEngine
+from bosket._typing import Booleans, Data, Floats, Integers, Reals
+from bosket.hierarchy._engines import HierarchyEngine
 from bosket.model._gaussians import CollapseError, Mixture, bounding_box
 from bosket.model._scales import Tally
 from bosket.partition._engines import CoreMeans, Observations
@@ -126,9 +126,8 @@ class MixtureEngine(ABC):
     ) -> Observations[Integers]: ...
 
     @abstractmethod
-    def agglomerate(
-        self, distance: Distance, rows: Rows, method: str, links: Sparse | None
-    ) -> Floats: ...
+    def agglomerate_gaussians(self, rows: Floats) -> Floats:
+        """The linkage matrix of model-based agglomeration."""
 
     @abstractmethod
     def cut(self, linkage_matrix: Floats, merges: int) -> Integers: ...
@@ -138,9 +137,12 @@ class MixtureEngine(ABC):
         return LocalSample(self, rows, read_weights(weights, len(rows)))
 
 
-class CoreMixture(CoreMeans, AgglomerativeEngine, MixtureEngine):
+class CoreMixture(CoreMeans, HierarchyEngine, MixtureEngine):
     def steps(self, rows: Reals, weights: Floats | None) -> LocalSteps:
         return _core.MixtureRows(rows, weights, has_gaps=_has_gaps(rows))
+
+    def agglomerate_gaussians(self, rows: Floats) -> Floats:
+        return _core.agglomerate_gaussians(rows)
 
 
 def _has_gaps(rows: Reals) -> bool:

@@ -1,6 +1,7 @@
 """Pictures of fitted models. Each function takes `ax=` and returns it. They need `bosket[plot]`."""
 
 from bosket.plot._analysis import eps_scan, profiles, scores, silhouette
+from bosket.plot._bic import bic
 from bosket.plot._clusters import clusters
 from bosket.plot._dendrogram import dendrogram
 from bosket.plot._eigenvalues import eigenvalues
@@ -14,6 +15,7 @@ from bosket.plot._subspaces import subspaces
 from bosket.plot._tree import tree
 
 __all__ = [
+    "bic",
     "clusters",
     "dendrogram",
     "eigenvalues",

@@ -51,6 +51,7 @@ from bosket.reference._internal import (
     xie_beni_score,
 )
 from bosket.reference._kmeans import KMeans, MiniBatchKMeans
+from bosket.reference._latent_classes import LatentClasses
 from bosket.reference._linkage import AgglomerativeClustering, linkage
 from bosket.reference._medoids import CLARA, KMedoids
 from bosket.reference._mixture import GaussianMixture
@@ -87,6 +88,7 @@ __all__ = [
     "ID3Classifier",
     "KMeans",
     "KMedoids",
+    "LatentClasses",
     "MiniBatchKMeans",
     "RandomForestClassifier",
     "RandomForestRegressor",

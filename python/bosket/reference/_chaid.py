@@ -37,13 +37,14 @@ def chaid(training: Training, weights: Floats | None, key: int, settings: Chaid)
         if too_small or depth == settings.max_depth or np.ptp(y[rows]) == 0:
             return node
         best = None
-        for at, kind in enumerate(kinds):
+        is_forced = depth == 0 and settings.first_split >= 0
+        for at in [settings.first_split] if is_forced else range(len(kinds)):
             own = candidate_split(
-                at, X[rows, at], y[rows], frequency[rows], w, kind == "nominal", settings
+                at, X[rows, at], y[rows], frequency[rows], w, kinds[at] == "nominal", settings
             )
             if own and (not best or clearly_below(own.log_p, best.log_p)):
                 best = own
-        if best and best.log_p <= math.log(settings.alpha_split):
+        if best and (is_forced or best.log_p <= math.log(settings.alpha_split)):
             node.test, node.statistics = best.test, (*best.statistics, best.log_p, w.sum())
             branches = best.test.branches_of(X[rows, best.test.column])
             node.children = [grow(rows[branches == at], depth + 1) for at in np.unique(branches)]
@@ -73,7 +74,7 @@ def candidate_split(
     settings: Chaid,
 ) -> Candidate | None:
     x = np.where(np.isnan(x), MISSING, x)
-    predictor = Predictor(x, y, frequency, weight, settings.likelihood_ratio)
+    predictor = Predictor(x, y, frequency, weight, settings.likelihood_ratio, settings.scores)
     if len(groups := merge(predictor, nominal, settings)) < 2:
         return None
     log_p, *statistics = predictor.test(groups)

@@ -11,7 +11,7 @@ from bosket.model._mixture_engines import Ending, Estimates, MixtureEngine, atte
 from bosket.reference._covariances import constrained, precision_factor
 from bosket.reference._em import em
 from bosket.reference._kmeans import Observations
-from bosket.reference._linkage import agglomerate, cut
+from bosket.reference._linkage import closest_first, cut, linkage_matrix
 from bosket.reference._random import Random
 
 
@@ -139,9 +139,36 @@ class MixtureRows:
         return from_matrices(np.array(factors), mixture.kind)
 
 
+def agglomerate_gaussians(rows: Floats) -> Floats:
+    """Merge the pair that loses the least likelihood under spherical Gaussians (Fraley 1998)."""
+    means = rows / (math.sqrt(rows.var(axis=0).mean()) or 1)
+    sizes, squares = np.ones(len(rows)), np.zeros(len(rows))
+
+    def cost(size: Floats, scatter: Floats) -> Floats:
+        return size * np.log((scatter + 1) / size)
+
+    def joined(one: int) -> Floats:
+        between = sizes * sizes[one] / (sizes + sizes[one]) * ((means - means[one]) ** 2).sum(1)
+        return np.asarray(squares + squares[one] + between)
+
+    def losses(one: int) -> Floats:
+        """On a grid, so that rounding does not choose among rows equally far apart."""
+        own = cost(sizes, squares)
+        loss = cost(sizes + sizes[one], joined(one)) - (own + own[one])
+        return np.rint(loss * 2**20).astype(np.float32).astype(np.float64)
+
+    def merge(kept: int, gone: int) -> Floats:
+        squares[kept] = joined(kept)[gone]
+        sizes[kept] += sizes[gone]
+        means[kept] += (means[gone] - means[kept]) * (sizes[gone] / sizes[kept])
+        return losses(kept)
+
+    return linkage_matrix([*closest_first(np.array([*map(losses, range(len(rows)))]), merge)])
+
+
 class Engine(MixtureEngine):
     steps, observe = MixtureRows, Observations
-    agglomerate, cut = staticmethod(agglomerate), staticmethod(cut)
+    agglomerate_gaussians, cut = staticmethod(agglomerate_gaussians), staticmethod(cut)
 
 
 class GaussianMixture(model.GaussianMixture):

@@ -26,6 +26,7 @@ class Predictor:
     frequency: Floats
     weight: Floats
     likelihood_ratio: bool
+    scores: Sequence[float] = ()  # of the classes, if they are ordered
 
     def size(self, group: Group) -> float:
         return float(self.frequency[np.isin(self.x, group)].sum())
@@ -55,6 +56,9 @@ class Predictor:
             expected *= (scale := counts.sum(axis=1) / expected.sum(axis=1))[:, None]
             if np.abs(scale - 1).max() <= 1e-14:
                 break
+        if self.scores:
+            statistic = row_effects(counts, expected, np.array(self.scores)[classes])
+            return log_chi_square_tail(statistic, len(members) - 1), statistic, len(members) - 1, 0
         excess = counts - expected
         if self.likelihood_ratio:  # the excesses sum to zero, and keep the terms from cancelling
             logs = np.log1p(np.where(counts > 0, excess / expected, 0))
@@ -79,6 +83,28 @@ class Predictor:
         else:
             statistic = (between / df) / (within / df_within) if min(df, df_within) > 0 else 0
         return log_f_tail(statistic, df, df_within), statistic, df, df_within
+
+
+def row_effects(counts: Floats, expected: Floats, scores: Floats) -> float:
+    """The likelihood ratio of Goodman's (1979) row effects model to independence.
+
+    It is a Poisson regression of the counts on group, class, and each group's slope on the scores,
+    fitted by Newton's method from the counts that independence expects.
+    """
+    groups = np.eye(len(counts)).repeat(len(scores), axis=0)
+    classes = np.tile(np.eye(len(scores)), (len(counts), 1))
+    design = np.hstack([groups, classes, groups * (classes @ (scores - scores.mean()))[:, None]])
+    seen, fitted, gain = counts.ravel(), expected.ravel(), 0.0
+    for _ in range(200):
+        roots = np.sqrt(np.maximum(fitted, 1e-20 * seen.sum()))
+        step = design @ np.linalg.lstsq(design * roots[:, None], (seen - fitted) / roots, 1e-9)[0]
+        trials = step / 2.0 ** np.arange(30)[:, None]
+        with np.errstate(all="ignore"):
+            gains = np.nan_to_num(trials @ seen - np.expm1(trials) @ fitted, nan=-np.inf)
+        if gains.max() <= 1e-14 * gain + 1e-18 * seen.sum():
+            break
+        fitted, gain = fitted * np.exp(trials[gains.argmax()]), gain + gains.max()
+    return 2 * gain
 
 
 def _log_series(ratio: Callable[[int], float]) -> float:

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from bosket._data import WEIGHT_TYPE, read_weights
+from bosket._data import WEIGHT_TYPE, positions_of, read_weights
 from bosket._estimator import fits, parameters
-from bosket._parameters import BOOLEAN, integer, one_of, real
+from bosket._parameters import BOOLEAN, NONE, instance, integer, one_of, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats
+from bosket.tree._costs import COSTS, costs_of
 from bosket.tree._engines import Chaid, CoreTrees, TreeEngine
 from bosket.tree._supervised import Classifier, Regressor
 from bosket.tree._training import Training, classes_of
@@ -30,6 +31,7 @@ class CHAID(Tree):
     min_samples_leaf: Annotated[float, real(0)] = 50
     exhaustive: Annotated[bool, BOOLEAN] = False
     n_bins: Annotated[int, integer(2)] = 10
+    first_split: Annotated[str | int | None, NONE | instance("a name", str) | integer(0)] = None
     weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
 
     _engine: ClassVar[TreeEngine[Chaid]] = CoreTrees()
@@ -43,20 +45,49 @@ class CHAID(Tree):
         `weight_type` says what `sample_weight` means. `case_weight` is SPSS's: it weighs the class
         shares, means and tests, leaves sizes and degrees of freedom alone, and has no scale.
         """
-        training, weights = self._reader.training(X, y, sample_weight)
+        training, weights, settings = self._problem(X, y, sample_weight)
+        costs_of(self)  # they must name classes
         if (cases := read_weights(case_weight, training.size, "case_weight")) is not None:
             cases = cases / cases.max()
             if not (cases * (1 if weights is None else weights)).any():
                 raise ValueError("No row has both a positive sample_weight and case_weight.")
-        settings = self._settings(training, len(training.schema))._replace(case_weights=cases)
-        return self._grow(training, weights, settings, key=0)
+        self._grow(training, weights, settings._replace(case_weights=cases), key=0)
+        if self.first_split is not None and self.get_depth() == 0:
+            raise ValueError(
+                f"first_split={self.first_split!r} cannot split these rows: that needs a target "
+                "that varies, min_samples_split rows, and two groups of min_samples_leaf."
+            )
+        return self
+
+    def _problem(
+        self, X: Data, y: Data, sample_weight: Data | None
+    ) -> tuple[Training, Floats | None, Chaid]:
+        training, weights = self._reader.training(X, y, sample_weight)
+        settings, schema = self._growth(training), training.schema
+        if self.first_split is None:
+            return training, weights, settings
+        (at,) = positions_of([self.first_split], schema.names, "first_split")
+        if at not in schema.usable:
+            raise ValueError(f"first_split is {self.first_split!r}, which is an identifier.")
+        return training, weights, settings._replace(first_split=schema.usable.tolist().index(at))
 
     @property
     def _impurity(self) -> str:
         return "variance"
 
     def _settings(self, training: Training, n_columns: int) -> Chaid:
+        for name in ("costs", "first_split"):
+            if getattr(self, name, None) is not None:
+                raise ValueError(f"The trees of an ensemble take no {name}. Leave it at None.")
+        return self._growth(training)
+
+    def _growth(self, training: Training) -> Chaid:
         self._refuse_many_levels(training)
+        statistic, order = vars(self).get("statistic"), training.class_order
+        is_ordinal = statistic == "ordinal" or (
+            statistic == "auto" and training.has_ordered_classes
+        )
+        ranks = np.arange(training.target.width) if order is None else order.argsort()
         return Chaid(
             max_depth=self._depth_limit,
             min_split_weight=self.min_samples_split,
@@ -64,8 +95,9 @@ class CHAID(Tree):
             alpha_merge=self.alpha_merge,
             alpha_split=self.alpha_split,
             exhaustive=self.exhaustive,
-            likelihood_ratio=vars(self).get("statistic") == "likelihood_ratio",
+            likelihood_ratio=statistic == "likelihood_ratio",
             bins=self.n_bins,
+            scores=tuple(ranks.tolist()) if is_ordinal else (),
         )
 
     def _refuse_many_levels(self, training: Training) -> None:
@@ -131,7 +163,14 @@ class CHAIDClassifier(CHAID, Classifier):
         Ville and Suen 1991).
     n_bins : int, default=10
         Numeric columns are cut once into this many bins of about equal size.
-    statistic : {"pearson", "likelihood_ratio"}, default="pearson"
+    first_split : name or position of a column, default=None
+        The root splits on this column, whether or not that is significant.
+    statistic : {"auto", "pearson", "likelihood_ratio", "ordinal"}, default="auto"
+        "ordinal" tests whether groups lie higher or lower among ordered classes, by Goodman's row
+        effects model. "auto" is that if y is an ordered categorical, and Pearson's otherwise.
+    costs : dict, default=None
+        From (true class, predicted class) to the cost of that prediction. Other errors cost 1. A
+        leaf predicts the class of least expected cost; the tree and its probabilities stay.
     categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
     handle_unknown : {"auto", "missing"}, default="auto"
@@ -165,7 +204,8 @@ class CHAIDClassifier(CHAID, Classifier):
     """
 
     _: KW_ONLY
-    statistic: Annotated[str, one_of("pearson", "likelihood_ratio")] = "pearson"
+    statistic: Annotated[str, one_of("auto", "pearson", "likelihood_ratio", "ordinal")] = "auto"
+    costs: Annotated[dict[tuple[Any, Any], float] | None, COSTS] = None
 
     classes_: NDArray[Any] = learnt()
     n_classes_: int = learnt()
@@ -190,6 +230,8 @@ class CHAIDRegressor(CHAID, Regressor):
         Ville and Suen 1991).
     n_bins : int, default=10
         Numeric columns are cut once into this many bins of about equal size.
+    first_split : name or position of a column, default=None
+        The root splits on this column, whether or not that is significant.
     categorical_features : list of names, positions or booleans, default=None
         Further columns to treat as nominal, such as integer codes.
     handle_unknown : {"auto", "missing"}, default="auto"

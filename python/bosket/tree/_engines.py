@@ -33,6 +33,8 @@ class Chaid(NamedTuple):
     likelihood_ratio: bool
     bins: int
     case_weights: Floats | None = None
+    scores: tuple[float, ...] = ()  # of the classes, if they are ordered
+    first_split: int = -1  # the column that the root must test
 
 
 class Cart(NamedTuple):

@@ -14,7 +14,7 @@ from bosket._parameters import integer
 from bosket._typing import Floats, Integers
 from bosket.tree._conditions import Condition, in_words, shown
 from bosket.tree._flat import FlatTree, branch_counts
-from bosket.tree._supervised import first_largest
+from bosket.tree._supervised import first_largest, merits
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Outline:
     classes: list[list[Any]]  # by output; none for a regressor
     slack: float
     declared_order: Integers | None = None  # of the classes of a single output
+    costs: Floats | None = None  # of those, by true and predicted class
 
     def of_output(self, output: int) -> "Outline":
         widths = [*map(len, self.classes)] or [1] * self.values.shape[1]
@@ -73,7 +74,10 @@ class Outline:
         firsts = np.cumsum([0, *map(len, self.classes)])
         spans = pairwise(firsts)
         return np.column_stack(
-            [a + first_largest(self.values[:, a:b], self.slack) for a, b in spans]
+            [
+                a + first_largest(merits(self.values[:, a:b], self.costs), self.slack)
+                for a, b in spans
+            ]
         )
 
     @cached_property

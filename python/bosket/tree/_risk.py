@@ -17,6 +17,7 @@ from bosket._parameters import integer
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket.tree._costs import costs_of
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,6 +70,9 @@ def risk(
         classes += [own[at] for at in np.flatnonzero(find_labels(own, classes) < 0)]
         truth = find_labels(own, classes)[target.codes(output)]
 
+    costs = costs_of(model, classes)
+    prices = 1 - np.eye(len(classes)) if costs is None else costs
+
     def judged(parts: list[tuple[NDArray[Any], Floats]]) -> tuple[float, float, Floats]:
         """The mean loss, its standard error, and the weights by true and predicted class."""
         losses, counts = [], np.zeros((len(classes), len(classes)))
@@ -78,7 +82,7 @@ def risk(
                 distinct, places = np.unique(predicted[rows], return_inverse=True)
                 guesses = find_labels(distinct, classes)[places]
                 np.add.at(counts, (truth[rows], guesses), held[rows])
-            loss = guesses != truth[rows] if classes else (predicted[rows] - truth[rows]) ** 2
+            loss = prices[truth[rows], guesses] if classes else (predicted[rows] - truth[rows]) ** 2
             losses.append((loss, held[rows]))
         each, shares = map(np.concatenate, zip(*losses, strict=True))
         mean = np.average(each, weights=shares)
@@ -98,7 +102,13 @@ def risk(
 
     risks, errors, counts = zip(*estimates.values(), strict=True)
     how = "Cross-validated, the tree" if cv is not None else "On these rows, the tree"
-    if classes:
+    if costs is not None:
+        guess = (counts[-1].sum(axis=1) @ costs).min() / counts[-1].sum()
+        verdict = (
+            f"{how} costs {risks[-1]:.4g} a row (standard error {errors[-1]:.2g}); always naming "
+            f"the cheapest class would cost {guess:.4g}."
+        )
+    elif classes:
         guess = 1 - counts[-1].sum(axis=1).max() / counts[-1].sum()
         verdict = (
             f"{how} misclassifies {risks[-1]:.1%} (standard error {errors[-1]:.1%}); always naming "

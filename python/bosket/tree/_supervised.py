@@ -12,6 +12,7 @@ from bosket._data import NUMERIC, read_weights
 from bosket._estimator import Estimator, needs_fit
 from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
+from bosket.tree._costs import costs_of
 from bosket.tree._training import Reader, classes_of
 
 # Class shares this close are tied, and the first class wins.
@@ -21,6 +22,11 @@ ROUNDING = 1e-12
 def first_largest(shares: Floats, slack: float) -> NDArray[np.intp]:
     """For each row, the first column that is within `slack` of the largest."""
     return np.asarray(np.argmax(shares >= shares.max(axis=1, keepdims=True) - slack, axis=1))
+
+
+def merits(shares: Floats, costs: Floats | None) -> Floats:
+    """What a prediction maximises: a class's share, or else how little it is expected to cost."""
+    return shares if costs is None else -shares @ (costs / (costs.max() or 1))
 
 
 def by_output(answers: Floats, classes: list[NDArray[Any]]) -> list[Floats]:
@@ -74,8 +80,9 @@ class Classifier(ClassifierMixin, Estimator):
 
     @needs_fit
     def predict(self, X: Data) -> NDArray[Any]:
-        """The likeliest class of each row, the first on ties."""
-        return decide(self._answers(self._reader.rows(X)), classes_of(self), self._tie_slack)
+        """The likeliest class of each row, or under `costs` the cheapest; the first on ties."""
+        answers = merits(self._answers(self._reader.rows(X)), costs_of(self))
+        return decide(answers, classes_of(self), self._tie_slack)
 
     @needs_fit
     def predict_proba(self, X: Data) -> Any:

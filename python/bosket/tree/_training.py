@@ -21,6 +21,7 @@ from bosket._data import (
     Survey,
     Target,
     declared_order,
+    is_ordered,
     match,
     open_table,
     positions_of,
@@ -50,6 +51,8 @@ class Training:
     schema: Schema
     target: Target
     has_frequencies: bool = False  # as the weights of its rows
+    class_order: Integers | None = None  # if y declares one
+    has_ordered_classes: bool = False
 
     @property
     def size(self) -> int:
@@ -140,9 +143,11 @@ class Reader(NamedTuple):
             rows, schema = read_table(source, self.categorical_features, frequencies=frequencies)
         self.record(schema, target)
         self.model.__dict__.pop("_class_order_", None)
-        if target.classes and (order := declared_order(y, target.classes[0])) is not None:
+        order = declared_order(y, target.classes[0]) if target.classes else None
+        if order is not None:
             self.model._class_order_ = order
-        return Training(rows, schema, target), weights
+        is_ranked = order is not None and is_ordered(y)
+        return Training(rows, schema, target, False, order, is_ranked), weights
 
     def training_again(self, X: Data, y: Data) -> Training:
         """Under the model's schema, with the levels that it has not kept taken from X."""

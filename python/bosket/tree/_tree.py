@@ -24,6 +24,7 @@ from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
 from bosket.tree import _exports, _flat, _risk, _sql
+from bosket.tree._costs import costs_of
 from bosket.tree._engines import Predictor, Settings, TreeEngine
 from bosket.tree._flat import FlatTree
 from bosket.tree._outline import Outline
@@ -178,6 +179,8 @@ class Tree(Estimator):
     ) -> _risk.Risk:
         """The share of rows misclassified, or the mean squared error, and a classification table.
 
+        Under CHAID's `costs` it is the mean cost of a row.
+
         On the training rows that is too low. `cv`, a number of stratified folds or one of
         scikit-learn's splitters, adds the risk of trees that are grown like this one, with
         `fit_params`, on the other folds. The result has `.risk`, `.standard_error`, `.table` and
@@ -189,7 +192,16 @@ class Tree(Estimator):
         weights, values = _flat.node_weights(self.tree_), _flat.node_values(self.tree_)
         classes = [*map(plain_labels, classes_of(self))]
         order = vars(self).get("_class_order_")
-        return Outline(self.tree_, weights, values, self._schema_, classes, self._tie_slack, order)
+        return Outline(
+            self.tree_,
+            weights,
+            values,
+            self._schema_,
+            classes,
+            self._tie_slack,
+            order,
+            costs_of(self),
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags, several = super().__sklearn_tags__(), self._takes_several_outputs

@@ -1,0 +1,329 @@
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from scipy import special
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+
+from bosket._bases import ClusterMixin
+from bosket._data import (
+    CATEGORICAL_FEATURES,
+    HANDLE_UNKNOWN,
+    WEIGHT_TYPE,
+    in_unit,
+    open_table,
+    read_counts,
+    read_like,
+    read_table,
+    read_weights,
+    row_frequencies,
+)
+from bosket._estimator import Estimator, fits, needs_fit, parameters
+from bosket._memory import require_memory
+from bosket._parameters import N_JOBS, RANDOM_STATE, integer, one_of, real
+from bosket._state import learnt
+from bosket._table import Table
+from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._warn import warn
+from bosket.model._classes_engine import (
+    Answers,
+    Classes,
+    ClassesEngine,
+    CoreClasses,
+    Encoded,
+)
+from bosket.model._questions import Margins, Questionnaire
+from bosket.model._selection import (
+    Candidate,
+    Run,
+    bic,
+    likeliest,
+    lowest_bic,
+    search_counts,
+    tabulated,
+)
+
+# Every start takes a short run, and the best go on (Biernacki, Celeux and Govaert 2003).
+_SHORT_RUN = 30
+_GOING_ON = 0.25
+
+
+@parameters
+class LatentClasses(ClusterMixin, Estimator):
+    """Classes within which the columns are independent (Lazarsfeld and Henry 1968), fitted by EM.
+
+    A class has a probability for each level of a nominal or ordinal column, and a Gaussian for a
+    numeric one. Numbers on a rating scale, or of two values, count as levels. A skipped answer is
+    left out of its row's likelihood.
+
+    Parameters
+    ----------
+    n_classes : int or "auto", default="auto"
+        "auto" fits 1 to 10 classes, and more while the last is best, and keeps the lowest BIC.
+    n_init : int, default=20
+        The number of random starts. After 30 steps, the likeliest quarter of them go on.
+    max_iter : int, default=1000
+    tol : float, default=1e-6
+        Stop once the mean log-likelihood changes by less.
+    random_state : int, RandomState or None, default=None
+    categorical_features : list of names, positions or booleans, default=None
+        Further columns to treat as nominal, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
+        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+    n_classes_ : int
+    weights_ : ndarray of shape (n_classes,)
+        The classes' shares, from the largest to the smallest.
+    probabilities_ : Table
+        Each answer's probability in each class.
+    means_ : Table
+        Each numeric column's mean and standard deviation in each class.
+    candidates_ : Table
+        Each number of classes that was tried, with its BIC, AIC3, entropy and smallest class.
+        The entropy is 1 where every row's class is certain, and 0 where the answers tell nothing.
+    lower_bounds_ : list of float
+        The mean log-likelihood before each M step.
+    converged_ : bool
+    n_iter_ : int
+    schema_ : list of dict
+        The name, kind and levels of each column.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> X = [["yes", "often", "tea"]] * 30 + [["no", "never", "coffee"]] * 10
+    >>> model = LatentClasses(random_state=0).fit(X)
+    >>> model.weights_.round(2).tolist(), model.predict([[None, "never", None]]).tolist()
+    ([0.75, 0.25], [1])
+    """
+
+    n_classes: Annotated[int | str, integer(1) | one_of("auto")] = "auto"
+    _: KW_ONLY
+    n_init: Annotated[int, integer(1)] = 20
+    max_iter: Annotated[int, integer(1)] = 1000
+    tol: Annotated[float, real(0)] = 1e-6
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
+    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
+    _engine: ClassVar[ClassesEngine] = CoreClasses()
+
+    labels_: Integers = learnt()
+    n_classes_: int = learnt()
+    weights_: Floats = learnt()
+    lower_bounds_: list[float] = learnt()
+    converged_: bool = learnt()
+    n_iter_: int = learnt()
+    _probabilities: Floats = learnt()
+    _means: Floats = learnt()
+    _variances: Floats = learnt()
+    _scales: dict[int, Floats] = learnt()
+    _numeric: Integers = learnt()
+    _n_parameters: int = learnt()
+    _candidates: dict[str, list[Any]] = learnt()
+
+    @fits
+    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
+        """Fit the classes to X. A row of whole weight w counts as w rows; y is ignored."""
+        source = open_table(X)
+        given = read_weights(sample_weight, n_rows := source.shape[0])
+        weights = read_counts(given, n_rows, self.weight_type)
+        frequencies = row_frequencies(given, self.weight_type)
+        rows, schema = read_table(
+            source, self.categorical_features, self, frequencies=frequencies, unused_levels=False
+        )
+        _, self._scales, self._numeric = questionnaire = Questionnaire.of(schema, rows, weights)
+        table = questionnaire.encode(rows)
+        if not (table.levels or len(self._numeric)):
+            raise ValueError("Every column of X is missing in every row.")
+        answers, margins = self._engine.answers(table, weights), Margins(table, weights)
+        each_class = margins.free_levels + 2 * len(self._numeric) + 1
+
+        def judge(counts: Sequence[int]) -> list[Candidate[Classes]]:
+            size = 8 * counts[-1] * (n_rows + 3 * self.n_init * (sum(table.levels) + each_class))
+            require_memory(size, f"Fitting {counts[-1]:,} classes", "Use fewer, or fewer starts.")
+            runs = (self._best_run(answers, margins, k) for k in counts)
+            return [_judged(run, answers, weights, each_class) for run in runs]
+
+        if isinstance(self.n_classes, str):
+            candidates = search_counts(judge, n_rows)
+        elif self.n_classes > n_rows:
+            raise ValueError(f"n_samples={n_rows} should be >= n_classes={self.n_classes}.")
+        else:
+            candidates = judge([self.n_classes])
+        self._candidates = tabulated(candidates)
+        self._adopt(lowest_bic(candidates))
+        self.labels_ = answers.posterior(self._classes)[1].argmax(axis=1)
+        return self
+
+    def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Data) -> Integers:
+        """Each row's likeliest class, the lowest of equally likely ones.
+
+        On the training rows this is `labels_`. The model keeps no training rows.
+        """
+        return np.asarray(self.predict_proba(X).argmax(axis=1))
+
+    def predict_proba(self, X: Data) -> Floats:
+        """Each row's probability of each class, given the answers that it has."""
+        log_likelihoods, probabilities = self._posterior(X)
+        if (lost := ~np.isfinite(log_likelihoods)).any():
+            raise ValueError(f"Row {lost.argmax()} is too far from every class to place. Drop it.")
+        return probabilities
+
+    def score_samples(self, X: Data) -> Floats:
+        """The log-likelihood of each row's answers."""
+        return self._posterior(X)[0]
+
+    def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
+        """The mean log-likelihood of the rows."""
+        total, count = self._log_likelihood(X, sample_weight, "frequency")
+        return total / count
+
+    def bic(self, X: Data, sample_weight: Data | None = None) -> float:
+        """The Bayesian information criterion on X; lower is better."""
+        total, count = self._log_likelihood(X, sample_weight, self.weight_type)
+        return bic(self._n_parameters, total, count)
+
+    @property
+    @needs_fit
+    def candidates_(self) -> Table:
+        return Table(self._candidates)
+
+    @property
+    @needs_fit
+    def probabilities_(self) -> Table:
+        names = [
+            (self._schema_.names[at], self._shown(at, level) if at in self._scales else level)
+            for at, levels in self._questionnaire.questions.items()
+            for level in levels
+        ]
+        # Rounded, or the prior would print as 1e-09 for an answer that a class never gives.
+        return _by_class(("column", "level"), names, self._probabilities.round(6))
+
+    @property
+    @needs_fit
+    def means_(self) -> Table:
+        columns = [self._schema_.names[at] for at in self._numeric]
+        names = [(column, each) for column in columns for each in ("mean", "deviation")]
+        values = np.stack([self._means, np.sqrt(self._variances)], axis=1)
+        return _by_class(("column", "statistic"), names, values.reshape(-1, self.n_classes_))
+
+    def _shown(self, at: int, value: Any) -> Any:
+        if (unit := self._schema_[at]["unit"]) != "number":
+            return in_unit(value, unit)
+        return int(value) if value.is_integer() else value
+
+    @property
+    def _questionnaire(self) -> Questionnaire:
+        return Questionnaire(self._schema_, self._scales, self._numeric)
+
+    @property
+    def _classes(self) -> Classes:
+        return Classes(self.weights_, self._probabilities, self._means, self._variances)
+
+    def _best_run(self, answers: Answers, margins: Margins, k: int) -> Run[Classes]:
+        random, prior = check_random_state(self.random_state), margins.prior(k)
+
+        def runs(starts: list[Classes], steps: int) -> list[Run[Classes]]:
+            endings = answers.em_each(starts, prior, steps, self.tol)
+            return [Run(Classes(*each[0]), *each[1:]) for each in endings]
+
+        starts = [margins.start(k, random) for _ in range(self.n_init if k > 1 else 1)]
+        short = runs(starts, min(_SHORT_RUN, self.max_iter))
+        # Rounded, so that starts which have reached one optimum keep their order.
+        short.sort(key=lambda run: -round(run.lower_bound, 9))
+        best = short[: math.ceil(_GOING_ON * len(short))]
+        if self.max_iter <= _SHORT_RUN:
+            return likeliest(best)
+        long = runs([run.model for run in best], self.max_iter - _SHORT_RUN)
+        pairs = zip(best, long, strict=True)
+        return likeliest([Run(b.model, a.history + b.history, b.converged) for a, b in pairs])
+
+    def _adopt(self, chosen: Candidate[Classes]) -> None:
+        run = chosen.run
+        assert run is not None
+        order = np.argsort(-run.model.weights.round(9), kind="stable")
+        estimates = (np.ascontiguousarray(each[..., order]) for each in run.model)
+        self.weights_, self._probabilities, self._means, self._variances = estimates
+        self.n_classes_, self._n_parameters = chosen.count, chosen.entries["parameters"]
+        self.lower_bounds_, self.n_iter_ = run.history, len(run.history)
+        self.converged_ = run.converged
+        if not run.converged:
+            message = f"EM did not converge in {self.max_iter} steps. Raise max_iter or tol."
+            warn(message, ConvergenceWarning)
+
+    def _read(self, X: Data) -> Encoded:
+        rows = read_like(X, self._schema_, self, must_know=lambda _: self.handle_unknown == "auto")
+        return self._questionnaire.encode(rows)
+
+    @needs_fit
+    def _posterior(self, X: Data) -> tuple[Floats, Floats]:
+        table = self._read(X)
+        size = 8 * len(table.codes) * self.n_classes_
+        require_memory(size, "The matrix of probabilities", "Pass X in parts.")
+        return self._engine.answers(table, None).posterior(self._classes)
+
+    def _log_likelihood(
+        self, X: Data, sample_weight: Data | None, weight_type: str
+    ) -> tuple[float, float]:
+        each = self.score_samples(X)
+        return _total(each, read_counts(sample_weight, len(each), weight_type))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = True
+        return tags
+
+
+def _total(values: Floats, weights: Floats | None) -> tuple[float, float]:
+    """Their weighted sum, and that of the weights."""
+    if weights is None:
+        return float(values.sum()), len(values)
+    return float((values[weights > 0] * weights[weights > 0]).sum()), float(weights.sum())
+
+
+def _judged(
+    run: Run[Classes], answers: Answers, weights: Floats | None, each_class: int
+) -> Candidate[Classes]:
+    k = len(run.model.weights)
+    log_likelihoods, probabilities = answers.posterior(run.model)
+    total, count = _total(log_likelihoods, weights)
+    doubt, _ = _total(special.entr(probabilities).sum(axis=1), weights)
+    size = k * each_class - 1
+    entries = {
+        "n_classes": k,
+        "log_likelihood": total,
+        "parameters": size,
+        "bic": (criterion := bic(size, total, count)),
+        "aic3": 3 * size - 2 * total,
+        "entropy": 1 - doubt / (count * math.log(k)) if k > 1 else math.nan,
+        "smallest_class": float(run.model.weights.min()),
+    }
+    return Candidate(k, run, criterion, entries)
+
+
+def _by_class(headings: tuple[str, str], names: list[tuple[Any, Any]], values: Floats) -> Table:
+    labels = {
+        heading: np.fromiter((each[at] for each in names), object, len(names))
+        for at, heading in enumerate(headings)
+    }
+    return Table(labels | {f"class {at}": own for at, own in enumerate(values.T)})
