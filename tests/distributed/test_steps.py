@@ -214,3 +214,18 @@ def test_a_mixture_finds_clusters_in_a_column_of_small_numbers():
     rows = np.c_[random.normal(size=600), random.normal(12 * np.eye(3)[group]) * 1e-5]
     model = distributed.GaussianMixture(3, random_state=0).fit(da.from_array(rows, chunks=(250, 4)))
     assert bosket.metrics.adjusted_rand_score(group, model.labels_.compute()) == 1
+
+
+def test_a_mixture_takes_mclusts_models_and_scales_but_no_search_or_gaps():
+    X = blobs(300)[0]
+    X = np.c_[X, np.arange(300) % 5]
+    params = {"covariance_type": "VVE", "means_init": X[:3], "weights_init": [1 / 3] * 3}
+    params["precisions_init"] = [np.eye(3)] * 3
+    ours = bosket.distributed.GaussianMixture(3, **params).fit(da.from_array(X, chunks=(70, 3)))
+    local = bosket.GaussianMixture(3, **params).fit(X)
+    np.testing.assert_allclose(ours.covariances_, local.covariances_, atol=1e-9)
+    with pytest.raises(ValueError, match="covariance_type='auto' does not run on Dask"):
+        bosket.distributed.GaussianMixture(covariance_type="auto").fit(da.from_array(X))
+    X[4, 1] = np.nan
+    with pytest.raises(ValueError, match="missing"):
+        bosket.distributed.GaussianMixture().fit(da.from_array(X))

@@ -173,6 +173,10 @@ def r_cases():
                 call = f'mixture(read("{table}"), "{model}", {k}, noise = {str(noise).upper()})'
                 params = {"n_components": k, "covariance_type": kind, "noise": noise}
                 yield case("mclust", kind + "-noise" * noise, table, params, call)
+    for model in ["EII", "EEI", "VEI", "EVI", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV"]:
+        call = f'mixture(read("space"), "{model}", 3, noise = FALSE)'
+        params = {"n_components": 3, "covariance_type": model, "noise": False}
+        yield case("mclust", model, "space", params, call)
 
 
 def vector(values):

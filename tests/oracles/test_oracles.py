@@ -136,7 +136,7 @@ def in_shape(matrices, kind):
     """From a full matrix for each Gaussian to the shape of `covariances_`."""
     diagonals = np.diagonal(matrices, axis1=1, axis2=2)
     shapes = {"full": matrices, "tied": matrices[0], "diag": diagonals}
-    return shapes.get(kind, diagonals[:, 0])
+    return diagonals[:, 0] if kind == "spherical" else shapes.get(kind, matrices)
 
 
 @cases("mclust")

@@ -63,3 +63,15 @@ def test_fractions_that_would_not_fit_become_dots(ax):
     model = bosket.SOM((18, 18)).fit(blobs(300)[0], sample_weight=np.full(300, 0.573))
     assert len(bosket.plot.u_matrix(model, ax=ax).collections) == 2
     assert not ax.texts
+
+
+def test_bic_has_a_curve_for_each_model_and_a_ring_on_the_choice():
+    X = blobs(150)[0]
+    model = bosket.GaussianMixture("auto", covariance_type="auto", random_state=0).fit(X)
+    *curves, ring = bosket.plot.bic(model).lines
+    assert len({curve.get_label() for curve in curves}) == 14
+    assert ring.get_xydata().tolist() == [[3, pytest.approx(model.bic(X))]]
+    classes = bosket.LatentClasses(n_init=4, random_state=0).fit(X)
+    assert bosket.plot.bic(classes).get_title() == "Chosen: 3 classes"
+    with pytest.raises(ValueError, match="'auto'"):
+        bosket.plot.bic(bosket.GaussianMixture().fit(X))

@@ -67,7 +67,7 @@ def test_chaid(problem, params, leaf, data):
     X, score = problem
     y, weights = classes_and_weights(data, score)
     params |= {"min_samples_split": 30, "min_samples_leaf": leaf}
-    statistic = data.draw(st.sampled_from(["pearson", "likelihood_ratio", "f"]))
+    statistic = data.draw(st.sampled_from(["pearson", "likelihood_ratio", "ordinal", "f"]))
     if statistic == "f":
         assert_agrees(bosket.CHAIDRegressor(**params), X, score + 1e4, weights)
     else:

@@ -255,6 +255,8 @@ class Growth:
         if here.w.sum() < settings.min_split_weight * (1 - 1e-12):
             return test is None
         y, live, candidates = self.training.target.values[here.rows, 0], self.weights > 0, {}
+        if is_forced := here.node == 0 and settings.first_split >= 0:
+            rivals = [settings.first_split]
         for at in {*rivals, test.column} if test else rivals:
             x, kind = self._column(at), self.training.schema.kinds[at]
             if kind == NUMERIC:
@@ -265,7 +267,7 @@ class Growth:
                 candidates[at] = _chaid.candidate_split(
                     at, x, y, here.w, here.w, kind == NOMINAL, settings
                 )
-        least = math.log(settings.alpha_split)
+        least = 0 if is_forced else math.log(settings.alpha_split)
         own = float(self.tree["statistics"][here.node, 4]) if test else least
         if test and test.column in candidates:
             found = candidates[test.column]

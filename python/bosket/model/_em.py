@@ -27,6 +27,7 @@ _KMEANS_STEPS, _KMEANS_TOLERANCE = 300, 1e-4
 
 AnySample = TypeVar("AnySample", bound=Sample)
 Outcome = Run[Mixture] | CollapseError
+Fit = tuple[int, str, Outcome]  # the number of Gaussians, and their kind
 
 
 class Start(NamedTuple):
@@ -58,7 +59,7 @@ class EM:
     weight_type: str
     verbose: int
 
-    def best_runs(self, sample: Sample, counts: Sequence[int]) -> list[tuple[int, str, Outcome]]:
+    def best_runs(self, sample: Sample, counts: Sequence[int]) -> list[Fit]:
         """For each number of Gaussians and each covariance model. All starts run side by side."""
         n, d = sample.shape
         if n < counts[-1]:
@@ -114,24 +115,38 @@ class EM:
     def _starts(
         self, sample: Sample, counts: Sequence[int], kinds: Sequence[str]
     ) -> Iterator[tuple[tuple[int, str], list[Start]]]:
-        hierarchy = None
+        hierarchy, random = None, check_random_state(self.random_state)
         is_free = all(part is None for part in self.given[1:])
         for k in counts:
-            random = check_random_state(self.random_state)
-            starts = {
-                kind: self.drawn(sample, k, kind, random) for kind in kinds[: len(kinds) == 1]
-            }
+            starts: dict[str, list[Start]] = {kind: [] for kind in kinds}
+            if self.covariance_type != "auto":
+                random = check_random_state(self.random_state)  # as for this k alone
+                starts[kinds[0]] = self.drawn(sample, k, kinds[0], random)
             if is_free and self.covariance_type not in LAYOUTS and isinstance(sample, LocalSample):
                 if self.noise_box is not None:
                     clean = self._without_noise(sample, k, kinds[-1], random, self.units)
                     hierarchy = Hierarchy(clean, draw_seed(random))
                 hierarchy = hierarchy or Hierarchy(sample, draw_seed(random))
-                for kind, each in zip(
-                    kinds, hierarchy.estimates(k, kinds, self.reg_covar), strict=True
-                ):
-                    start = each if isinstance(each, CollapseError) else self._mixture(kind, each)
-                    starts.setdefault(kind, []).append(Start(start))
+                level = self._of_each(kinds, hierarchy.estimates(k, kinds, self.reg_covar))
+                starts = {kind: [*own, level[kind]] for kind, own in starts.items()}
             yield from (((k, kind), starts[kind]) for kind in kinds)
+
+    def from_clusters(self, sample: LocalSample, mixture: Mixture) -> dict[str, Start]:
+        """For each covariance model, the M step on the clusters that a mixture finds."""
+        labels, kinds = sample.posterior(mixture)[0], self.kinds(sample.shape[1])
+        if mixture.has_noise and labels.max() >= 0:
+            sample, _ = sample.without(mixture, np.arange(len(mixture.weights)) == 0)
+        steps = sample.steps()
+        estimates = steps.from_labels(np.maximum(labels, 0), mixture.means, kinds, self.reg_covar)
+        return self._of_each(kinds, estimates)
+
+    def _of_each(
+        self, kinds: Sequence[str], estimates: list[Estimates | CollapseError]
+    ) -> dict[str, Start]:
+        return {
+            kind: Start(each if isinstance(each, CollapseError) else self._mixture(kind, each))
+            for kind, each in zip(kinds, estimates, strict=True)
+        }
 
     def drawn(self, sample: Sample, k: int, kind: str, random: RandomState) -> list[Start]:
         """The starts of `init_params`, from rows without missing cells."""

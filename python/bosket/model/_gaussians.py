@@ -96,7 +96,7 @@ class Mixture(NamedTuple):
             return self
         covariances = self.shaped(self.covariances).copy()
         shares = self.weights[: len(thin)][~thin]
-        covariances[thin] += np.average(covariances[~thin], axis=0, weights=shares)
+        covariances[thin] += (covariances[~thin].T @ (shares / shares.sum())).T
         return self._replace(covariances=covariances)
 
     def covariance_matrix(self, component: int) -> Floats:

@@ -255,8 +255,7 @@ class LatentClasses(ClusterMixin, Estimator):
         if self.max_iter <= _SHORT_RUN:
             return likeliest(best)
         long = runs([run.model for run in best], self.max_iter - _SHORT_RUN)
-        pairs = zip(best, long, strict=True)
-        return likeliest([Run(b.model, a.history + b.history, b.converged) for a, b in pairs])
+        return likeliest([*map(Run.followed_by, best, long)])
 
     def _adopt(self, chosen: Candidate[Classes]) -> None:
         run = chosen.run

@@ -197,16 +197,16 @@ class LocalSample:
         return replace(self, weights=read_counts(self.weights, len(self.rows), weight_type))
 
     def without(self, mixture: Mixture, dropped: Booleans) -> tuple[Self, int]:
-        is_dropped = dropped[self._posterior(mixture)[0] + 1]
+        is_dropped = dropped[self.posterior(mixture)[0] + 1]
         kept = np.where(is_dropped, 0, 1.0 if self.weights is None else self.weights)
         return replace(self, weights=kept), int(np.count_nonzero(kept))
 
     def sizes(self, mixture: Mixture) -> Floats:
-        positions = self._posterior(mixture)[0] + 1
+        positions = self.posterior(mixture)[0] + 1
         return np.bincount(positions, self.weights, len(mixture.means) + 1).astype(np.float64)
 
     def labels(self, model: Estimator, mixture: Mixture) -> Integers:
-        return self._posterior(mixture)[0]
+        return self.posterior(mixture)[0]
 
-    def _posterior(self, mixture: Mixture) -> tuple[Integers, Floats, Floats]:
+    def posterior(self, mixture: Mixture) -> tuple[Integers, Floats, Floats]:
         return self.engine.steps(self.rows, None).posterior(mixture, False)

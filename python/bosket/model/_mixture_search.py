@@ -2,19 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from bosket._typing import Booleans, Floats
-from bosket.model._em import EM, Outcome
+from bosket.model._em import EM, Fit, Start
 from bosket.model._gaussians import Mixture
-from bosket.model._mixture_engines import Sample, only
+from bosket.model._mixture_engines import LocalSample, Sample, only
 from bosket.model._scales import Scale
-from bosket.model._selection import Candidate, Run, bic, lowest_bic, search_counts, tabulated
+from bosket.model._selection import (
+    Candidate,
+    Run,
+    bic,
+    lowest_bic,
+    search_counts,
+    tabulated,
+)
 
-_LEADERS = 3
+_LEADERS = 4
+_FINER = 0.01  # of the tolerance, for them
 
 
 def search(
@@ -24,13 +34,19 @@ def search(
     if any(part is not None for part in em.given[1:]):
         raise ValueError("A search by 'auto' takes no weights_init, means_init or precisions_init.")
     counted, outcomes = sample.counted(em.weight_type), []
+    assess = partial(judged, counted, scales)
 
     def judge(counts: Sequence[int]) -> list[Candidate[Mixture]]:
         fits = em.best_runs(sample, counts)
         outcomes.extend(outcome for *_, outcome in fits)
-        candidates = judged(counted, scales, fits)
-        if em.covariance_type == "auto":
-            return with_more_starts(em, sample, counted, scales, candidates)
+        candidates = assess(fits)
+        if em.covariance_type != "auto":
+            return candidates
+        assert isinstance(sample, LocalSample)
+        for refine in (restarted, continued):
+            leaders = [each.run for each in lowest_first(candidates)[:_LEADERS] if each.run]
+            rivals = {_model(each): each for each in assess(refine(em, sample, leaders))}
+            candidates = [lowest_bic([each, rivals.get(_model(each), each)]) for each in candidates]
         return candidates
 
     if isinstance(n_components, str):
@@ -40,28 +56,42 @@ def search(
     return lowest_bic(candidates).run or only(outcomes), tabulated(candidates)
 
 
-def with_more_starts(
-    em: EM,
-    sample: Sample,
-    counted: Sample,
-    scales: list[Scale],
-    candidates: list[Candidate[Mixture]],
-) -> list[Candidate[Mixture]]:
-    """The best few start again, in the ways of `init_params`."""
-    ranking = np.argsort([each.bic for each in candidates], kind="stable")[:_LEADERS].tolist()
-    models = [(candidates[at].count, candidates[at].entries["covariance_type"]) for at in ranking]
+def lowest_first(candidates: list[Candidate[Mixture]]) -> list[Candidate[Mixture]]:
+    """In single precision, so that models which coincide keep their order."""
+    bics = np.array([each.bic for each in candidates], np.float32)
+    return [candidates[at] for at in bics.argsort(kind="stable")]
+
+
+def _model(candidate: Candidate[Mixture]) -> tuple[int, str]:
+    return candidate.count, candidate.entries["covariance_type"]
+
+
+def restarted(em: EM, sample: LocalSample, leaders: list[Run[Mixture]]) -> list[Fit]:
+    """Every model from the clusters of the best leader of each size; the leaders as usual too."""
     filled, random = sample.filled(), check_random_state(em.random_state)
-    runs = em.likeliest_of_each(sample, [em.drawn(filled, *model, random) for model in models])
-    rivals = judged(counted, scales, [(*m, run) for m, run in zip(models, runs, strict=True)])
-    improved = list(candidates)
-    for at, rival in zip(ranking, rivals, strict=True):
-        improved[at] = lowest_bic([candidates[at], rival])
-    return improved
+    starts: dict[tuple[int, str], list[Start]] = {}
+    for mixture in (run.model for run in leaders):
+        if ((k := len(mixture.means)), mixture.kind) not in starts:
+            starts |= {
+                (k, kind): [each] for kind, each in em.from_clusters(filled, mixture).items()
+            }
+        starts[k, mixture.kind] += em.drawn(filled, k, mixture.kind, random)
+    runs = em.likeliest_of_each(sample, [*starts.values()])
+    return [(*model, run) for model, run in zip(starts, runs, strict=True)]
 
 
-def judged(
-    counted: Sample, scales: list[Scale], fits: Sequence[tuple[int, str, Outcome]]
-) -> list[Candidate[Mixture]]:
+def continued(em: EM, sample: LocalSample, leaders: list[Run[Mixture]]) -> list[Fit]:
+    """To a finer tolerance: what `tol` leaves of their climb can be more than what parts them."""
+    finer = replace(em, tolerance=_FINER * em.tolerance)
+    further = finer.likeliest_of_each(sample, [[Start(run.model)] for run in leaders])
+    return [
+        (len(run.model.means), run.model.kind, run.followed_by(more))
+        for run, more in zip(leaders, further, strict=True)
+        if isinstance(more, Run)
+    ]
+
+
+def judged(counted: Sample, scales: list[Scale], fits: Sequence[Fit]) -> list[Candidate[Mixture]]:
     """By a BIC to which neither a covariance of too few rows nor a scale's shape adds anything."""
     steps = counted.steps()
     mixtures = {at: run.model for at, (*_, run) in enumerate(fits) if isinstance(run, Run)}

@@ -32,16 +32,20 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, rows: Reals, weights: Floats | None) -> "Tally":
-        weights = np.ones(len(rows)) if weights is None else weights
-        counted = np.flatnonzero(weights)
-        rises = (np.diff(np.sort(rows[counted[:_GLANCE]], axis=0), axis=0) > 0).sum(axis=0)
+        total = len(rows) if weights is None else float(weights.sum())
+        counted = slice(None) if weights is None else np.flatnonzero(weights)
+        count = len(rows) if weights is None else int(np.count_nonzero(weights))
+        stride = count // _GLANCE + 1
+        glance = rows[::stride] if isinstance(counted, slice) else rows[counted[::stride]]
+        rises = (np.diff(np.sort(glance, axis=0), axis=0) > 0).sum(axis=0)
         columns: dict[int, Counter[float]] = {}
         for at in np.flatnonzero(rises <= _MOST_STEPS).tolist():
-            known = counted[~np.isnan(rows[counted, at])]
-            if len(values := np.unique(column := rows[known, at])) <= _MOST_STEPS + 1:
-                amounts = np.bincount(np.searchsorted(values, column), weights[known])
-                columns[at] = Counter(dict(zip(values.tolist(), amounts.tolist(), strict=True)))
-        return cls(len(counted), float(weights.sum()), columns)
+            values = np.unique(column := rows[counted, at])
+            if len(values := values[~np.isnan(values)]) <= _MOST_STEPS + 1:
+                places = np.searchsorted(values, column)  # the missing come last
+                amounts = np.bincount(places, None if weights is None else weights[counted])
+                columns[at] = Counter(dict(zip(values.tolist(), amounts.tolist(), strict=False)))
+        return cls(count, total, columns)
 
     def pooled(self, other: "Tally") -> "Tally":
         both = {

@@ -24,6 +24,9 @@ class Run(Generic[Model]):
     def lower_bound(self) -> float:
         return self.history[-1] if self.history else -math.inf
 
+    def followed_by(self, more: "Run[Model]") -> "Run[Model]":
+        return Run(more.model, self.history + more.history, self.converged or more.converged)
+
 
 @dataclass(frozen=True)
 class Candidate(Generic[Model]):

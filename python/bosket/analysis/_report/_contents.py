@@ -257,7 +257,8 @@ def of_tree(
     risk: Parts = ["Not available: the report was given no y."]
     if y is not None:
         found = tree.risk(*rows, **{"cv": 10, "random_state": random_state, **options})
-        formats = dict.fromkeys(["risk", "standard_error"], percent) if classes else {}
+        are_shares = bool(classes) and not getattr(tree, "costs", None)
+        formats = dict.fromkeys(["risk", "standard_error"], percent) if are_shares else {}
         risk = [found.verdict, for_reading(found.table, formats)]
         risk += [classification(found.classification)] if classes else []
     picture = Section("Tree", [size, _picture(shown, ""), *_key(tree, X)])
