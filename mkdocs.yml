@@ -41,6 +41,7 @@ nav:
       - density.md
       - hierarchy.md
       - mixtures.md
+      - latent-classes.md
       - spectral.md
       - som.md
       - grids.md

@@ -36,6 +36,20 @@ def c45_flights():
     }
 
 
+@workload(least=0.75)
+def chaid_ordinal():
+    """The row effects test on four ordered classes. Scored by the share within one class."""
+    X, late = datasets.flights()
+    grades = 2 * late + (X["distance"] > 1000).to_numpy()
+    X = X.drop(columns="distance")
+
+    def bosket():
+        model = use("bosket").CHAIDClassifier(statistic="ordinal", first_split="carrier")
+        return model.fit(X, grades).predict(X)
+
+    return lambda found: float((abs(found - grades) <= 1).mean()), {"bosket": bosket}
+
+
 @workload("chaid", goal=30, judge="chaid", better="higher", slack=0.03)
 def chaid_flights():
     """Scored by the share of the target's variance in the leaves: the peer cannot predict."""

@@ -11,13 +11,13 @@ using Prior = std::tuple<Array<double>, double, Array<double>>;
 
 // Answers that keep their arrays alive.
 struct KeptAnswers {
-  Array<double> numbers;
+  py::array numbers;
   OptionalWeights weights;
   Answers answers;
 };
 
 KeptAnswers answers_of(const Array<Label>& codes, const std::vector<Index>& levels,
-                       const Array<double>& numbers, const OptionalWeights& weights) {
+                       const py::array& numbers, const OptionalWeights& weights) {
   const DenseRows table = dense_rows_of(numbers);
   const Index questions = std::ssize(levels);
   require(codes.size() == table.rows * questions, "Expected a code for each row and question.");

@@ -210,7 +210,7 @@ _Classes = tuple[Floats, Floats, Floats, Floats]
 
 class Answers:
     def __init__(
-        self, codes: Integers, levels: list[int], numbers: Floats, weights: Floats | None
+        self, codes: Integers, levels: list[int], numbers: Reals, weights: Floats | None
     ) -> None: ...
     def em_each(
         self,

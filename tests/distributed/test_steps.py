@@ -217,8 +217,7 @@ def test_a_mixture_finds_clusters_in_a_column_of_small_numbers():
 
 
 def test_a_mixture_takes_mclusts_models_and_scales_but_no_search_or_gaps():
-    X = blobs(300)[0]
-    X = np.c_[X, np.arange(300) % 5]
+    X = np.c_[blobs(300)[0][:, :2], np.arange(300) % 5]
     params = {"covariance_type": "VVE", "means_init": X[:3], "weights_init": [1 / 3] * 3}
     params["precisions_init"] = [np.eye(3)] * 3
     ours = bosket.distributed.GaussianMixture(3, **params).fit(da.from_array(X, chunks=(70, 3)))

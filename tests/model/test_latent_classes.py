@@ -81,7 +81,7 @@ def test_the_tables_give_the_posterior_of_a_partly_answered_row():
     answers = model.probabilities_.to_pandas().set_index(["column", "level"])
     assert list(answers.loc["often"].index) == ["no", "some", "all"]
     assert_allclose(answers.groupby("column").sum(), 1, atol=1e-5)
-    mean, deviation = model.means_.to_pandas().iloc[:, 2:].to_numpy()
+    mean, deviation = model.gaussians_.to_pandas().iloc[:, 2:].to_numpy()
     joint = model.weights_ * answers.loc["rating", 3] * stats.norm.pdf(37, mean, deviation)
     row = {"brand": "unseen", "often": None, "rating": 3.2, "town": None, "age": 37.0}
     assert_allclose(model.predict_proba(row)[0], joint / joint.sum(), atol=1e-5)

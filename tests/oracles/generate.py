@@ -176,7 +176,7 @@ def r_cases():
     for model in ["EII", "EEI", "VEI", "EVI", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV"]:
         call = f'mixture(read("space"), "{model}", 3, noise = FALSE)'
         params = {"n_components": 3, "covariance_type": model, "noise": False}
-        yield case("mclust", model, "space", params, call)
+        yield case("mclust-vve" if model == "VVE" else "mclust", model, "space", params, call)
 
 
 def vector(values):
@@ -188,7 +188,7 @@ def ask_r(_scratch):
     lines = ["versions()", *(each["options"] for each in cases)]
     versions, *answers = run(["Rscript", HERE / "drivers" / "ask.R"], lines, HERE / "tables")
     for each, answer in zip(cases, answers, strict=True):
-        program = versions["mclust" if each["method"] == "mclust" else "cluster"]
+        program = versions["mclust" if each["method"].startswith("mclust") else "cluster"]
         yield each | {"program": program, "answer": answer}
 
 

@@ -166,6 +166,25 @@ def test_em_and_bic(lib, case):
     assert_allclose(model.covariances_, covariances, rtol=1e-5, atol=1e-5)
 
 
+@cases("mclust-vve")
+def test_em_goes_on_where_mclusts_vve_stops(lib, case):
+    """mclust's last mixture is no maximum: one that keeps the constraint is likelier."""
+    X, end = points(case), case["answer"]["end"]
+    model = lib.GaussianMixture(
+        **case["params"],
+        weights_init=end["weights"],
+        means_init=end["means"],
+        precisions_init=np.linalg.inv(np.reshape(end["covariances"], (3, X.shape[1], -1))),
+        reg_covar=0,
+    ).fit(X)
+    assert_close(model.lower_bounds_[0] * len(X), case["answer"]["log_likelihood"])
+    assert (model.lower_bounds_[1] - model.lower_bounds_[0]) * len(X) > 1
+    first, second, _ = model.covariances_
+    assert_allclose(first @ second, second @ first, atol=1e-9)
+    penalty = model.bic(X) + 2 * len(X) * model.score(X)
+    assert_close(penalty, case["answer"]["bic"] + 2 * case["answer"]["log_likelihood"])
+
+
 # Weka.
 
 

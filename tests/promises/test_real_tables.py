@@ -290,6 +290,9 @@ def test_a_real_table(name, check):
         check(build(name))
     elif (model := for_levels(name)) is not None:
         check(model)
+    elif check is blank_text and name == "GaussianMixture":  # its blanks are missing cells
+        blanks = NUMBERS.assign(plan=pd.Series(REFUSED_TEXT[check], dtype=object))
+        assert_same_fit(build(name), blanks, NUMBERS.assign(plan=np.where(STRAY, np.nan, GROUP)))
     else:
         table = NUMBERS.assign(plan=pd.Series(REFUSED_TEXT.get(check, PLAN), dtype=object))
         with pytest.raises(ValueError, match="olumn 'plan'"):

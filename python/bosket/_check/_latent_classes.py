@@ -11,8 +11,14 @@ from bosket.model import LatentClasses
 from bosket.reference._latent_classes import Answers
 
 
+def _perplexities(model: LatentClasses, log_likelihoods: Any) -> Any:
+    """Of a column. The log-likelihood of a constant table is 0, which has no digits to compare."""
+    with np.errstate(over="ignore"):
+        return np.exp(-np.array(log_likelihoods) / model.n_features_in_)
+
+
 class ClassesCheck(Check[LatentClasses], of=[LatentClasses]):
-    compared = ("labels_", "weights_", "lower_bounds_", "n_iter_")
+    compared = ("labels_", "weights_", "n_iter_")
     shared = "the starts, the priors, and the choice among starts and of n_classes"
 
     def affordable_rows(self, model: LatentClasses, n_columns: int) -> int:
@@ -22,6 +28,7 @@ class ClassesCheck(Check[LatentClasses], of=[LatentClasses]):
     def results(self, model: LatentClasses) -> dict[str, Any]:
         _, probabilities, means, variances = model._classes
         own = {"probabilities": probabilities, "means": means, "variances": variances}
+        own["perplexities"] = _perplexities(model, model.lower_bounds_)
         return super().results(model) | own
 
     def facts(self, model: LatentClasses, evidence: Evidence) -> Iterator[Comparison]:
@@ -37,7 +44,12 @@ class ClassesCheck(Check[LatentClasses], of=[LatentClasses]):
         chosen = shares[np.arange(len(picked)), model.labels_[picked]]
         yield holds(f"likeliest classes of {len(picked):,} rows", chosen >= shares.max(1) - 1e-6)
         found = model.score_samples(evidence.X)[picked]
-        yield compare("their log-likelihoods", found, log_likelihoods, 1e-6)
+        yield compare(
+            "their perplexities",
+            _perplexities(model, found),
+            _perplexities(model, log_likelihoods),
+            1e-6,
+        )
         yield labels_are_predicted(model, evidence)
         if model.converged_ and evidence.n_rows * cost <= BUDGET:
             counted = np.flatnonzero(evidence.weights)

@@ -79,9 +79,9 @@ def _no_answers(model: Any, method: str) -> NDArray[Any]:
     if method == "predict_proba":
         if outputs > 1:
             raise ValueError("On Dask, predict_proba needs a model of one output.")
-        return np.empty(
-            (0, len(model.classes_ if is_classifier(model) else model._mixture.weights))
-        )
+        if is_classifier(model):
+            return np.empty((0, len(model.classes_)))
+        return np.empty((0, len(model.weights_) + bool(getattr(model, "noise", False))))
     if method == "apply":
         return np.empty((0, len(model)) if hasattr(model, "estimators_") else 0, np.intp)
     return np.empty((0, model._n_features_out) if method == "transform" else 0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 from bosket import _core
-from bosket._typing import Floats, Integers
+from bosket._typing import Floats, Integers, Reals
 
 Estimates: TypeAlias = tuple[Floats, Floats, Floats, Floats]
 
@@ -29,7 +29,7 @@ class Prior(NamedTuple):
 class Encoded(NamedTuple):
     codes: Integers  # a column for each question; -1 is missing
     levels: list[int]  # the number that each question has
-    numbers: Floats  # NaN is missing
+    numbers: Reals  # NaN is missing
 
 
 class Answers(Protocol):

@@ -22,6 +22,8 @@ from bosket.model._mixture_engines import Estimates, LocalSample, Sample, attemp
 from bosket.model._selection import ROUNDING, Run, likeliest
 
 _PILOT_STEPS = 20
+# Of the tolerance, in a search: it would leave more of a climb than parts the models' BICs.
+_FINER = 0.1
 _KMEANS_STEPS, _KMEANS_TOLERANCE = 300, 1e-4
 
 
@@ -86,15 +88,20 @@ class EM:
         """Of each group of starts. A start that collapses is passed over."""
         mixtures = [start.mixture for group in groups for start in group]
         sound = [each for each in mixtures if isinstance(each, Mixture)]
-        steps = sample.steps()
-        endings = iter(steps.em_each(sound, self.max_iter, self.tolerance, self.reg_covar, before))
+        steps, aim = (
+            sample.steps(),
+            self.tolerance * (_FINER if self.covariance_type == "auto" else 1),
+        )
+        endings = iter(steps.em_each(sound, self.max_iter, aim, self.reg_covar, before))
 
         def outcome(start: Mixture | CollapseError) -> Outcome:
             if isinstance(start, CollapseError):
                 return start
             if isinstance(ending := next(endings), CollapseError):
                 return ending
-            run = Run(start.updated(ending[0]), *ending[1:])
+            estimates, history, converged = ending
+            converged = converged or bool((abs(np.diff(history[-2:])) < self.tolerance).any())
+            run = Run(start.updated(estimates), history, converged)
             if self.verbose:
                 print(
                     f"{len(start.means)} components, {start.kind}: mean log-likelihood "

@@ -87,9 +87,11 @@ class LatentClasses(ClusterMixin, Estimator):
     weights_ : ndarray of shape (n_classes,)
         The classes' shares, from the largest to the smallest.
     probabilities_ : Table
-        Each answer's probability in each class.
-    means_ : Table
+        Each answer's probability in each class, to six decimals.
+    gaussians_ : Table
         Each numeric column's mean and standard deviation in each class.
+    means_ : ndarray of shape (n_classes, n_numeric)
+        Those means.
     candidates_ : Table
         Each number of classes that was tried, with its BIC, AIC3, entropy and smallest class.
         The entropy is 1 where every row's class is certain, and 0 where the answers tell nothing.
@@ -221,7 +223,12 @@ class LatentClasses(ClusterMixin, Estimator):
 
     @property
     @needs_fit
-    def means_(self) -> Table:
+    def means_(self) -> Floats:
+        return self._means.T
+
+    @property
+    @needs_fit
+    def gaussians_(self) -> Table:
         columns = [self._schema_.names[at] for at in self._numeric]
         names = [(column, each) for column in columns for each in ("mean", "deviation")]
         values = np.stack([self._means, np.sqrt(self._variances)], axis=1)

@@ -58,7 +58,8 @@ class GaussianMixture(DensityMixin, Estimator):
         letters of mclust's fourteen models, from "EII" to "VVV", say whether volume, shape and
         orientation are equal, vary, or are the identity's. "auto" keeps the one of lowest BIC.
     tol : float, default=1e-3
-        Stop once the mean log-likelihood changes by less.
+        Stop once the mean log-likelihood changes by less. A search among covariance models aims at
+        a tenth of it.
     reg_covar : float or "auto", default="auto"
         Added to every variance, in the squared unit of X. It keeps a Gaussian from collapsing.
         "auto" is 1e-6, but less in a column whose clusters that would blur, and more on a rating

@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from bosket._typing import Booleans, Floats
-from bosket.model._em import EM, Fit, Start
+from bosket.model._em import EM, Fit, Outcome, Start
 from bosket.model._gaussians import Mixture
 from bosket.model._mixture_engines import LocalSample, Sample, only
 from bosket.model._scales import Scale
@@ -24,7 +22,6 @@ from bosket.model._selection import (
 )
 
 _LEADERS = 4
-_FINER = 0.01  # of the tolerance, for them
 
 
 def search(
@@ -33,21 +30,20 @@ def search(
     """The run of lowest adjusted BIC, and the table of all."""
     if any(part is not None for part in em.given[1:]):
         raise ValueError("A search by 'auto' takes no weights_init, means_init or precisions_init.")
-    counted, outcomes = sample.counted(em.weight_type), []
-    assess = partial(judged, counted, scales)
+    counted = sample.counted(em.weight_type)
+    outcomes: list[Outcome] = []
 
     def judge(counts: Sequence[int]) -> list[Candidate[Mixture]]:
         fits = em.best_runs(sample, counts)
         outcomes.extend(outcome for *_, outcome in fits)
-        candidates = assess(fits)
+        candidates = judged(counted, scales, fits)
         if em.covariance_type != "auto":
             return candidates
         assert isinstance(sample, LocalSample)
-        for refine in (restarted, continued):
-            leaders = [each.run for each in lowest_first(candidates)[:_LEADERS] if each.run]
-            rivals = {_model(each): each for each in assess(refine(em, sample, leaders))}
-            candidates = [lowest_bic([each, rivals.get(_model(each), each)]) for each in candidates]
-        return candidates
+        leaders = [each.run for each in lowest_first(candidates)[:_LEADERS] if each.run]
+        again = judged(counted, scales, restarted(em, sample, leaders))
+        rivals = {_model(each): each for each in again}
+        return [lowest_bic([each, rivals.get(_model(each), each)]) for each in candidates]
 
     if isinstance(n_components, str):
         candidates = search_counts(judge, sample.shape[0])
@@ -78,17 +74,6 @@ def restarted(em: EM, sample: LocalSample, leaders: list[Run[Mixture]]) -> list[
         starts[k, mixture.kind] += em.drawn(filled, k, mixture.kind, random)
     runs = em.likeliest_of_each(sample, [*starts.values()])
     return [(*model, run) for model, run in zip(starts, runs, strict=True)]
-
-
-def continued(em: EM, sample: LocalSample, leaders: list[Run[Mixture]]) -> list[Fit]:
-    """To a finer tolerance: what `tol` leaves of their climb can be more than what parts them."""
-    finer = replace(em, tolerance=_FINER * em.tolerance)
-    further = finer.likeliest_of_each(sample, [[Start(run.model)] for run in leaders])
-    return [
-        (len(run.model.means), run.model.kind, run.followed_by(more))
-        for run, more in zip(leaders, further, strict=True)
-        if isinstance(more, Run)
-    ]
 
 
 def judged(counted: Sample, scales: list[Scale], fits: Sequence[Fit]) -> list[Candidate[Mixture]]:
@@ -123,7 +108,7 @@ def judged(counted: Sample, scales: list[Scale], fits: Sequence[Fit]) -> list[Ca
 
 def thin_gaussians(mixture: Mixture, count: float) -> Booleans:
     """Those with too few rows for what is their own, so that `reg_covar` sets their likelihood."""
-    (k, d), (volume, shape, orientation) = mixture.means.shape, mixture.kind
+    (k, d), (volume, shape, orientation) = mixture.means.shape, [*mixture.kind]
     too_few = int("V" in (volume, shape))
     if orientation != "I" and "V" in (shape, orientation):
         too_few = d
@@ -147,9 +132,10 @@ def gain_on_scales(mixture: Mixture, scales: list[Scale]) -> float:
         own = _normal(values[:, None], means[:, at], variances[:, at]) @ weights
         own += noise / np.ptp(values)
         with np.errstate(divide="ignore", invalid="ignore"):
-            gain += np.fmax(shares @ np.log(own / _normal(values, mean, variance)), 0)
+            gain += float(np.fmax(shares @ np.log(own / _normal(values, mean, variance)), 0))
     return gain
 
 
-def _normal(values: Floats, means: Floats, variances: Floats) -> Floats:
-    return np.exp(-((values - means) ** 2) / (2 * variances)) / np.sqrt(2 * np.pi * variances)
+def _normal(values: Floats, means: Floats | float, variances: Floats | float) -> Floats:
+    heights = np.exp(-((values - means) ** 2) / (2 * variances))
+    return np.asarray(heights / np.sqrt(2 * np.pi * variances))

@@ -30,7 +30,7 @@ class Questionnaire(NamedTuple):
                     f"{MOST_LEVELS:,}. Drop it, or pool its rare levels."
                 )
         numeric = np.flatnonzero(schema.kinds == NUMERIC)
-        tally = Tally.of(rows[:, numeric], weights)
+        tally = Tally.of(_columns(rows, numeric), weights)
         scales = {at: np.array([*own]) for at, own in tally.columns.items() if len(own) == 1}
         scales |= {scale.column: scale.values for scale in tally.scales(2)}
         empty = [at for at, own in tally.columns.items() if not own]
@@ -52,8 +52,12 @@ class Questionnaire(NamedTuple):
             if (values := self.scales.get(at)) is not None:
                 codes[:, place] = np.searchsorted(values[:-1] + np.diff(values) / 2, rows[:, at])
         codes[is_missing] = -1
-        numbers = np.ascontiguousarray(rows[:, self.numeric], np.float64)
+        numbers = _columns(rows, self.numeric)
         return Encoded(codes.astype(np.int32, order="C"), [*map(len, questions.values())], numbers)
+
+
+def _columns(rows: Reals, chosen: Integers) -> Reals:
+    return rows if len(chosen) == rows.shape[1] else rows.take(chosen, axis=1)
 
 
 class Margins:
@@ -71,26 +75,22 @@ class Margins:
             np.concatenate([[], *(c if c.any() else c + 1 for c in counts)])
         )
         self.free_levels = sum(max(int(np.count_nonzero(own)) - 1, 0) for own in counts)
-        self._distributions = [_distribution(column, weights) for column in table.numbers.T]
-        spreads = np.reshape([_spreads(*each) for each in self._distributions], (-1, 2))
-        self._variances, self._robust_variances = spreads.T
+        self._summaries = [_Summary.of(column, weights) for column in table.numbers.T]
 
     def prior(self, k: int) -> Prior:
         """One row of ordinary spread, shared among the classes (Vermunt and Magidson 2002)."""
-        return Prior(self._shares * self._total * _LEVEL_PRIOR, 1 / k, self._robust_variances / k)
+        variances = np.array([each.robust_variance for each in self._summaries])
+        return Prior(self._shares * self._total * _LEVEL_PRIOR, 1 / k, variances / k)
 
     def start(self, k: int, random: RandomState) -> Classes:
         """The answers' shares under random factors, and means at random quantiles."""
         factors = random.standard_exponential((len(self._shares), k))
-        means = [
-            values[np.searchsorted(ranks, random.random_sample(k))]
-            for values, ranks in self._distributions
-        ]
+        means = [random.choice(each.percentiles, k) for each in self._summaries]
         return Classes(
             np.full(k, 1 / k),
             self._normalized(self._shares[:, None] * (0.1 + factors)),
             np.reshape(means, (-1, k)),
-            np.repeat(self._variances[:, None], k, axis=1),
+            np.outer([each.variance for each in self._summaries], np.ones(k)),
         )
 
     def _normalized(self, amounts: Floats) -> Floats:
@@ -98,20 +98,28 @@ class Margins:
         return np.asarray(amounts / np.add.reduceat(amounts, firsts).repeat(self._levels, axis=0))
 
 
-def _distribution(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct values, and the share of the weight up to each."""
-    counted = ~np.isnan(column) & (weights > 0)
-    values, places = np.unique(column[counted], return_inverse=True)
-    ranks = np.bincount(places, weights[counted]).cumsum()
-    return values, ranks / ranks[-1]
+class _Summary(NamedTuple):
+    """Of a numeric column."""
 
+    percentiles: Floats  # from the first to the 99th
+    variance: float
 
-def _spreads(values: Floats, ranks: Floats) -> tuple[float, float]:
-    """The variance; and that which the quartiles suggest, if these differ and it is lower."""
-    shares, offsets = np.diff(ranks, prepend=0), values - values[0]
-    low, high = values[np.searchsorted(ranks, [0.25 + 1e-12, 0.75 + 1e-12])]
-    with np.errstate(over="ignore"):
-        variance = float(shares @ (offsets - shares @ offsets) ** 2)
-    if not 1e-290 < variance < 1e290:
-        raise ValueError("The values of X are too large or too small to square. Rescale the data.")
-    return variance, min(variance, ((high - low) / _QUARTILES_APART) ** 2 or variance)
+    @classmethod
+    def of(cls, column: Reals, weights: Floats) -> "_Summary":
+        counted = ~np.isnan(column) & (weights > 0)
+        values, places = np.unique(column[counted].astype(np.float64), return_inverse=True)
+        amounts = np.bincount(places, weights[counted])
+        shares, offsets = amounts / amounts.sum(), values - values[0]
+        with np.errstate(over="ignore", invalid="ignore"):
+            variance = float(shares @ (offsets - shares @ offsets) ** 2)
+        if not 1e-305 < variance < 1e307 / max(float(amounts.sum()), 10):
+            raise ValueError("The values of X are too large or too small to square. Rescale them.")
+        return cls(
+            values[np.searchsorted(shares.cumsum(), np.arange(1, 100) / 100 + 1e-9)], variance
+        )
+
+    @property
+    def robust_variance(self) -> float:
+        """That which the quartiles suggest, if these differ and it is lower."""
+        deviation = (self.percentiles[74] - self.percentiles[24]) / _QUARTILES_APART
+        return min(self.variance, float(deviation**2) or self.variance)

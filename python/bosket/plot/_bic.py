@@ -41,7 +41,12 @@ def bic(model: Any, *, ax: Axes | None = None) -> Axes:
         kinds = table["covariance_type"] if has_kinds else np.full(len(table), model._kind)
         for kind in dict.fromkeys(kinds.tolist()):
             (marker, line), own = _ORIENTATIONS[kind[2]], kinds == kind
-            style = {"marker": marker, "linestyle": line, "markersize": 4, "linewidth": 1}
+            style: dict[str, Any] = {
+                "marker": marker,
+                "linestyle": line,
+                "markersize": 4,
+                "linewidth": 1,
+            }
             color = cluster_colors(_FAMILIES.index(kind[:2]))
             ax.plot(counts[own], values[own], color=color, label=kind, **style)
         ax.set(xlabel="components", ylabel="adjusted BIC (lower is better)")

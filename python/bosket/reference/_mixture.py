@@ -155,7 +155,7 @@ def agglomerate_gaussians(rows: Floats) -> Floats:
         """On a grid, so that rounding does not choose among rows equally far apart."""
         own = cost(sizes, squares)
         loss = cost(sizes + sizes[one], joined(one)) - (own + own[one])
-        return np.rint(loss * 2**20).astype(np.float32).astype(np.float64)
+        return np.array(np.rint(loss * 2**20).astype(np.float32), np.float64)
 
     def merge(kept: int, gone: int) -> Floats:
         squares[kept] = joined(kept)[gone]

@@ -46,7 +46,8 @@ class CHAID(Tree):
         shares, means and tests, leaves sizes and degrees of freedom alone, and has no scale.
         """
         training, weights, settings = self._problem(X, y, sample_weight)
-        costs_of(self)  # they must name classes
+        if vars(self).get("costs"):
+            costs_of(self)  # they must name classes
         if (cases := read_weights(case_weight, training.size, "case_weight")) is not None:
             cases = cases / cases.max()
             if not (cases * (1 if weights is None else weights)).any():
