@@ -236,9 +236,9 @@ double Answers::step(Classes& classes, const ClassPrior& prior) const {
   const auto known = sums.known.array(), firsts = sums.firsts.array();
   const Matrix shifts = (known > 0).select(firsts / known, 0);
   classes.means += shifts;
-  classes.variances =
-      ((sums.seconds.array() - firsts * shifts.array()).max(0.0).colwise() + prior.squares.array()) /
-      (known + prior.rows);
+  classes.variances = ((sums.seconds.array() - firsts * shifts.array()).max(0.0).colwise() +
+                       prior.squares.array()) /
+                      (known + prior.rows);
   return sums.log_likelihood / sums.masses.sum();
 }
 
