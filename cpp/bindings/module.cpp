@@ -3,16 +3,16 @@
 namespace bosket {
 using Binder = void(pybind11::module_& module);
 Binder bind_runtime, bind_metric, bind_neighbors, bind_density, bind_hierarchy, bind_validity,
-    bind_partition, bind_mixture, bind_medoids, bind_som, bind_concepts, bind_grid, bind_spectral,
-    bind_subspace, bind_tree, bind_ensemble;
+    bind_partition, bind_mixture, bind_classes, bind_medoids, bind_som, bind_concepts, bind_grid,
+    bind_spectral, bind_subspace, bind_tree, bind_ensemble;
 }  // namespace bosket
 
 PYBIND11_MODULE(_core, module) {
   using namespace bosket;
   for (Binder* bind :
        {bind_runtime, bind_metric, bind_neighbors, bind_density, bind_hierarchy, bind_validity,
-        bind_partition, bind_mixture, bind_medoids, bind_som, bind_concepts, bind_grid,
-        bind_spectral, bind_subspace, bind_tree, bind_ensemble}) {
+        bind_partition, bind_mixture, bind_classes, bind_medoids, bind_som, bind_concepts,
+        bind_grid, bind_spectral, bind_subspace, bind_tree, bind_ensemble}) {
     bind(module);
   }
 }

@@ -12,7 +12,7 @@ from bosket.reference._mixture import MixtureRows
 
 class MixtureCheck(Check[GaussianMixture], of=[GaussianMixture]):
     compared = ("labels_", "weights_", "means_", "covariances_", "lower_bounds_", "n_iter_")
-    shared = "the choice among starts, of n_components and of reg_covar"
+    shared = "the choice among starts and models, and of reg_covar"
 
     def facts(self, model: GaussianMixture, evidence: Evidence) -> Iterator[Comparison]:
         rows, mixture, (k, d) = model._read(evidence.X), model._mixture, model.means_.shape
