@@ -4,6 +4,7 @@
 #include "hierarchy/agglomerative/linkage.hpp"
 #include "hierarchy/birch/cf_tree.hpp"
 #include "hierarchy/divisive/divide.hpp"
+#include "hierarchy/genie/genie.hpp"
 
 namespace bosket {
 namespace {
@@ -31,6 +32,13 @@ py::array run_constrained(const Metric& metric, const std::string& method,
           "Expected links among the rows.");
   return to_numpy(
       compute([&] { return linkage_matrix(agglomerate(metric, linkage_of(method), graph)); }));
+}
+
+py::array run_genie(const Metric& metric, double gini_threshold, Index min_samples) {
+  require(metric.accepts(metric), "Expected distances among the rows.");
+  require(min_samples >= 1 && min_samples <= metric.size(), "Expected min_samples rows.");
+  return to_numpy(
+      compute([&] { return linkage_matrix(genie(metric, {gini_threshold, min_samples})); }));
 }
 
 py::array run_cut(const Array<double>& array, Index merges) {
@@ -92,6 +100,7 @@ void bind_hierarchy(py::module_& module) {
         return compute([&] { return count_parts(graph); });
       },
       "graph"_a);
+  module.def("genie", run_genie, "metric"_a, "gini_threshold"_a, "min_samples"_a);
   module.def("cut", run_cut, "linkage"_a, "merges"_a);
   module.def(
       "diana",

@@ -29,9 +29,10 @@ from bosket.ensemble import (
 )
 from bosket.files import load, save
 from bosket.grid import STING, WaveCluster
-from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, linkage
+from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, Genie, linkage
 from bosket.model import CLASSIT, COBWEB, SOM, GaussianMixture
 from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
+from bosket.prepare import Prepare
 from bosket.spectral import SpectralClustering
 from bosket.subspace import CLIQUE, FIRES, PROCLUS, HiSC
 from bosket.tree import (
@@ -67,12 +68,14 @@ __all__ = [
     "DecisionTreeRegressor",
     "DivisiveClustering",
     "GaussianMixture",
+    "Genie",
     "Gower",
     "HiSC",
     "ID3Classifier",
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
+    "Prepare",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "SpectralClustering",

@@ -4,6 +4,7 @@ from samples import haze
 CASES = {
     "AgglomerativeClustering": Case({"n_clusters": 3}),
     "DivisiveClustering": Case({"n_clusters": 3}),
+    "Genie": Case({"n_clusters": 3}),
     "Birch": Case(
         {"threshold": 0.5},
         units={"threshold": 1},

@@ -1,4 +1,4 @@
-"""The checks of agglomerative and divisive clustering, and of Birch."""
+"""The checks of agglomerative and divisive clustering, Genie and Birch."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,11 +10,12 @@ from bosket._check._report import TOLERANCE, Comparison, compare, holds
 from bosket._data import as_dense
 from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows
-from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering
+from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, Genie
 from bosket.hierarchy._agglomerative import takes_whole_table
 from bosket.hierarchy._linkage import GEOMETRIC, works_on_centers
 from bosket.reference._distances import distances
 from bosket.reference._divisive import height_of, splinter
+from bosket.reference._genie import gini_index
 from bosket.reference._linkage import Centers, agglomerate, leaf_order, numbered_by_first_row
 from bosket.reference._lloyd import Points
 
@@ -115,6 +116,28 @@ class DivisiveCheck(Check[DivisiveClustering], of=[DivisiveClustering]):
             yield holds("their splinter groups", is_same)
 
 
+class GenieCheck(Check[Genie], of=[Genie]):
+    compared = ("labels_", "linkage_matrix_")
+
+    def affordable_rows(self, model: Genie, n_columns: int) -> int:
+        return int(min(1000, 7500 / n_columns**0.5))
+
+    def facts(self, model: Genie, evidence: Evidence) -> Iterator[Comparison]:
+        tree, space = Dendrogram(model.linkage_matrix_), Space.of(model._distance, model, evidence)
+        yield compare("labels_ against the merges", model.labels_, tree.labels(model.n_clusters_))
+        parts = np.minimum(tree.gaps - tree.starts, tree.ends - tree.gaps)
+        cost = len(space) * space.cost
+        # Under mutual reachability, the neighbours' core distances are measured too.
+        cheap = np.flatnonzero(parts * cost * model.min_samples <= max(BUDGET / 10, parts.min() * cost * model.min_samples))
+        picked = cheap[evidence.pick(len(cheap), 10 * cost * model.min_samples, most=50)]
+        is_allowed, is_nearest, is_as_high = zip(
+            *(_genie_merge(model, space, tree, step) for step in picked), strict=True
+        )
+        yield holds(f"{len(picked)} merges heed gini_threshold", is_allowed)
+        yield holds("no other cluster was closer", is_nearest)
+        yield holds("their heights", is_as_high)
+
+
 class BirchCheck(Check[Birch], of=[Birch]):
     compared = (
         *("labels_", "subcluster_centers_", "subcluster_sizes_"),
@@ -177,6 +200,39 @@ def replay_ward(rows: Rows, linkage_matrix: Floats) -> tuple[bool, bool]:
 def _is_plain_ward(model: AgglomerativeClustering) -> bool:
     is_free = model.linkage == "ward" and model.connectivity is None
     return is_free and works_on_centers(model._distance, model._rows, "ward")
+
+
+def _genie_merge(
+    model: Genie, space: Space, tree: Dendrogram, step: int
+) -> tuple[bool, bool, bool]:
+    """Whether a merge keeps the rule on sizes, joins the nearest cluster, and has its height."""
+    _, clusters = tree.runs(step)
+    sizes = np.bincount(clusters)
+    own, other = sorted(clusters[[tree.starts[step], tree.gaps[step]]], key=sizes.__getitem__)
+    is_forced = gini_index(sizes) > model.gini_threshold
+
+    def cores(places: Integers) -> Floats:
+        rows = np.array_split(tree.order[places], 1 + len(places) * len(space) // 2**22)
+        at = model.min_samples - 1
+        return np.concatenate([np.partition(space.between(some), at)[:, at] for some in rows])
+
+    members = np.flatnonzero(clusters == own)
+    links = np.maximum(space.between(tree.order[members], tree.order), cores(members)[:, None])
+    links = np.where(clusters == own, np.inf, links.min(axis=0))
+    # A row's own core distance can only lengthen its link, so few of them are needed.
+    least, to_other = np.inf, np.inf
+    for place in np.argsort(links, kind="stable"):
+        if links[place] >= to_other or links[place] > least * (1 + TOLERANCE):
+            break
+        link = max(links[place], cores(np.array([place]))[0])
+        least = min(least, link)
+        to_other = min(to_other, link) if clusters[place] == other else to_other
+    slack, height = TOLERANCE * least, tree.heights[step]
+    return (
+        not is_forced or sizes[own] == sizes.min(),
+        to_other <= least + slack,
+        height <= least + slack and (is_forced or height >= least - slack),
+    )
 
 
 def _linkages(space: Space, tree: Dendrogram, step: int, method: str) -> tuple[float, float]:

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from bosket import density, ensemble, grid, hierarchy, model, partition, spectral, subspace, tree
+from bosket import density, ensemble, grid, hierarchy, model, partition, prepare, spectral, subspace, tree
 from bosket._data import Schema
 from bosket._distance import Gower, by_name
 from bosket._estimator import Estimator
@@ -53,7 +53,7 @@ _PANDAS: dict[str, tuple[Callable[[Any], list[Any]], Callable[..., Any]]] = {
 }
 _SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 _DEEPEST = 64
-_FAMILIES = density, ensemble, grid, hierarchy, model, partition, spectral, subspace, tree
+_FAMILIES = density, ensemble, grid, hierarchy, model, partition, prepare, spectral, subspace, tree
 _ESTIMATORS: dict[str, type[Estimator]] = {
     name: cls
     for family in _FAMILIES

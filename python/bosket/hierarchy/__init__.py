@@ -3,7 +3,8 @@
 from bosket.hierarchy._agglomerative import AgglomerativeClustering
 from bosket.hierarchy._birch import Birch
 from bosket.hierarchy._divisive import DivisiveClustering
+from bosket.hierarchy._genie import Genie
 from bosket.hierarchy._linkage import linkage
 from bosket.hierarchy._model import merges_up_to
 
-__all__ = ["AgglomerativeClustering", "Birch", "DivisiveClustering", "linkage", "merges_up_to"]
+__all__ = ["AgglomerativeClustering", "Birch", "DivisiveClustering", "Genie", "linkage", "merges_up_to"]

@@ -41,9 +41,16 @@ class DivisiveEngine(HierarchyEngine, Protocol):
         return _core.bisect(loss.metric(rows), seed)
 
 
+class GenieEngine(HierarchyEngine, Protocol):
+    def genie(
+        self, distance: Distance, rows: Rows, gini_threshold: float, min_samples: int
+    ) -> Floats:
+        return _core.genie(distance.metric(rows), gini_threshold, min_samples)
+
+
 class BirchEngine(AgglomerativeEngine, MeansEngine, Protocol):
     def grow(self, tree: Tree, rows: Rows, branching_factor: int, max_subclusters: int) -> Tree:
         return _core.grow_cf_tree(tree, native_rows(rows), branching_factor, max_subclusters)
 
 
-class CoreHierarchy(BirchEngine, DivisiveEngine): ...
+class CoreHierarchy(BirchEngine, DivisiveEngine, GenieEngine): ...

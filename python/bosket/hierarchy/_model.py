@@ -1,4 +1,4 @@
-"""What the agglomerative and the divisive hierarchy share."""
+"""What the estimators that build a whole hierarchy share."""
 
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar

@@ -35,6 +35,7 @@ from bosket.reference._external import (
     v_measure_score,
 )
 from bosket.reference._fires import FIRES
+from bosket.reference._genie import Genie
 from bosket.reference._grid import STING, WaveCluster
 from bosket.reference._hdbscan import HDBSCAN
 from bosket.reference._hisc import HiSC
@@ -83,6 +84,7 @@ __all__ = [
     "DecisionTreeRegressor",
     "DivisiveClustering",
     "GaussianMixture",
+    "Genie",
     "HiSC",
     "ID3Classifier",
     "KMeans",

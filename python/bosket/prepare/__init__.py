@@ -1,0 +1,5 @@
+"""From a raw table to one that can be clustered."""
+
+from bosket.prepare._prepare import Prepare
+
+__all__ = ["Prepare"]

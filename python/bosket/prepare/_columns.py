@@ -1,0 +1,106 @@
+"""What `Prepare` makes of one column. No rule depends on the unit of a quantity."""
+
+import math
+import re
+from typing import Literal, TypeAlias, TypedDict
+
+import numpy as np
+
+from bosket._data import Column
+from bosket._typing import Floats
+
+MOST_LEVELS = 50
+_LONG_TAIL = 1.5  # a skewness; that of the exponential distribution is 2
+_MANY_REPEATS = 10
+_IDENTIFIER_WORDS = {"id", "uid", "uuid", "guid"}
+_SERIAL_WORDS = {"no", "nr", "number", "key", "code", "index", "rownames", "unnamed"}
+
+Role: TypeAlias = Literal["identifier", "constant", "empty", "number", "levels"]
+
+
+class Treatment(TypedDict):
+    """A number becomes (x - center) / spread. With a `knee`, x is `logarithm(x, least, knee)`."""
+
+    role: Role
+    center: float
+    spread: float
+    least: float
+    knee: float  # 0 for no logarithm
+    codes: list[int]  # the levels that get a column each
+    shares: list[float]  # of those levels
+
+
+def plain(role: Role) -> Treatment:
+    return Treatment(role=role, center=0.0, spread=1.0, least=0.0, knee=0.0, codes=[], shares=[])
+
+
+def role_of(column: Column, known: Floats) -> Role:
+    if column["kind"] == "identifier":
+        return "identifier"
+    if len(known) == 0:
+        return "empty"
+    if known.min() == known.max():
+        return "constant"
+    if column["kind"] == "nominal":
+        return "levels"
+    is_identifier = column["unit"] == "number" and _are_identifiers(column["title"], known)
+    return "identifier" if is_identifier else "number"
+
+
+def _are_identifiers(title: str, values: Floats) -> bool:
+    """Whole numbers that are named so, or that never repeat where measurements often would."""
+    if not (values == np.rint(values)).all():
+        return False
+    words = [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", title)] or [""]
+    if _IDENTIFIER_WORDS & {words[0], words[-1]} or re.search("[a-z]ID$", title):
+        return True
+    ordered = np.sort(values)
+    if (ordered[1:] == ordered[:-1]).any():
+        return False
+    # The birthday problem: so many pairs would be equal among numbers drawn evenly from the range.
+    repeats = math.comb(len(values), 2) / (ordered[-1] - ordered[0] + 1)
+    return bool(repeats >= _MANY_REPEATS or words[-1] in _SERIAL_WORDS)
+
+
+def logarithm(values: Floats, least: float, knee: float) -> Floats:
+    """Linear near `least` and logarithmic beyond the knee, on either side: any value has one."""
+    excess = (values - least) / knee
+    return np.asarray(np.copysign(np.log1p(np.abs(excess)), excess))
+
+
+def _skewness(values: Floats) -> float:
+    centered = (values - values.mean()) / np.ptp(values)
+    squares = centered * centered
+    return float((squares * centered).mean() / squares.mean() ** 1.5)
+
+
+def _level_distance(scale: str | None) -> float:
+    """Two levels are as far apart as two typical standard scores, or as the ends of a range."""
+    return math.sqrt(2) if scale == "standard" else 1.0
+
+
+def treat_numbers(known: Floats, scale: str | None, log: bool) -> Treatment:
+    treatment, least, most = plain("number"), float(known.min()), float(known.max())
+    has_two_values = bool(((known == least) | (known == most)).all())
+    if log and not has_two_values and (skewness := _skewness(known)) > _LONG_TAIL:
+        knee = float(np.quantile(known[known > least], 0.1, method="lower")) - least
+        logged = logarithm(known, least, knee)
+        if abs(_skewness(logged)) < skewness:
+            treatment["least"], treatment["knee"], known = least, knee, logged
+    treatment["center"], span = float(known.mean()), float(np.ptp(known))
+    if scale is not None and has_two_values:
+        treatment["spread"] = span / _level_distance(scale)
+    elif scale is not None:
+        treatment["spread"] = span * (float((known / span).std()) if scale == "standard" else 1)
+    return treatment
+
+
+def treat_levels(known: Floats, scale: str | None) -> Treatment:
+    """A column for each of the commonest levels; of two levels, for the second only."""
+    treatment, counts = plain("levels"), np.bincount(known.astype(np.intp))
+    commonest = np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts))]
+    codes = np.sort(commonest)[int(len(commonest) == 2) :]
+    treatment["codes"], treatment["shares"] = codes.tolist(), (counts[codes] / len(known)).tolist()
+    if scale is not None:
+        treatment["spread"] = math.sqrt(min(len(codes), 2)) / _level_distance(scale)
+    return treatment

@@ -1,0 +1,223 @@
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import Tags
+
+from bosket._bases import TransformerMixin
+from bosket._data import (
+    CATEGORICAL_FEATURES,
+    HANDLE_UNKNOWN,
+    Column,
+    Schema,
+    read_like,
+    read_table,
+    record,
+)
+from bosket._estimator import Estimator, fits, needs_fit, parameters
+from bosket._memory import require_memory
+from bosket._parameters import BOOLEAN, NONE, one_of
+from bosket._state import learnt
+from bosket._table import Table
+from bosket._typing import Data, Floats, Reals
+from bosket.prepare._columns import (
+    Treatment,
+    logarithm,
+    plain,
+    role_of,
+    treat_levels,
+    treat_numbers,
+)
+
+_LEFT_OUT = {"identifier": "an identifier", "constant": "constant", "empty": "empty"}
+# A change of unit moves the last bits of a scaled value, and those would settle ties.
+_DECIMALS = 11
+
+
+@parameters
+class Prepare(TransformerMixin, Estimator):
+    """Turns a raw table into numbers that are fit for clustering. Print it to see what it did.
+
+    It leaves out identifiers and constant columns, takes dates and times as numbers and ordered
+    levels as their ranks, takes logs of long tails, scales, gives each level a column, and fills
+    gaps with the column's mean. With scaling, the result does not depend on a column's unit.
+
+    An identifier is text with nearly a value a row, or whole numbers that are named like "id" or
+    that never repeat where measurements in their range would.
+
+    Parameters
+    ----------
+    scale : {"standard", "range"} or None, default="standard"
+        Centre each column, and divide it by its standard deviation or by its range. Two levels, or
+        the values of a column that has only two, end up √2 or 1 apart, however rare they are.
+    log : bool, default=True
+        Whether a column with a skewness above 1.5 becomes log(1 + (x - least) / c), where c is the
+        first decile of the positive x - least.
+    encode : bool, default=True
+        Whether to give each of a column's 50 commonest levels a column, and to fill gaps. With
+        False, levels become their codes and gaps NaN, for a method that takes those.
+    categorical_features : sequence, default=None
+        Names or positions of columns that hold levels, such as integer codes.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
+        of a column's values are unseen is an error.
+
+    Attributes
+    ----------
+    summary_ : Table
+        What was done to each column.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> table = {"id": [7, 8, 9], "age": [30, None, 50], "plan": ["pro", "free", "pro"]}
+    >>> print(Prepare().fit(table))
+    column  treatment
+    id      left out: an identifier
+    age     standardised, gaps filled
+    plan    2 levels encoded
+    """
+
+    scale: Annotated[str | None, NONE | one_of("standard", "range")] = "standard"
+    _: KW_ONLY
+    log: Annotated[bool, BOOLEAN] = True
+    encode: Annotated[bool, BOOLEAN] = True
+    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
+    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+
+    n_jobs = None
+
+    _treatments: list[Treatment] = learnt()
+
+    @fits
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Decide what to do with each column of X; y is ignored."""
+        return self._learn(*read_table(X, self.categorical_features))
+
+    @needs_fit
+    def transform(self, X: Data) -> Floats:
+        """The prepared rows. X need not have the identifiers."""
+        return self._apply(read_like(X, self._schema_, self, must_know=self._must_know))
+
+    @needs_fit
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Such as "age", "log(spend)" and "plan=pro"."""
+        names = []
+        for at, treatment in self._kept.items():
+            column = self._schema_[at]
+            title = column["title"] if input_features is None else input_features[at]
+            if self.encode and treatment["codes"]:
+                names += [f"{title}={column['levels'][code]}" for code in treatment["codes"]]
+            else:
+                names.append(f"log({title})" if treatment["knee"] else title)
+        return np.array(names, object)
+
+    @property
+    @needs_fit
+    def summary_(self) -> Table:
+        return Table(
+            {
+                "column": [column["title"] for column in self._schema_],
+                "treatment": [*map(self._in_words, self._schema_, self._treatments)],
+            }
+        )
+
+    def __str__(self) -> str:
+        return repr(self.summary_ if "_schema_" in vars(self) else self)
+
+    @property
+    def _kept(self) -> dict[int, Treatment]:
+        return {
+            at: each for at, each in enumerate(self._treatments) if each["role"] not in _LEFT_OUT
+        }
+
+    def _learn(self, rows: Reals, schema: Schema) -> Self:
+        self._treatments = [self._treat(schema[at], rows[:, at]) for at in range(len(schema))]
+        if not self._kept:
+            raise ValueError(
+                f"Every column of X is constant, empty or an identifier (n_samples={len(rows)}), "
+                "so nothing is left to cluster."
+            )
+        identifiers: dict[int, Column] = {
+            at: {**schema[at], "kind": "identifier"}
+            for at, each in enumerate(self._treatments)
+            if each["role"] == "identifier"
+        }
+        record(self, schema.describing(identifiers).without_levels_of(schema.levels - self._kept.keys()))
+        return self
+
+    def _treat(self, column: Column, values: Reals) -> Treatment:
+        known = values.astype(np.float64)
+        known = known[~np.isnan(known)]
+        if len(known) and float(known.max()) - float(known.min()) > 1e300:
+            raise ValueError(f"The range of column {column['name']!r} is too large. Rescale it.")
+        match role := role_of(column, known):
+            case "number":
+                return treat_numbers(known, self.scale, self.log and column["kind"] == "numeric")
+            case "levels":
+                return treat_levels(known, self.scale)
+        return plain(role)
+
+    def _apply(self, rows: Reals) -> Floats:
+        """For rows as the reader gives them."""
+        kept = self._kept
+        widths = [(self.encode and len(each["codes"])) or 1 for each in kept.values()]
+        purpose = f"Preparing {len(rows):,} rows of {sum(widths):,} columns"
+        require_memory(8 * len(rows) * sum(widths), purpose, "Use a sample, or encode=False.")
+        prepared = np.empty((len(rows), sum(widths)))
+        for (at, treatment), end, width in zip(kept.items(), np.cumsum(widths), widths, strict=True):
+            prepared[:, end - width : end] = self._prepared(rows[:, [at]], treatment)
+        return prepared
+
+    def _prepared(self, given: Reals, treatment: Treatment) -> Floats:
+        values: Floats = given.astype(np.float64)
+        means: Any = treatment["center"]
+        if treatment["codes"] and not self.encode:
+            return values
+        if treatment["codes"]:
+            values, means = (values == treatment["codes"]).astype(np.float64), treatment["shares"]
+        elif treatment["knee"]:
+            values = logarithm(values, treatment["least"], treatment["knee"])
+        if self.encode:
+            values = np.where(np.isnan(given), means, values)
+        if self.scale is None:
+            return values
+        return np.asarray(((values - means) / treatment["spread"]).round(_DECIMALS))
+
+    def _in_words(self, column: Column, treatment: Treatment) -> str:
+        if treatment["role"] in _LEFT_OUT:
+            return f"left out: {_LEFT_OUT[treatment['role']]}"
+        count, encoded = len(column["levels"]), max(len(treatment["codes"]), 2)
+        if treatment["codes"]:
+            some = f"{encoded} of {count:,}" if encoded < count else f"{count}"
+            done = [f"{some} levels encoded" if self.encode else f"{count:,} levels as codes"]
+        else:
+            done = [
+                f"{count} ordered levels as ranks" * (column["kind"] == "ordinal"),
+                f"{column['unit']} as a number" * (column["unit"] not in ("", "number")),
+                "log of a long tail" * bool(treatment["knee"]),
+                {"standard": "standardised", "range": "scaled by range", None: ""}[self.scale],
+            ]
+        done.append("gaps filled" * bool(self.encode and column["has_missing"]))
+        return ", ".join(filter(None, done)) or "unchanged"
+
+    def _must_know(self, at: int) -> bool:
+        return self.handle_unknown != "missing" and at in self._kept
+
+    def _check_state(self) -> None:
+        if "_schema_" not in vars(self):
+            return
+        if len(self._treatments) != len(self._schema_) or not all(
+            each["spread"] > 0
+            and len(each["codes"]) == len(each["shares"])
+            and all(0 <= code < len(column["levels"]) for code in each["codes"])
+            for each, column in zip(self._treatments, self._schema_, strict=True)
+        ):
+            raise ValueError("Its treatments do not fit its columns")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
