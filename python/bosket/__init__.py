@@ -30,7 +30,7 @@ from bosket.ensemble import (
 from bosket.files import load, save
 from bosket.grid import STING, WaveCluster
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, Genie, linkage
-from bosket.model import CLASSIT, COBWEB, SOM, GaussianMixture
+from bosket.model import CLASSIT, COBWEB, SOM, GaussianMixture, LatentClasses
 from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
 from bosket.prepare import Prepare
 from bosket.spectral import SpectralClustering
@@ -74,6 +74,7 @@ __all__ = [
     "ID3Classifier",
     "KMeans",
     "KMedoids",
+    "LatentClasses",
     "MiniBatchKMeans",
     "Prepare",
     "RandomForestClassifier",
