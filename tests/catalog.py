@@ -20,7 +20,8 @@ from case import Case
 ESTIMATORS = [
     name
     for name in bosket.__all__
-    if inspect.isclass(cls := getattr(bosket, name)) and issubclass(cls, BaseEstimator)
+    if inspect.isclass(cls := getattr(bosket, name))
+    and issubclass(cls, BaseEstimator)
     and name != "Prepare"  # it predicts nothing; see tests/prepare
 ]
 

@@ -162,13 +162,13 @@ def test_recommend_follows_rings():
     X, rings = make_circles(600, noise=0.04, factor=0.4, random_state=0)
     advice = bosket.recommend(X)
     assert metrics.adjusted_rand_score(rings, advice.best.fit_predict(X)) > 0.95
-    assert advice.table["method"][0] in ("SpectralClustering", "HDBSCAN")
+    assert advice.table["method"][0] in ("Genie", "HDBSCAN")
 
 
 def test_recommend_standardises_columns_of_unlike_units():
     X, cultivars = load_wine(return_X_y=True)
     advice = bosket.recommend(X)
-    assert "standardised" in advice.verdict
+    assert "Prepare" in advice.verdict
     kmeans = advice.estimators[advice.table["method"].tolist().index("KMeans")]
     assert metrics.adjusted_rand_score(cultivars, kmeans.fit_predict(X)) > 0.85  # 0.37 unscaled
 
@@ -176,8 +176,7 @@ def test_recommend_standardises_columns_of_unlike_units():
 def test_recommend_takes_a_mixed_table():
     table = survey(200, 0.9)
     advice = bosket.recommend(table)
-    assert all(getattr(each, "metric", "gower") == "gower" for each in advice.estimators)
-    assert "CLASSIT" in advice.table["method"]
+    assert {"CLASSIT", "KMedoids", "LatentClasses"} <= {*advice.table["method"]}
     assert metrics.adjusted_rand_score(np.arange(200) % 3, advice.best.fit_predict(table)) > 0.8
 
 
@@ -197,7 +196,7 @@ def test_recommend_offers_grids_for_very_many_rows_of_few_columns():
     for name in ("STING", "WaveCluster"):
         grid = advice.estimators[advice.table["method"].tolist().index(name)]
         assert metrics.adjusted_rand_score(rings, grid.fit_predict(X)) > 0.95
-    assert advice.table["method"][0] in ("STING", "WaveCluster", "HDBSCAN", "SpectralClustering")
+    assert advice.table["method"][0] in ("STING", "WaveCluster", "HDBSCAN", "Genie")
 
 
 def test_recommend_offers_birch_for_very_many_rows():

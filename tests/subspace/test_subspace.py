@@ -346,7 +346,7 @@ def test_recommend_offers_proclus_where_most_columns_are_irrelevant():
     best = advice.best
     assert "no sign" not in str(advice)
     assert "FIRES" in advice.verdict
-    assert isinstance(best, PROCLUS)
+    assert isinstance(best[-1], PROCLUS)
     assert adjusted_rand_score(group[60:], best.fit_predict(X)[60:]) > 0.95
     plain = np.random.default_rng(0).normal(8 * group[:, None], size=(600, 10))
     assert "PROCLUS" not in bosket.recommend(plain).table["method"]

@@ -128,7 +128,10 @@ class GenieCheck(Check[Genie], of=[Genie]):
         parts = np.minimum(tree.gaps - tree.starts, tree.ends - tree.gaps)
         cost = len(space) * space.cost
         # Under mutual reachability, the neighbours' core distances are measured too.
-        cheap = np.flatnonzero(parts * cost * model.min_samples <= max(BUDGET / 10, parts.min() * cost * model.min_samples))
+        cheap = np.flatnonzero(
+            parts * cost * model.min_samples
+            <= max(BUDGET / 10, parts.min() * cost * model.min_samples)
+        )
         picked = cheap[evidence.pick(len(cheap), 10 * cost * model.min_samples, most=50)]
         is_allowed, is_nearest, is_as_high = zip(
             *(_genie_merge(model, space, tree, step) for step in picked), strict=True

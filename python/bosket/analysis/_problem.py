@@ -27,8 +27,12 @@ from bosket._job import job
 from bosket._parameters import ARRAY
 from bosket._typing import Booleans, Data, Floats, Integers, Rows, is_sparse
 from bosket.density import DBSCAN
+from bosket.hierarchy._model import HierarchyModel
 from bosket.metrics._internal import ignoring_unmeasurable, mean_silhouette
+from bosket.partition import KMedoids
 from bosket.subspace import PROCLUS
+
+_MATRIX_ROWS = 5000  # 200 MB
 
 
 def fit_labels(model: Any, X: Data, weights: Floats | None) -> Integers:
@@ -149,6 +153,21 @@ class Problem:
         counted = np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
         counted = np.setdiff1d(counted, self.distance.measurable(self.rows).dropped)
         return self.subset(np.sort(random.permutation(counted)[:size]))
+
+    def measured(self) -> "Problem":
+        """With Gower's distances in a matrix, if many fits can share it and it is not too large."""
+        takes_matrix = (
+            isinstance(self.estimator, KMedoids | HierarchyModel)
+            and getattr(self.estimator, "connectivity", None) is None
+        )
+        if not (self.distance.gower and takes_matrix and len(self) <= _MATRIX_ROWS):
+            return self
+        if self.distance.measurable(self.rows).kept is not None:
+            return self
+        with job("distances", self.estimator.n_jobs):
+            matrix = self.distance.between(self.rows, self.rows)
+        estimator = clone(self.estimator).set_params(metric="precomputed")
+        return replace(self, estimator=estimator, rows=matrix, distance=Distance("precomputed"))
 
     def fit(self, **params: Any) -> tuple[Any, Integers]:
         """A trial. Its warnings would repeat those of the fit that the user gets."""

@@ -20,6 +20,7 @@ from bosket._data import (
 )
 from bosket._fitted import final_step, own_columns
 from bosket._typing import Data, Reals
+from bosket.prepare import Prepare
 
 Names: TypeAlias = Mapping[Any, str] | Sequence[str] | None
 
@@ -80,10 +81,11 @@ def with_question(title: str, text: str | None) -> str:
 def basis_of(model: Any, schema: Schema) -> set[int] | None:
     """The positions of the columns that made the clusters; None if the model does not tell."""
     fitted = getattr(model, "feature_names_in_", None)
+    kept = model[0]._kept if isinstance(model, Pipeline) and isinstance(model[0], Prepare) else None
     if fitted is None or not schema.has_text_names:
         is_whole = getattr(model, "n_features_in_", 0) == len(schema)
-        return set(range(len(schema))) if is_whole else None
-    used = set(fitted)
+        return set(kept or range(len(schema))) if is_whole else None
+    used = set(fitted[[*kept]] if kept else fitted)
     if isinstance(model, Pipeline) and hasattr(model[0], "transformers_"):
         used = {
             fitted[at]

@@ -3,6 +3,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,18 @@ from sklearn.utils import check_random_state
 from bosket import metrics
 from bosket._data import Clusters, as_dense
 from bosket._job import steps
-from bosket._parameters import integer
+from bosket._parameters import integer, one_of, real
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._problem import Problem, fit_labels, unwrap, without_outliers
 from bosket.analysis._references import OneCloud, uniform_box
+from bosket.analysis._stability import STABLE, stability_of
 from bosket.hierarchy._model import HierarchyModel
 
 _SILHOUETTE_ROWS = 10_000
 _TEST_ROWS = 1500
+_SEGMENT_ROWS, _SEGMENT_RUNS = 4000, 10
 # To count as clustered, data must beat the references by this many of their standard deviations,
 # and by this much in any case, since the references are only a model of the data.
 _LEAST_DEVIATIONS, _LEAST_MARGIN = 3, 0.05
@@ -41,6 +44,8 @@ def select_k(
     X: Data,
     k: Iterable[int] = range(2, 11),
     *,
+    purpose: str = "discover",
+    min_share: float = 0.05,
     sample_weight: Data | None = None,
     weight_type: str = "auto",
     n_references: int = 10,
@@ -54,6 +59,10 @@ def select_k(
     rewards compact clusters, not rings or chains. For `PROCLUS` it compares a row's segmental
     distances to its two nearest medoids.
 
+    Customers and respondents seldom have natural gaps, and are divided all the same. For that,
+    `purpose="segment"` takes the largest k whose segments all come back when half the rows are left
+    out, and are large enough to act on (after Dolnicar and Leisch 2010).
+
     Parameters
     ----------
     estimator : a clusterer with `n_clusters`, `n_components` or `n_classes`
@@ -61,6 +70,9 @@ def select_k(
     X, sample_weight
         As for its `fit`. The scores are weighted even if the method takes no weights.
     k : iterable of int, default=range(2, 11)
+    purpose : {"discover", "segment"}, default="discover"
+    min_share : float, default=0.05
+        For "segment": the least share of the weight that a segment may have.
     weight_type : {"auto", "frequency", "relative"}, default="auto"
         Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
         relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
@@ -76,7 +88,9 @@ def select_k(
         `.k`, `.best` and `.table`. In the table, `excess` is the silhouette (for a mixture, the
         gain in BIC per row, halved) beyond the references'. Above 10,000 rows the silhouette is
         that of a sample. Noise counts as 0 in it, and is left out of the other scores. `tiny`
-        counts the clusters of one row or under 1% of the weight, which count as 0 too.
+        counts the clusters of one row or under 1% of the weight, which count as 0 too. For
+        "segment", `reproducibility` is the mean Jaccard index of the least stable segment, which
+        must reach 0.75, and `smallest` is the smallest segment's share.
 
     Examples
     --------
@@ -86,15 +100,26 @@ def select_k(
     3
     """
     integer(0).check("n_references", n_references)
+    one_of("discover", "segment").check("purpose", purpose)
+    real(0, 0.5, ends="[]").check("min_share", min_share)
     estimator, X, earlier_steps = unwrap(estimator, X)
     problem = Problem.of(estimator, X, sample_weight, weight_type)
     random = check_random_state(random_state)
     counts = _read_counts(k, len(problem))
-    is_mixture = hasattr(estimator, "bic")
+
+    measured, fitted, rows = problem.measured(), estimator, X
+    if measured is not problem:  # only the chosen model is fitted on X, and must come out the same
+        if not isinstance(getattr(estimator, "random_state", 0), Integral):
+            seed = {"random_state": random.randint(2**31)}
+            estimator = clone(estimator).set_params(**seed)
+            measured.estimator.set_params(**seed)
+        fitted, rows = measured.estimator, measured.rows
 
     scores, models = [], {}
-    for count, model, labels in _fits(estimator, X, problem.weights, counts):
-        scores.append({"k": count} | _scores(problem, model, X, labels))
+    for count, model, labels in _fits(fitted, rows, problem.weights, counts):
+        scores.append({"k": count} | _scores(measured, model, X, labels))
+        if purpose == "segment":
+            scores[-1] |= _as_segments(measured, model, labels, random)
         models[count] = model
     table = {name: np.array([row[name] for row in scores]) for name in scores[0]}
     table = {
@@ -105,17 +130,16 @@ def select_k(
     if "sse" in table:
         table["elbow"] = _below_the_chord(table["k"], table["sse"])
 
-    merit = np.nan_to_num(-table["bic"] if is_mixture else table["silhouette"], nan=-np.inf)
-    clustered = np.isfinite(merit)
-    tested = n_references > 0 and problem.has_coordinates
-    if tested:
-        table |= _test(problem.sample(_TEST_ROWS, random), counts, n_references, random)
-        clustered &= table["clustered"]
-
-    chosen = int(table["k"][np.where(clustered, merit, -np.inf).argmax()]) if clustered.any() else 1
-    if chosen not in models:
-        models[1] = next(_fits(estimator, X, problem.weights, [1], models[counts[0]]))[1]
-    verdict = _verdict(chosen, counts, "lowest BIC" if is_mixture else "highest silhouette", tested)
+    if purpose == "segment":
+        chosen, verdict = _most_segments(table, min_share)
+    else:
+        tested = n_references > 0 and problem.has_coordinates
+        if tested:
+            table |= _test(problem.sample(_TEST_ROWS, random), counts, n_references, random)
+        chosen, verdict = _clearest(table, tested)
+    if measured is not problem or chosen not in models:
+        earlier = models[counts[0]] if measured is problem else None
+        models[chosen] = next(_fits(estimator, X, problem.weights, [chosen], earlier))[1]
     if tiny := int(table.get("tiny", np.zeros(len(counts))) @ (table["k"] == chosen)):
         verdict += f" {tiny} of these clusters {'holds' if tiny == 1 else 'hold'} only outliers."
     best = (
@@ -215,9 +239,11 @@ def _test(
 
     def curves(rows: Floats) -> Floats:
         """For each count, the evidence of clusters and the logarithm of the inertia."""
-        problem = replace(sample, rows=rows)
+        problem = replace(sample, rows=rows).measured()
         with warnings.catch_warnings(action="ignore"):
-            fits = list(_fits(problem.estimator, rows, problem.weights, [1] * is_mixture + tried))
+            fits = list(
+                _fits(problem.estimator, problem.rows, problem.weights, [1] * is_mixture + tried)
+            )
         found = np.full((2, len(counts)), np.nan)
         if is_mixture:
             bics = np.array([_bic(model, rows, problem.weights) for _, model, _ in fits])
@@ -250,6 +276,53 @@ def _test(
     margins = np.maximum(_LEAST_DEVIATIONS * by_chance.std(axis=1), _LEAST_MARGIN)
     excess, is_clear = evidence - means.max(axis=0), evidence > (means + margins).max(axis=0)
     return columns | {"excess": excess, "clustered": is_clear.any() & (excess > _LEAST_MARGIN)}
+
+
+def _as_segments(
+    problem: Problem, model: Any, labels: Integers, random: np.random.RandomState
+) -> dict[str, float]:
+    clusters = Clusters.read(labels, len(problem), problem.weights)
+    rows = np.sort(random.permutation(np.flatnonzero(clusters.weights))[:_SEGMENT_ROWS])
+    some, name = problem.subset(rows), count_parameter(model) or ""
+    level = {"distance_threshold": None} if hasattr(model, "distance_threshold") else {}
+    some.estimator.set_params(**{name: (count := getattr(model, name))}, **level)
+    if len(clusters) < count or 2 * count >= len(rows):
+        return {"reproducibility": 0.0, "smallest": 0.0}
+    own = replace(clusters, codes=clusters.codes[rows], weights=clusters.weights[rows])
+    jaccards = stability_of(some, own, "subsample", 0.5, _SEGMENT_RUNS, random).per_cluster
+    return {
+        "reproducibility": jaccards.min(),
+        "smallest": clusters.sizes.min() / clusters.weights.sum(),
+    }
+
+
+def _most_segments(table: dict[str, Any], min_share: float) -> tuple[int, str]:
+    counts, jaccards = table["k"], table["reproducibility"]
+    are_large = (table["smallest"] >= min_share) & (counts > 1)
+    large = f"hold {100 * min_share:g}% of the rows"
+    if (passed := are_large & (jaccards >= STABLE)).any():
+        chosen = int(counts[passed][-1])
+        edge = " It is the largest that was tried, so try more." * bool(chosen == counts[-1])
+        return chosen, (
+            f"k = {chosen} is the most segments that all come back on half the rows and each "
+            f"{large}.{edge} They need not be natural groups."
+        )
+    if are_large.any():
+        chosen = int(counts[are_large][jaccards[are_large].argmax()])
+        return chosen, (
+            f"No k gives segments that all come back on half the rows; k = {chosen} comes closest. "
+            "Another sample would be divided otherwise."
+        )
+    return 1, f"No k gives segments that each {large}. Lower min_share, or see Prepare for tails."
+
+
+def _clearest(table: dict[str, Any], tested: bool) -> tuple[int, str]:
+    is_mixture = "bic" in table
+    merit = np.nan_to_num(-table["bic"] if is_mixture else table["silhouette"], nan=-np.inf)
+    clustered = np.isfinite(merit) & table.get("clustered", True)
+    chosen = int(table["k"][np.where(clustered, merit, -np.inf).argmax()]) if clustered.any() else 1
+    criterion = "lowest BIC" if is_mixture else "highest silhouette"
+    return chosen, _verdict(chosen, table["k"].tolist(), criterion, tested)
 
 
 def _verdict(chosen: int, counts: list[int], criterion: str, tested: bool) -> str:

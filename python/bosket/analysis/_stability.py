@@ -15,7 +15,7 @@ from bosket.density import DBSCAN
 from bosket.metrics import adjusted_rand_score, contingency_matrix
 
 # Hennig's (2007) guide to the mean Jaccard index.
-_STABLE, _DISSOLVED = 0.75, 0.5
+STABLE, _DISSOLVED = 0.75, 0.5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -114,7 +114,7 @@ def stability_of(
     runs = np.ma.masked_invalid(jaccards)
     per_cluster, ari = runs.mean(axis=0).filled(0), float(np.mean(agreements))
     verdicts = np.select(
-        [per_cluster >= _STABLE, per_cluster >= _DISSOLVED], ["stable", "doubtful"], "dissolves"
+        [per_cluster >= STABLE, per_cluster >= _DISSOLVED], ["stable", "doubtful"], "dissolves"
     )
     table = {
         "cluster": clusters.names,
@@ -124,7 +124,7 @@ def stability_of(
         "verdict": verdicts,
     }
     verdict = (
-        f"{np.sum(per_cluster >= _STABLE)} of {len(clusters)} clusters are stable over {n_runs} "
+        f"{np.sum(per_cluster >= STABLE)} of {len(clusters)} clusters are stable over {n_runs} "
         f"runs, with a mean adjusted Rand index of {ari:.2f}."
     )
     if clusters.coverage < 1 - 1e-9:

@@ -19,7 +19,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from bosket import density, ensemble, grid, hierarchy, model, partition, prepare, spectral, subspace, tree
+from bosket import (
+    density,
+    ensemble,
+    grid,
+    hierarchy,
+    model,
+    partition,
+    prepare,
+    spectral,
+    subspace,
+    tree,
+)
 from bosket._data import Schema
 from bosket._distance import Gower, by_name
 from bosket._estimator import Estimator

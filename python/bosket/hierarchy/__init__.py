@@ -7,4 +7,11 @@ from bosket.hierarchy._genie import Genie
 from bosket.hierarchy._linkage import linkage
 from bosket.hierarchy._model import merges_up_to
 
-__all__ = ["AgglomerativeClustering", "Birch", "DivisiveClustering", "Genie", "linkage", "merges_up_to"]
+__all__ = [
+    "AgglomerativeClustering",
+    "Birch",
+    "DivisiveClustering",
+    "Genie",
+    "linkage",
+    "merges_up_to",
+]

@@ -86,7 +86,9 @@ def scores(selection: Selection, score: str | None = None, *, ax: Axes | None = 
     Filled points clearly beat the reference data, and hollow ones do not.
     """
     table = selection.table
-    score = score or ("bic" if "bic" in table.columns else "silhouette")
+    score = score or next(
+        filter(table.columns.__contains__, ("reproducibility", "bic", "silhouette"))
+    )
     if score not in table.columns:
         raise ValueError(f"score must be one of {table.columns[1:]}, not {score!r}.")
     counts, values = table["k"], table[score]

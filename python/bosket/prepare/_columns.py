@@ -10,6 +10,7 @@ from bosket._data import Column
 from bosket._typing import Floats
 
 MOST_LEVELS = 50
+FEW_VALUES = 11  # as on a scale from 0 to 10, which has no tail
 _LONG_TAIL = 1.5  # a skewness; that of the exponential distribution is 2
 _MANY_REPEATS = 10
 _IDENTIFIER_WORDS = {"id", "uid", "uuid", "guid"}
@@ -76,13 +77,13 @@ def _skewness(values: Floats) -> float:
 
 def _level_distance(scale: str | None) -> float:
     """Two levels are as far apart as two typical standard scores, or as the ends of a range."""
-    return math.sqrt(2) if scale == "standard" else 1.0
+    return 1.0 if scale == "range" else math.sqrt(2)
 
 
 def treat_numbers(known: Floats, scale: str | None, log: bool) -> Treatment:
     treatment, least, most = plain("number"), float(known.min()), float(known.max())
     has_two_values = bool(((known == least) | (known == most)).all())
-    if log and not has_two_values and (skewness := _skewness(known)) > _LONG_TAIL:
+    if log and (skewness := _skewness(known)) > _LONG_TAIL and len(np.unique(known)) > FEW_VALUES:
         knee = float(np.quantile(known[known > least], 0.1, method="lower")) - least
         logged = logarithm(known, least, knee)
         if abs(_skewness(logged)) < skewness:
@@ -91,7 +92,7 @@ def treat_numbers(known: Floats, scale: str | None, log: bool) -> Treatment:
     if scale is not None and has_two_values:
         treatment["spread"] = span / _level_distance(scale)
     elif scale is not None:
-        treatment["spread"] = span * (float((known / span).std()) if scale == "standard" else 1)
+        treatment["spread"] = span * (1 if scale == "range" else float((known / span).std()))
     return treatment
 
 

@@ -22,6 +22,7 @@ from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Reals
 from bosket.prepare._columns import (
+    FEW_VALUES,
     Treatment,
     logarithm,
     plain,
@@ -29,8 +30,15 @@ from bosket.prepare._columns import (
     treat_levels,
     treat_numbers,
 )
+from bosket.prepare._local import local_spreads
 
 _LEFT_OUT = {"identifier": "an identifier", "constant": "constant", "empty": "empty"}
+_SCALES = {
+    "standard": "standardised",
+    "range": "scaled by range",
+    "local": "scaled by local spread",
+}
+_LOCAL_ROWS, _LEAST_LOCAL_ROWS = 1000, 20
 # A change of unit moves the last bits of a scaled value, and those would settle ties.
 _DECIMALS = 11
 
@@ -48,9 +56,10 @@ class Prepare(TransformerMixin, Estimator):
 
     Parameters
     ----------
-    scale : {"standard", "range"} or None, default="standard"
-        Centre each column, and divide it by its standard deviation or by its range. Two levels, or
-        the values of a column that has only two, end up √2 or 1 apart, however rare they are.
+    scale : {"standard", "range", "local"} or None, default="standard"
+        Centre each column, and divide it by its standard deviation, by its range, or by its
+        spread among near rows, which makes clusters round. Two levels, or the values of a column
+        that has only two, end up √2 apart however rare they are; under "range", 1 apart.
     log : bool, default=True
         Whether a column with a skewness above 1.5 becomes log(1 + (x - least) / c), where c is the
         first decile of the positive x - least.
@@ -80,7 +89,7 @@ class Prepare(TransformerMixin, Estimator):
     plan    2 levels encoded
     """
 
-    scale: Annotated[str | None, NONE | one_of("standard", "range")] = "standard"
+    scale: Annotated[str | None, NONE | one_of("standard", "range", "local")] = "standard"
     _: KW_ONLY
     log: Annotated[bool, BOOLEAN] = True
     encode: Annotated[bool, BOOLEAN] = True
@@ -140,13 +149,37 @@ class Prepare(TransformerMixin, Estimator):
                 f"Every column of X is constant, empty or an identifier (n_samples={len(rows)}), "
                 "so nothing is left to cluster."
             )
+        if self.scale == "local" and len(rows) >= _LEAST_LOCAL_ROWS:
+            self._scale_locally(rows)
         identifiers: dict[int, Column] = {
             at: {**schema[at], "kind": "identifier"}
             for at, each in enumerate(self._treatments)
             if each["role"] == "identifier"
         }
-        record(self, schema.describing(identifiers).without_levels_of(schema.levels - self._kept.keys()))
+        record(
+            self,
+            schema.describing(identifiers).without_levels_of(schema.levels - self._kept.keys()),
+        )
         return self
+
+    def _scale_locally(self, rows: Reals) -> None:
+        """Near rows share the value of a column that has few, so that stays standardised."""
+        some = rows[np.random.RandomState(0).permutation(len(rows))[:_LOCAL_ROWS]]
+        scores = {
+            at: np.nan_to_num(self._prepared(some[:, [at]], each))
+            for at, each in self._kept.items()
+            if each["role"] == "number"
+        }
+        scores = {at: own for at, own in scores.items() if len(np.unique(own)) > FEW_VALUES}
+        if len(scores) > 1:
+            spreads = local_spreads(np.hstack([*scores.values()])).tolist()
+            for at, spread in zip(scores, spreads, strict=True):
+                self._treatments[at]["spread"] *= spread
+
+    def _changes_numbers(self, schema: Schema) -> bool:
+        """Whether it takes a log, or leaves out an identifier that the reader would keep."""
+        has_logs = any(each["knee"] for each in self._treatments)
+        return has_logs or len(self._schema_.usable) < len(schema.usable)
 
     def _treat(self, column: Column, values: Reals) -> Treatment:
         known = values.astype(np.float64)
@@ -167,7 +200,9 @@ class Prepare(TransformerMixin, Estimator):
         purpose = f"Preparing {len(rows):,} rows of {sum(widths):,} columns"
         require_memory(8 * len(rows) * sum(widths), purpose, "Use a sample, or encode=False.")
         prepared = np.empty((len(rows), sum(widths)))
-        for (at, treatment), end, width in zip(kept.items(), np.cumsum(widths), widths, strict=True):
+        for (at, treatment), end, width in zip(
+            kept.items(), np.cumsum(widths), widths, strict=True
+        ):
             prepared[:, end - width : end] = self._prepared(rows[:, [at]], treatment)
         return prepared
 
@@ -198,7 +233,7 @@ class Prepare(TransformerMixin, Estimator):
                 f"{count} ordered levels as ranks" * (column["kind"] == "ordinal"),
                 f"{column['unit']} as a number" * (column["unit"] not in ("", "number")),
                 "log of a long tail" * bool(treatment["knee"]),
-                {"standard": "standardised", "range": "scaled by range", None: ""}[self.scale],
+                _SCALES.get(self.scale or "", ""),
             ]
         done.append("gaps filled" * bool(self.encode and column["has_missing"]))
         return ", ".join(filter(None, done)) or "unchanged"

@@ -32,7 +32,9 @@ def genie(distance: Distance, rows: Rows, gini_threshold: float, min_samples: in
         chosen, height = 0, tree[0][2]
         if gini_index(sizes[sizes > 0]) > gini_threshold:
             is_smallest = sizes[clusters] == sizes[clusters].min()
-            chosen = next(at for at, (a, b, _) in enumerate(tree) if is_smallest[a] | is_smallest[b])
+            chosen = next(
+                at for at, (a, b, _) in enumerate(tree) if is_smallest[a] | is_smallest[b]
+            )
         a, b, _ = tree.pop(chosen)
         clusters[clusters == clusters[b]] = clusters[a]
         merges.append((a, b, height))

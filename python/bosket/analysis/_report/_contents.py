@@ -217,7 +217,8 @@ def _choice(
         text += (
             " The segments then divide one population for convenience, and are no natural groups."
         )
-    shown = [name for name in ("k", "bic", "silhouette") if name in selection.table.columns]
+    known = ("k", "bic", "silhouette", "reproducibility", "smallest")
+    shown = [name for name in known if name in selection.table.columns]
     tested = {"beats_chance": "clustered"} if "clustered" in selection.table.columns else {}
     table = _columns(selection.table, **{name: name for name in shown}, **tested)
     caption = "Filled points clearly beat similar data without clusters."

@@ -1,0 +1,284 @@
+"""`recommend`: `_sample` prepares the rows, `_candidates` clusters them, and `_ranking` judges."""
+
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils import check_random_state
+
+from bosket._data import Clusters
+from bosket._job import job
+from bosket._parameters import integer
+from bosket._result import Result
+from bosket._table import Table
+from bosket._typing import Data, Integers, RandomStateLike
+from bosket.analysis._problem import Problem, fit_labels
+from bosket.analysis._recommend._candidates import Search, Trial
+from bosket.analysis._recommend._ranking import Consensus
+from bosket.analysis._recommend._sample import Sample
+from bosket.analysis._select_k import select_k
+from bosket.model import LatentClasses
+from bosket.partition import KMeans
+from bosket.prepare import Prepare
+from bosket.subspace import PROCLUS
+
+_MOST_CLUSTERS = 200
+_SURE = 0.8  # a score
+_CLEAR_GAP, _CLEAR_VALLEYS = 0.75, 0.4
+_TEST_ROWS = 800
+_MOST_NAMED = 8
+# Of methods that score alike, the first is the simplest to use: it keeps no rows, or is quicker.
+_PURPOSES = {
+    "KMeans": "compact groups",
+    "LatentClasses": "answers to questions, some of them skipped",
+    "GaussianMixture": "groups that overlap, or differ in shape and size",
+    "PROCLUS": "groups that show in a few of many columns",
+    "KMedoids": "compact groups in mixed columns",
+    "CLARA": "compact groups among very many mixed rows",
+    "Genie": "odd shapes, also with outliers",
+    "HDBSCAN": "odd shapes, and noise between them",
+    "AgglomerativeClustering": "nested groups",
+    "Birch": "nested groups among very many rows",
+    "SpectralClustering": "connected groups in many columns",
+    "STING": "odd shapes and noise among very many rows",
+    "WaveCluster": "odd shapes in heavy noise among very many rows",
+    "COBWEB": "a taxonomy of nominal rows",
+    "CLASSIT": "a taxonomy of mixed rows",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Recommendation(Result):
+    """`estimators` are configured and unfitted, in the order of `table`; `best` is the first."""
+
+    estimators: list[Any]
+    in_doubt: bool
+
+    @property
+    def best(self) -> Any:
+        return self.estimators[0]
+
+
+@dataclass(frozen=True)
+class _Offer:
+    trial: Trial
+    labels: Integers  # of the sample
+    score: float
+    checked_rows: int = 0
+
+    @property
+    def method(self) -> str:
+        return type(self.trial.estimator).__name__
+
+    @property
+    def rank(self) -> tuple[float, int]:
+        return -round(self.score, 3), [*_PURPOSES].index(self.method)
+
+
+def recommend(
+    X: Data,
+    k: int | Iterable[int] | None = None,
+    *,
+    sample_weight: Data | None = None,
+    random_state: RandomStateLike = 0,
+) -> Recommendation:
+    """Choose a method, a scaling and a number of clusters for a table.
+
+    The methods that suit the table cluster a sample of it, under up to four scalings by `Prepare`.
+    A clustering is plausible if gaps or valleys part its clusters, if it is the mixture of lowest
+    BIC, or if other methods find it too. The first choice agrees best with the plausible ones, also
+    when it is fitted again on all rows or on a large sample. No column's unit affects it.
+
+    Parameters
+    ----------
+    X : a table of any kinds of columns
+    k : int, iterable of int, or None, default=None
+        The number of clusters, or those to choose from. None is 2 to 200.
+    sample_weight : array-like, default=None
+    random_state : int, RandomState or None, default=0
+
+    Returns
+    -------
+    Recommendation
+        `.best`, `.estimators`, `.in_doubt`, and `.table` with each method's best clustering. An
+        estimator is a pipeline that starts with `Prepare`, unless the method needs none.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(np.arange(300)[:, None] % 3 * [20, 20])
+    >>> len(set(recommend(rows).best.fit_predict(rows)))
+    3
+    """
+    random, asked = check_random_state(random_state), _read_counts(k)
+    with job("recommend", None), warnings.catch_warnings(action="ignore"):
+        sample = Sample.of(X, sample_weight, asked[0] if asked else 2, random)
+        allowed = _allowed(sample, asked)
+        trials = Search(sample, allowed, random.randint(1000)).trials()
+        consensus = Consensus(sample, [each for each in trials if each.n_clusters in allowed])
+        offers = _verified(sample, consensus, allowed)
+        is_cloud = _is_one_cloud(sample, consensus, offers[0])
+        table = _table(sample, offers)
+    estimators = [_estimator(sample, offer.trial) for offer in offers]
+    verdict = _verdict(sample, consensus, offers[0], estimators[0], is_cloud)
+    return Recommendation(verdict, table, estimators, is_cloud or offers[0].score < _SURE)
+
+
+def _read_counts(k: Any) -> list[int]:
+    counts = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
+    if k is not None and not (all(map(integer(1).allows, counts)) and max(counts, default=0) > 1):
+        raise ValueError(
+            f"k must be 2 or more clusters, or a range such as range(3, 9), not {k!r}."
+        )
+    return sorted({int(count) for count in counts if count > 1})
+
+
+def _allowed(sample: Sample, asked: list[int]) -> list[int]:
+    distinct = min(len(scaling.points) for scaling in sample.scalings)
+    if asked and asked[0] > min(distinct, len(sample) - 1):
+        raise ValueError(f"k={asked[0]} is too many clusters for {distinct:,} distinct rows.")
+    most = min(distinct, max(len(sample) // 5, asked[0] if asked else 2))
+    return [count for count in asked or range(2, _MOST_CLUSTERS + 1) if count <= most]
+
+
+def _verified(sample: Sample, consensus: Consensus, allowed: list[int]) -> list[_Offer]:
+    """Each method's best. The first has kept its lead when fitted as the user will fit it."""
+    offers: list[_Offer] = []
+    for trial in consensus.ranked:
+        same = sum(type(offer.trial.estimator) is type(trial.estimator) for offer in offers)
+        if trial.is_offered and same < 3:
+            offers.append(_Offer(trial, trial.labels, consensus.score(trial.labels)))
+    offers.sort(key=lambda offer: offer.rank)
+    while not offers[0].checked_rows:
+        offers[0] = _refitted(sample, consensus, offers[0].trial, allowed)
+        offers.sort(key=lambda offer: offer.rank)
+    best: dict[str, _Offer] = {}
+    for offer in offers:
+        best.setdefault(offer.method, offer)
+    return [offer for at, offer in enumerate(best.values()) if at == 0 or offer.score > -1]
+
+
+def _refitted(sample: Sample, consensus: Consensus, trial: Trial, allowed: list[int]) -> _Offer:
+    chosen = sample.order[: max(len(sample), 100_000 if sample.n_columns <= 8 else 20_000)]
+    rows, model = np.sort(chosen), clone(trial.estimator)
+    if "min_cluster_size" in model.get_params() and model.min_cluster_size:
+        share = len(rows) / len(sample.order)
+        model.set_params(min_cluster_size=max(round(model.min_cluster_size * share), 2))
+    prepare = _prepare_of(sample, trial)
+    try:
+        found = fit_labels(model, prepare._apply(sample.table[rows]), sample.weights_of(rows))
+    except ValueError:  # such as a mixture that collapses
+        return _Offer(trial, trial.labels, -1, len(rows))
+    labels = found[np.searchsorted(rows, chosen[: len(sample)])]
+    is_allowed = len(np.unique(found[found >= 0])) in allowed
+    return _Offer(trial, labels, consensus.score(labels) if is_allowed else -1, len(rows))
+
+
+def _prepare_of(sample: Sample, trial: Trial) -> Prepare:
+    return (sample.coded if trial.is_coded else trial.scaling).prepare
+
+
+def _estimator(sample: Sample, trial: Trial) -> Any:
+    prepare = _prepare_of(sample, trial)
+    estimator = clone(trial.estimator)
+    if not trial.is_coded or prepare._changes_numbers(sample.schema):
+        return make_pipeline(clone(prepare), estimator)
+    # On the table itself, the model has the names of the columns and of their levels.
+    is_gower = hasattr(estimator, "metric")
+    return estimator.set_params(
+        **{"metric": "gower"} if is_gower else {"categorical_features": None}
+    )
+
+
+def _is_one_cloud(sample: Sample, consensus: Consensus, best: _Offer) -> bool:
+    """Without a clear gap or valley, the clusters may be mere cuts, and are tested as such."""
+    evidence = consensus.evidence[best.trial]
+    is_clear = evidence.narrowest_gap > _CLEAR_GAP or evidence.valleys > _CLEAR_VALLEYS
+    if is_clear or isinstance(best.trial.estimator, PROCLUS):
+        return False
+    weights = sample.weights_of(sample.order[: min(len(sample), _TEST_ROWS)])
+    if sample.nominal:  # a reference cloud cannot keep a level's dummies apart
+        classes = [
+            LatentClasses(k, n_init=4, categorical_features=[*sample.levels], random_state=0)
+            for k in (1, 2)
+        ]
+        rows = sample.coded.rows[:_TEST_ROWS]
+        with suppress(ValueError):  # too many levels
+            one, two = (each.fit(rows, None, weights).candidates_["bic"][0] for each in classes)
+            return bool(one <= two)
+        return False
+    counts = {2, 3, 4, min(best.trial.n_clusters, 12)}
+    test = select_k(
+        KMeans(n_init=3, random_state=0),
+        best.trial.scaling.rows[:_TEST_ROWS],
+        counts,
+        sample_weight=weights,
+        weight_type="relative",
+        n_references=5,
+    )
+    return test.k == 1
+
+
+def _scaling_name(prepare: Prepare) -> str:
+    has_logs = any(each["knee"] for each in prepare._kept.values())
+    return ", ".join(filter(None, [prepare.scale, "logs" * has_logs])) or "none"
+
+
+def _table(sample: Sample, offers: list[_Offer]) -> Table:
+    rows = []
+    for offer in offers:
+        clusters = Clusters.read(offer.labels, len(sample), sample.weights)
+        problem = Problem.of(KMeans(), offer.trial.scaling.rows, sample.weights, "relative")
+        rows.append(
+            {
+                "method": offer.method,
+                "clusters": len(clusters),
+                "scaling": _scaling_name(_prepare_of(sample, offer.trial)),
+                "noise": round(1 - clusters.coverage, 3) + 0.0,
+                "silhouette": round(problem.silhouette(None, offer.labels, 2000), 3),
+                "score": round(max(offer.score, 0), 3),
+                "suits": _PURPOSES[offer.method],
+            }
+        )
+    return Table({name: [row[name] for row in rows] for name in rows[0]})
+
+
+def _verdict(
+    sample: Sample, consensus: Consensus, best: _Offer, estimator: Any, is_cloud: bool
+) -> str:
+    prepare, n_rows = _prepare_of(sample, best.trial), len(sample.order)
+    steps = estimator if isinstance(estimator, Pipeline) else [estimator]
+    tried, checked = (
+        f"all {n_rows:,}" if count == n_rows else f"{count:,}"
+        for count in (len(sample), best.checked_rows)
+    )
+    lines = [
+        f"Try {' then '.join(' '.join(repr(step).split()) for step in steps)}.",
+        f"It was chosen on {tried} rows" + f", and checked on {checked}" * (tried != checked) + ".",
+    ]
+    for words, start in ("Left out", "left out"), ("On a log scale", "log of"):
+        names = [row["column"] for row in prepare.summary_ if start in row["treatment"]]
+        if names:
+            more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+            lines.append(f"{words}: {', '.join(names[:_MOST_NAMED])}{more}.")
+    if isinstance(best.trial.estimator, PROCLUS):
+        lines.append(
+            "The clusters show in a few columns each, so see also FIRES for heavy noise, CLIQUE "
+            "for readable ranges, and HiSC for nested flats."
+        )
+    if is_cloud:
+        lines.append(
+            "But the rows show no sign of clusters. To divide them all the same, see "
+            "select_k(purpose='segment')."
+        )
+    elif best.score < _SURE:
+        rival = consensus.rival(best.labels)
+        lines.append(
+            "This is in doubt: other clusterings are about as plausible, such as "
+            f"{type(rival.estimator).__name__}'s with {rival.n_clusters} clusters."
+        )
+    return "\n".join(lines)
