@@ -34,6 +34,19 @@ def average_32d():
     return linkage(datasets.fashion32()[:15_000], "average")
 
 
+@workload("genieclust", goal=2, judge="genieclust", slack=1e-3)
+def genie_cities():
+    X = datasets.cities()
+
+    def largest_share(labels):
+        return np.bincount(labels).max() / len(labels)
+
+    return largest_share, {
+        name: lambda name=name: use(name).Genie(10).fit_predict(X)
+        for name in ("bosket", "genieclust")
+    }
+
+
 @workload("betulars sklearn", goal=1.5, slack=0.1)
 def birch_pixels():
     """Scored by the number of subclusters, so that nobody wins with a coarser summary."""

@@ -31,6 +31,7 @@ _MOST_CLUSTERS = 200
 _SURE = 0.8  # a score
 _CLEAR_GAP, _CLEAR_VALLEYS = 0.75, 0.4
 _TEST_ROWS = 800
+_MOST_CHECKS = 4
 _MOST_NAMED = 8
 # Of methods that score alike, the first is the simplest to use: it keeps no rows, or is quicker.
 _PURPOSES = {
@@ -64,7 +65,7 @@ class Recommendation(Result):
         return self.estimators[0]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Offer:
     trial: Trial
     labels: Integers  # of the sample
@@ -156,6 +157,9 @@ def _verified(sample: Sample, consensus: Consensus, allowed: list[int]) -> list[
     while not offers[0].checked_rows:
         offers[0] = _refitted(sample, consensus, offers[0].trial, allowed)
         offers.sort(key=lambda offer: offer.rank)
+        passed = [offer for offer in offers if offer.checked_rows and offer.score > -1]
+        if len(passed) == _MOST_CHECKS:  # nothing comes back, so the unchecked leaders are no better
+            offers = offers[offers.index(passed[0]) :]
     best: dict[str, _Offer] = {}
     for offer in offers:
         best.setdefault(offer.method, offer)

@@ -205,7 +205,7 @@ class Search:
         method = KMedoids if len(self.sample.table) <= 20_000 else CLARA
         rows = self.sample.coded.rows
         some = Problem.of(KMedoids(metric=gower), rows, None, "relative").measured()
-        for k in self.counts:
+        for k in self.counts[:_FIRST_COUNTS]:
             labels = self._labels(
                 some.estimator, some.rows, n_clusters=k, n_init=1, random_state=self.seed
             )
