@@ -173,6 +173,10 @@ def r_cases():
                 call = f'mixture(read("{table}"), "{model}", {k}, noise = {str(noise).upper()})'
                 params = {"n_components": k, "covariance_type": kind, "noise": noise}
                 yield case("mclust", kind + "-noise" * noise, table, params, call)
+    for model in ["EII", "EEI", "VEI", "EVI", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV"]:
+        call = f'mixture(read("space"), "{model}", 3, noise = FALSE)'
+        params = {"n_components": 3, "covariance_type": model, "noise": False}
+        yield case("mclust-vve" if model == "VVE" else "mclust", model, "space", params, call)
 
 
 def vector(values):
@@ -184,7 +188,7 @@ def ask_r(_scratch):
     lines = ["versions()", *(each["options"] for each in cases)]
     versions, *answers = run(["Rscript", HERE / "drivers" / "ask.R"], lines, HERE / "tables")
     for each, answer in zip(cases, answers, strict=True):
-        program = versions["mclust" if each["method"] == "mclust" else "cluster"]
+        program = versions["mclust" if each["method"].startswith("mclust") else "cluster"]
         yield each | {"program": program, "answer": answer}
 
 

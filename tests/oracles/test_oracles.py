@@ -136,7 +136,7 @@ def in_shape(matrices, kind):
     """From a full matrix for each Gaussian to the shape of `covariances_`."""
     diagonals = np.diagonal(matrices, axis1=1, axis2=2)
     shapes = {"full": matrices, "tied": matrices[0], "diag": diagonals}
-    return shapes.get(kind, diagonals[:, 0])
+    return diagonals[:, 0] if kind == "spherical" else shapes.get(kind, matrices)
 
 
 @cases("mclust")
@@ -164,6 +164,25 @@ def test_em_and_bic(lib, case):
     assert_allclose(model.means_, end["means"], atol=1e-5)
     covariances = in_shape(np.reshape(end["covariances"], (k, d, d)), kind)
     assert_allclose(model.covariances_, covariances, rtol=1e-5, atol=1e-5)
+
+
+@cases("mclust-vve")
+def test_em_goes_on_where_mclusts_vve_stops(lib, case):
+    """mclust's last mixture is no maximum: one that keeps the constraint is likelier."""
+    X, end = points(case), case["answer"]["end"]
+    model = lib.GaussianMixture(
+        **case["params"],
+        weights_init=end["weights"],
+        means_init=end["means"],
+        precisions_init=np.linalg.inv(np.reshape(end["covariances"], (3, X.shape[1], -1))),
+        reg_covar=0,
+    ).fit(X)
+    assert_close(model.lower_bounds_[0] * len(X), case["answer"]["log_likelihood"])
+    assert (model.lower_bounds_[1] - model.lower_bounds_[0]) * len(X) > 1
+    first, second, _ = model.covariances_
+    assert_allclose(first @ second, second @ first, atol=1e-9)
+    penalty = model.bic(X) + 2 * len(X) * model.score(X)
+    assert_close(penalty, case["answer"]["bic"] + 2 * case["answer"]["log_likelihood"])
 
 
 # Weka.

@@ -8,13 +8,20 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from bosket._typing import Booleans, Floats
-from bosket.model._em import EM, Outcome
+from bosket.model._em import EM, Fit, Outcome, Start
 from bosket.model._gaussians import Mixture
-from bosket.model._mixture_engines import Sample, only
+from bosket.model._mixture_engines import LocalSample, Sample, only
 from bosket.model._scales import Scale
-from bosket.model._selection import Candidate, Run, bic, lowest_bic, search_counts, tabulated
+from bosket.model._selection import (
+    Candidate,
+    Run,
+    bic,
+    lowest_bic,
+    search_counts,
+    tabulated,
+)
 
-_LEADERS = 3
+_LEADERS = 4
 
 
 def search(
@@ -23,15 +30,20 @@ def search(
     """The run of lowest adjusted BIC, and the table of all."""
     if any(part is not None for part in em.given[1:]):
         raise ValueError("A search by 'auto' takes no weights_init, means_init or precisions_init.")
-    counted, outcomes = sample.counted(em.weight_type), []
+    counted = sample.counted(em.weight_type)
+    outcomes: list[Outcome] = []
 
     def judge(counts: Sequence[int]) -> list[Candidate[Mixture]]:
         fits = em.best_runs(sample, counts)
         outcomes.extend(outcome for *_, outcome in fits)
         candidates = judged(counted, scales, fits)
-        if em.covariance_type == "auto":
-            return with_more_starts(em, sample, counted, scales, candidates)
-        return candidates
+        if em.covariance_type != "auto":
+            return candidates
+        assert isinstance(sample, LocalSample)
+        leaders = [each.run for each in lowest_first(candidates)[:_LEADERS] if each.run]
+        again = judged(counted, scales, restarted(em, sample, leaders))
+        rivals = {_model(each): each for each in again}
+        return [lowest_bic([each, rivals.get(_model(each), each)]) for each in candidates]
 
     if isinstance(n_components, str):
         candidates = search_counts(judge, sample.shape[0])
@@ -40,28 +52,31 @@ def search(
     return lowest_bic(candidates).run or only(outcomes), tabulated(candidates)
 
 
-def with_more_starts(
-    em: EM,
-    sample: Sample,
-    counted: Sample,
-    scales: list[Scale],
-    candidates: list[Candidate[Mixture]],
-) -> list[Candidate[Mixture]]:
-    """The best few start again, in the ways of `init_params`."""
-    ranking = np.argsort([each.bic for each in candidates], kind="stable")[:_LEADERS].tolist()
-    models = [(candidates[at].count, candidates[at].entries["covariance_type"]) for at in ranking]
+def lowest_first(candidates: list[Candidate[Mixture]]) -> list[Candidate[Mixture]]:
+    """In single precision, so that models which coincide keep their order."""
+    bics = np.array([each.bic for each in candidates], np.float32)
+    return [candidates[at] for at in bics.argsort(kind="stable")]
+
+
+def _model(candidate: Candidate[Mixture]) -> tuple[int, str]:
+    return candidate.count, candidate.entries["covariance_type"]
+
+
+def restarted(em: EM, sample: LocalSample, leaders: list[Run[Mixture]]) -> list[Fit]:
+    """Every model from the clusters of the best leader of each size; the leaders as usual too."""
     filled, random = sample.filled(), check_random_state(em.random_state)
-    runs = em.likeliest_of_each(sample, [em.drawn(filled, *model, random) for model in models])
-    rivals = judged(counted, scales, [(*m, run) for m, run in zip(models, runs, strict=True)])
-    improved = list(candidates)
-    for at, rival in zip(ranking, rivals, strict=True):
-        improved[at] = lowest_bic([candidates[at], rival])
-    return improved
+    starts: dict[tuple[int, str], list[Start]] = {}
+    for mixture in (run.model for run in leaders):
+        if ((k := len(mixture.means)), mixture.kind) not in starts:
+            starts |= {
+                (k, kind): [each] for kind, each in em.from_clusters(filled, mixture).items()
+            }
+        starts[k, mixture.kind] += em.drawn(filled, k, mixture.kind, random)
+    runs = em.likeliest_of_each(sample, [*starts.values()])
+    return [(*model, run) for model, run in zip(starts, runs, strict=True)]
 
 
-def judged(
-    counted: Sample, scales: list[Scale], fits: Sequence[tuple[int, str, Outcome]]
-) -> list[Candidate[Mixture]]:
+def judged(counted: Sample, scales: list[Scale], fits: Sequence[Fit]) -> list[Candidate[Mixture]]:
     """By a BIC to which neither a covariance of too few rows nor a scale's shape adds anything."""
     steps = counted.steps()
     mixtures = {at: run.model for at, (*_, run) in enumerate(fits) if isinstance(run, Run)}
@@ -93,7 +108,7 @@ def judged(
 
 def thin_gaussians(mixture: Mixture, count: float) -> Booleans:
     """Those with too few rows for what is their own, so that `reg_covar` sets their likelihood."""
-    (k, d), (volume, shape, orientation) = mixture.means.shape, mixture.kind
+    (k, d), (volume, shape, orientation) = mixture.means.shape, [*mixture.kind]
     too_few = int("V" in (volume, shape))
     if orientation != "I" and "V" in (shape, orientation):
         too_few = d
@@ -117,9 +132,10 @@ def gain_on_scales(mixture: Mixture, scales: list[Scale]) -> float:
         own = _normal(values[:, None], means[:, at], variances[:, at]) @ weights
         own += noise / np.ptp(values)
         with np.errstate(divide="ignore", invalid="ignore"):
-            gain += np.fmax(shares @ np.log(own / _normal(values, mean, variance)), 0)
+            gain += float(np.fmax(shares @ np.log(own / _normal(values, mean, variance)), 0))
     return gain
 
 
-def _normal(values: Floats, means: Floats, variances: Floats) -> Floats:
-    return np.exp(-((values - means) ** 2) / (2 * variances)) / np.sqrt(2 * np.pi * variances)
+def _normal(values: Floats, means: Floats | float, variances: Floats | float) -> Floats:
+    heights = np.exp(-((values - means) ** 2) / (2 * variances))
+    return np.asarray(heights / np.sqrt(2 * np.pi * variances))
