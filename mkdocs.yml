@@ -56,6 +56,7 @@ nav:
       - sql.md
       - ensembles.md
   - For all methods:
+      - prepare.md
       - input.md
       - estimators.md
       - metrics.md

@@ -119,7 +119,9 @@ def compare(title, sets):
             bosket.KMeans(k, n_init=10, random_state=0).fit_predict(numbers),
         ]
         scores.append([adjusted_rand_score(truth, labels) for labels in found])
-        choice = f"{advice.table['method'][0]}, {found[0].max() + 1}{' (in doubt)' * advice.in_doubt}"
+        choice = (
+            f"{advice.table['method'][0]}, {found[0].max() + 1}{' (in doubt)' * advice.in_doubt}"
+        )
         print(f"| {name.rstrip('*')} | {k} | {choice} |", *(f"{ari:.2f} |" for ari in scores[-1]))
     print("| **Mean** | | |", *(f"**{ari:.2f}** |" for ari in np.mean(scores, axis=0)), end="\n\n")
 

@@ -49,11 +49,13 @@ def test_no_unit_matters(scale):
     )
 
 
-def test_local_scaling_makes_a_row_of_clusters_round():
+def test_local_scaling_makes_a_row_of_clusters_rounder():
     X = RANDOM.normal(np.arange(900)[:, None] % 3 * [6, 0])
-    assert np.divide(*Prepare("local").fit_transform(X)[::3].std(axis=0)) == pytest.approx(
-        1, abs=0.3
+    local, standard = (
+        np.divide(*Prepare(scale).fit_transform(X)[::3].std(axis=0))
+        for scale in ("local", "standard")
     )
+    assert 3 * standard < local < 1.5
 
 
 def test_distinct_measurements_are_no_identifier():

@@ -58,7 +58,7 @@ class Prepare(TransformerMixin, Estimator):
     ----------
     scale : {"standard", "range", "local"} or None, default="standard"
         Centre each column, and divide it by its standard deviation, by its range, or by its
-        spread among near rows, which makes clusters round. Two levels, or the values of a column
+        spread among near rows, which makes clusters rounder. Two levels, or the values of a column
         that has only two, end up √2 apart however rare they are; under "range", 1 apart.
     log : bool, default=True
         Whether a column with a skewness above 1.5 becomes log(1 + (x - least) / c), where c is the

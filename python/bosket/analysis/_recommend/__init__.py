@@ -25,7 +25,6 @@ from bosket.analysis._select_k import select_k
 from bosket.model import LatentClasses
 from bosket.partition import KMeans
 from bosket.prepare import Prepare
-from bosket.subspace import PROCLUS
 
 _MOST_CLUSTERS = 200
 _SURE = 0.8  # a score
@@ -77,8 +76,10 @@ class _Offer:
         return type(self.trial.estimator).__name__
 
     @property
-    def rank(self) -> tuple[float, int]:
-        return -round(self.score, 3), [*_PURPOSES].index(self.method)
+    def rank(self) -> tuple[bool, float, int]:
+        """PROCLUS leads if its clusters come back, as it also tells their columns."""
+        leads = self.method == "PROCLUS" and self.score >= _SURE
+        return not leads, -round(self.score, 3), [*_PURPOSES].index(self.method)
 
 
 def recommend(
@@ -158,7 +159,9 @@ def _verified(sample: Sample, consensus: Consensus, allowed: list[int]) -> list[
         offers[0] = _refitted(sample, consensus, offers[0].trial, allowed)
         offers.sort(key=lambda offer: offer.rank)
         passed = [offer for offer in offers if offer.checked_rows and offer.score > -1]
-        if len(passed) == _MOST_CHECKS:  # nothing comes back, so the unchecked leaders are no better
+        if (
+            len(passed) == _MOST_CHECKS
+        ):  # nothing comes back, so the unchecked leaders are no better
             offers = offers[offers.index(passed[0]) :]
     best: dict[str, _Offer] = {}
     for offer in offers:
@@ -202,7 +205,7 @@ def _is_one_cloud(sample: Sample, consensus: Consensus, best: _Offer) -> bool:
     """Without a clear gap or valley, the clusters may be mere cuts, and are tested as such."""
     evidence = consensus.evidence[best.trial]
     is_clear = evidence.narrowest_gap > _CLEAR_GAP or evidence.valleys > _CLEAR_VALLEYS
-    if is_clear or isinstance(best.trial.estimator, PROCLUS):
+    if is_clear or consensus.has_subspaces:
         return False
     weights = sample.weights_of(sample.order[: min(len(sample), _TEST_ROWS)])
     if sample.nominal:  # a reference cloud cannot keep a level's dummies apart
@@ -233,7 +236,7 @@ def _scaling_name(prepare: Prepare) -> str:
 
 
 def _table(sample: Sample, offers: list[_Offer]) -> Table:
-    rows = []
+    rows: list[dict[str, Any]] = []
     for offer in offers:
         clusters = Clusters.read(offer.labels, len(sample), sample.weights)
         problem = Problem.of(KMeans(), offer.trial.scaling.rows, sample.weights, "relative")
@@ -269,7 +272,7 @@ def _verdict(
         if names:
             more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
             lines.append(f"{words}: {', '.join(names[:_MOST_NAMED])}{more}.")
-    if isinstance(best.trial.estimator, PROCLUS):
+    if consensus.has_subspaces:
         lines.append(
             "The clusters show in a few columns each, so see also FIRES for heavy noise, CLIQUE "
             "for readable ranges, and HiSC for nested flats."

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from bosket import _core
+from bosket._data import as_dense
 from bosket._distance import Gower
 from bosket._typing import Floats, Integers
 from bosket.analysis._problem import Problem, fit_labels
@@ -83,7 +84,7 @@ class Search:
         return sorted(found)
 
     def _labels(self, estimator: Any, rows: Floats, **params: Any) -> Integers:
-        return self._fitted(estimator, rows, len(rows), **params)[1]
+        return np.asarray(self._fitted(estimator, rows, len(rows), **params)[1])
 
     def _fitted(self, estimator: Any, rows: Floats, most: int, **params: Any) -> tuple[Any, Any]:
         """A copy fitted on the first rows, and the labels of all."""
@@ -207,7 +208,7 @@ class Search:
         some = Problem.of(KMedoids(metric=gower), rows, None, "relative").measured()
         for k in self.counts[:_FIRST_COUNTS]:
             labels = self._labels(
-                some.estimator, some.rows, n_clusters=k, n_init=1, random_state=self.seed
+                some.estimator, as_dense(some.rows), n_clusters=k, n_init=1, random_state=self.seed
             )
             estimator = method(k, metric=gower, random_state=self.seed)
             yield Trial(estimator, self.sample.scalings[0], labels, is_coded=True)

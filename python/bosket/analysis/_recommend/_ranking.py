@@ -80,7 +80,7 @@ def separation(scaling: Scaling, labels: Integers, weights: Floats) -> Separatio
     heights = (np.maximum.outer(peaks, peaks) / passes).max(axis=1) ** scaling.dimension
 
     return Separation(
-        np.bincount(labels, weights),
+        np.bincount(labels, weights).astype(np.float64),
         _gaps(scaling, links.sum(axis=1), counts),
         1 - np.minimum(heights, 1),
         _dips(rows, labels, weights, links / np.minimum.outer(counts, counts)),
@@ -199,7 +199,8 @@ class Consensus:
         # Distances over all columns hide its clusters, and its trial has shown that they are clear.
         odds[[isinstance(trial.estimator, PROCLUS) for trial in trials]] = odds.max() + 10
         order = np.argsort(-odds, kind="stable")
-        self.ranked = [trials[at] for at in order]
+        self.ranked: list[Trial] = [trials[at] for at in order]
+        self.has_subspaces = isinstance(self.ranked[0].estimator, PROCLUS)
         chances = np.exp(odds[order[:_MOST_PLAUSIBLE]] - odds.max())
         self._chances, self._weights = chances / chances.sum(), sample.weights
         self._plausible = [trial.labels for trial in self.ranked[:_MOST_PLAUSIBLE]]

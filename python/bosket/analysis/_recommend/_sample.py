@@ -129,7 +129,7 @@ class Sample:
 
         prepares = [Prepare(**settings)._learn(table, schema) for settings in _SCALINGS]
         if schema.has_missing.any():
-            order = order[~np.isnan(table)[:, [*prepares[0]._kept]].all(axis=1)[order]]
+            order = order[np.take(~np.isnan(table)[:, [*prepares[0]._kept]].all(axis=1), order)]
         has_shapes = len(prepares[0].get_feature_names_out()) <= 3
         size = _TRIAL_ROWS_OF_SHAPES if has_shapes else _TRIAL_ROWS
         rows = table[order[: max(size, _ROWS_A_CLUSTER * most_clusters)]]
