@@ -241,7 +241,7 @@ class Search:
                 best, highest = model, silhouette
         if best is None or highest < _CLEAR_SUBSPACES or best.n_dims_ > self.sample.n_columns / 2:
             return
-        if problem.silhouette(None, best.labels_) > highest / 2:  # all columns show them too
+        if problem.silhouette(None, best.labels_) > highest / 3:  # all columns show them too
             return
         # Rows also look tight in a column that mostly holds one value.
         used = scaling.rows[:, sorted({dim for cluster in best.clusters_ for dim in cluster.dims})]
