@@ -3,6 +3,7 @@
 #include "hierarchy/agglomerative/linkage.hpp"
 #include "hierarchy/birch/cf_tree.hpp"
 #include "hierarchy/divisive/divide.hpp"
+#include "hierarchy/genie/genie.hpp"
 
 namespace bosket {
 namespace {
@@ -37,6 +38,12 @@ Matrix run_diana(const Metric& metric) { return linkage_matrix(diana(metric)); }
 
 Matrix run_bisection(const Metric& metric, Random random) {
   return linkage_matrix(bisect_by_kmeans(dynamic_cast<const DenseMetric&>(metric), random));
+}
+
+Matrix run_genie(const Metric& metric, double gini_threshold, Index min_samples) {
+  require(metric.accepts(metric), "Expected distances among the rows.");
+  require(min_samples >= 1 && min_samples <= metric.size(), "Expected min_samples rows.");
+  return linkage_matrix(genie(metric, {gini_threshold, min_samples}));
 }
 
 auto run_cut(const Array<double>& array, Index merges) {
@@ -89,6 +96,7 @@ void bind_hierarchy(py::module_& module) {
   module.def("linkage", run_linkage, "metric"_a, "method"_a, "optimal_ordering"_a, computes);
   module.def("constrained_linkage", run_constrained, "metric"_a, "method"_a, "graph"_a, computes);
   module.def("count_parts", run_count_parts, "graph"_a, computes);
+  module.def("genie", run_genie, "metric"_a, "gini_threshold"_a, "min_samples"_a, computes);
   module.def("cut", run_cut, "linkage"_a, "merges"_a, computes);
   module.def("diana", run_diana, "metric"_a, computes);
   module.def("bisect", run_bisection, "metric"_a, "seed"_a, computes);
