@@ -29,14 +29,15 @@ class UnionFind {
 
   // Merges in order of height jump about in memory. So a replay that has reached `step` prefetches
   // the links of later ones, and for nearer ones their parents and what it keeps `by_root`.
-  [[gnu::always_inline]] void prefetch(const auto& merges, Index step, const RowId* by_root) const {
+  [[gnu::always_inline]] void prefetch(const auto& merges, Index step,
+                                       const RowId* by_root = nullptr) const {
     if (step + 32 >= std::ssize(merges)) return;
     for (const RowId item : {merges[step + 32].low, merges[step + 32].high})
       __builtin_prefetch(&links_[item]);
     for (const RowId item : {merges[step + 16].low, merges[step + 16].high}) {
       const RowId above = links_[item] < 0 ? item : links_[item];
       __builtin_prefetch(&links_[above]);
-      __builtin_prefetch(by_root + above);
+      if (by_root) __builtin_prefetch(by_root + above);
     }
   }
 

@@ -11,7 +11,7 @@ namespace {
 class ClusterSizes {
  public:
   explicit ClusterSizes(Index rows)
-      : rows_(rows), counts_(rows + 1, 0), fenwick_(rows + 1, Tally{}) {
+      : rows_(rows), counts_(rows + 1, 0), fenwick_(rows + 1, Totals{}) {
     change(1, rows);
   }
 
@@ -29,24 +29,24 @@ class ClusterSizes {
   }
 
  private:
-  struct Tally {
+  struct Totals {
     RowId clusters = 0;
     RowId rows = 0;
 
-    void operator+=(Tally other) {
+    void operator+=(Totals other) {
       clusters += other.clusters;
       rows += other.rows;
     }
   };
 
   void change(Index size, Index count) {
-    Tally up_to;
+    Totals up_to;
     for (Index at = size; at > 0; at &= at - 1) up_to += fenwick_[at];
     const Index to_smaller = size * up_to.clusters - up_to.rows;
     const Index to_larger = all_.rows - up_to.rows - size * (all_.clusters - up_to.clusters);
     differences_ += count * (to_smaller + to_larger);
 
-    const Tally added{static_cast<RowId>(count), static_cast<RowId>(count * size)};
+    const Totals added{static_cast<RowId>(count), static_cast<RowId>(count * size)};
     for (Index at = size; at <= rows_; at += at & -at) fenwick_[at] += added;
     all_ += added;
     counts_[size] += added.clusters;
@@ -55,9 +55,9 @@ class ClusterSizes {
   Index rows_;
   Index smallest_ = 1;
   Index differences_ = 0;
-  Tally all_;
-  Buffer<RowId> counts_;   // by size
-  Buffer<Tally> fenwick_;  // the same as a Fenwick tree, for the totals up to a size
+  Totals all_;
+  Buffer<RowId> counts_;    // by size
+  Buffer<Totals> fenwick_;  // the same as a Fenwick tree, for the totals up to a size
 };
 
 // Which rows an edge joins matters here, and not only its weight. `spanning_tree` hangs copies of a
@@ -106,8 +106,7 @@ Edges genie(const Metric& metric, GenieOptions options) {
     const bool is_uneven = sizes.gini_index() > options.gini_threshold;
     Index& next = is_uneven ? scanned : lightest;
     for (; is_uneven ? !touches_smallest(waiting[next]) : is_merged(waiting[next]); ++next) {
-      if (next + UnionFind::lookahead < std::ssize(waiting))
-        sets.prefetch(waiting[next + UnionFind::lookahead]);
+      sets.prefetch(waiting, next);
     }
     Edge& edge = waiting[next];
     const RowId a = sets.find(edge.low), b = sets.find(edge.high);
