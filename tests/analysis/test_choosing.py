@@ -98,9 +98,15 @@ def test_select_k_counts_noise_as_nothing():
     )
 
 
-def test_select_k_needs_a_number_of_clusters():
-    with pytest.raises(TypeError, match="scan_eps"):
-        bosket.select_k(DBSCAN(), blobs(30)[0])
+def test_select_k_scores_a_method_that_finds_its_own_number():
+    X = blobs(150)[0]
+    choice = bosket.select_k(DBSCAN(2), X)
+    assert (choice.k, choice.table["k"].tolist()) == (3, [3])
+    assert choice.best.labels_.tolist() == DBSCAN(2).fit_predict(X).tolist()
+    assert "scan_eps" in choice.verdict
+
+
+def test_select_k_needs_a_range():
     with pytest.raises(ValueError, match="range"):
         bosket.select_k(KMeans(), blobs(30)[0], k=3)
 

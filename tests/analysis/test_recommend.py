@@ -44,10 +44,40 @@ def test_a_hundred_clusters():
     assert adjusted_rand_score(group, bosket.recommend(X).best.fit_predict(X)) > 0.99
 
 
-@pytest.mark.parametrize("kind", ["numbers", "answers"])
-def test_one_cloud_is_in_doubt(kind):
-    random = np.random.default_rng(0)
-    X = random.normal(size=(300, 2)) if kind == "numbers" else random.choice([*"abc"], (300, 6))
+@pytest.mark.parametrize("values", [[2007, 2008, 2009], ["no", "yes"], [*range(40)]], ids=len)
+@pytest.mark.parametrize("kind", [None, "category"])
+def test_an_unrelated_column_of_few_values_makes_no_clusters(values, kind):
+    points, group = blobs(600)
+    extra = pd.Series(np.random.default_rng(0).choice(values, 600), dtype=kind)
+    X = pd.DataFrame(points, columns=["x", "y"]).assign(extra=extra)
+    assert bosket.recommend(X).table["clusters"][0] == group.max() + 1
+
+
+def test_filled_gaps_make_no_clusters():
+    points, group = blobs(600)
+    X = np.where(np.random.default_rng(0).random(points.shape) < 0.15, np.nan, points)
+    labels, complete = bosket.recommend(X).best.fit_predict(X), ~np.isnan(X).any(axis=1)
+    assert labels.max() == 2
+    assert adjusted_rand_score(group[complete], labels[complete]) > 0.95
+
+
+def test_the_verdict_names_a_finer_choice():
+    X = np.random.default_rng(0).normal(np.array([[0, 0], [4, 4], [40, 0]])[np.arange(600) % 3])
+    advice = bosket.recommend(X, range(2, 5))
+    assert f"finer choice is k={advice.table['clusters'][0] + 1}." in advice.verdict
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random: random.normal(size=(300, 2)),
+        lambda random: random.choice([*"abc"], (300, 6)),
+        lambda random: random.integers(1, 6, (600, 3)),
+    ],
+    ids=["numbers", "answers", "ratings"],
+)
+def test_one_cloud_is_in_doubt(draw):
+    X = draw(np.random.default_rng(0))
     advice = bosket.recommend(X)
     assert advice.in_doubt
     assert "no sign of clusters" in advice.verdict
@@ -60,6 +90,7 @@ def test_every_estimator_can_be_passed_on(X, tmp_path):
         bosket.save(estimator, tmp_path / "model", training_rows=True)
         assert_array_equal(bosket.load(tmp_path / "model").predict(X), labels)
         assert len(bosket.stability(estimator, X, n_runs=2).per_cluster) == labels.max() + 1
+        assert bosket.select_k(estimator, X, [2, 3], n_references=0).best.predict(X).max() >= 1
 
 
 def test_segments_in_a_long_cloud_and_in_blobs():

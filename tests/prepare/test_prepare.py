@@ -96,3 +96,22 @@ def test_a_table_with_nothing_left_is_refused():
 def test_check_estimator():
     outcomes = check_estimator(Prepare(), on_fail=None, on_skip=None)
     assert not {o["check_name"]: o["exception"] for o in outcomes if o["status"] == "failed"}
+
+
+def test_a_file_holds_only_the_levels_that_are_encoded(tmp_path):
+    names = [f"name{at}" for at in range(300)]
+    table = {"name": names * 2 + names[-50:], "age": np.arange(650) / 7}
+    prepare = Prepare().fit(table)
+    bosket.save(prepare, tmp_path / "model")
+    loaded = bosket.load(tmp_path / "model")
+    assert sorted(loaded.schema_[0]["levels"]) == names[-50:]
+    prepared = loaded.transform(table)
+    assert prepared[:250, :50].tolist() == np.zeros((250, 50)).tolist()
+    assert (prepared[-50:, :50] > 0).tolist() == np.eye(50, dtype=bool).tolist()
+    assert "the 50 commonest levels" in str(prepare)
+
+
+def test_a_few_distinct_names_are_identifiers():
+    prepare = Prepare().fit({"name": [*"abcdefghijklmnopqrstuvwxyz"], "age": np.arange(26) / 7})
+    assert prepare.get_feature_names_out().tolist() == ["age"]
+    assert prepare.schema_[0]["levels"] == []

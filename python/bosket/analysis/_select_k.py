@@ -65,8 +65,9 @@ def select_k(
 
     Parameters
     ----------
-    estimator : a clusterer with `n_clusters`, `n_components` or `n_classes`
-        It is not changed. A hierarchy is built once and cut for each k.
+    estimator : a clusterer
+        It is not changed. A hierarchy is built once and cut for each k. One without `n_clusters`,
+        `n_components` or `n_classes`, such as `HDBSCAN`, is fitted and scored once.
     X, sample_weight
         As for its `fit`. The scores are weighted even if the method takes no weights.
     k : iterable of int, default=range(2, 11)
@@ -106,6 +107,8 @@ def select_k(
     problem = Problem.of(estimator, X, sample_weight, weight_type)
     random = check_random_state(random_state)
     counts = _read_counts(k, len(problem))
+    if count_parameter(estimator) is None:
+        return _as_found(problem, X, earlier_steps)
 
     measured, fitted, rows = problem.measured(), estimator, X
     if measured is not problem:  # only the chosen model is fitted on X, and must come out the same
@@ -142,12 +145,26 @@ def select_k(
         models[chosen] = next(_fits(estimator, X, problem.weights, [chosen], earlier))[1]
     if tiny := int(table.get("tiny", np.zeros(len(counts))) @ (table["k"] == chosen)):
         verdict += f" {tiny} of these clusters {'holds' if tiny == 1 else 'hold'} only outliers."
-    best = (
-        Pipeline([*earlier_steps, ("clusterer", models[chosen])])
-        if earlier_steps
-        else models[chosen]
+    return Selection(verdict, Table(table), chosen, _after(earlier_steps, models[chosen]))
+
+
+def _after(steps: list[tuple[str, Any]], model: Any) -> Any:
+    return Pipeline([*steps, ("clusterer", model)]) if steps else model
+
+
+def _as_found(problem: Problem, X: Data, earlier_steps: list[tuple[str, Any]]) -> Selection:
+    """For a method that finds the number of clusters itself."""
+    model = clone(problem.estimator)
+    labels = fit_labels(model, X, problem.weights)
+    count = len(np.unique(labels[labels >= 0]))
+    scores = {"k": count} | _scores(problem, model, X, labels)
+    return Selection(
+        f"{type(model).__name__} takes no number of clusters, and finds {count} (not tested against "
+        "chance). Its other parameters change that; for eps, see scan_eps.",
+        Table({name: np.array([score]) for name, score in scores.items()}),
+        max(count, 1),
+        _after(earlier_steps, model),
     )
-    return Selection(verdict, Table(table), chosen, best)
 
 
 def _read_counts(k: Iterable[int], n_rows: int) -> list[int]:
@@ -167,21 +184,22 @@ def count_parameter(estimator: Any) -> str | None:
     )
 
 
+def _asking_for(count: int, estimator: Any) -> dict[str, Any]:
+    level = {"distance_threshold": None} if hasattr(estimator, "distance_threshold") else {}
+    return {count_parameter(estimator) or "": count, **level}
+
+
 def _fits(
     estimator: Any, X: Data, weights: Floats | None, counts: list[int], model: Any = None
 ) -> Iterator[tuple[int, Any, Integers]]:
     """A fitted model and its labels for each count. `model` is an earlier one, if there is any."""
-    params = estimator.get_params()
-    if (name := count_parameter(estimator)) is None:
-        raise TypeError(f"{type(estimator).__name__} has no n_clusters to choose (see scan_eps).")
-    level = {"distance_threshold": None} if "distance_threshold" in params else {}
     for count in counts:
         if isinstance(model, HierarchyModel):
             model = copy.copy(model).set_params(n_clusters=count)
             labels = model.labels_ = model.cut(count)
             model.n_clusters_ = count
         else:
-            model = clone(estimator).set_params(**{name: count}, **level)
+            model = clone(estimator).set_params(**_asking_for(count, estimator))
             labels = fit_labels(model, X, weights)
         yield count, model, labels
 
@@ -283,9 +301,8 @@ def _as_segments(
 ) -> dict[str, float]:
     clusters = Clusters.read(labels, len(problem), problem.weights)
     rows = np.sort(random.permutation(np.flatnonzero(clusters.weights))[:_SEGMENT_ROWS])
-    some, name = problem.subset(rows), count_parameter(model) or ""
-    level = {"distance_threshold": None} if hasattr(model, "distance_threshold") else {}
-    some.estimator.set_params(**{name: (count := getattr(model, name))}, **level)
+    some, count = problem.subset(rows), getattr(model, count_parameter(model) or "")
+    some.estimator.set_params(**_asking_for(count, model))
     if len(clusters) < count or 2 * count >= len(rows):
         return {"reproducibility": 0.0, "smallest": 0.0}
     own = replace(clusters, codes=clusters.codes[rows], weights=clusters.weights[rows])

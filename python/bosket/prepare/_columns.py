@@ -43,7 +43,7 @@ def role_of(column: Column, known: Floats) -> Role:
     if known.min() == known.max():
         return "constant"
     if column["kind"] == "nominal":
-        return "levels"
+        return "identifier" if len(np.unique(known)) == len(known) > FEW_VALUES else "levels"
     is_identifier = column["unit"] == "number" and _are_identifiers(column["title"], known)
     return "identifier" if is_identifier else "number"
 

@@ -23,6 +23,7 @@ from bosket._table import Table
 from bosket._typing import Data, Floats, Reals
 from bosket.prepare._columns import (
     FEW_VALUES,
+    MOST_LEVELS,
     Treatment,
     logarithm,
     plain,
@@ -64,8 +65,9 @@ class Prepare(TransformerMixin, Estimator):
         Whether a column with a skewness above 1.5 becomes log(1 + (x - least) / c), where c is the
         first decile of the positive x - least.
     encode : bool, default=True
-        Whether to give each of a column's 50 commonest levels a column, and to fill gaps. With
-        False, levels become their codes and gaps NaN, for a method that takes those.
+        Whether to give each of a column's 50 commonest levels a column, and to fill gaps. Rarer
+        levels count as gaps. With False, levels become their codes and gaps NaN, for a method that
+        takes those.
     categorical_features : sequence, default=None
         Names or positions of columns that hold levels, such as integer codes.
     handle_unknown : {"auto", "missing"}, default="auto"
@@ -103,7 +105,9 @@ class Prepare(TransformerMixin, Estimator):
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
         """Decide what to do with each column of X; y is ignored."""
-        return self._learn(*read_table(X, self.categorical_features))
+        self._learn(*read_table(X, self.categorical_features))
+        self._forget_rare_levels()
+        return self
 
     @needs_fit
     def transform(self, X: Data) -> Floats:
@@ -152,15 +156,31 @@ class Prepare(TransformerMixin, Estimator):
         if self.scale == "local" and len(rows) >= _LEAST_LOCAL_ROWS:
             self._scale_locally(rows)
         identifiers: dict[int, Column] = {
-            at: {**schema[at], "kind": "identifier"}
+            at: {**schema[at], "kind": "identifier", "levels": []}
             for at, each in enumerate(self._treatments)
             if each["role"] == "identifier"
         }
         record(
             self,
-            schema.describing(identifiers).without_levels_of(schema.levels - self._kept.keys()),
+            schema.without_levels_of(schema.levels - self._kept.keys()).describing(identifiers),
         )
         return self
+
+    def _has_rare_levels(self, treatment: Treatment) -> bool:
+        return self.encode and len(treatment["codes"]) == MOST_LEVELS
+
+    def _forget_rare_levels(self) -> None:
+        """They count as missing, and may be people's names, so no file should hold them."""
+        shortened: dict[int, Column] = {}
+        for at, treatment in self._kept.items():
+            if self._has_rare_levels(treatment):
+                column = self._schema_[at]
+                levels = [column["levels"][code] for code in treatment["codes"]]
+                shortened[at], treatment["codes"] = (
+                    {**column, "levels": levels},
+                    [*range(len(levels))],
+                )
+        record(self, self._schema_.describing(shortened))
 
     def _scale_locally(self, rows: Reals) -> None:
         """Near rows share the value of a column that has few, so that stays standardised."""
@@ -216,7 +236,8 @@ class Prepare(TransformerMixin, Estimator):
         elif treatment["knee"]:
             values = logarithm(values, treatment["least"], treatment["knee"])
         if self.encode:
-            values = np.where(np.isnan(given), means, values)
+            is_rare = self._has_rare_levels(treatment) and ~values.any(axis=1, keepdims=True)
+            values = np.where(np.isnan(given) | is_rare, means, values)
         if self.scale is None:
             return values
         return np.asarray(((values - means) / treatment["spread"]).round(_DECIMALS))
@@ -226,7 +247,7 @@ class Prepare(TransformerMixin, Estimator):
             return f"left out: {_LEFT_OUT[treatment['role']]}"
         count, encoded = len(column["levels"]), max(len(treatment["codes"]), 2)
         if treatment["codes"]:
-            some = f"{encoded} of {count:,}" if encoded < count else f"{count}"
+            some = f"the {encoded} commonest" if encoded == MOST_LEVELS else encoded
             done = [f"{some} levels encoded" if self.encode else f"{count:,} levels as codes"]
         else:
             done = [
@@ -239,7 +260,8 @@ class Prepare(TransformerMixin, Estimator):
         return ", ".join(filter(None, done)) or "unchanged"
 
     def _must_know(self, at: int) -> bool:
-        return self.handle_unknown != "missing" and at in self._kept
+        is_listed = at in self._kept and not self._has_rare_levels(self._treatments[at])
+        return self.handle_unknown != "missing" and is_listed
 
     def _check_state(self) -> None:
         if "_schema_" not in vars(self):

@@ -205,10 +205,10 @@ def _is_one_cloud(sample: Sample, consensus: Consensus, best: _Offer) -> bool:
     """Without a clear gap or valley, the clusters may be mere cuts, and are tested as such."""
     evidence = consensus.evidence[best.trial]
     is_clear = evidence.narrowest_gap > _CLEAR_GAP or evidence.valleys > _CLEAR_VALLEYS
-    if is_clear or consensus.has_subspaces:
+    if (is_clear and not sample.has_answers) or consensus.has_subspaces:
         return False
     weights = sample.weights_of(sample.order[: min(len(sample), _TEST_ROWS)])
-    if sample.nominal:  # a reference cloud cannot keep a level's dummies apart
+    if sample.has_answers:  # a reference cloud has none of the gaps between a column's few values
         classes = [
             LatentClasses(k, n_init=4, categorical_features=[*sample.levels], random_state=0)
             for k in (1, 2)
@@ -287,5 +287,11 @@ def _verdict(
         lines.append(
             "This is in doubt: other clusterings are about as plausible, such as "
             f"{type(rival.estimator).__name__}'s with {rival.n_clusters} clusters."
+        )
+    elif finer := [
+        k for each in consensus.ranked if (k := each.n_clusters) > best.trial.n_clusters
+    ]:
+        lines.append(
+            f"Should these be too coarse, the most plausible finer choice is k={finer[0]}."
         )
     return "\n".join(lines)

@@ -52,7 +52,7 @@ class Separation(NamedTuple):
 
 
 def separation(scaling: Scaling, labels: Integers, weights: Floats) -> Separation:
-    rows, (firsts, _), noise = scaling.rows, scaling.distinct, labels < 0
+    rows, (firsts, _), noise = scaling.jittered, scaling.distinct, labels < 0
     if noise.any():  # noise would hide a cut, so it joins the nearest cluster
         nearest, _ = CoreNeighbors().search(Distance("euclidean"), rows[~noise])(rows[noise], 1)
         labels = labels.copy()

@@ -56,8 +56,27 @@ class Scaling:
         return firsts[order], np.argsort(order)[sets]
 
     @cached_property
+    def jittered(self) -> Floats:
+        """The rows in which gaps are measured.
+
+        Next to measurements, any column with few values would cut the rows into slices, whether it
+        is related to the others or not. So its values are spread evenly over its smallest step.
+        That spares the dummies of rare levels, whose noise would add up to more than the signal.
+        """
+        tallies = [np.unique(column, return_counts=True) for column in self.rows.T]
+        steps = [
+            np.diff(values).min()
+            if len(values) <= FEW_VALUES and counts.max() < 0.9 * counts.sum()
+            else 0
+            for values, counts in tallies
+        ]
+        if all(len(values) <= FEW_VALUES for values, _ in tallies) or not any(steps):
+            return self.rows
+        return self.rows + np.random.RandomState(0).uniform(-0.5, 0.5, self.rows.shape) * steps
+
+    @cached_property
     def points(self) -> Floats:
-        return self.rows[self.distinct[0]]
+        return self.jittered[self.distinct[0]]
 
     @property
     def n_neighbors(self) -> int:
@@ -128,11 +147,18 @@ class Sample:
             weights = weights / weights[order].mean()
 
         prepares = [Prepare(**settings)._learn(table, schema) for settings in _SCALINGS]
-        if schema.has_missing.any():
-            order = order[np.take(~np.isnan(table)[:, [*prepares[0]._kept]].all(axis=1), order)]
         has_shapes = len(prepares[0].get_feature_names_out()) <= 3
         size = _TRIAL_ROWS_OF_SHAPES if has_shapes else _TRIAL_ROWS
-        rows = table[order[: max(size, _ROWS_A_CLUSTER * most_clusters)]]
+        size = max(size, _ROWS_A_CLUSTER * most_clusters)
+        if schema.has_missing.any():
+            gaps = np.isnan(table)[:, [*prepares[0]._kept]]
+            order = order[~gaps.all(axis=1)[order]]
+            # Filled gaps line rows up on a column's mean, where they would pass for a cluster.
+            has_gap = gaps.any(axis=1)[order]
+            complete = np.count_nonzero(~has_gap)
+            if complete >= max(min(len(order) / 2, size), LEAST_ROWS, most_clusters + 1):
+                order, size = order[np.argsort(has_gap, kind="stable")], min(size, complete)
+        rows = table[order[:size]]
         scalings: list[Scaling] = []
         for prepare in prepares:
             scaling = Scaling(prepare, prepare._apply(rows))
