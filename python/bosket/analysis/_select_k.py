@@ -159,7 +159,7 @@ def _as_found(problem: Problem, X: Data, earlier_steps: list[tuple[str, Any]]) -
     count = len(np.unique(labels[labels >= 0]))
     scores = {"k": count} | _scores(problem, model, X, labels)
     return Selection(
-        f"{type(model).__name__} takes no number of clusters, and finds {count} (not tested against "
+        f"{type(model).__name__} takes no k, and finds {count} clusters (not tested against "
         "chance). Its other parameters change that; for eps, see scan_eps.",
         Table({name: np.array([score]) for name, score in scores.items()}),
         max(count, 1),

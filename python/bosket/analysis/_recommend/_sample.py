@@ -151,11 +151,11 @@ class Sample:
         size = _TRIAL_ROWS_OF_SHAPES if has_shapes else _TRIAL_ROWS
         size = max(size, _ROWS_A_CLUSTER * most_clusters)
         if schema.has_missing.any():
-            gaps = np.isnan(table)[:, [*prepares[0]._kept]]
+            gaps: Any = np.isnan(table)[:, [*prepares[0]._kept]]
             order = order[~gaps.all(axis=1)[order]]
             # Filled gaps line rows up on a column's mean, where they would pass for a cluster.
             has_gap = gaps.any(axis=1)[order]
-            complete = np.count_nonzero(~has_gap)
+            complete = int(np.count_nonzero(~has_gap))
             if complete >= max(min(len(order) / 2, size), LEAST_ROWS, most_clusters + 1):
                 order, size = order[np.argsort(has_gap, kind="stable")], min(size, complete)
         rows = table[order[:size]]
