@@ -4,7 +4,9 @@ import os
 from collections import Counter
 from typing import Any
 
-from bosket._data import in_unit
+import numpy as np
+
+from bosket._data import NOT_TICKED, are_identifiers, in_unit
 
 # SPSS's own limit when it guesses that numbers without labels are codes.
 _MOST_CODES = 24
@@ -30,6 +32,8 @@ def read_spss(path: str | os.PathLike[str], *, user_missing: bool = False, **opt
     pandas.DataFrame
         `.attrs["questions"]` has the variable labels, which `profile`, `describe`, `typing_tool`
         and `report` show. `.attrs["missing"]` has the ranges of user-missing codes.
+        `.attrs["identifiers"]` lists the nominal numbers that never repeat, which methods for
+        tables then ignore.
     """
     import pyreadstat
 
@@ -51,8 +55,17 @@ def read_spss(path: str | os.PathLike[str], *, user_missing: bool = False, **opt
     }
     table = type(frame)(columns)
     questions = {name: text for name, text in meta.column_names_to_labels.items() if text}
-    table.attrs = {"questions": questions, "missing": missing}
+    nominal = (name for name in table if meta.variable_measure.get(name) == "nominal")
+    identifiers = [name for name in nominal if _identify_rows(table[name])]
+    table.attrs = {"questions": questions, "missing": missing, "identifiers": identifiers}
     return table
+
+
+def _identify_rows(values: Any) -> bool:
+    """Whether these are whole numbers with another value in nearly every row."""
+    if values.dtype.kind != "f" or ((known := values.dropna()) % 1).any():
+        return False
+    return are_identifiers(known.value_counts().to_numpy(), len(known), np.inf)
 
 
 def _column(
@@ -75,12 +88,17 @@ def _column(
     if is_text:  # without labels, the reader tells levels from identifiers
         has_levels = bool(labels) or measure == "ordinal"
     elif measure in ("nominal", "ordinal"):
-        has_levels = len(unlabelled) <= _MOST_CODES and all(code % 1 == 0 for code in unlabelled)
+        are_codes = len(unlabelled) <= _MOST_CODES or (
+            measure == "nominal"
+            and (len(unlabelled) < len(codes) or not _identify_rows(values[~values.isin(absent)]))
+        )
+        has_levels = are_codes and all(code % 1 == 0 for code in unlabelled)
     else:
         has_levels = measure != "scale" and bool(codes) and not unlabelled
     if not has_levels:
         return values.mask(values.isin(absent))
 
+    is_tick_box = len(codes) == 1 and codes[0] in seen and codes[0] != 0 and values.isna().any()
     kept = sorted(absent & seen) if user_missing else []
     codes += kept
     levels = [code if is_text else in_unit(code, "number") for code in codes]
@@ -93,4 +111,7 @@ def _column(
             for text, level in zip(texts, levels, strict=True)
         ]
     places = pandas.Index(codes).get_indexer(values)
+    if is_tick_box and NOT_TICKED not in levels:
+        places = np.where(values.isna(), 0, places + (places >= 0))
+        levels = [NOT_TICKED, *map(str, levels)]
     return pandas.Categorical.from_codes(places, levels, ordered=measure == "ordinal" and not kept)

@@ -42,7 +42,15 @@ def without_other_figures():
 
 def test_the_page_is_whole_and_keeps_text_as_text(survey, tmp_path):
     page = page_of(tmp_path, *survey, names=NAMES, title="<u>Ours")
-    assert sections(page) == ["Sizes", "Profile", "Rules", "Choice of k", "Stability", "Pictures"]
+    assert sections(page) == [
+        "Sizes",
+        "Profile",
+        "Index",
+        "Rules",
+        "Choice of k",
+        "Stability",
+        "Pictures",
+    ]
     assert not re.search(r"<(script|b|i|u|r|old)>|Not available", page)
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
@@ -71,7 +79,7 @@ def test_the_workbook_has_numbers_as_numbers_and_text_as_text(survey, tmp_path):
 def test_labels_selections_and_density_methods_get_what_can_be_said(survey, tmp_path):
     table, model = survey
     alone = page_of(tmp_path, table, np.zeros(150, int))
-    assert sections(alone) == ["Sizes", "Profile", "Rules", "Pictures"]
+    assert sections(alone) == ["Sizes", "Profile", "Index", "Rules", "Pictures"]
     assert "Not available: explain needs two clusters" in alone
     choice = bosket.select_k(model, table[["a", "b"]], range(2, 5), n_references=0)
     assert choice.verdict in page_of(tmp_path, table, choice)
@@ -91,7 +99,7 @@ def test_a_large_table_is_counted_whole_and_refitted_on_samples(tmp_path):
 def test_a_tree_gets_its_picture_gains_and_risk(tmp_path):
     X = pd.DataFrame({"town": ["a", "b"] * 200})
     y = np.where(np.arange(400) % 10 == 0, "buys", "leaves")
-    page = page_of(tmp_path, X, bosket.CHAIDClassifier().fit(X, y), y=y)
+    page = page_of(tmp_path, X, bosket.CHAIDClassifier().fit(X, y), y=y, target="buys")
     assert sections(page) == ["Tree", "Gains", "Risk"]
     for text in ["Response: buys", ">20.0%<", ">200<", "tree misclassifies 10.0%"]:
         assert text in page
@@ -102,7 +110,7 @@ def test_a_tree_gets_its_picture_gains_and_risk(tmp_path):
 def test_a_refusal_leaves_the_old_file(survey, tmp_path):
     (path := tmp_path / "page.html").write_text("old")
     with pytest.raises(ValueError, match="labels has 150 rows"):
-        bosket.report(survey[0][:9], survey[1], path)
+        bosket.report(survey[0][:9], survey[1][-1].labels_, path)
     assert path.read_text() == "old"
     with pytest.raises(ValueError, match=r"\.html or \.xlsx"):
         bosket.report(*survey, tmp_path / "page.pdf")
@@ -112,3 +120,50 @@ def test_a_model_is_not_judged_in_other_units_than_its_own(survey, tmp_path):
     table = survey[0][["a", "b"]] * [1000, 1] + 500
     model = bosket.KMeans(3, random_state=0).fit(StandardScaler().fit_transform(table))
     assert page_of(tmp_path, table, model).count("fitted on other columns or units") == 3
+
+
+def test_a_sorted_table_is_refitted_and_its_indexes_are_shown(survey, tmp_path):
+    table, model = survey
+    bosket.report(table.sort_values("a"), model, tmp_path / "book.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "book.xlsx")
+    texts = " ".join(str(cell) for sheet in book for row in sheet.values for cell in row)
+    assert "3 of 3 clusters are stable" in texts
+    assert "No weights were given" in texts
+    row = next(row for row in book["Index"].values if row[1] == "=1+1")
+    assert sorted(row[2:5]) == pytest.approx([0, 0, 300])
+
+
+@pytest.mark.parametrize("method", [bosket.CHAIDClassifier, bosket.C45Classifier])
+def test_only_the_training_rows_are_cross_validated(method, tmp_path):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.normal(size=600), "z": random.integers(0, 3, 600)})
+    y = pd.Series(np.digitize(X["x"] + random.normal(size=600), [-1, 1])).map(
+        dict(enumerate("abc"))
+    )
+    X, weights = X.mask(random.random(X.shape) < 0.1), random.uniform(0.5, 2, 300)
+    tree = method().fit(X[:300], y[:300], weights)
+    assert "Cross-validated" in page_of(tmp_path, X[:300], tree, y=y[:300], sample_weight=weights)
+    y[400] = None
+    with pytest.warns(UserWarning, match="no target in y") as caught:
+        page = page_of(tmp_path, X[300:], tree, y=y[300:])
+    assert len(caught) == 1
+    wrong = np.mean(tree.predict(X[300:].drop(400)) != y[300:].dropna())
+    assert f"On these rows, the tree misclassifies {wrong:.1%}" in page
+
+
+def test_a_tree_of_three_classes_is_drawn_with_its_node_numbers(tmp_path, monkeypatch):
+    figures = []
+    monkeypatch.setattr(pyplot, "close", figures.append)
+    X, y = [["p"], ["q"], ["r"]] * 100, ["a", "b", "c"] * 100
+    bosket.report(X, bosket.CHAIDClassifier().fit(X, y), tmp_path / "page.html")
+    texts = " ".join(text.get_text() for text in figures[0].axes[0].texts)
+    assert "#3 · n 100 · 100.0% · index 300" in texts
+    assert "χ²(4) = 600.0" in texts
+
+
+def test_a_mixture_with_gaps_gets_every_section(tmp_path):
+    X = blobs(150)[0].copy()
+    X[::11, 0] = X[5::11, 1] = np.nan
+    page = page_of(tmp_path, X, bosket.GaussianMixture(3, random_state=0).fit(X))
+    assert "Not available" not in page
+    assert "k = 3 has the lowest BIC" in page

@@ -25,7 +25,7 @@ def survey(n=900, seed=0):
             "often": pd.Categorical(answer(["no", "some", "all"]), ["no", "some", "all"], True),
             "rating": answer([1, 2, 3]),
             "town": answer(["x", "y", "z"]),
-            "age": random.normal(30 + 12 * group, 4),
+            "age": random.normal(30 + 18 * group, 4),
         }
     )
     return X.mask(random.random(X.shape) < 0.1), group
@@ -128,3 +128,45 @@ def test_the_analyses_take_latent_classes():
     assert "brand" in str(bosket.describe(X, choice.best))
     assert bosket.typing_tool(X, choice.best).questions[0] == "age"
     assert set(bosket.profile(X, choice.best).to_pandas()["cluster"]) == {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random: random.permutation(800),
+        lambda random: random.lognormal(10, 0.8, 800),
+        lambda random: random.lognormal(3, 1, 800) * (random.random(800) < 0.5),
+        lambda random: random.choice([10, 20, 35, 50, 75, 150], 800),
+        lambda random: random.integers(18, 80, 800),
+    ],
+)
+def test_no_class_is_spent_on_the_shape_of_an_irrelevant_column(draw):
+    random, group = np.random.default_rng(0), np.arange(800) % 2
+    X = np.c_[random.random((800, 6)) < 0.15 + 0.7 * group[:, None], draw(random)]
+    for count in ("auto", 2):
+        model = LatentClasses(count, n_init=4, random_state=0).fit(X)
+        assert (model.n_classes_, len(model.gaussians_)) == (2, 0)
+        assert adjusted_rand_score(group, model.predict(X)) > 0.85
+
+
+def test_a_spike_is_a_level_and_the_rest_are_quintiles():
+    X = np.r_[np.zeros(500), np.arange(1.0, 501)][:, None]
+    table = LatentClasses(1).fit(X).probabilities_
+    assert table["level"][[0, 1, 5]].tolist() == ["<= 0", "> 0 and <= 100", "> 400"]
+    assert_allclose(table["class 0"], [0.5, 0.1, 0.1, 0.1, 0.1, 0.1])
+
+
+def test_separate_gaussians_in_a_single_column_are_found():
+    X = np.random.default_rng(0).normal(6 * (np.arange(900) % 3))[:, None]
+    model = LatentClasses(n_init=8, random_state=0).fit(X)
+    assert_allclose(np.sort(model.means_.ravel()), [0, 6, 12], atol=0.2)
+
+
+@pytest.mark.parametrize("tick", ["Yes", 1.0])
+def test_a_blank_tick_box_is_an_answer(tick):
+    random, group = np.random.default_rng(0), np.arange(400) % 2
+    X = pd.DataFrame([[tick] * 6] * 400).where(random.random((400, 6)) < 0.1 + 0.8 * group[:, None])
+    model = LatentClasses(n_init=4, random_state=0).fit(X)
+    assert adjusted_rand_score(group, model.labels_) > 0.9
+    assert bosket.stability(LatentClasses(2, n_init=4), X, n_runs=2).ari > 0.9
+    assert_allclose(bosket.profile(X, group).table["value"][:2], X[0].notna().groupby(group).mean())

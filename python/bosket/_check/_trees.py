@@ -22,6 +22,7 @@ from bosket.reference._tree import Predictor, Test, binned
 from bosket.tree import _flat
 from bosket.tree._cart import CART
 from bosket.tree._costs import costs_of
+from bosket.tree._cuts import with_cuts
 from bosket.tree._engines import C45, Cart, Chaid, Id3, Settings
 from bosket.tree._flat import EVERY_BRANCH, FlatTree
 from bosket.tree._supervised import decide, merits
@@ -66,7 +67,10 @@ class TreeCheck(Check[Tree], of=[Tree]):
         return Growth.of(tree, training, weights, settings).has_root()
 
     def facts(self, model: Tree, evidence: Evidence) -> Iterator[Comparison]:
-        yield from Growth.of(model.tree_, *self._problem(model, evidence)).facts(evidence)
+        tree, (training, weights, settings) = model.tree_, self._problem(model, evidence)
+        if model._bins_numbers:  # by definition, a bin ends at its greatest value
+            tree = with_cuts(tree, training, weights, min)
+        yield from Growth.of(tree, training, weights, settings).facts(evidence)
         picked = evidence.pick(evidence.n_rows)
         rows = model._reader.rows(evidence.X)[picked]
         answers = Predictor([model.tree_]).sum_answers(rows, None, None, [], 0)

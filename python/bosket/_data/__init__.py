@@ -37,6 +37,7 @@ from bosket._data._schema import (
     Schema,
     positions_of,
 )
+from bosket._data._serials import are_serial_numbers
 from bosket._data._sources import Source, header_of, is_one_column, open_table
 from bosket._data._survey import Survey
 from bosket._data._tables import (
@@ -56,12 +57,15 @@ from bosket._data._target import (
     read_outputs,
     with_class_weights,
 )
-from bosket._data._values import LevelIndex, as_number, canonical, comparable, in_unit
+from bosket._data._text import LEAST_IDENTIFIED_ROWS, are_identifiers
+from bosket._data._ticks import NOT_TICKED, tick_boxes
+from bosket._data._values import LevelIndex, as_number, canonical, comparable, in_unit, short_cut
 from bosket._data._weights import (
     WEIGHT_TYPE,
     Frequencies,
     WeightTotals,
     are_whole,
+    effective_rows,
     read_counts,
     read_weights,
     row_frequencies,
@@ -71,8 +75,10 @@ __all__ = [
     "CATEGORICAL_FEATURES",
     "COLUMNS",
     "HANDLE_UNKNOWN",
+    "LEAST_IDENTIFIED_ROWS",
     "MOST_ROWS",
     "NOMINAL",
+    "NOT_TICKED",
     "NUMERIC",
     "WEIGHT_TYPE",
     "Clusters",
@@ -85,7 +91,9 @@ __all__ = [
     "Survey",
     "Target",
     "WeightTotals",
+    "are_identifiers",
     "are_noise",
+    "are_serial_numbers",
     "are_whole",
     "as_array",
     "as_dense",
@@ -97,6 +105,7 @@ __all__ = [
     "contiguous",
     "declared_order",
     "dense",
+    "effective_rows",
     "encode_labels",
     "find_labels",
     "finite_rows",
@@ -125,9 +134,11 @@ __all__ = [
     "record",
     "row_frequencies",
     "schema_from",
+    "short_cut",
     "sparse_view",
     "stored_values",
     "survey_table",
+    "tick_boxes",
     "with_class_weights",
     "with_stored_values",
 ]

@@ -13,7 +13,7 @@ from bosket._data._sources import Name
 from bosket._data._text import are_identifiers, refuse_disguised_numbers, warn_of_case
 from bosket._data._values import in_unit, type_of
 from bosket._data._weights import LARGEST_MEAN_FREQUENCY, Frequencies
-from bosket._typing import Floats
+from bosket._typing import Booleans, Floats
 
 
 @dataclass(frozen=True)
@@ -29,20 +29,25 @@ class Survey:
     categorical: bool = False
     declared: bool = False
     ordered: bool = False
+    blanks: float = 0  # the frequency of the rows without a value
 
     @classmethod
     def of(
         cls, found: Numbers | Levels, frequencies: Frequencies | None, *, marked: bool
     ) -> "Survey":
+        counts, are_assumed = frequencies or (None, False)
+
+        def frequency(chosen: Booleans) -> float:
+            return float(chosen.sum() if counts is None else counts[chosen].sum())
+
         if isinstance(found, Numbers) and not marked:
             known = ~np.isnan(found.values)
             if not known.any():
-                return cls(has_missing=True)
+                return cls(has_missing=True, blanks=frequency(~known))
             single = found.values.dtype == np.float32
             return cls([in_unit(0, found.unit)], np.ones(1), not known.all(), float32=single)
         spelt = as_levels(found)
         tidy = spelt.canonical()
-        counts, are_assumed = frequencies or (None, False)
         return cls(
             tidy.levels,
             tidy.counts(counts).astype(np.float64),
@@ -54,6 +59,7 @@ class Survey:
             categorical=tidy.categorical or marked,
             declared=tidy.declared,
             ordered=tidy.ordered and not marked,
+            blanks=frequency(tidy.codes < 0),
         )
 
     def pooled(self, other: "Survey") -> "Survey":
@@ -66,6 +72,7 @@ class Survey:
             has_missing=self.has_missing or other.has_missing,
             spaced=self.spaced or other.spaced,
             weighted_rows=self.weighted_rows + other.weighted_rows,
+            blanks=self.blanks + other.blanks,
         )
 
     def judged(self, name: Name) -> Column:
@@ -85,10 +92,11 @@ class Survey:
                     "where a value is missing."
                 )
             refuse_disguised_numbers(self.levels, self.counts, name, spaced=self.spaced)
-            if are_identifiers(self.counts, total := self.counts.sum()):
+            total = self.counts.sum()
+            if are_identifiers(self.counts, total, total + self.blanks):
                 return self._column(name, "identifier", "", [])
             rows = self.weighted_rows
-            if are_identifiers(self.counts, rows) and total > LARGEST_MEAN_FREQUENCY * rows:
+            if are_identifiers(self.counts, rows, rows) and total > LARGEST_MEAN_FREQUENCY * rows:
                 raise ValueError(
                     f"Column {name!r} has another value in nearly every row, and sample_weight "
                     "holds large whole numbers. Drop the column if it is an identifier. If these "

@@ -48,6 +48,9 @@ def read_table(
         found[at] = _training_column(source, at, at in marked, unused_levels)
         survey = Survey.of(found[at], frequencies, marked=at in marked)
         columns[at] = survey.judged(schema.names[at])
+    for at in _declared_identifiers(source) - marked:
+        found[at] = Numbers(all_missing(source.shape[0]))
+        columns[at] = {**schema[at], "kind": "identifier"}
     schema = schema.describing(columns) if columns else schema
     in_array = source.names is None
     rows = gather(
@@ -181,6 +184,13 @@ def _marked(source: Source, categorical_features: Data | None, schema: Schema) -
     if marked and source.is_sparse:
         raise ValueError("categorical_features needs a dense X; this one is sparse.")
     return marked
+
+
+def _declared_identifiers(source: Source) -> set[int]:
+    """Those that `read_spss`, or the user, listed in a pandas frame's `attrs`."""
+    attrs = getattr(vars(source).get("native"), "attrs", None)
+    listed = attrs.get("identifiers", ()) if isinstance(attrs, Mapping) else ()
+    return {at for at, name in enumerate(source.names or ()) if name in listed} if listed else set()
 
 
 def _dummies(source: Source, schema: Schema) -> dict[int, Column]:

@@ -65,7 +65,7 @@ _NO_VALUE = re.compile(r"\W+|#.*|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown
 
 # How many distinct values it takes to tell: fewer where the spelling leaves no doubt.
 _CLEAR, _DOUBTFUL, _JUDGED = 3, 10, 200
-_LEAST_IDENTIFIED_ROWS = 50
+LEAST_IDENTIFIED_ROWS = 50
 
 
 def refuse_disguised_numbers(
@@ -119,9 +119,12 @@ def _disguised(name: object, what: str, example: str, converter: str) -> ValueEr
     )
 
 
-def are_identifiers(counts: NDArray[Any], rows: float) -> bool:
-    """Whether levels of these frequencies have nearly a value for each of so many rows."""
-    return bool(rows >= _LEAST_IDENTIFIED_ROWS and (counts > 0).sum() >= 0.9 * rows)
+def are_identifiers(counts: NDArray[Any], answered: float, rows: float) -> bool:
+    """Whether levels of these frequencies have nearly a value for each row that has any.
+
+    It is the table that must be long enough to tell: few respondents write in an answer.
+    """
+    return bool(rows >= LEAST_IDENTIFIED_ROWS and (counts > 0).sum() >= 0.9 * answered > 0)
 
 
 def warn_of_case(levels: Iterable[Any], owner: str) -> None:

@@ -3,7 +3,7 @@
 import datetime as dt
 import unicodedata
 from collections.abc import Sequence
-from decimal import Decimal
+from decimal import ROUND_CEILING, Context, Decimal
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -141,3 +141,14 @@ class LevelIndex:
             if isinstance(level, str) and codes.setdefault(caseless(level), code) != code:
                 codes[caseless(level)] = -1
         return codes
+
+
+def short_cut(low: float, high: float) -> float:
+    """A limit of few digits that has `low` at or below it and `high` above, in float32 too."""
+    if low.is_integer() or not 1e-30 < abs(low) < 1e30:
+        return low
+    for digits in range(6, 10):
+        cut = float(Context(digits, ROUND_CEILING).create_decimal(repr(low)))
+        if np.float32(cut) < np.float32(min(high, 1e38)):
+            return cut
+    return low

@@ -91,6 +91,11 @@ def read_counts(sample_weight: Data | None, n_rows: int, weight_type: str) -> Fl
     return np.asarray(shares * (totals.rows / shares.sum()))
 
 
+def effective_rows(sums: Floats | float, squares: Floats | float) -> Floats:
+    """Kish's effective base, from the sums of the weights and of their squares; 0 for no rows."""
+    return np.asarray(sums**2 / np.where(squares > 0, squares, np.inf))
+
+
 def are_whole(weights: Floats) -> bool:
     return bool((weights == np.floor(weights)).all())
 

@@ -36,3 +36,10 @@ class Cell(str):
 def decimals_for(spread: float) -> int:
     """Enough for three digits of the spread."""
     return max(2 - math.floor(math.log10(spread)), 0) if 0 < spread < math.inf else 0
+
+
+def percent(share: float, letters: str | None = None, shade: int = 0, decimals: int = 0) -> Cell:
+    """With a decimal at least where rounding would say "none" or "all" of some."""
+    is_extreme = 1e-12 <= abs(share) < 0.0095 or 0.995 <= share < 1 - 1e-12
+    decimals = max(decimals, int(is_extreme))
+    return Cell.of(share, decimals, percent=True, letters=letters, shade=shade)

@@ -10,14 +10,17 @@ from scipy import sparse
 from bosket._data import (
     Clusters,
     Column,
+    effective_rows,
     in_unit,
 )
 from bosket._parameters import integer
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers
+from bosket.analysis._cells import percent
 from bosket.analysis._segments import (
     Names,
+    for_showing,
     question_texts,
     read_answers,
     read_segments,
@@ -51,6 +54,11 @@ class _Trait(NamedTuple):
     kind: str = ""  # "high", "low", "middling" or "level"
     level: str = ""
 
+    @property
+    def is_clear(self) -> bool:
+        is_large = abs(self.effect) >= _LEAST_EFFECT
+        return bool(is_large and self.effect**2 * self.rows >= _LEAST_ERRORS**2)
+
 
 def describe(
     X: Data,
@@ -82,7 +90,7 @@ def describe(
     Description
         It prints as text. `.table` has every cluster and column, with an `effect`: the difference
         from the rest in mean rank, in standard deviations, or Cohen's h for the share of the most
-        telling level.
+        telling level. It is `clear` from 0.3 on, if it is also three standard errors.
 
     Examples
     --------
@@ -96,6 +104,7 @@ def describe(
     rows, schema = read_answers(X, sample_weight, categorical_features)
     rows, schema = rows[:, schema.usable], schema.take(schema.usable)
     clusters = read_segments(X, labels, sample_weight, names)
+    rows, schema = for_showing(rows, schema, clusters.weights)
     texts = question_texts(X)
     by_column = [
         _traits(column, texts.get(column["name"]), values.astype(np.float64), clusters)
@@ -119,22 +128,22 @@ def describe(
                 trait.text,
                 trait.kind,
                 texts.get(column["name"], ""),
+                trait.is_clear,
             )
             for column, trait in zip(schema, traits, strict=True)
         ]
         clear = [
             trait
             for trait in sorted(traits, key=lambda trait: -abs(trait.effect))
-            if abs(trait.effect) >= _LEAST_EFFECT
-            and trait.effect**2 * trait.rows >= _LEAST_ERRORS**2
+            if trait.is_clear
         ]
         lines.append(
-            f"Cluster {shown(name)}: {counts[at]:,} rows ({_percent(shares[at])}{of_weight})"
+            f"Cluster {shown(name)}: {counts[at]:,} rows ({percent(shares[at])}{of_weight})"
         )
         strongest.append([trait.text for trait in clear[:max_traits]])
         lines += [f"  {text}" for text in strongest[-1] or ["nothing clearly sets it apart"]]
     if noise := int(np.sum((clusters.codes < 0) & (clusters.weights > 0))):
-        lines.append(f"Noise: {noise:,} rows ({_percent(1 - clusters.coverage)}{of_weight})")
+        lines.append(f"Noise: {noise:,} rows ({percent(1 - clusters.coverage)}{of_weight})")
     headings = (
         "cluster",
         "rows",
@@ -145,6 +154,7 @@ def describe(
         "description",
         "kind",
         "question",
+        "clear",
     )
     table: dict[str, Any] = {
         heading: [record[at] for record in records] for at, heading in enumerate(headings)
@@ -187,7 +197,8 @@ def _effective_rows(clusters: Clusters, known: Floats) -> Floats:
     squares = _inside_and_outside(clusters, known * clusters.weights)
     both = np.minimum(*sums) > 1e-12 * (clusters.weights @ known)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(both, 1 / (squares[0] / sums[0] ** 2 + squares[1] / sums[1] ** 2), 0)
+        inside, outside = map(effective_rows, sums, squares)
+        return np.where(both, 1 / (1 / inside + 1 / outside), 0)
 
 
 def _of_ranks(
@@ -217,7 +228,7 @@ def _of_ranks(
 
     def against_the_rest(inside: float, everywhere: float, at: int) -> str:
         own, other = inside / sizes[0][at], max(everywhere - inside, 0) / sizes[1][at]
-        return f"in {_percent(own)}, against {_percent(other)} elsewhere"
+        return f"in {percent(own)}, against {percent(other)} elsewhere"
 
     for at, (higher, more_extreme, rows) in enumerate(zip(*measures, strict=True)):
         if rows == 0 or len(distinct) == 1:
@@ -277,19 +288,15 @@ def _of_levels(
         effects = 2 * (np.arcsin(np.sqrt(own)) - np.arcsin(np.sqrt(other)))
         # What a cluster has is easier to grasp than what it lacks.
         level = np.where(effects > 0, effects, -effects / 1.5).argmax()
-        shares = f"{_percent(own[level])}, against {_percent(other[level])} elsewhere"
+        shares = f"{percent(own[level])}, against {percent(other[level])} elsewhere"
         text = f"{name} is {words[level]} in {shares}"
         yield _Trait(
             effects[level],
             rows,
             text,
             "level",
-            ("not " if effects[level] < 0 else "") + words[level],
+            ("few: " if effects[level] < 0 else "") + words[level],
         )
-
-
-def _percent(share: float) -> str:
-    return f"{share:z.0%}" if share >= 0.0095 or share < 1e-12 else f"{share:.1%}"
 
 
 def _amount(value: float, column: Column, spread: float) -> str:

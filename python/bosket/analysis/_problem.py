@@ -21,6 +21,7 @@ from bosket._data import (
     positions_of,
     read_counts,
     read_weights,
+    tick_boxes,
 )
 from bosket._distance import Distance, Gower
 from bosket._job import job
@@ -29,6 +30,7 @@ from bosket._typing import Booleans, Data, Floats, Integers, Rows, is_sparse
 from bosket.density import DBSCAN
 from bosket.hierarchy._model import HierarchyModel
 from bosket.metrics._internal import ignoring_unmeasurable, mean_silhouette
+from bosket.model import GaussianMixture, LatentClasses
 from bosket.partition import KMedoids
 from bosket.subspace import PROCLUS
 
@@ -41,6 +43,19 @@ def fit_labels(model: Any, X: Data, weights: Floats | None) -> Integers:
         model.set_params(weight_type="frequency")
     weighted = weights is not None and has_fit_parameter(model, "sample_weight")
     return np.asarray(model.fit_predict(X, **({"sample_weight": weights} if weighted else {})))
+
+
+def fits_gaps(estimator: Any) -> bool:
+    """Whether it takes missing cells, though its Euclidean distance does not."""
+    return isinstance(estimator, GaussianMixture)
+
+
+def without_gaps(rows: Rows) -> Rows:
+    """For the indices that need distances: a missing cell takes its column's mean."""
+    if is_sparse(rows) or not (missing := np.isnan(values := dense(rows))).any():
+        return rows
+    means = np.nansum(values, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+    return np.where(missing, means, values)
 
 
 def unwrap(estimator: Any, X: Data) -> tuple[Any, Data, list[Any]]:
@@ -96,10 +111,15 @@ class Problem:
             raise ValueError(
                 "Similarities give no distances to judge by. Pass the rows themselves."
             )
-        distance, rows = distance.fitted_to(X, sample_weight=sample_weight, weight_type=weight_type)
+        distance, rows = distance.fitted_to(
+            X, finite=not fits_gaps(estimator), sample_weight=sample_weight, weight_type=weight_type
+        )
         nominal = np.zeros(rows.shape[1], bool)
         if (state := distance.gower_state) is not None:
             asymmetric, nominal = ~np.isnan(state["noes"]), state["schema"].kinds == NOMINAL
+            if isinstance(estimator, LatentClasses):  # a level's code alone would show no tick
+                ticks, rows = tick_boxes(dense(rows), state["schema"]), dense(rows).copy()
+                rows[:, ticks] = ~np.isnan(rows[:, ticks])
             if reads_levels:
                 estimator = for_encoded_rows(estimator, state["schema"])
             else:
@@ -133,6 +153,11 @@ class Problem:
         return not (self.distance.precomputed or is_sparse(self.rows) or self._has_links)
 
     @property
+    def judged_rows(self) -> Rows:
+        """As the indices take them."""
+        return without_gaps(self.rows) if fits_gaps(self.estimator) else self.rows
+
+    @property
     def asymmetric(self) -> Booleans:
         state = self.distance.gower_state
         return np.zeros_like(self.nominal) if state is None else ~np.isnan(state["noes"])
@@ -151,7 +176,7 @@ class Problem:
 
     def sample(self, size: int, random: np.random.RandomState) -> "Problem":
         counted = np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
-        counted = np.setdiff1d(counted, self.distance.measurable(self.rows).dropped)
+        counted = np.setdiff1d(counted, self.distance.measurable(self.judged_rows).dropped)
         return self.subset(np.sort(random.permutation(counted)[:size]))
 
     def measured(self) -> "Problem":
@@ -177,7 +202,7 @@ class Problem:
 
     def silhouette(self, model: Any, labels: Integers, sample_size: int | None = None) -> float:
         """The mean over all rows, with noise and outliers as 0; NaN without two clusters."""
-        rows, weights = ignoring_unmeasurable(self.distance, self.rows, self.weights)
+        rows, weights = ignoring_unmeasurable(self.distance, self.judged_rows, self.weights)
         clusters = Clusters.read(without_outliers(labels, weights), len(self), weights)
         if not 2 <= len(clusters) < clusters.individuals:
             return np.nan

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bosket._data import Clusters, Column, in_unit, positions_of
+from bosket._data import Clusters, Column, effective_rows, in_unit, positions_of
 from bosket._parameters import integer, one_of, real
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers
 from bosket.analysis import _significance
-from bosket.analysis._cells import Cell, decimals_for
+from bosket.analysis._cells import Cell, decimals_for, percent
 from bosket.analysis._segments import (
     Names,
     basis_of,
+    for_showing,
     question_texts,
     read_answers,
     read_segments,
@@ -37,9 +38,13 @@ class _Whole(Table):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Profile(Result):
-    """`table` has a row for each column, level and cluster. `banner` lays it out for reading."""
+    """`table` has a row for each column, level and cluster. `banner` lays it out for reading.
+
+    `indexes` is laid out alike, with each figure as a percentage of the total's.
+    """
 
     banner: Table
+    indexes: Table
 
     def _tables(self) -> list[Table]:
         return [self.banner]
@@ -113,7 +118,8 @@ def profile(
     Returns
     -------
     Profile
-        It prints `.banner`. `.table` has `column`, `question`, `level`, `cluster`, `value`,
+        It prints `.banner`, and `.indexes` has the same layout.
+        `.table` has `column`, `question`, `level`, `cluster`, `value`,
         `total`, `index` (100 is the total), `base`, `weighted_base`, `effective_base`, `exceeds`
         (the clusters that it significantly exceeds), their `letters`, and `circular`.
 
@@ -143,6 +149,7 @@ def profile(
     if wrong := [schema.names[at] for at in sorted(summed) if not schema.holds_numbers[at]]:
         raise ValueError(f"totals lists {wrong[0]!r}, which does not hold amounts.")
 
+    rows, schema = for_showing(rows, schema, clusters.weights)
     tally, blocks, circular = _CrossTab(clusters, min_base), [], []
     for at in schema.usable.tolist():
         column, values = schema[at], rows[:, at].astype(np.float64)
@@ -163,7 +170,8 @@ def profile(
     if any((each.bases.effective < min_base).any() for each in blocks):
         notes += f" {_SMALL} marks an effective base below {min_base:g}, which is not tested."
     table = layout.table(blocks, exceeds, circular)
-    return Profile(notes, table, layout.banner(blocks, exceeds, circular, weighted))
+    banner = layout.banner(blocks, exceeds, circular, weighted)
+    return Profile(notes, table, banner, layout.indexes(blocks, table))
 
 
 class _CrossTab:
@@ -189,7 +197,7 @@ class _CrossTab:
     def _bases(self, weights: Floats, groups: Integers) -> _Bases:
         sums, squares = self.sums(weights, groups), self.sums(weights**2, groups)
         # Rounded, so that equal weights give the count itself.
-        effective = (sums**2 / np.where(squares > 0, squares, 1)).round(6)
+        effective = effective_rows(sums, squares).round(6)
         return _Bases(self.sums(np.sign(weights), groups), sums, effective)
 
     def _tested(self, p_values: Floats, bases: _Bases) -> Floats:
@@ -335,7 +343,7 @@ class _Layout:
 
         everyone = self.tally.all_rows
         shares = everyone.weighted / everyone.weighted[-1]
-        lines = [["Size", "share", *map(_percent, shares)], *base_lines(everyone)]
+        lines = [["Size", "share", *map(percent, shares)], *base_lines(everyone)]
         for at, block in enumerate(blocks):
             own = [
                 ["", str(level), *self._cells(block, values, exceeded)]
@@ -357,6 +365,18 @@ class _Layout:
         columns = dict(zip(_headings(self.clusters), by_cluster, strict=True))
         return _Whole({"question": question, "answer": answer, "Total": total, **columns})
 
+    def indexes(self, blocks: list[_Block], table: Table) -> Table:
+        lines = [
+            (with_question(block.column["title"], question) * (at == 0), str(level))
+            for block, question in zip(blocks, self.questions, strict=True)
+            for at, level in enumerate(block.levels)
+        ]
+        by_cluster = table["index"].reshape(len(lines), -1).T
+        cells = [*zip(*lines, strict=True), *(map(Cell.of, own) for own in by_cluster)]
+        headings = ["question", "answer", *_headings(self.clusters)]
+        pairs = zip(headings, cells, strict=True)
+        return _Whole({name: np.fromiter(own, object) for name, own in pairs})
+
     def _cells(self, block: _Block, values: Floats, exceeded: Booleans) -> list[str]:
         small = block.bases.effective < self.tally.min_base
         marks = [_SMALL if small[at] else self._letters(own) for at, own in enumerate(exceeded)]
@@ -368,7 +388,7 @@ class _Layout:
         cells: list[str] = []
         for value, letters, shade in zip(values, [*marks, None], [*shades, 0], strict=True):
             if block.kind != "mean":
-                cells.append(_percent(value, letters, shade))
+                cells.append(percent(value, letters, shade))
             elif block.column["unit"] == "number" or np.isnan(value):
                 decimals = decimals_for(block.deviation or abs(values[-1]))
                 cells.append(Cell.of(value, decimals, letters=letters, shade=shade))
@@ -380,9 +400,3 @@ class _Layout:
 
 def _headings(clusters: Clusters) -> list[str]:
     return [f"{letter}: {name}" for letter, name in zip(_LETTERS, clusters.names, strict=False)]
-
-
-def _percent(share: float, letters: str | None = None, shade: int = 0) -> Cell:
-    """With a decimal where rounding would say "none" or "all" of some."""
-    decimals = int(0 < abs(share) < 0.0095 or 0.995 <= share < 1 - 1e-12)
-    return Cell.of(share, decimals, percent=True, letters=letters, shade=shade)

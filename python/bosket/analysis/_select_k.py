@@ -199,7 +199,7 @@ def _scores(problem: Problem, model: Any, X: Data, labels: Integers) -> dict[str
         }
         for name, index in indices.items():
             scores[name] = (
-                index(problem.rows, labels, sample_weight=problem.weights, noise="drop")
+                index(problem.judged_rows, labels, sample_weight=problem.weights, noise="drop")
                 if comparable
                 else np.nan
             )
@@ -214,7 +214,7 @@ def _scores(problem: Problem, model: Any, X: Data, labels: Integers) -> dict[str
 def _inertia(problem: Problem, labels: Integers) -> float:
     if (labels < 0).all():
         return np.nan
-    return metrics.sum_of_squares(problem.rows, labels, sample_weight=problem.weights).within
+    return metrics.sum_of_squares(problem.judged_rows, labels, sample_weight=problem.weights).within
 
 
 def _bic(model: Any, X: Data, weights: Floats | None) -> float:
@@ -265,7 +265,8 @@ def _test(
     cloud = OneCloud(rows, sample.weights, sample.nominal, sample.asymmetric)
     rivals = [references(lambda: cloud.draw(random))[0]]
     if is_euclidean:
-        boxes, box_inertias = references(lambda: uniform_box(rows, random))
+        filled, gaps = as_dense(sample.judged_rows), np.where(np.isnan(rows), np.nan, 0)
+        boxes, box_inertias = references(lambda: uniform_box(filled, random) + gaps)
         rivals.append(boxes)
         columns["gap"] = box_inertias.mean(axis=0) - log_inertias
         columns["gap_error"] = box_inertias.std(axis=0) * np.sqrt(1 + 1 / n_references)

@@ -13,7 +13,6 @@ from bosket._data import (
     CATEGORICAL_FEATURES,
     HANDLE_UNKNOWN,
     WEIGHT_TYPE,
-    in_unit,
     open_table,
     read_counts,
     read_like,
@@ -56,8 +55,8 @@ class LatentClasses(ClusterMixin, Estimator):
     """Classes within which the columns are independent (Lazarsfeld and Henry 1968), fitted by EM.
 
     A class has a probability for each level of a nominal or ordinal column, and a Gaussian for a
-    numeric one. Numbers on a rating scale, or of two values, count as levels. A skipped answer is
-    left out of its row's likelihood.
+    numeric one. Numbers of few values count as levels, and those that form neither one bell nor
+    several peaks are cut into quintiles. A skipped answer is left out of its row's likelihood.
 
     Parameters
     ----------
@@ -135,6 +134,8 @@ class LatentClasses(ClusterMixin, Estimator):
     _means: Floats = learnt()
     _variances: Floats = learnt()
     _scales: dict[int, Floats] = learnt()
+    _bins: dict[int, Floats] = learnt()
+    _ticks: list[int] = learnt()
     _numeric: Integers = learnt()
     _n_parameters: int = learnt()
     _candidates: dict[str, list[Any]] = learnt()
@@ -149,10 +150,11 @@ class LatentClasses(ClusterMixin, Estimator):
         rows, schema = read_table(
             source, self.categorical_features, self, frequencies=frequencies, unused_levels=False
         )
-        _, self._scales, self._numeric = questionnaire = Questionnaire.of(schema, rows, weights)
+        questionnaire = Questionnaire.of(schema, rows, weights)
+        _, self._scales, self._bins, self._ticks, self._numeric = questionnaire
         table = questionnaire.encode(rows)
         if not (table.levels or len(self._numeric)):
-            raise ValueError("Every column of X is missing in every row.")
+            raise ValueError("Every column of X is missing in every row, or is an identifier.")
         answers, margins = self._engine.answers(table, weights), Margins(table, weights)
         each_class = margins.free_levels + 2 * len(self._numeric) + 1
 
@@ -214,7 +216,7 @@ class LatentClasses(ClusterMixin, Estimator):
     @needs_fit
     def probabilities_(self) -> Table:
         names = [
-            (self._schema_.names[at], self._shown(at, level) if at in self._scales else level)
+            (self._schema_.names[at], level)
             for at, levels in self._questionnaire.questions.items()
             for level in levels
         ]
@@ -234,14 +236,9 @@ class LatentClasses(ClusterMixin, Estimator):
         values = np.stack([self._means, np.sqrt(self._variances)], axis=1)
         return _by_class(("column", "statistic"), names, values.reshape(-1, self.n_classes_))
 
-    def _shown(self, at: int, value: Any) -> Any:
-        if (unit := self._schema_[at]["unit"]) != "number":
-            return in_unit(value, unit)
-        return int(value) if value.is_integer() else value
-
     @property
     def _questionnaire(self) -> Questionnaire:
-        return Questionnaire(self._schema_, self._scales, self._numeric)
+        return Questionnaire(self._schema_, self._scales, self._bins, self._ticks, self._numeric)
 
     @property
     def _classes(self) -> Classes:

@@ -40,8 +40,6 @@ from bosket.model._mixture_search import gain_on_scales, search
 from bosket.model._scales import Scale
 from bosket.model._selection import Run, bic
 
-_LEAST_SCALE = 3  # values; two are as well two clusters
-
 
 @parameters
 class GaussianMixture(DensityMixin, Estimator):
@@ -315,7 +313,7 @@ class GaussianMixture(DensityMixin, Estimator):
     @needs_fit
     def _bic_without_scales(self, X: Data, sample_weight: Data | None = None) -> float:
         """To compare numbers of components by: see `gain_on_scales`."""
-        scales = self._engine.read(self, X, sample_weight, reset=False).tally().scales(_LEAST_SCALE)
+        scales = self._engine.read(self, X, sample_weight, reset=False).tally().scales()
         total, _, count = self._log_likelihoods(X, sample_weight, self.weight_type)
         mixture = self._mixture
         return bic(mixture.n_parameters, total - count * gain_on_scales(mixture, scales), count)
@@ -323,7 +321,7 @@ class GaussianMixture(DensityMixin, Estimator):
     def _regularized(self, sample: Sample, warm: bool) -> Run[Mixture]:
         """The fit under `reg_covar`. "auto" fits again while it outweighs a variance."""
         d, is_given = sample.shape[1], not isinstance(self.reg_covar, str)
-        scales = [] if is_given and not self._searches else sample.tally().scales(_LEAST_SCALE)
+        scales = [] if is_given and not self._searches else sample.tally().scales()
         if is_given:
             return self._fit_with(self._em(np.full(d, float(self.reg_covar))), sample, scales, warm)
         variances, rounding = _variances(sample), regularization.of_rounding(scales, d)

@@ -126,9 +126,9 @@ def gain_on_scales(mixture: Mixture, scales: list[Scale]) -> float:
     means, variances, gain = mixture.means, mixture.variances, 0.0
     weights, noise = mixture.weights[: len(means)], mixture.weights[len(means) :].sum()
     for scale in scales:
-        at, values, shares = scale
+        at, values, shares, step = scale
         mean = np.average(values, weights=shares)
-        variance = np.average((values - mean) ** 2, weights=shares) + scale.step**2 / 12
+        variance = np.average((values - mean) ** 2, weights=shares) + step**2 / 12
         own = _normal(values[:, None], means[:, at], variances[:, at]) @ weights
         own += noise / np.ptp(values)
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,14 +1,15 @@
 """A table as latent classes read it: questions with a few answers each, and numeric columns."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
 
-from bosket._data import NUMERIC, Schema
+from bosket._data import NOT_TICKED, NUMERIC, Schema, are_serial_numbers, in_unit, tick_boxes
 from bosket._typing import Floats, Integers, Reals
+from bosket.model import _shapes
 from bosket.model._classes_engine import Classes, Encoded, Prior
-from bosket.model._scales import Tally
 
 MOST_LEVELS = 1000
 _LEVEL_PRIOR = 1e-9  # of all rows; it only keeps the probabilities above zero
@@ -18,42 +19,74 @@ _QUARTILES_APART = 1.349  # standard deviations of a Gaussian
 class Questionnaire(NamedTuple):
     schema: Schema
     scales: dict[int, Floats]  # the values of each numeric column that is read as a question
-    numeric: Integers  # the other numeric columns
+    bins: dict[int, Floats]  # the cuts of each that is read in bins
+    ticks: list[int]  # the tick boxes
+    numeric: Integers  # the columns that get Gaussians
 
     @classmethod
     def of(cls, schema: Schema, rows: Reals, weights: Floats | None) -> "Questionnaire":
-        """A Gaussian would shrink onto one value of a rating scale, so that is a question too."""
+        """Numbers are a question too where classes would be spent on the shape of their column."""
         for at, levels in schema.levels.items():
             if len(levels) > MOST_LEVELS:
                 raise ValueError(
                     f"Column {schema.names[at]!r} has {len(levels):,} levels, and the limit is "
                     f"{MOST_LEVELS:,}. Drop it, or pool its rare levels."
                 )
-        numeric = np.flatnonzero(schema.kinds == NUMERIC)
-        tally = Tally.of(_columns(rows, numeric), weights)
-        scales = {at: np.array([*own]) for at, own in tally.columns.items() if len(own) == 1}
-        scales |= {scale.column: scale.values for scale in tally.scales(2)}
-        empty = [at for at, own in tally.columns.items() if not own]
-        others = np.delete(numeric, [*scales, *empty])
-        return cls(schema, {int(numeric[at]): values for at, values in scales.items()}, others)
+        scales, bins, numeric = {}, {}, []
+        for at in np.flatnonzero(schema.kinds == NUMERIC).tolist():
+            known, values, counts = _tallied(rows[:, at], weights)
+            if not len(values):
+                continue
+            if _shapes.are_few(counts):
+                scales[at] = values
+            elif schema.holds_numbers[at] and are_serial_numbers(schema[at]["title"], known):
+                continue
+            elif _shapes.suit_gaussians(values, counts):
+                numeric.append(at)
+            else:
+                bins[at] = _shapes.cuts(values, counts)
+        return cls(schema, scales, bins, tick_boxes(rows, schema), np.array(numeric, np.intp))
 
     @property
     def questions(self) -> dict[int, list[object]]:
         """The levels of each, by column."""
-        own = self.schema.levels | {at: values.tolist() for at, values in self.scales.items()}
+        own = self.schema.levels | {at: self._shown(at, each) for at, each in self.scales.items()}
+        for at, cuts in self.bins.items():
+            ends = self._shown(at, cuts)
+            inner = (f"> {low} and <= {high}" for low, high in pairwise(ends))
+            own[at] = [f"<= {ends[0]}", *inner, f"> {ends[-1]}"]
+        own |= {at: [*own[at], NOT_TICKED] for at in self.ticks if at in own}
         return {at: own[at] for at in sorted(own) if own[at]}
+
+    def _shown(self, at: int, values: Floats) -> list[object]:
+        return [in_unit(value, self.schema[at]["unit"]) for value in values.tolist()]
 
     def encode(self, rows: Reals) -> Encoded:
         """A number between the values of a scale is the nearest of them."""
         questions = self.questions
         codes = rows[:, [*questions]].astype(np.float64, copy=False)
         is_missing = np.isnan(codes)
+        cuts = self.bins | {at: own[:-1] + np.diff(own) / 2 for at, own in self.scales.items()}
         for place, at in enumerate(questions):
-            if (values := self.scales.get(at)) is not None:
-                codes[:, place] = np.searchsorted(values[:-1] + np.diff(values) / 2, rows[:, at])
+            if at in self.ticks:
+                codes[:, place] = is_missing[:, place] | ((at in cuts) & (rows[:, at] == 0))
+                is_missing[:, place] = False
+            elif at in cuts:
+                codes[:, place] = np.searchsorted(cuts[at], rows[:, at])
         codes[is_missing] = -1
         numbers = _columns(rows, self.numeric)
         return Encoded(codes.astype(np.int32, order="C"), [*map(len, questions.values())], numbers)
+
+
+def _tallied(column: Reals, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
+    """The values that count; the distinct ones; and the weight of each of those."""
+    counted = ~np.isnan(column) if weights is None else ~np.isnan(column) & (weights > 0)
+    known = column[counted].astype(np.float64)
+    if weights is None:
+        values, counts = np.unique(known, return_counts=True)
+        return known, values, counts.astype(np.float64)
+    values, places = np.unique(known, return_inverse=True)
+    return known, values, np.bincount(places, weights[counted]).astype(np.float64)
 
 
 def _columns(rows: Reals, chosen: Integers) -> Reals:
@@ -106,9 +139,7 @@ class _Summary(NamedTuple):
 
     @classmethod
     def of(cls, column: Reals, weights: Floats) -> "_Summary":
-        counted = ~np.isnan(column) & (weights > 0)
-        values, places = np.unique(column[counted].astype(np.float64), return_inverse=True)
-        amounts = np.bincount(places, weights[counted])
+        _, values, amounts = _tallied(column, weights)
         shares, offsets = amounts / amounts.sum(), values - values[0]
         with np.errstate(over="ignore", invalid="ignore"):
             variance = float(shares @ (offsets - shares @ offsets) ** 2)

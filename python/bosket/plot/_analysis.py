@@ -8,10 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
-from bosket._data import Clusters
-from bosket._fitted import as_seen_by, own_metric
+from bosket._data import Clusters, read_rows
+from bosket._fitted import as_seen_by, final_step, own_metric
 from bosket._typing import Data
+from bosket.analysis._cells import percent
 from bosket.analysis._describe import Description
+from bosket.analysis._problem import fits_gaps, without_gaps
 from bosket.analysis._scan_eps import EpsScan
 from bosket.analysis._segments import Names, read_segments, with_question
 from bosket.analysis._select_k import Selection
@@ -45,8 +47,11 @@ def silhouette(
     """
     everyone = read_segments(X, labels, names=names)
     kwds = kwds if "metric" in kwds else own_metric(labels) | kwds
+    rows = as_seen_by(labels, X)
+    if fits_gaps(final_step(labels)) and kwds["metric"] == "euclidean":
+        rows = without_gaps(read_rows(rows, finite=False))
     values = silhouette_samples(
-        as_seen_by(labels, X), everyone.codes, sample_weight=sample_weight, noise="drop", **kwds
+        rows, everyone.codes, sample_weight=sample_weight, noise="drop", **kwds
     )
     weights = Clusters.read(everyone.codes, len(values), sample_weight).weights
     has_no_distance = np.isnan(values) & (everyone.codes >= 0)
@@ -139,19 +144,21 @@ def profiles(description: Description, *, max_columns: int = 15, ax: Axes | None
     """Draw how each cluster of `describe` differs from the rest, in the most telling columns.
 
     Red is higher and blue lower. For a column of levels, the cell names the most telling one. A
-    cluster that is neither high nor low but keeps to the middle is yellow.
+    cluster that is neither high nor low but keeps to the middle is yellow. A difference that
+    is small, or rests on too few rows, is left blank.
     """
     table = description.table
     names = list(dict.fromkeys(table["cluster"].tolist()))
     if not names:
         raise ValueError("Every row is noise, so there is no cluster to draw.")
-    effects, levels, kinds, columns, questions = (
+    effects, levels, kinds, columns, questions, clear = (
         table[key].reshape(len(names), -1).T
-        for key in ("effect", "level", "kind", "column", "question")
+        for key in ("effect", "level", "kind", "column", "question", "clear")
     )
+    effects = np.where(clear, effects, 0)
     drawn = np.argsort(-np.abs(effects).max(axis=1), kind="stable")[:max_columns]
     effects, levels, middling = effects[drawn], levels[drawn], kinds[drawn] == "middling"
-    clear, few = abs(effects) >= 0.3, len(names) <= 12
+    clear, few = clear[drawn], len(names) <= 12
     titles = fitted(map(with_question, columns[drawn, 0], questions[drawn, 0]), 3, lines=2)
 
     longest = max(width(word, 9) for name in names for word in str(name).split(" "))
@@ -173,7 +180,7 @@ def profiles(description: Description, *, max_columns: int = 15, ax: Axes | None
             ax.text(cluster, place, text, ha="center", va="center", color=color, size=8)
         shares = table["share"][:: len(columns)]
         headings = zip(fitted(names, 0.9 * cell, 9, lines=3), shares, strict=True)
-        ticks = [f"{literal(name)}\n{share:.{int(share < 0.0095)}%}" for name, share in headings]
+        ticks = [f"{literal(name)}\n{percent(share)}" for name, share in headings]
         ax.set_xticks(range(len(names)), ticks, size=9)
     else:
         named = range(0, len(names), 1 + int(0.17 / cell))

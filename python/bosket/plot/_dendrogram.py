@@ -8,12 +8,14 @@ from bosket import _core
 from bosket._fitted import final_step
 from bosket._parameters import integer
 from bosket._typing import Data, Floats, Integers
+from bosket.analysis._segments import Names
 from bosket.hierarchy._model import merges_up_to
 from bosket.metrics._cophenetic import read_linkage
 from bosket.plot._style import (
     axes_or_new,
     cluster_colors,
     literal,
+    name_clusters,
 )
 from bosket.plot._text import fitted, width
 
@@ -25,6 +27,7 @@ def dendrogram(
     model: Any,
     *,
     names: Data | None = None,
+    cluster_names: Names = None,
     n_clusters: int | None = None,
     height: float | None = None,
     max_leaves: int = 40,
@@ -37,6 +40,8 @@ def dendrogram(
     model : a fitted hierarchy or pipeline, or a linkage matrix
     names : array-like of shape (n_samples,), default=None
         What to call the rows. None is their numbers.
+    cluster_names : list or dict, default=None
+        What to call the clusters, in their order or by label.
     n_clusters : int, default=None
     height : float, default=None
         Where to cut. With neither, a model is cut as for its `labels_`, and a matrix not at all.
@@ -99,6 +104,7 @@ def dendrogram(
         xlim=(-0.7, len(leaves) - 0.3), ylim=(0, 1.05 * matrix[:, 2].max() or 1), ylabel="height"
     )
     ax.spines[["top", "right"]].set_visible(False)
+    name_clusters(ax, labels, cluster_names)
     return ax
 
 

@@ -6,17 +6,21 @@ from matplotlib.collections import PolyCollection
 from sklearn.utils.validation import check_is_fitted
 
 from bosket._fitted import column_names, final_step
+from bosket.analysis._segments import Names
 from bosket.grid._sting import Regions
 from bosket.plot._style import (
     axes_or_new,
     axis_titles,
     cluster_colors,
+    name_clusters,
 )
 
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
-def grid(model: Any, *, axes: tuple[int, int] = (0, 1), ax: Axes | None = None) -> Axes:
+def grid(
+    model: Any, *, axes: tuple[int, int] = (0, 1), names: Names = None, ax: Axes | None = None
+) -> Axes:
     """Draw the occupied cells in their clusters' colours, darker where they weigh more.
 
     The view is the box and every cluster. With more than two coordinates, each place shows the
@@ -27,13 +31,15 @@ def grid(model: Any, *, axes: tuple[int, int] = (0, 1), ax: Axes | None = None) 
     model : STING, WaveCluster, or the regions that `STING.query` found
     axes : (int, int), default=(0, 1)
         The two coordinates to draw.
+    names : list or dict, default=None
+        What to call the clusters, in their order or by label.
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
     noun = "region" if isinstance(model, Regions) else "cluster"
     model = model._model if isinstance(model, Regions) else model
     check_is_fitted(final_step(model))
-    model, names = final_step(model), column_names(model)
+    model, headings = final_step(model), column_names(model)
     cells, weights, labels = model.cells_, model.cell_weights_, model.cell_labels_
     count = labels.max() + 1
     title = f"{count:,} {noun}{'s' * int(count != 1)}"
@@ -50,7 +56,7 @@ def grid(model: Any, *, axes: tuple[int, int] = (0, 1), ax: Axes | None = None) 
     weights, colors = weights[front], cluster_colors(labels[front])
     widths = np.where(model._has_width, model._widths, 1)[shown]
     lows = model.bounds_[shown, 0] + cells[front][:, shown] * widths
-    titles = axis_titles([names[model._axes[axis]] for axis in shown])
+    titles = axis_titles([headings[model._axes[axis]] for axis in shown])
 
     ax = axes_or_new(ax)
     if dimensions == 1:
@@ -65,4 +71,5 @@ def grid(model: Any, *, axes: tuple[int, int] = (0, 1), ax: Axes | None = None) 
         ax.margins(0.02)
         ax.autoscale_view()
     ax.set(xlabel=titles[0], ylabel=[*titles, "weight"][1], title=title)
+    name_clusters(ax, labels, names)
     return ax

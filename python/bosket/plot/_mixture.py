@@ -8,11 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from bosket._fitted import as_seen_by, column_names, final_step
 from bosket._typing import Data, Floats
+from bosket.analysis._segments import Names
 from bosket.plot._clusters import clusters
 from bosket.plot._style import (
     axes_or_new,
     axis_titles,
     cluster_colors,
+    name_clusters,
 )
 
 _HALO = [withStroke(linewidth=3.5, foreground="white")]
@@ -23,6 +25,7 @@ def mixture(
     X: Data | None = None,
     *,
     columns: Sequence[int | str] | None = None,
+    names: Names = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the Gaussians of a fitted mixture, as ellipses that hold 50% and 95% of their mass.
@@ -38,13 +41,15 @@ def mixture(
         Rows to draw underneath, in the colours of their likeliest components.
     columns : one or two names or numbers, default=None
         The columns to show. None is the first two.
+    names : list or dict, default=None
+        What to call the clusters, in their order or by label.
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
     check_is_fitted(final_step(model))
-    names = column_names(model)
+    headings = column_names(model)
     model, X = final_step(model), None if X is None else as_seen_by(model, X)
-    count, keys = len(names), [name.removesuffix(" (transformed)") for name in names]
+    count, keys = len(headings), [name.removesuffix(" (transformed)") for name in headings]
     wanted = range(min(count, 2)) if columns is None else columns
     if len(wanted) not in (1, 2) or not all(c in keys or c in range(count) for c in wanted):
         raise ValueError(f"columns must be one or two of the model's columns, not {columns!r}.")
@@ -77,8 +82,9 @@ def mixture(
     if len(shown) == 1:
         ax.plot(*_total_density(model, shown[0]), color="0.2", linestyle="dashed", linewidth=1)
     notes = [" (log scale)" * (scale != "linear") for scale in (ax.get_xscale(), ax.get_yscale())]
-    titles = axis_titles([names[at] + note for at, note in zip(shown, notes, strict=False)])
+    titles = axis_titles([headings[at] + note for at, note in zip(shown, notes, strict=False)])
     ax.set(xlabel=titles[0], ylabel=[*titles, "density"][1])
+    name_clusters(ax, np.arange(len(model.means_)), names)
     return ax
 
 

@@ -6,17 +6,20 @@ from matplotlib.collections import PolyCollection
 
 from bosket._fitted import final_step
 from bosket._typing import Data
-from bosket.analysis._segments import read_segments
+from bosket.analysis._segments import Names, read_segments
 from bosket.plot._style import (
     axes_or_new,
     colors_of,
     count_clusters,
+    name_clusters,
 )
 
 _MOST_BARS = 2000
 
 
-def reachability(model: Any, labels: Data | None = None, *, ax: Axes | None = None) -> Axes:
+def reachability(
+    model: Any, labels: Data | None = None, *, names: Names = None, ax: Axes | None = None
+) -> Axes:
     """Draw the reachability plot of a fitted OPTICS or HiSC, in which clusters are valleys.
 
     The axis ends a little above the 99.5th percentile, so that a few outliers do not flatten the
@@ -30,12 +33,15 @@ def reachability(model: Any, labels: Data | None = None, *, ax: Axes | None = No
     model : OPTICS or HiSC
     labels : array-like of shape (n_samples,), default=None
         The clusters to colour, such as those of `model.cut`. None is `model.labels_`.
+    names : list or dict, default=None
+        What to call the clusters, in their order or by label.
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
     if not hasattr(model := final_step(model), "reachability_"):
         raise ValueError(f"model must be a fitted OPTICS or HiSC, not {model!r}.")
-    found = read_segments(model.ordering_[:, None], model if labels is None else labels)
+    labels = model.labels_ if labels is None else labels
+    found = read_segments(model.ordering_[:, None], labels)
     heights, codes = model.reachability_[model.ordering_], found.codes[model.ordering_]
     finite = heights[np.isfinite(heights) & (heights > 0)]
     top = 1.1 * np.quantile(finite, 0.995, method="higher") if finite.size else 1.0
@@ -60,4 +66,5 @@ def reachability(model: Any, labels: Data | None = None, *, ax: Axes | None = No
         ax.set_ylabel("subspace dimension")
         ax.locator_params(axis="y", integer=True)
     ax.set_title(count_clusters(codes))
+    name_clusters(ax, labels, names)
     return ax

@@ -12,7 +12,8 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from bosket._data import Clusters
-from bosket._typing import Floats, Integers
+from bosket._typing import Data, Floats, Integers
+from bosket.analysis._segments import Names, read_segments
 from bosket.plot._text import fitted
 
 NOISE_COLOR = to_rgb("0.72")
@@ -49,6 +50,20 @@ def add_legend(ax: Axes, clusters: Clusters, colors: Floats, **where: Any) -> No
     dots = [Line2D([], [], marker="o", linestyle="", color=colors[at - 1]) for at in present]
     texts = [f"{names[at]} ({counts[at]:,})" for at in present]
     set_legend(ax, dots, texts, title="cluster (rows)", **where)
+
+
+def name_clusters(ax: Axes, labels: Data, names: Names) -> None:
+    """A legend of the clusters' names, if they have any, for a picture that needs none without."""
+    if names is not None:
+        rows = np.zeros((len(np.asarray(labels)), 1))
+        colors, named = (
+            colors_of(read_segments(rows, labels)),
+            read_segments(rows, labels, None, names),
+        )
+        dots = [Line2D([], [], marker="o", linestyle="", color=color) for color in colors[:-1]]
+        set_legend(
+            ax, dots, fitted(named.names, 1.7, lines=2), loc="upper left", bbox_to_anchor=(1, 1)
+        )
 
 
 def set_legend(ax: Axes, handles: Sequence[Artist], texts: Sequence[str], **options: Any) -> None:

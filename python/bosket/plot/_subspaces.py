@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from bosket._fitted import column_names, final_step
 from bosket._parameters import integer
+from bosket.analysis._segments import Names, read_segments
 from bosket.plot._style import (
     axes_or_new,
     cluster_colors,
@@ -16,7 +17,9 @@ from bosket.plot._text import fitted, width
 _MOST_COLUMNS = 40
 
 
-def subspaces(model: Any, *, max_clusters: int = 20, ax: Axes | None = None) -> Axes:
+def subspaces(
+    model: Any, *, max_clusters: int = 20, names: Names = None, ax: Axes | None = None
+) -> Axes:
     """Draw which columns each labelled cluster of a subspace method uses.
 
     Of more than 40 columns, those that no cluster uses are left out.
@@ -26,13 +29,15 @@ def subspaces(model: Any, *, max_clusters: int = 20, ax: Axes | None = None) -> 
     model : CLIQUE, PROCLUS, FIRES or HiSC
     max_clusters : int, default=20
         Only the first so many are drawn.
+    names : list or dict, default=None
+        What to call the clusters, in their order or by label.
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
     integer(1).check("max_clusters", max_clusters)
     if not hasattr(final_step(model), "clusters_"):
         raise ValueError(f"model must be a fitted subspace method, not {model!r}.")
-    model, names = final_step(model), column_names(model, "x{}")
+    model, headings = final_step(model), column_names(model, "x{}")
     clusters = model.clusters_[: min(model.labels_.max() + 1, max_clusters)]
     if not clusters:
         raise ValueError("Every row is noise, so there is no cluster to draw.")
@@ -43,14 +48,17 @@ def subspaces(model: Any, *, max_clusters: int = 20, ax: Axes | None = None) -> 
     used = np.array([np.isin(dims, cluster.dims) for cluster in clusters])
     colors = np.where(used[..., None], cluster_colors(range(len(clusters)))[:, None], 0.94)
     shown = range(0, len(dims), 1 + (len(dims) - 1) // _MOST_COLUMNS)
-    ticks = fitted([names[dims[at]] for at in shown], 2.6)
+    ticks = fitted([headings[dims[at]] for at in shown], 2.6)
     height = 1.2 + 0.3 * len(clusters) + max(map(width, ticks))
     ax = axes_or_new(ax, size=(3 + 0.3 * len(shown), height))
     edges = np.arange(len(dims) + 1) - 0.5, np.arange(len(clusters) + 1) - 0.5
     ax.pcolormesh(*edges, colors, edgecolors="white", linewidth=2 if shown.step == 1 else 0)
     ax.set_xticks(shown, map(literal, ticks), rotation=90)
+    numbers = np.arange(model.labels_.max() + 1)
+    called = fitted(read_segments(numbers[:, None], numbers, names=names).names, 1.7)
     ax.set_yticks(
-        range(len(clusters)), [f"{at}: {each.size:,} rows" for at, each in enumerate(clusters)]
+        range(len(clusters)),
+        [f"{literal(called[at])}: {each.size:,} rows" for at, each in enumerate(clusters)],
     )
     ax.set(ylim=(len(clusters) - 0.5, -0.5), title=count_clusters(model.labels_), frame_on=False)
     ax.tick_params(length=0)

@@ -3,8 +3,9 @@
 import bisect
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import groupby
 
 from matplotlib import rcParams
 from matplotlib.font_manager import FontProperties, findfont, get_font
@@ -45,7 +46,9 @@ def fitted(
         return len(text) <= 400 * lines and len(_wrapped(text, room, measure)) <= lines
 
     flat = {text: re.sub(r"\s", " ", text) for text in given}
-    short = {text: _elided(line, 0, fits) for text, line in flat.items()}
+    long = {text: line for text, line in flat.items() if not fits(line)}
+    telling = flat | dict(zip(long, _without_boilerplate([*long.values()], fits), strict=True))
+    short = {text: _elided(line, 0, fits) for text, line in telling.items()}
     uses = Counter(short.values())
     for clash in (label for label, count in uses.items() if count > 1):
         alike = [text for text in flat if short[text] == clash]
@@ -59,6 +62,23 @@ def fitted(
             seen[label] += 1
             short[text] = _elided(f"{flat[text]} [{seen[label]}]", 0, fits)
     return ["\n".join(_wrapped(short[text], room, measure)) for text in given]
+
+
+def _without_boilerplate(texts: list[str], fits: Callable[[str], bool]) -> Iterator[str]:
+    """Phrases that most of the texts share give way, the longest first, until each fits."""
+    words = [[*filter(None, _WORD.findall(text))] for text in texts]
+    phrases = [[*zip(own, own[1:], own[2:], strict=False)] for own in words]
+    uses = Counter(phrase for own in phrases for phrase in set(own))
+    for own, triples in zip(words, phrases, strict=True):
+        shared = [at for at, each in enumerate(triples) if uses[each] > max(1, len(texts) / 2)]
+        # The first word names the thing, and the last two may be "or missing".
+        last = len(own) - 2 * (own[-1:] == ["missing"])
+        common = {at + step for at in shared for step in range(3)} & set(range(1, last))
+        runs = [[*run] for key, run in groupby(range(len(own)), common.__contains__) if key]
+        for run in sorted(runs, key=len, reverse=True):
+            if not fits("".join(own)):
+                own[run[0] : run[-1] + 1] = ["… ", *[""] * (len(run) - 1)]
+        yield "".join(own).rstrip()
 
 
 def _shared_start(text: str, other: str) -> int:

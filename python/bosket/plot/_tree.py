@@ -58,7 +58,7 @@ def tree(
     model : a fitted tree, or a pipeline that ends in one
     target : a class, or "mean" for a regressor, default=None
         Show each node's number, size, rate of this class and index (100 is the root's rate), and
-        each split's statistic. If all leaves predict the same of two classes, None is the other.
+        each split's statistic. If all leaves predict the same of two classes, None is the last.
     questions : dict, default=None
         Texts to show with the columns' names, such as `attrs["questions"]` from `read_spss`.
     max_leaves : int, default=32
@@ -147,7 +147,7 @@ def _response(outline: Outline, target: Any, ends: list[int]) -> int | None:
         return outline.place_of(None if not outline.classes and target == "mean" else target)
     if len(outline.class_order) == 2 and len(ends) > 1:
         winners = set(outline.winners[ends, 0].tolist())
-        return 1 - winners.pop() if len(winners) == 1 else None
+        return outline.place_of(None) if len(winners) == 1 else None
     return None
 
 
@@ -159,7 +159,7 @@ def _explanation(outline: Outline, response: int) -> str:
 
 
 def _legend(outline: Outline) -> list[str]:
-    names = [shown(outline.classes[0][at]) for at in outline.class_order]
+    names = [*map(shown, outline.ordered_classes)]
     return fitted(names, _LONGEST_TEST, _FONT_SIZE) if len(names) <= _MOST_LEGEND_ENTRIES else []
 
 

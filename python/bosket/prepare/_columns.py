@@ -1,20 +1,16 @@
 """What `Prepare` makes of one column. No rule depends on the unit of a quantity."""
 
 import math
-import re
 from typing import Literal, TypeAlias, TypedDict
 
 import numpy as np
 
-from bosket._data import Column
+from bosket._data import Column, are_serial_numbers
 from bosket._typing import Floats
 
 MOST_LEVELS = 50
 FEW_VALUES = 11  # as on a scale from 0 to 10, which has no tail
 _LONG_TAIL = 1.5  # a skewness; that of the exponential distribution is 2
-_MANY_REPEATS = 10
-_IDENTIFIER_WORDS = {"id", "uid", "uuid", "guid"}
-_SERIAL_WORDS = {"no", "nr", "number", "key", "code", "index", "rownames", "unnamed"}
 
 Role: TypeAlias = Literal["identifier", "constant", "empty", "number", "levels"]
 
@@ -44,23 +40,8 @@ def role_of(column: Column, known: Floats) -> Role:
         return "constant"
     if column["kind"] == "nominal":
         return "levels"
-    is_identifier = column["unit"] == "number" and _are_identifiers(column["title"], known)
+    is_identifier = column["unit"] == "number" and are_serial_numbers(column["title"], known)
     return "identifier" if is_identifier else "number"
-
-
-def _are_identifiers(title: str, values: Floats) -> bool:
-    """Whole numbers that are named so, or that never repeat where measurements often would."""
-    if not (values == np.rint(values)).all():
-        return False
-    words = [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", title)] or [""]
-    if _IDENTIFIER_WORDS & {words[0], words[-1]} or re.search("[a-z]ID$", title):
-        return True
-    ordered = np.sort(values)
-    if (ordered[1:] == ordered[:-1]).any():
-        return False
-    # The birthday problem: so many pairs would be equal among numbers drawn evenly from the range.
-    repeats = math.comb(len(values), 2) / (ordered[-1] - ordered[0] + 1)
-    return bool(repeats >= _MANY_REPEATS or words[-1] in _SERIAL_WORDS)
 
 
 def logarithm(values: Floats, least: float, knee: float) -> Floats:

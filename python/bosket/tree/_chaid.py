@@ -35,6 +35,7 @@ class CHAID(Tree):
     weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
 
     _engine: ClassVar[TreeEngine[Chaid]] = CoreTrees()
+    _bins_numbers: ClassVar[bool] = True
 
     @fits
     def fit(

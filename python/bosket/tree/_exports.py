@@ -134,6 +134,11 @@ def gains(outline: Outline, place: int, sizes: Floats, hits: Floats) -> Table:
         "cumulative_response": np.cumsum(hits) / np.cumsum(sizes),
         "cumulative_gain": found,
         "cumulative_lift": found / reached,
+        **(
+            {"target": _objects([outline.classes[0][place]] * len(leaves))}
+            if outline.classes
+            else {}
+        ),
         "rule": _objects([outline.rule(visit) for visit in visits]),
     }
     # Shares of a total mean nothing if its parts differ in sign.

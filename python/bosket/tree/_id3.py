@@ -69,6 +69,7 @@ class ID3Classifier(Tree, Classifier):
     weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
 
     _engine: ClassVar[TreeEngine[Id3]] = CoreTrees()
+    _bins_numbers: ClassVar[bool] = True
 
     classes_: NDArray[Any] = learnt()
     n_classes_: int = learnt()

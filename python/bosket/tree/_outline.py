@@ -55,10 +55,14 @@ class Outline:
         count = len(self.classes[0]) if self.classes else 0
         return [*range(count)] if self.declared_order is None else self.declared_order.tolist()
 
+    @property
+    def ordered_classes(self) -> list[Any]:
+        return [self.classes[0][at] for at in self.class_order]
+
     def place_of(self, label: Any) -> int:
-        """The column of `values` for a class of the first output; None is the last."""
+        """The column of `values` for a class of the first output; None is the last in order."""
         if label is None:
-            return len(self.values[0]) - 1
+            return self.class_order[-1] if self.classes else len(self.values[0]) - 1
         if not self.classes or (found := find_labels([label], self.classes[0])[0]) < 0:
             known = self.classes[0][:20] if self.classes else "none"
             raise ValueError(f"{label!r} is not a class of this tree, whose classes are {known}.")

@@ -11,7 +11,14 @@ from sklearn.base import clone
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
-from bosket._data import WeightTotals, are_whole, find_labels, plain_labels, read_weights
+from bosket._data import (
+    WeightTotals,
+    are_whole,
+    effective_rows,
+    find_labels,
+    plain_labels,
+    read_weights,
+)
 from bosket._fitted import own_columns
 from bosket._parameters import integer
 from bosket._result import Result
@@ -60,10 +67,10 @@ def risk(
         raise ValueError("No row has both a target and a positive sample_weight.")
     meaning = getattr(model, "weight_type", "frequency" if are_whole(weights) else "relative")
     relative = WeightTotals.of(weights).are_relative(meaning)
-    size = weights.sum() ** 2 / (weights @ weights) if relative else weights.sum()
+    size = effective_rows(weights.sum(), weights @ weights) if relative else weights.sum()
 
     # The tree's classes in the order to show them, and then those that only y has.
-    classes = [outline.classes[0][at] for at in outline.class_order] if outline.classes else []
+    classes = outline.ordered_classes
     truth = target.labels(output)
     if classes:
         own = plain_labels(target.classes[output])

@@ -25,6 +25,7 @@ from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
 from bosket.tree import _exports, _flat, _risk, _sql
 from bosket.tree._costs import costs_of
+from bosket.tree._cuts import with_short_cuts
 from bosket.tree._engines import Predictor, Settings, TreeEngine
 from bosket.tree._flat import FlatTree
 from bosket.tree._outline import Outline
@@ -45,6 +46,7 @@ class Tree(Estimator):
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[TreeEngine[Any]]  # for the subclass's kind of settings
+    _bins_numbers: ClassVar[bool] = False
     _takes_sparse: ClassVar[bool] = False
     _takes_several_outputs: ClassVar[bool] = False
     _drops_unlabelled_rows: ClassVar[bool] = True
@@ -132,7 +134,8 @@ class Tree(Estimator):
     ) -> Table:
         """The leaves from the highest response to the lowest, with their lift and running totals.
 
-        The response is the share of the class `target`, by default the last, or a regressor's mean.
+        The response is the share of the class `target`, or a regressor's mean. By default it is
+        the last class, in the order of the categories if y had some. The table names it.
         With X and y it is measured on those rows, and the leaves keep their order from training.
         """
         outline = self._outline().of_output(output)
@@ -234,6 +237,8 @@ class Tree(Estimator):
         self, training: Training, weights: Floats | None, settings: Settings, key: int
     ) -> Self:
         self.tree_ = training.placed(self._engine.grow(training.predictors, weights, key, settings))
+        if self._bins_numbers:
+            self.tree_ = with_short_cuts(self.tree_, training, weights)
         self._schema_ = training.schema.keeping_levels_of(_flat.tested_columns(self.tree_))
         return self
 

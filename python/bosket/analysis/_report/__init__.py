@@ -35,7 +35,7 @@ def report(
     Parameters
     ----------
     X : the table that the model was fitted on
-        Further columns are profiled too. For a tree it may hold other rows.
+        Further columns are profiled too. It may hold other rows, or the same in another order.
     model : a fitted clusterer, tree or pipeline, the result of `select_k`, or labels
         Labels alone cannot be fitted again, so they get no choice of k and no stability.
     path : str or path
@@ -43,7 +43,7 @@ def report(
     y : array-like, default=None
         For a tree, the target of the rows of X. Without it there is no risk estimate.
     target : a class, default=None
-        For a tree, the response. None is the rarer of two classes, or else each in turn.
+        For a tree, the response. None is the last class; of three or more, each gets its gains.
     names : list or dict, default=None
         What to call the segments, in their order or by label.
     selection : the result of `select_k`, default=None
@@ -53,7 +53,7 @@ def report(
     random_state : int, RandomState or None, default=0
     **options
         For `profile`, such as `totals` or `categorical_features`; or for a tree's `risk`, such as
-        `cv`, which is 10 here.
+        `cv`, which is 10 for the training rows and None for others.
     """
     from bosket.analysis._report import _contents, _page, _workbook
 

@@ -1,5 +1,6 @@
 """What a report says."""
 
+import copy
 import io
 import warnings
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from bosket import plot
-from bosket._data import Clusters, open_table, positions_of
+from bosket._data import Clusters, encode_labels, open_table, positions_of
 from bosket._fitted import as_seen_by, final_step, own_columns
 from bosket._table import Table
 from bosket._typing import Data, Integers, RandomStateLike
@@ -23,10 +24,17 @@ from bosket.analysis._describe import describe
 from bosket.analysis._explain import explain
 from bosket.analysis._problem import Problem
 from bosket.analysis._profile import profile
-from bosket.analysis._report._parts import Picture, Section, classification, for_reading, percent
-from bosket.analysis._segments import Names, question_texts, read_segments
+from bosket.analysis._report._parts import (
+    Picture,
+    Section,
+    classification,
+    fine_percent,
+    for_reading,
+)
+from bosket.analysis._segments import Names, labels_of, question_texts, read_segments
 from bosket.analysis._select_k import Selection, count_parameter, select_k
 from bosket.analysis._stability import stability_of
+from bosket.tree._chaid import CHAID
 
 Parts = list[str | Table | Picture]
 
@@ -37,9 +45,11 @@ _LEAST_AGREEMENT = 0.9  # of predict with labels_, which some methods do not rep
 _DPI = 144
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "segment": str,
-    **dict.fromkeys(["share", "right"], percent),
+    **dict.fromkeys(["share", "right"], fine_percent),
     **dict.fromkeys(["mean", "worst"], lambda overlap: Cell.of(overlap, 2)),
 }
+_INDEX = "Each figure of the profile against the total's, which is 100."
+_UNWEIGHTED = " No weights were given to this report, so every row counts alike."
 _SHADES = " Red is well above the total and blue well below, where a test finds a difference."
 
 
@@ -119,6 +129,7 @@ def of_segments(
     sections = [
         Section("Sizes", [*_sizes(clusters, description.traits, sample_weight), *_attempt(traits)]),
         Section("Profile", [banner.verdict + _SHADES, banner.banner]),
+        Section("Index", [_INDEX, banner.indexes]),
         Section("Rules", _attempt(rules)),
     ]
     if not hasattr(estimator, "fit"):
@@ -144,7 +155,8 @@ def _training_rows(model: Any, X: Data) -> Data:
     agree = open_table(rows, accept_sparse=True).shape[1] == estimator.n_features_in_
     if agree and hasattr(estimator, "predict") and hasattr(estimator, "labels_"):
         with warnings.catch_warnings(action="ignore"):  # of a frame in place of an array
-            agree = np.mean(estimator.predict(rows) == estimator.labels_) >= _LEAST_AGREEMENT
+            codes, labels = encode_labels(labels_of(X, model))
+            agree = np.mean(estimator.predict(rows) == labels[codes]) >= _LEAST_AGREEMENT
     if not agree:
         raise ValueError(
             "the model was fitted on other columns or units than those of this table. Put the "
@@ -185,7 +197,7 @@ def _sizes(clusters: Clusters, traits: list[list[str]], sample_weight: Data | No
     }
     text = f"{counts.sum():,.0f} rows fall into {len(clusters)} segment{'s' * (len(clusters) > 1)}"
     text += f", apart from {counts[0]:,.0f} that are in none." if counts[0] else "."
-    text += "" if sample_weight is None else " Shares are weighted."
+    text += _UNWEIGHTED if sample_weight is None else " Shares are weighted."
     return [text, for_reading(Table(table), _FORMATS)]
 
 
@@ -235,18 +247,35 @@ def of_tree(
     options: dict[str, Any],
 ) -> list[Section]:
     check_is_fitted(tree := final_step(model))
-    outline, texts = tree._outline().of_output(0), question_texts(X)
-    classes = [outline.classes[0][at] for at in outline.class_order] if outline.classes else []
-    if target is None and len(classes) == 2:
-        target = outline.classes[0][outline.values[0].argmin()]
     rows = (None, None, None) if y is None else (as_seen_by(model, X), y, sample_weight)
+    if y is not None:  # warns once of the rows without a target
+        tree._reader.truth(y, open_table(X, accept_sparse=True).shape[0])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* rows have no target in y")
+        return _tree_sections(X, tree, rows, target, random_state, options)
 
-    shown = plot.tree(tree, target=target if classes else "mean", questions=texts)
+
+def _tree_sections(
+    X: Data,
+    tree: Any,
+    rows: tuple[Any, Any, Any],
+    target: Any,
+    random_state: RandomStateLike,
+    options: dict[str, Any],
+) -> list[Section]:
+    outline, (_, y, sample_weight) = tree._outline().of_output(0), rows
+    classes = outline.ordered_classes
+    response = outline.classes[0][outline.place_of(target)] if classes else "mean"
+    target = response if len(classes) == 2 else target
+
+    shown = plot.tree(tree, target=response, questions=question_texts(X))
     size = f"{tree.get_n_leaves():,} leaves, grown on {outline.weight(0):,.0f} rows."
     gains: Parts = [
         "The leaves in the order of their response in training, measured on "
         f"{'the training rows' if y is None else 'the rows given to this report'}. "
         "An index of 100 is the overall response."
+        + _UNWEIGHTED
+        * (y is not None and sample_weight is None)
     ]
     for each in classes[:_MOST_TARGETS] if target is None and classes else [target]:
         table = tree.gains(*rows, target=each)
@@ -257,24 +286,52 @@ def of_tree(
 
     risk: Parts = ["Not available: the report was given no y."]
     if y is not None:
-        found = tree.risk(*rows, **{"cv": 10, "random_state": random_state, **options})
+        # On other rows, cross-validation would judge other trees than this one.
+        is_training = _are_training_rows(tree, *rows, options.get("case_weight"))
+        found = tree.risk(
+            *rows, **{"cv": 10 if is_training else None, "random_state": random_state, **options}
+        )
         are_shares = bool(classes) and not getattr(tree, "costs", None)
-        formats = dict.fromkeys(["risk", "standard_error"], percent) if are_shares else {}
+        formats = dict.fromkeys(["risk", "standard_error"], fine_percent) if are_shares else {}
         risk = [found.verdict, for_reading(found.table, formats)]
+        risk += [] if is_training else ["The tree was grown on other rows, or with other weights."]
         risk += [classification(found.classification)] if classes else []
     picture = Section("Tree", [size, _picture(shown, ""), *_key(tree, X)])
     return [picture, Section("Gains", gains), Section("Risk", risk)]
 
 
+def _are_training_rows(
+    tree: Any, X: Data, y: Data, sample_weight: Data | None, case_weight: Data | None
+) -> bool:
+    """Whether they give each leaf the size and the response that it had in training."""
+    try:
+        training, weights, _ = copy.copy(tree)._problem(X, y, sample_weight)
+    except ValueError:  # no tree can have been grown on them
+        return False
+    weights = np.ones(training.size) if weights is None else weights
+    if isinstance(tree, CHAID):
+        weights = weights * ~np.isnan(training.predictors.rows).all(axis=1)
+    if not np.isclose(weights.sum(), tree._outline().weight(0)):
+        return False
+    cases = weights * (1 if case_weight is None else np.asarray(case_weight))
+    then, now = tree.gains(), tree.gains(X, y, cases)
+    return np.array_equal(then["leaf"], now["leaf"]) and all(
+        np.allclose(then[name], now[name], 0, 1e-3 * abs(then[name]).max())
+        for name in ("cumulative_size", "cumulative_response")
+    )
+
+
 def _gains(table: Table, are_shares: bool) -> Table:
     renamed = {"leaf": "node", "lift": "index", "cumulative_lift": "cumulative_index"}
-    table = _columns(table, **{renamed.get(name, name): name for name in table.columns})
+    table = _columns(
+        table, **{renamed.get(name, name): name for name in table.columns if name != "target"}
+    )
     shares = ["cumulative_size", "cumulative_gain"] + [
         "response",
         "cumulative_response",
     ] * are_shares
     indexes = dict.fromkeys(["index", "cumulative_index"], lambda lift: Cell.of(100 * lift))
-    return for_reading(table, {"size": Cell.of, **dict.fromkeys(shares, percent), **indexes})
+    return for_reading(table, {"size": Cell.of, **dict.fromkeys(shares, fine_percent), **indexes})
 
 
 def _key(tree: Any, X: Data) -> Parts:

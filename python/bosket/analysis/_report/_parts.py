@@ -1,12 +1,13 @@
 """What a report is made of: sections of paragraphs, tables and pictures."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bosket._table import Table
-from bosket.analysis._cells import Cell, decimals_for
+from bosket.analysis._cells import Cell, decimals_for, percent
 
 
 class Picture(NamedTuple):
@@ -21,8 +22,7 @@ class Section(NamedTuple):
     parts: list[str | Table | Picture]
 
 
-def percent(share: float) -> Cell:
-    return Cell.of(share, 1, percent=True)
+fine_percent = partial(percent, decimals=1)
 
 
 def for_reading(table: Table, formats: Mapping[str, Callable[[Any], str]] | None = None) -> Table:
@@ -46,7 +46,7 @@ def for_reading(table: Table, formats: Mapping[str, Callable[[Any], str]] | None
 
 
 def classification(table: Table) -> Table:
-    return for_reading(table, dict.fromkeys(table.columns[1:], Cell.of) | {"correct": percent})
+    return for_reading(table, dict.fromkeys(table.columns[1:], Cell.of) | {"correct": fine_percent})
 
 
 def holds_numbers(table: Table, name: str) -> bool:

@@ -1,0 +1,27 @@
+"""Numbers that identify rows."""
+
+import math
+import re
+
+import numpy as np
+
+from bosket._typing import Floats
+
+_MANY_REPEATS = 10
+_IDENTIFIER_WORDS = {"id", "uid", "uuid", "guid"}
+_SERIAL_WORDS = {"no", "nr", "number", "key", "code", "index", "rownames", "unnamed"}
+
+
+def are_serial_numbers(title: str, values: Floats) -> bool:
+    """Whole numbers that are named so, or that never repeat where measurements often would."""
+    if not (values == np.rint(values)).all():
+        return False
+    words = [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", title)] or [""]
+    if _IDENTIFIER_WORDS & {words[0], words[-1]} or re.search("[a-z]ID$", title):
+        return True
+    ordered = np.sort(values)
+    if (ordered[1:] == ordered[:-1]).any():
+        return False
+    # The birthday problem: so many pairs would be equal among numbers drawn evenly from the range.
+    repeats = math.comb(len(values), 2) / (ordered[-1] - ordered[0] + 1)
+    return bool(repeats >= _MANY_REPEATS or words[-1] in _SERIAL_WORDS)
