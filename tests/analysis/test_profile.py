@@ -150,7 +150,7 @@ def test_noise_counts_only_in_the_total_and_rare_levels_are_pooled():
 
 def test_times_and_unanswered_columns_are_profiled():
     days = pd.to_datetime(["2020-01-01", "2020-01-03"] * 40)
-    X = pd.DataFrame({"joined": days, "late": [1.0, np.nan] * 40, "never": np.nan})
+    X = pd.DataFrame({"joined": days, "late": [2.0, np.nan] * 40, "never": np.nan})
     banner = bosket.profile(X, [0, 1] * 40).banner
     assert banner["Total"][2] == "2020-01-02 00:00:00"
     assert banner["B: 1"][3:].tolist() == ["*", "0"]

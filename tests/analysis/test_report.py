@@ -156,7 +156,7 @@ def test_a_tree_of_three_classes_is_drawn_with_its_node_numbers(tmp_path, monkey
     monkeypatch.setattr(pyplot, "close", figures.append)
     X, y = [["p"], ["q"], ["r"]] * 100, ["a", "b", "c"] * 100
     bosket.report(X, bosket.CHAIDClassifier().fit(X, y), tmp_path / "page.html")
-    texts = " ".join(text.get_text() for text in figures[0].axes[0].texts)
+    texts = " ".join(text.get_text() for text in figures[-1].axes[0].texts)
     assert "#3 · n 100 · 100.0% · index 300" in texts
     assert "χ²(4) = 600.0" in texts
 

@@ -52,7 +52,7 @@ def test_rules_and_gains_count_the_training_rows(model):
     assert len(rules) == model.get_n_leaves()
     assert rules["support"].sum() == pytest.approx(1)
     assert all(rule.count("income") <= 1 for rule in rules["rule"])
-    for name in gains.columns[:-1]:
+    for name in set(gains.columns) - {"target", "rule"}:
         assert_allclose(again[name], gains[name], atol=1e-12)
     assert (np.diff(gains["response"]) <= 1e-12).all()
     assert_allclose([gains[f"cumulative_{name}"][-1] for name in ("size", "gain", "lift")], 1)

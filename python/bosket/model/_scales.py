@@ -83,7 +83,8 @@ def _step(values: Floats, counts: Floats, answered: float, most_points: float) -
     beside_the_commonest = held - (on_grid * counts).max(axis=1)
     is_scale = (
         (spans < MOST_POINTS - 0.5)
-        & (on_grid.sum(axis=1) <= np.minimum(most_points, spans + 1.5))
+        & (on_grid.sum(axis=1) <= most_points)
+        & (on_grid[:, np.isin(values, common)].sum(axis=1) < spans + 1.5)  # one at each point
         & (held >= _ON_THE_GRID * answered)
         # Amounts heaped at a floor and a ceiling are no scale, nor is a constant with outliers.
         & (beside_the_commonest >= np.maximum(2 * (answered - held), LEAST_REPEATS))

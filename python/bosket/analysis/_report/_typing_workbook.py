@@ -11,7 +11,7 @@ from bosket._data import Schema
 from bosket._table import Table
 from bosket._typing import Reals
 from bosket.analysis._discriminant import Functions
-from bosket.analysis._report._parts import Section, classification, for_reading, percent
+from bosket.analysis._report._parts import Section, classification, fine_percent, for_reading
 from bosket.analysis._report._workbook import HEADING, Book, n_lines, opened, write_text
 from bosket.analysis._segments import with_question
 
@@ -79,7 +79,7 @@ def write(
                 if steps[name].tolist() != [""] * len(steps)
             }
         )
-        table = for_reading(filled, {"accuracy": percent, "worst_cluster": percent})
+        table = for_reading(filled, {"accuracy": fine_percent, "worst_cluster": fine_percent})
         book.section("Typing tool", Section("Accuracy", [verdict, table, classification(errors)]))
 
 
