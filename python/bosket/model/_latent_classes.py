@@ -134,8 +134,8 @@ class LatentClasses(ClusterMixin, Estimator):
     _means: Floats = learnt()
     _variances: Floats = learnt()
     _scales: dict[int, Floats] = learnt()
-    _bins: dict[int, Floats] = learnt()
-    _ticks: list[int] = learnt()
+    _bins: dict[int, Floats] = learnt(optional=True)
+    _ticks: list[int] = learnt(optional=True)
     _numeric: Integers = learnt()
     _n_parameters: int = learnt()
     _candidates: dict[str, list[Any]] = learnt()
@@ -151,7 +151,9 @@ class LatentClasses(ClusterMixin, Estimator):
             source, self.categorical_features, self, frequencies=frequencies, unused_levels=False
         )
         questionnaire = Questionnaire.of(schema, rows, weights)
-        _, self._scales, self._bins, self._ticks, self._numeric = questionnaire
+        _, self._scales, bins, ticks, self._numeric = questionnaire
+        if bins or ticks:
+            self._bins, self._ticks = bins, ticks
         table = questionnaire.encode(rows)
         if not (table.levels or len(self._numeric)):
             raise ValueError("Every column of X is missing in every row, or is an identifier.")
@@ -238,7 +240,8 @@ class LatentClasses(ClusterMixin, Estimator):
 
     @property
     def _questionnaire(self) -> Questionnaire:
-        return Questionnaire(self._schema_, self._scales, self._bins, self._ticks, self._numeric)
+        bins, ticks = vars(self).get("_bins", {}), vars(self).get("_ticks", [])
+        return Questionnaire(self._schema_, self._scales, bins, ticks, self._numeric)
 
     @property
     def _classes(self) -> Classes:
