@@ -18,6 +18,7 @@ def test_neither_a_unit_nor_an_identifier_changes_the_advice():
     for other in (
         TABLE.assign(x=TABLE["x"] * 100 + 32),
         TABLE.assign(customer=np.arange(150) + 1000),
+        TABLE.assign(customer=np.arange(150) * 100),
         TABLE.assign(tag=[f"t{at}" for at in range(150)]),
     ):
         advice = bosket.recommend(other)

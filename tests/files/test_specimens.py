@@ -14,7 +14,7 @@ from files.specimens import FOLDER, SPECIMENS, answers, target_for
 def test_a_stored_model_gives_its_stored_answers(path):
     found = answers(bosket.load(path), SPECIMENS[path.stem][1])
     with np.load(path.with_suffix(".npz")) as stored:
-        assert "predict" in stored
+        assert {"predict", "transform"} & {*stored}
         for name, expected in stored.items():
             if expected.dtype.kind == "f":
                 assert_allclose(found[name], expected, rtol=1e-12, atol=1e-12, err_msg=name)
