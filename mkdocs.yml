@@ -33,6 +33,7 @@ plugins:
             show_source: false
 nav:
   - index.md
+  - install.md
   - tutorial.md
   - gallery.md
   - Clustering:

@@ -19,6 +19,12 @@ settings.load_profile("quick")
 def pytest_configure(config):
     config.addinivalue_line("markers", "address_space: limits it, which the sanitizers cannot bear")
     config.addinivalue_line("markers", "counts_threads: to which a sanitizer adds its own")
+    config.addinivalue_line("markers", "posix: needs fork, or POSIX's files or signals")
+
+
+def pytest_runtest_setup(item):
+    if sys.platform == "win32" and item.get_closest_marker("posix"):
+        pytest.skip("Windows has no such thing")
 
 
 @pytest.fixture

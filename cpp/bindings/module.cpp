@@ -7,7 +7,8 @@ Binder bind_runtime, bind_metric, bind_neighbors, bind_density, bind_hierarchy, 
     bind_spectral, bind_subspace, bind_tree, bind_ensemble;
 }  // namespace bosket
 
-PYBIND11_MODULE(_core, module) {
+// The core computes without the GIL in any case, and what a fitted model keeps of it is immutable.
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   using namespace bosket;
   for (Binder* bind :
        {bind_runtime, bind_metric, bind_neighbors, bind_density, bind_hierarchy, bind_validity,

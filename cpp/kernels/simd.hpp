@@ -23,6 +23,8 @@ namespace bosket::kernel {
 inline constexpr int vector_bytes = 64, vector_registers = 32;
 #elif defined(__AVX2__)
 inline constexpr int vector_bytes = 32, vector_registers = 16;
+#elif defined(__aarch64__)
+inline constexpr int vector_bytes = 16, vector_registers = 32;
 #else
 inline constexpr int vector_bytes = 16, vector_registers = 16;
 #endif

@@ -1,6 +1,12 @@
 #include "kernels/table.hpp"
 
-extern "C" [[gnu::visibility("default")]] const bosket::Kernels* bosket_kernels() {
+#ifdef _WIN32
+#define EXPORTED [[gnu::dllexport]]
+#else
+#define EXPORTED [[gnu::visibility("default")]]
+#endif
+
+extern "C" EXPORTED const bosket::Kernels* bosket_kernels() {
   static constexpr bosket::Kernels table;
   return &table;
 }

@@ -1,6 +1,7 @@
 // The only calls to the operating system and the processor.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,7 @@ void after_fork(void (*reset)());
 // The instruction sets that this processor and system can run, narrowest first.
 std::vector<std::string> supported_levels();
 
-// Loads a shared library for good. Throws the system's message.
+// Loads a shared library for good. On Windows the path is in UTF-8. Throws the system's error.
 void* load_symbol(const std::string& library, const char* name);
 
 // std::lgamma writes to a global, which threads would race for.

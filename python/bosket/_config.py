@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,7 +17,8 @@ def _load_kernels() -> str:
     level = os.environ.get("BOSKET_ISA") or supported[-1]
     if level not in supported:
         raise ImportError(f"BOSKET_ISA is {level!r}, but this processor runs only {supported}.")
-    library = Path(_core.__file__).with_name(f"libbosket_kernels_{level}.so")
+    suffix = "dll" if sys.platform == "win32" else "so"
+    library = Path(_core.__file__).with_name(f"libbosket_kernels_{level}.{suffix}")
     _core.load_kernels(os.fsencode(library))
     return level
 

@@ -1,7 +1,7 @@
 """Early refusal of work that cannot fit."""
 
 import os
-import resource
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,11 +11,19 @@ _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_MOUNT = Path("/sys/fs/cgroup")
 
 
+if sys.platform == "win32":
+    from bosket._windows import memory_limits as _limits
+else:
+    import resource
+
+    def _limits() -> list[int]:
+        own = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+        return [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits(), *own]
+
+
 def memory_limit() -> int:
-    """The most bytes this process can hope for: the machine's, its cgroups' or its own limit."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits()]
-    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    return min(limit for limit in limits if limit > 0)
+    """The most bytes this process can hope for: the machine's, its container's or its own limit."""
+    return min(limit for limit in _limits() if limit > 0)
 
 
 def _cgroup_limits() -> Iterator[int]:

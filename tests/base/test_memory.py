@@ -22,6 +22,7 @@ from bosket import _memory
         ("4:memory:/docker/not-mounted", {"memory/memory.limit_in_bytes": 5000}),
     ],
 )
+@pytest.mark.posix
 def test_the_lowest_limit_of_the_cgroup_and_its_ancestors_counts(own, files, tmp_path, monkeypatch):
     for name, content in (files | {"own": own}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -35,6 +36,10 @@ def test_a_system_without_cgroups_has_the_machines_limit(tmp_path, monkeypatch):
     limit = _memory.memory_limit()
     monkeypatch.setattr(_memory, "_OWN_CGROUPS", tmp_path / "absent")
     assert _memory.memory_limit() >= limit
+
+
+def test_the_limit_is_that_of_a_real_machine():
+    assert 1e8 < _memory.memory_limit() < 1e14
 
 
 @pytest.mark.address_space

@@ -1,8 +1,10 @@
 """Threads, the progress bar, the instruction set and the random numbers."""
 
 import io
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -130,6 +132,20 @@ def test_short_work_shows_no_bar(monkeypatch):
 def test_the_environment_chooses_the_instruction_set(run_python, level):
     shown = run_python("import bosket; bosket.show_config()", BOSKET_ISA=level)
     assert f"instruction set  {level} " in shown
+
+
+def test_kernels_load_from_a_folder_with_a_name_beyond_ascii(run_python, tmp_path):
+    (library,) = Path(_core.__file__).parent.glob("libbosket_kernels_baseline.*")
+    (folder := tmp_path / "José 町").mkdir()
+    source = """
+        import os, numpy as np
+        from bosket import _core
+        _core.load_kernels(os.fsencode(os.environ["KERNELS"]))
+        print(_core.largest_magnitude(np.array([1.0, -3.0])))
+    """
+    assert run_python(source, KERNELS=str(shutil.copy(library, folder))) == "3.0"
+    with pytest.raises(ImportError, match="町"):
+        _core.load_kernels(str(folder / "absent").encode())
 
 
 def test_an_unknown_instruction_set_is_refused(run_python):

@@ -21,6 +21,8 @@ from partitioned import blobs, ragged
 
 X, GROUPS = blobs(d=2)
 
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # Windows ends a process by any signal
+
 
 @pytest.mark.parametrize("name", catalog.ESTIMATORS)
 def test_any_model_predicts_lazily(name):
@@ -121,7 +123,7 @@ def test_a_worker_killed_in_the_middle_of_a_fit(model, fatal_read, cluster, tmp_
             with reads.open("a") as log:
                 log.write(f"{os.getpid()}\n")
             if len(reads.read_text().split()) == fatal_read:
-                os.kill(os.getpid(), signal.SIGKILL)
+                os.kill(os.getpid(), KILL)
         return rows
 
     lazy = da.from_array(X, (300, 2))
@@ -154,7 +156,7 @@ def test_bounds_that_are_lost_with_a_worker_change_nothing(cluster, monkeypatch)
         for step in range(total):
             if step == 3:
                 holder = next(worker for worker, keys in cluster.has_what().items() if keys)
-                os.kill(cluster.run(os.getpid)[holder], signal.SIGKILL)
+                os.kill(cluster.run(os.getpid)[holder], KILL)
             yield step
 
     cluster.wait_for_workers(2)

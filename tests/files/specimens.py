@@ -1,9 +1,11 @@
 """The sample files of each format, with the answers that they must always give.
 
 Run it to add the samples that are missing. It never replaces one: they stand for users' files.
+Given a folder, it writes there, for another platform to read.
 """
 
 import copy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -96,7 +98,8 @@ def answers(model, X):
 
 
 if __name__ == "__main__":
-    (current := FOLDER / f"format-{FORMAT_VERSION}").mkdir(exist_ok=True)
+    current = Path(sys.argv[1]) if sys.argv[1:] else FOLDER / f"format-{FORMAT_VERSION}"
+    current.mkdir(parents=True, exist_ok=True)
     for name, (model, X) in SPECIMENS.items():
         if not (path := current / f"{name}.bosket").exists():
             bosket.save(model.fit(X, target_for(model)), path, training_rows=True)

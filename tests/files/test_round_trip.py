@@ -158,6 +158,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(failure, path, monk
     assert [each.read_bytes() for each in path.parent.iterdir()] == [b"old"]
 
 
+@pytest.mark.posix
 def test_a_private_file_stays_private_and_a_link_stays_a_link(path):
     path.touch(0o600)
     (link := path.with_name("latest")).symlink_to(path)

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,10 +10,12 @@ import bosket
 from bosket._migrations import FORMAT_VERSION
 from files.specimens import FOLDER, SPECIMENS, answers, target_for
 
+STORED = sorted(FOLDER.glob("format-*/*.bosket"))
+if others := os.environ.get("BOSKET_MODELS"):  # with a folder for each platform that wrote some
+    STORED += sorted(Path(others).glob("*/*.bosket"))
 
-@pytest.mark.parametrize(
-    "path", sorted(FOLDER.glob("format-*/*.bosket")), ids=lambda path: path.stem
-)
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_stored_model_gives_its_stored_answers(path):
     found = answers(bosket.load(path), SPECIMENS[path.stem][1])
     with np.load(path.with_suffix(".npz")) as stored:

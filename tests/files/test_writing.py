@@ -2,6 +2,8 @@
 
 import os
 import stat
+import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ import bosket
 MODEL = bosket.KMeans(2, init=[[0], [9]]).fit([[1], [3], [10], [12]])
 
 
+@pytest.mark.posix
 def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
@@ -22,12 +25,26 @@ def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
     assert received == (tmp_path / "file").read_bytes()
 
 
+def test_a_file_with_a_name_beyond_ascii_is_replaced(tmp_path):
+    (path := tmp_path / "modèle 町.bosket").write_bytes(b"old")
+    bosket.save(MODEL, path)
+    assert [*tmp_path.iterdir()] == [path]
+    assert bosket.load(path).predict([[4], [8]]).tolist() == [0, 1]
+
+
+def test_a_file_does_not_tell_which_system_wrote_it(tmp_path):
+    bosket.save(MODEL, tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        assert {entry.create_system for entry in archive.infolist()} == {3}
+
+
 def test_a_folder_is_refused(tmp_path):
-    with pytest.raises(IsADirectoryError):
+    with pytest.raises(PermissionError if sys.platform == "win32" else IsADirectoryError):
         bosket.save(MODEL, tmp_path)
     assert not [*tmp_path.iterdir()]
 
 
+@pytest.mark.posix
 def test_a_replaced_file_keeps_its_owner_group_and_mode(tmp_path):
     (path := tmp_path / "model").touch()
     # Only root may give a file away; others may choose among their own groups.
@@ -41,6 +58,7 @@ def test_a_replaced_file_keeps_its_owner_group_and_mode(tmp_path):
     assert (found.st_uid, found.st_gid, stat.S_IMODE(found.st_mode)) == (owner, group, 0o640)
 
 
+@pytest.mark.posix
 def test_a_group_that_cannot_be_kept_passes_no_rights_on(tmp_path, monkeypatch):
     def refuse(*_):
         raise PermissionError

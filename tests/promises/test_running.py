@@ -1,8 +1,10 @@
 """The promises Parallel, Lean and Stoppable."""
 
 import multiprocessing
+import pickle
 import signal
 import sys
+import sysconfig
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,11 +14,12 @@ from numpy.testing import assert_equal
 from sklearn.base import clone
 
 import bosket
-from catalog import CASES, build, every_estimator, learnt, make, results, target_for
+from catalog import CASES, ESTIMATORS, build, every_estimator, learnt, make, results, target_for
 from samples import haze
 
 
 @every_estimator
+@pytest.mark.posix
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_fits(name):
     model, X, y = make(name, n=5000)
@@ -31,6 +34,35 @@ def test_a_forked_child_fits(name):
     finally:
         child.kill()
         child.join()
+
+
+def test_a_spawned_worker_fits():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        for name in ESTIMATORS:
+            model, X, y = make(name)
+            fitted = pool.apply_async(model.fit, (X, y)).get(300)
+            assert_equal(results(fitted, X), results(model.fit(X, y), X), name)
+
+
+@every_estimator
+def test_threads_share_a_model_that_has_not_predicted_yet(name):
+    """They race to build its native form and whatever else it computes on first use."""
+    model, X, y = make(name, n=600)
+    expected, barrier = results(model.fit(X, y), X), threading.Barrier(4)
+
+    def ask(shared):
+        barrier.wait()
+        return results(shared, X)
+
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(3):
+            copy = pickle.loads(pickle.dumps(model))
+            assert_equal([*pool.map(ask, [copy] * 4)], [expected] * 4)
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="Python has a GIL")
+def test_importing_leaves_the_gil_off(run_python):
+    assert run_python("import sys, bosket; print(sys._is_gil_enabled())") == "False"
 
 
 @every_estimator
@@ -70,7 +102,7 @@ def assert_ctrl_c_ends(work):
             if over.wait(0.01):
                 return
         sent.append(used())
-        signal.pthread_kill(main, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()

@@ -98,7 +98,7 @@ def _program(name, package, *folders):
 
 
 # Neither server runs as root.
-_OWNER = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}
+_OWNER = {"user": 65534, "group": 65534} if os.name == "posix" and os.geteuid() == 0 else {}
 
 
 @contextmanager

@@ -61,13 +61,13 @@ bool is_sound(const TreeView& tree, Index columns) {
   if (!std::ranges::all_of(tree.summary, is_summary)) return false;
   if (!tree.nodes.back().is_leaf() || tree.width() == 0) return false;
   const auto is_leaf_with_test = [](const Node& node) {
-    return node.is_leaf() & !std::isnan(node.threshold);
+    return int{node.is_leaf()} & !std::isnan(node.threshold);
   };
   if (std::ranges::any_of(tree.nodes, is_leaf_with_test)) return false;
   for (NodeId at = 0; at + 1 < count; ++at) {
     const auto [threshold, column, first] = tree.nodes[at];
     const Index branches = Index(tree.nodes[at + 1].first_child) - first;
-    const bool fits = (column < columns) & (first > at) & (branches >= 2) &
+    const bool fits = int{column < columns} & (first > at) & (branches >= 2) &
                       (first + branches <= count) & (tree.missing[at] >= every_branch) &
                       (tree.missing[at] < branches);
     if ((column >= 0) & !fits) return false;

@@ -157,14 +157,20 @@ def _too_much_text(subject: str, size: int) -> str:
     )
 
 
+def _entry(name: str) -> zipfile.ZipInfo:
+    """It has no date, and names Unix as its system anywhere, so equal models give equal files."""
+    entry = zipfile.ZipInfo(name)
+    entry.create_system = 3
+    return entry
+
+
 def write_members(file: BinaryIO, members: Iterable[Member]) -> None:
-    """Members carry no date, so equal models give equal files."""
     digest = hashlib.sha256()
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in members:
-            archive.writestr(zipfile.ZipInfo(name), content)
+            archive.writestr(_entry(name), content)
             digest.update(hashlib.sha256(content).digest())
-        archive.writestr(zipfile.ZipInfo(CHECKSUM), digest.hexdigest())
+        archive.writestr(_entry(CHECKSUM), digest.hexdigest())
 
 
 def read_members(file: BinaryIO, size: int) -> tuple[dict[str, Any], dict[str, bytes]]:

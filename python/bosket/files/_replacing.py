@@ -4,10 +4,13 @@ import io
 import os
 import secrets
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from bosket import _windows
 
 
 @contextmanager
@@ -27,7 +30,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if old is not None:
-                _inherit(file.fileno(), old)
+                if sys.platform == "win32":
+                    _windows.copy_access_list(target, draft)
+                else:
+                    _inherit(file.fileno(), old)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -36,12 +42,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def _inherit(descriptor: int, old: os.stat_result) -> None:
-    """Take over the owner, group and mode, as far as this user may and without adding a reader."""
-    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
-        with suppress(OSError):
-            os.fchown(descriptor, owner, group)
-    mode = stat.S_IMODE(old.st_mode)
-    if os.fstat(descriptor).st_gid != old.st_gid:  # the new group gets no more than anyone else
-        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
-    os.fchmod(descriptor, mode)
+if sys.platform != "win32":
+
+    def _inherit(descriptor: int, old: os.stat_result) -> None:
+        """Take over the owner, group and mode, as far as this user may, adding no reader."""
+        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+            with suppress(OSError):
+                os.fchown(descriptor, owner, group)
+        mode = stat.S_IMODE(old.st_mode)
+        if os.fstat(descriptor).st_gid != old.st_gid:  # the new group gets no more than anyone else
+            mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+        os.fchmod(descriptor, mode)
