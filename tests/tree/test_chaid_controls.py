@@ -22,7 +22,7 @@ BUYS = np.where(np.concatenate([np.arange(200) < count for count in (4, 30, 120)
 
 def test_costs_reach_every_prediction_and_export():
     model = CHAIDClassifier(costs={("yes", "no"): 9}).fit(TOWNS, BUYS)
-    plain = CHAIDClassifier().fit(TOWNS, BUYS)
+    plain = bosket.CHAIDClassifier().fit(TOWNS, BUYS)
     expected = np.repeat(["no", "yes", "yes"], 200)
     assert_array_equal(model.predict(TOWNS), expected)
     assert_array_equal(model.predict_proba(TOWNS), plain.predict_proba(TOWNS))
@@ -107,3 +107,13 @@ def test_the_limits_of_the_row_effects_model(cls):
     assert root_of(cls, [[50, 10, 10, 50], [10, 50, 50, 10]])["statistic"] == 0
     apart = root_of(cls, [[5000, 30, 0, 0], [0, 0, 2, 1]])
     assert_allclose(apart["statistic"], 2 * 5033 * stats.entropy([5030, 3]), 1e-8)
+
+
+@pytest.mark.parametrize("n", [500, 150_000])
+def test_a_bin_ends_at_a_short_decimal_that_ignores_weightless_rows(n):
+    x = np.append(np.random.default_rng(0).choice([0.1234567891, 0.2, np.nan], n), 0.1234568)
+    weights = np.append(np.ones(n), 0)
+    model = bosket.CHAIDClassifier().fit(x[:, None], x < 0.15, weights)
+    assert model.predict([[0.123457], [0.1234571]]).tolist() == [True, False]
+    close = bosket.CHAIDClassifier().fit(x[:, None], x < 0.12345679)
+    assert close.predict([[0.1234567891], [0.123457]]).tolist() == [True, False]

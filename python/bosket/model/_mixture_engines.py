@@ -12,6 +12,7 @@ from bosket import _core
 from bosket._data import locate, read_counts, read_rows, read_weights
 from bosket._distance import Distance
 from bosket._estimator import Estimator
+from bosket._passes import in_blocks, rows_in_a_block
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
 from bosket.hierarchy._engines import HierarchyEngine
 from bosket.model._gaussians import CollapseError, Mixture, bounding_box
@@ -191,7 +192,10 @@ class LocalSample:
         return replace(self, rows=np.where(absent, means, self.rows))
 
     def in_units(self, units: Floats) -> Self:
-        return replace(self, rows=self.rows / units.astype(self.rows.dtype))
+        rows, divisors = np.empty_like(self.rows), units.astype(self.rows.dtype)
+        block = rows_in_a_block(len(units))
+        in_blocks(len(rows), lambda at: np.divide(self.rows[at], divisors, rows[at]), block)
+        return replace(self, rows=rows)
 
     def counted(self, weight_type: str) -> Self:
         return replace(self, weights=read_counts(self.weights, len(self.rows), weight_type))

@@ -239,6 +239,10 @@ class Search:
             model, labels = problem.fit(n_clusters=k)
             if (silhouette := problem.silhouette(model, labels)) > highest:
                 best, highest = model, silhouette
+                if (
+                    problem.silhouette(None, labels) > 1 / 3
+                ):  # all columns show clusters, and need no help
+                    return
         if best is None or highest < _CLEAR_SUBSPACES or best.n_dims_ > self.sample.n_columns / 2:
             return
         if problem.silhouette(None, best.labels_) > highest / 3:  # all columns show them too

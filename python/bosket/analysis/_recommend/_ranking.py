@@ -106,22 +106,20 @@ def _dips(rows: Floats, labels: Integers, weights: Floats, contact: Floats) -> F
 
     A dip that is within the noise of the counts is discounted.
     """
-    order = np.argsort(labels.astype(np.int32), kind="stable")
-    ends = np.bincount(labels).cumsum()[:-1]
-    members, masses = np.split(rows[order], ends), np.split(weights[order], ends)
-    means = np.array([mass @ own / mass.sum() for own, mass in zip(members, masses, strict=True)])
+    k = len(contact)
+    masses = (labels == np.arange(k)[:, None]) * weights
+    means = masses @ rows / masses.sum(axis=1, keepdims=True)
     apart = (means**2).sum(axis=1) - 2 * means @ means.T
     np.fill_diagonal(apart, np.inf)
     rivals = np.where(contact.any(axis=1), contact.argmax(axis=1), apart.argmin(axis=1))
 
     # Twentieths of the line, and three beyond each end; a window spans six of them.
-    bins = np.zeros((len(means), 28))
-    for own, rival in enumerate(rivals.tolist()):
-        line = means[rival] - means[own]
-        line *= 20 / max(line @ line, 1e-300)
-        for side in (own, rival):
-            places = (members[side] @ line + (4 - means[own] @ line)).clip(0, 27).astype(np.intp)
-            bins[own] += np.bincount(places, masses[side], 28)
+    lines = means[rivals] - means
+    lines *= 20 / np.maximum((lines**2).sum(axis=1, keepdims=True), 1e-300)
+    line, row = np.divmod(np.flatnonzero((masses + masses[rivals]).ravel() > 0), len(rows))
+    places = (lines @ rows.T)[line, row] + (4 - (means * lines).sum(axis=1))[line]
+    cells = 28 * line + places.clip(0, 27).astype(np.intp)
+    bins = np.bincount(cells, weights[row], 28 * k).reshape(k, 28)
     totals = bins[:, :-1].cumsum(axis=1)
     windows = totals[:, 6:] - totals[:, :-6]
     low = windows[:, 5:16].min(axis=1)
