@@ -83,7 +83,8 @@ function(add_kernels level)
   add_gnu_options(${target} PRIVATE ${ARGN})
   set_target_properties(${target} PROPERTIES PREFIX lib)
   if(APPLE)
-    target_link_options(${target} PRIVATE LINKER:-exported_symbol,_bosket_kernels)
+    target_link_options(${target} PRIVATE
+      LINKER:-exported_symbols_list,${PROJECT_SOURCE_DIR}/cpp/kernels/exports.txt)
   elseif(NOT WIN32)
     target_link_options(${target} PRIVATE
       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cpp/kernels/exports.map LINKER:--no-undefined)

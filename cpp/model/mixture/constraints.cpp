@@ -104,7 +104,8 @@ class CommonAxes {
 
   const Matrix& axes() const { return axes_; }
   Matrix variances() const {
-    return cells_(Eigen::seqN(0, size_, size_ + 1), Eigen::all).transpose().cwiseMax(0);
+    const Matrix diagonals = cells_(Eigen::seqN(0, size_, size_ + 1), Eigen::all);
+    return diagonals.transpose().cwiseMax(0);
   }
 
   // Turns each pair of axes in its plane to where the given variances along them are likeliest, as
