@@ -1,9 +1,13 @@
 #include "bindings/tree.hpp"
 
+#include <cstring>
+
 #include "bindings/lifetime.hpp"
+#include "ensemble/quantiles.hpp"
 #include "tree/c45/c45.hpp"
 #include "tree/cart/cart.hpp"
 #include "tree/chaid/chaid.hpp"
+#include "tree/explain/shapley.hpp"
 #include "tree/grow/descent.hpp"
 #include "tree/id3/id3.hpp"
 
@@ -39,13 +43,18 @@ py::dict to_python(Tree&& tree) {
     return to_numpy(std::move(values)).reshape({rows, width});
   };
   const Index nodes = std::ssize(tree.nodes), summaries = std::ssize(tree.weights);
-  return py::dict(
+  py::dict arrays(
       "nodes"_a = to_numpy(std::move(tree.nodes)), "missing"_a = to_numpy(std::move(tree.missing)),
       "summary"_a = to_numpy(std::move(tree.summary)),
       "weights"_a = to_numpy(std::move(tree.weights)), "values"_a = in_rows(summaries, tree.values),
       "statistics"_a = in_rows(nodes, tree.statistics),
       "step_starts"_a = to_numpy(std::move(tree.step_starts)),
       "steps"_a = to_numpy(std::move(tree.steps)));
+  if (!tree.targets.empty()) {
+    arrays["target_leaves"] = to_numpy(std::move(tree.target_leaves));
+    arrays["targets"] = to_numpy(std::move(tree.targets));
+  }
+  return arrays;
 }
 
 namespace {
@@ -67,6 +76,9 @@ Predictor predictor_of(const std::vector<py::dict>& trees, Index columns) {
     borrow("values", tree.values);
     borrow("step_starts", tree.step_starts);
     borrow("steps", tree.steps);
+    if (!arrays.contains("targets")) continue;
+    borrow("target_leaves", tree.target_leaves);
+    borrow("targets", tree.targets);
   }
   compute([&] {
     parallel_for(std::ssize(trees), [&](Index at) {
@@ -109,12 +121,73 @@ auto shares_of(const Predictor& self, const py::object& rows) {
   return fields(found.shares, found.leaves, found.starts);
 }
 
+Shaped<double> shapley_values_of(const Predictor& self, const py::object& rows,
+                                 const OptionalWeights& given) {
+  const Queries queries = queries_of(rows, self.columns);
+  const Weights weights = weights_of(given, std::ssize(self.trees));
+  Computing running;
+  return {shapley_values(self.trees, weights, queries, self.columns),
+          {queries.count, self.columns, self.trees[0].width()}};
+}
+
+Shaped<double> quantiles_of(const Predictor& self, const py::object& rows,
+                            const OptionalWeights& weights, const OptionalWeights& pooled,
+                            const std::vector<double>& levels) {
+  const Queries queries = queries_of(rows, self.columns);
+  const Index members = std::ssize(self.trees);
+  const Weights of_trees = weights_of(weights, members), limits = weights_of(pooled, members);
+  for (const TreeView& tree : self.trees) {
+    require(tree.width() == 1 && std::ranges::min(tree.missing) >= 0, "Expected regression trees.");
+  }
+  Computing running;
+  return {forest_quantiles(self.trees, of_trees, limits, queries, levels),
+          {queries.count, std::ssize(levels)}};
+}
+
+// A request to a service. It takes microseconds, so it keeps the GIL and reads any strides.
+py::object mean_of_few(const Predictor& self, const py::array& rows) {
+  constexpr Index most_cells = 1024, most_walks = 4096;
+  const Index members = std::ssize(self.trees), width = self.trees[0].width();
+  if (rows.ndim() != 2 || rows.shape(1) != self.columns || rows.size() == 0 ||
+      rows.size() > most_cells || (rows.shape(0) - 1) * members > most_walks)
+    return py::none();
+  const Index count = rows.shape(0);
+  const bool single = rows.dtype().num() == py::dtype::num_of<float>();
+  require(single || rows.dtype().num() == py::dtype::num_of<double>(), "Expected floats.");
+  std::array<double, most_cells> cells;
+  for (Index row = 0, at = 0; row < count; ++row) {
+    for (Index column = 0; column < self.columns; ++column, ++at) {
+      const auto read = [&](auto value) {
+        const auto* data = static_cast<const char*>(rows.data());
+        std::memcpy(&value, data + row * rows.strides()[0] + column * rows.strides()[1],
+                    sizeof value);
+        return double{value};
+      };
+      if (std::isinf(cells[at] = single ? read(float()) : read(double()))) return py::none();
+    }
+  }
+  const Job job = open_job();
+  const Queries queries = {DenseRows{{.data = cells.data()}, count, self.columns}, nullptr, count};
+  const Buffer<double> sums = sum_answers(self.trees, queries, {});
+  py::array_t<double> means({count, width});
+  std::ranges::transform(sums, means.mutable_data(), [=](double sum) { return sum / members; });
+  return means;
+}
+
+RankedTable rank_sparse(const SparseRows& transposed, const std::vector<int>& directions) {
+  require(directions.empty() || directions.size() == transposed.rows, "Expected directions.");
+  return compute([&] { return RankedTable(transposed, directions); });
+}
+
 RankedTable rank_dense(DenseRows table, const std::vector<Index>& levels,
-                       const std::vector<bool>& nominal) {
-  require(levels.size() == table.columns && nominal.size() == table.columns && table.rows > 0,
+                       const std::vector<bool>& nominal, const std::vector<int>& directions) {
+  require(levels.size() == table.columns && nominal.size() == table.columns && table.rows > 0 &&
+              (directions.empty() || directions.size() == table.columns),
           "Expected rows, and a type for each column.");
   std::vector<ColumnType> types;
-  for (Index at = 0; at < table.columns; ++at) types.push_back({levels[at], nominal[at]});
+  for (Index at = 0; at < table.columns; ++at) {
+    types.push_back({levels[at], nominal[at], directions.empty() ? 0 : directions[at]});
+  }
   return compute([&] { return RankedTable(table, types); });
 }
 
@@ -160,17 +233,19 @@ void bind_learners(py::module_& module) {
       "cart",
       [](const std::string& name, bool random_cuts, Index max_depth, Index min_split_rows,
          Index min_leaf_rows, double min_leaf_share, Index columns_drawn, Index max_leaves,
-         double min_decrease, double ccp_alpha, double category_penalty, bool frequencies) {
-        const Criterion criterion = name == "entropy"   ? Criterion::entropy
-                                    : name == "poisson" ? Criterion::poisson
-                                                        : Criterion::variance;
+         double min_decrease, double ccp_alpha, double category_penalty, bool frequencies,
+         bool isolates, Index kept_targets) {
+        const Criterion criterion = name == "entropy"          ? Criterion::entropy
+                                    : name == "poisson"        ? Criterion::poisson
+                                    : name == "absolute_error" ? Criterion::absolute_error
+                                                               : Criterion::variance;
         return cart({criterion, random_cuts, max_depth, min_split_rows, min_leaf_rows,
                      min_leaf_share, columns_drawn, max_leaves, min_decrease, ccp_alpha,
-                     category_penalty, frequencies});
+                     category_penalty, frequencies, isolates, kept_targets});
       },
       "criterion"_a, "random_cuts"_a, "max_depth"_a, "min_split_rows"_a, "min_leaf_rows"_a,
       "min_leaf_share"_a, "columns_drawn"_a, "max_leaves"_a, "min_decrease"_a, "ccp_alpha"_a,
-      "category_penalty"_a, "frequencies"_a);
+      "category_penalty"_a, "frequencies"_a, "isolates"_a, "kept_targets"_a);
 }
 
 }  // namespace
@@ -181,16 +256,16 @@ void bind_tree(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Step, limit, branch);
   py::class_<RankedTable>(module, "RankedTable")
       .def_property_readonly("most_values", &RankedTable::most_values)
-      .def(py::init(&rank_dense), "rows"_a, "levels"_a, "nominal"_a)
-      .def(py::init([](const SparseRows& transposed) {
-             return compute([&] { return RankedTable(transposed); });
-           }),
-           "transposed"_a);
+      .def(py::init(&rank_dense), "rows"_a, "levels"_a, "nominal"_a, "directions"_a)
+      .def(py::init(&rank_sparse), "transposed"_a, "directions"_a);
   bind_learners(module);
   py::class_<Predictor>(module, "Predictor")
       .def(py::init(&predictor_of), "trees"_a, "columns"_a)
       .def("sum_answers", sum_of_answers, "rows"_a, "chosen"_a, "weights"_a, "classes"_a, "slack"_a)
+      .def("mean_of_few", mean_of_few)
       .def("leaves", leaves_of)
+      .def("shapley_values", shapley_values_of, "rows"_a, "weights"_a)
+      .def("quantiles", quantiles_of, "rows"_a, "weights"_a, "pooled"_a, "levels"_a)
       .def("leaf_shares", shares_of);
 }
 

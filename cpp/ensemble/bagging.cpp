@@ -37,11 +37,22 @@ Buffer<RowId> Bags::draw(Index member) const {
     RowId row;
   };
   Buffer<Arrival> arrivals;
+  double latest = infinity;  // at which a row may still be among the first
+  const auto keep_first = [&] {
+    parallel_sort(arrivals, [](const Arrival& arrival) { return arrival.time; });
+    if (std::ssize(arrivals) < draws) return;
+    arrivals.resize(draws);
+    latest = arrivals.back().time;
+  };
   for (RowId row = 0; row < rows; ++row) {
-    if (weights[row] > 0) arrivals.push_back({-std::log1p(-own.uniform()) / weights[row], row});
+    if (!(weights[row] > 0)) continue;
+    const double chance = own.uniform();
+    if (chance > latest * weights[row] * (1 + tie_tolerance)) continue;  // as -log(1 - u) >= u
+    arrivals.push_back({-std::log1p(-chance) / weights[row], row});
+    if (std::ssize(arrivals) == 4 * draws) keep_first();
   }
-  parallel_sort(arrivals, [](const Arrival& arrival) { return arrival.time; });
-  Buffer<RowId> drawn(std::min(draws, std::ssize(arrivals)));
+  keep_first();
+  Buffer<RowId> drawn(arrivals.size());
   for (Index at = 0; at < std::ssize(drawn); ++at) drawn[at] = arrivals[at].row;
   return drawn;
 }

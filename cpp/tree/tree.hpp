@@ -62,6 +62,9 @@ struct BasicTree {
   Array<double> statistics;         // for each node: what the method records
   Array<std::int64_t> step_starts;  // one more than the nodes, or none if no node has steps
   Array<Step> steps;
+  // On request, a sample of the training targets in each leaf that has several, by ascending leaf.
+  Array<NodeId> target_leaves;
+  Array<double> targets;
 };
 
 template <class T>

@@ -26,6 +26,8 @@ if MYPY:
 
     class DensityMixin: ...
 
+    class OutlierMixin: ...
+
     class RegressorMixin: ...
 
     class TransformerMixin: ...
@@ -36,6 +38,7 @@ else:
         ClassNamePrefixFeaturesOutMixin,
         ClusterMixin,
         DensityMixin,
+        OutlierMixin,
         RegressorMixin,
         TransformerMixin,
     )
@@ -46,6 +49,7 @@ __all__ = [
     "ClassifierMixin",
     "ClusterMixin",
     "DensityMixin",
+    "OutlierMixin",
     "RegressorMixin",
     "TransformerMixin",
 ]

@@ -34,6 +34,8 @@ Handle = TypeVar("Handle")
 Model = TypeVar("Model", bound="Estimator")
 
 _handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.WeakKeyDictionary()
+# The members of ensembles whose handles were built from them.
+_held: "weakref.WeakSet[Estimator]" = weakref.WeakSet()
 
 
 class Estimator(Base, ABC):
@@ -119,6 +121,16 @@ class Estimator(Base, ABC):
             cached = _handles[self] = (key, build())
         return cast(Handle, cached[1])
 
+    def _native_of(self, members: list[Any], build: Callable[[], Handle]) -> Handle:
+        """The same for an ensemble, kept until a member is dropped, replaced or refitted."""
+        _held.update(members if self._at_hand(members) is None else ())
+        return self._native(build, members.copy())
+
+    def _at_hand(self, key: object = None) -> Any:
+        """The native form if it has been built, or else None."""
+        cached = _handles.get(self)
+        return cached[1] if cached is not None and cached[0] == key else None
+
 
 @dataclass_transform(eq_default=False, field_specifiers=(learnt,))
 def parameters(cls: type[Model]) -> type[Model]:
@@ -159,6 +171,8 @@ def _all_or_nothing(method: Method, *, anew: bool) -> Method:
             raise
         finally:
             _handles.pop(self, None)
+            if self in _held:
+                _handles.clear()
 
     return cast(Method, guarded)
 

@@ -86,7 +86,7 @@ def answers(model, X):
         for name in ("labels_", "estimators_samples_")
         if hasattr(model, name)
     }
-    if hasattr(model, "to_sql"):
+    if hasattr(model, "rules"):
         found["to_text"] = model.to_text()
     if hasattr(model, "importances"):
         found["importances"] = model.importances(X, target_for(model))["importance"]

@@ -98,8 +98,9 @@ CART = options(
     max_leaf_nodes=[7],
     min_impurity_decrease=[0.003],
     ccp_alpha=[0.01],
-    category_penalty=[1.0],
+    category_penalty=[0.0],
 )
+FOR_NUMBERS = ["squared_error", "absolute_error", "poisson"]
 
 
 @FEWER
@@ -113,13 +114,26 @@ def test_cart_classifier(problem, params, criterion, data):
 
 
 @FEWER
-@given(mixed_problems((2, 80)), CART, st.sampled_from(["squared_error", "poisson"]), st.data())
+@given(mixed_problems((2, 80)), CART, st.sampled_from(FOR_NUMBERS), st.data())
 def test_cart_regressor(problem, params, criterion, data):
     X, score = problem
     y = np.maximum(score - score.min() - 1, np.arange(len(X)) == 0)
     y = data.draw(st.sampled_from([y, y, np.column_stack([y, np.roll(y, 1)])]))
     model = bosket.DecisionTreeRegressor(criterion=criterion, random_state=0, **params)
     assert_agrees(model, X, y, data.draw(weights_for(len(X))))
+
+
+@FEWER
+@given(mixed_problems((2, 80)), CART, st.sampled_from(["gini", "entropy", *FOR_NUMBERS]), st.data())
+def test_cart_under_monotonic_constraints(problem, params, criterion, data):
+    X, score = problem
+    signs = st.sampled_from([1, -1, 0])
+    params |= {"monotonic_cst": {name: data.draw(signs) for name in X.select_dtypes("number")}}
+    if criterion in FOR_NUMBERS:
+        method, y = bosket.DecisionTreeRegressor, score - score.min() + 1
+    else:
+        method, y = bosket.DecisionTreeClassifier, grades(score, 2)
+    assert_agrees(method(criterion=criterion, random_state=0, **params), X, y, data.draw(weights_for(len(X))))
 
 
 @pytest.mark.parametrize("distinct", [200, 3000, 70_000])

@@ -22,18 +22,24 @@ class Splitter {
         splits_(drawn_) {}
 
   // Describes the node. The split's column is negative if it is to stay a leaf.
-  CartSplit best_split(GrowingNode& node, Samples rows, Index depth, Random random,
+  CartSplit best_split(GrowingNode& node, Samples rows, Index depth, Random random, Bounds bounds,
                        const GrowingNode& root) {
     const Index count = std::ssize(rows);
     if (!statistics_.describe(node, rows) || depth == options_.max_depth) return {};
     if (count < options_.min_split_rows || count / 2 < options_.min_leaf_rows) return {};
-    const CartNode& summary = statistics_.prepare(node, rows, root.weight);
+    const CartNode& summary = statistics_.prepare(node, rows, bounds, root.weight);
     CartSplit split = search(summary, random);
     // Scikit-learn's decrease is the mean gain of the outputs, over the root's weight.
     if (split.gain + summary.slack < options_.min_decrease * summary.outputs * root.weight)
       return {};
     if (split.gain < summary.slack) split.gain = 0;
     return split;
+  }
+
+  // What a node would predict for these rows without constraints.
+  double prediction(GrowingNode& node, Samples rows) {
+    statistics_.describe(node, rows);
+    return node.values.back();
   }
 
   // Moves the rows that go left to the front, and counts them. Both sides keep their order.
@@ -142,17 +148,49 @@ struct Subtree {
   std::span<Sample> rows;
   Index depth;
   Random random;
+  Bounds bounds;
   CartSplit split;
   Index on_left = 0;
+  double middle = 0;  // under a constraint, the bound between the children's predictions
 
   bool search() {
-    split = growth->splitter().best_split(*node, rows, depth, random, growth->builder.root());
-    if (split.column < 0) growth->stage.advance(std::ssize(rows));
-    return split.column >= 0;
+    split =
+        growth->splitter().best_split(*node, rows, depth, random, bounds, growth->builder.root());
+    if (const double own = node->values.back(); own < bounds.lower || own > bounds.upper) {
+      node->values.back() = std::clamp(own, bounds.lower, bounds.upper);
+      if (growth->target.classes) node->values[0] = 1 - node->values[1];
+    }
+    if (split.column >= 0) return true;
+    keep_targets();
+    growth->stage.advance(std::ssize(rows));
+    return false;
   }
   Index branch() {
-    on_left = growth->splitter().partition(rows, split);
-    return std::ssize(node->children = growth->builder.make_leaves(2));
+    Splitter& splitter = growth->splitter();
+    on_left = splitter.partition(rows, split);
+    node->children = growth->builder.make_leaves(2);
+    if (split.direction) {
+      const double left = splitter.prediction(node->children[0], rows.first(on_left));
+      const double right = splitter.prediction(node->children[1], rows.subspan(on_left));
+      middle = std::clamp(std::midpoint(left, right), bounds.lower, bounds.upper);
+    }
+    return 2;
+  }
+
+  // A systematic sample of a leaf's targets by weight. A light leaf of a bootstrap keeps them all.
+  void keep_targets() const {
+    const Index most = growth->options.kept_targets;
+    if (most == 0 || node->statistics()[0] == 0) return;
+    const double wanted = std::max<double>(std::round(node->weight), rows.size());
+    const std::span targets = growth->builder.make_targets(std::min<double>(wanted, most));
+    const double step = node->weight / targets.size(), start = Random(random).uniform();
+    auto next = rows.begin();
+    double passed = next->weight;
+    for (Index at = 0; at < std::ssize(targets); ++at) {
+      while (passed <= (start + at) * step && next + 1 != rows.end()) passed += (++next)->weight;
+      targets[at] = growth->target.numbers[next->row];
+    }
+    node->targets = targets;
   }
 
   Index divide() { return search() ? branch() : 0; }
@@ -162,8 +200,10 @@ struct Subtree {
     return (side ? std::ssize(rows) - on_left : on_left) * (columns + 4);
   }
   Subtree part(Index side) const {
-    return {growth, &node->children[side], side ? rows.subspan(on_left) : rows.first(on_left),
-            depth + 1, random.stream(side)};
+    Bounds own = bounds;
+    if (split.direction) ((split.direction > 0) == (side == 0) ? own.upper : own.lower) = middle;
+    return {growth,    &node->children[side], side ? rows.subspan(on_left) : rows.first(on_left),
+            depth + 1, random.stream(side),   own};
   }
 
   // Sets the test, which depends on the children's weights. Cost-complexity pruning then keeps the
@@ -171,7 +211,8 @@ struct Subtree {
   bool combine() const {
     const GrowingNode &left = node->children[0], &right = node->children[1];
     // A value of a kind that the node has not seen goes to the heavier child, the right on ties.
-    const Branch usual = left.weight > right.weight * (1 + tie_tolerance) ? 0 : 1;
+    const Branch heavier = left.weight > right.weight * (1 + tie_tolerance) ? 0 : 1;
+    const Branch usual = growth->options.isolates ? 1 - heavier : heavier;
     const RankedColumn& column = growth->table[split.column];
     Test test = {.column = split.column, .missing = split.missing < 0 ? usual : split.missing};
     if (split.levels.empty()) {
@@ -186,7 +227,9 @@ struct Subtree {
     const double price =
         growth->options.ccp_alpha * growth->target.outputs * growth->builder.root().weight;
     node->cost = std::max(split.gain - price * (1 + tie_tolerance) + left.cost + right.cost, 0.0);
-    if (node->cost == 0) node->prune();
+    if (node->cost > 0) return false;
+    node->prune();
+    keep_targets();
     return false;
   }
 };
@@ -210,7 +253,7 @@ void grow_best_first(Subtree root, Index max_leaves) {
     for (const Index side : {0, 1}) consider(best.part(side));
   }
   for (auto subtree = nodes.rbegin(); subtree != nodes.rend(); ++subtree) {
-    if (!subtree->node->is_leaf()) subtree->combine();
+    subtree->node->is_leaf() ? subtree->keep_targets() : void(subtree->combine());
   }
 }
 
@@ -221,8 +264,9 @@ Learner cart(const CartOptions& options) {
                     Random random) {
     CartOptions own = options;
     own.columns_drawn = std::min(own.columns_drawn, table.size());
+    if (!target.numbers || target.outputs > 1) own.kept_targets = 0;
     Growth growth{table, target, own,
-                  TreeBuilder(target.width, /*recorded=*/target.numbers != nullptr),
+                  TreeBuilder(target.width, /*recorded=*/target.numbers || table.is_constrained()),
                   Stage("growing", std::ssize(samples))};
     Subtree root{&growth, &growth.builder.root(), samples, 0, random};
     own.max_leaves > 0 ? grow_best_first(root, own.max_leaves) : divide_and_conquer(root);

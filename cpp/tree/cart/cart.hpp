@@ -6,7 +6,7 @@
 namespace bosket {
 
 // Gini's index is the variance of the class indicators, so it needs no criterion of its own.
-enum class Criterion { variance, entropy, poisson };
+enum class Criterion { variance, entropy, poisson, absolute_error };
 
 struct CartOptions {
   Criterion criterion;
@@ -21,9 +21,11 @@ struct CartOptions {
   double ccp_alpha;
   double category_penalty;
   bool frequencies;  // a weight counts independent rows, unlike those of a bootstrap or of boosting
+  bool isolates;     // a kind of value that a node has not seen goes to its lighter child
+  Index kept_targets;  // the most that a leaf keeps, for quantiles
 };
 
-// For a numeric target it records the impurity of each node.
+// For a numeric target, and under monotonic constraints, it records the impurity of each node.
 Learner cart(const CartOptions& options);
 
 }  // namespace bosket

@@ -12,16 +12,19 @@ NodeStatistics::NodeStatistics(const RankedTable& table, const Target& target,
       penalises_levels_(options.category_penalty > 0 &&
                         std::ranges::any_of(table.columns(),
                                             [](const auto& each) { return each->type.nominal; })),
+      constrained_(table.is_constrained()),
       totals_(target.width),
       label_of_(target.width) {
   node_.outputs = target.outputs;
   node_.numeric = target.numbers != nullptr;
   node_.totals.resize(target.width);
   node_.means.resize(target.width);
+  if (options.criterion == Criterion::absolute_error) node_.targets.resize(target.outputs);
   if (table.is_sparse()) node_.positions.assign(table.rows(), 0);
 }
 
 bool NodeStatistics::describe(GrowingNode& node, Samples rows) {
+  if (!node_.targets.empty()) return describe_medians(node, rows);
   return node_.numeric ? describe_numbers(node, rows) : describe_classes(node, rows);
 }
 
@@ -42,6 +45,12 @@ bool NodeStatistics::describe_classes(GrowingNode& node, Samples rows) {
   for (Index k = 0; k < width; ++k) {
     node.values[k] = totals[k] / weight;
     present += totals[k] > 0;
+  }
+  if (constrained_) {  // its values may yet be clipped
+    const bool entropy = options_.criterion == Criterion::entropy;
+    for (double& impurity = node.statistics()[0] = 0; const double share : node.values) {
+      impurity += entropy ? -x_log_x(share) : share * (1 - share);
+    }
   }
   return present > outputs;
 }
@@ -84,7 +93,44 @@ bool NodeStatistics::describe_numbers(GrowingNode& node, Samples rows) {
   return varies;
 }
 
-const CartNode& NodeStatistics::prepare(GrowingNode& node, Samples rows, double root_weight) {
+bool NodeStatistics::describe_medians(GrowingNode& node, Samples rows) {
+  const Index outputs = target_.outputs, count = std::ssize(rows);
+  node.weight = node_.loss = 0;
+  for (const Sample& sample : rows) node.weight += sample.weight;
+  sorted_.resize(count);
+  bool varies = false;
+  for (Index output = 0; output < outputs; ++output) {
+    for (RowId at = 0; at < count; ++at) {
+      sorted_[at] = {target_.numbers[rows[at].row * outputs + output] + 0.0, at};
+    }
+    parallel_sort(sorted_, [](const auto& each) { return each.first; });
+    const auto quantile = [&](double share) {
+      auto next = sorted_.begin();
+      for (double sum = 0; (sum += rows[next->second].weight) < share * node.weight;) ++next;
+      return next->first;
+    };
+    const double median = node.values[output] =
+        std::midpoint(quantile(0.5 - tie_tolerance), quantile(0.5 + tie_tolerance));
+
+    auto& [deviations, ranks] = node_.targets[output];
+    deviations.clear();
+    ranks.resize(count);
+    for (Index place = 0; place < count; ++place) {
+      const auto [value, at] = sorted_[place];
+      if (place == 0 || value != sorted_[place - 1].first) deviations.push_back(value - median);
+      ranks[at] = static_cast<Rank>(deviations.size() - 1);
+      node_.loss += rows[at].weight * std::abs(value - median);
+    }
+    varies |= deviations.size() > 1;
+  }
+  impurity_ = node_.loss / node.weight;
+  node.statistics()[0] = impurity_ / outputs;
+  return varies;
+}
+
+const CartNode& NodeStatistics::prepare(GrowingNode& node, Samples rows, Bounds bounds,
+                                        double root_weight) {
+  node_.bounds = bounds;
   node_.weight = node.weight;
   node_.min_leaf_weight = options_.min_leaf_share * root_weight * (1 - tie_tolerance);
   node_.numeric ? prepare_numbers(node.values, rows) : prepare_classes(rows);
@@ -124,6 +170,7 @@ void NodeStatistics::prepare_classes(Samples rows) {
   node_.measures = present;
   node_.slack = tie_tolerance * node_.weight;
   node_.grid = 0x1p-36;
+  node_.margin = tie_tolerance;
   node_.terms = {rows.data(), std::ssize(rows), outputs + counts_rows_, present + counts_rows_};
   if (node_.terms.per_row == 1 && present == target_.width) return;
 
@@ -141,20 +188,22 @@ void NodeStatistics::prepare_classes(Samples rows) {
 }
 
 // Variance is summed from deviations, which keeps its digits. Deviance needs the values themselves.
+// For absolute error the sums only order the levels, which they do by the ranks of the values.
 void NodeStatistics::prepare_numbers(std::span<const double> means, Samples rows) {
   const auto outputs = static_cast<std::int32_t>(target_.outputs);
-  const bool centred = options_.criterion == Criterion::variance;
+  const bool centred = options_.criterion != Criterion::poisson, by_rank = !node_.targets.empty();
   const Index per_row = outputs + 1 + counts_rows_;
   Sample* terms = room_for(terms_, std::ssize(rows) * per_row);
   for (std::int32_t output = 0; output < outputs; ++output) {
-    const double origin = centred ? means[output] : 0;
+    const double origin = node_.origin = centred ? means[output] : 0;
+    const Rank* ranks = by_rank ? node_.targets[output].ranks.data() : nullptr;
     const auto fill = [=, numbers = target_.numbers + output](Index begin, Index end) {
       double total = 0;
       for (Index at = begin; at < end; ++at) {
         const auto [row, _, weight] = rows[at];
         Sample* own = terms + at * per_row;
-        total +=
-            (own[output] = {row, output, weight * (numbers[Index{row} * outputs] - origin)}).weight;
+        const double value = ranks ? ranks[at] : numbers[Index{row} * outputs] - origin;
+        total += (own[output] = {row, output, weight * value}).weight;
         own[outputs] = {row, outputs, weight};
         if (per_row > outputs + 1) own[outputs + 1] = {row, outputs + 1, 1};
       }
@@ -167,8 +216,10 @@ void NodeStatistics::prepare_numbers(std::span<const double> means, Samples rows
   node_.terms = {terms, std::ssize(rows), per_row, per_row};
   node_.measures = outputs;
   node_.slack =
-      tie_tolerance * (centred ? variance_ * node_.weight : sum_of(node_.totals.data(), outputs));
-  node_.grid = 0x1p-24 * std::sqrt(variance_) + std::numeric_limits<double>::min();
+      tie_tolerance * (centred ? impurity_ * node_.weight : sum_of(node_.totals.data(), outputs));
+  const double spread = by_rank ? impurity_ : std::sqrt(variance_);
+  node_.grid = 0x1p-24 * (by_rank ? 1 : spread) + std::numeric_limits<double>::min();
+  node_.margin = tie_tolerance * (std::abs(means[0]) + spread);
 }
 
 }  // namespace bosket

@@ -14,11 +14,12 @@ class NodeStatistics {
   bool describe(GrowingNode& node, Samples rows);
 
   // For the node last described, whose target varies.
-  const CartNode& prepare(GrowingNode& node, Samples rows, double root_weight);
+  const CartNode& prepare(GrowingNode& node, Samples rows, Bounds bounds, double root_weight);
 
  private:
   bool describe_classes(GrowingNode& node, Samples rows);
   bool describe_numbers(GrowingNode& node, Samples rows);
+  bool describe_medians(GrowingNode& node, Samples rows);
   void prepare_classes(Samples rows);
   void prepare_numbers(std::span<const double> means, Samples rows);
   double impurity_of_classes() const;
@@ -27,10 +28,12 @@ class NodeStatistics {
   const CartOptions& options_;
   bool counts_rows_;
   bool penalises_levels_;
+  bool constrained_;
   std::vector<double> totals_;  // of every class
   std::vector<std::int32_t> label_of_;
   double variance_ = 0, impurity_ = 0;  // of a numeric target, summed over the outputs
   Buffer<Sample> terms_;
+  Buffer<std::pair<double, RowId>> sorted_;
   CartNode node_;
 };
 

@@ -75,9 +75,17 @@ auto logarithmic_gain(const CartNode& node) {
   };
 }
 
+// Whether a constrained column may be cut with these sums on the left.
+bool allows_means(const CartNode& node, int direction, std::span<double> left) {
+  const Index k = node.numeric ? 0 : 1;
+  const double own = node.weight_of(left.data());
+  return node.allows(direction, node.origin + left[k] / own,
+                     node.origin + (node.totals[k] - left[k]) / weight_of_rest(node.weight, own));
+}
+
 }  // namespace
 
-Cut CartSearch::scan(const Histogram& histogram, CutRange cuts, double incumbent) {
+Cut CartSearch::scan(const Histogram& histogram, CutRange cuts, double incumbent, int direction) {
   const CartNode& node = *node_;
   if (options_->min_leaf_rows > 1) {
     const auto rows_of = [&](const double* sums) { return sums[histogram.width - 1]; };
@@ -87,13 +95,17 @@ Cut CartSearch::scan(const Histogram& histogram, CutRange cuts, double incumbent
     const auto weight_of = [&](const double* sums) { return node.weight_of(sums); };
     cuts = with_sides_of(node.min_leaf_weight, weight_of, histogram, cuts);
   }
+  if (options_->criterion == Criterion::absolute_error) {
+    const auto order = std::span(order_).first(histogram.ranks ? 0 : histogram.count);
+    return absolute_error_.best_cut(node, order, cuts, incumbent, direction);
+  }
   const auto scan_with = [&](auto left, auto gain_of) {
     return best_cut(histogram, cuts, left, gain_of, incumbent, node.slack);
   };
   const auto of_classes = [&]<Index count>(std::integral_constant<Index, count> classes) {
     return scan_with(std::array<double, count>(), variance_gain<false>(node, classes));
   };
-  if (options_->criterion == Criterion::variance && node.outputs == 1) {
+  if (options_->criterion == Criterion::variance && node.outputs == 1 && !direction) {
     constexpr std::integral_constant<Index, 1> one;
     if (node.numeric) return scan_with(std::array<double, 2>(), variance_gain<true>(node, one));
     const Index fixed = node.measures < tuning::any_classes ? node.measures : 0;
@@ -103,11 +115,17 @@ Cut CartSearch::scan(const Histogram& histogram, CutRange cuts, double incumbent
   }
   const Index used = node.measures + node.numeric;
   const std::span left(room_for(left_, used), used);
-  if (options_->criterion != Criterion::variance) return scan_with(left, logarithmic_gain(node));
-  return node.numeric ? scan_with(left, variance_gain<true>(node, node.measures))
-                      : scan_with(left, variance_gain<false>(node, node.measures));
+  const auto scan_allowed = [&](auto gain_of) {
+    return scan_with(left, [&](std::span<double> sums) {
+      return !direction || allows_means(node, direction, sums) ? gain_of(sums) : -infinity;
+    });
+  };
+  if (options_->criterion != Criterion::variance) return scan_allowed(logarithmic_gain(node));
+  return node.numeric ? scan_allowed(variance_gain<true>(node, node.measures))
+                      : scan_allowed(variance_gain<false>(node, node.measures));
 }
 
+// The bins in `order_`, without their ranks.
 Histogram CartSearch::reordered(const Histogram& histogram) {
   double* sums = room_for(reordered_, histogram.count * histogram.width);
   for (Index at = 0; at < histogram.count; ++at) {
@@ -132,14 +150,21 @@ CartSplit CartSearch::split_ordered(const RankedColumn& column, const Histogram&
     cuts.end = cuts.begin + 1;
   }
 
-  Cut cut = scan(histogram, cuts, -infinity);
+  // Parting the known values from the missing ones cannot break a constraint.
+  const int direction = column.type.direction;
+  const Index constrained = direction ? std::min(cuts.end, known - 1) : cuts.end;
+  Cut cut = scan(histogram, {cuts.begin, constrained}, -infinity, direction);
+  if (constrained < cuts.end) {
+    const Cut alone = scan(histogram, {constrained, cuts.end}, cut.gain + node_->slack);
+    if (alone.at >= 0) cut = alone;
+  }
   Branch missing = has_missing ? 1 : -1;
   if (has_missing && known > 1) {
     order_.resize(histogram.count);
     std::iota(order_.begin(), order_.end(), -1);
     order_[0] = known;
     const CutRange shifted = {cuts.begin + 1, std::min(cuts.end + 1, known)};
-    if (const Cut other = scan(reordered(histogram), shifted, cut.gain + node_->slack);
+    if (const Cut other = scan(reordered(histogram), shifted, cut.gain + node_->slack, direction);
         other.at >= 0) {
       cut = {other.at - 1, other.gain};
       missing = 0;
@@ -149,12 +174,13 @@ CartSplit CartSearch::split_ordered(const RankedColumn& column, const Histogram&
   return {.gain = cut.gain,
           .merit = cut.gain,
           .missing = missing,
+          .direction = cut.at + 1 < known ? direction : 0,
           .last_left = histogram.ranks[cut.at],
           .first_right = histogram.ranks[cut.at + 1],
           .drawn = drawn};
 }
 
-// Missing is one more level. MinimaxDistances sorted by their mean hold the best of all subsets for
+// Missing is one more level. Levels sorted by their mean hold the best of all subsets for
 // two classes or one number (Breiman and others, theorem 4.5). Otherwise every subset of a few
 // levels is tried, and many are sorted by each class or output in turn.
 CartSplit CartSearch::split_nominal(const RankedColumn& column, const Histogram& histogram,
@@ -204,7 +230,8 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Histogram&
   }
   if (split.levels.empty()) return {};
 
-  split.merit = split.gain - options_->category_penalty * (count - 2) * node.chance_gain;
+  const Index chosen = options_->random_cuts ? 0 : count - 2;  // levels, by their targets
+  split.merit = split.gain - options_->category_penalty * chosen * node.chance_gain;
   if (split.levels[0].branch == 1) {  // the lowest level goes left
     for (CartSplit::Level& level : split.levels) level.branch ^= 1;
   }
@@ -212,12 +239,16 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Histogram&
     split.missing = split.levels.back().branch;
     split.levels.pop_back();
   }
-  return split;
+  // Deep in a forest's trees no set beats its penalty, and columns of noise would take over. Cuts
+  // in the levels' own order owe nothing to the target, so they compete as those of a number do.
+  if (options_->columns_drawn == 0 || chosen == 0) return split;
+  const CartSplit in_order = split_ordered(column, histogram, random);
+  return in_order.merit > split.merit + node.slack ? in_order : split;
 }
 
 // The zero bin of a sparse column by histogram subtraction: statistics for the stored rows, and for
 // one row that holds zero and stands for all the rest.
-// Poisson's test for a sum of zero, and a light remainder, need all rows.
+// Poisson's test for a sum of zero, medians and a light remainder need all rows.
 LabelStatistics CartSearch::condensed(const RankedColumn& column) {
   const CartNode& node = *node_;
   const auto [samples, rows, per_row, width] = node.terms;
@@ -236,7 +267,7 @@ LabelStatistics CartSearch::condensed(const RankedColumn& column) {
   if (with_zero == rows ||
       1.0 * std::ssize(condensed_) / (rows * per_row) >= tuning::zero_bin_share)
     return node.terms;
-  if (options_->criterion == Criterion::poisson) return node.terms;
+  if (options_->criterion == Criterion::poisson || !node.targets.empty()) return node.terms;
 
   double* rest = room_for(left_, width);
   std::copy_n(node.totals.data(), node.measures, rest);
@@ -252,7 +283,7 @@ LabelStatistics CartSearch::condensed(const RankedColumn& column) {
 
 bool CartSearch::has_bins(const RankedColumn& column) const {
   return repays_bounds(*node_, *options_) && !column.type.nominal && !column.sparse &&
-         !column.has_missing &&
+         !column.has_missing && !column.type.direction &&
          column.by_column.count >= std::min(node_->terms.rows / 2, 8 * bins_for_bounds);
 }
 
@@ -306,6 +337,8 @@ CartSplit CartSearch::operator()(const RankedTable& table, Index column, const C
   const Histogram histogram = has_bins(table[column]) ? branch_and_bound(table, column)
                                                       : build_histogram_(table, column, terms);
   if (histogram.count < 2) return {};
+  if (!node.targets.empty())
+    absolute_error_.group(node, table.ranks(column, terms, unpacked_), histogram);
   CartSplit split = table[column].type.nominal ? split_nominal(table[column], histogram, random)
                                                : split_ordered(table[column], histogram, random);
   if (split.gain > -infinity) split.column = column;

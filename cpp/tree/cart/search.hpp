@@ -1,37 +1,12 @@
 // The best way to part a node's rows in two by one column.
 #pragma once
 
+#include "tree/cart/absolute_error.hpp"
 #include "tree/cart/cart.hpp"
 #include "tree/split/coarse_histogram.hpp"
 #include "tree/split/scan.hpp"
 
 namespace bosket {
-
-// What the search knows of a node. The sums of a bin are, in this order: one for each class that
-// occurs, or for each numeric output; the weight, for numeric outputs; the rows, if they matter.
-struct CartNode {
-  LabelStatistics terms;
-  Index measures = 0;  // how many sums are of the first kind
-  Index outputs = 1;
-  bool numeric = false;
-  std::vector<double> totals;  // of these sums
-  std::vector<double> means;   // the totals over the weight
-  double weight = 0;
-  double slack = 0;        // gains closer than this differ by rounding alone
-  double chance_gain = 0;  // what each further level of an irrelevant column gains on average
-  double grid = 0;         // means of levels are compared in steps of this
-  double min_leaf_weight = 0;
-
-  // For sparse columns: the position among `terms` of each row of the node. Others have stale ones.
-  Buffer<RowId> positions;
-
-  // Gains further apart than this cannot change which of the others wins.
-  double wide_gap() const { return 1e4 * slack; }
-
-  double weight_of(const double* sums) const {
-    return numeric ? sums[measures] : sum_of(sums, measures) / outputs;
-  }
-};
 
 struct CartSplit {
   double gain = -infinity;   // the decrease of impurity times weight, summed over the outputs
@@ -40,6 +15,7 @@ struct CartSplit {
   Branch missing = -1;  // negative if no row of the node lacks the value
 
   // For an ordered column.
+  int direction = 0;  // of the monotonic constraint that binds this split
   Rank last_left = 0, first_right = 0;
   double drawn = infinity;  // the threshold of a random cut
 
@@ -83,7 +59,7 @@ class CartSearch {
   CartSplit split_nominal(const RankedColumn& column, const Histogram& histogram, Random& random);
   LabelStatistics condensed(const RankedColumn& column);
   Histogram reordered(const Histogram& histogram);
-  Cut scan(const Histogram& histogram, CutRange cuts, double incumbent);
+  Cut scan(const Histogram& histogram, CutRange cuts, double incumbent, int direction = 0);
   bool has_bins(const RankedColumn& column) const;
   template <class Visit>
   void for_each_bound(const Histogram& bins, const double& low_enough, Visit visit);
@@ -93,10 +69,12 @@ class CartSearch {
   const CartOptions* options_ = nullptr;
   HistogramBuilder build_histogram_;
   CoarseHistogram coarse_;
+  AbsoluteError absolute_error_;
   std::vector<Index> order_, promising_;
   std::vector<std::pair<double, Index>> keyed_;
   std::vector<Sample> condensed_;
   Buffer<double> reordered_, left_;
+  Buffer<Rank> unpacked_;
 };
 
 }  // namespace bosket

@@ -150,10 +150,11 @@ RankedTable::RankedTable(const DenseRows& table, std::span<const ColumnType> typ
   summarize();
 }
 
-RankedTable::RankedTable(const SparseRows& transposed)
+RankedTable::RankedTable(const SparseRows& transposed, std::span<const int> directions)
     : rows_(transposed.columns), columns_(transposed.rows) {
   const auto ranked = [&](Index at) {
     const auto column = std::make_shared<RankedColumn>();
+    column->type.direction = directions.empty() ? 0 : directions[at];
     Buffer<double> values;
     Buffer<RowId> rows;
     transposed.for_each(at, [&](RowId row, double value) {
@@ -193,6 +194,7 @@ RankedTable::RankedTable(const SparseRows& transposed)
 void RankedTable::summarize() {
   for (const auto& column : columns_) {
     sparse_ |= column->sparse;
+    constrained_ |= column->type.direction != 0;
     most_values_ = std::max(most_values_, column->by_column.count);
   }
 }

@@ -15,6 +15,7 @@ using Samples = std::span<const Sample>;
 struct ColumnType {
   Index levels = 0;
   bool nominal = false;
+  int direction = 0;  // a monotonic constraint: 1 if predictions must rise with it, -1 if fall
   bool numeric() const { return levels == 0 && !nominal; }
 };
 
@@ -59,8 +60,8 @@ class RankedTable {
 
   // NaN is missing.
   RankedTable(const DenseRows& rows, std::span<const ColumnType> types);
-  // Each row of `transposed` is a numeric column of the table.
-  explicit RankedTable(const SparseRows& transposed);
+  // Each row of `transposed` is a numeric column of the table. `directions` may be empty.
+  RankedTable(const SparseRows& transposed, std::span<const int> directions);
   RankedTable(Index rows, Columns columns) : rows_(rows), columns_(std::move(columns)) {
     summarize();
   }
@@ -70,6 +71,7 @@ class RankedTable {
   const RankedColumn& operator[](Index column) const { return *columns_[column]; }
   const Columns& columns() const { return columns_; }
   bool is_sparse() const { return sparse_; }  // in any column
+  bool is_constrained() const { return constrained_; }
   Index most_values() const { return most_values_; }
 
   // A sparse column has so few values that reaching them takes longer than reading them. Inlined,
@@ -102,7 +104,7 @@ class RankedTable {
 
   Index rows_;
   Columns columns_;
-  bool sparse_ = false;
+  bool sparse_ = false, constrained_ = false;
   Index most_values_ = 0;
 };
 

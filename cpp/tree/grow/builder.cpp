@@ -117,6 +117,10 @@ Tree TreeBuilder::finish(std::optional<double> empty) {
     tree.summary[at] = summaries.number(node.weight, node.values, tree);
     for (Index k = 0; k < recorded_; ++k)
       tree.statistics[at * recorded_ + k] = node.statistics()[k];
+    for (const double target : node.targets) {
+      tree.target_leaves.push_back(static_cast<NodeId>(at));
+      tree.targets.push_back(target);
+    }
     if (node.steps.empty()) continue;
     tree.step_starts.resize(at + 1, std::ssize(tree.steps));
     tree.steps.insert(tree.steps.end(), node.steps.begin(), node.steps.end());
@@ -124,6 +128,8 @@ Tree TreeBuilder::finish(std::optional<double> empty) {
   if (!tree.steps.empty()) tree.step_starts.resize(count + 1, std::ssize(tree.steps));
   tree.weights.shrink_to_fit();
   tree.values.shrink_to_fit();
+  tree.target_leaves.shrink_to_fit();
+  tree.targets.shrink_to_fit();
   return tree;
 }
 

@@ -45,6 +45,7 @@ struct GrowingNode {
   Branch missing = 0;
   std::span<GrowingNode> children;
   std::span<const Step> steps;
+  std::span<const double> targets;  // of a leaf that keeps some
   double weight = 0;
   std::span<double> values;  // and after them, the statistics that the method records
   double cost = 0;           // of its subtree, as the method's pruning counts it
@@ -67,6 +68,7 @@ class TreeBuilder {
   GrowingNode& root() { return root_; }
   std::span<GrowingNode> make_leaves(Index count);
   void set_test(GrowingNode& node, const Test& test);
+  std::span<double> make_targets(Index count) { return arenas_.local().make<double>(count); }
   void split(GrowingNode& node, const Test& test) {
     node.children = make_leaves(test.branches);
     set_test(node, test);

@@ -60,6 +60,8 @@ bool is_sound(const TreeView& tree, Index columns) {
   const auto is_summary = [&](std::int32_t at) { return 0 <= at && at < std::ssize(tree.weights); };
   if (!std::ranges::all_of(tree.summary, is_summary)) return false;
   if (!tree.nodes.back().is_leaf() || tree.width() == 0) return false;
+  if (tree.nodes.back().first_child != count || tree.targets.size() != tree.target_leaves.size())
+    return false;
   const auto is_leaf_with_test = [](const Node& node) {
     return int{node.is_leaf()} & !std::isnan(node.threshold);
   };
@@ -70,7 +72,7 @@ bool is_sound(const TreeView& tree, Index columns) {
     const bool fits = int{column < columns} & (first > at) & (branches >= 2) &
                       (first + branches <= count) & (tree.missing[at] >= every_branch) &
                       (tree.missing[at] < branches);
-    if ((column >= 0) & !fits) return false;
+    if (column >= 0 ? !fits : branches != 0) return false;
     if (!((column >= 0) & std::isnan(threshold))) continue;
     if (tree.step_starts.size() != count + 1) return false;
     const Index begin = tree.step_starts[at], end = tree.step_starts[at + 1];

@@ -10,18 +10,22 @@ import numpy as np
 
 from bosket._check._method import Check, Evidence
 from bosket._check._report import Comparison, compare
-from bosket._check._trees import Growth, labelled, reads_alike
+from bosket._check._trees import Growth, reads_alike
 from bosket._state import WithheldError
 from bosket._typing import Floats, Integers, Rows
-from bosket.ensemble import AdaBoostClassifier
+from bosket.ensemble import AdaBoostClassifier, AdaBoostRegressor, IsolationForest
+from bosket.ensemble._adaboost import AdaBoost
 from bosket.ensemble._bagged import Bagged
 from bosket.ensemble._engines import Plan
 from bosket.ensemble._forest import Forest
+from bosket.ensemble._isolation import average_path_length
 from bosket.ensemble._members import Members, OtherEstimators, Trees, is_own_tree
-from bosket.reference._ensemble import Bags, Engine, bag_weights, grow, samme
+from bosket.reference._ensemble import Bags, Engine, bag_weights, grow, r2, samme
+from bosket.reference._tree import Predictor
+from bosket.tree import _flat
 from bosket.tree._training import Training, classes_of, take
 
-Model = TypeVar("Model", bound=Bagged | AdaBoostClassifier)
+Model = TypeVar("Model", bound=Bagged | AdaBoost)
 
 # So many members are checked as trees, each at so many nodes.
 MEMBERS, NODES = 3, 60
@@ -49,7 +53,7 @@ class EnsembleCheck(Check[Model]):
 
 
 class BaggedCheck(EnsembleCheck[Bagged], of=[Bagged]):
-    compared = ("feature_importances_", "oob_score_", "oob_prediction_")
+    compared = ("feature_importances_", "oob_score_", "oob_prediction_", "offset_")
     shared = (
         "class weights, the size of a bag, the limits that follow from the parameters, "
         "feature_importances_, oob_score_ given the trees' answers, members of other libraries"
@@ -175,9 +179,62 @@ class AdaBoostCheck(EnsembleCheck[AdaBoostClassifier], of=[AdaBoostClassifier]):
             )
 
 
+class R2Check(EnsembleCheck[AdaBoostRegressor], of=[AdaBoostRegressor]):
+    compared = AdaBoostCheck.compared
+    shared = "limits that follow from the parameters, feature_importances_, members of other libraries"
+
+    def fitted_on(self, model: AdaBoostRegressor, evidence: Evidence) -> bool:
+        """The bags are not kept, so only the first member's loss tells of the rows."""
+        training, given = _training(model, evidence)
+        return reads_alike(model, training) and np.isclose(
+            next(self._replayed(model, training, given))[1], model.estimator_errors_[0]
+        )
+
+    def facts(self, model: AdaBoostRegressor, evidence: Evidence) -> Iterator[Comparison]:
+        alphas, errors = zip(*self._replayed(model, *_training(model, evidence)), strict=True)
+        yield compare("the members' weights", model._alphas, alphas)
+        yield compare("their errors", model.estimator_errors_[: len(model)], errors)
+        picked = evidence.pick(evidence.n_rows, most=50)
+        medians = _twins(model).medians(take(model._reader.rows(evidence.X), picked), model._alphas)
+        found = model.predict(evidence.X)[picked]
+        yield compare(f"the median for {len(picked)} rows", found, medians[:, 0])
+
+    def _replayed(
+        self, model: AdaBoostRegressor, training: Training, given: Floats | None
+    ) -> Iterator[tuple[float, float]]:
+        def errors(at: int, shares: Floats) -> Floats:
+            answers = twins.sum_answers(training.rows, votes=False, members=[at])
+            return np.asarray(np.abs(answers - training.target.values)[:, 0])
+
+        twins, weights = _twins(model), np.ones(training.size) if given is None else given
+        return r2(errors, range(len(model)), weights, model.loss, model.learning_rate)
+
+
+class IsolationCheck(BaggedCheck, of=[IsolationForest]):
+    shared = "the size of a bag, the greatest depth, the score of a path length"
+
+    def facts(self, model: Bagged, evidence: Evidence) -> Iterator[Comparison]:
+        training, _ = _training(model, evidence)
+        picked, twins = evidence.pick(training.size, most=50), _twins(model)
+        lengths = twins.sum_answers(take(model._reader.rows(evidence.X), picked), votes=False)
+        expected = -(2 ** -(lengths[:, 0] / len(model) / average_path_length(model.max_samples_)))
+        found = model.score_samples(evidence.X)[picked]
+        yield compare(f"the scores of {len(picked)} rows", found, expected)
+        plans = [batch.plan for batch in model._batches("crosscheck") for _ in batch.members]
+        for at in evidence.pick(len(model), 1000 * training.size, MEMBERS).tolist():
+            tree, drawn = Trees(model, model._engine).tree(at), Bags(plans[at]).rows_of(at)
+            paths = _flat.paths_to(Predictor([tree]).leaves(training.rows[drawn])[:, 0], tree)
+            sizes = np.ravel(paths.sum(axis=0))
+            yield compare(f"member {at}: the sizes of its nodes", _flat.node_weights(tree), sizes)
+            expected = _flat.depths(tree) + average_path_length(sizes)
+            yield compare(
+                f"member {at}: their path lengths", model[at].tree_.value.ravel(), expected
+            )
+
+
 def _training(model: Model, evidence: Evidence) -> tuple[Training, Floats | None]:
     with catch_warnings(action="ignore"):  # the fit has given them
-        return copy.copy(model)._reader.training(*labelled(evidence))
+        return copy.copy(model)._reader.training(evidence.X, evidence.y, evidence.sample_weight)
 
 
 def _twins(model: Model) -> Trees | OtherEstimators:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 from warnings import catch_warnings
@@ -16,16 +16,17 @@ from bosket._data import NOMINAL, NUMERIC, Schema, as_dense
 from bosket._estimator import Estimator
 from bosket._typing import Booleans, Data, Floats, Integers
 from bosket.reference import _c45, _cart, _chaid, _gain_ratio, _id3
-from bosket.reference._cart_variants import category_penalty
+from bosket.reference._cart_variants import category_penalty, children_of, is_monotone
 from bosket.reference._impurity import Cases
+from bosket.reference._random import Random
 from bosket.reference._tree import Predictor, Test, binned
 from bosket.tree import _flat
 from bosket.tree._cart import CART
 from bosket.tree._costs import costs_of
 from bosket.tree._cuts import with_cuts
+from bosket.tree._decisions import decide, merits
 from bosket.tree._engines import C45, Cart, Chaid, Id3, Settings
 from bosket.tree._flat import EVERY_BRANCH, FlatTree
-from bosket.tree._supervised import decide, merits
 from bosket.tree._training import Training, classes_of
 from bosket.tree._tree import Tree
 
@@ -111,6 +112,7 @@ class Reached:
     depth: int
     rows: Integers
     w: Floats
+    bounds: tuple[float, float] = -math.inf, math.inf  # under monotonic constraints
 
 
 @dataclass(frozen=True)
@@ -135,16 +137,16 @@ class Growth:
     def has_root(self) -> bool:
         """Whether the rows have the root's size and values, as a sign that they are the tree's."""
         rows, values = np.flatnonzero(self.weights), _flat.node_values(self.tree)
-        cases = Cases.of(self.training.target, rows, self.weights[rows], "variance")
+        cases = self._cases(Reached(0, 0, rows, self.weights[rows]))
         return (
             values.shape[1] == cases.Y.shape[1]
             and math.isclose(_flat.node_weights(self.tree)[0], cases.w.sum())
-            and np.allclose(values[0], cases.means(), 0, TOLERANCE * np.abs(cases.Y).max())
+            and np.allclose(values[0], cases.values(), 0, TOLERANCE * np.abs(cases.Y).max())
         )
 
     def facts(self, evidence: Evidence, most: int = 200) -> Iterator[Comparison]:
         """Of sampled nodes, and of those on the way to them."""
-        tree, target = self.tree, self.training.target
+        tree = self.tree
         sizes = _flat.node_weights(tree)
         values = _flat.node_values(tree)
         above = _flat.parents(tree)
@@ -160,11 +162,7 @@ class Growth:
         for here in self._descend(set(nodes.tolist())):
             is_empty = here.w.sum() <= (_gain_ratio.SLACK if isinstance(self.settings, C45) else 0)
             totals.append(0 if is_empty else here.w.sum())
-            means.append(
-                values[above[here.node]]
-                if is_empty
-                else Cases.of(target, here.rows, here.w, "variance").means()
-            )
+            means.append(values[above[here.node]] if is_empty else self._cases(here).values())
             may_split = not is_empty and here.depth != self.settings.max_depth
             is_leaf_to_try = here.node not in splits and are_best.get(
                 above[here.node], not here.node
@@ -179,6 +177,15 @@ class Growth:
             yield holds(f"{len(judged)} splits are best", judged)
         if judged := [each for each in final if each is not None]:
             yield holds(f"{len(judged)} leaves have no split worth taking", judged)
+
+    def _cases(self, here: Reached) -> Cases:
+        measure = self.settings.criterion if isinstance(self.settings, Cart) else "variance"
+        cases = Cases.of(self.training.target, here.rows, here.w, measure)
+        return replace(cases, bounds=here.bounds)
+
+    def _direction(self, at: int, threshold: float = 0) -> int:
+        directions = self.training.directions
+        return 0 if directions is None or threshold == math.inf else int(directions[at])
 
     def _column(self, at: int, rows: Integers | slice = slice(None)) -> Floats:
         return as_dense(self.training.rows[rows, at : at + 1])[:, 0].astype(np.float64)
@@ -196,10 +203,15 @@ class Growth:
         first = int(self.tree["nodes"]["first_child"][here.node])
         branches = test.branches_of(self._column(test.column, here.rows))
         shares = _gain_ratio.shares_of(branches, here.w, test.branches)
+        bounds = [here.bounds] * test.branches
+        if direction := self._direction(test.column, test.threshold):
+            bounds = [
+                own.bounds for own in children_of(branches == 0, self._cases(here), direction)
+            ]
         for at in range(test.branches):
             if first + at in wanted:
                 w = here.w * np.where(branches == EVERY_BRANCH, shares[at], branches == at)
-                yield Reached(first + at, here.depth + 1, here.rows[w > 0], w[w > 0])
+                yield Reached(first + at, here.depth + 1, here.rows[w > 0], w[w > 0], bounds[at])
 
     def _is_best(self, here: Reached, evidence: Evidence) -> bool | None:
         """Whether no sampled column beats a node's test, or its lack of one. None is unknown."""
@@ -290,19 +302,19 @@ class Growth:
     ) -> bool | None:
         if len(here.rows) < settings.min_split_rows:
             return test is None
-        cases = Cases.of(self.training.target, here.rows, here.w, settings.criterion)
-        total, is_nominal = self.weights.sum(), self.training.schema.kinds == NOMINAL
+        cases, total, is_nominal = self._cases(here), self.weights.sum(), self.training.nominal
 
-        def merit(at: int, x: Floats, sides: Iterable[Booleans]) -> float:
-            gains = (_cart.gain_of(each, cases, total, settings) for each in sides)
-            penalty = category_penalty(x, cases, settings) if is_nominal[at] else 0
-            return max(gains, default=-math.inf) - penalty
+        def gain(at: int, left: Booleans, threshold: float) -> float:
+            direction = self._direction(at, threshold)
+            is_allowed = not direction or is_monotone(left, cases, direction)
+            return _cart.gain_of(left, cases, total, settings) if is_allowed else -math.inf
 
         # Of columns that were drawn at random, only the winner is known.
         are_drawn = 0 < settings.columns_drawn < len(is_nominal)
         if test:
             x = self._column(test.column, here.rows)
-            own = merit(test.column, x, [test.branches_of(x) == 0])
+            own = gain(test.column, test.branches_of(x) == 0, test.threshold)
+            own -= category_penalty(x, cases, settings) if test.steps else 0
             rivals = [test.column] if are_drawn else [*{*rivals, test.column}]
         else:
             own = max(settings.min_decrease, settings.ccp_alpha) * cases.outputs * total
@@ -312,13 +324,15 @@ class Growth:
             return None
         for at in rivals:
             x = self._column(at, here.rows)
-            if not is_nominal[at]:
-                sides = _best_thresholds(x, cases, total, settings)
-            elif max(len(np.unique(x)) * cases.Y.shape[1], 16) * cases.Y.size <= BUDGET / 20:
-                sides = (left for left, _ in _cart.cuts_of_nominal(x, cases))
+            if is_nominal[at] or self._direction(at) or cases.measure == "absolute_error":
+                count = max(len(np.unique(x)) * cases.Y.shape[1], 16)
+                if count * (cases.Y.size + 1000 * (not is_nominal[at])) > BUDGET / 20:
+                    continue
+                kinds = [*_cart.candidates(x, is_nominal[at], cases, settings, Random(0))]
             else:
-                continue
-            if merit(at, x, sides) > own + 1000 * cases.slack():
+                kinds = [(((left, 0) for left in _best_thresholds(x, cases, total, settings)), 0)]
+            merits = (gain(at, *cut) - penalty for cuts, penalty in kinds for cut in cuts)
+            if max(merits, default=-math.inf) > own + 1000 * cases.slack():
                 return False
         return True
 

@@ -86,6 +86,14 @@ class Schema:
             return self
         return self._copy([self.names[at] for at in positions.tolist()], positions)
 
+    def named(self, feature_names: Sequence[str] | None) -> "Schema":
+        """With the names under which an export shows the columns; None keeps them."""
+        if feature_names is None:
+            return self
+        if isinstance(feature_names, str) or len(feature_names) != len(self):
+            raise ValueError(f"feature_names must list a name for each of {len(self)} columns.")
+        return replace(self, names=[*map(str, feature_names)], labelled=True)
+
     def keeping_levels_of(self, used: Integers) -> "Schema":
         """Without the levels of the other columns, dummies aside."""
         kept = {*used.tolist(), *np.flatnonzero(self.dummies).tolist()}
@@ -158,6 +166,21 @@ class Schema:
     def holds_numbers(self) -> Booleans:
         """Which columns hold neither levels nor times."""
         return np.asarray((self.kinds == NUMERIC) & (self.units == 0))
+
+    @cached_property
+    def array_dtype(self) -> np.dtype[Any]:
+        """That of an array whose cells need no conversion; void if there is none."""
+        if (
+            self.labelled
+            or not self.holds_numbers.all()
+            or self.float32.any() != self.float32.all()
+        ):
+            return np.dtype(np.void)
+        return np.dtype(np.float32 if self.float32.all() else np.float64)
+
+    @cached_property
+    def has_float32(self) -> bool:
+        return bool(self.float32.any())
 
     @cached_property
     def dummies(self) -> Booleans:

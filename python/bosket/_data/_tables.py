@@ -132,6 +132,18 @@ def read_like(
     return _in_fitted_precision(rows, float32, schema) if for_thresholds else rows
 
 
+def read_request(X: Data, schema: Schema) -> Reals | None:
+    """A service's usual request in a microsecond: a plain dict, or an array like that of training.
+
+    None for anything else. The array's shape and cells are yet to be checked.
+    """
+    if type(X) is np.ndarray:
+        return X if X.dtype == schema.array_dtype else None
+    if type(X) is dict and not schema.has_float32 and (row := _plain_record(X, schema)):
+        return np.array([row], np.float64)
+    return None
+
+
 def read_more(
     X: Data, schema: Schema, categorical_features: Data | None, estimator: BaseEstimator
 ) -> Reals:

@@ -69,7 +69,7 @@ def mean_r_squared(errors: Floats, spreads: Floats) -> float:
     return float(np.mean(1 - np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0)))
 
 
-def read_outputs(y: Data, n_rows: int, owner: str, *, several: bool) -> NDArray[Any]:
+def read_outputs(y: Data | None, n_rows: int, owner: str, *, several: bool) -> NDArray[Any]:
     """y as an array of rows by outputs."""
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")

@@ -12,7 +12,7 @@ from bosket._result import Result
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._segments import Names, read_segments
 from bosket.tree import DecisionTreeClassifier
-from bosket.tree._supervised import ROUNDING, first_largest
+from bosket.tree._decisions import ROUNDING, first_largest
 
 _HELD_OUT = 0.25
 _POOR = 0.8

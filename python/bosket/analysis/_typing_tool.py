@@ -16,9 +16,9 @@ from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
 from bosket.analysis._discriminant import Design, Functions, Moments, logits, stepwise
 from bosket.analysis._segments import Names, question_texts, read_answers, read_segments
+from bosket.tree._decisions import first_largest
 from bosket.tree._risk import classification_table, dealt
 from bosket.tree._sql._scores import highest_score
-from bosket.tree._supervised import first_largest
 
 _MOST_LEVELS = 60
 _FITTED_ROWS = 20_000

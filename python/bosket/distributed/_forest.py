@@ -381,7 +381,7 @@ def _grow(
     forest, like = copy.copy(reader.forest), reader.target(reader.labels)
     weights, values, rows = np.split(table[:, 1:], [1, 1 + forest.n_outputs_], axis=1)
     target = Target(contiguous(values, like.values.dtype), np.zeros(len(rows), bool), like.classes)
-    training = Training(contiguous(rows), forest._schema_, target)
+    training = forest._reader.constrained(Training(contiguous(rows), forest._schema_, target))
     forest.max_samples = allocation.draws
     if reader.class_weight is not None:  # it is already in the rows' weights
         forest.class_weight = None

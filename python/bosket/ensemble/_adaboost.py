@@ -1,5 +1,6 @@
+from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -9,13 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN, read_weights
-from bosket._estimator import fits, needs_fit, parameters
+from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._job import steps
-from bosket._parameters import N_JOBS, RANDOM_STATE, integer, real
+from bosket._parameters import N_JOBS, RANDOM_STATE, integer, one_of, real
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike, Rows
-from bosket.ensemble._engines import BoostingEngine, CoreBoosting
+from bosket.ensemble._engines import BoostingEngine, CoreBoosting, Plan
 from bosket.ensemble._members import (
     ESTIMATOR,
     SEQUENCE_OF_MEMBERS,
@@ -27,13 +28,102 @@ from bosket.ensemble._members import (
     without_untested_levels,
 )
 from bosket.tree import _flat
-from bosket.tree._cart import DecisionTreeClassifier
-from bosket.tree._supervised import Classifier, decide
-from bosket.tree._training import Reader, Training
+from bosket.tree._cart import DecisionTreeClassifier, DecisionTreeRegressor
+from bosket.tree._decisions import decide
+from bosket.tree._sum import TreeSum
+from bosket.tree._supervised import Classifier, Regressor
+from bosket.tree._training import Reader, Training, take
+from bosket.tree._tree import Tree
 
 
 @parameters
-class AdaBoostClassifier(Classifier):
+class AdaBoost(Estimator):
+    estimator: Annotated[Any, ESTIMATOR] = None
+    _: KW_ONLY
+    n_estimators: Annotated[int, integer(1)] = 50
+    learning_rate: Annotated[float, real(0, 1e100, ends="(]")] = 1.0
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
+    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
+    _engine: ClassVar[BoostingEngine] = CoreBoosting()
+
+    estimator_: BaseEstimator = learnt()
+    estimators_: list[BaseEstimator] = learnt()
+    estimator_weights_: Floats = learnt()
+    estimator_errors_: Floats = learnt()
+
+    @fits
+    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
+        """Fit the members one after another, starting from `sample_weight`."""
+        template = self._default_member() if self.estimator is None else self.estimator
+        self.estimator_, self.estimators_ = checked_copy(template, self), []
+        training, given = self._reader.training(X, y, sample_weight)
+        weights = np.ones(training.size) if given is None else given
+        rounds = steps(type(self).__name__, "boosting", self.n_estimators)
+        if not (kept := [*self._boost(training, weights, rounds, draw_seed(self.random_state))]):
+            raise ValueError("The estimator is no better than chance here, and cannot be boosted.")
+        self.estimators_ = self.estimators_[: len(kept)]
+        padded = kept + [(0.0, 1.0)] * (self.n_estimators - len(kept))
+        self.estimator_weights_, self.estimator_errors_ = np.array(padded, float).T.copy()
+        if isinstance(members := self._members, Trees):
+            members.drop_untested_levels()
+        return self
+
+    def staged_score(self, X: Data, y: Data, sample_weight: Data | None = None) -> Iterator[float]:
+        """`score` after each member."""
+        check_is_fitted(self)
+        target = self._reader.truth(y, self._reader.rows(X).shape[0])
+        given = read_weights(sample_weight, len(target.values))
+        weights = ~target.missing * (1.0 if given is None else given)
+        return (target.score(each, weights) for each in self.staged_predict(X))
+
+    @property
+    @needs_fit
+    def feature_importances_(self) -> Floats:
+        each = [member.feature_importances_ for member in self.estimators_]
+        return np.asarray(_flat.shares(self._alphas) @ each)
+
+    __len__, __bool__, __getitem__ = SEQUENCE_OF_MEMBERS
+    _without_unused_text = without_untested_levels
+
+    def __sklearn_tags__(self) -> Tags:
+        return tags_for(super().__sklearn_tags__(), self.estimator)
+
+    @property
+    def _members(self) -> Trees | OtherEstimators:
+        return Members.of(self, self._engine)
+
+    @property
+    def _reader(self) -> Reader:
+        return self._members.reader()
+
+    @property
+    def _alphas(self) -> Floats:
+        return self.estimator_weights_[: len(self.estimators_)]
+
+    def _answers_at_once(self, X: Data) -> None:
+        return None
+
+    def _grown(self, training: Training, weights: Floats, key: int, at: int) -> Tree:
+        part = training.predictors
+        settings = self.estimator_._settings(part, len(part.schema))
+        tree = self._engine.grow(part, weights, (key + at) % 2**64, settings)
+        return Trees(self, self._engine).holding(training.placed(tree), training)
+
+    @abstractmethod
+    def _default_member(self) -> Tree: ...
+
+    @abstractmethod
+    def _boost(
+        self, training: Training, weights: Floats, rounds: Iterator[int], key: int
+    ) -> Iterator[tuple[float, float]]:
+        """Append the members, and give the weight and the error of each that is kept."""
+
+
+@parameters
+class AdaBoostClassifier(AdaBoost, Classifier):
     """Boosting by SAMME (Zhu, Zou, Rosset and Hastie 2009), which for two classes is AdaBoost.
 
     Each member is fitted with more weight on the rows that the one before got wrong, and votes with
@@ -75,56 +165,8 @@ class AdaBoostClassifier(Classifier):
     [0.67, 0.67, 1.0]
     """
 
-    estimator: Annotated[Any, ESTIMATOR] = None
-    _: KW_ONLY
-    n_estimators: Annotated[int, integer(1)] = 50
-    learning_rate: Annotated[float, real(0, 1e100, ends="(]")] = 1.0
-    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
-    categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
-    n_jobs: Annotated[int | None, N_JOBS] = None
-
-    _engine: ClassVar[BoostingEngine] = CoreBoosting()
-
     classes_: NDArray[Any] = learnt()
     n_classes_: int = learnt()
-    estimator_: BaseEstimator = learnt()
-    estimators_: list[BaseEstimator] = learnt()
-    estimator_weights_: Floats = learnt()
-    estimator_errors_: Floats = learnt()
-
-    @fits
-    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
-        """Fit the members one after another, starting from `sample_weight`."""
-        template = DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
-        self.estimator_ = checked_copy(template, self)
-        if not has_fit_parameter(self.estimator_, "sample_weight"):
-            raise ValueError(
-                f"estimator must take sample_weight, and {self.estimator_!r} does not."
-            )
-        training, given = self._reader.training(X, y, sample_weight)
-        weights = np.ones(training.size) if given is None else given
-        key, total = draw_seed(self.random_state), float(weights.sum())
-        own_class = np.arange(training.size) * self.n_classes_ + training.target.values[:, 0]
-        self.estimators_, members = [], self._members
-
-        def fit_member(at: int, shares: Floats) -> Floats:
-            self.estimators_.append(self._fit_member(training, shares, total, key, at))
-            votes = members.sum_answers(training.rows, votes=True, members=[at])
-            return np.asarray(votes.take(own_class))
-
-        rounds = steps(type(self).__name__, "boosting", self.n_estimators)
-        kept = [
-            *self._engine.samme(fit_member, rounds, weights, self.n_classes_, self.learning_rate)
-        ]
-        if not kept:
-            raise ValueError("The estimator is no better than chance here, and cannot be boosted.")
-        self.estimators_ = self.estimators_[: len(kept)]
-        padded = kept + [(0.0, 1.0)] * (self.n_estimators - len(kept))
-        self.estimator_weights_, self.estimator_errors_ = np.array(padded, float).T.copy()
-        if isinstance(members, Trees):
-            members.drop_untested_levels()
-        return self
 
     @needs_fit
     def decision_function(self, X: Data) -> Floats:
@@ -143,33 +185,25 @@ class AdaBoostClassifier(Classifier):
         """`predict` after each member."""
         return (decide(shares, [self.classes_]) for shares in self.staged_predict_proba(X))
 
-    def staged_score(self, X: Data, y: Data, sample_weight: Data | None = None) -> Iterator[float]:
-        """The accuracy after each member."""
-        check_is_fitted(self)
-        target = self._reader.truth(y, self._reader.rows(X).shape[0])
-        given = read_weights(sample_weight, len(target.values))
-        weights = ~target.missing * (1.0 if given is None else given)
-        return (target.score(each, weights) for each in self.staged_predict(X))
+    def _default_member(self) -> Tree:
+        return DecisionTreeClassifier(max_depth=1)
 
-    @property
-    @needs_fit
-    def feature_importances_(self) -> Floats:
-        each = [member.feature_importances_ for member in self.estimators_]
-        return np.asarray(_flat.shares(self.estimator_weights_[: len(each)]) @ each)
+    def _boost(
+        self, training: Training, weights: Floats, rounds: Iterator[int], key: int
+    ) -> Iterator[tuple[float, float]]:
+        if not has_fit_parameter(self.estimator_, "sample_weight"):
+            raise ValueError(
+                f"estimator must take sample_weight, and {self.estimator_!r} does not."
+            )
+        own_class = np.arange(training.size) * self.n_classes_ + training.target.values[:, 0]
+        total = float(weights.sum())
 
-    __len__, __bool__, __getitem__ = SEQUENCE_OF_MEMBERS
-    _without_unused_text = without_untested_levels
+        def fit_member(at: int, shares: Floats) -> Floats:
+            self.estimators_.append(self._fit_member(training, shares, total, key, at))
+            votes = self._members.sum_answers(training.rows, votes=True, members=[at])
+            return np.asarray(votes.take(own_class))
 
-    def __sklearn_tags__(self) -> Tags:
-        return tags_for(super().__sklearn_tags__(), self.estimator)
-
-    @property
-    def _members(self) -> Trees | OtherEstimators:
-        return Members.of(self, self._engine)
-
-    @property
-    def _reader(self) -> Reader:
-        return self._members.reader()
+        return self._engine.samme(fit_member, rounds, weights, self.n_classes_, self.learning_rate)
 
     def _fit_member(
         self, training: Training, shares: Floats, total: float, key: int, at: int
@@ -179,10 +213,7 @@ class AdaBoostClassifier(Classifier):
             return members.seeded_copy(key, at).fit(
                 training.rows, labels, sample_weight=shares.copy()
             )
-        weights, part = self._row_weights(training, shares, total), training.predictors
-        settings = self.estimator_._settings(part, len(part.schema))
-        tree = self._engine.grow(part, weights, (key + at) % 2**64, settings)
-        return members.holding(training.placed(tree), training)
+        return self._grown(training, self._row_weights(training, shares, total), key, at)
 
     def _row_weights(self, training: Training, shares: Floats, total: float) -> Floats:
         """Those that a tree is grown with."""
@@ -190,7 +221,7 @@ class AdaBoostClassifier(Classifier):
         return np.asarray(self.estimator_._weigh(training, scaled))
 
     def _vote_shares(self, rows: Rows) -> Floats:
-        alphas = self.estimator_weights_[: len(self.estimators_)]
+        alphas = self._alphas
         return np.asarray(
             self._members.sum_answers(rows, votes=True, weights=alphas) / alphas.sum()
         )
@@ -201,7 +232,7 @@ class AdaBoostClassifier(Classifier):
 
         def stages() -> Iterator[Floats]:
             votes: Any = 0
-            for at, total in enumerate(np.cumsum(self.estimator_weights_[: len(self.estimators_)])):
+            for at, total in enumerate(np.cumsum(self._alphas)):
                 with self._job():
                     votes += self.estimator_weights_[at] * self._members.sum_answers(
                         rows, votes=True, members=[at]
@@ -214,10 +245,93 @@ class AdaBoostClassifier(Classifier):
         margins = shares - (1 - shares) / max(self.n_classes_ - 1, 1)
         return np.asarray(margins[:, 1] - margins[:, 0] if self.n_classes_ == 2 else margins)
 
+    @property
+    def _logit_scale(self) -> float:
+        """In the softmax of the margins over K - 1, only this multiple of a share counts."""
+        return self.n_classes_ / max(self.n_classes_ - 1, 1) ** 2
+
     def _probabilities(self, shares: Floats) -> Floats:
-        """The softmax of the margins over K - 1, in which only the multiple of a share counts."""
-        odds = np.exp(shares * self.n_classes_ / max(self.n_classes_ - 1, 1) ** 2)
+        odds = np.exp(shares * self._logit_scale)
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def _answers(self, rows: Rows) -> Floats:
         return self._probabilities(self._vote_shares(rows))
+
+    def _sum(self) -> TreeSum:
+        trees = self._members.as_sum(self._alphas, votes=True)
+        return replace(trees, combination="samme", scale=self._logit_scale)
+
+
+@parameters
+class AdaBoostRegressor(AdaBoost, Regressor):
+    """Boosting for numeric targets, by AdaBoost.R2 (Drucker 1997).
+
+    Each member is fitted on a bootstrap sample that favours the rows with large errors so far. The
+    prediction is the members' weighted median. Boosting ends early at a member without errors, or
+    at one whose mean loss reaches one half.
+
+    A median is no sum over trees. So `shap_values` are those of the members' weighted mean, and the
+    median's difference from it is shared equally among the columns that the trees test.
+
+    Parameters
+    ----------
+    estimator : regressor, default=None
+        None is `DecisionTreeRegressor(max_depth=3)`.
+    loss : {"linear", "square", "exponential"}, default="linear"
+        Of a row's error as a share of the largest. The other parameters are those of
+        `AdaBoostClassifier`.
+
+    Attributes
+    ----------
+    estimator_, estimators_, feature_importances_
+        As in scikit-learn.
+    estimator_weights_, estimator_errors_ : ndarray of shape (n_estimators,)
+        Each member's weight and mean loss; 0 and 1 beyond the last member.
+
+    Examples
+    --------
+    >>> model = AdaBoostRegressor(random_state=0).fit([[0], [9]] * 20, [1, 5] * 20)
+    >>> model.predict([[8]]).tolist()
+    [5.0]
+    """
+
+    _: KW_ONLY
+    loss: Annotated[str, one_of("linear", "square", "exponential")] = "linear"
+
+    def staged_predict(self, X: Data) -> Iterator[Floats]:
+        """`predict` after each member."""
+        check_is_fitted(self)
+        rows = self._reader.rows(X)
+
+        def stage(count: int) -> Floats:
+            with self._job():
+                return self._members.medians(rows, self._alphas[:count])[:, 0]
+
+        return map(stage, range(1, len(self.estimators_) + 1))
+
+    def _default_member(self) -> Tree:
+        return DecisionTreeRegressor(max_depth=3)
+
+    def _boost(
+        self, training: Training, weights: Floats, rounds: Iterator[int], key: int
+    ) -> Iterator[tuple[float, float]]:
+        members, y = self._members, training.target.labels()
+        draws = max(len(y), round(weights.sum()) if self._reader.weight_type else 0)
+
+        def fit_member(at: int, shares: Floats) -> Floats:
+            drawn = self._engine.bags(Plan(key, len(y), draws, True, shares)).rows_of(at)
+            if isinstance(members, OtherEstimators):
+                member = members.seeded_copy(key, at).fit(take(training.rows, drawn), y[drawn])
+            else:
+                member = self._grown(training, np.bincount(drawn, minlength=len(y)).astype(float), key, at)
+            self.estimators_.append(member)
+            answers = members.sum_answers(training.rows, votes=False, members=[at])
+            return np.asarray(np.abs(answers[:, 0] - y))
+
+        return self._engine.r2(fit_member, rounds, weights, self.loss, self.learning_rate)
+
+    def _answers(self, rows: Rows) -> Floats:
+        return self._members.medians(rows, self._alphas)
+
+    def _sum(self) -> TreeSum:
+        return replace(self._members.as_sum(self._alphas), combination="median")

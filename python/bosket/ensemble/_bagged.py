@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Self, TypedDict
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_outlier_detector
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
-from bosket._data import Target
+from bosket._data import Target, read_request
 from bosket._estimator import Estimator, continues_fit, needs_fit
 from bosket._memory import require_memory
 from bosket._parameters import one_of
@@ -31,8 +32,10 @@ from bosket.ensemble._members import (
     tags_for,
     without_untested_levels,
 )
+from bosket.tree._decisions import by_output, decide
+from bosket.tree._engines import Predictor
 from bosket.tree._flat import EVERY_BRANCH
-from bosket.tree._supervised import by_output, decide
+from bosket.tree._sum import TreeSum
 from bosket.tree._training import Reader, Training, classes_of, take
 
 VOTING = one_of("soft", "hard")
@@ -127,6 +130,7 @@ class Bagged(Estimator):
             for rows in map(self._engine.bags(batch.plan).rows_of, batch.members)
         ]
 
+    @available_if(lambda self: not is_outlier_detector(self))  # type: ignore[untyped-decorator]
     @needs_fit
     def importances(self, X: Data, y: Data) -> Table:
         """Out-of-bag permutation importance (Breiman 2001), from the highest to the lowest.
@@ -174,6 +178,17 @@ class Bagged(Estimator):
 
     def _answers(self, rows: Rows) -> Floats:
         return self._members.sum_answers(rows, votes=self._votes) / len(self.estimators_)
+
+    def _answers_at_once(self, X: Data) -> Floats | None:
+        state = self.__dict__
+        predictor: Predictor | None = self._at_hand(state.get("estimators_"))
+        if predictor is None or state.get("voting") == "hard":
+            return None
+        rows = read_request(X, state["_schema_"])
+        return None if rows is None else predictor.mean_of_few(rows)
+
+    def _sum(self) -> TreeSum:
+        return self._members.as_sum(votes=self._votes)
 
     # What forests and bagging supply.
 

@@ -18,7 +18,7 @@ from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket._warn import warn
 from bosket.ensemble._bagged import VOTING, Bagged
-from bosket.ensemble._engines import Bags, Batch, Plan
+from bosket.ensemble._engines import Batch, Plan
 from bosket.ensemble._members import ESTIMATOR, Trees
 from bosket.tree._cart import CART, DecisionTreeClassifier, DecisionTreeRegressor, fraction
 from bosket.tree._supervised import Classifier, Regressor
@@ -30,6 +30,23 @@ def _fit_other(estimator: Any, training: Training, drawn: Integers, columns: Int
     if has_fit_parameter(estimator, "sample_weight"):
         return estimator.fit(X, y, sample_weight=np.bincount(drawn, minlength=len(y)))
     return estimator.fit(take(X, drawn), y[drawn])
+
+
+def draw_columns(model: Bagged, batch: Batch, *, replace: bool) -> list[Integers]:
+    """Those of each new member, which the model adds to its `estimators_features_`."""
+    usable, wanted, bags = model._schema_.usable, model.max_features, model._engine.bags(batch.plan)
+    total = len(usable)
+    count = int(wanted * (1 if isinstance(wanted, Integral) else total))
+    if count > total:
+        raise ValueError(f"max_features is {count}, but X has only {total} columns.")
+    columns = [
+        usable.copy()
+        if count == total and not replace
+        else usable.take(np.sort(bags.columns_of(member, total, max(count, 1), replace)))
+        for member in batch.members
+    ]
+    model.estimators_features_ = (model.estimators_features_ if batch.members[0] else []) + columns
+    return columns
 
 
 @parameters
@@ -76,27 +93,15 @@ class Bagging(Bagged):
             )
         return Plan(key, training.size, draws, bool(self.bootstrap), weights)
 
-    def _draw_columns(self, bags: Bags, member: int) -> Integers:
-        usable = self._schema_.usable
-        total = len(usable)
-        count = int(self.max_features * (1 if isinstance(self.max_features, Integral) else total))
-        if count > total:
-            raise ValueError(f"max_features is {count}, but X has only {total} columns.")
-        if count == total and not self.bootstrap_features:
-            return usable.copy()
-        drawn = bags.columns_of(member, total, max(count, 1), self.bootstrap_features)
-        return usable.take(np.sort(drawn))
-
     def _fit_members(self, training: Training, batch: Batch) -> list[BaseEstimator]:
-        bags, numbers = self._engine.bags(batch.plan), batch.members
-        columns = [self._draw_columns(bags, member) for member in numbers]
-        self.estimators_features_ = (self.estimators_features_ if numbers[0] else []) + columns
+        columns = draw_columns(self, batch, replace=self.bootstrap_features)
         if isinstance(members := self._members, Trees):
             factors = self.estimator_._weigh(training, None)
             batch = batch._replace(columns=np.array(columns), factors=factors)
             settings = self.estimator_._settings(training, len(columns[0]))
             pairs = zip(self._engine.grow_batch(training, batch, settings), columns, strict=True)
             return [members.holding(tree, training, own) for tree, own in pairs]
+        bags, numbers = self._engine.bags(batch.plan), batch.members
 
         def task(at: int) -> Any:
             member = members.seeded_copy(batch.plan.key, numbers[at])

@@ -125,6 +125,9 @@ class CoreBagging(CoreTrees, BaggingEngine): ...
 
 
 class BoostingEngine(TreeEngine[Settings], Protocol):
+    def bags(self, plan: Plan) -> Bags:
+        return _native_bags(plan)
+
     def samme(
         self,
         fit: Callable[[int, Floats], Floats],
@@ -150,6 +153,32 @@ class BoostingEngine(TreeEngine[Settings], Protocol):
             yield alpha, error
             # Lowering the rows that are right, and not raising the others, cannot overflow.
             shares *= right * math.exp(-alpha) + (1 - right)
+            shares /= shares.sum()
+
+    def r2(
+        self,
+        fit: Callable[[int, Floats], Floats],
+        rounds: Iterable[int],
+        weights: Floats,
+        loss: str,
+        rate: float,
+    ) -> Iterator[tuple[float, float]]:
+        """The same for AdaBoost.R2, where `fit` gives each row's absolute error."""
+        shares, live = weights / weights.sum(), weights > 0
+        for at in rounds:
+            shares = np.maximum(shares, LEAST_SHARE) * live
+            losses = fit(at, shares) * live
+            losses /= losses.max() or 1
+            if loss != "linear":
+                losses = losses**2 if loss == "square" else -np.expm1(-losses)
+            error = float(np.sum(shares * losses) / shares.sum())
+            if error <= 0 or (error >= 0.5 - 1e-12 and at == 0):
+                yield 1, error
+            if error <= 0 or error >= 0.5 - 1e-12:
+                return
+            alpha = rate * math.log((1 - error) / error)
+            yield alpha, error
+            shares *= np.exp(alpha * (losses - losses.max()))
             shares /= shares.sum()
 
 

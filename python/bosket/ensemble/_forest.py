@@ -20,6 +20,7 @@ from bosket._parameters import (
 )
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket.ensemble import _quantiles
 from bosket.ensemble._bagged import VOTING, Bagged
 from bosket.ensemble._engines import Batch, Plan
 from bosket.ensemble._members import Trees
@@ -31,13 +32,13 @@ from bosket.tree._cart import (
     LEAF_FRACTION,
     LEAF_SIZE,
     MAX_FEATURES,
-    NO_CONSTRAINTS,
     NUMBER_CRITERION,
     SPLIT_SIZE,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
 )
 from bosket.tree._flat import FlatTree
+from bosket.tree._monotonic import MONOTONIC_CST
 from bosket.tree._supervised import Classifier, Regressor
 from bosket.tree._training import Training
 from bosket.tree._tree import MAX_DEPTH, Tree
@@ -63,13 +64,14 @@ class Forest(Bagged):
     warm_start: Annotated[bool, BOOLEAN] = False
     ccp_alpha: Annotated[float, real(0)] = 0.0
     max_samples: Annotated[float | None, NONE | integer(1) | real(0, ends="()")] = None
-    monotonic_cst: Annotated[None, NO_CONSTRAINTS] = None
+    monotonic_cst: Annotated[Any, MONOTONIC_CST] = None
     category_penalty: Annotated[float, real(0)] = 1.0
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
     handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
 
     _takes_several_outputs = True
     _tree_type: ClassVar[type[CART]]
+    _splitter: ClassVar[str] = "best"
 
     @needs_fit
     def apply(self, X: Data) -> Integers:
@@ -90,6 +92,8 @@ class Forest(Bagged):
     def _template(self) -> CART:
         return self._tree_type(
             criterion=self.criterion,
+            splitter=self._splitter,
+            monotonic_cst=self.monotonic_cst,
             max_depth=self.max_depth,
             min_samples_split=self.min_samples_split,
             min_samples_leaf=self.min_samples_leaf,
@@ -131,6 +135,7 @@ class Forest(Bagged):
     def _grown(self, training: Training, batch: Batch) -> list[FlatTree]:
         part, batch = training.predictors, batch._replace(balance=self._balances_each_bag)
         settings = self.estimator_._settings(part, len(part.schema))
+        settings = settings._replace(kept_targets=_quantiles.KEPT_TARGETS)
         return [*map(training.placed, self._engine.grow_batch(part, batch, settings))]
 
 
@@ -170,7 +175,8 @@ class RandomForestClassifier(Forest, Classifier):
         Whether the probabilities are the mean of the trees', or the shares of their votes.
     category_penalty : float, default=1.0
         A nominal column competes on its gain less what chance would give each level beyond the
-        second, so that one with many levels does not fit noise. 0 turns this off.
+        second, so that one with many levels does not fit noise. 0 turns this off. A cut in the
+        levels' own order has no penalty.
 
     Attributes
     ----------
@@ -206,7 +212,8 @@ class RandomForestRegressor(Forest, Regressor):
 
     Parameters
     ----------
-    criterion : {"squared_error", "friedman_mse", "poisson"}, default="squared_error"
+    criterion : {"squared_error", "friedman_mse", "absolute_error", "poisson"}
+        The default is "squared_error".
     max_features : int, float, "sqrt", "log2" or None, default=1.0
         The others are those of `RandomForestClassifier`, less `class_weight` and `voting`.
 
@@ -235,3 +242,74 @@ class RandomForestRegressor(Forest, Regressor):
 
     estimator_: DecisionTreeRegressor = learnt()
     estimators_: list[DecisionTreeRegressor] = learnt()
+
+    predict_quantiles = _quantiles.predict_quantiles
+
+
+@parameters
+class ExtraTreesClassifier(Forest, Classifier):
+    """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006).
+
+    A forest in which each drawn column offers one random cut, and a node takes the best of those.
+    Each tree has all rows. It is smoother than a random forest, and has larger trees.
+
+    Parameters
+    ----------
+    bootstrap : bool, default=False
+        The others are those of `RandomForestClassifier`. A nominal column offers a random set of
+        levels, to which `category_penalty` does not apply.
+
+    Attributes
+    ----------
+    estimators_ : list of DecisionTreeClassifier
+        With `splitter="random"`. The other attributes are those of `RandomForestClassifier`.
+
+    Examples
+    --------
+    >>> model = ExtraTreesClassifier(random_state=0).fit([[1], [2], [8], [9]], list("aabb"))
+    >>> model.predict([[0], [10]]).tolist()
+    ['a', 'b']
+    """
+
+    _: KW_ONLY
+    bootstrap: Annotated[bool, BOOLEAN] = False
+    class_weight: Annotated[Any, CLASS_WEIGHT | one_of("balanced_subsample")] = None
+    voting: Annotated[str, VOTING] = "soft"
+
+    _tree_type, _splitter = DecisionTreeClassifier, "random"
+
+    estimator_: DecisionTreeClassifier = learnt()
+    estimators_: list[DecisionTreeClassifier] = learnt()
+
+
+@parameters
+class ExtraTreesRegressor(Forest, Regressor):
+    """Extremely randomised trees for numeric targets: as `ExtraTreesClassifier`, with means.
+
+    Parameters
+    ----------
+    bootstrap : bool, default=False
+        The others are those of `RandomForestRegressor`.
+
+    Attributes
+    ----------
+    estimators_ : list of DecisionTreeRegressor
+        With `splitter="random"`. The other attributes are those of `RandomForestRegressor`.
+
+    Examples
+    --------
+    >>> ExtraTreesRegressor(random_state=0).fit([[1], [2], [8]], [3, 3, 7]).predict([[9]]).tolist()
+    [7.0]
+    """
+
+    _: KW_ONLY
+    criterion: Annotated[str, NUMBER_CRITERION] = "squared_error"
+    max_features: Annotated[float | str | None, MAX_FEATURES] = 1.0
+    bootstrap: Annotated[bool, BOOLEAN] = False
+
+    _tree_type, _splitter = DecisionTreeRegressor, "random"
+
+    estimator_: DecisionTreeRegressor = learnt()
+    estimators_: list[DecisionTreeRegressor] = learnt()
+
+    predict_quantiles = _quantiles.predict_quantiles

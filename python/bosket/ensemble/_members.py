@@ -6,8 +6,8 @@ engine. Any other estimator gets X as the user gave it.
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import NoReturn, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
@@ -17,7 +17,8 @@ from bosket._estimator import Estimator
 from bosket._parameters import NONE, Rule
 from bosket._typing import Floats, Integers, Rows
 from bosket.tree._engines import Predictor, Settings, TreeEngine
-from bosket.tree._flat import FlatTree, tested_columns, with_columns
+from bosket.tree._flat import FlatTree, LeafTargets, tested_columns, with_columns
+from bosket.tree._sum import TreeSum
 from bosket.tree._supervised import for_tables
 from bosket.tree._training import Reader, Training, classes_of, take
 from bosket.tree._tree import Tree
@@ -31,6 +32,10 @@ ESTIMATOR = NONE | Rule(
         and all(hasattr(value, name) for name in ("fit", "predict", "get_params"))
     ),
 )
+
+
+class NotTreesError(TypeError, AttributeError):
+    """Like NotFittedError, `hasattr` can catch it."""
 
 
 def is_own_tree(estimator: object) -> bool:
@@ -133,9 +138,24 @@ class Trees(Members):
         ensemble = self.ensemble
         if members is not None:
             return self.engine.predictor([*map(self.tree, members)], ensemble.n_features_in_)
-        # The key notices a user who has dropped, replaced or refitted members.
-        key = [id(member.tree_["summary"]) for member in ensemble.estimators_]
-        return ensemble._native(lambda: self.predictor(range(len(key))), key)
+        every = range(len(ensemble.estimators_))
+        return ensemble._native_of(ensemble.estimators_, lambda: self.predictor(every))
+
+    def as_sum(self, weights: Floats | None = None, *, votes: bool = False) -> TreeSum:
+        ensemble, terms = self.ensemble, []
+        order = vars(ensemble).get("_class_order_")
+        for at, member in enumerate(ensemble.estimators_):
+            term, whole = member._term(), ensemble._schema_
+            outline = replace(term.outline, tree=self.tree(at), schema=whole, declared_order=order)
+            terms.append(term._replace(outline=outline))
+        weights = np.ones(len(terms)) if weights is None else weights
+        return TreeSum(terms, weights / weights.sum(), self.engine, votes)
+
+    def medians(self, rows: Rows, weights: Floats) -> Floats:
+        """The weighted median of the answers of as many members as have weights."""
+        count = len(weights)
+        predictor = self.predictor(None if count == len(self.ensemble) else range(count))
+        return predictor.quantiles(rows, weights, np.zeros(count), [0.5])
 
     def tree(self, at: int) -> FlatTree:
         """A member's tree, for the columns of the whole table."""
@@ -164,7 +184,12 @@ class Trees(Members):
         """A fitted copy of the template that holds a tree grown for it."""
         member: Tree = copy.copy(self.ensemble.estimator_)
         member._reader.record(training.schema.take(columns), training.target)
-        member.tree_ = tree
+        kept = {key: value for key, value in tree.items() if key in LeafTargets.__annotations__}
+        member.tree_ = cast(
+            FlatTree, {key: value for key, value in tree.items() if key not in kept}
+        )
+        if kept:
+            member._leaf_targets_ = kept
         return member
 
     def drop_untested_levels(self, first: int = 0) -> None:
@@ -205,6 +230,19 @@ class OtherEstimators(Members):
                 for position, at in enumerate(range(len(fitted)) if members is None else members)
             )
         )
+
+    def as_sum(self, weights: Floats | None = None, *, votes: bool = False) -> NoReturn:
+        raise NotTreesError(
+            f"Shapley values and exports need an ensemble of bosket's trees, and this one holds "
+            f"{type(self.ensemble.estimator_).__name__}."
+        )
+
+    def medians(self, rows: Rows, weights: Floats) -> Floats:
+        fitted = self.ensemble.estimators_[: len(weights)]
+        answers = np.hstack([self._answers(member, rows, False) for member in fitted])
+        order = np.argsort(answers, axis=1)
+        middle = np.argmax(np.cumsum(weights[order], axis=1) >= weights.sum() / 2, axis=1)
+        return np.take_along_axis(answers, np.take_along_axis(order, middle[:, None], 1), 1)
 
     def seeded_copy(self, key: int, member: int) -> BaseEstimator:
         """An unfitted member, with random states of its own."""

@@ -108,7 +108,8 @@ class Encoder:
         self._levels: list[Any] = []
         self._schemas: list[Any] = []
         self._numbers: dict[int, int] = {}  # of both, by identity: trees share their ensemble's
-        self._place, self._in_estimator = "", False
+        self._place = ""
+        self._outermost: Estimator | None = None  # of those being written
 
     def document(self, value: Estimator | Pipeline) -> dict[str, Any]:
         content = {"model": self._value(value), "schemas": self._schemas, "levels": self._levels}
@@ -184,8 +185,8 @@ class Encoder:
 
     def _estimator(self, estimator: Estimator) -> dict[str, Any]:
         _check(estimator, FORMAT_VERSION)
-        is_member, self._in_estimator = self._in_estimator, True
-        estimator = estimator if is_member else estimator._without_unused_text()
+        ensemble, self._outermost = self._outermost, (owner := self._outermost or estimator)
+        estimator = estimator if ensemble else estimator._without_unused_text()
         cls, parameters = type(estimator), estimator.get_params(deep=False)
         attributes = dict(vars(estimator))
         if withheld := [] if self._training_rows else estimator._training_rows():
@@ -194,15 +195,15 @@ class Encoder:
             attributes["_schema_"] = estimator._schema_.keeping_levels_of(np.zeros(0, np.intp))
         for name in withheld:
             del attributes[name]
-            methods = [each for each in fields_of(cls)[name].needed_by if _offers(estimator, each)]
-            self.lost |= dict.fromkeys(f"{cls.__name__}.{method}" for method in methods)
+            methods = [each for each in fields_of(cls)[name].needed_by if _offers(owner, each)]
+            self.lost |= dict.fromkeys(f"{type(owner).__name__}.{method}" for method in methods)
         content: dict[str, Any] = {"class": cls.__name__, "parameters": {}, "state": {}}
         for name, value in attributes.items():
             self._place = f"{cls.__name__}.{name}"
             if name not in parameters and not _may_be_state(cls, name):
                 raise TypeError(f"{self._place} is not the model's own. Delete it, or use pickle.")
             content["parameters" if name in parameters else "state"][name] = self._value(value)
-        self._in_estimator = is_member
+        self._outermost = ensemble
         return content
 
     def _schema(self, schema: Schema) -> Any:

@@ -1,6 +1,7 @@
-"""What bosket's trees add to the textbook's CART: random cuts, and rules for many levels."""
+"""What bosket's trees add to the textbook's CART: random cuts, constraints, and many levels."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,3 +51,23 @@ def category_penalty(x: Floats, cases: Cases, settings: Cart) -> float:
         impurity = max(impurity, (cases.Y.any(axis=0).sum() - cases.outputs) / (2 * math.log(2)))
     chance = impurity if settings.frequencies else impurity * (cases.w @ cases.w) / cases.w.sum()
     return float(settings.category_penalty * (len(np.unique(x)) - 2) * chance)
+
+
+def is_monotone(left: Booleans, cases: Cases, direction: int) -> bool:
+    """Whether the sides' predictions follow the direction, and lie within the node's bounds."""
+    one, other = cases[left].centers()[-1], cases[~left].centers()[-1]
+    margin = 1e-12 * (1 if cases.of_classes else abs(cases.centers()[0]) + cases.Y.std())
+    low, high = cases.bounds[0] - margin, cases.bounds[1] + margin
+    return bool(
+        (other - one) * direction >= -margin and low <= min(one, other) <= max(one, other) <= high
+    )
+
+
+def children_of(left: Booleans, cases: Cases, direction: int) -> list[Cases]:
+    """Under a constraint, the midpoint of their predictions bounds all that lies below them."""
+    sides, (low, high) = [cases[left], cases[~left]], cases.bounds
+    if not direction:
+        return sides
+    middle = float(np.clip(np.mean([side.centers()[-1] for side in sides]), low, high))
+    bounds = [(low, middle), (middle, high)][::direction]
+    return [replace(side, bounds=own) for side, own in zip(sides, bounds, strict=True)]

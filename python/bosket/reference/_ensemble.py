@@ -135,9 +135,35 @@ def samme(
         shares[live] = np.exp(logs - np.logaddexp.reduce(logs))
 
 
+def r2(
+    fit: Callable[[int, Floats], Floats],
+    rounds: Iterable[int],
+    weights: Floats,
+    loss: str,
+    rate: float,
+) -> Iterator[tuple[float, float]]:
+    """AdaBoost.R2 as Drucker gives it, with the rows' weights updated as logarithms."""
+    shares, live = weights / weights.sum(), weights > 0
+    for at in rounds:
+        shares = np.maximum(shares, LEAST_SHARE) * live
+        errors = fit(at, shares)[live]
+        linear = errors / (errors.max() or 1)
+        losses = {"linear": linear, "square": linear**2, "exponential": 1 - np.exp(-linear)}[loss]
+        error = np.average(losses, weights=shares[live])
+        if error == 0 or (error >= 0.5 - 1e-12 and at == 0):
+            yield 1, error
+        if error == 0 or error >= 0.5 - 1e-12:
+            return
+        beta = error / (1 - error)
+        yield -rate * math.log(beta), error
+        logs = np.log(shares[live]) + rate * (1 - losses) * math.log(beta)
+        shares[live] = np.exp(logs - np.logaddexp.reduce(logs))
+
+
 class Engine(_tree.Engine[Settings]):
     bags, grow_batch, samme = staticmethod(Bags), staticmethod(bagging), staticmethod(samme)
     read, permutation_losses = staticmethod(read_in_memory), staticmethod(permutation_losses)
+    r2 = staticmethod(r2)
 
 
 class RandomForestClassifier(ensemble.RandomForestClassifier):
@@ -166,5 +192,29 @@ class BaggingRegressor(ensemble.BaggingRegressor):
 
 class AdaBoostClassifier(ensemble.AdaBoostClassifier):
     """`bosket.AdaBoostClassifier`, computed by `samme`."""
+
+    _engine = Engine(grow)
+
+
+class AdaBoostRegressor(ensemble.AdaBoostRegressor):
+    """`bosket.AdaBoostRegressor`, computed by `r2`."""
+
+    _engine = Engine(grow)
+
+
+class ExtraTreesClassifier(ensemble.ExtraTreesClassifier):
+    """`bosket.ExtraTreesClassifier`, computed by `bagging`."""
+
+    _engine = Engine(grow)
+
+
+class ExtraTreesRegressor(ensemble.ExtraTreesRegressor):
+    """`bosket.ExtraTreesRegressor`, computed by `bagging`."""
+
+    _engine = Engine(grow)
+
+
+class IsolationForest(ensemble.IsolationForest):
+    """`bosket.IsolationForest`, computed by `bagging`."""
 
     _engine = Engine(grow)

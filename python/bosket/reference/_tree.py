@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any, Generic, TypeVar
+from itertools import combinations, pairwise
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,18 @@ from scipy import sparse
 from scipy.special import entr
 
 from bosket._data import as_dense
-from bosket._typing import Floats, Integers, Rows, Sparse
+from bosket._typing import Floats, Integers, Reals, Rows, Sparse
 from bosket.tree._engines import Settings
-from bosket.tree._flat import EVERY_BRANCH, NODE, STEP, FlatTree, node_values
+from bosket.tree._flat import (
+    EVERY_BRANCH,
+    NODE,
+    STEP,
+    FlatTree,
+    LeafTargets,
+    node_values,
+    parents,
+    tested_columns,
+)
 from bosket.tree._training import Training
 
 Method = TypeVar("Method", bound=Settings)
@@ -58,6 +67,21 @@ class Test:
         return np.where(np.isnan(x), self.missing, taken)
 
 
+class Targets(NamedTuple):
+    """Those of a node's rows, of which a forest's leaf keeps a sample."""
+
+    y: Floats
+    w: Floats
+    most: int
+    start: float  # uniform from 0 to 1
+
+    def sample(self) -> Floats:
+        """At even steps of the running weight: all, if the weights are counts and few."""
+        count = min(max(math.floor(self.w.sum() + 0.5), len(self.w)), self.most)
+        points = (self.start + np.arange(count)) * (self.w.sum() / count)
+        return self.y[np.searchsorted(np.cumsum(self.w)[:-1], points, "right")]
+
+
 @dataclass
 class Node:
     weight: float
@@ -66,11 +90,15 @@ class Node:
     test: Test | None = None
     children: list["Node"] = field(default_factory=list)
     gain: float = 0  # CART's fall in risk by the node's best split
+    targets: Targets | None = None
 
     def leaves(self) -> list["Node"]:
         return [leaf for child in self.children for leaf in child.leaves()] or [self]
 
     def prune(self) -> None:
+        if self.targets:
+            y, w = np.hstack([leaf.targets[:2] for leaf in self.leaves() if leaf.targets])
+            self.targets = self.targets._replace(y=y, w=w)
         self.test, self.children = None, []
 
 
@@ -85,7 +113,7 @@ def flatten(root: Node) -> FlatTree:
             if child.weight == 0:
                 child.values = node.values
     steps = [node.test.steps if node.test else [] for node in order]
-    return FlatTree(
+    tree = FlatTree(
         nodes=np.array(nodes, NODE),
         missing=np.array([node.test.missing if node.test else 0 for node in order], np.int32),
         summary=np.arange(len(order), dtype=np.int32),
@@ -95,6 +123,14 @@ def flatten(root: Node) -> FlatTree:
         step_starts=np.cumsum([0, *map(len, steps)]) if any(steps) else np.empty(0, int),
         steps=np.array([step for own in steps for step in own], STEP),
     )
+    kept = [
+        (at, target)
+        for at, node in enumerate(order)
+        if node.targets and not node.children and np.ptp(node.targets.y)
+        for target in node.targets.sample()
+    ]
+    extra = zip(LeafTargets.__annotations__, map(np.array, zip(*kept, strict=True)), strict=False)
+    return cast(FlatTree, {**tree, **dict(extra)})
 
 
 def first_heaviest(weights: Floats | Sequence[float]) -> int:
@@ -195,6 +231,68 @@ class Predictor:
     def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
         shares = descend(self.trees[0], as_dense(rows))
         return np.asarray(shares.data, float), shares.indices, shares.indptr
+
+    def mean_of_few(self, rows: Reals) -> None:
+        return None
+
+    def shapley_values(self, rows: Rows, weights: Floats) -> Floats:
+        X = as_dense(rows).astype(float)
+        return np.tensordot(weights, [shapley_values(tree, X) for tree in self.trees], 1)
+
+    def quantiles(self, rows: Rows, weights: Floats, pooled: Floats, levels: list[float]) -> Floats:
+        found = []
+        for leaves in self.leaves(rows):
+            each = [*map(targets_around, self.trees, leaves, pooled)]
+            y = np.concatenate([own for own, _ in each])
+            w = np.concatenate(
+                [weight * own for weight, (_, own) in zip(weights, each, strict=True)]
+            )
+            running = np.cumsum(w[order := np.argsort(y)]) / w.sum()
+            found.append(y[order][np.searchsorted(running, np.multiply(levels, 1 - 1e-10))])
+        return np.array(found)
+
+
+def shapley_values(tree: FlatTree, X: Floats) -> Floats:
+    """Rows by columns by values: each column's gain in worth, over all sets of the others."""
+    players = tested_columns(tree).tolist()
+    if len(players) > 16:
+        raise ValueError("The twin tries all sets of a tree's columns, so it may test only 16.")
+
+    def worth(known: set[int]) -> Floats:
+        """The mean answer, if rows are shared out at each test of a column that is not known."""
+        blind, is_known = tree.copy(), np.isin(np.arange(X.shape[1]), [*known])
+        blind["missing"] = np.where(
+            is_known[tree["nodes"]["column"]], tree["missing"], EVERY_BRANCH
+        )
+        return np.asarray(descend(blind, np.where(is_known, X, np.nan)) @ node_values(tree))
+
+    count = len(players)
+    sets = (frozenset(own) for size in range(count + 1) for own in combinations(players, size))
+    worths = {known: worth({*known}) for known in sets}
+    values = np.zeros((*X.shape, tree["values"].shape[1]))
+    for known, before in worths.items():
+        for column in {*players} - known:
+            chance = 1 / (count * math.comb(count - 1, len(known)))
+            values[:, column] += chance * (worths[known | {column}] - before)
+    return values
+
+
+def targets_around(tree: FlatTree, leaf: int, pooled: float) -> tuple[Floats, Floats]:
+    """The targets below the highest node above a leaf that is light enough, and their shares."""
+    above, sizes, top = parents(tree), tree["weights"][tree["summary"]], leaf
+    while top > 0 and sizes[above[top]] <= pooled:
+        top = above[top]
+    arrays: dict[str, Any] = {"target_leaves": np.empty(0), "targets": np.empty(0), **tree}
+    below, targets, shares = [top], [], []
+    for node in below:
+        below += np.flatnonzero(above == node).tolist()
+        if tree["nodes"]["column"][node] < 0:
+            own = [*arrays["targets"][arrays["target_leaves"] == node]] or [
+                *node_values(tree)[node]
+            ]
+            targets += own
+            shares += [(1 if node == top else sizes[node] / sizes[top]) / len(own)] * len(own)
+    return np.array(targets), np.array(shares)
 
 
 def votes(answers: Floats, classes: list[int], slack: float) -> Floats:

@@ -11,14 +11,16 @@ from sklearn.utils import Bunch
 
 from bosket._data import with_class_weights
 from bosket._estimator import needs_fit, parameters
-from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, instance, integer, one_of, real
+from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, integer, one_of, real
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.tree import _flat
 from bosket.tree._engines import Cart, CoreTrees, TreeEngine
+from bosket.tree._monotonic import MONOTONIC_CST
+from bosket.tree._structure import structure
 from bosket.tree._supervised import Classifier, Regressor
-from bosket.tree._training import Training, classes_of
+from bosket.tree._training import Training
 from bosket.tree._tree import Tree
 
 
@@ -35,9 +37,8 @@ SPLIT_SIZE = integer(2) | fraction("(]")
 LEAF_SIZE = integer(1) | fraction("()")
 LEAF_FRACTION = real(0, 0.5, ends="[]")
 MAX_FEATURES = NONE | integer(1) | fraction("(]") | one_of("sqrt", "log2")
-NO_CONSTRAINTS = instance("None (monotonic constraints are not supported)", type(None))
 CLASS_CRITERION = one_of("gini", "entropy", "log_loss")
-NUMBER_CRITERION = one_of("squared_error", "friedman_mse", "poisson")
+NUMBER_CRITERION = one_of("squared_error", "friedman_mse", "absolute_error", "poisson")
 CLASS_WEIGHT = (
     NONE
     | DICT
@@ -59,7 +60,7 @@ class CART(Tree):
     max_leaf_nodes: Annotated[int | None, NONE | integer(2)] = None
     min_impurity_decrease: Annotated[float, real(0)] = 0.0
     ccp_alpha: Annotated[float, real(0)] = 0.0
-    monotonic_cst: Annotated[None, NO_CONSTRAINTS] = None
+    monotonic_cst: Annotated[Any, MONOTONIC_CST] = None
     category_penalty: Annotated[float, real(0)] = 1.0
 
     _engine: ClassVar[TreeEngine[Cart]] = CoreTrees()
@@ -67,6 +68,7 @@ class CART(Tree):
     _takes_sparse = True
     _takes_several_outputs = True
 
+    tree_: _flat.FlatTree = structure()
     n_outputs_: int = learnt()
 
     @property
@@ -81,7 +83,7 @@ class CART(Tree):
         """The `ccp_alphas` at which pruning takes each step, and the leaves' `impurities` then."""
         grown = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
         tree = grown.tree_
-        gains = _flat.impurity_decreases(tree, self._impurity) / _flat.node_weights(tree)[0]
+        gains = grown._impurity_decreases() / _flat.node_weights(tree)[0]
         alphas, rises = _weakest_links(tree, gains / grown.n_outputs_)
         in_leaves = _flat.node_weights(tree) * grown._impurities() * (tree["nodes"]["column"] < 0)
         impurities = in_leaves.sum() / _flat.node_weights(tree)[0] + np.cumsum([0, *rises])
@@ -98,23 +100,29 @@ class CART(Tree):
         return min(max(int(wanted), 1), n_columns)
 
     @property
+    def _measure(self) -> str:
+        if self.criterion in ("gini", "squared_error", "friedman_mse"):
+            return "variance"
+        return "entropy" if self.criterion == "log_loss" else self.criterion
+
+    @property
     def _impurity(self) -> str:
-        names = {"entropy": "entropy", "log_loss": "entropy", "poisson": "poisson"}
-        return names.get(self.criterion, "variance")
+        return "recorded" if vars(self)["tree_"]["statistics"].shape[1] else self._measure
 
     def _impurities(self) -> Floats:
-        """Of each node, as the mean over the outputs."""
-        shares = _flat.node_values(self.tree_)
-        if not classes_of(self):
-            return self.tree_["statistics"][:, 0]
-        if self._impurity == "variance":
-            parts = shares * (1 - shares)
-        else:
-            parts = -shares * np.log2(np.where(shares > 0, shares, 1))
-        return np.asarray(parts.sum(axis=1) / self.n_outputs_)
+        return _flat.impurities(self.tree_, self._impurity, self.n_outputs_)
+
+    def _impurity_decreases(self) -> Floats:
+        """They follow from the nodes' values, unless those are medians or have been clipped."""
+        tree = self.tree_
+        if self.monotonic_cst is None and self._measure != "absolute_error":
+            return _flat.impurity_decreases(tree, self._measure)
+        risks = _flat.node_weights(tree) * self._impurities() * self.n_outputs_
+        below = np.bincount(_flat.parents(tree)[1:], risks[1:], len(risks))
+        return np.maximum(risks - below, 0) * (tree["nodes"]["column"] >= 0)
 
     def _split_statistics(self) -> Mapping[str, Any]:
-        decreases = _flat.impurity_decreases(self.tree_, self._impurity) / self.n_outputs_
+        decreases = self._impurity_decreases() / self.n_outputs_
         return {"impurity": self._impurities(), "gain": decreases / _flat.node_weights(self.tree_)}
 
     def _key(self) -> int:
@@ -132,7 +140,7 @@ class CART(Tree):
             for least in (self.min_samples_split, self.min_samples_leaf)
         )
         return Cart(
-            criterion=self._impurity,
+            criterion=self._measure,
             random_cuts=self.splitter == "random",
             max_depth=self._depth_limit,
             min_split_rows=min_split_rows,
@@ -195,8 +203,10 @@ class DecisionTreeClassifier(CART, Classifier):
         Only drawn columns and random cuts depend on it.
     max_leaf_nodes, min_impurity_decrease, ccp_alpha
         As in scikit-learn.
-    monotonic_cst : None
-        Not supported.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        For each column, or by name: 1 if the prediction must not fall as the column rises, -1 if it
+        must not rise, and 0 for no constraint. A classifier must have two classes, and the
+        probability of `classes_[1]` is constrained.
     category_penalty : float, default=1.0
         A nominal column with many levels can fit noise. At 1, it competes with the other columns on
         its gain less what chance would give each level beyond the second. 0 is plain CART.
@@ -214,7 +224,8 @@ class DecisionTreeClassifier(CART, Classifier):
     classes_, n_classes_, n_outputs_, max_features_, feature_importances_
         As in scikit-learn.
     tree_ : dict of ndarray
-        The nodes as flat arrays. `to_dict()` is easier to read.
+        The nodes as flat arrays, with scikit-learn's attributes, such as `children_left`,
+        `threshold` and `value`. `to_dict()` is easier to read.
     schema_ : list of dict
         The name, kind and levels of each column.
 
@@ -241,8 +252,9 @@ class DecisionTreeRegressor(CART, Regressor):
 
     Parameters
     ----------
-    criterion : {"squared_error", "friedman_mse", "poisson"}, default="squared_error"
-        The first two are the same.
+    criterion : {"squared_error", "friedman_mse", "absolute_error", "poisson"}
+        The default is "squared_error", and "friedman_mse" is the same. Under "absolute_error" a
+        leaf predicts its median.
     splitter : {"best", "random"}, default="best"
         "random" draws one cut for each column, and takes the best of those.
     max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
@@ -253,8 +265,10 @@ class DecisionTreeRegressor(CART, Regressor):
         Only drawn columns and random cuts depend on it.
     max_leaf_nodes, min_impurity_decrease, ccp_alpha
         As in scikit-learn.
-    monotonic_cst : None
-        Not supported.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        For each column, or by name: 1 if the prediction must not fall as the column rises, -1 if it
+        must not rise, and 0 for no constraint. A classifier must have two classes, and the
+        probability of `classes_[1]` is constrained.
     category_penalty : float, default=1.0
         A nominal column with many levels can fit noise. At 1, it competes with the other columns on
         its gain less what chance would give each level beyond the second. 0 is plain CART.
@@ -271,7 +285,8 @@ class DecisionTreeRegressor(CART, Regressor):
     n_outputs_, max_features_, feature_importances_
         As in scikit-learn.
     tree_ : dict of ndarray
-        The nodes as flat arrays. `to_dict()` is easier to read.
+        The nodes as flat arrays, with scikit-learn's attributes, such as `children_left`,
+        `threshold` and `value`. `to_dict()` is easier to read.
     schema_ : list of dict
         The name, kind and levels of each column.
 
@@ -284,3 +299,8 @@ class DecisionTreeRegressor(CART, Regressor):
 
     _: KW_ONLY
     criterion: Annotated[str, NUMBER_CRITERION] = "squared_error"
+
+    # Of a forest's member, if a leaf has several targets.
+    _leaf_targets_: _flat.LeafTargets = learnt(
+        optional=True, training_rows=True, needed_by=["predict_quantiles"]
+    )

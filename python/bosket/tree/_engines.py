@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from bosket import _core
 from bosket._data import native_rows
-from bosket._typing import Floats, Integers, Rows
+from bosket._typing import Floats, Integers, Reals, Rows
 from bosket.tree._flat import FlatTree
 from bosket.tree._training import Training
 
@@ -38,7 +38,7 @@ class Chaid(NamedTuple):
 
 
 class Cart(NamedTuple):
-    criterion: str  # "variance", which on classes is Gini's index, "entropy" or "poisson"
+    criterion: str  # "variance", which on classes is Gini's index, or another of scikit-learn's
     random_cuts: bool
     max_depth: int
     min_split_rows: int
@@ -50,6 +50,8 @@ class Cart(NamedTuple):
     ccp_alpha: float
     category_penalty: float
     frequencies: bool  # the weights count rows
+    isolates: bool = False  # a kind of value that a node has not seen goes to its lighter child
+    kept_targets: int = 0  # the most that a leaf keeps; the tree then has `LeafTargets`' keys too
 
 
 Settings: TypeAlias = Id3 | C45 | Chaid | Cart
@@ -75,6 +77,18 @@ class Predictor(Protocol):
     def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
         """For one tree, a CSR matrix of rows by nodes: the share of each row in each leaf."""
 
+    def mean_of_few(self, rows: Reals) -> Floats | None:
+        """Over the trees, without a job. None unless the rows are few, and fit to be read."""
+
+    def shapley_values(self, rows: Rows, weights: Floats) -> Floats:
+        """Rows by columns by values, of the trees' weighted sum."""
+
+    def quantiles(self, rows: Rows, weights: Floats, pooled: Floats, levels: list[float]) -> Floats:
+        """Rows by levels: of the targets below the nodes that a row reaches in the weighted trees.
+
+        It stops in a leaf, or at a node that weighs at most the tree's `pooled` weight.
+        """
+
 
 class TreeEngine(Protocol[Method_contra]):
     def grow(
@@ -98,6 +112,15 @@ def learner_for(settings: Settings) -> _core.Learner:
 class CorePredictor:
     def __init__(self, trees: list[FlatTree], n_columns: int) -> None:
         self._trees = _core.Predictor(trees, n_columns)
+
+    def mean_of_few(self, rows: Reals) -> Floats | None:
+        return self._trees.mean_of_few(rows)
+
+    def shapley_values(self, rows: Rows, weights: Floats) -> Floats:
+        return self._trees.shapley_values(native_rows(rows), weights)
+
+    def quantiles(self, rows: Rows, weights: Floats, pooled: Floats, levels: list[float]) -> Floats:
+        return self._trees.quantiles(native_rows(rows), weights, pooled, levels)
 
     def sum_answers(
         self,

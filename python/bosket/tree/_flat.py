@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import entr
 
 from bosket._typing import Floats, Integers
 
@@ -34,6 +35,13 @@ class FlatTree(TypedDict):
     steps: NDArray[Any]  # of type STEP
 
 
+class LeafTargets(TypedDict):
+    """For quantiles: a sample of the training targets in each leaf that has several."""
+
+    target_leaves: Integers  # ascending
+    targets: Floats
+
+
 def node_weights(tree: FlatTree) -> Floats:
     return tree["weights"][tree["summary"]]
 
@@ -56,11 +64,16 @@ def parents(tree: FlatTree) -> Integers:
     return np.append(-1, np.repeat(np.arange(len(tree["nodes"])), branch_counts(tree)))
 
 
+def depths(tree: FlatTree) -> Integers:
+    """Of each node. The first node of each level is the first child of the one before."""
+    starts, first_child = [0], tree["nodes"]["first_child"]
+    while starts[-1] < len(first_child):
+        starts.append(int(first_child[starts[-1]]))
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
 def depth(tree: FlatTree) -> int:
-    levels, first = 0, 0  # the first node of each level is the first child of the one before
-    while (first := tree["nodes"]["first_child"][first]) < len(tree["nodes"]):
-        levels += 1
-    return levels
+    return int(depths(tree)[-1])
 
 
 def paths_to(leaves: Integers, tree: FlatTree) -> Any:
@@ -94,10 +107,26 @@ def impurity_decreases(tree: FlatTree, measure: str) -> Floats:
     return np.maximum(decreases, 0.0)
 
 
-def importances(tree: FlatTree, measure: str, n_columns: int) -> Floats:
+def impurities(tree: FlatTree, measure: str, n_outputs: int) -> Floats:
+    """Of each node, as the mean over the outputs: from its class shares, or else as "recorded"."""
+    if measure == "recorded":
+        return tree["statistics"][:, 0]
+    values = tree["values"]
+    parts = values * (1 - values) if measure == "variance" else entr(values) / np.log(2)
+    return np.asarray(parts.sum(axis=1)[tree["summary"]] / n_outputs)
+
+
+def explained_variances(tree: FlatTree) -> Floats:
+    """Of each node, the variance among the means of the leaves below it."""
+    squares, above = impurity_decreases(tree, "variance"), parents(tree)
+    for node in range(len(above) - 1, 0, -1):
+        squares[above[node]] += squares[node]
+    return squares / np.maximum(node_weights(tree), np.finfo(float).tiny)
+
+
+def importances(tree: FlatTree, decreases: Floats, n_columns: int) -> Floats:
     """Each column's share of the decrease of impurity; zeros if there is none."""
-    columns = tree["nodes"]["column"]
-    return shares(np.bincount(columns + 1, impurity_decreases(tree, measure), n_columns + 1)[1:])
+    return shares(np.bincount(tree["nodes"]["column"] + 1, decreases, n_columns + 1)[1:])
 
 
 def shares(totals: Any) -> Floats:
@@ -110,3 +139,11 @@ def with_columns(tree: FlatTree, columns: Sequence[int] | Integers) -> FlatTree:
     moved["nodes"] = tree["nodes"].copy()
     moved["nodes"]["column"] = np.append(columns, -1)[tree["nodes"]["column"]]
     return moved
+
+
+def with_nodes(tree: FlatTree, weights: Floats, values: Floats) -> FlatTree:
+    """The same tests, with another weight and other values for each node."""
+    changed = tree.copy()
+    changed["summary"] = np.arange(len(weights), dtype=np.int32)
+    changed["weights"], changed["values"] = weights, values
+    return changed

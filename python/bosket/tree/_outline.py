@@ -13,8 +13,8 @@ from bosket._data import Schema, find_labels
 from bosket._parameters import integer
 from bosket._typing import Floats, Integers
 from bosket.tree._conditions import Condition, in_words, shown
+from bosket.tree._decisions import first_largest, merits
 from bosket.tree._flat import FlatTree, branch_counts
-from bosket.tree._supervised import first_largest, merits
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, OutlierMixin
 from sklearn.utils import _safe_indexing
 
 from bosket import _core
@@ -38,9 +38,12 @@ from bosket._data import (
 )
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
-from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._typing import Booleans, Data, Floats, Integers, Rows, is_sparse
 from bosket._warn import warn
 from bosket.tree._flat import FlatTree, with_columns
+from bosket.tree._monotonic import directions_of
+
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,17 @@ class Training:
     has_frequencies: bool = False  # as the weights of its rows
     class_order: Integers | None = None  # if y declares one
     has_ordered_classes: bool = False
+    directions: Integers | None = None  # by column, of its monotonic constraint
 
     @property
     def size(self) -> int:
         return int(self.rows.shape[0])
+
+    @property
+    def nominal(self) -> Booleans:
+        """Which columns are split into sets of levels. A constraint orders False before True."""
+        is_free = True if self.directions is None else self.directions == 0
+        return np.asarray((self.schema.kinds == NOMINAL) & is_free)
 
     @cached_property
     def predictors(self) -> "Training":
@@ -66,7 +76,8 @@ class Training:
 
     def with_columns(self, columns: Integers) -> "Training":
         rows = self.rows[:, columns] if is_sparse(self.rows) else self.rows.take(columns, 1)
-        return replace(self, rows=rows, schema=self.schema.take(columns))
+        directions = None if self.directions is None else self.directions[columns]
+        return replace(self, rows=rows, schema=self.schema.take(columns), directions=directions)
 
     def placed(self, tree: FlatTree) -> FlatTree:
         """A tree that was grown on `predictors`, for all columns."""
@@ -94,10 +105,11 @@ class Training:
             ) from None
 
     def _rank(self) -> _core.RankedTable:
+        directions = [] if self.directions is None else self.directions.tolist()
         if is_sparse(self.rows):
-            return _core.RankedTable(sparse_view(self.rows.T.tocsr()))
-        levels, nominal = self.schema.level_counts(), self.schema.kinds == NOMINAL
-        return _core.RankedTable(self.rows, levels.tolist(), nominal.tolist())
+            return _core.RankedTable(sparse_view(self.rows.T.tocsr()), directions)
+        levels = self.schema.level_counts().tolist()
+        return _core.RankedTable(self.rows, levels, self.nominal.tolist(), directions)
 
 
 def classes_of(model: Estimator) -> list[NDArray[Any]]:
@@ -128,9 +140,10 @@ class Reader(NamedTuple):
     drops_unlabelled_rows: bool = False
     weight_type: str | None = None  # of a method to which the total weight matters
     as_given: bool = False  # the rows stay the user's table, for estimators of other libraries
+    monotonic_cst: Any = None
 
     def training(
-        self, X: Data, y: Data, sample_weight: Data | None
+        self, X: Data, y: Data | None, sample_weight: Data | None
     ) -> tuple[Training, Floats | None]:
         """The training set, whose columns and classes the model records, and its weights."""
         source = self._open(X)
@@ -147,7 +160,7 @@ class Reader(NamedTuple):
         if order is not None:
             self.model._class_order_ = order
         is_ranked = order is not None and is_ordered(y)
-        return Training(rows, schema, target, False, order, is_ranked), weights
+        return self.constrained(Training(rows, schema, target, False, order, is_ranked)), weights
 
     def training_again(self, X: Data, y: Data) -> Training:
         """Under the model's schema, with the levels that it has not kept taken from X."""
@@ -163,7 +176,11 @@ class Reader(NamedTuple):
                     columns[at] = Survey.of(found, None, marked=True).judged(schema.names[at])
             schema = schema.describing(columns)
         rows = self.rows(X, schema)
-        return Training(rows, schema, self.truth(y, rows.shape[0]))
+        return self.constrained(Training(rows, schema, self.truth(y, rows.shape[0])))
+
+    def constrained(self, training: Training) -> Training:
+        directions = directions_of(self.monotonic_cst, training.schema, training.target)
+        return replace(training, directions=directions)
 
     def rows(self, X: Data, for_training: Schema | None = None) -> Rows:
         """New rows to predict, or to train on under a schema."""
@@ -180,7 +197,10 @@ class Reader(NamedTuple):
             for_thresholds=for_training is None,
         )
 
-    def target(self, y: Data, n_rows: int) -> Target:
+    def target(self, y: Data | None, n_rows: int) -> Target:
+        if isinstance(self.model, OutlierMixin):  # noise, in which no two rows are alike
+            noise = np.modf(np.arange(n_rows)[:, None] * _GOLDEN_RATIO)[0]
+            return Target(noise, np.zeros(n_rows, bool), [])
         outputs = read_outputs(y, n_rows, type(self.model).__name__, several=self.several_outputs)
         target = (read_classes if isinstance(self.model, ClassifierMixin) else read_numbers)(
             outputs

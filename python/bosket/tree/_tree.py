@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, ClassVar, Self
 
@@ -16,6 +16,7 @@ from bosket._data import (
     are_whole,
     find_labels,
     plain_labels,
+    read_request,
     read_weights,
 )
 from bosket._estimator import Estimator, fits, needs_fit, parameters
@@ -23,13 +24,15 @@ from bosket._parameters import N_JOBS, NONE, integer
 from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
-from bosket.tree import _exports, _flat, _risk, _sql
+from bosket.tree import _exports, _flat, _risk
 from bosket.tree._costs import costs_of
 from bosket.tree._cuts import with_short_cuts
+from bosket.tree._decisions import ROUNDING
 from bosket.tree._engines import Predictor, Settings, TreeEngine
 from bosket.tree._flat import FlatTree
 from bosket.tree._outline import Outline
-from bosket.tree._supervised import ROUNDING, for_tables
+from bosket.tree._sum import Term, TreeSum
+from bosket.tree._supervised import for_tables
 from bosket.tree._training import Reader, Training, classes_of
 
 MAX_DEPTH = NONE | integer(1)
@@ -81,46 +84,35 @@ class Tree(Estimator):
     @property
     @needs_fit
     def feature_importances_(self) -> Floats:
-        return _flat.importances(self.tree_, self._impurity, self.n_features_in_)
+        return _flat.importances(self.tree_, self._impurity_decreases(), self.n_features_in_)
 
     @needs_fit
-    def to_text(self, max_depth: int | None = None) -> str:
-        """The tree in J48's layout: a leaf shows its prediction and (its size/its errors)."""
-        return _exports.to_text(self._outline(), max_depth)
-
-    @needs_fit
-    def to_dot(self, max_depth: int | None = None) -> str:
-        """The tree in Graphviz's language. `bosket.plot.tree` draws it without Graphviz."""
-        return _exports.to_dot(self._outline(), max_depth)
-
-    @needs_fit
-    def to_dict(self) -> dict[str, Any]:
-        """The tree as nested dicts and lists, with the statistics of each split."""
-        return _exports.to_dict(self._outline(), self._split_statistics())
-
-    @needs_fit
-    def to_sql(
-        self, *, dialect: str | None = None, probability_of: Any = None, output: int = 0
+    def to_text(
+        self, max_depth: int | None = None, *, feature_names: Sequence[str] | None = None
     ) -> str:
-        """An SQL expression that equals `predict`, or the probability of one class.
-
-        It names the columns as the training table did, and treats NULL and unseen levels as
-        `predict` does. `output` picks one of several outputs.
-
-        `dialect` is "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery", "snowflake",
-        "spark" or "clickhouse". Without it, each of these either reads the expression alike or
-        rejects it, and names and levels must be plain ASCII.
-        """
-        return _sql.to_sql(self._outline().of_output(output), probability_of, dialect)
+        """The tree in J48's layout: a leaf shows its prediction and (its size/its errors)."""
+        return _exports.to_text(self._outline(feature_names), max_depth)
 
     @needs_fit
-    def rules(self) -> Table:
+    def to_dot(
+        self, max_depth: int | None = None, *, feature_names: Sequence[str] | None = None
+    ) -> str:
+        """The tree in Graphviz's language. `bosket.plot.tree` draws it without Graphviz."""
+        return _exports.to_dot(self._outline(feature_names), max_depth)
+
+    @needs_fit
+    def to_dict(self, *, feature_names: Sequence[str] | None = None) -> dict[str, Any]:
+        """The tree as nested dicts and lists, with the statistics of each split."""
+        return _exports.to_dict(self._outline(feature_names), self._split_statistics())
+
+    @needs_fit
+    def rules(self, *, feature_names: Sequence[str] | None = None) -> Table:
         """One rule for each leaf, with the conditions on each column merged into one.
 
         `support` is the leaf's share of the training rows, and `confidence` the share of those that
         it predicts rightly.
         """
-        return _exports.rules(self._outline())
+        return _exports.rules(self._outline(feature_names))
 
     @needs_fit
     def gains(
@@ -191,7 +183,7 @@ class Tree(Estimator):
         """
         return _risk.risk(self, X, y, sample_weight, cv, output, random_state, fit_params)
 
-    def _outline(self) -> Outline:
+    def _outline(self, feature_names: Sequence[str] | None = None) -> Outline:
         weights, values = _flat.node_weights(self.tree_), _flat.node_values(self.tree_)
         classes = [*map(plain_labels, classes_of(self))]
         order = vars(self).get("_class_order_")
@@ -199,12 +191,18 @@ class Tree(Estimator):
             self.tree_,
             weights,
             values,
-            self._schema_,
+            self._schema_.named(feature_names),
             classes,
             self._tie_slack,
             order,
             costs_of(self),
         )
+
+    def _term(self) -> Term:
+        return Term(self._outline(), self._case_weights(), self._impurities())
+
+    def _sum(self) -> TreeSum:
+        return TreeSum([self._term()], np.ones(1), self._engine)
 
     def __sklearn_tags__(self) -> Tags:
         tags, several = super().__sklearn_tags__(), self._takes_several_outputs
@@ -220,6 +218,7 @@ class Tree(Estimator):
             self._takes_several_outputs,
             self._drops_unlabelled_rows,
             vars(self).get("weight_type"),
+            monotonic_cst=vars(self).get("monotonic_cst"),
         )
 
     def _must_know(self, at: int) -> bool:
@@ -248,6 +247,12 @@ class Tree(Estimator):
     def _answers(self, rows: Rows) -> Floats:
         return self._predictor().sum_answers(rows, None, None, [], 0)
 
+    def _answers_at_once(self, X: Data) -> Floats | None:
+        predictor: Predictor | None = self._at_hand()
+        if predictor is None or (rows := read_request(X, self._schema_)) is None:
+            return None
+        return predictor.mean_of_few(rows)
+
     def _without_unused_text(self) -> Self:
         bare = copy.copy(self)
         if hasattr(self, "tree_"):
@@ -265,6 +270,15 @@ class Tree(Estimator):
     def _impurity(self) -> str:
         """The measure behind `feature_importances_`."""
         return "entropy"
+
+    def _impurities(self) -> Floats:
+        """Of each node, as the mean over the outputs."""
+        if classes_of(self):
+            return _flat.impurities(self.tree_, self._impurity, self.n_outputs_)
+        return _flat.explained_variances(self.tree_)
+
+    def _impurity_decreases(self) -> Floats:
+        return _flat.impurity_decreases(self.tree_, self._impurity)
 
     @abstractmethod
     def _settings(self, training: Training, n_columns: int) -> Settings:

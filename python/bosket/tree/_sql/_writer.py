@@ -6,19 +6,12 @@ from typing import Any
 
 from bosket.tree._flat import EVERY_BRANCH, depth
 from bosket.tree._outline import Outline, Visit
-from bosket.tree._sql._dialects import dialect_named, double
+from bosket.tree._sql._dialects import double
 from bosket.tree._sql._predicates import Predicates
 from bosket.tree._sql._syntax import joined
 
 # Parsers give up on deep nesting, so a deep tree takes several levels to each CASE.
 _MOST_NESTED = 6
-
-
-def to_sql(outline: Outline, probability_of: Any, dialect: str | None) -> str:
-    writer = TreeWriter(outline, Predicates(outline.schema, dialect_named(dialect)))
-    if probability_of is None:
-        return writer.prediction()
-    return writer.value(outline.place_of(probability_of))
 
 
 def bound(

@@ -1,0 +1,35 @@
+"""From a model's *answers* (class shares or means, output after output) to predictions."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosket._typing import Floats
+
+# Class shares this close are tied, and the first class wins.
+ROUNDING = 1e-12
+
+
+def first_largest(shares: Floats, slack: float) -> NDArray[np.intp]:
+    """For each row, the first column that is within `slack` of the largest."""
+    return np.asarray(np.argmax(shares >= shares.max(axis=1, keepdims=True) - slack, axis=1))
+
+
+def merits(shares: Floats, costs: Floats | None) -> Floats:
+    """What a prediction maximises: a class's share, or else how little it is expected to cost."""
+    return shares if costs is None else -shares @ (costs / (costs.max() or 1))
+
+
+def by_output(answers: Floats, classes: list[NDArray[Any]]) -> list[Floats]:
+    if len(classes) == 1:
+        return [answers]
+    return np.split(answers, np.cumsum([*map(len, classes)])[:-1], axis=-1)
+
+
+def decide(answers: Floats, classes: list[NDArray[Any]], slack: float = ROUNDING) -> NDArray[Any]:
+    if not classes:
+        return answers[:, 0] if answers.shape[1] == 1 else answers
+    pairs = zip(classes, by_output(answers, classes), strict=True)
+    labels = [own[first_largest(shares, slack)] for own, shares in pairs]
+    return labels[0] if len(labels) == 1 else np.column_stack(labels)

@@ -1,0 +1,112 @@
+"""CART's `tree_`: the stored arrays, which also answer to scikit-learn's names."""
+
+import weakref
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from bosket._state import Field
+from bosket._typing import Floats, Integers
+from bosket.tree import _flat
+from bosket.tree._flat import FlatTree
+
+LEAF, UNDEFINED = -1, -2
+
+
+class Structure(dict[str, Any]):
+    """Nodes are numbered as by `apply`. A test of a set of levels has the threshold NaN."""
+
+    def __init__(
+        self, arrays: FlatTree, n_features: int, n_classes: list[int], impurity: str
+    ) -> None:
+        super().__init__(arrays)
+        self._arrays, self._impurity = arrays, impurity
+        self.n_features, self.node_count = n_features, len(arrays["nodes"])
+        self.n_classes, self.n_outputs = np.array(n_classes), len(n_classes)
+        self.capacity, self.max_n_classes = self.node_count, max(n_classes)
+
+    @cached_property
+    def children_left(self) -> Integers:
+        return np.where(self.feature < 0, LEAF, self["nodes"]["first_child"].astype(np.intp))
+
+    @cached_property
+    def children_right(self) -> Integers:
+        return np.where(self.feature < 0, LEAF, self.children_left + 1)
+
+    @cached_property
+    def feature(self) -> Integers:
+        columns = self["nodes"]["column"].astype(np.intp)
+        return np.where(columns < 0, UNDEFINED, columns)
+
+    @cached_property
+    def threshold(self) -> Floats:
+        return np.where(self.feature < 0, UNDEFINED, self["nodes"]["threshold"])
+
+    @cached_property
+    def missing_go_to_left(self) -> Integers:
+        return np.asarray((self["missing"] == 0) & (self.feature >= 0), np.uint8)
+
+    @cached_property
+    def value(self) -> Floats:
+        return by_output_and_class(_flat.node_values(self._arrays), self.n_classes.tolist())
+
+    @cached_property
+    def impurity(self) -> Floats:
+        return _flat.impurities(self._arrays, self._impurity, self.n_outputs)
+
+    @cached_property
+    def weighted_n_node_samples(self) -> Floats:
+        return _flat.node_weights(self._arrays)
+
+    @cached_property
+    def n_node_samples(self) -> Integers:
+        """The weights, rounded up: a tree does not keep the number of its rows."""
+        return counts_of(self.weighted_n_node_samples)
+
+    @cached_property
+    def max_depth(self) -> int:
+        return _flat.depth(self._arrays)
+
+    @cached_property
+    def n_leaves(self) -> int:
+        return int(np.sum(self.feature < 0))
+
+
+def counts_of(weights: Floats) -> Integers:
+    return np.ceil(np.minimum(weights * (1 - 1e-12), 2**62)).astype(np.intp)
+
+
+def by_output_and_class(values: Floats, n_classes: list[int]) -> Floats:
+    """scikit-learn's layout: nodes by outputs by classes, padded with zeros."""
+    padded = np.zeros((len(values), len(n_classes), max(n_classes)))
+    padded[:, np.arange(max(n_classes)) < np.array(n_classes)[:, None]] = values
+    return padded
+
+
+_views: "weakref.WeakKeyDictionary[Any, Structure]" = weakref.WeakKeyDictionary()
+
+
+class StructureField(Field):
+    """The state keeps a plain dict, which reads as a `Structure`."""
+
+    def __get__(self, model: Any, owner: type) -> Any:
+        if model is None or (arrays := vars(model).get(self.name)) is None:
+            return super().__get__(model, owner)
+        view = _views.get(model)
+        if view is None or view._arrays is not arrays:
+            counts = np.atleast_1d(vars(model).get("n_classes_", [1] * model.n_outputs_)).tolist()
+            view = Structure(arrays, model.n_features_in_, counts, model._impurity)
+            _views[model] = view
+        return view
+
+    def __set__(self, model: Any, arrays: FlatTree) -> None:
+        vars(model)[self.name] = dict(arrays)
+
+    def __delete__(self, model: Any) -> None:
+        del vars(model)[self.name]
+
+
+def structure() -> FlatTree:
+    """Declare the field."""
+    return cast(FlatTree, StructureField(optional=False, training_rows=False, needed_by=()))
