@@ -56,6 +56,7 @@ nav:
       - chaid.md
       - sql.md
       - ensembles.md
+      - shipping.md
   - For all methods:
       - prepare.md
       - input.md

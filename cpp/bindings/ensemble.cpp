@@ -1,5 +1,6 @@
 #include "bindings/tree.hpp"
 #include "ensemble/importance.hpp"
+#include "ensemble/quantiles.hpp"
 
 namespace bosket {
 namespace {
@@ -45,6 +46,22 @@ py::array losses(const Bags& bags, const Predictor& forest, Index first_member,
       .reshape({std::ssize(forest.trees), forest.columns});
 }
 
+Shaped<double> ranks_of(const Bags& bags, const Predictor& forest, Index first_member,
+                        const py::object& rows, const Array<RowId>& chosen,
+                        const Array<double>& targets, double pooled) {
+  Queries queries = queries_of(rows, forest.columns);
+  require(
+      queries.count == bags.rows && all_below(chosen, bags.rows) && targets.size() == chosen.size(),
+      "Expected training rows, with their targets.");
+  require_regression(forest);
+  queries.chosen = chosen.data();
+  queries.count = chosen.size();
+  const std::span own = span_of(targets);
+  Computing running;
+  return {out_of_bag_ranks(forest.trees, pooled, queries, own, bags, first_member),
+          {queries.count, 3}};
+}
+
 auto columns_of(const Bags& bags, Index member, Index columns, Index count, bool replace) {
   require(0 < count && 0 < columns && (replace || count <= columns), "Expected columns.");
   return draw_columns(bags, member, columns, count, replace);
@@ -61,6 +78,7 @@ void bind_ensemble(py::module_& module) {
       .def("columns_of", columns_of, computes)
       .def("grow", grow, "learner"_a, "table"_a, "target"_a, "width"_a, "first_member"_a,
            "members"_a, "columns"_a, "factors"_a, "balance"_a)
+      .def("out_of_bag_ranks", ranks_of)
       .def("permutation_losses", losses, "forest"_a, "first_member"_a, "rows"_a, "target"_a,
            "classes"_a, "slack"_a);
 }

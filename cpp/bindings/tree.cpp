@@ -37,6 +37,12 @@ Queries queries_of(const py::object& rows, Index columns) {
   return checked(rows.cast<const SparseRows&>());
 }
 
+void require_regression(const Predictor& forest) {
+  for (const TreeView& tree : forest.trees) {
+    require(tree.width() == 1 && std::ranges::min(tree.missing) >= 0, "Expected regression trees.");
+  }
+}
+
 py::dict to_python(Tree&& tree) {
   const auto in_rows = [](Index rows, std::vector<double>& values) {
     const Index width = std::ssize(values) / rows;
@@ -136,9 +142,7 @@ Shaped<double> quantiles_of(const Predictor& self, const py::object& rows,
   const Queries queries = queries_of(rows, self.columns);
   const Index members = std::ssize(self.trees);
   const Weights of_trees = weights_of(weights, members), limits = weights_of(pooled, members);
-  for (const TreeView& tree : self.trees) {
-    require(tree.width() == 1 && std::ranges::min(tree.missing) >= 0, "Expected regression trees.");
-  }
+  require_regression(self);
   Computing running;
   return {forest_quantiles(self.trees, of_trees, limits, queries, levels),
           {queries.count, std::ssize(levels)}};
@@ -166,11 +170,11 @@ py::object mean_of_few(const Predictor& self, const py::array& rows) {
       if (std::isinf(cells[at] = single ? read(float()) : read(double()))) return py::none();
     }
   }
-  const Job job = open_job();
-  const Queries queries = {DenseRows{{.data = cells.data()}, count, self.columns}, nullptr, count};
-  const Buffer<double> sums = sum_answers(self.trees, queries, {});
   py::array_t<double> means({count, width});
-  std::ranges::transform(sums, means.mutable_data(), [=](double sum) { return sum / members; });
+  for (Index row = 0; row < count; ++row) {
+    const std::span mean(means.mutable_data() + row * width, width);
+    if (!mean_answer(self.trees, &cells[row * self.columns], mean)) return py::none();
+  }
   return means;
 }
 

@@ -20,6 +20,9 @@ Target target_of(const py::array& values, Index width, Index rows);
 // `rows` is a dense array or SparseRows.
 Queries queries_of(const py::object& rows, Index columns);
 
+// Of one output, and with one branch for a missing value.
+void require_regression(const Predictor& forest);
+
 py::dict to_python(Tree&& tree);
 
 }  // namespace bosket

@@ -1,6 +1,7 @@
 // Quantile regression forests (Meinshausen 2006).
 #pragma once
 
+#include "ensemble/bagging.hpp"
 #include "tree/predict/walk.hpp"
 
 namespace bosket {
@@ -10,5 +11,11 @@ namespace bosket {
 // tree's `pooled` weight. A leaf without `targets` has its value for them all.
 Buffer<double> forest_quantiles(std::span<const TreeView> trees, Weights weights, Weights pooled,
                                 const Queries& queries, std::span<const double> levels);
+
+// For training rows, each with its target, three sums over the trees that have not seen the row: of
+// the shares of those targets that lie below it, of those up to it, and of all.
+Buffer<double> out_of_bag_ranks(std::span<const TreeView> trees, double pooled,
+                                const Queries& queries, std::span<const double> targets,
+                                const Bags& bags, Index first_member);
 
 }  // namespace bosket

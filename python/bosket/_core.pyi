@@ -418,6 +418,16 @@ class Bags:
         factors: Floats | None,
         balance: bool,
     ) -> list[FlatTree]: ...
+    def out_of_bag_ranks(
+        self,
+        forest: Predictor,
+        first_member: int,
+        rows: Reals | SparseRows,
+        chosen: Integers,
+        targets: Floats,
+        pooled: float,
+        /,
+    ) -> Floats: ...
     def permutation_losses(
         self,
         forest: Predictor,

@@ -9,7 +9,7 @@ import numpy as np
 
 from bosket._data import Schema
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 State = dict[str, Any]
 
@@ -93,4 +93,9 @@ def _schema_of(columns: list[Any]) -> Schema:
     )
 
 
-_MIGRATIONS: list[Callable[[State, Container[str]], State]] = [_to_format_2]
+def _to_format_3(state: State, parameters: Container[str]) -> State:
+    """It only adds optional fields, and packs an ensemble's trees in a file."""
+    return state
+
+
+_MIGRATIONS: list[Callable[[State, Container[str]], State]] = [_to_format_2, _to_format_3]

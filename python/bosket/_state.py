@@ -90,6 +90,9 @@ def check_fields(model: Any) -> None:
             raise ValueError(f"{owner}.{name} is not of the type that a fit gives it")
 
 
+_entries_of = cache(typing.get_type_hints)
+
+
 def conforms(value: Any, annotation: Any) -> bool:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if annotation is Any:
@@ -110,7 +113,7 @@ def conforms(value: Any, annotation: Any) -> bool:
     if origin is dict:
         return isinstance(value, dict) and conforms([*value.items()], list[tuple[*arguments]])  # type: ignore[valid-type]
     if typing.is_typeddict(annotation):
-        entries = typing.get_type_hints(annotation)
+        entries = _entries_of(annotation)
         is_alike = isinstance(value, dict) and value.keys() == entries.keys()
         return is_alike and all(conforms(value[key], entries[key]) for key in entries)
     abstract = {int: Integral, float: Real, bool: bool | np.bool_, None: type(None)}

@@ -188,11 +188,15 @@ def test_class_weights_even_out_the_root(class_weight):
     assert_allclose(np.mean([tree.tree_["values"][0] for tree in model], axis=0), 0.5, atol=0.01)
 
 
-def test_a_noise_column_is_passed_over_when_it_is_the_only_one_drawn(credit):
-    X, y = credit
-    model = RandomForestClassifier(30, max_depth=1, random_state=0)
-    model.fit(X[["Seniority", "Records", "noise"]], y)
-    assert model.feature_importances_[2] == 0
+def test_levels_that_are_too_many_for_a_set_are_cut_in_their_order():
+    """Each has two rows, so no set of them beats chance."""
+    random = np.random.default_rng(0)
+    grade = np.arange(400) // 2
+    X = pd.DataFrame({"grade": pd.Categorical(grade), "noise": random.random(400)})
+    y = random.random(400) < np.where(grade < 100, 0.3, 0.7)
+    model = RandomForestClassifier(20, max_depth=1, max_features=None, random_state=0).fit(X, y)
+    assert model.feature_importances_[0] == 1
+    assert 80 < np.median([tree.tree_.threshold[0] for tree in model]) < 120
 
 
 def test_a_class_that_is_in_every_bag_brings_a_warning():

@@ -27,7 +27,10 @@ def test_they_are_the_twins(name, params):
 def test_a_leaf_gives_the_quantiles_of_its_rows():
     X, y = np.arange(100)[:, None] % 2, np.random.default_rng(0).exponential(size=100)
     model = bosket.RandomForestRegressor(2, bootstrap=False).fit(X, y)
-    assert_array_equal(model.predict_quantiles([[1]], LEVELS)[0], np.quantile(y[1::2], LEVELS, method="inverted_cdf"))
+    assert_array_equal(
+        model.predict_quantiles([[1]], LEVELS)[0],
+        np.quantile(y[1::2], LEVELS, method="inverted_cdf"),
+    )
     assert model.predict_quantiles(X, 0.5).shape == (100,)
 
 
@@ -37,9 +40,9 @@ def test_intervals_cover_what_they_say(columns, params):
     random = np.random.default_rng(0)
     X = random.random((4000, columns))
     y = 3 * X[:, 0] + (0.2 + X[:, 0]) * random.exponential(size=4000)
-    model = bosket.RandomForestRegressor(50, random_state=0, **params).fit(X[:2000], y[:2000])
+    model = bosket.RandomForestRegressor(random_state=0, **params).fit(X[:2000], y[:2000])
     below = (y[2000:, None] <= model.predict_quantiles(X[2000:], [0.05, 0.5, 0.95])).mean(axis=0)
-    assert_allclose(below, [0.05, 0.5, 0.95], atol=0.03)
+    assert (abs(below - [0.05, 0.5, 0.95]) < [0.025, 0.055, 0.025]).all(), below  # 3 deviations
 
 
 def test_a_file_has_the_targets_only_on_request():
@@ -48,9 +51,12 @@ def test_a_file_has_the_targets_only_on_request():
     with pytest.warns(UserWarning, match="RandomForestRegressor.predict_quantiles will not work"):
         bosket.save(model, bare := io.BytesIO())
     with pytest.raises(ValueError, match="training_rows=True"):
-        bosket.load(bare).predict_quantiles(X, 0.5)
+        bosket.load(io.BytesIO(bare.getvalue())).predict_quantiles(X, 0.5)
     bosket.save(model, whole := io.BytesIO(), training_rows=True)
-    assert_array_equal(bosket.load(whole).predict_quantiles(X, 0.5), model.predict_quantiles(X, 0.5))
+    whole.seek(0)
+    assert_array_equal(
+        bosket.load(whole).predict_quantiles(X, 0.5), model.predict_quantiles(X, 0.5)
+    )
 
 
 @pytest.mark.parametrize("q", [95, [[0.5]], np.nan])

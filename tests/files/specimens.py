@@ -88,7 +88,7 @@ def answers(model, X):
     }
     if hasattr(model, "rules"):
         found["to_text"] = model.to_text()
-    if hasattr(model, "importances"):
+    if hasattr(model, "importances") and model.bootstrap:
         found["importances"] = model.importances(X, target_for(model))["importance"]
         more = copy.deepcopy(model).set_params(warm_start=True, n_estimators=4)
         found["warm start"] = more.fit(X, target_for(model)).predict(X)

@@ -1,5 +1,7 @@
 """Small requests skip the reader and the job, and must give what a batch does."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ import bosket
 from samples import blobs
 
 
-@pytest.fixture(params=[bosket.C45Classifier, bosket.RandomForestClassifier])
+@pytest.fixture(params=[bosket.CHAIDClassifier, partial(bosket.RandomForestClassifier, 130)])
 def method(request):
     return request.param
 
@@ -32,6 +34,12 @@ def test_bad_requests_are_refused_as_ever(method):
     for bad in X[0], X[:0], X[:1, :1], X[:1] * np.inf:
         with pytest.raises(ValueError, match=r"2D|0 sample|features|inf"):
             model.predict(bad)
+
+
+def test_a_row_that_is_shared_out():
+    model = bosket.C45Classifier().fit(np.arange(20.0)[:, None], np.arange(20) < 5)
+    model.predict(np.zeros((1, 1)))
+    assert_array_equal(model.predict_proba(np.array([[np.nan]])), [[0.75, 0.25]])
 
 
 def test_a_dict(method):

@@ -3,6 +3,7 @@
 import datetime as dt
 import unicodedata
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from sklearn.base import clone, is_classifier
 import bosket
 from bosket.tree._sql._dialects import double
 from samples import grades, survey
+from shipping.models import MODELS, fitted, scores
 from sql.databases import RejectedError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*differ only by case")
@@ -89,6 +91,26 @@ def test_every_tree_on_a_mixed_table(database, model, gaps):
         database.load(new, types)
         found = database.answers(model.to_sql(dialect=database.dialect))
         assert_allclose(found, model.predict(new), rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS if "estimators" in str(MODELS[name].get_params())]
+)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_every_ensemble(database, name, classes):
+    model, new = fitted(name, classes)
+    database.load(new, [DOUBLE, DOUBLE, "text", "text", "text", "boolean"])
+    write = partial(model.to_sql, dialect=database.dialect)
+    if name == "r2" and database.dialect == "mysql":
+        with pytest.raises(ValueError, match="weighted median"):
+            write()
+    elif is_classifier(model):
+        assert database.answers(write()) == model.predict(new).tolist()
+        assert_allclose(
+            database.answers(write(probability_of="elm")), scores(model, new)[:, 1], atol=1e-14
+        )
+    else:
+        assert_allclose(database.answers(write()), scores(model, new), rtol=1e-14)
 
 
 @both_thresholds

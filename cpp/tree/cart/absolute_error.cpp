@@ -43,13 +43,19 @@ double RunningMedian::median() const {
 }
 
 void AbsoluteError::group(const CartNode& node, const Ranks& ranks, const Histogram& histogram) {
-  Rank* bin_of = room_for(bin_of_rank_, ranks.count);
-  for (Rank bin = 0; bin < histogram.count; ++bin) bin_of[histogram.ranks[bin]] = bin;
+  const Rank* own = histogram.ranks;
+  const Index count = histogram.count;
+  Rank* table = room_for(bin_of_rank_, ranks.count);
+  for (Rank bin = 0; bin < count; ++bin) table[own[bin]] = bin;
+  // The two or three bins of a random cut hold many ranks.
+  const auto bin_of = [=](Rank rank) -> Rank {
+    return count > 3 ? table[rank] : (rank > own[0]) + (rank > own[1]);
+  };
   RowId* positions = room_for(positions_, node.terms.rows);
   starts_ = ranks.visit([&, terms = node.terms](auto rank_of) {
     return counting_sort(
         terms.rows, histogram.count,
-        [=](Index at) { return bin_of[rank_of(terms.samples[at * terms.per_row].row)]; },
+        [=](Index at) { return bin_of(rank_of(terms.samples[at * terms.per_row].row)); },
         [=](Index at, Index position) { positions[position] = static_cast<RowId>(at); });
   });
 }

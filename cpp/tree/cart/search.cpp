@@ -136,19 +136,10 @@ Histogram CartSearch::reordered(const Histogram& histogram) {
 
 // Missing values are tried on the right, alone too, and then on the left.
 CartSplit CartSearch::split_ordered(const RankedColumn& column, const Histogram& histogram,
-                                    Random& random) {
+                                    double drawn) {
   const bool has_missing = histogram.has_missing(column);
   const Index known = histogram.count - has_missing;
-  const auto value_of = [&](Index bin) { return column.values[histogram.ranks[bin]]; };
-  CutRange cuts = {0, histogram.count - 1};
-  double drawn = infinity;
-  if (options_->random_cuts && known > 1) {
-    const double share = random.uniform();
-    drawn = value_of(0) * (1 - share) + value_of(known - 1) * share;
-    if (!(value_of(0) <= drawn && drawn < value_of(known - 1))) drawn = value_of(0);
-    while (value_of(cuts.begin + 1) <= drawn) ++cuts.begin;
-    cuts.end = cuts.begin + 1;
-  }
+  const CutRange cuts = {0, drawn < infinity ? 1 : histogram.count - 1};
 
   // Parting the known values from the missing ones cannot break a constraint.
   const int direction = column.type.direction;
@@ -230,8 +221,11 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Histogram&
   }
   if (split.levels.empty()) return {};
 
-  const Index chosen = options_->random_cuts ? 0 : count - 2;  // levels, by their targets
-  split.merit = split.gain - options_->category_penalty * chosen * node.chance_gain;
+  // Chance gives the best set about a chi-square of these degrees of freedom. Among the many
+  // small nodes of a forest it has many tries, so there the penalty is a deviation higher.
+  const double freedom = options_->random_cuts ? 0 : count - 2;
+  const double by_chance = freedom + (options_->columns_drawn ? std::sqrt(2 * freedom) : 0);
+  split.merit = split.gain - options_->category_penalty * by_chance * node.chance_gain;
   if (split.levels[0].branch == 1) {  // the lowest level goes left
     for (CartSplit::Level& level : split.levels) level.branch ^= 1;
   }
@@ -239,11 +233,61 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Histogram&
     split.missing = split.levels.back().branch;
     split.levels.pop_back();
   }
-  // Deep in a forest's trees no set beats its penalty, and columns of noise would take over. Cuts
-  // in the levels' own order owe nothing to the target, so they compete as those of a number do.
-  if (options_->columns_drawn == 0 || chosen == 0) return split;
-  const CartSplit in_order = split_ordered(column, histogram, random);
-  return in_order.merit > split.merit + node.slack ? in_order : split;
+  return split;
+}
+
+// A random cut needs only the range of the values, and then the sums on either side of it and of
+// the missing values. Each of these bins has the greatest of its ranks.
+Histogram CartSearch::draw_cut(const RankedColumn& column, const Ranks& ranks,
+                               const LabelStatistics& terms, Random& random, double& drawn) {
+  const Rank missing = column.missing();
+  Rank* own = room_for(gathered_, terms.rows);
+  Rank least = missing, beyond = 0, greatest = 0;  // `beyond` follows the greatest known
+  ranks.visit([&](auto rank_of) {
+    for (Index at = 0; at < terms.rows; ++at) {
+      const Rank rank = own[at] = rank_of(terms.samples[at * terms.per_row].row);
+      least = std::min(least, rank), greatest = std::max(greatest, rank);
+      beyond = std::max(beyond, rank == missing ? 0 : rank + 1);
+    }
+  });
+  if (least == greatest) return {};
+  const bool has_cut = least + 1 < beyond;
+  const double low = column.values[least];
+  if (has_cut) {
+    const double high = column.values[beyond - 1], share = random.uniform();
+    drawn = low * (1 - share) + high * share;
+    if (!(low <= drawn && drawn < high)) drawn = low;
+  }
+  const Index count = 1 + has_cut + (greatest == missing);
+  drawn_sums_.assign(count * terms.width, 0);
+  Rank last_left = least;
+  const auto for_each_row = [&, values = column.values.data(), cut = drawn](auto add) {
+    for (Index at = 0; at < terms.rows; ++at) {
+      const Rank rank = own[at],
+                 bin = (values[std::min(rank, beyond - 1)] > cut) + (rank == missing);
+      last_left = std::max(last_left, rank & -Rank{bin == 0});
+      add(bin, terms.samples + at * terms.per_row);
+    }
+  };
+  if (count == 2 &&
+      terms.width == 2) {  // in registers, where an addition need not wait for a store
+    using Pair = double __attribute__((vector_size(16)));
+    constexpr Pair marks[] = {{1, 0}, {0, 1}}, ones[] = {{0, 0}, {1, 1}};
+    Pair left = {}, right = {};
+    for_each_row([&, is_number = terms.per_row == 2](Rank bin, const Sample* term) {
+      const Pair both =
+          is_number ? Pair{term[0].weight, term[1].weight} : marks[term->label] * term->weight;
+      left += both - both * ones[bin], right += both * ones[bin];
+    });
+    drawn_sums_ = {left[0], left[1], right[0], right[1]};
+  } else {
+    for_each_row([&](Rank bin, const Sample* first) {
+      for (const Sample& term : std::span(first, terms.per_row))
+        drawn_sums_[bin * terms.width + term.label] += term.weight;
+    });
+  }
+  drawn_ranks_ = {last_left, has_cut ? beyond - 1 : missing, missing};
+  return {drawn_ranks_.data(), drawn_sums_.data(), count, terms.width};
 }
 
 // The zero bin of a sparse column by histogram subtraction: statistics for the stored rows, and for
@@ -334,13 +378,23 @@ CartSplit CartSearch::operator()(const RankedTable& table, Index column, const C
   options_ = &options;
   const LabelStatistics terms = table[column].sparse ? condensed(table[column]) : node.terms;
   if (terms.rows == 0) return {};
-  const Histogram histogram = has_bins(table[column]) ? branch_and_bound(table, column)
-                                                      : build_histogram_(table, column, terms);
+  const RankedColumn& own = table[column];
+  const auto ranks = [&] { return table.ranks(column, terms, unpacked_); };
+  double drawn = infinity;
+  const Histogram histogram = options.random_cuts && !own.type.nominal
+                                  ? draw_cut(own, ranks(), terms, random, drawn)
+                              : has_bins(own) ? branch_and_bound(table, column)
+                                              : build_histogram_(table, column, terms);
   if (histogram.count < 2) return {};
-  if (!node.targets.empty())
-    absolute_error_.group(node, table.ranks(column, terms, unpacked_), histogram);
-  CartSplit split = table[column].type.nominal ? split_nominal(table[column], histogram, random)
-                                               : split_ordered(table[column], histogram, random);
+  if (!node.targets.empty()) absolute_error_.group(node, ranks(), histogram);
+  CartSplit split = own.type.nominal ? split_nominal(own, histogram, random)
+                                     : split_ordered(own, histogram, drawn);
+  // Deep in a forest's trees no set beats its penalty, and columns of noise would take over. Cuts
+  // in the levels' own order owe nothing to the target, so they compete as those of a number do.
+  if (own.type.nominal && options.columns_drawn && !options.random_cuts && histogram.count > 2) {
+    CartSplit in_order = split_ordered(own, histogram, drawn);
+    if (in_order.merit > split.merit + node.slack) split = std::move(in_order);
+  }
   if (split.gain > -infinity) split.column = column;
   return split;
 }

@@ -55,8 +55,10 @@ class CartSearch {
                        const CartOptions& options, Random random);
 
  private:
-  CartSplit split_ordered(const RankedColumn& column, const Histogram& histogram, Random& random);
+  CartSplit split_ordered(const RankedColumn& column, const Histogram& histogram, double drawn);
   CartSplit split_nominal(const RankedColumn& column, const Histogram& histogram, Random& random);
+  Histogram draw_cut(const RankedColumn& column, const Ranks& ranks, const LabelStatistics& terms,
+                     Random& random, double& drawn);
   LabelStatistics condensed(const RankedColumn& column);
   Histogram reordered(const Histogram& histogram);
   Cut scan(const Histogram& histogram, CutRange cuts, double incumbent, int direction = 0);
@@ -74,7 +76,9 @@ class CartSearch {
   std::vector<std::pair<double, Index>> keyed_;
   std::vector<Sample> condensed_;
   Buffer<double> reordered_, left_;
-  Buffer<Rank> unpacked_;
+  Buffer<Rank> unpacked_, gathered_;
+  std::array<Rank, 3> drawn_ranks_;
+  std::vector<double> drawn_sums_;
 };
 
 }  // namespace bosket

@@ -119,6 +119,57 @@ Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queri
   return sums;
 }
 
+// The row takes a step in each tree in turn, so that the loads overlap.
+bool mean_answer(std::span<const TreeView> trees, const double* row, std::span<double> mean) {
+  constexpr Index together = 128;
+  const Index width = std::ssize(mean);
+  struct Walker {
+    const Node* node;
+    const Node* root;
+  };
+  std::array<Walker, together> walkers;
+  std::array<std::uint8_t, together> active;
+  std::ranges::fill(mean, 0.0);
+  for (Index first = 0; first < std::ssize(trees); first += together) {
+    const auto some = trees.subspan(first, std::min(together, std::ssize(trees) - first));
+    Index count = std::ssize(some);
+    for (Index at = 0; at < count; ++at) {
+      walkers[at] = {some[at].nodes.data(), some[at].nodes.data()};
+      active[at] = static_cast<std::uint8_t>(at);
+    }
+    for (;;) {
+      Index kept = 0;
+      for (const auto at : std::span(active).first(count)) {
+        active[kept] = at;
+        kept += !walkers[at].node->is_leaf();
+      }
+      if ((count = kept) == 0) break;
+      for (const auto at : std::span(active).first(count)) {
+        auto& [node, root] = walkers[at];
+        const double value = row[node->column];
+        Branch branch = value > node->threshold;
+        if (std::isunordered(value, node->threshold)) [[unlikely]] {
+          branch = some[at].branch(static_cast<NodeId>(node - root), value);
+          if (branch == every_branch) return false;
+        }
+        __builtin_prefetch(node = root + node->first_child + branch);
+      }
+    }
+    std::array<const double*, together> answers;
+    for (Index at = 0; at < std::ssize(some); ++at) {
+      answers[at] =
+          some[at].answer(static_cast<NodeId>(walkers[at].node - walkers[at].root), width);
+    }
+    for (Index k = 0; k < width; ++k) {
+      double sum = mean[k];
+      for (Index at = 0; at < std::ssize(some); ++at) sum += answers[at][k];
+      mean[k] = sum;
+    }
+  }
+  for (double& sum : mean) sum /= trees.size();
+  return true;
+}
+
 Buffer<NodeId> leaves_reached(std::span<const TreeView> trees, const Queries& queries) {
   Buffer<NodeId> leaves(queries.count * std::ssize(trees));
   for_each_batch(trees, queries, [&](const LeafIndices& reached) {

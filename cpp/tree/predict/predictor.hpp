@@ -28,6 +28,10 @@ bool is_sound(const TreeView& tree, Index columns);
 Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queries,
                            const Voting& voting);
 
+// The mean over the trees for one row, with the bits of that sum over their number. It needs no
+// job. False if the row is shared out.
+bool mean_answer(std::span<const TreeView> trees, const double* row, std::span<double> mean);
+
 // Queries by trees. Where a missing value takes every branch, the heaviest is followed.
 Buffer<NodeId> leaves_reached(std::span<const TreeView> trees, const Queries& queries);
 

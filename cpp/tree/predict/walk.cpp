@@ -76,10 +76,12 @@ class CompiledTree {
  public:
   void lay_out(const TreeView& tree) {
     nodes_.resize(tree.nodes.size());
+    thresholds_.resize(tree.nodes.size());
     for (NodeId at = 0; const Node& node : tree.nodes) {
       const std::int32_t inner = ~node.column >> 31;  // all ones or none
       // No value lies above a leaf's threshold, which is NaN.
-      nodes_[at] = {rounded_down<Value>(node.threshold), std::uint32_t(node.column & inner),
+      thresholds_[at] = rounded_down<Value>(node.threshold);
+      nodes_[at] = {std::uint32_t(node.column & inner),
                     std::uint32_t(at + ((node.first_child - at) & inner))};
       ++at;
     }
@@ -106,10 +108,9 @@ class CompiledTree {
   }
 
  private:
-  static constexpr int unroll = 8, longest_stride = 6;
+  static constexpr int unroll = 12, longest_stride = 6;
 
   struct FlatNode {
-    Value threshold;
     std::uint32_t column;
     std::uint32_t first_child;
   };
@@ -123,19 +124,22 @@ class CompiledTree {
   // The cursors' nodes stay in registers, and their loads overlap.
   void stride(Cursor* cursors) const {
     const FlatNode* flat = nodes_.data();
+    const Value* thresholds = thresholds_.data();
     std::size_t nodes[unroll];
     for (int i = 0; i < unroll; ++i) nodes[i] = cursors[i].node;
     for (int step = 0; step < stride_; ++step) {
-#pragma GCC unroll 8
+#pragma GCC unroll 12
       for (int i = 0; i < unroll; ++i) {
         const FlatNode& node = flat[nodes[i]];
-        nodes[i] = node.first_child + (cursors[i].row[node.column] > node.threshold);
+        nodes[i] =
+            std::size_t{node.first_child} + (cursors[i].row[node.column] > thresholds[nodes[i]]);
       }
     }
     for (int i = 0; i < unroll; ++i) cursors[i].node = static_cast<std::uint32_t>(nodes[i]);
   }
 
   Buffer<FlatNode> nodes_;
+  Buffer<Value> thresholds_;  // apart, so that a node's number is a scaled index into both
   int stride_ = 0;
 };
 

@@ -115,6 +115,7 @@ class Bagged(Estimator):
             trees.drop_untested_levels(first)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
+        self._calibrate(sample.training, first)
         if self.oob_score:
             self._score_out_of_bag(sample.training)
         if self.verbose:
@@ -200,6 +201,9 @@ class Bagged(Estimator):
 
     @abstractmethod
     def _fit_members(self, training: Training, batch: Batch) -> list[BaseEstimator]: ...
+
+    def _calibrate(self, training: Training, first: int) -> None:
+        """Called once the members from `first` on have been added."""
 
     # Fitting.
 

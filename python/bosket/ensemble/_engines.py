@@ -120,6 +120,22 @@ class BaggingEngine(TreeEngine[Settings], Protocol):
             slack,
         )
 
+    def out_of_bag_ranks(
+        self,
+        training: Training,
+        batch: Batch,
+        trees: list[FlatTree],
+        chosen: Integers,
+        pooled: float,
+    ) -> Floats:
+        """For the chosen rows, sums over the trees that have not seen them: of the shares of the
+        targets in the row's node that lie below its own, of those up to it, and of all.
+        """
+        forest, y = _core.Predictor(trees, len(training.schema)), training.target.labels()
+        return _native_bags(batch.plan).out_of_bag_ranks(
+            forest, batch.members[0], native_rows(training.rows), chosen, y[chosen], pooled
+        )
+
 
 class CoreBagging(CoreTrees, BaggingEngine): ...
 

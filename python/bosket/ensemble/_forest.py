@@ -242,8 +242,9 @@ class RandomForestRegressor(Forest, Regressor):
 
     estimator_: DecisionTreeRegressor = learnt()
     estimators_: list[DecisionTreeRegressor] = learnt()
+    _ranks_: Floats = learnt(optional=True)
 
-    predict_quantiles = _quantiles.predict_quantiles
+    predict_quantiles, _calibrate = _quantiles.predict_quantiles, _quantiles.calibrate
 
 
 @parameters
@@ -311,5 +312,6 @@ class ExtraTreesRegressor(Forest, Regressor):
 
     estimator_: DecisionTreeRegressor = learnt()
     estimators_: list[DecisionTreeRegressor] = learnt()
+    _ranks_: Floats = learnt(optional=True)
 
-    predict_quantiles = _quantiles.predict_quantiles
+    predict_quantiles, _calibrate = _quantiles.predict_quantiles, _quantiles.calibrate

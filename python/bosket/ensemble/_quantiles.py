@@ -5,24 +5,62 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bosket._estimator import Estimator, needs_fit
+from bosket._estimator import needs_fit
+from bosket._random import golden_sequence
 from bosket._state import WithheldError
 from bosket._typing import Data, Floats
+from bosket.ensemble._bagged import Bagged
 from bosket.tree._flat import FlatTree
+from bosket.tree._training import Training
 
 # A heavier leaf keeps a sample. Each tree's is another, so the forest has thousands.
 KEPT_TARGETS = 64
 
 # The leaves of a full tree hold a row or two, and much the same rows in each tree.
-POOLED_ROWS = 20
+POOLED_ROWS = 20 * (1 + 1e-9)
+
+# So many rows, by so many trees, tell the coverage to within about one per cent.
+_CALIBRATION_ROWS, _CALIBRATION_TREES = 1000, 100
+
+
+def calibrate(self: Bagged, training: Training, first: int) -> None:
+    """Keep `_ranks_`: where the targets of unseen rows fall within their predicted distributions.
+
+    They would be uniform if those were right. Their quantiles give the levels that make them so.
+    """
+    if not self._draws_ or self.n_outputs_ > 1 or first >= _CALIBRATION_TREES:
+        return
+    pairs = zip(self._batches("predict_quantiles"), self._draws_, strict=True)
+    batches = [batch for batch, draw in pairs if draw["checksum"] == self._draws_[-1]["checksum"]]
+    if not (batches := [batch for batch in batches if batch.plan.draws]):
+        return
+    weights = batches[-1].plan.weights
+    running = np.cumsum(np.ones(training.size) if weights is None else weights)
+    count = min(training.size, _CALIBRATION_ROWS)
+    jitter = golden_sequence(count)
+    chosen = np.searchsorted(
+        running[:-1], (np.arange(count) + jitter) * running[-1] / count, "right"
+    )
+    sums = np.zeros((count, 3))
+    for batch in batches:
+        if members := [at for at in batch.members if at < _CALIBRATION_TREES]:
+            trees, own = (
+                [_with_targets(self, at) for at in members],
+                batch._replace(members=members),
+            )
+            sums += self._engine.out_of_bag_ranks(training, own, trees, chosen, POOLED_ROWS)
+    below, up_to, all_trees = sums.T
+    ranks = below + jitter * (up_to - below)  # spread evenly over the targets that equal the row's
+    self._ranks_ = np.sort(ranks[all_trees > 0] / all_trees[all_trees > 0])
 
 
 @needs_fit
-def predict_quantiles(self: Estimator, X: Data, q: ArrayLike) -> Floats:
+def predict_quantiles(self: Bagged, X: Data, q: ArrayLike) -> Floats:
     """Quantiles of the target given each row, for prediction intervals (Meinshausen 2006).
 
     They are those of the training targets that share a leaf with the row, each tree having the
-    same weight. Leaves are pooled up to nodes of 20 rows.
+    same weight. Leaves are pooled up to nodes of 20 rows. With `bootstrap`, the levels are
+    calibrated on rows out of the bag, so that intervals cover what they say.
 
     Parameters
     ----------
@@ -41,23 +79,25 @@ def predict_quantiles(self: Estimator, X: Data, q: ArrayLike) -> Floats:
     if self.n_outputs_ > 1:
         raise ValueError("predict_quantiles needs a forest with one output.")
     trees = [_with_targets(self, at) for at in range(len(self.estimators_))]
-    roots = np.array([tree["weights"][tree["summary"][0]] for tree in trees])
-    has_counts = not self._draws_ or self._draws_[0]["draws"] > 0
-    pooled = POOLED_ROWS * (1 + 1e-9) * (roots / (roots if has_counts else self._draws_[0]["rows"]))
-    predictor = self._engine.predictor(trees, self.n_features_in_)
-    found = predictor.quantiles(
-        self._reader.rows(X), np.ones(len(trees)), pooled, levels.ravel().tolist()
-    )
-    return np.asarray(found.reshape(len(found), *levels.shape))
-
-
-def _with_targets(forest: Estimator, at: int) -> FlatTree:
-    tree: FlatTree = forest._trees.tree(at)
-    if not tree["statistics"][tree["nodes"]["column"] < 0].any():
-        return tree
-    if not (kept := vars(forest.estimators_[at]).get("_leaf_targets_")):
+    if any(map(_lacks_targets, trees)):
         raise WithheldError(
             "predict_quantiles needs the training targets of the leaves, which this forest was "
             "stored without. Fit it again, and save it with training_rows=True."
         )
-    return cast(FlatTree, {**tree, **kept})
+    pooled = np.full(len(trees), POOLED_ROWS)
+    if self._draws_ and not self._draws_[0]["draws"]:  # the weights are the user's, not counts
+        pooled *= trees[0]["weights"][trees[0]["summary"][0]] / self._draws_[0]["rows"]
+    ranks = [0, *vars(self).get("_ranks_", ()), 1]
+    calibrated = np.interp(levels.ravel(), np.linspace(0, 1, len(ranks)), ranks).tolist()
+    predictor = self._engine.predictor(trees, self.n_features_in_)
+    found = predictor.quantiles(self._reader.rows(X), np.ones(len(trees)), pooled, calibrated)
+    return np.asarray(found.reshape(len(found), *levels.shape))
+
+
+def _with_targets(forest: Bagged, at: int) -> FlatTree:
+    kept = vars(forest.estimators_[at]).get("_leaf_targets_", {})
+    return cast(FlatTree, {**forest._trees.tree(at), **kept})
+
+
+def _lacks_targets(tree: FlatTree) -> bool:
+    return "targets" not in tree and bool(tree["statistics"][tree["nodes"]["column"] < 0].any())

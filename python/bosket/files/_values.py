@@ -37,6 +37,8 @@ from bosket._estimator import Estimator
 from bosket._migrations import FORMAT_VERSION, upgraded
 from bosket._state import check_fields, fields_of
 from bosket._typing import is_sparse
+from bosket.files._packing import packs_of, unpacked
+from bosket.tree._tree import Tree
 
 # Values that go as text: for each name the type, how to write it, and how to read it.
 _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -71,6 +73,10 @@ _ESTIMATORS: dict[str, type[Estimator]] = {
     for name, cls in vars(family).items()
     if name in family.__all__ and isinstance(cls, type)
 }
+
+
+def _is_tree(value: object) -> bool:
+    return isinstance(value, Tree) and type(value) in _ESTIMATORS.values()
 
 
 def _may_be_state(cls: type, name: str) -> bool:
@@ -123,6 +129,8 @@ class Encoder:
             return value
         if isinstance(value, str | int) and not isinstance(value, np.generic):  # as of an enum
             return str.__str__(value) if isinstance(value, str) else int(value)
+        if isinstance(value, list) and len(value) > 1 and all(map(_is_tree, value)):
+            return {"trees": self._packs(value)}
         if isinstance(value, list):
             return self._each(value)
         kind, content = self._tagged(value)
@@ -130,6 +138,12 @@ class Encoder:
 
     def _each(self, values: Iterable[Any]) -> list[Any]:
         return [self._value(value) for value in values]
+
+    def _packs(self, trees: list[Tree]) -> list[Any]:
+        for each in trees:
+            _check(each, FORMAT_VERSION)
+        held = {name for each in trees for name in each._training_rows()}
+        return self._each(packs_of(trees, [] if self._training_rows else [*held]))
 
     def _tagged(self, value: Any) -> tuple[str, Any]:
         if isinstance(value, np.generic):
@@ -271,6 +285,8 @@ class Decoder:
                 return _PANDAS[parts[0]][1](getattr(pandas, parts[0]), *parts[1:])
             case "dict":
                 return dict(parts)
+            case "trees":
+                return [each for pack in parts for each in unpacked(pack)]
             case "pipeline":
                 return Pipeline(**parts)
             case "schema":

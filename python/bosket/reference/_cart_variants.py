@@ -45,12 +45,14 @@ def ascending(values: Floats, scale: float = 0) -> Integers:
 
 
 def category_penalty(x: Floats, cases: Cases, settings: Cart) -> float:
-    """What chance would give the levels beyond the second."""
+    """What chance would give the levels beyond the second; in a forest, a deviation more."""
     impurity = cases.risk() / cases.w.sum()
     if cases.measure == "entropy":
         impurity = max(impurity, (cases.Y.any(axis=0).sum() - cases.outputs) / (2 * math.log(2)))
     chance = impurity if settings.frequencies else impurity * (cases.w @ cases.w) / cases.w.sum()
-    return float(settings.category_penalty * (len(np.unique(x)) - 2) * chance)
+    freedom = max(len(np.unique(x)) - 2, 0)
+    deviation = math.sqrt(2 * freedom) if settings.columns_drawn else 0
+    return float(settings.category_penalty * (freedom + deviation) * chance)
 
 
 def is_monotone(left: Booleans, cases: Cases, direction: int) -> bool:

@@ -16,7 +16,7 @@ from bosket.reference._cart import cart
 from bosket.reference._chaid import chaid
 from bosket.reference._id3 import id3
 from bosket.reference._random import Random
-from bosket.reference._tree import Node, Predictor, flatten
+from bosket.reference._tree import Node, Predictor, flatten, targets_around
 from bosket.tree._engines import C45, Chaid, Id3, Settings
 from bosket.tree._flat import FlatTree
 from bosket.tree._training import Training
@@ -112,6 +112,18 @@ def permutation_losses(
     return rises
 
 
+def out_of_bag_ranks(
+    training: Training, batch: Batch, trees: list[FlatTree], chosen: Integers, pooled: float
+) -> Floats:
+    sums, y = np.zeros((len(chosen), 3)), training.target.labels()[chosen]
+    for member, tree in zip(batch.members, trees, strict=True):
+        leaves = Predictor([tree]).leaves(training.rows[chosen])[:, 0]
+        for at in np.flatnonzero(~np.isin(chosen, Bags(batch.plan).rows_of(member))):
+            targets, shares = targets_around(tree, leaves[at], pooled)
+            sums[at] += shares @ (targets < y[at]), shares @ (targets <= y[at]), 1
+    return sums
+
+
 def samme(
     fit: Callable[[int, Floats], Floats],
     rounds: Iterable[int],
@@ -163,7 +175,7 @@ def r2(
 class Engine(_tree.Engine[Settings]):
     bags, grow_batch, samme = staticmethod(Bags), staticmethod(bagging), staticmethod(samme)
     read, permutation_losses = staticmethod(read_in_memory), staticmethod(permutation_losses)
-    r2 = staticmethod(r2)
+    r2, out_of_bag_ranks = staticmethod(r2), staticmethod(out_of_bag_ranks)
 
 
 class RandomForestClassifier(ensemble.RandomForestClassifier):

@@ -79,7 +79,7 @@ class Targets(NamedTuple):
         """At even steps of the running weight: all, if the weights are counts and few."""
         count = min(max(math.floor(self.w.sum() + 0.5), len(self.w)), self.most)
         points = (self.start + np.arange(count)) * (self.w.sum() / count)
-        return self.y[np.searchsorted(np.cumsum(self.w)[:-1], points, "right")]
+        return np.asarray(self.y[np.searchsorted(np.cumsum(self.w)[:-1], points, "right")])
 
 
 @dataclass

@@ -78,7 +78,7 @@ class Predictor(Protocol):
         """For one tree, a CSR matrix of rows by nodes: the share of each row in each leaf."""
 
     def mean_of_few(self, rows: Reals) -> Floats | None:
-        """Over the trees, without a job. None unless the rows are few, and fit to be read."""
+        """Over the trees, without a job. None for many rows, bad ones or shared ones."""
 
     def shapley_values(self, rows: Rows, weights: Floats) -> Floats:
         """Rows by columns by values, of the trees' weighted sum."""

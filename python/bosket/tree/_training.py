@@ -38,12 +38,11 @@ from bosket._data import (
 )
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
+from bosket._random import golden_sequence
 from bosket._typing import Booleans, Data, Floats, Integers, Rows, is_sparse
 from bosket._warn import warn
 from bosket.tree._flat import FlatTree, with_columns
 from bosket.tree._monotonic import directions_of
-
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True)
@@ -199,8 +198,7 @@ class Reader(NamedTuple):
 
     def target(self, y: Data | None, n_rows: int) -> Target:
         if isinstance(self.model, OutlierMixin):  # noise, in which no two rows are alike
-            noise = np.modf(np.arange(n_rows)[:, None] * _GOLDEN_RATIO)[0]
-            return Target(noise, np.zeros(n_rows, bool), [])
+            return Target(golden_sequence(n_rows)[:, None], np.zeros(n_rows, bool), [])
         outputs = read_outputs(y, n_rows, type(self.model).__name__, several=self.several_outputs)
         target = (read_classes if isinstance(self.model, ClassifierMixin) else read_numbers)(
             outputs
