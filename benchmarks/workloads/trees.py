@@ -144,3 +144,31 @@ def forest_predict():
 def forest_predict_one():
     """500 rows, one at a time, on one thread: scikit-learn is quickest that way."""
     return prediction(rows=1, calls=500, n_jobs=1)
+
+
+def _friedman(n):
+    return use("sklearn.datasets").make_friedman1(n, 10, noise=1, random_state=0)
+
+
+def _regression(module, make):
+    X, y = _friedman(60_000)
+
+    def job(library):
+        return make(library).fit(X[:40_000], y[:40_000]).score(X[40_000:], y[40_000:])
+
+    return float, drop_ins(module, job)
+
+
+@workload("sklearn", goal=2, better="higher", slack=0.01)
+def extra_trees():
+    return _regression("ensemble", lambda lib: lib.ExtraTreesRegressor(n_jobs=-1, random_state=0))
+
+
+@workload("sklearn", goal=2, better="higher", slack=0.03)
+def adaboost_r2():
+    return _regression("ensemble", lambda lib: lib.AdaBoostRegressor(random_state=0))
+
+
+@workload("sklearn", goal=2, better="higher", slack=0.01)
+def cart_medians():
+    return _regression("tree", lambda lib: lib.DecisionTreeRegressor(criterion="absolute_error"))

@@ -139,7 +139,7 @@ def test_the_span_of_a_loop_is_its_longest_task():
 def test_threads_are_as_many_as_their_memory_allows(run_python):
     calls = """
     bosket._core.callbacks["memory_limit"] = lambda: 1.3e8
-    table = bosket._core.RankedTable(X, [0, 0], [False, False])
+    table = bosket._core.RankedTable(X, [0, 0], [False, False], [])
     bags = bosket._core.Bags(0, len(X), len(X), True, None)
     target, none = (X[:, :1] > 0).astype(np.int32), np.empty(0, np.int32)
     with bosket._core.Caller(16, lambda *_: None):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.base import is_outlier_detector
 
 import bosket
 from catalog import NUMERIC, every_estimator, make
@@ -18,7 +19,9 @@ def test_a_fitted_model_meets_the_definition_beyond_the_twins_sample(name):
 @pytest.mark.parametrize("name", NUMERIC)
 def test_a_spoilt_model_is_caught(name):
     model, X, y = make(name, n=900)
-    if y is None:
+    if is_outlier_detector(model):
+        model.fit(np.random.default_rng(0).permutation(X))
+    elif y is None:
         model.labels_ = np.random.default_rng(0).permutation(model.fit_predict(X))
     else:
         model.fit(X, np.random.default_rng(0).permutation(y))

@@ -105,6 +105,19 @@ CHANGES = {
     "max_samples": (0.5, {}),
     "estimator": (bosket.DecisionTreeClassifier(max_depth=2), {}),
     "BaggingRegressor.estimator": (bosket.DecisionTreeRegressor(max_depth=2), {}),
+    "AdaBoostRegressor.estimator": (bosket.DecisionTreeRegressor(max_depth=1), {}),
+    "loss": ("square", {}),
+    "monotonic_cst": ([1, -1, 1], {}),
+    "contamination": (0.3, {}),
+    "IsolationForest.bootstrap": (True, {}),
+    "ExtraTreesClassifier.criterion": ("entropy", {"max_features": None}),
+    "ExtraTreesClassifier.class_weight": ({0: 9, 1: 1, 2: 1}, {"max_depth": 2}),
+    "ExtraTreesRegressor.criterion": ("absolute_error", {}),
+    **{
+        f"ExtraTrees{role}.{key}": (value, {} if key == "bootstrap" else {"bootstrap": True})
+        for role in ("Classifier", "Regressor")
+        for key, value in {"bootstrap": True, "oob_score": True, "max_samples": 0.5}.items()
+    },
     "learning_rate": (0.3, {}),
     # Functions.
     "method": ("average", {}),
@@ -122,7 +135,7 @@ CHANGES = {
 SETTINGS = {"GaussianMixture": {"n_components": 4}, "n_estimators": 5, "random_state": 0}
 
 
-def outcome(name, settings, capsys):
+def outcome(name, settings, capsys, y=Y):
     """All that is learnt or returned, and printed. A second fit shows a warm start."""
     known = parameters_of(OURS[name])
     common = {key: value for key, value in SETTINGS.items() if key in known}
@@ -132,7 +145,7 @@ def outcome(name, settings, capsys):
         return pickle.dumps(
             OURS[name](**{key: data[key] for key in known if key in data}, **settings)
         )
-    model = OURS[name](**settings).fit(X[::-1] * 2, Y).fit(X, Y)
+    model = OURS[name](**settings).fit(X[::-1] * 2, y).fit(X, y)
     found = {key: getattr(model, key) for key in learnt(model) if not key.startswith("estimator")}
     answers = getattr(model, "predict_proba", model.predict)(X + 0.1)
     return pickle.dumps((found, answers, capsys.readouterr().out))
@@ -155,9 +168,10 @@ def optional_parameters():
 )
 def test_it_has_an_effect(name, key, capsys):
     value, context = CHANGES.get(f"{name}.{key}") or CHANGES[key]
-    before = outcome(name, context, capsys)
-    assert outcome(name, context, capsys) == before
-    assert outcome(name, context | {key: value}, capsys) != before
+    y = Y % 2 if key == "monotonic_cst" else Y
+    before = outcome(name, context, capsys, y)
+    assert outcome(name, context, capsys, y) == before
+    assert outcome(name, context | {key: value}, capsys, y) != before
 
 
 # Where the definition fixes the result, and the settings that it needs for that.

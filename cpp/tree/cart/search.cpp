@@ -13,6 +13,12 @@ constexpr Index most_classes_sorted_by = 8;
 // At most. More bins give tighter bounds, and so fewer rows to look at one by one.
 constexpr Index bins_for_bounds = 1024, bins_for_search = 16384;
 
+// Deep in a forest's trees no set of many levels beats its penalty, and columns of noise would take
+// over. Cuts in the levels' own order owe nothing to the target, so they compete as a number's do.
+bool also_cuts_in_order(const CartOptions& options, Index levels) {
+  return options.columns_drawn && !options.random_cuts && levels > 3;
+}
+
 // Of the first `count` measures, those by which levels are sorted: at most the heaviest classes.
 std::vector<Index> leading_measures(const CartNode& node, Index count) {
   std::vector<Index> measures(count);
@@ -224,7 +230,8 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Histogram&
   // Chance gives the best set about a chi-square of these degrees of freedom. Among the many
   // small nodes of a forest it has many tries, so there the penalty is a deviation higher.
   const double freedom = options_->random_cuts ? 0 : count - 2;
-  const double by_chance = freedom + (options_->columns_drawn ? std::sqrt(2 * freedom) : 0);
+  const double by_chance =
+      freedom + (also_cuts_in_order(*options_, count) ? std::sqrt(2 * freedom) : 0);
   split.merit = split.gain - options_->category_penalty * by_chance * node.chance_gain;
   if (split.levels[0].branch == 1) {  // the lowest level goes left
     for (CartSplit::Level& level : split.levels) level.branch ^= 1;
@@ -389,9 +396,7 @@ CartSplit CartSearch::operator()(const RankedTable& table, Index column, const C
   if (!node.targets.empty()) absolute_error_.group(node, ranks(), histogram);
   CartSplit split = own.type.nominal ? split_nominal(own, histogram, random)
                                      : split_ordered(own, histogram, drawn);
-  // Deep in a forest's trees no set beats its penalty, and columns of noise would take over. Cuts
-  // in the levels' own order owe nothing to the target, so they compete as those of a number do.
-  if (own.type.nominal && options.columns_drawn && !options.random_cuts && histogram.count > 2) {
+  if (own.type.nominal && also_cuts_in_order(options, histogram.count)) {
     CartSplit in_order = split_ordered(own, histogram, drawn);
     if (in_order.merit > split.merit + node.slack) split = std::move(in_order);
   }

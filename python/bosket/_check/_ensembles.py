@@ -186,30 +186,28 @@ class R2Check(EnsembleCheck[AdaBoostRegressor], of=[AdaBoostRegressor]):
     )
 
     def fitted_on(self, model: AdaBoostRegressor, evidence: Evidence) -> bool:
-        """The bags are not kept, so only the first member's loss tells of the rows."""
+        """The bags are not kept, so only the size of the first tells of the rows."""
         training, given = _training(model, evidence)
-        return reads_alike(model, training) and np.isclose(
-            next(self._replayed(model, training, given))[1], model.estimator_errors_[0]
-        )
+        if not (reads_alike(model, training) and is_own_tree(model.estimator_)):
+            return reads_alike(model, training)
+        return bool(_flat.node_weights(model[0].tree_)[0] == model._draw_count(training, given))
 
     def facts(self, model: AdaBoostRegressor, evidence: Evidence) -> Iterator[Comparison]:
-        alphas, errors = zip(*self._replayed(model, *_training(model, evidence)), strict=True)
-        yield compare("the members' weights", model._alphas, alphas)
-        yield compare("their errors", model.estimator_errors_[: len(model)], errors)
-        picked = evidence.pick(evidence.n_rows, most=50)
-        medians = _twins(model).medians(take(model._reader.rows(evidence.X), picked), model._alphas)
-        found = model.predict(evidence.X)[picked]
-        yield compare(f"the median for {len(picked)} rows", found, medians[:, 0])
+        training, given = _training(model, evidence)
+        twins, weights = _twins(model), np.ones(training.size) if given is None else given
 
-    def _replayed(
-        self, model: AdaBoostRegressor, training: Training, given: Floats | None
-    ) -> Iterator[tuple[float, float]]:
-        def errors(at: int, shares: Floats) -> Floats:
+        def replay(at: int, shares: Floats) -> Floats:
             answers = twins.sum_answers(training.rows, votes=False, members=[at])
             return np.asarray(np.abs(answers - training.target.values)[:, 0])
 
-        twins, weights = _twins(model), np.ones(training.size) if given is None else given
-        return r2(errors, range(len(model)), weights, model.loss, model.learning_rate)
+        rounds = r2(replay, range(len(model)), weights, model.loss, model.learning_rate)
+        alphas, errors = zip(*rounds, strict=True)
+        yield compare("the members' weights", model._alphas, alphas)
+        yield compare("their errors", model.estimator_errors_[: len(model)], errors)
+        picked = evidence.pick(evidence.n_rows, most=50)
+        medians = twins.medians(take(model._reader.rows(evidence.X), picked), model._alphas)
+        found = model.predict(evidence.X)[picked]
+        yield compare(f"the median for {len(picked)} rows", found, medians[:, 0])
 
 
 class IsolationCheck(BaggedCheck, of=[IsolationForest]):

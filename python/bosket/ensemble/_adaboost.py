@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN, read_weights
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._job import steps
+from bosket._memory import require_memory
 from bosket._parameters import N_JOBS, RANDOM_STATE, integer, one_of, real
 from bosket._random import draw_seed
 from bosket._state import learnt
@@ -316,7 +317,7 @@ class AdaBoostRegressor(AdaBoost, Regressor):
         self, training: Training, weights: Floats, rounds: Iterator[int], key: int
     ) -> Iterator[tuple[float, float]]:
         members, y = self._members, training.target.labels()
-        draws = max(len(y), round(weights.sum()) if self._reader.weight_type else 0)
+        draws = self._draw_count(training, weights)
 
         def fit_member(at: int, shares: Floats) -> Floats:
             drawn = self._engine.bags(Plan(key, len(y), draws, True, shares)).rows_of(at)
@@ -331,6 +332,14 @@ class AdaBoostRegressor(AdaBoost, Regressor):
             return np.asarray(np.abs(answers[:, 0] - y))
 
         return self._engine.r2(fit_member, rounds, weights, self.loss, self.learning_rate)
+
+    def _draw_count(self, training: Training, weights: Floats | None) -> int:
+        """CHAID counts weights as rows."""
+        count = training.size
+        if weights is not None and self._reader.weight_type:
+            count = max(count, round(weights.sum()))
+        require_memory(4.0 * count, f"Drawing {count:,} rows", "Use weight_type='relative'.")
+        return count
 
     def _answers(self, rows: Rows) -> Floats:
         return self._members.medians(rows, self._alphas)

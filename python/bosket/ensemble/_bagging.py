@@ -32,9 +32,9 @@ def _fit_other(estimator: Any, training: Training, drawn: Integers, columns: Int
     return estimator.fit(take(X, drawn), y[drawn])
 
 
-def draw_columns(model: Bagged, batch: Batch, *, replace: bool) -> list[Integers]:
+def draw_columns(model: Bagged, batch: Batch, wanted: float, *, replace: bool) -> list[Integers]:
     """Those of each new member, which the model adds to its `estimators_features_`."""
-    usable, wanted, bags = model._schema_.usable, model.max_features, model._engine.bags(batch.plan)
+    usable, bags = model._schema_.usable, model._engine.bags(batch.plan)
     total = len(usable)
     count = int(wanted * (1 if isinstance(wanted, Integral) else total))
     if count > total:
@@ -94,7 +94,7 @@ class Bagging(Bagged):
         return Plan(key, training.size, draws, bool(self.bootstrap), weights)
 
     def _fit_members(self, training: Training, batch: Batch) -> list[BaseEstimator]:
-        columns = draw_columns(self, batch, replace=self.bootstrap_features)
+        columns = draw_columns(self, batch, self.max_features, replace=self.bootstrap_features)
         if isinstance(members := self._members, Trees):
             factors = self.estimator_._weigh(training, None)
             batch = batch._replace(columns=np.array(columns), factors=factors)

@@ -195,12 +195,12 @@ class IsolationForest(OutlierMixin, Bagged):
         self.max_samples_ = min(int(wanted), count)
         if self.max_samples_ < 2:
             raise ValueError(
-                f"A tree would have {self.max_samples_} sample(s), and needs 2 to isolate one."
+                f"A tree would draw {self.max_samples_} sample(s) of positive weight, and needs 2."
             )
         return Plan(key, training.size, self.max_samples_, bool(self.bootstrap), weights)
 
     def _fit_members(self, training: Training, batch: Batch) -> list[BaseEstimator]:
-        columns = draw_columns(self, batch, replace=False)
+        columns = draw_columns(self, batch, self.max_features, replace=False)
         self.estimator_.max_depth = math.ceil(math.log2(self.max_samples_))
         settings = self.estimator_._settings(training, len(columns[0]))._replace(isolates=True)
         trees = self._engine.grow_batch(

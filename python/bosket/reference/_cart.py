@@ -10,6 +10,7 @@ from bosket import tree
 from bosket._data import as_dense
 from bosket._typing import Booleans, Floats, Integers
 from bosket.reference._cart_variants import (
+    also_cuts_in_order,
     ascending,
     category_penalty,
     children_of,
@@ -111,7 +112,7 @@ def candidates(
         return
     if nominal:
         yield cuts_of_nominal(x, cases), category_penalty(x, cases, settings)
-    if not nominal or (settings.columns_drawn and len(np.unique(x)) > 2):
+    if not nominal or also_cuts_in_order(x, settings):
         yield cuts_of_ordered(x), 0
 
 

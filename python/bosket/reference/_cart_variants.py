@@ -44,6 +44,11 @@ def ascending(values: Floats, scale: float = 0) -> Integers:
     return order[np.lexsort((order, ranks))]
 
 
+def also_cuts_in_order(x: Floats, settings: Cart) -> bool:
+    """Whether a nominal column also competes as a number, as many levels do in a forest."""
+    return bool(settings.columns_drawn) and len(np.unique(x)) > 3
+
+
 def category_penalty(x: Floats, cases: Cases, settings: Cart) -> float:
     """What chance would give the levels beyond the second; in a forest, a deviation more."""
     impurity = cases.risk() / cases.w.sum()
@@ -51,7 +56,7 @@ def category_penalty(x: Floats, cases: Cases, settings: Cart) -> float:
         impurity = max(impurity, (cases.Y.any(axis=0).sum() - cases.outputs) / (2 * math.log(2)))
     chance = impurity if settings.frequencies else impurity * (cases.w @ cases.w) / cases.w.sum()
     freedom = max(len(np.unique(x)) - 2, 0)
-    deviation = math.sqrt(2 * freedom) if settings.columns_drawn else 0
+    deviation = math.sqrt(2 * freedom) if also_cuts_in_order(x, settings) else 0
     return float(settings.category_penalty * (freedom + deviation) * chance)
 
 
