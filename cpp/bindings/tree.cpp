@@ -39,7 +39,8 @@ Queries queries_of(const py::object& rows, Index columns) {
 
 void require_regression(const Predictor& forest) {
   for (const TreeView& tree : forest.trees) {
-    require(tree.width() == 1 && std::ranges::min(tree.missing) >= 0, "Expected regression trees.");
+    require(tree.width() == 1 && !tree.sparse_width && std::ranges::min(tree.missing) >= 0,
+            "Expected regression trees.");
   }
 }
 
@@ -49,13 +50,22 @@ py::dict to_python(Tree&& tree) {
     return to_numpy(std::move(values)).reshape({rows, width});
   };
   const Index nodes = std::ssize(tree.nodes), summaries = std::ssize(tree.weights);
-  py::dict arrays(
-      "nodes"_a = to_numpy(std::move(tree.nodes)), "missing"_a = to_numpy(std::move(tree.missing)),
-      "summary"_a = to_numpy(std::move(tree.summary)),
-      "weights"_a = to_numpy(std::move(tree.weights)), "values"_a = in_rows(summaries, tree.values),
-      "statistics"_a = in_rows(nodes, tree.statistics),
-      "step_starts"_a = to_numpy(std::move(tree.step_starts)),
-      "steps"_a = to_numpy(std::move(tree.steps)));
+  const auto compressed = [&] {
+    const auto parts =
+        py::make_tuple(to_numpy(std::move(tree.values)), to_numpy(std::move(tree.value_columns)),
+                       to_numpy(std::move(tree.value_starts)));
+    return py::module_::import("scipy.sparse")
+        .attr("csr_array")(parts, py::make_tuple(summaries, tree.sparse_width));
+  };
+  const py::object values =
+      tree.sparse_width ? compressed() : py::object(in_rows(summaries, tree.values));
+  py::dict arrays("nodes"_a = to_numpy(std::move(tree.nodes)),
+                  "missing"_a = to_numpy(std::move(tree.missing)),
+                  "summary"_a = to_numpy(std::move(tree.summary)),
+                  "weights"_a = to_numpy(std::move(tree.weights)), "values"_a = values,
+                  "statistics"_a = in_rows(nodes, tree.statistics),
+                  "step_starts"_a = to_numpy(std::move(tree.step_starts)),
+                  "steps"_a = to_numpy(std::move(tree.steps)));
   if (!tree.targets.empty()) {
     arrays["target_leaves"] = to_numpy(std::move(tree.target_leaves));
     arrays["targets"] = to_numpy(std::move(tree.targets));
@@ -70,21 +80,28 @@ Predictor predictor_of(const std::vector<py::dict>& trees, Index columns) {
   Predictor predictor = {.columns = columns};
   for (const py::dict& arrays : trees) {
     TreeView& tree = predictor.trees.emplace_back();
-    const auto borrow = [&]<class T>(const char* name, std::span<const T>& view) {
-      const auto array = arrays[name].cast<Array<T>>();
+    const auto borrow = [&]<class T>(const py::object& source, std::span<const T>& view) {
+      const auto array = source.cast<Array<T>>();
       view = span_of(array);
       predictor.arrays.push_back(array);
     };
-    borrow("nodes", tree.nodes);
-    borrow("missing", tree.missing);
-    borrow("summary", tree.summary);
-    borrow("weights", tree.weights);
-    borrow("values", tree.values);
-    borrow("step_starts", tree.step_starts);
-    borrow("steps", tree.steps);
+    borrow(arrays["nodes"], tree.nodes);
+    borrow(arrays["missing"], tree.missing);
+    borrow(arrays["summary"], tree.summary);
+    borrow(arrays["weights"], tree.weights);
+    if (const py::object values = arrays["values"]; py::isinstance<py::array>(values)) {
+      borrow(values, tree.values);
+    } else {
+      borrow(values.attr("data"), tree.values);
+      borrow(values.attr("indptr"), tree.value_starts);
+      borrow(values.attr("indices"), tree.value_columns);
+      tree.sparse_width = values.attr("shape").cast<std::pair<Index, Index>>().second;
+    }
+    borrow(arrays["step_starts"], tree.step_starts);
+    borrow(arrays["steps"], tree.steps);
     if (!arrays.contains("targets")) continue;
-    borrow("target_leaves", tree.target_leaves);
-    borrow("targets", tree.targets);
+    borrow(arrays["target_leaves"], tree.target_leaves);
+    borrow(arrays["targets"], tree.targets);
   }
   compute([&] {
     parallel_for(std::ssize(trees), [&](Index at) {
@@ -121,6 +138,21 @@ Shaped<NodeId> leaves_of(const Predictor& self, const py::object& rows) {
   return {leaves_reached(self.trees, queries), {queries.count, std::ssize(self.trees)}};
 }
 
+auto paths_of(const Predictor& self, const py::object& rows) {
+  const Queries queries = queries_of(rows, self.columns);
+  DecisionPaths found = compute([&] { return decision_paths(self.trees, queries); });
+  return fields(found.ones, found.nodes, found.starts);
+}
+
+Buffer<std::int64_t> winners_of(const Array<double>& shares, double slack) {
+  require(shares.ndim() == 2 && shares.shape(1) > 0 && slack >= 0, "Expected rows of shares.");
+  const Index rows = shares.shape(0), width = shares.shape(1);
+  Buffer<std::int64_t> winners(rows);
+  for (Index row = 0; row < rows; ++row)
+    winners[row] = first_largest(shares.data() + row * width, width, slack);
+  return winners;
+}
+
 auto shares_of(const Predictor& self, const py::object& rows) {
   const Queries queries = queries_of(rows, self.columns);
   LeafShares found = compute([&] { return leaf_shares(self.trees[0], queries); });
@@ -131,6 +163,7 @@ Shaped<double> shapley_values_of(const Predictor& self, const py::object& rows,
                                  const OptionalWeights& given) {
   const Queries queries = queries_of(rows, self.columns);
   const Weights weights = weights_of(given, std::ssize(self.trees));
+  require(std::ranges::none_of(self.trees, &TreeView::sparse_width), "Expected dense values.");
   Computing running;
   return {shapley_values(self.trees, weights, queries, self.columns),
           {queries.count, self.columns, self.trees[0].width()}};
@@ -263,11 +296,13 @@ void bind_tree(py::module_& module) {
       .def(py::init(&rank_dense), "rows"_a, "levels"_a, "nominal"_a, "directions"_a)
       .def(py::init(&rank_sparse), "transposed"_a, "directions"_a);
   bind_learners(module);
+  module.def("first_largest", winners_of, "shares"_a, "slack"_a);
   py::class_<Predictor>(module, "Predictor")
       .def(py::init(&predictor_of), "trees"_a, "columns"_a)
       .def("sum_answers", sum_of_answers, "rows"_a, "chosen"_a, "weights"_a, "classes"_a, "slack"_a)
       .def("mean_of_few", mean_of_few)
       .def("leaves", leaves_of)
+      .def("paths", paths_of)
       .def("shapley_values", shapley_values_of, "rows"_a, "weights"_a)
       .def("quantiles", quantiles_of, "rows"_a, "weights"_a, "pooled"_a, "levels"_a)
       .def("leaf_shares", shares_of);

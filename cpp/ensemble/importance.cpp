@@ -44,8 +44,9 @@ Buffer<double> permutation_losses(std::span<const TreeView> trees, const Queries
     const Index count = std::ssize(rows);
     const Buffer<RowId> donors = bags.shuffle(first_member + at, count);
     const std::span rise(&rises[at * columns], columns);
+    std::vector<double> scratch;
     const auto loss_in = [&](NodeId leaf, RowId row) {
-      return loss(tree.answer(leaf, target.width), row, target, voting);
+      return loss(tree.answer(leaf, target.width, scratch), row, target, voting);
     };
 
     std::vector<Index> last_met_by(columns, -1);

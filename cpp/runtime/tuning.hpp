@@ -64,10 +64,12 @@ THRESHOLD(column_bounds, 4);            // columns drawn: none over columns
 THRESHOLD(coarse_ties, 0.5);            // share of ties: a coarse histogram is tried
 THRESHOLD(cut_bounds, 32);              // values: C4.5 tries every cut
 THRESHOLD(any_classes, 5);              // classes: a scan compiled for their number
-THRESHOLD(branch_table, 1);             // rows / values: each row searches for its branch
-THRESHOLD(compiled_rows, 256);          // rows of a task: trees are read in place
-THRESHOLD(compiled_nodes, 8);           // nodes / rows: trees may be compiled,
-THRESHOLD(compiled_columns, 4);         // if also columns / steps is below this
+THRESHOLD(many_classes, 12);            // classes, and their sums / rows: no scan by rows
+THRESHOLD(row_columns, 4);       // a sparse node's cells / columns drawn: it lists its columns
+THRESHOLD(branch_table, 1);      // rows / values: each row searches for its branch
+THRESHOLD(compiled_rows, 256);   // rows of a task: trees are read in place
+THRESHOLD(compiled_nodes, 8);    // nodes / rows: trees may be compiled,
+THRESHOLD(compiled_columns, 4);  // if also columns / steps is below this
 
 #undef THRESHOLD
 }  // namespace tuning

@@ -59,6 +59,10 @@ struct BasicTree {
   Array<std::int32_t> summary;
   Array<double> weights;
   Array<double> values;
+  // With many classes the values are compressed sparse rows, of this width. Else these are empty.
+  Array<std::int64_t> value_starts;
+  Array<std::int32_t> value_columns;
+  Index sparse_width = 0;
   Array<double> statistics;         // for each node: what the method records
   Array<std::int64_t> step_starts;  // one more than the nodes, or none if no node has steps
   Array<Step> steps;
@@ -75,9 +79,25 @@ using BorrowedArray = std::span<const T>;
 using Tree = BasicTree<OwnedArray>;
 
 struct TreeView : BasicTree<BorrowedArray> {
-  Index width() const { return std::ssize(values) / std::ssize(weights); }
+  Index width() const {
+    return sparse_width ? sparse_width : std::ssize(values) / std::ssize(weights);
+  }
   double weight(NodeId node) const { return weights[summary[node]]; }
+  // Of dense values, and of any.
   const double* answer(NodeId node, Index width) const { return &values[summary[node] * width]; }
+  const double* answer(NodeId node, Index width, std::vector<double>& scratch) const {
+    if (!sparse_width) return answer(node, width);
+    scratch.assign(width, 0);
+    add_answer(node, 1, scratch.data());
+    return scratch.data();
+  }
+  void add_answer(NodeId node, double weight, double* sums) const {
+    const Index own = summary[node], count = sparse_width ? 0 : width();
+    for (Index k = 0; k < count; ++k) sums[k] += weight * values[own * count + k];
+    if (!sparse_width) return;
+    for (auto at = value_starts[own]; at < value_starts[own + 1]; ++at)
+      sums[value_columns[at]] += weight * values[at];
+  }
   Branch branches(NodeId node) const {
     return nodes[node + 1].first_child - nodes[node].first_child;
   }

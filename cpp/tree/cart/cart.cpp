@@ -70,14 +70,16 @@ class Splitter {
         swaps_.push_back(place + random.below(table_.size() - place));
         std::swap(order_[place], order_[swaps_.back()]);
       }
-      table_.prefetch(RowIds(order_).subspan(first, last - first));
+      if (!has_list_) table_.prefetch(RowIds(order_).subspan(first, last - first));
     };
     const auto split_on = [&](Index column, CartSearch& own) {
       return own(table_, column, node, options_,
                  options_.random_cuts ? random.stream(2 + column) : random);
     };
 
+    list_columns(node.terms);
     draw_beyond(drawn_);
+    splits_[0] = {};
     const std::span<const Index> places = contenders(node);
     for_each_column(std::ssize(places), node.terms.rows, searches_, [&](Index at, CartSearch& own) {
       splits_[at] = split_on(order_[places[at]], own);
@@ -89,6 +91,7 @@ class Splitter {
     for (Index place = drawn_; best->merit < -node.slack && place < table_.size(); ++place) {
       if (place % 256 == 0) checkpoint();
       draw_beyond(place + 1);
+      if (is_all_zero(order_[place])) continue;
       CartSplit split = split_on(order_[place], searches_.local());
       if (split.merit > best->merit + node.slack) *best = std::move(split);
     }
@@ -98,10 +101,32 @@ class Splitter {
     return std::move(*best);
   }
 
+  // A small node of a sparse table has a value in few columns, which its rows tell soonest.
+  void list_columns(const LabelStatistics& terms) {
+    for (const Index column : listed_) is_listed_[column] = false;
+    listed_.clear();
+    has_list_ =
+        table_.is_sparse() && terms.rows * table_.cells_per_row() / drawn_ < tuning::row_columns;
+    if (!has_list_) return;
+    is_listed_.resize(table_.size());
+    for (Index at = 0; at < terms.rows; ++at) {
+      for (const RowId column : table_.columns_of(terms.samples[at * terms.per_row].row)) {
+        if (!std::exchange(is_listed_[column], true)) listed_.push_back(column);
+      }
+    }
+  }
+  bool is_all_zero(Index column) const { return has_list_ && !is_listed_[column]; }
+
   // The positions in that order of the drawn columns, less those that are sure to be beaten.
   std::span<const Index> contenders(const CartNode& node) {
+    if (has_list_ && options_.columns_drawn == 0) {
+      std::ranges::sort(listed_);
+      return listed_;
+    }
     contenders_.resize(drawn_);
     std::iota(contenders_.begin(), contenders_.end(), 0);
+    if (has_list_)
+      std::erase_if(contenders_, [&](Index place) { return is_all_zero(order_[place]); });
     if (table_.is_sparse() || !CartSearch::repays_bounds(node, options_) ||
         drawn_ < tuning::column_bounds)
       return contenders_;
@@ -121,7 +146,9 @@ class Splitter {
   NodeStatistics statistics_;
   PerThread<CartSearch>& searches_;
   Buffer<RowId> order_;  // the columns, in their order between two searches
-  std::vector<Index> swaps_, contenders_;
+  std::vector<Index> swaps_, contenders_, listed_;
+  std::vector<std::uint8_t> is_listed_;
+  bool has_list_ = false;
   std::vector<CartSplit> splits_;
   Buffer<Sample> aside_;
   Buffer<Rank> unpacked_;

@@ -21,7 +21,8 @@ struct RankedTarget {
 // occurs, or for each numeric output; the weight, for numeric outputs; the rows, if they matter.
 struct CartNode {
   LabelStatistics terms;
-  Index measures = 0;  // how many sums are of the first kind
+  LabelStatistics sizes;  // in a node of many classes, the same as if they were one
+  Index measures = 0;     // how many sums are of the first kind
   Index outputs = 1;
   bool numeric = false;
   std::vector<double> totals;  // of these sums

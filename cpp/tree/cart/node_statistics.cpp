@@ -172,6 +172,16 @@ void NodeStatistics::prepare_classes(Samples rows) {
   node_.grid = 0x1p-36;
   node_.margin = tie_tolerance;
   node_.terms = {rows.data(), std::ssize(rows), outputs + counts_rows_, present + counts_rows_};
+  node_.sizes = {};
+  if (outputs == 1 && present > 2 && present >= tuning::many_classes) {
+    const Index per_row = 1 + counts_rows_;
+    Sample* sizes = room_for(sizes_, std::ssize(rows) * per_row);
+    node_.sizes = {sizes, std::ssize(rows), per_row, per_row};
+    for (const Sample& sample : rows) {
+      *sizes++ = {sample.row, 0, sample.weight};
+      if (counts_rows_) *sizes++ = {sample.row, 1, 1};
+    }
+  }
   if (node_.terms.per_row == 1 && present == target_.width) return;
 
   Sample* terms = room_for(terms_, node_.terms.rows * node_.terms.per_row);

@@ -32,7 +32,7 @@ class NodeStatistics {
   std::vector<double> totals_;  // of every class
   std::vector<std::int32_t> label_of_;
   double variance_ = 0, impurity_ = 0;  // of a numeric target, summed over the outputs
-  Buffer<Sample> terms_;
+  Buffer<Sample> terms_, sizes_;
   Buffer<std::pair<double, RowId>> sorted_;
   CartNode node_;
 };

@@ -98,12 +98,14 @@ Cut CartSearch::scan(const Histogram& histogram, CutRange cuts, double incumbent
     cuts = with_sides_of(options_->min_leaf_rows, rows_of, histogram, cuts);
   }
   if (node.min_leaf_weight > 0) {
-    const auto weight_of = [&](const double* sums) { return node.weight_of(sums); };
+    const auto weight_of = [&](const double* sums) {
+      return histogram.width < node.terms.width ? sums[0] : node.weight_of(sums);
+    };
     cuts = with_sides_of(node.min_leaf_weight, weight_of, histogram, cuts);
   }
-  if (options_->criterion == Criterion::absolute_error) {
+  if (by_rows_) {
     const auto order = std::span(order_).first(histogram.ranks ? 0 : histogram.count);
-    return absolute_error_.best_cut(node, order, cuts, incumbent, direction);
+    return row_scan_.best_cut(node, options_->criterion, order, cuts, incumbent, direction);
   }
   const auto scan_with = [&](auto left, auto gain_of) {
     return best_cut(histogram, cuts, left, gain_of, incumbent, node.slack);
@@ -332,9 +334,17 @@ LabelStatistics CartSearch::condensed(const RankedColumn& column) {
   return statistics_of(condensed_, width);
 }
 
+// Whether sums for each class and value would be many for each row.
+bool CartSearch::has_many_classes(const RankedColumn& column) const {
+  const Index rows = node_->sizes.rows;
+  return rows > 0 && !column.type.nominal && !column.sparse && !options_->random_cuts &&
+         1.0 * node_->measures * std::min(rows, column.by_column.count) / rows >=
+             tuning::many_classes;
+}
+
 bool CartSearch::has_bins(const RankedColumn& column) const {
-  return repays_bounds(*node_, *options_) && !column.type.nominal && !column.sparse &&
-         !column.has_missing && !column.type.direction &&
+  return !has_many_classes(column) && repays_bounds(*node_, *options_) && !column.type.nominal &&
+         !column.sparse && !column.has_missing && !column.type.direction &&
          column.by_column.count >= std::min(node_->terms.rows / 2, 8 * bins_for_bounds);
 }
 
@@ -356,6 +366,7 @@ GainBounds CartSearch::bound_gain(const RankedTable& table, Index column, const 
                                   const CartOptions& options) {
   node_ = &node;
   options_ = &options;
+  by_rows_ = false;
   if (!has_bins(table[column])) return {};
   const Histogram bins = coarse_(table, column, node.terms, bins_for_bounds, /*to_refine=*/false);
   if (bins.count == 0) return {};
@@ -383,9 +394,13 @@ CartSplit CartSearch::operator()(const RankedTable& table, Index column, const C
                                  const CartOptions& options, Random random) {
   node_ = &node;
   options_ = &options;
-  const LabelStatistics terms = table[column].sparse ? condensed(table[column]) : node.terms;
-  if (terms.rows == 0) return {};
   const RankedColumn& own = table[column];
+  const bool without_classes = has_many_classes(own);
+  by_rows_ = without_classes || !node.targets.empty();
+  const LabelStatistics terms = own.sparse        ? condensed(own)
+                                : without_classes ? node.sizes
+                                                  : node.terms;
+  if (terms.rows == 0) return {};
   const auto ranks = [&] { return table.ranks(column, terms, unpacked_); };
   double drawn = infinity;
   const Histogram histogram = options.random_cuts && !own.type.nominal
@@ -393,7 +408,7 @@ CartSplit CartSearch::operator()(const RankedTable& table, Index column, const C
                               : has_bins(own) ? branch_and_bound(table, column)
                                               : build_histogram_(table, column, terms);
   if (histogram.count < 2) return {};
-  if (!node.targets.empty()) absolute_error_.group(node, ranks(), histogram);
+  if (by_rows_) row_scan_.group(node, ranks(), histogram);
   CartSplit split = own.type.nominal ? split_nominal(own, histogram, random)
                                      : split_ordered(own, histogram, drawn);
   if (own.type.nominal && also_cuts_in_order(options, histogram.count)) {

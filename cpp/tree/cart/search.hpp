@@ -1,8 +1,8 @@
 // The best way to part a node's rows in two by one column.
 #pragma once
 
-#include "tree/cart/absolute_error.hpp"
 #include "tree/cart/cart.hpp"
+#include "tree/cart/row_scan.hpp"
 #include "tree/split/coarse_histogram.hpp"
 #include "tree/split/scan.hpp"
 
@@ -62,6 +62,7 @@ class CartSearch {
   LabelStatistics condensed(const RankedColumn& column);
   Histogram reordered(const Histogram& histogram);
   Cut scan(const Histogram& histogram, CutRange cuts, double incumbent, int direction = 0);
+  bool has_many_classes(const RankedColumn& column) const;
   bool has_bins(const RankedColumn& column) const;
   template <class Visit>
   void for_each_bound(const Histogram& bins, const double& low_enough, Visit visit);
@@ -71,7 +72,8 @@ class CartSearch {
   const CartOptions* options_ = nullptr;
   HistogramBuilder build_histogram_;
   CoarseHistogram coarse_;
-  AbsoluteError absolute_error_;
+  RowScan row_scan_;
+  bool by_rows_ = false;  // whether the present column takes that scan
   std::vector<Index> order_, promising_;
   std::vector<std::pair<double, Index>> keyed_;
   std::vector<Sample> condensed_;

@@ -188,6 +188,16 @@ RankedTable::RankedTable(const SparseRows& transposed, std::span<const int> dire
   }
   parallel_for(std::ssize(occupied),
                [&](Index at) { columns_[occupied[at]] = ranked(occupied[at]); });
+
+  const Index cells = transposed.starts[size()];
+  Buffer<RowId> column_of(cells);
+  for (const RowId at : occupied)
+    std::fill(column_of.data() + transposed.starts[at],
+              column_of.data() + transposed.starts[at + 1], at);
+  row_columns_.resize(cells);
+  row_starts_ = counting_sort(
+      cells, rows_, [&](Index cell) { return transposed.indices[cell]; },
+      [&](Index cell, Index position) { row_columns_[position] = column_of[cell]; });
   summarize();
 }
 

@@ -74,6 +74,14 @@ class RankedTable {
   bool is_constrained() const { return constrained_; }
   Index most_values() const { return most_values_; }
 
+  // Of a table that came sparse: the mean number of cells that a row stores, and a row's columns.
+  double cells_per_row() const {
+    return row_starts_.empty() ? infinity : 1.0 * row_starts_.back() / rows_;
+  }
+  RowIds columns_of(RowId row) const {
+    return RowIds(row_columns_).subspan(row_starts_[row], row_starts_[row + 1] - row_starts_[row]);
+  }
+
   // A sparse column has so few values that reaching them takes longer than reading them. Inlined,
   // as GCC drops a call that only prefetches.
   [[gnu::always_inline]] void prefetch(RowIds columns) const {
@@ -104,6 +112,8 @@ class RankedTable {
 
   Index rows_;
   Columns columns_;
+  std::vector<Index> row_starts_;
+  Buffer<RowId> row_columns_;
   bool sparse_ = false, constrained_ = false;
   Index most_values_ = 0;
 };

@@ -31,6 +31,24 @@ class Summaries {
   std::vector<std::int32_t> recent_;
 };
 
+// Deep in a tree a node has few classes, however many there are.
+void compress_values(Tree& tree, Index width) {
+  constexpr Index least_width = 32;
+  if (width < least_width || 3 * std::ranges::count(tree.values, 0.0) < 2 * std::ssize(tree.values))
+    return;
+  std::vector<double> kept;
+  tree.value_starts = {0};
+  for (const double* row = tree.values.data(); row < tree.values.data() + tree.values.size();
+       row += width) {
+    for (std::int32_t k = 0; k < width; ++k) {
+      if (row[k] != 0) kept.push_back(row[k]), tree.value_columns.push_back(k);
+    }
+    tree.value_starts.push_back(std::ssize(kept));
+  }
+  tree.values = std::move(kept);
+  tree.sparse_width = width;
+}
+
 }  // namespace
 
 Test test_of_each_level(const RankedTable& table, Index column) {
@@ -126,6 +144,7 @@ Tree TreeBuilder::finish(std::optional<double> empty) {
     tree.steps.insert(tree.steps.end(), node.steps.begin(), node.steps.end());
   }
   if (!tree.steps.empty()) tree.step_starts.resize(count + 1, std::ssize(tree.steps));
+  compress_values(tree, width_);
   tree.weights.shrink_to_fit();
   tree.values.shrink_to_fit();
   tree.target_leaves.shrink_to_fit();

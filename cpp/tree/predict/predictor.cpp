@@ -46,10 +46,24 @@ void spread(const TreeView& tree, const Queries& queries, Index query, NodeId to
 template <class Width>
 void add_answers(const TreeView& tree, const LeafIndices& reached, Width width, double weight,
                  double* __restrict sum) {
+  if (tree.sparse_width) {
+    for (const NodeId leaf : reached.nodes) tree.add_answer(leaf, weight, sum), sum += width;
+    return;
+  }
   for (const NodeId leaf : reached.nodes) {
     const double* answer = tree.answer(leaf, width);
     for (Index k = 0; k < width; ++k) *sum++ += weight * answer[k];
   }
+}
+
+bool has_sound_values(const TreeView& tree) {
+  if (!tree.sparse_width) return true;
+  const auto is_class = [&](std::int32_t k) { return 0 <= k && k < tree.sparse_width; };
+  return tree.value_starts.size() == tree.weights.size() + 1 && tree.value_starts[0] == 0 &&
+         std::ranges::is_sorted(tree.value_starts) &&
+         tree.value_starts.back() == std::ssize(tree.values) &&
+         tree.value_columns.size() == tree.values.size() &&
+         std::ranges::all_of(tree.value_columns, is_class);
 }
 
 }  // namespace
@@ -59,7 +73,7 @@ bool is_sound(const TreeView& tree, Index columns) {
   if (count == 0 || tree.missing.size() != count || tree.summary.size() != count) return false;
   const auto is_summary = [&](std::int32_t at) { return 0 <= at && at < std::ssize(tree.weights); };
   if (!std::ranges::all_of(tree.summary, is_summary)) return false;
-  if (!tree.nodes.back().is_leaf() || tree.width() == 0) return false;
+  if (!tree.nodes.back().is_leaf() || tree.width() <= 0 || !has_sound_values(tree)) return false;
   if (tree.nodes.back().first_child != count || tree.targets.size() != tree.target_leaves.size())
     return false;
   const auto is_leaf_with_test = [](const Node& node) {
@@ -97,12 +111,11 @@ Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queri
     }
     std::vector<double> mixed;
     for (Index query = reached.first_query; const NodeId stop : reached.nodes) {
-      const double* answer = tree.answer(stop, width);
+      const double* answer = tree.answer(stop, width, mixed);
       if (!reached.all_in_leaves && !tree.nodes[stop].is_leaf()) {
         mixed.assign(width, 0);
-        spread(tree, queries, query, stop, /*whole=*/false, [&](NodeId leaf, double share) {
-          for (Index k = 0; k < width; ++k) mixed[k] += share * tree.answer(leaf, width)[k];
-        });
+        spread(tree, queries, query, stop, /*whole=*/false,
+               [&](NodeId leaf, double share) { tree.add_answer(leaf, share, mixed.data()); });
         answer = mixed.data();
       }
       sum = &sums[query++ * width];
@@ -134,6 +147,7 @@ bool mean_answer(std::span<const TreeView> trees, const double* row, std::span<d
     const auto some = trees.subspan(first, std::min(together, std::ssize(trees) - first));
     Index count = std::ssize(some);
     for (Index at = 0; at < count; ++at) {
+      if (some[at].sparse_width) return false;
       walkers[at] = {some[at].nodes.data(), some[at].nodes.data()};
       active[at] = static_cast<std::uint8_t>(at);
     }
@@ -184,6 +198,45 @@ Buffer<NodeId> leaves_reached(std::span<const TreeView> trees, const Queries& qu
     }
   });
   return leaves;
+}
+
+DecisionPaths decision_paths(std::span<const TreeView> trees, const Queries& queries) {
+  const Index members = std::ssize(trees);
+  std::vector<Index> firsts = {0};
+  for (const TreeView& tree : trees) firsts.push_back(firsts.back() + std::ssize(tree.nodes));
+  struct Ascent {
+    NodeId parent, depth;
+  };
+  Buffer<Ascent> ascents(firsts.back(), Ascent{0, 0});
+  parallel_for(members, [&](Index at) {
+    Ascent* own = &ascents[firsts[at]];
+    for (NodeId node = 0; node + 1 < std::ssize(trees[at].nodes); ++node) {
+      std::fill_n(own + trees[at].nodes[node].first_child, trees[at].branches(node),
+                  Ascent{node, own[node].depth + 1});
+    }
+  });
+  const Buffer<NodeId> leaves = leaves_reached(trees, queries);
+  DecisionPaths paths = {.starts = Buffer<std::int64_t>(queries.count + 1, 0)};
+  parallel_each(queries.count, block_for(4 * members), [&](Index query) {
+    for (Index at = 0; at < members; ++at)
+      paths.starts[query + 1] += 1 + ascents[firsts[at] + leaves[query * members + at]].depth;
+  });
+  std::partial_sum(paths.starts.begin(), paths.starts.end(), paths.starts.begin());
+  if (firsts.back() > INT32_MAX)
+    throw std::length_error("The trees have too many nodes for one matrix.");
+  paths.nodes.resize(paths.starts.back());
+  paths.ones = parallel_fill<std::int64_t>(paths.starts.back(), 1);
+  parallel_each(queries.count, block_for(32 * members), [&](Index query) {
+    NodeId* out = paths.nodes.data() + paths.starts[query + 1];
+    for (Index at = members - 1; at >= 0; --at) {
+      NodeId node = leaves[query * members + at];
+      for (Index left = ascents[firsts[at] + node].depth; left >= 0; --left) {
+        *--out = static_cast<NodeId>(firsts[at] + node);
+        node = ascents[firsts[at] + node].parent;
+      }
+    }
+  });
+  return paths;
 }
 
 LeafShares leaf_shares(const TreeView& tree, const Queries& queries) {

@@ -21,6 +21,13 @@ struct LeafShares {
   Buffer<double> shares;
 };
 
+// Queries by the nodes of all trees, as compressed sparse rows that mark the way to each leaf.
+struct DecisionPaths {
+  Buffer<std::int64_t> starts;
+  Buffer<NodeId> nodes;
+  Buffer<std::int64_t> ones;
+};
+
 // Whether prediction can read the tree safely, for rows of so many columns.
 bool is_sound(const TreeView& tree, Index columns);
 
@@ -29,18 +36,21 @@ Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queri
                            const Voting& voting);
 
 // The mean over the trees for one row, with the bits of that sum over their number. It needs no
-// job. False if the row is shared out.
+// job. False if the row is shared out, or values are sparse.
 bool mean_answer(std::span<const TreeView> trees, const double* row, std::span<double> mean);
 
 // Queries by trees. Where a missing value takes every branch, the heaviest is followed.
 Buffer<NodeId> leaves_reached(std::span<const TreeView> trees, const Queries& queries);
 
+DecisionPaths decision_paths(std::span<const TreeView> trees, const Queries& queries);
+
 LeafShares leaf_shares(const TreeView& tree, const Queries& queries);
 
 inline Index first_largest(const double* values, Index count, double slack) {
-  const double incumbent = *std::max_element(values, values + count) - slack;
-  Index first = 0;
-  while (values[first] < incumbent) ++first;
+  double largest = values[0];
+  for (Index at = 1; at < count; ++at) largest = std::max(largest, values[at]);
+  Index first = 0;  // without a branch, which would be mispredicted
+  for (Index at = count - 1; at >= 0; --at) first = values[at] >= largest - slack ? at : first;
   return first;
 }
 

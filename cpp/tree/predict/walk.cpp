@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/mask.hpp"
 #include "kernels/table.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/tuning.hpp"
@@ -59,6 +60,67 @@ template <class ValueOf>
   }
   return all_in_leaves;
 }
+
+// Sparse rows mostly take the branch of zero, so a word's worth of them go down a tree as one set.
+// At each node, only those that may have a value in its column are looked at.
+class SparseBatch {
+ public:
+  static constexpr Index size = 64;
+
+  void load(const Queries& queries, Index first, Index count) {
+    rows_ = &std::get<SparseRows>(queries.table);
+    count_ = count;
+    having_.assign(slots, 0);
+    for (Index at = 0; at < count; ++at) {
+      numbers_[at] = queries.row(first + at);
+      for (Index cell = rows_->starts[numbers_[at]]; cell < rows_->starts[numbers_[at] + 1]; ++cell)
+        having_[rows_->indices[cell] % slots] |= Mask{1} << at;
+    }
+  }
+
+  // Returns whether all are in leaves.
+  bool walk(const TreeView& tree, NodeId* reached) const {
+    struct Group {
+      NodeId node;
+      Mask rows;
+    };
+    std::array<Group, size> waiting = {{{0, ~Mask{0} >> (size - count_)}}};
+    bool all_in_leaves = true;
+    for (Index groups = 1; groups > 0;) {
+      auto [node, rows] = waiting[--groups];
+      while (rows && !tree.nodes[node].is_leaf()) {
+        const auto [_, column, first_child] = tree.nodes[node];
+        const Branch of_zero = tree.branch(node, 0);
+        Group others = {};
+        for (Mask some = rows & having_[column % slots]; some; some &= some - 1) {
+          const int at = std::countr_zero(some);
+          const Branch branch = tree.branch(node, stored_value(*rows_, numbers_[at], column));
+          if (branch == of_zero) continue;
+          rows ^= Mask{1} << at;
+          if (branch == every_branch) {
+            reached[at] = node, all_in_leaves = false;
+            continue;
+          }
+          if (others.rows && others.node != first_child + branch)
+            waiting[groups++] = std::exchange(others, {});
+          others = {first_child + branch, others.rows | Mask{1} << at};
+        }
+        if (others.rows) waiting[groups++] = others;
+        node = first_child + of_zero;
+      }
+      for (; rows; rows &= rows - 1) reached[std::countr_zero(rows)] = node;
+    }
+    return all_in_leaves;
+  }
+
+ private:
+  static constexpr std::uint32_t slots = 4096;
+
+  const SparseRows* rows_ = nullptr;
+  Index count_ = 0;
+  std::array<RowId, size> numbers_;
+  std::vector<Mask> having_;  // by a hash of the column: the rows that may have a value there
+};
 
 // The largest Value that is at most `threshold`: the same values lie above both.
 template <class Value>
@@ -205,7 +267,22 @@ void for_each_batch(std::span<const TreeView> trees, const Queries& queries,
       stage.advance(std::ssize(some));
     }
   };
+  const auto walk_sparse = [&](Index begin, Index end) {
+    std::array<NodeId, SparseBatch::size> reached;
+    SparseBatch rows;
+    for (Index first = begin; first < end; first += SparseBatch::size) {
+      const Index count = std::min(SparseBatch::size, end - first);
+      checkpoint();
+      rows.load(queries, first, count);
+      for (Index tree = 0; tree < members; ++tree) {
+        const bool all_in_leaves = rows.walk(trees[tree], reached.data());
+        visit({tree, first, std::span(reached).first(count), all_in_leaves});
+      }
+    }
+    stage.advance(members);
+  };
   parallel_blocks(queries.count, block, [&](Index begin, Index end) {
+    if (std::holds_alternative<SparseRows>(queries.table)) return walk_sparse(begin, end);
     if (!may_compile(trees, queries, begin, end)) return walk_down(begin, end);
     std::get<DenseRows>(queries.table).values.visit([&](const auto* table) {
       walk_compiled(table, begin, end);

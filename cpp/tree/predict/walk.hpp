@@ -8,6 +8,12 @@
 
 namespace bosket {
 
+inline double stored_value(const SparseRows& rows, Index row, Index column) {
+  const auto* end = rows.indices + rows.starts[row + 1];
+  const auto* found = std::lower_bound(rows.indices + rows.starts[row], end, column);
+  return found != end && *found == column ? rows.values[found - rows.indices] : 0.0;
+}
+
 // Rows to predict for: all of a table, or those that `chosen` lists. NaN is missing.
 struct Queries {
   std::variant<DenseRows, SparseRows> table;
@@ -32,9 +38,7 @@ struct Queries {
       });
     }
     body([sparse = std::get<SparseRows>(table)](Index row, Index column) {
-      const auto* end = sparse.indices + sparse.starts[row + 1];
-      const auto* found = std::lower_bound(sparse.indices + sparse.starts[row], end, column);
-      return found != end && *found == column ? sparse.values[found - sparse.indices] : 0.0;
+      return stored_value(sparse, row, column);
     });
   }
 };

@@ -13,6 +13,7 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._segments import Names, read_segments
 from bosket.tree import DecisionTreeClassifier
 from bosket.tree._decisions import ROUNDING, first_largest
+from bosket.tree._flat import summary_values
 
 _HELD_OUT = 0.25
 _POOR = 0.8
@@ -126,7 +127,7 @@ def _rename_classes(tree: Any, names: NDArray[Any], order: Integers) -> None:
     if len(set(map(type, names))) > 1:  # the classes of a tree are of one type
         names = names.astype(str)
     own = names[order[tree.classes_]]
-    places, values = np.argsort(own), tree.tree_["values"].copy()
+    places, values = np.argsort(own), summary_values(tree.tree_).copy()
     # The first class wins a tie, so a winner that is no longer first needs a lead.
     winners = first_largest(values, ROUNDING)
     overtaken = np.flatnonzero(places[first_largest(values[:, places], ROUNDING)] != winners)

@@ -184,7 +184,7 @@ class AdaBoostClassifier(AdaBoost, Classifier):
 
     def staged_predict(self, X: Data) -> Iterator[NDArray[Any]]:
         """`predict` after each member."""
-        return (decide(shares, [self.classes_]) for shares in self.staged_predict_proba(X))
+        return (decide(shares, [self.classes_]) for shares in self._staged_shares(X))
 
     def _default_member(self) -> Tree:
         return DecisionTreeClassifier(max_depth=1)

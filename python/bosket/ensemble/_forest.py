@@ -78,11 +78,13 @@ class Forest(Bagged):
         """For each row, the number of its leaf in each tree."""
         return self._trees.predictor().leaves(self._reader.rows(X)).astype(np.intp)
 
+    @needs_fit
     def decision_path(self, X: Data) -> tuple[Any, Integers]:
         """A sparse matrix of rows by the nodes of all trees, and where each tree's nodes begin."""
-        pairs = zip(self.apply(X).T, self.estimators_, strict=True)
-        paths = [_flat.paths_to(leaves, member.tree_) for leaves, member in pairs]
-        return sparse.hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
+        rows = self._reader.rows(X)
+        starts = np.cumsum([0, *(len(member.tree_["nodes"]) for member in self.estimators_)])
+        marks = self._trees.predictor().paths(rows)
+        return sparse.csr_matrix(marks, (rows.shape[0], starts[-1])), starts
 
     @property
     @needs_fit

@@ -48,10 +48,13 @@ def _are_alike(one: Tree, other: Tree) -> bool:
         and "tree_" in ours
         and ours.keys() == theirs.keys()
         and all(name in _OWN or _is_same(value, theirs[name]) for name, value in ours.items())
-        and all(
-            ours["tree_"][key].shape[1:] == own.shape[1:] for key, own in theirs["tree_"].items()
-        )
+        and all(_can_join(ours["tree_"][key], own) for key, own in theirs["tree_"].items())
     )
+
+
+def _can_join(one: Any, other: Any) -> bool:
+    are_dense = isinstance(one, np.ndarray) and isinstance(other, np.ndarray)
+    return are_dense and one.shape[1:] == other.shape[1:]
 
 
 def _is_same(one: Any, other: Any) -> bool:

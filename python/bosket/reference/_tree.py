@@ -22,6 +22,7 @@ from bosket.tree._flat import (
     LeafTargets,
     node_values,
     parents,
+    paths_to,
     tested_columns,
 )
 from bosket.tree._training import Training
@@ -227,6 +228,10 @@ class Predictor:
         return np.column_stack(
             [descend(tree, as_dense(rows), whole=True).indices for tree in self.trees]
         )
+
+    def paths(self, rows: Rows) -> tuple[Integers, Integers, Integers]:
+        marks = sparse.hstack([*map(paths_to, self.leaves(rows).T, self.trees)], "csr")
+        return marks.data, marks.indices, marks.indptr
 
     def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
         shares = descend(self.trees[0], as_dense(rows))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bosket import _core
 from bosket._typing import Floats
 
 # Class shares this close are tied, and the first class wins.
@@ -13,7 +14,7 @@ ROUNDING = 1e-12
 
 def first_largest(shares: Floats, slack: float) -> NDArray[np.intp]:
     """For each row, the first column that is within `slack` of the largest."""
-    return np.asarray(np.argmax(shares >= shares.max(axis=1, keepdims=True) - slack, axis=1))
+    return _core.first_largest(shares, slack)
 
 
 def merits(shares: Floats, costs: Floats | None) -> Floats:

@@ -74,6 +74,9 @@ class Predictor(Protocol):
     def leaves(self, rows: Rows) -> Integers:
         """Rows by trees. A row that would be shared out follows the largest branch."""
 
+    def paths(self, rows: Rows) -> tuple[Integers, Integers, Integers]:
+        """A CSR matrix of rows by the nodes of all trees, which marks the way to those leaves."""
+
     def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
         """For one tree, a CSR matrix of rows by nodes: the share of each row in each leaf."""
 
@@ -134,6 +137,9 @@ class CorePredictor:
 
     def leaves(self, rows: Rows) -> Integers:
         return self._trees.leaves(native_rows(rows))
+
+    def paths(self, rows: Rows) -> tuple[Integers, Integers, Integers]:
+        return self._trees.paths(native_rows(rows))
 
     def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
         return self._trees.leaf_shares(native_rows(rows))

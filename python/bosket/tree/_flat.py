@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import entr
 
-from bosket._typing import Floats, Integers
+from bosket._typing import Floats, Integers, Sparse
 
 NODE = np.dtype([("threshold", "f8"), ("column", "i4"), ("first_child", "i4")], align=True)
 STEP = np.dtype([("limit", "f8"), ("branch", "i4")], align=True)
@@ -29,7 +29,7 @@ class FlatTree(TypedDict):
     missing: Integers  # the branch of a missing value
     summary: Integers  # each node's row in the next two, which nodes that are alike share
     weights: Floats
-    values: Floats  # the class shares or the means
+    values: Floats | Sparse  # the class shares or the means; sparse if the classes are many
     statistics: Floats  # by node: what the method records
     step_starts: Integers  # one more than the nodes, or none if no node has steps
     steps: NDArray[Any]  # of type STEP
@@ -47,7 +47,12 @@ def node_weights(tree: FlatTree) -> Floats:
 
 
 def node_values(tree: FlatTree) -> Floats:
-    return tree["values"][tree["summary"]]
+    return summary_values(tree)[tree["summary"]]
+
+
+def summary_values(tree: FlatTree) -> Floats:
+    values = tree["values"]
+    return values if isinstance(values, np.ndarray) else np.asarray(values.toarray())
 
 
 def tested_columns(tree: FlatTree) -> Integers:
@@ -111,7 +116,7 @@ def impurities(tree: FlatTree, measure: str, n_outputs: int) -> Floats:
     """Of each node, as the mean over the outputs: from its class shares, or else as "recorded"."""
     if measure == "recorded":
         return tree["statistics"][:, 0]
-    values = tree["values"]
+    values = summary_values(tree)
     parts = values * (1 - values) if measure == "variance" else entr(values) / np.log(2)
     return np.asarray(parts.sum(axis=1)[tree["summary"]] / n_outputs)
 

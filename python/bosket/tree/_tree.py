@@ -67,9 +67,13 @@ class Tree(Estimator):
         """The number of each row's leaf. A row that C4.5 shares out follows the largest branch."""
         return self._predictor().leaves(self._reader.rows(X))[:, 0].astype(np.intp)
 
+    @needs_fit
     def decision_path(self, X: Data) -> Any:
         """A sparse matrix of rows by nodes that marks the way to each row's leaf."""
-        return _flat.paths_to(self.apply(X), self.tree_)
+        rows = self._reader.rows(X)
+        return sparse.csr_matrix(
+            self._predictor().paths(rows), (rows.shape[0], len(self.tree_["nodes"]))
+        )
 
     @needs_fit
     def get_n_leaves(self) -> int:

@@ -1,7 +1,9 @@
-// The absolute error criterion. A side's loss is no function of sums over its rows, so the rows of
-// a histogram's bins are added to a running weighted median, from the left and from the right.
+// A scan that adds the rows of a histogram's bins one by one, from the left and from the right. It
+// serves where sums by bin do not: absolute error is no function of them, and many classes would
+// leave them mostly zero.
 #pragma once
 
+#include "tree/cart/cart.hpp"
 #include "tree/cart/node.hpp"
 
 namespace bosket {
@@ -31,14 +33,14 @@ class RunningMedian {
   Sums total_;
 };
 
-class AbsoluteError {
+class RowScan {
  public:
   // Sorts the node's rows by the bins of their histogram.
   void group(const CartNode& node, const Ranks& ranks, const Histogram& histogram);
 
   // As best_cut, for the bins in `order`, or in their own if that is empty.
-  Cut best_cut(const CartNode& node, std::span<const Index> order, CutRange cuts, double incumbent,
-               int direction);
+  Cut best_cut(const CartNode& node, Criterion criterion, std::span<const Index> order,
+               CutRange cuts, double incumbent, int direction);
 
  private:
   struct Candidate {
@@ -46,10 +48,19 @@ class AbsoluteError {
     double medians[2] = {};
   };
 
+  template <class Add, class Rate>
+  void sweep(Index side, std::span<const Index> order, CutRange cuts, Add add, Rate rate);
+  void rate_medians(const CartNode& node, std::span<const Index> order, CutRange cuts,
+                    int direction);
+  template <class Term, class Risk>
+  void rate_classes(const CartNode& node, std::span<const Index> order, CutRange cuts, Term term,
+                    Risk risk);
+
   Buffer<Rank> bin_of_rank_;
   Buffer<RowId> positions_;
   std::vector<Index> starts_;
   std::vector<Candidate> candidates_;
+  std::vector<double> class_weights_;
   RunningMedian running_;
 };
 
