@@ -79,14 +79,17 @@ def xi_clusters(
 ) -> Integers: ...
 def hdbscan(
     data: Metric | SparseRows,
+    weights: Floats | None,
     min_samples: int,
     alpha: float,
-    min_cluster_size: int,
-    max_cluster_size: int,
-    epsilon: float,
-    select_leaves: bool,
-    allow_single_cluster: bool,
-) -> tuple[Integers, Floats, Floats, Floats, Floats]: ...
+    selection: tuple[float, float, float, bool, bool],
+) -> tuple[Integers, Floats, Floats, Floats, Floats, Floats]: ...
+def condense(
+    linkage: Floats,
+    weights: Floats | None,
+    core_distances: Floats,
+    selection: tuple[float, float, float, bool, bool],
+) -> tuple[Integers, Floats, Floats, Floats, Floats, Integers, Integers, Floats, Integers]: ...
 def lowest_labels_within(graph: SparseRows, eps: float, labels: Integers) -> Integers: ...
 
 class DbscanPredictor:

@@ -33,7 +33,8 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 Handle = TypeVar("Handle")
 Model = TypeVar("Model", bound="Estimator")
 
-_handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.WeakKeyDictionary()
+_handles: "weakref.WeakKeyDictionary[Estimator, dict[str, tuple[object, Any]]]"
+_handles = weakref.WeakKeyDictionary()
 
 
 class Estimator(Base, ABC):
@@ -109,14 +110,16 @@ class Estimator(Base, ABC):
     def _job(self) -> AbstractContextManager[None]:
         return job(type(self).__name__, self.n_jobs, getattr(self, "metric", None))
 
-    def _native(self, build: Callable[[], Handle], key: object = None) -> Handle:
+    def _native(self, build: Callable[[], Handle], key: object = None, name: str = "") -> Handle:
         """The native form of the fitted state, kept until the next fit or another `key`.
 
-        It lives outside `__dict__`, so pickles and copies never see it.
+        It lives outside `__dict__`, so pickles and copies never see it. A model with several
+        such forms gives each a `name`.
         """
-        cached = _handles.get(self)
+        own = _handles.setdefault(self, {})
+        cached = own.get(name)
         if cached is None or cached[0] != key:
-            cached = _handles[self] = (key, build())
+            cached = own[name] = (key, build())
         return cast(Handle, cached[1])
 
 

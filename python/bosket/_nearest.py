@@ -85,16 +85,20 @@ class NearestRowClusterer(MetricClusterer):
         self, rows: Rows, labels: Integers, reaches: Floats | None = None
     ) -> Integers:
         """The label of each row's nearest training row, or -1 beyond the reach of its cluster."""
-        distance = self._distance
 
         def label(measurable: Rows) -> Integers:
-            search = self._native(lambda: self._engine.search(distance, self._rows), key=distance)
-            nearest, distances = search(measurable, 1)
-            nearest, distances = nearest[:, 0], distances[:, 0]
+            nearest, distances = self._nearest_rows(measurable)
             found = labels[nearest if self._measured is None else self._measured[nearest]]
             return found if reaches is None else np.where(distances <= reaches[found], found, -1)
 
-        return distance.measurable(rows).labels(label)
+        return self._distance.measurable(rows).labels(label)
+
+    def _nearest_rows(self, rows: Rows) -> tuple[Integers, Floats]:
+        """For each of some measurable rows, the nearest of `_rows` and the distance to it."""
+        distance = self._distance
+        search = self._native(lambda: self._engine.search(distance, self._rows), key=distance)
+        nearest, distances = search(rows, 1)
+        return nearest[:, 0], distances[:, 0]
 
 
 def nearest_stored(graph: Sparse, k: int) -> tuple[Integers, Floats]:

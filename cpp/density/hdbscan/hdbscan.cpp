@@ -1,8 +1,5 @@
 #include "density/hdbscan/hdbscan.hpp"
 
-#include "density/hdbscan/condensed_tree.hpp"
-#include "graph/dendrogram.hpp"
-
 namespace bosket {
 namespace {
 
@@ -20,19 +17,19 @@ std::vector<Label> highest_chosen(const CondensedTree& tree, const std::vector<b
 }
 
 // For each cluster, the selected one that holds it, if any.
-std::vector<Label> select_clusters(const CondensedTree& tree, const HdbscanOptions& options) {
+std::vector<Label> select_clusters(const CondensedTree& tree, const ClusterSelection& selection) {
   const auto count = static_cast<Label>(tree.clusters.size());
   const auto eligible = [&](Label cluster) {
-    return cluster != root || options.allow_single_cluster;
+    return cluster != root || selection.allow_single_cluster;
   };
   std::vector<bool> chosen(count);
 
   std::vector<Mass> below(count);
   for (Label cluster = count - 1; cluster >= 0 && eligible(cluster); --cluster) {
     const auto& node = tree.clusters[cluster];
-    chosen[cluster] = options.select_leaves ? node.is_leaf
-                                            : node.stability.value() >= below[cluster].value() &&
-                                                  node.size <= options.max_cluster_size;
+    chosen[cluster] = selection.select_leaves ? node.is_leaf
+                                              : node.stability.value() >= below[cluster].value() &&
+                                                    node.size <= selection.max_cluster_size;
     if (node.parent != none)
       below[node.parent].add((chosen[cluster] ? node.stability : below[cluster]).value());
   }
@@ -44,8 +41,8 @@ std::vector<Label> select_clusters(const CondensedTree& tree, const HdbscanOptio
     const auto& node = tree.clusters[cluster];
     const bool selected = owners[cluster] == cluster;
     chosen[cluster] = selected || climbing[cluster];
-    const bool too_low = climbing[cluster] ? node.birth <= options.selection_epsilon
-                                           : selected && node.birth < options.selection_epsilon;
+    const bool too_low = climbing[cluster] ? node.birth <= selection.epsilon
+                                           : selected && node.birth < selection.epsilon;
     if (too_low && node.parent != none && eligible(node.parent)) climbing[node.parent] = true;
   }
   return highest_chosen(tree, chosen);
@@ -53,24 +50,35 @@ std::vector<Label> select_clusters(const CondensedTree& tree, const HdbscanOptio
 
 }  // namespace
 
-HdbscanResult hdbscan(Edges edges, const HdbscanOptions& options) {
-  const Index rows = std::ssize(edges) + 1;
-  if (options.alpha != 1)
-    parallel_each(rows - 1, [&](Index at) { edges[at].weight /= options.alpha; });
-  HdbscanResult result{.labels = parallel_fill<Index>(rows, noise),
-                       .probabilities = parallel_fill(rows, 0.0),
-                       .outlier_scores = parallel_fill(rows, 0.0),
-                       .linkage = linkage_matrix(edges)};
-  const CondensedTree tree(result.linkage, options.min_cluster_size);
+HdbscanResult hdbscan(SpanningTree tree, const HdbscanOptions& options) {
+  const double alpha = options.reachability.alpha;
+  if (options.weights.uniform()) tree.core_distances = Buffer<double>();
+  if (alpha != 1) {
+    parallel_each(std::ssize(tree.edges), [&](Index at) { tree.edges[at].weight /= alpha; });
+    // Rounded as the links are, with which they must tie.
+    for (double& core : tree.core_distances) core = alpha * core / alpha;
+  }
+  Matrix linkage = linkage_matrix(tree.edges);
+  const CondensedTree condensed(linkage, {options.weights, tree.core_distances},
+                                options.selection.min_cluster_size);
+  return {flat_clusters(condensed, options.selection), std::move(linkage),
+          std::move(tree.core_distances)};
+}
+
+FlatClusters flat_clusters(const CondensedTree& tree, const ClusterSelection& selection) {
+  const Index rows = tree.rows;
+  FlatClusters result{.labels = parallel_fill<Index>(rows, noise),
+                      .probabilities = parallel_fill(rows, 0.0),
+                      .outlier_scores = parallel_fill(rows, 0.0)};
   if (tree.clusters.empty()) return result;
-  const std::vector<Label> owners = select_clusters(tree, options);
+  const std::vector<Label>& owners = result.owners = select_clusters(tree, selection);
 
   // GLOSH measures a row against the last row to leave its cluster or any below it.
   // Against an infinitely dense pile of duplicates all rows would score alike, so a pile counts as
   // half of the shortest link that the data resolve.
-  const auto shortest = std::ranges::upper_bound(edges, 0.0, {}, &Edge::weight);
-  const double pile = shortest == edges.end() ? 0 : shortest->weight / 2;
-  std::vector<double> densest(tree.clusters.size(), infinity);
+  const double pile = tree.shortest_link / 2;
+  std::vector<double>& densest = result.densest;
+  densest.assign(tree.clusters.size(), infinity);
   for (std::size_t cluster = densest.size(); cluster-- > 0;) {
     const auto& node = tree.clusters[cluster];
     densest[cluster] = std::min(densest[cluster], std::max(node.death, pile));
@@ -79,9 +87,7 @@ HdbscanResult hdbscan(Edges edges, const HdbscanOptions& options) {
   }
 
   // The root holds every row at first, so as a cluster it keeps only those that stay to the end.
-
-  const double root_reach =
-      options.selection_epsilon > 0 ? options.selection_epsilon : tree.clusters[root].death;
+  const double root_reach = selection.epsilon > 0 ? selection.epsilon : tree.clusters[root].death;
   const auto ratio = [](double least, double exit) { return exit <= least ? 1 : least / exit; };
   parallel_each(rows, [&](Index row) {
     const double exit = tree.exits[row];

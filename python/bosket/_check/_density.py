@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from bosket._check._hierarchy import Dendrogram
 from bosket._check._method import BUDGET, Check, Evidence, Space, labels_are_predicted
 from bosket._check._report import Comparison, compare, holds
+from bosket._distance import Measurable
 from bosket._typing import Floats, Integers
 from bosket.density import DBSCAN, HDBSCAN, OPTICS
-from bosket.reference._hdbscan import extract
+from bosket.reference._hdbscan import chain_of, core_distance, extract
 from bosket.reference._linkage import parts_of
 from bosket.reference._optics import OPTICS as TwinOPTICS
 
@@ -80,28 +82,40 @@ class OpticsCheck(Check[OPTICS], of=[OPTICS]):
 
 class HdbscanCheck(Check[HDBSCAN], of=[HDBSCAN]):
     compared = ("labels_", "probabilities_", "outlier_scores_")
-    shared = "centroids_ and medoids_"
+    shared = (
+        "centroids_ and medoids_; the formulas from the condensed tree to persistence, exemplars "
+        "and memberships"
+    )
     needs_neighborhood = True
+
+    def results(self, model: HDBSCAN) -> dict[str, Any]:
+        tree = model.condensed_tree_
+        return super().results(model) | {
+            "condensed_tree_": np.column_stack([tree[name] for name in tree.columns]),
+            "cluster_persistence_": model.cluster_persistence_,
+            "exemplar_indices_": np.concatenate([np.zeros(0, np.intp), *model.exemplar_indices_]),
+        }
 
     def facts(self, model: HDBSCAN, evidence: Evidence) -> Iterator[Comparison]:
         distance, hierarchy = model._distance, model._linkage_matrix
-        rows, _ = model._set_aside(model._read_new(evidence.X, finite=False, open_edges=True))
-        space = Space(distance, distance.measurable(rows))
+        rows, kept = model._read_finite(evidence.X)[0], model._measured
+        space = Space(
+            distance, Measurable(rows if kept is None else rows[kept], rows.shape[0], kept)
+        )
+        weights, cores = model._weights_and_cores
         min_samples = model.min_samples or model.min_cluster_size
 
         # The lightest link of a row is in every minimum spanning tree.
         first_merges = np.zeros(2 * len(space))
         first_merges[hierarchy[:, :2].astype(np.intp)] = hierarchy[:, 2:3]
         picked = evidence.pick(len(space), 2 * min_samples * len(space) * space.cost, most=30)
-        lightest = [_lightest_link(space, row, min_samples, model.alpha) for row in picked]
+        lightest = [_lightest_link(space, weights, row, min_samples, model.alpha) for row in picked]
         yield compare(f"lightest links of {len(picked)} rows", first_merges[picked], lightest)
 
         tree, is_finite = Dendrogram(hierarchy), model.labels_ >= -1
         labels = space.own(model.labels_[is_finite])
         if len(space) ** 2 <= 10 * BUDGET:
-            links = np.full(len(space), np.inf)
-            links[tree.gaps] = tree.heights
-            expected = extract(tree.order, links, model._selection(len(space)))
+            expected = extract(chain_of(hierarchy, weights, cores), model._selection)
             for name, values in zip(self.compared, expected, strict=False):
                 found = space.own(getattr(model, name)[is_finite])
                 yield compare(f"{name} against the hierarchy", found, values)
@@ -114,16 +128,18 @@ def _core_distances(between: Floats, min_samples: int) -> Floats:
     return np.partition(between, min_samples - 1, axis=1)[:, min_samples - 1]
 
 
-def _lightest_link(space: Space, row: int, min_samples: int, alpha: float) -> float:
+def _lightest_link(
+    space: Space, weights: Floats | None, row: int, min_samples: int, alpha: float
+) -> float:
     """The least mutual reachability to another row, trying those from near to far."""
-    (between,) = own = space.between(np.array([row]))
-    floor, least = float(_core_distances(own, min_samples)[0]), math.inf
+    (between,) = space.between(np.array([row]))
+    floor, least = core_distance(between, weights, min_samples), math.inf
     others: Integers = np.argsort(between, kind="stable")
     others = others[others != row]
     for block in np.split(others, range(min_samples, len(others), 4 * min_samples)):
         links = np.maximum(between[block] / alpha, floor)
         if links[0] >= least:
             break
-        cores = _core_distances(space.between(block), min_samples)
+        cores = [core_distance(own, weights, min_samples) for own in space.between(block)]
         least = min(least, float(np.maximum(links, cores).min()))
     return least

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from bosket._data import (
@@ -12,11 +13,12 @@ from bosket._data import (
     Column,
     effective_rows,
     in_unit,
+    read_rows,
 )
-from bosket._parameters import integer
+from bosket._parameters import NONE, integer
 from bosket._result import Result
 from bosket._table import Table
-from bosket._typing import Booleans, Data, Floats, Integers
+from bosket._typing import Booleans, Data, Floats, Integers, Sparse, is_sparse
 from bosket.analysis._cells import percent
 from bosket.analysis._segments import (
     Names,
@@ -26,10 +28,13 @@ from bosket.analysis._segments import (
     read_segments,
     with_question,
 )
+from bosket.analysis._terms import Terms
 from bosket.tree._conditions import shown
 
 # A trait is worth a mention from this effect size on, and from this many standard errors.
 _LEAST_EFFECT, _LEAST_ERRORS = 0.3, 3
+_TRAITS, _TERMS, _TYPICAL_ROWS = 4, 8, 3
+_NOTHING = "nothing clearly sets it apart"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,6 +50,14 @@ class Description(Result):
         return f"<pre>{html.escape(self.verdict)}</pre>"
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class TermDescription(Description):
+    """Of sparse rows. `table` has a row for each cluster and each of its `terms`."""
+
+    terms: list[list[str]]
+    typical_rows: list[Integers]
+
+
 class _Trait(NamedTuple):
     """One column in one cluster, against the rest of the rows."""
 
@@ -56,8 +69,15 @@ class _Trait(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        is_large = abs(self.effect) >= _LEAST_EFFECT
-        return bool(is_large and self.effect**2 * self.rows >= _LEAST_ERRORS**2)
+        return bool(_are_clear(self.effect, self.rows))
+
+
+def _are_clear(effects: Floats | float, rows: Floats | float) -> Any:
+    return (abs(effects) >= _LEAST_EFFECT) & (effects**2 * rows >= _LEAST_ERRORS**2)
+
+
+def _cohens_h(shares: Floats, others: Floats) -> Floats:
+    return 2 * (np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(others)))
 
 
 def describe(
@@ -67,14 +87,16 @@ def describe(
     sample_weight: Data | None = None,
     names: Names = None,
     categorical_features: Data | None = None,
-    max_traits: int = 4,
+    feature_names: Data | None = None,
+    max_traits: int | None = None,
 ) -> Description:
     """Each cluster's size, and what sets it apart from the other rows, in words.
 
     Parameters
     ----------
-    X : a table of any kinds of columns
-        Pass it in its original units, whatever was done to it for the clustering.
+    X : a table of any kinds of columns, or a sparse matrix
+        Pass it in its original units, whatever was done to it for the clustering. The columns of a
+        sparse matrix are terms, which a row has where it is not zero.
     labels : array-like, or a fitted clusterer
         Negative labels are noise, which is counted but not described.
     sample_weight : array-like, default=None
@@ -82,8 +104,11 @@ def describe(
         What to call the clusters, in their order or by label.
     categorical_features : sequence, default=None
         Names or places of columns whose numbers are codes for levels.
-    max_traits : int, default=4
-        The most columns to mention for a cluster. Only clear differences are mentioned.
+    feature_names : array-like of shape (n_features,), default=None
+        What to call the columns, such as a vectorizer's `get_feature_names_out()`.
+    max_traits : int, default=None
+        The most columns to mention for a cluster: by default 4, or 8 terms. Only clear differences
+        are mentioned.
 
     Returns
     -------
@@ -91,6 +116,10 @@ def describe(
         It prints as text. `.table` has every cluster and column, with an `effect`: the difference
         from the rest in mean rank, in standard deviations, or Cohen's h for the share of the most
         telling level. It is `clear` from 0.3 on, if it is also three standard errors.
+
+        For a sparse matrix, `.terms` has each cluster's terms, by Cohen's h for the share of rows
+        that have them, and `.table` has only those. `.typical_rows` has the numbers of up to three
+        different rows that are nearest to the cluster's mean direction, under the cosine.
 
     Examples
     --------
@@ -100,21 +129,32 @@ def describe(
     Cluster 1: 20 rows (50%)
       x0 is high: median 51.9, against 3.8 overall
     """
-    integer(1).check("max_traits", max_traits)
+    (NONE | integer(1)).check("max_traits", max_traits)
+    is_weighted = sample_weight is not None
+    if is_sparse(X):
+        if categorical_features is not None:
+            raise ValueError("A sparse matrix holds terms, so it takes no categorical_features.")
+        clusters = read_segments(X, labels, sample_weight, names)
+        return _by_terms(read_rows(X), clusters, feature_names, max_traits or _TERMS, is_weighted)
+
     rows, schema = read_answers(X, sample_weight, categorical_features)
+    given = _read_feature_names(feature_names, len(schema))
+    titles = None if given is None else [*map(str, given[schema.usable])]
     rows, schema = rows[:, schema.usable], schema.take(schema.usable)
     clusters = read_segments(X, labels, sample_weight, names)
     rows, schema = for_showing(rows, schema, clusters.weights)
     texts = question_texts(X)
+    columns = [*schema]
+    for column, title in zip(columns, titles or (), strict=False):
+        column["title"] = title
     by_column = [
         _traits(column, texts.get(column["name"]), values.astype(np.float64), clusters)
-        for column, values in zip(schema, rows.T, strict=True)
+        for column, values in zip(columns, rows.T, strict=True)
     ]
 
-    lines, records, strongest = [], [], []
+    records, strongest = [], []
     counts = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
     shares = clusters.sizes / clusters.weights.sum()
-    of_weight = "" if sample_weight is None else " by weight"
     for at, name in enumerate(clusters.names.tolist()):
         traits = [column[at] for column in by_column]
         records += [
@@ -130,20 +170,14 @@ def describe(
                 texts.get(column["name"], ""),
                 trait.is_clear,
             )
-            for column, trait in zip(schema, traits, strict=True)
+            for column, trait in zip(columns, traits, strict=True)
         ]
         clear = [
             trait
             for trait in sorted(traits, key=lambda trait: -abs(trait.effect))
             if trait.is_clear
         ]
-        lines.append(
-            f"Cluster {shown(name)}: {counts[at]:,} rows ({percent(shares[at])}{of_weight})"
-        )
-        strongest.append([trait.text for trait in clear[:max_traits]])
-        lines += [f"  {text}" for text in strongest[-1] or ["nothing clearly sets it apart"]]
-    if noise := int(np.sum((clusters.codes < 0) & (clusters.weights > 0))):
-        lines.append(f"Noise: {noise:,} rows ({percent(1 - clusters.coverage)}{of_weight})")
+        strongest.append([trait.text for trait in clear[: max_traits or _TRAITS]])
     headings = (
         "cluster",
         "rows",
@@ -160,7 +194,72 @@ def describe(
         heading: [record[at] for record in records] for at, heading in enumerate(headings)
     }
     table["cluster"] = np.repeat(clusters.names, len(schema))
-    return Description("\n".join(lines), Table(table), strongest)
+    details = [own or [_NOTHING] for own in strongest]
+    return Description(_verdict(clusters, details, is_weighted), Table(table), strongest)
+
+
+def _by_terms(
+    rows: Sparse, clusters: Clusters, feature_names: Data | None, most: int, is_weighted: bool
+) -> TermDescription:
+    given = _read_feature_names(feature_names, rows.shape[1])
+    found = Terms(rows, clusters)
+    owners, columns, inside, outside = found.occurrences()
+    effects = _cohens_h(inside, outside)
+    bases = _effective_rows(clusters, np.ones(rows.shape[0]))
+    clear = np.flatnonzero((effects > 0) & _are_clear(effects, bases[owners]))
+    clear = clear[np.lexsort((-effects[clear], owners[clear]))]
+    chosen = clear[np.arange(len(clear)) - np.searchsorted(owners[clear], owners[clear]) < most]
+    words = [f"x{at}" if given is None else str(given[at]) for at in columns[chosen]]
+
+    terms: list[list[str]] = [[] for _ in range(len(clusters))]
+    traits: list[list[str]] = [[] for _ in range(len(clusters))]
+    listed: list[list[str]] = [[] for _ in range(len(clusters))]
+    for word, at in zip(words, chosen, strict=True):
+        own, other = percent(inside[at]), percent(outside[at])
+        terms[owners[at]].append(word)
+        traits[owners[at]].append(f"{shown(word)} is in {own}, against {other} elsewhere")
+        listed[owners[at]].append(f"{shown(word)} ({own})")
+    typical = found.typical_rows(_TYPICAL_ROWS)
+    details = [
+        [f"terms: {', '.join(own)}" if own else _NOTHING]
+        + [f"most typical rows: {', '.join(map(str, numbers))}"] * bool(len(numbers))
+        for own, numbers in zip(listed, typical, strict=True)
+    ]
+    table = {
+        "cluster": clusters.names[owners[chosen]],
+        "column": np.array(words, str),
+        "effect": effects[chosen],
+        "inside": inside[chosen],
+        "outside": outside[chosen],
+    }
+    verdict = _verdict(clusters, details, is_weighted)
+    return TermDescription(verdict, Table(table), traits, terms, typical)
+
+
+def _read_feature_names(feature_names: Data | None, n_columns: int) -> NDArray[Any] | None:
+    if feature_names is None:
+        return None
+    if (given := np.asarray(feature_names, object)).shape != (n_columns,):
+        raise ValueError(
+            f"feature_names must list a name for each of the {n_columns:,} columns, as a "
+            "vectorizer's get_feature_names_out() does."
+        )
+    return given
+
+
+def _verdict(clusters: Clusters, details: list[list[str]], is_weighted: bool) -> str:
+    """Each cluster's size above its details, and then the size of the noise."""
+    counts = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
+    shares = clusters.sizes / clusters.weights.sum()
+    lines, of_weight = [], " by weight" * is_weighted
+    for name, count, share, own in zip(
+        clusters.names.tolist(), counts, shares, details, strict=True
+    ):
+        lines.append(f"Cluster {shown(name)}: {count:,} rows ({percent(share)}{of_weight})")
+        lines += [f"  {text}" for text in own]
+    if noise := int(np.sum((clusters.codes < 0) & (clusters.weights > 0))):
+        lines.append(f"Noise: {noise:,} rows ({percent(1 - clusters.coverage)}{of_weight})")
+    return "\n".join(lines)
 
 
 def _traits(
@@ -285,7 +384,7 @@ def _of_levels(
             continue
         inside = counts[[at + 1]].toarray()[0]
         own, other = (np.clip(side / side.sum(), 0, 1) for side in (inside, overall - inside))
-        effects = 2 * (np.arcsin(np.sqrt(own)) - np.arcsin(np.sqrt(other)))
+        effects = _cohens_h(own, other)
         # What a cluster has is easier to grasp than what it lacks.
         level = np.where(effects > 0, effects, -effects / 1.5).argmax()
         shares = f"{percent(own[level])}, against {percent(other[level])} elsewhere"

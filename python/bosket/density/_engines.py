@@ -101,12 +101,11 @@ class OpticsEngine(NeighborEngine, Protocol):
 class CoreOptics(OpticsEngine): ...
 
 
-@dataclass(frozen=True)
-class Selection:
-    """How HDBSCAN chooses clusters from the condensed tree."""
+class Selection(NamedTuple):
+    """How HDBSCAN chooses clusters from the condensed tree. Sizes are total weights."""
 
-    min_cluster_size: int
-    max_cluster_size: int
+    min_cluster_size: float
+    max_cluster_size: float
     epsilon: float
     select_leaves: bool
     allow_single_cluster: bool
@@ -118,15 +117,42 @@ class Hierarchy(NamedTuple):
     outlier_scores: Floats
     reaches: Floats  # by cluster, the distance at which it sheds its first row
     linkage_matrix: Floats
+    core_distances: Floats  # empty without weights
+
+
+class CondensedTree(NamedTuple):
+    """By cluster, parents first, and then by row. If the rows are too few, it has only labels."""
+
+    parents: Integers  # -1 for the root
+    births: Floats  # the distance at which the parent splits
+    deaths: Floats  # at which it splits or sheds its last row
+    sizes: Floats
+    densest: Floats  # the least at which it, or one below it, holds a row; for a pile, not 0
+    owners: Integers  # the selected cluster that holds it, or -1
+    last_clusters: Integers  # the one that sheds the row
+    exits: Floats  # the distance at which it does
+    labels: Integers
 
 
 class HdbscanEngine(HierarchyEngine, Protocol):
+    """Weights are positive. A row stands for so many copies, which part at its core distance."""
+
     def hdbscan(
-        self, distance: Distance, rows: Rows, min_samples: int, alpha: float, selection: Selection
+        self,
+        distance: Distance,
+        rows: Rows,
+        weights: Floats | None,
+        min_samples: int,
+        alpha: float,
+        selection: Selection,
     ) -> Hierarchy:
-        return Hierarchy(
-            *_core.hdbscan(distance.among(rows), min_samples, alpha, **vars(selection))
-        )
+        data = distance.among(rows)
+        return Hierarchy(*_core.hdbscan(data, weights, min_samples, alpha, selection))
+
+    def condensed_tree(
+        self, linkage_matrix: Floats, weights: Floats | None, cores: Floats, selection: Selection
+    ) -> CondensedTree:
+        return CondensedTree(*_core.condense(linkage_matrix, weights, cores, selection))
 
 
 class CoreHdbscan(HdbscanEngine): ...

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from bosket._estimator import Estimator
 from bosket._parameters import one_of
 from bosket._typing import Data
+from bosket.density import HDBSCAN
 from bosket.distributed import _graph as graph
 from bosket.distributed._graph import Lazy, Partition
 from bosket.distributed._order import pinned_if_shuffled
@@ -81,6 +82,8 @@ def _no_answers(model: Any, method: str) -> NDArray[Any]:
             raise ValueError("On Dask, predict_proba needs a model of one output.")
         if is_classifier(model):
             return np.empty((0, len(model.classes_)))
+        if isinstance(model, HDBSCAN):
+            return np.empty((0, len(model.cluster_persistence_)))
         return np.empty((0, len(model.weights_) + bool(getattr(model, "noise", False))))
     if method == "apply":
         return np.empty((0, len(model)) if hasattr(model, "estimators_") else 0, np.intp)

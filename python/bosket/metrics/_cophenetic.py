@@ -99,6 +99,11 @@ def read_linkage(hierarchy: Any) -> Floats:
         or (_sizes(matrix).sum(axis=1) != matrix[:, 3]).any()
     ):
         raise ValueError("The linkage matrix must merge each cluster once, and give its size.")
+    if not np.isfinite(matrix[:, 2]).all():
+        raise ValueError(
+            "The hierarchy joins some rows at no finite height, as HDBSCAN does those that it sets "
+            "aside or cannot reach. Fit it without them, or use plot.condensed_tree."
+        )
     return matrix
 
 

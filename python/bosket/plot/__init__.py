@@ -3,6 +3,7 @@
 from bosket.plot._analysis import eps_scan, profiles, scores, silhouette
 from bosket.plot._bic import bic
 from bosket.plot._clusters import clusters
+from bosket.plot._condensed_tree import condensed_tree
 from bosket.plot._dendrogram import dendrogram
 from bosket.plot._eigenvalues import eigenvalues
 from bosket.plot._gains import gains
@@ -17,6 +18,7 @@ from bosket.plot._tree import tree
 __all__ = [
     "bic",
     "clusters",
+    "condensed_tree",
     "dendrogram",
     "eigenvalues",
     "eps_scan",

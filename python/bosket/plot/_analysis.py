@@ -12,7 +12,7 @@ from bosket._data import Clusters, read_rows
 from bosket._fitted import as_seen_by, final_step, own_metric
 from bosket._typing import Data
 from bosket.analysis._cells import percent
-from bosket.analysis._describe import Description
+from bosket.analysis._describe import Description, TermDescription
 from bosket.analysis._problem import fits_gaps, without_gaps
 from bosket.analysis._scan_eps import EpsScan
 from bosket.analysis._segments import Names, read_segments, with_question
@@ -147,6 +147,8 @@ def profiles(description: Description, *, max_columns: int = 15, ax: Axes | None
     cluster that is neither high nor low but keeps to the middle is yellow. A difference that
     is small, or rests on too few rows, is left blank.
     """
+    if isinstance(description, TermDescription):
+        raise ValueError("Sparse rows have terms, and no profile. Print the description instead.")
     table = description.table
     names = list(dict.fromkeys(table["cluster"].tolist()))
     if not names:

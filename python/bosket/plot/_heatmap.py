@@ -10,6 +10,7 @@ from bosket._fitted import final_step
 from bosket._parameters import BOOLEAN
 from bosket._typing import Data, Floats, Integers
 from bosket.analysis._segments import Names, question_texts, read_segments, with_question
+from bosket.density import HDBSCAN
 from bosket.hierarchy import linkage
 from bosket.metrics._cophenetic import leaf_order, read_linkage
 from bosket.plot._coordinates import centred, with_dummies
@@ -67,7 +68,8 @@ def heatmap(
     is_matrix = np.ndim(model) == 2 if not hasattr(model, "fit") else False
     clusters = None if model is None or is_matrix else read_segments(X, model, names=names)
     by_row = _ward(filled) if model is None else None
-    if is_matrix or hasattr(final_step(model), "linkage_matrix_"):
+    last = final_step(model)  # HDBSCAN's clusters are no cut of its dendrogram
+    if is_matrix or (not isinstance(last, HDBSCAN) and hasattr(last, "linkage_matrix_")):
         by_row = read_linkage(model)
         if len(by_row) != n_rows - 1:
             raise ValueError(f"The hierarchy has {len(by_row) + 1} rows, and X {n_rows}.")
