@@ -44,6 +44,12 @@ def words(rows, columns, density):
     return X, X @ random.normal(size=columns) > 0
 
 
+def texts(rows, length):
+    """Words under Zipf's law, weighted by their rarity."""
+    ranks = (50_000 ** np.random.default_rng(0).random(rows * length)).astype(int)
+    return sparse.csr_array((np.log(ranks + 1), (np.arange(len(ranks)) // length, ranks)))
+
+
 def mostly_zeros(rows, columns):
     X, y = labelled(rows, columns)
     return np.maximum(X - 0.8, 0), y
@@ -115,6 +121,9 @@ JOBS = [
     ("leaf_limits", 0, lambda: hdbscan(table(100_000, 1), 10)),
     ("whole_tiles", 0, lambda: hdbscan(table(2000, 256), 50)),
     ("neighbor_lists", 0, lambda: hdbscan(table(10_000, 64, "uniform"))),
+    ("head_column", inf, lambda: fit(bosket.HDBSCAN(metric="cosine"), texts(20_000, 8))),
+    ("met_rows", 0, lambda: fit(bosket.HDBSCAN(metric="cosine"), texts(20_000, 8))),
+    ("met_rows", inf, lambda: fit(bosket.HDBSCAN(metric="cosine"), texts(5000, 200))),
     ("few_centers", 0, lambda: lloyd(table(1_000_000, 3, "uniform"), 8)),
     ("dot_products", 0, lambda: lloyd(table(50_000, 256, "uniform"), 2)),
     ("medoid_matrix", 0, lambda: fit(bosket.KMedoids(10), table(2000, 512))),

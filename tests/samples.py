@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from scipy import sparse
 
 METRICS = [
     *({"metric": name} for name in ("euclidean", "sqeuclidean", "manhattan", "chebyshev")),
@@ -20,6 +21,18 @@ def blobs(n):
 def haze(n, columns=64):
     """Rows without structure, which no index can prune."""
     return np.random.default_rng(0).normal(size=(n, columns)), np.arange(n) % 3
+
+
+def documents(n, length=5, words=400, skew=1.0, seed=0):
+    """Sparse counts of words under Zipf's law, in three topics. Some rows are copies."""
+    random = np.random.default_rng(seed)
+    group, chances = np.arange(n) % 3, np.arange(1, words + 1.0) ** -skew
+    rows = np.repeat(np.arange(n), 1 + random.poisson(length - 1, n))
+    ranks = random.choice(words, len(rows), p=chances / chances.sum())
+    columns = np.where(ranks < 3, ranks, 3 * ranks + group[rows])
+    X = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (n, 3 * words))
+    kept = np.where(random.random(n) < 0.05, group, np.arange(n))
+    return X[kept][:, np.unique(columns)], group
 
 
 def widened(X, columns):

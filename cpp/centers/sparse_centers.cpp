@@ -25,9 +25,13 @@ SparseCenters::SparseCenters(const SparseMetric& rows, const Matrix& centers)
       stride_(round_up(centers.rows(), 8)),
       transposed_(stride_ * centers.cols()),
       squares_(centers.rows()) {
-  parallel_blocks(centers.cols(), round_up(block_for(4 * stride_), 8), [&](Index begin, Index end) {
+  parallel_blocks(centers.cols(), round_up(block_for(stride_), 8), [&](Index begin, Index end) {
     auto part = Matrix::Map(&transposed_[begin * stride_], end - begin, stride_);
-    part.leftCols(centers.rows()) = centers.middleCols(begin, end - begin).transpose();
+    // A few centres at a time, which the processor can read ahead.
+    for (Index first = 0; first < centers.rows(); first += 8) {
+      const Index count = std::min<Index>(8, centers.rows() - first);
+      part.middleCols(first, count) = centers.block(first, begin, count, end - begin).transpose();
+    }
     part.rightCols(stride_ - centers.rows()).setZero();
   });
   parallel_each(centers.rows(), block_for(centers.cols()),
@@ -55,25 +59,44 @@ void SparseCenters::for_each_row(RowIds rows, Use use) const {
     for (Index at = begin; at < end; ++at) {
       kernels().sparse_products(rows_.table(), rows[at], transposed_.data(), stride_,
                                 values.data());
-      for (Label center = 0; center < centers_.rows(); ++center) {
-        values[center] = from_product(rows[at], center, values[center]);
-      }
       use(at, std::span(values).first(centers_.rows()));
     }
     stage.advance(end - begin);
   });
 }
 
+// A centre's key is a lower bound on its distance, less what all centres share. Those within the
+// rounding of the least key go to the formula.
 Buffer<Label> SparseCenters::nearest(RowIds rows) const {
+  const Index count = centers_.rows();
+  const bool cosine = rows_.formula().kind == Distance::cosine;
+  const double error = expansion_error(centers_.cols());
+  Eigen::ArrayXd offsets = Eigen::ArrayXd::Map(squares_.data(), count), factors(count);
+  if (cosine) {
+    factors = offsets.sqrt().inverse();
+    offsets.setZero();
+  } else {
+    factors.setConstant(2);
+    offsets *= 1 - error;
+  }
+
   Buffer<Label> labels(rows.size());
-  for_each_row(rows, [&](Index at, std::span<double> distances) {
-    const double bound = std::ranges::min(distances) * (1 + 4 * sparse_tolerance);
-    if (std::ranges::count_if(distances, [&](double value) { return value <= bound; }) > 1) {
-      for (Label center = 0; center < centers_.rows(); ++center) {
-        if (distances[center] <= bound) distances[center] = exact_distance(rows[at], center);
+  for_each_row(rows, [&](Index at, std::span<double> products) {
+    auto keys = Eigen::ArrayXd::Map(products.data(), count);
+    keys = offsets - factors * keys;
+    const double least = keys.minCoeff(), own = rows_.total(rows[at]);
+    auto best = static_cast<Label>(std::ranges::find(products, least) - products.begin());
+    const double magnitude = cosine ? std::sqrt(own) : own + squares_[best];
+    const double bound = least + 2 * error * magnitude + underflow_error;
+    keys[best] = infinity;
+    if (keys.minCoeff() <= bound) {
+      keys[best] = least;
+      for (Label center = 0; center < count; ++center) {
+        keys[center] = keys[center] <= bound ? exact_distance(rows[at], center) : infinity;
       }
+      best = static_cast<Label>(std::ranges::min_element(products) - products.begin());
     }
-    labels[at] = static_cast<Label>(std::ranges::min_element(distances) - distances.begin());
+    labels[at] = best;
   });
   return labels;
 }
@@ -99,8 +122,10 @@ void SparseCenters::distances(RowIds rows, const Label* labels, double* out) con
 }
 
 void SparseCenters::all_distances(double* out) const {
-  for_each_row(row_range(0, rows_.size()), [&](Index row, std::span<double> distances) {
-    std::ranges::copy(distances, out + row * centers_.rows());
+  for_each_row(row_range(0, rows_.size()), [&](Index row, std::span<double> products) {
+    for (Label center = 0; center < centers_.rows(); ++center) {
+      out[row * centers_.rows() + center] = from_product(row, center, products[center]);
+    }
   });
 }
 

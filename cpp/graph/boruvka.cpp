@@ -42,6 +42,7 @@ class Boruvka {
     Stage stage("spanning tree", std::bit_width<std::size_t>(size_) - 1);
     for (int rounds_done = 0; edge_count_ < size_ - 1;) {
       name_components();
+      spare_largest_component();
       tree_.for_each_leaf([&](NodeId leaf) { offer_known_edges(leaf); });
       tree_.for_each_leaf([&](NodeId leaf) { search_from(leaf); });
       join_components();
@@ -128,6 +129,14 @@ class Boruvka {
     node_components_ = tree_.summarize(name, [](RowId a, RowId b) { return a == b ? a : mixed; });
   }
 
+  // The largest component would search most, so it waits for the others to join it.
+  void spare_largest_component() {
+    std::vector<RowId> sample(std::min<Index>(size_, 32));
+    for (std::size_t at = 0; at < sample.size(); ++at)
+      sample[at] = static_cast<RowId>(at * size_ / sample.size());
+    lightest_[sets_.commonest(sample)] = -1;
+  }
+
   void offer_known_edges(NodeId leaf) {
     auto& [resolved, listing] = leaves_[leaf];
     const RowId first = tree_[leaf].begin;
@@ -184,6 +193,11 @@ class Boruvka {
     }
     searching &= ~leaves_[leaf].resolved;
     if (!searching) return;
+    if (search_.inverted()) {
+      for (const int query : Members(searching))
+        leaves_[leaf].resolved |= Mask{look_up(first + query)} << query;
+      return;
+    }
 
     NearestSearch::Limits limits;
     ByMember<double> weights;
@@ -242,6 +256,24 @@ class Boruvka {
       leaves_[leaf].resolved |= Mask{found} << query;
       lower_bounds_[point] = std::max(lower_bounds_[point], limits.distance[query]);
     }
+  }
+
+  // The same for one sparse row. Returns whether it has found its lightest edge.
+  bool look_up(RowId point) {
+    PairLimit limit{lightest_of(point)};
+    if (limit.distance < lower_bounds_[point]) return false;
+    const auto edge_to = [&](RowId target, double distance) {
+      return PairLimit{std::max({distance, cores_[point], cores_[target]}), target};
+    };
+    const auto foreign = [&](RowId target) {
+      return components_[target] != components_[point] && edge_to(target, 0) <= limit;
+    };
+    nearest_[point] = none;
+    search_.inverted()->for_each(point, limit, foreign, [&](RowId target, double distance) {
+      limit = edge_to(nearest_[point] = target, distance);
+    });
+    lower_atomically(lightest_[components_[point]], lower_bounds_[point] = limit.distance);
+    return nearest_[point] != none;
   }
 
   // Those of some members of a leaf that are not in a component.

@@ -31,6 +31,13 @@ class ConcurrentUnionFind {
     return false;
   }
 
+  // The root of the set that holds most of a small sample. A search for links between sets can
+  // spare it, as the others find it (Sutton, Ben-Nun and Barak 2018).
+  RowId commonest(std::vector<RowId> sample) {
+    for (RowId& item : sample) item = find(item);
+    return std::ranges::max(sample, {}, [&](RowId set) { return std::ranges::count(sample, set); });
+  }
+
   // A cheaper join of two roots, lower <= item, for sets that no other thread can reach yet.
   void attach(RowId item, RowId lower) { parents_[item] = lower; }
 

@@ -44,8 +44,8 @@ SpanningTree through_distinct_points(const Metric& metric, Reachability reachabi
 }  // namespace
 
 SpanningTree spanning_tree(const Metric& metric, Reachability reachability) {
-  SpanningTree tree = metric.embedding() ? through_distinct_points(metric, reachability)
-                                         : through_all_pairs(metric, reachability);
+  SpanningTree tree = metric.is_embedded() ? through_distinct_points(metric, reachability)
+                                           : through_all_pairs(metric, reachability);
   sort_edges(tree.edges);
   return tree;
 }

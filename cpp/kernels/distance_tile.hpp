@@ -69,8 +69,9 @@ void pair_distances(Distance kind, const RowPairs& pairs, double* out);
 // The first of the panel's `count` points with the least squared Euclidean distance to `point`.
 Index nearest_in_panel(const double* point, Index dimensions, Panel<double> panel, Index count);
 
-// Jaccard or Dice distances from one row to the given rows of a table of bits, `words` to a row.
-void binary_row(const Mask* row, const Mask* table, Index words, RowIds columns, bool dice,
+// Jaccard, Dice or Hamming distances from one row to the given rows of a table of `width` bits to a
+// row, in whole words.
+void binary_row(const Mask* row, const Mask* table, Index width, RowIds columns, Distance kind,
                 double* out);
 
 }  // namespace kernel

@@ -378,11 +378,19 @@ void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassig
 
 void sparse_products(const SparseRows& table, Index row, const double* centers, Index stride,
                      double* out) {
-  std::fill_n(out, stride, 0.0);
-  table.for_each(row, [&](Index column, double value) {
-    const double* from = centers + column * stride;
-    for (Index at = 0; at < stride; at += lanes<double>) {
-      store(out + at, multiply_add(splat(value), load(from + at), load(out + at)));
+  // Strips of 8, 4, 2 and 1 vectors, each summed in registers.
+  Index first = 0;
+  unrolled<4>([&](auto halvings) {
+    constexpr int vectors = 8 >> halvings, width = vectors * lanes<double>;
+    for (; first + width <= stride; first += width) {
+      Vec<double> sums[vectors] = {};
+      table.for_each(row, [&](Index column, double value) {
+        const double* from = centers + column * stride + first;
+        unrolled<vectors>([&](int at) {
+          sums[at] = multiply_add(splat(value), load(from + at * lanes<double>), sums[at]);
+        });
+      });
+      unrolled<vectors>([&](int at) { store(out + first + at * lanes<double>, sums[at]); });
     }
   });
 }

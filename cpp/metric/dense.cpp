@@ -146,7 +146,8 @@ std::unique_ptr<Metric> dense_metric(DenseRows table, Formula formula) {
   switch (formula.kind) {
     case Distance::jaccard:
     case Distance::dice:
-      return std::make_unique<BinaryMetric>(table, formula.kind == Distance::dice);
+    case Distance::hamming:
+      return std::make_unique<BinaryMetric>(table, formula.kind);
     case Distance::haversine:
       return std::make_unique<SphereMetric>(table, SphereMetric::unit_sphere);
     case Distance::geographic:

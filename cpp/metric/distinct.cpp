@@ -25,18 +25,18 @@ Buffer<RowId> DistinctRows::find_first_rows(const Metric& rows) {
     RowId row;
   };
   const Index count = rows.size();
-  if (!rows.embedding()) return row_range(0, count);
-  const Embedding& embedding = *rows.embedding();
+  if (!rows.is_embedded()) return row_range(0, count);
+  const Index block = block_for(rows.embedding() ? rows.embedding()->dimensions() : 64);
   Buffer<Marked> marked(count);
-  parallel_blocks(count, block_for(embedding.dimensions()), [&](Index begin, Index end) {
+  parallel_blocks(count, block, [&](Index begin, Index end) {
     for (auto row = static_cast<RowId>(begin); row < end; ++row) {
-      marked[row] = {static_cast<std::int32_t>(embedding.fingerprint(row) >> 32), row};
+      marked[row] = {static_cast<std::int32_t>(rows.fingerprint(row) >> 32), row};
     }
   });
   parallel_sort(marked, [](Marked entry) { return entry.fingerprint; });
 
   // A block takes the runs that begin in it.
-  parallel_blocks(count, block_for(embedding.dimensions()), [&](Index begin, Index end) {
+  parallel_blocks(count, block, [&](Index begin, Index end) {
     const auto continues = [&](Index at) {
       return at > 0 && at < count && marked[at].fingerprint == marked[at - 1].fingerprint;
     };
@@ -44,12 +44,12 @@ Buffer<RowId> DistinctRows::find_first_rows(const Metric& rows) {
     for (Index at = begin; at < end || (begin < end && continues(at)); ++at) {
       const RowId first = marked[at].row;
       if (!continues(at + 1) || counts_[first] == 0) continue;
-      const std::uint64_t fingerprint = embedding.fingerprint(first);
+      const std::uint64_t fingerprint = rows.fingerprint(first);
       RowId last = first;
       for (Index later = at + 1; continues(later); ++later) {
         if (later % light_block == 0) checkpoint();
         const RowId row = marked[later].row;
-        if (counts_[row] == 0 || embedding.fingerprint(row) != fingerprint ||
+        if (counts_[row] == 0 || rows.fingerprint(row) != fingerprint ||
             rows.distance(first, rows, row) > 0) {
           continue;
         }

@@ -4,7 +4,7 @@
 
 namespace bosket {
 
-// The rows of a metric, with copies folded into one point if it has an embedding. Copies tie with
+// The rows of a metric, with copies folded into one point if it is embedded. Copies tie with
 // each other in every comparison, and a pile of them would make most searches quadratic.
 class DistinctRows {
  public:

@@ -25,7 +25,7 @@ struct Tile {
   Index stride;
   // Optional, one for each of `rows`. A distance above its limit may be given as infinity.
   const double* limits = nullptr;
-  // Whether the last bits are free, as they are where distances are only added up.
+  // Whether the last bits are free, as they are where distances go into an index's value.
   bool for_sums = false;
 
   // Writes distance(row, column) for each pair.
@@ -57,9 +57,6 @@ class Embedding {
 
   virtual ReducedBounds reduced_bounds(double distance) const = 0;
 
-  // A hash of the row as it was given.
-  virtual std::uint64_t fingerprint(RowId row) const = 0;
-
   // Whether the distance is the reduced distance itself or its square root, bit for bit. Bands then
   // have no width.
   enum class Fit { loose, equal, root };
@@ -67,6 +64,28 @@ class Embedding {
 
  protected:
   ~Embedding() = default;
+};
+
+struct SparseEntry {
+  std::int32_t column;
+  double value;
+};
+
+// Sparse coordinates whose squared Euclidean distance bounds a metric from below, so that an
+// inverted index can serve it.
+class SparseEmbedding {
+ public:
+  // Replaces `out` by an entry for each column in which the row is not zero, in order.
+  virtual void embed(RowId row, std::vector<SparseEntry>& out) const = 0;
+
+  // Pairs within a distance are within this, but for rounding in proportion to their squares.
+  virtual double outer(double distance) const = 0;
+
+  // The distance from a row that is not zero to those that share no column with it, if it is fixed.
+  virtual std::optional<double> disjoint_distance() const = 0;
+
+ protected:
+  ~SparseEmbedding() = default;
 };
 
 // A set of rows with a distance. `other` is the set itself, or one that `accepts` allows: new rows
@@ -93,7 +112,13 @@ class Metric {
     });
   }
 
+  // A metric has one of the two at most.
   virtual const Embedding* embedding() const { return nullptr; }
+  virtual const SparseEmbedding* sparse_embedding() const { return nullptr; }
+  bool is_embedded() const { return embedding() || sparse_embedding(); }
+
+  // A hash of the row as it was given, if the metric is embedded.
+  virtual std::uint64_t fingerprint(RowId) const { return 0; }
 };
 
 // The terms are added, so that none waits for another.

@@ -1,58 +1,33 @@
 #include "metric/sparse.hpp"
 
 #include <bit>
+#include <functional>
+
+#include "linalg/matrix.hpp"
+#include "metric/postings.hpp"
 
 namespace bosket {
 namespace {
 
-// The entries of a few rows, looked up by column: a chained hash table whose size follows the
-// entries and not the number of columns.
-class InvertedIndex {
- public:
-  InvertedIndex(const SparseRows& table, RowIds rows) {
-    Index count = 0;
-    for (const RowId row : rows) count += table.starts[row + 1] - table.starts[row];
-    entries_.reserve(count);
-    shift_ = 64 - std::bit_width<std::size_t>(4 * count + 1);
-    heads_.assign(Index{1} << (64 - shift_), none);
-    for (std::int32_t position = 0; position < std::ssize(rows); ++position) {
-      table.for_each(rows[position], [&](std::int32_t column, double value) {
-        Index& head = heads_[bucket(column)];
-        entries_.push_back({column, position, value, head});
-        head = std::ssize(entries_) - 1;
-      });
-    }
-  }
+// Those in which a row's length does not count, and that are 1 where no column is shared.
+bool is_normalized(Distance kind) {
+  return kind == Distance::cosine || kind == Distance::jaccard || kind == Distance::dice;
+}
 
-  // Calls visit(position, value) for each row that stores the column.
-  template <class Visit>
-  void for_each(std::int32_t column, Visit visit) const {
-    for (Index at = heads_[bucket(column)]; at != none; at = entries_[at].next) {
-      if (entries_[at].column == column) visit(entries_[at].position, entries_[at].value);
-    }
-  }
+// These follow from the shared columns bit for bit.
+bool is_shared_exactly(Distance kind) { return is_normalized(kind) || kind == Distance::hamming; }
 
- private:
-  struct Entry {
-    std::int32_t column;
-    std::int32_t position;
-    double value;
-    Index next;
-  };
-  static constexpr Index none = -1;
-
-  Index bucket(std::uint64_t column) const { return column * 0x9e3779b97f4a7c15 >> shift_; }
-
-  int shift_;
-  Buffer<Index> heads_;
-  Buffer<Entry> entries_;
-};
+// These follow from them by a difference, which may cancel.
+bool is_expanded(Distance kind) {
+  return kind == Distance::euclidean || kind == Distance::sqeuclidean ||
+         kind == Distance::manhattan;
+}
 
 // Most distances are a sum over columns, which is total(a) + total(b) less what the columns stored
 // in both rows save. Calls body(own, shared) with the two terms; `shared` is that saving, or the
 // product where the distance is built on it.
 template <class Body>
-void with_terms(Distance kind, Body body) {
+[[gnu::always_inline]] inline void with_terms(Distance kind, const Body& body) {
   const auto present = [](double a) -> double { return a != 0; };
   if (kind == Distance::manhattan) {
     body([](double a) { return std::abs(a); },
@@ -64,6 +39,11 @@ void with_terms(Distance kind, Body body) {
   } else {
     body([](double a) { return a * a; }, [](double a, double b) { return a * b; });
   }
+}
+
+// The value or 0, without a branch.
+double kept_if(bool keep, double value) {
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & -std::uint64_t{keep});
 }
 
 }  // namespace
@@ -83,60 +63,121 @@ SparseMetric::SparseMetric(SparseRows table, Formula formula)
 
 double SparseMetric::distance(RowId row, const Metric& other, RowId column) const {
   const SparseRows &a = table_, &b = static_cast<const SparseMetric&>(other).table_;
-  return formula_(a.columns, [&](auto visit) {
-    Index i = a.starts[row], j = b.starts[column];
-    const Index i_end = a.starts[row + 1], j_end = b.starts[column + 1];
-    while (i < i_end && j < j_end) {
-      const bool in_a = a.indices[i] <= b.indices[j], in_b = b.indices[j] <= a.indices[i];
-      visit(a.values[i] * in_a, b.values[j] * in_b);
-      i += in_a;
-      j += in_b;
-    }
-    for (; i < i_end; ++i) visit(a.values[i], 0.0);
-    for (; j < j_end; ++j) visit(0.0, b.values[j]);
+  return a.values.visit([&](const auto* a_values) {
+    return b.values.visit([&](const auto* b_values) {
+      const auto pairs = [&](auto visit) {
+        Index i = a.starts[row], j = b.starts[column];
+        const Index i_end = a.starts[row + 1], j_end = b.starts[column + 1];
+        while (i < i_end && j < j_end) {
+          const bool in_a = a.indices[i] <= b.indices[j], in_b = b.indices[j] <= a.indices[i];
+          visit(kept_if(in_a, a_values[i]), kept_if(in_b, b_values[j]));
+          i += in_a;
+          j += in_b;
+        }
+        for (; i < i_end; ++i) visit(a_values[i], 0.0);
+        for (; j < j_end; ++j) visit(0.0, b_values[j]);
+      };
+      return formula_(a.columns, std::cref(pairs));  // a copy would stall on its own stores
+    });
   });
 }
 
 void SparseMetric::tile(const Tile& tile) const {
   const Distance kind = formula_.kind;
-  // These four follow from the shared columns bit for bit; three more can be ruled out by them.
-  const bool exact = kind == Distance::cosine || kind == Distance::jaccard ||
-                     kind == Distance::dice || kind == Distance::hamming;
-  const bool filtered =
-      tile.limits &&
-      (kind == Distance::euclidean || kind == Distance::sqeuclidean || kind == Distance::manhattan);
-  if (!exact && !filtered) return Metric::tile(tile);
-
+  if (!is_shared_exactly(kind) && !(is_expanded(kind) && (tile.limits || tile.for_sums))) {
+    return Metric::tile(tile);
+  }
+  if (tile.columns.empty()) return;
   const auto& other = static_cast<const SparseMetric&>(tile.other);
-  const InvertedIndex inverted(other.table_, tile.columns);
-  const double rounding = expansion_error(table_.columns);
+  const Postings postings = Postings::in_one_panel(other.table_, tile.columns);
+  const Index width = std::ssize(tile.columns);
+  Eigen::ArrayXd sums(postings.panel_width()), totals(width);
+  for (Index at = 0; at < width; ++at) totals[at] = other.totals_[tile.columns[at]];
+  const auto shared = sums.head(width);
+  const double saving = kind == Distance::manhattan ? 1 : 2;
+  const double share = 1 - expansion_error(table_.columns);
+
   for (Index at = 0; at < std::ssize(tile.rows); ++at) {
     const RowId row = tile.rows[at];
-    double* out = tile.out + at * tile.stride;
-    std::fill_n(out, tile.columns.size(), 0.0);
-    with_terms(kind, [&](auto, auto shared) {
-      table_.for_each(row, [&](std::int32_t column, double a) {
-        inverted.for_each(column, [&](Index position, double b) { out[position] += shared(a, b); });
-      });
-    });
-
-    for (const RowId column : tile.columns) {
-      const double shared = *out, both = totals_[row] + other.totals_[column];
-      if (kind == Distance::cosine) {
-        *out++ = cosine_distance(shared, totals_[row], other.totals_[column]);
-      } else if (kind == Distance::jaccard) {
-        *out++ = (both - 2 * shared) / std::max(both - shared, 1.0);
-      } else if (kind == Distance::dice) {
-        *out++ = (both - 2 * shared) / std::max(both, 1.0);
-      } else if (kind == Distance::hamming) {
-        *out++ = (both - shared) / static_cast<double>(table_.columns);
-      } else {
-        const double least = both * (1 - rounding) - (kind == Distance::manhattan ? 1 : 2) * shared;
-        const double limit = tile.limits[at] * (kind == Distance::euclidean ? tile.limits[at] : 1);
-        *out++ = least - underflow_error > limit ? infinity : distance(row, other, column);
+    with_terms(kind, [&](auto, auto term) { postings.sum_shared(table_, row, term, sums.data()); });
+    const double own = totals_[row];
+    const auto both = totals + own;
+    Eigen::Map<Eigen::ArrayXd> out(tile.out + at * tile.stride, width);
+    if (kind == Distance::cosine) {
+      for (Index to = 0; to < width; ++to) out[to] = cosine_distance(sums[to], own, totals[to]);
+    } else if (kind == Distance::jaccard) {
+      out = (both - 2 * shared) / (both - shared).max(1.0);
+    } else if (kind == Distance::dice) {
+      out = (both - 2 * shared) / both.max(1.0);
+    } else if (kind == Distance::hamming) {
+      out = (both - shared) / static_cast<double>(table_.columns);
+    } else if (tile.for_sums) {
+      // The difference serves where it loses at most five bits.
+      out = both - saving * shared;
+      const auto margins = out - both / 32 - underflow_error;
+      const bool cancels = margins.minCoeff() < 0;
+      if (cancels) sums.head(width) = margins;
+      if (kind == Distance::euclidean) out = out.sqrt();
+      for (Index to = 0; cancels && to < width; ++to) {
+        if (sums[to] < 0) out[to] = distance(row, other, tile.columns[to]);
+      }
+    } else {
+      const double limit = tile.limits[at] * (kind == Distance::euclidean ? tile.limits[at] : 1);
+      for (Index to = 0; to < width; ++to) {
+        const double least = (own + totals[to]) * share - saving * sums[to] - underflow_error;
+        out[to] = least > limit ? infinity : distance(row, other, tile.columns[to]);
       }
     }
   }
+}
+
+const SparseEmbedding* SparseMetric::sparse_embedding() const {
+  return is_shared_exactly(formula_.kind) || is_expanded(formula_.kind) ? this : nullptr;
+}
+
+std::uint64_t SparseMetric::fingerprint(RowId row) const {
+  std::uint64_t hash = 0;
+  table_.for_each(row, [&](std::uint64_t column, double value) {
+    if (value == 0) return;
+    hash += Random::mix(std::bit_cast<std::uint64_t>(value) + column * 0x9e3779b97f4a7c15);
+  });
+  return hash;
+}
+
+// A coordinate's square is the column's term against zero. So Manhattan's distance takes roots, as
+// (sqrt |a| - sqrt |b|)^2 <= |a - b|, and those that count columns take ones.
+void SparseMetric::embed(RowId row, std::vector<SparseEntry>& out) const {
+  const Distance kind = formula_.kind;
+  const double scale = is_normalized(kind) ? 1 / std::sqrt(totals_[row]) : 1;
+  const bool counts = is_shared_exactly(kind) && kind != Distance::cosine;
+  out.clear();
+  table_.for_each(row, [&](std::int32_t column, double value) {
+    if (value == 0) return;
+    if (kind == Distance::manhattan) value = std::sqrt(std::abs(value));
+    out.push_back({column, counts ? scale : scale * value});
+  });
+}
+
+// Between unit vectors |a - b|^2 = 2 (1 - cos). Dice's coefficient is at most the cosine, and
+// Jaccard's distance d is Dice's d / (2 - d).
+double SparseMetric::outer(double distance) const {
+  switch (formula_.kind) {
+    case Distance::euclidean:
+      return distance * distance;
+    case Distance::cosine:
+    case Distance::dice:
+      return 2 * distance;
+    case Distance::jaccard:
+      return distance < 1 ? 2 * distance / (2 - distance) : 2;
+    case Distance::hamming:
+      return distance * static_cast<double>(table_.columns);
+    default:
+      return distance;
+  }
+}
+
+std::optional<double> SparseMetric::disjoint_distance() const {
+  return is_normalized(formula_.kind) ? std::optional(1.0) : std::nullopt;
 }
 
 }  // namespace bosket

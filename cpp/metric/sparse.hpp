@@ -6,7 +6,7 @@
 namespace bosket {
 
 // Any distance between vectors on sparse rows, which must outlive the metric.
-class SparseMetric final : public Metric {
+class SparseMetric final : public Metric, public SparseEmbedding {
  public:
   SparseMetric(SparseRows table, Formula formula);
 
@@ -21,6 +21,12 @@ class SparseMetric final : public Metric {
   Signature signature() const override { return {int(formula_.kind), formula_.p, table_.columns}; }
   double distance(RowId row, const Metric& other, RowId column) const override;
   void tile(const Tile& tile) const override;
+  const SparseEmbedding* sparse_embedding() const override;
+  std::uint64_t fingerprint(RowId row) const override;
+
+  void embed(RowId row, std::vector<SparseEntry>& out) const override;
+  double outer(double distance) const override;
+  std::optional<double> disjoint_distance() const override;
 
  private:
   SparseRows table_;

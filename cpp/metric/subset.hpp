@@ -5,7 +5,7 @@
 namespace bosket {
 
 // Some rows of a metric, numbered anew. Both arguments must outlive it.
-class Subset final : public Metric, public Embedding {
+class Subset final : public Metric, public Embedding, public SparseEmbedding {
  public:
   Subset(const Metric& whole, RowIds rows) : whole_(whole), rows_(rows) {}
 
@@ -19,18 +19,29 @@ class Subset final : public Metric, public Embedding {
     whole_.tile({rows, whole_, columns, tile.out, tile.stride, tile.limits, tile.for_sums});
   }
   const Embedding* embedding() const override { return whole_.embedding() ? this : nullptr; }
+  const SparseEmbedding* sparse_embedding() const override {
+    return whole_.sparse_embedding() ? this : nullptr;
+  }
+  std::uint64_t fingerprint(RowId row) const override { return whole_.fingerprint(rows_[row]); }
 
   Norm norm() const override { return whole_.embedding()->norm(); }
   Index dimensions() const override { return whole_.embedding()->dimensions(); }
   ReducedBounds reduced_bounds(double distance) const override {
     return whole_.embedding()->reduced_bounds(distance);
   }
-  std::uint64_t fingerprint(RowId row) const override {
-    return whole_.embedding()->fingerprint(rows_[row]);
-  }
   Fit fit() const override { return whole_.embedding()->fit(); }
   void embed(RowIds rows, double* out) const override {
     whole_.embedding()->embed(in_whole(rows), out);
+  }
+
+  void embed(RowId row, std::vector<SparseEntry>& out) const override {
+    whole_.sparse_embedding()->embed(rows_[row], out);
+  }
+  double outer(double distance) const override {
+    return whole_.sparse_embedding()->outer(distance);
+  }
+  std::optional<double> disjoint_distance() const override {
+    return whole_.sparse_embedding()->disjoint_distance();
   }
 
  private:

@@ -40,7 +40,9 @@ struct NeighborIndex::Transform {
 };
 
 NeighborIndex::NeighborIndex(const Metric& metric)
-    : NeighborIndex(metric, std::make_shared<Transform>(metric)) {}
+    : NeighborIndex(metric, std::make_shared<Transform>(metric)) {
+  if (metric.sparse_embedding()) inverted_.emplace(metric);
+}
 
 NeighborIndex::NeighborIndex(const Metric& queries, const NeighborIndex& targets)
     : NeighborIndex(queries, targets.transform_) {}

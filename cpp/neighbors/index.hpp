@@ -4,10 +4,12 @@
 // compared depends on the metric, and is hidden from the algorithms:
 //
 //   direct    Few embedded dimensions. The tree holds the coordinates themselves, in float64.
-//   projected  Many. The tree holds a projection on a few axes, and each leaf a float32 copy
-//   of all
+//   projected Many. The tree holds a projection on a few axes, and each leaf a float32 copy of all
 //             dimensions that filters the pairs.
 //   plain     No embedding. The boxes are empty, and the metric computes each tile.
+//
+// Sparse rows are plain too, and a position is then a row. But they also get an InvertedIndex,
+// which finds one query's neighbours without a walk.
 //
 // This is filter and refine: Metric::distance decides whatever a filter cannot.
 #pragma once
@@ -15,6 +17,7 @@
 #include <memory>
 
 #include "metric/metric.hpp"
+#include "neighbors/inverted_index.hpp"
 #include "neighbors/kd_tree.hpp"
 
 namespace bosket {
@@ -53,6 +56,7 @@ class NeighborIndex {
   Norm norm_;
   double projection_error_ = 0;  // how far a point of the tree may lie from its true projection
   KdTree tree_;
+  std::optional<InvertedIndex> inverted_;
 
   double float32_scale_ = 1;
   Buffer<float> floats_;           // each leaf by coordinate, mask_width to a coordinate

@@ -24,7 +24,13 @@ class LeafPairs {
  public:
   // `queries` is `targets` itself, or was built against it.
   LeafPairs(const NeighborIndex& queries, const NeighborIndex& targets)
-      : queries_(queries), targets_(targets) {}
+      : queries_(queries), targets_(targets) {
+    if (targets.inverted_)
+      inverted_.emplace(queries.metric(), targets.metric(), *targets.inverted_);
+  }
+
+  // On sparse rows, the faster way to the pairs that a walk would find.
+  const std::optional<InvertedSearch>& inverted() const { return inverted_; }
 
   const KdTree& query_tree() const { return queries_.tree(); }
   const KdTree& target_tree() const { return targets_.tree(); }
@@ -151,6 +157,8 @@ class LeafPairs {
   const NeighborIndex& targets_;
 
  private:
+  std::optional<InvertedSearch> inverted_;
+
   template <class Side>
   double fold_sides(NodeId query, NodeId target, Side side) const {
     const Index dimensions = target_tree().dimensions();

@@ -45,6 +45,16 @@ class Shortlist {
   bool sorted_;
 };
 
+std::span<const Neighbor> look_up(const InvertedSearch& search, RowId query, Shortlist list) {
+  PairLimit limit{infinity};
+  list.clear(infinity);
+  search.for_each(query, limit, search.any_target, [&](RowId target, double distance) {
+    list.replace_farthest({distance, target, target});
+    limit = {list.farthest().distance, list.farthest().row};
+  });
+  return list.nearest_first();
+}
+
 }  // namespace
 
 NearestNeighbors::NearestNeighbors(const Metric& targets)
@@ -67,6 +77,11 @@ void NearestNeighbors::for_each(const NeighborIndex& queries, Index k, const Use
         const auto shortlist = [&](int query) {
           return Shortlist({&slots[query * k], std::size_t(k)}, sorted);
         };
+        if (search.inverted()) {
+          for (RowId query = own.begin; query < own.end; ++query)
+            use(query, look_up(*search.inverted(), query, shortlist(0)));
+          return;
+        }
         NearestSearch::Limits limits;
         search.limit_to_hold(limits, leaf, k);
         for (const int query : Members(own.members()))

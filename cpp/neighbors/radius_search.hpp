@@ -10,6 +10,8 @@ class RadiusSearch : public LeafPairs {
  public:
   RadiusSearch(const NeighborIndex& queries, const NeighborIndex& targets, double radius);
 
+  double radius() const { return radii_[0]; }
+
   // False only if no pair of the two nodes is within the radius.
   bool may_meet(NodeId query, NodeId target) const { return gap(query, target) <= gap_bounds_[0]; }
 

@@ -41,6 +41,8 @@ THRESHOLD(neighbor_heap, 65);           // k: neighbours are kept sorted
 THRESHOLD(leaf_limits, 17);             // k: a search starts from limits in its own leaf
 THRESHOLD(whole_tiles, 4);              // rows seen / k: tiles are not filtered
 THRESHOLD(neighbor_lists, 33);          // list length: Borůvka's first rounds need no search
+THRESHOLD(head_column, 1.0 / 64);       // share of the rows: a sparse column is a list
+THRESHOLD(met_rows, 0.25);              // a query's listed entries / rows: it notes those it meets
 THRESHOLD(few_centers, 257);            // centres * (dimensions + 5): k-means keeps no bounds
 THRESHOLD(dot_products, 1.001);         // their relative cost: a dimension in each lane
 THRESHOLD(medoid_matrix, 20001);        // rows^2 / dimensions: swaps are priced on a matrix

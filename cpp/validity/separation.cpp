@@ -78,7 +78,8 @@ Extremes extremes(const Metric& metric, Labelling labelling) {
                               row_range(0, metric.size()));
   const RowIds rows = clustering.members();
   Buffer<Extremes> by_row(rows.size(), {infinity, 0});
-  for_each_tile(metric, rows, metric, rows, {TileOrder::by_row, 256}, [&](PairTile& tile) {
+  const Tiling tiling{TileOrder::by_row, 256, 256, /*for_sums=*/true};
+  for_each_tile(metric, rows, metric, rows, tiling, [&](PairTile& tile) {
     if (tile.left < tile.top) return;
     const double* distances = tile.measure();
     for (Index at = tile.top; at < tile.top + tile.height; ++at) {

@@ -1,25 +1,11 @@
 // A row's silhouette needs the sum of its distances to its own cluster, and to the nearest other.
-#include "centers/cluster_sums.hpp"
-#include "linalg/dense.hpp"
 #include "neighbors/index.hpp"
 #include "validity/indices.hpp"
+#include "validity/mean_directions.hpp"
 #include "validity/micro_clusters.hpp"
 
 namespace bosket {
 namespace {
-
-// The mean of each cluster's unit vectors under the cosine on dense rows, and else nothing.
-Matrix mean_directions(const Metric& metric, const Clustering& clustering) {
-  const auto* dense = dynamic_cast<const DenseMetric*>(&metric);
-  if (!dense || dense->formula().kind != Distance::cosine) return {};
-  // As shares of their cluster, weights do not underflow when a row's length divides them.
-  Buffer<double> shares(metric.size(), 0.0);
-  for (const RowId row : clustering.members()) {
-    shares[row] = clustering.weights[row] / clustering.weight(clustering.labels[row]);
-  }
-  const Observations data(metric, {shares.data()});
-  return ClusterSums(data, clustering.count(), clustering.labels).means();
-}
 
 // Each way of finding the sums calls record(position among the rows, cluster, weighted sum) for at
 // least those two clusters.
@@ -29,12 +15,15 @@ class Silhouettes {
       : metric_(metric),
         clustering_(clustering),
         weights_(std::ssize(clustering.members())),
-        directions_(mean_directions(metric, clustering)) {
+        directions_(MeanDirections::under_cosine(metric, clustering)) {
     std::ranges::transform(clustering.members(), weights_.begin(),
                            [&](RowId row) { return clustering.weights[row]; });
-    if (directions_.size() > 0) return;
+    if (directions_) return;
     if (const DenseMetric* norm = as_norm(metric)) micro_clusters_.emplace(*norm, clustering);
-    if (clustering.count() <= 64 && share_of_pairs_needed() >= tuning::silhouette_pairs)
+    // Without bounds every pair is needed, and then a larger table of sums is worth its memory.
+    const Index most_clusters =
+        std::max<Index>(64, micro_clusters_ ? 0 : (1 << 24) / weights_.size());
+    if (clustering.count() <= most_clusters && share_of_pairs_needed() >= tuning::silhouette_pairs)
       sum_all_pairs();
   }
 
@@ -50,7 +39,7 @@ class Silhouettes {
         nearest[at] = std::min(nearest[at], total / clustering_.weight(cluster));
       }
     };
-    if (directions_.size() > 0) {
+    if (directions_) {
       by_directions(rows, record);
     } else if (all_sums_.size() == 0) {
       by_bounds(rows, record);
@@ -73,9 +62,7 @@ class Silhouettes {
   template <class Record>
   void by_directions(RowIds rows, Record record) const {
     constexpr double small = 0x1p-10;
-    Matrix units(std::ssize(rows), directions_.cols());
-    metric_.embedding()->embed(rows, units.data());
-    const Matrix means = 1 - product(directions_, units.transpose()).array();
+    const Matrix means = 1 - directions_->mean_cosines(rows).array();
     for (Index cluster = 0; cluster < means.rows(); ++cluster) {
       for (Index at = 0; at < means.cols(); ++at) {
         if (means(cluster, at) < small) continue;
@@ -129,7 +116,7 @@ class Silhouettes {
   // Each pair is measured once, for both of its rows.
   void sum_all_pairs() {
     const RowIds members = clustering_.members();
-    const Index side = members.size() < 2048 ? 64 : 192;
+    const Index side = members.size() < 2048 ? 64 : metric_.sparse_embedding() ? 384 : 192;
     all_sums_.setZero(clustering_.count(), weights_.size());
     for_each_tile(metric_, members, metric_, members,
                   {TileOrder::pair_once, side, side, /*for_sums=*/true}, [&](PairTile& tile) {
@@ -193,7 +180,7 @@ class Silhouettes {
   const Metric& metric_;
   const Clustering& clustering_;
   Vector weights_;  // in the order of the members
-  Matrix directions_;
+  std::unique_ptr<MeanDirections> directions_;
   std::optional<MicroClusters> micro_clusters_;
   Matrix all_sums_;  // by cluster and member
 };

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 import bosket
 from bosket import _core
-from samples import survey
+from samples import documents, survey
 
 
 def clumps(rows, columns):
@@ -37,6 +37,11 @@ def agree(model, *data):
 def neighbors():
     for columns in (2, 5, 30):
         agree(bosket.HDBSCAN(), clumps(300, columns))
+
+
+def sparse_neighbors():
+    for metric in ("cosine", "euclidean"):
+        agree(bosket.HDBSCAN(metric=metric), documents(300)[0])
 
 
 def sorted_rows():
@@ -113,6 +118,7 @@ FITS = {
     sorted_rows: "radix_sort parallel_partition",
     neighbors: """projected_index principal_axes neighbor_heap leaf_limits whole_tiles
         neighbor_lists""",
+    sparse_neighbors: "head_column met_rows",
     kmeans: "few_centers dot_products",
     medoids: "medoid_matrix",
     linkages: "center_matrix bulk_merges nearest_first",

@@ -161,3 +161,10 @@ def test_rows_without_a_distance():
 def test_the_columns_of_two_frames_match_by_name():
     X, Y = pd.DataFrame({"a": [1], "b": 2}), pd.DataFrame({"b": [6], "a": 4})
     assert pairwise_distances(X, Y).tolist() == [[5]]
+
+
+@pytest.mark.parametrize("levels", [(2, 2), (2, 3), (3, 2)])
+def test_hamming_counts_bits_only_between_two_binary_tables(levels):
+    X, Y = (np.random.default_rng(count).integers(0, count, (40, 70)) for count in levels)
+    expected = (X[:, None] != Y[::-1]).mean(axis=2)
+    assert_array_equal(pairwise_distances(X, Y[::-1], metric="hamming"), expected)

@@ -20,6 +20,15 @@ CoreLabels::CoreLabels(const KdTree& tree, Buffer<Label> labels)
 void CoreLabels::lowest_within(const RadiusSearch& search, LeafPart queries,
                                ByMember<Label>& labels) const {
   if (!queries.members) return;
+  if (search.inverted()) {
+    for (const int query : Members(queries.members)) {
+      search.inverted()->for_each(
+          search.query_tree()[queries.leaf].begin + query, {search.radius()},
+          [&](RowId core) { return rank_of(labels_[core]) < rank_of(labels[query]); },
+          [&](RowId core, double) { labels[query] = labels_[core]; });
+    }
+    return;
+  }
   std::uint32_t highest = rank_of(noise);
   search.walk(queries.leaf, [&](NodeId node) {
     const std::uint32_t best_offer = rank_of(lowest_[node]);

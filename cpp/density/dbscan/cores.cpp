@@ -3,7 +3,7 @@
 namespace bosket {
 namespace {
 
-// The two ways to weigh neighbours, by `members` of a leaf or by whole nodes.
+// The two ways to weigh neighbours, by `members` of a leaf, by whole nodes or one by one.
 
 struct Counts {
   using Total = Index;
@@ -11,6 +11,7 @@ struct Counts {
 
   void add(Total& total, NodeId, Mask members) const { total += count_members(members); }
   void add(Total& total, NodeId node) const { total += tree[node].size(); }
+  void add_position(Total& total, RowId) const { ++total; }
   static double value(Total total) { return static_cast<double>(total); }
 };
 
@@ -33,6 +34,7 @@ struct WeightSums {
     for (const int member : Members(members)) total += by_position[tree[leaf].begin + member];
   }
   void add(Total& total, NodeId node) const { total += by_node[node]; }
+  void add_position(Total& total, RowId at) const { total += by_position[at]; }
   static double value(const Total& total) { return total.value(); }
 
   const KdTree& tree;
@@ -53,10 +55,21 @@ Density weigh_neighborhoods(const RadiusSearch& search, double min_samples, cons
         const auto close_if_core = [&](int member) {
           open ^= Mask{Scale::value(totals[member]) >= min_samples} << member;
         };
+        const auto look_up = [&](int member) {
+          const RowId query = tree[leaf].begin + member;
+          PairLimit limit{search.radius()};
+          search.inverted()->for_each(query, limit, InvertedSearch::any_target,
+                                      [&](RowId target, double) {
+                                        accompanied |= Mask{target != query} << member;
+                                        scale.add_position(totals[member], target);
+                                        close_if_core(member);
+                                        if (!(open >> member & 1)) limit.distance = -1;
+                                      });
+        };
         // A wide leaf holds no node wholly within its reach, which spares most searches the test.
         const bool narrow = search.all_meet(leaf, leaf);
 
-        search.walk(leaf, [&](NodeId node) {
+        const auto visit = [&](NodeId node) {
           if (narrow && search.all_meet(leaf, node)) {
             accompanied |= open;
             for (const int member : Members(open)) {
@@ -74,7 +87,12 @@ Density weigh_neighborhoods(const RadiusSearch& search, double min_samples, cons
             close_if_core(member);
           }
           return open ? Action::skip : Action::stop;
-        });
+        };
+        if (search.inverted()) {
+          for (const int member : Members(open)) look_up(member);
+        } else {
+          search.walk(leaf, visit);
+        }
 
         density.cores[leaf] = tree[leaf].members() & ~open;
         density.accompanied[leaf] = accompanied;

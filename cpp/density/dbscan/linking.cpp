@@ -134,10 +134,41 @@ class Linker {
   Buffer<RowId> representatives_;  // by node: a position, no_cores or divided
 };
 
+// Each core looks up those of other sets. A few go first, and their commonest set is then spared.
+ConcurrentUnionFind link_sparse_cores(const RadiusSearch& search, const Buffer<Mask>& masks) {
+  const KdTree& tree = search.target_tree();
+  Buffer<std::uint8_t> is_core(tree.size(), false);
+  tree.for_each_leaf([&](NodeId leaf) {
+    for (const int member : Members(masks[leaf])) is_core[tree[leaf].begin + member] = true;
+  });
+  const Buffer<RowId> cores = parallel_select(tree.size(), [&](Index at) { return is_core[at]; });
+  ConcurrentUnionFind sets(tree.size());
+  if (cores.empty()) return sets;
+  const auto link = [&](RowId core) {
+    search.inverted()->for_each(
+        core, {search.radius()},
+        [&](RowId other) { return is_core[other] && sets.find(other) != sets.find(core); },
+        [&](RowId other, double) { sets.join(core, other); });
+  };
+
+  std::vector<RowId> sample(std::min<std::size_t>(cores.size(), 32));
+  parallel_for(std::ssize(sample),
+               [&](Index at) { link(sample[at] = cores[at * cores.size() / sample.size()]); });
+  const RowId spared = sets.commonest(sample);
+  Stage stage("linking", std::ssize(cores));
+  parallel_blocks(std::ssize(cores), mask_width, [&](Index begin, Index end) {
+    for (const RowId core : std::span(cores).subspan(begin, end - begin)) {
+      if (sets.find(core) != sets.find(spared)) link(core);
+    }
+    stage.advance(end - begin);
+  });
+  return sets;
+}
+
 }  // namespace
 
 ConcurrentUnionFind link_cores(const RadiusSearch& search, const Buffer<Mask>& cores) {
-  return Linker(search, cores).link();
+  return search.inverted() ? link_sparse_cores(search, cores) : Linker(search, cores).link();
 }
 
 }  // namespace bosket

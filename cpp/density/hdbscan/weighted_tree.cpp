@@ -14,6 +14,7 @@ class Queries final : public Metric {
 
   Index size() const override { return subset_.size(); }
   const Embedding* embedding() const override { return subset_.embedding(); }
+  const SparseEmbedding* sparse_embedding() const override { return subset_.sparse_embedding(); }
   double distance(RowId row, const Metric&, RowId column) const override {
     return whole_.distance(rows_[row], whole_, column);
   }
@@ -31,10 +32,13 @@ class Queries final : public Metric {
 
 // It is never below the distance, so the distance's embedding still rules pairs out, though it
 // rules none in.
-class MutualReachability final : public Metric, public Embedding {
+class MutualReachability final : public Metric, public Embedding, public SparseEmbedding {
  public:
   MutualReachability(const Metric& points, std::span<const double> cores)
-      : points_(points), plain_(points.embedding()), cores_(cores) {}
+      : points_(points),
+        plain_(points.embedding()),
+        sparse_(points.sparse_embedding()),
+        cores_(cores) {}
 
   Index size() const override { return points_.size(); }
   double distance(RowId row, const Metric&, RowId column) const override {
@@ -50,14 +54,19 @@ class MutualReachability final : public Metric, public Embedding {
     }
   }
   const Embedding* embedding() const override { return plain_ ? this : nullptr; }
+  const SparseEmbedding* sparse_embedding() const override { return sparse_ ? this : nullptr; }
+  std::uint64_t fingerprint(RowId row) const override { return points_.fingerprint(row); }
 
   Norm norm() const override { return plain_->norm(); }
   Index dimensions() const override { return plain_->dimensions(); }
   void embed(RowIds rows, double* out) const override { plain_->embed(rows, out); }
-  std::uint64_t fingerprint(RowId row) const override { return plain_->fingerprint(row); }
   ReducedBounds reduced_bounds(double distance) const override {
     return {.inner = -1, .outer = plain_->reduced_bounds(distance).outer};
   }
+
+  void embed(RowId row, std::vector<SparseEntry>& out) const override { sparse_->embed(row, out); }
+  double outer(double distance) const override { return sparse_->outer(distance); }
+  std::optional<double> disjoint_distance() const override { return std::nullopt; }
 
  private:
   double raised(RowId a, RowId b, double distance) const {
@@ -66,6 +75,7 @@ class MutualReachability final : public Metric, public Embedding {
 
   const Metric& points_;
   const Embedding* plain_;
+  const SparseEmbedding* sparse_;
   std::span<const double> cores_;
 };
 

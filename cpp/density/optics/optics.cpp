@@ -151,7 +151,7 @@ OpticsResult through_all_pairs(const Metric& metric, const OpticsOptions& option
 }  // namespace
 
 OpticsResult optics(const Metric& metric, const OpticsOptions& options) {
-  if (metric.embedding()) {
+  if (metric.is_embedded()) {
     if (auto result = through_spanning_tree(metric, options)) return std::move(*result);
   }
   return through_all_pairs(metric, options);

@@ -98,6 +98,22 @@ std::optional<Adjacency> pairs_within_level(const NeighborIndex& index, Edges sp
     return std::min(levels.across(all.first, all.last), max_eps);
   };
 
+  // Levels are an ultrametric, so that of a pair is at most the greater of those to any pivot, and
+  // that point looks the other up. The middle of the dendrogram lies in any cluster of most points.
+  const auto look_up = [&](RowId query, Edges& list) {
+    const auto rank = [&, pivot = static_cast<RowId>(tree.size() / 2)](RowId point) {
+      const RowId place = levels.position(point);
+      return std::pair(levels.across(std::min(place, pivot), std::max(place, pivot)), point);
+    };
+    const auto own = rank(query);
+    search.inverted()->for_each(
+        query, {std::min(own.first, max_eps)}, [&](RowId target) { return rank(target) < own; },
+        [&](RowId target, double distance) {
+          if (distance <= levels.between(query, target))
+            list.push_back(Edge::between(query, target, distance));
+        });
+  };
+
   const std::span<const NodeId> leaves = tree.leaves();
   const Index block = tree.leaves_to_a_task();
   std::vector<Edges> lists(divide_up(std::ssize(leaves), block));
@@ -109,6 +125,11 @@ std::optional<Adjacency> pairs_within_level(const NeighborIndex& index, Edges sp
       if (stored > max_edges) return;
       const RowId first = tree[leaf].begin;
       const Index before = std::ssize(list);
+      if (search.inverted()) {
+        for (RowId query = first; query < tree[leaf].end; ++query) look_up(query, list);
+        stored += std::ssize(list) - before;
+        continue;
+      }
       double level = 0;
       const auto may_count = [&](int query, RowId target, double filtered) {
         if (target <= first + query) return false;

@@ -65,7 +65,7 @@ class ClusterSizes {
 // tie rule then hangs them on that.
 Edges kruskals_tree(const Metric& metric, Index min_samples) {
   Edges tree = spanning_tree(metric, {min_samples}).edges;
-  if (min_samples == 1 || !metric.embedding()) return tree;
+  if (min_samples == 1 || !metric.is_embedded()) return tree;
   const DistinctRows distinct(metric);
   if (!distinct.has_copies()) return tree;
 
