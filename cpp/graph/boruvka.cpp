@@ -77,22 +77,23 @@ class Boruvka {
   void list_neighbors(const NearestNeighbors& points, const DistinctRows& rows,
                       Reachability reachability) {
     const Index dimensions = tree_.dimensions();
-    const Index spare = dimensions > 6 ? 8 : reachability.min_samples > 1 ? 3 : dimensions + 2;
+    const Index spare = dimensions >= 16               ? 8
+                        : reachability.min_samples > 1 ? 3
+                                                       : std::min<Index>(dimensions + 2, 7);
     listed_ = reachability.min_samples + spare < tuning::neighbor_lists
                   ? std::min(reachability.min_samples + spare, size_)
                   : 0;
     const Index wanted = std::max(listed_, std::min(reachability.min_samples, size_));
     neighbors_.resize(size_ * listed_);
     distances_.resize(size_ * listed_);
-    const bool has_copies = rows.has_copies();
+    // By position, where a point's neighbours are close in memory.
+    Buffer<RowId> counts(rows.has_copies() && reachability.min_samples > 1 ? size_ : 0);
+    parallel_each(std::ssize(counts),
+                  [&](Index at) { counts[at] = rows.count(tree_.order()[at]); });
     points.for_each(points.index(), wanted, [&](RowId point, std::span<const Neighbor> nearest) {
-      Index at = -1;
-      for (Index counted = 0; counted < reachability.min_samples;) {
-        ++at;
-        // Looking a count up misses the cache, and the last one's does not matter.
-        const bool matters = has_copies && counted + 1 < reachability.min_samples;
-        counted += matters ? rows.count(nearest[at].row) : 1;
-      }
+      Index at = counts.empty() ? reachability.min_samples - 1 : -1;
+      for (Index counted = at + 1; counted < reachability.min_samples;)
+        counted += counts[nearest[++at].position];
       result_.core_distances[point] = nearest[at].distance;
       result_.lowest_twins[point] = nearest[0].row;
       lower_bounds_[point] = cores_[point] = reachability.alpha * nearest[at].distance;
@@ -165,19 +166,29 @@ class Boruvka {
 
   // Finds the lightest listed edge out of the component, and returns its weight.
   double consult_list(Index point) {
-    double least = infinity;
-    RowId nearest = none;
-    for (Index at = point * listed_; at < (point + 1) * listed_ && distances_[at] <= least; ++at) {
+    const RowId own = components_[point];
+    Index at = point * listed_;
+    const Index end = at + listed_;
+    while (at < end && components_[neighbors_[at]] == own) ++at;
+    if (at == end) return nearest_[point] = none, infinity;
+    const double core = cores_[point];
+    if (distances_[at] >= std::max(core, cores_[neighbors_[at]]))
+      return nearest_[point] = neighbors_[at], distances_[at];
+
+    // Core distances tie at random, so the rest goes without a branch. Weights order as their bits.
+    std::uint64_t least = UINT64_MAX, nearest = 0;
+    for (; at < end; ++at) {
       const RowId other = neighbors_[at];
-      if (components_[other] == components_[point]) continue;
-      const double weight = std::max({distances_[at], cores_[point], cores_[other]});
-      if (weight < least || (weight == least && precedes(other, nearest))) {
-        least = weight;
-        nearest = other;
-      }
+      const double raised = std::max(std::max(distances_[at], core), cores_[other]) + 0.0;
+      const auto weight =
+          std::bit_cast<std::uint64_t>(raised) | -std::uint64_t{components_[other] == own};
+      const auto key = std::uint64_t(tree_.order()[other]) << 32 | other;
+      const bool better = (weight < least) | ((weight == least) & (key < nearest));
+      nearest ^= (nearest ^ key) & -std::uint64_t{better};
+      least = std::min(least, weight);
     }
-    nearest_[point] = nearest;
-    return least;
+    nearest_[point] = static_cast<RowId>(nearest & INT32_MAX);
+    return std::bit_cast<double>(least);
   }
 
   // Searches for the leaf's points that might beat or tie their component's lightest edge.

@@ -144,7 +144,53 @@ void select_kth(Index dimensions, Panel<double> points, Index count, Index k, do
   }
 }
 
+// Each lane takes the one before it.
+Vec<double> shifted(Vec<double> before, Vec<double> vector) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+    return __builtin_shufflevector(before, vector, (lanes<double> - 1 + Lane)...);
+  }(std::make_integer_sequence<int, lanes<double>>());
+}
+
+// A ranking stays in registers. Each rank that the newcomer precedes takes the later of it and the
+// rank before.
+template <int Ranks>
+[[gnu::flatten]] void insert_ranked(const NearPairs pairs, Ranking* rankings) {
+  constexpr int vectors = Ranks / lanes<double>;
+  for (const int query : Members(pairs.queries)) {
+    Ranking& ranking = rankings[query];
+    Vec<double> distances[vectors], keys[vectors];
+    unrolled<vectors>([&](int v) {
+      distances[v] = load(ranking.distances + v * lanes<double>);
+      keys[v] = load(ranking.keys + v * lanes<double>);
+    });
+    for (const int target : Members(pairs.near[query])) {
+      const double reduced = pairs.reduced[query * mask_width + target];
+      const Vec<double> distance = splat(pairs.takes_root ? __builtin_sqrt(reduced) : reduced);
+      const Vec<double> key =
+          splat(Ranking::key_of(pairs.target_rows[target], pairs.first_position + target));
+      Vec<double> last_distances = distance, last_keys = key;
+      unrolled<vectors>([&](int v) {
+        const auto stays = (distances[v] == distance ? keys[v] : distances[v]) <
+                           (distances[v] == distance ? key : distance);
+        const Vec<double> later_distances = max(distances[v], distance);
+        const Vec<double> later_keys = stays ? key : keys[v];
+        distances[v] = min(distances[v], shifted(last_distances, later_distances));
+        keys[v] = stays ? keys[v] : shifted(last_keys, later_keys);
+        last_distances = later_distances, last_keys = later_keys;
+      });
+    }
+    unrolled<vectors>([&](int v) {
+      store(ranking.distances + v * lanes<double>, distances[v]);
+      store(ranking.keys + v * lanes<double>, keys[v]);
+    });
+  }
+}
+
 }  // namespace
+
+void insert_nearest(const NearPairs& pairs, Index k, Ranking* rankings) {
+  k <= 8 ? insert_ranked<8>(pairs, rankings) : insert_ranked<most_ranks>(pairs, rankings);
+}
 
 Mask near_box(Norm norm, Index dimensions, LeafPoints<double> points, const double* bounds,
               const double* low, const double* high) {

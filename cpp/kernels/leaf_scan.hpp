@@ -44,4 +44,34 @@ inline constexpr Index most_ranks = 16;
 void kth_in_leaf(Norm norm, Index dimensions, Panel<double> points, Index count, Index k,
                  double* out);
 
+// A query's nearest so far, in order. A key has the row above the position, and is stored as the
+// normal float64 with those bits, since that compares alike and on every instruction set.
+struct Ranking {
+  static constexpr std::uint64_t normal = std::uint64_t{1} << 52;
+  static constexpr double key_of(std::uint64_t row, std::uint64_t position) {
+    return std::bit_cast<double>(normal + (row << 31 | position));
+  }
+  constexpr RowId row(Index rank) const { return static_cast<RowId>(bits(rank) >> 31); }
+  constexpr RowId position(Index rank) const { return bits(rank) & INT32_MAX; }
+  constexpr std::uint64_t bits(Index rank) const {
+    return std::bit_cast<std::uint64_t>(keys[rank]) - normal;
+  }
+
+  alignas(64) double distances[most_ranks];
+  double keys[most_ranks];
+};
+
+// The pairs that `scan_leaf` has found.
+struct NearPairs {
+  Mask queries;
+  const Mask* near;
+  const double* reduced;
+  bool takes_root;  // or the reduced distance is the distance
+  const RowId* target_rows;
+  RowId first_position;
+};
+
+// Keeps at least the first k ranks of each query right, without a branch on the distances.
+void insert_nearest(const NearPairs& pairs, Index k, Ranking* rankings);
+
 }  // namespace bosket::kernel

@@ -43,6 +43,7 @@ struct Kernels {
   BOSKET_KERNEL(kth_in_leaf);
   BOSKET_KERNEL(scan_leaf);
   BOSKET_KERNEL(scan_float32);
+  BOSKET_KERNEL(insert_nearest);
 
   BOSKET_KERNEL(reassign_block);
   BOSKET_KERNEL(sparse_products);

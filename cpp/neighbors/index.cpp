@@ -74,7 +74,10 @@ void NeighborIndex::refresh(NodeId leaf, RowId position) {
 }
 
 KdTree NeighborIndex::grow_tree() {
-  if (layout_ == Layout::direct) return {embed_directly(), {.leaf_size = 32, .full_leaves = false}};
+  if (layout_ == Layout::direct) {
+    const Index leaf_size = metric_.embedding()->dimensions() > 3 ? mask_width : 32;
+    return {embed_directly(), {.leaf_size = leaf_size, .full_leaves = false}};
+  }
   return {layout_ == Layout::projected ? project_all() : Points(metric_.size(), 0),
           {.leaf_size = mask_width, .full_leaves = true}};
 }

@@ -109,12 +109,19 @@ class KdTree::Builder {
         axis = dimension;
       }
     }
-    if (width > 0 && !options_.full_leaves && depth < midpoint_depth) {
-      const double middle = low[axis] + width / 2;
-      return split(node.begin, node.end, axis, middle < high[axis] ? middle : low[axis]);
+    const Index leaves = divide_up(node.size(), options_.leaf_size);
+    Index left_leaves = leaves / 2;
+    if (width > 0 && depth < midpoint_depth) {
+      const double half = low[axis] + width / 2, middle = half < high[axis] ? half : low[axis];
+      if (!options_.full_leaves) return split(node.begin, node.end, axis, middle);
+      const double* first = &tree_.points_(node.begin, axis);
+      const Index below =
+          std::count_if(first, first + node.size(), [=](double value) { return value <= middle; });
+      left_leaves =
+          std::clamp<Index>((below + options_.leaf_size / 2) / options_.leaf_size, 1, leaves - 1);
     }
 
-    const Index rank = divide_up(node.size(), options_.leaf_size) / 2 * options_.leaf_size;
+    const Index rank = left_leaves * options_.leaf_size;
     if (width > 0) {
       const double* first = &tree_.points_(node.begin, axis);
       Buffer<double> values(first, first + node.size());

@@ -44,8 +44,7 @@ class KdTree {
 
   struct Options {
     Index leaf_size;  // at most mask_width
-    // Cut by rank, so that leaves are full, and not in the middle of the box, which is quicker and
-    // gives rounder boxes.
+    // Move each cut from the middle of the box to the nearest rank at which leaves are full.
     bool full_leaves;
   };
 

@@ -12,7 +12,7 @@ NearestSearch::NearestSearch(const NeighborIndex& queries, const NeighborIndex& 
 
 void NearestSearch::limit_to_hold(Limits& limits, NodeId leaf, Index k) const {
   const KdTree::Node& node = query_tree()[leaf];
-  const bool cheap = &queries_ == &targets_ && layout() == Layout::direct && exact_;
+  const bool cheap = &queries_ == &targets_ && can_rank();
   if (!cheap || k >= tuning::leaf_limits || k > std::min(node.size(), kernel::most_ranks))
     return limit_all(limits, infinity);
   ByMember<double> reduced;
@@ -21,6 +21,20 @@ void NearestSearch::limit_to_hold(Limits& limits, NodeId leaf, Index k) const {
   for (const int query : Members(node.members())) {
     limit(limits, query, fit_ == Embedding::Fit::root ? std::sqrt(reduced[query]) : reduced[query]);
   }
+}
+
+Mask NearestSearch::rank(LeafPart queries, LeafPart targets, Limits& limits, Index k,
+                         ByMember<kernel::Ranking>& rankings) const {
+  ByMember<Mask> near;
+  double values[mask_width * mask_width];
+  const Mask found = filter(queries, targets, limits, near, values);
+  if (!found) return 0;
+  kernels().insert_nearest(
+      {found, near.data(), values, fit_ == Embedding::Fit::root,
+       target_tree().rows(targets.leaf).data(), target_tree()[targets.leaf].begin},
+      k, rankings.data());
+  for (const int query : Members(found)) limit(limits, query, rankings[query].distances[k - 1]);
+  return found;
 }
 
 Mask NearestSearch::filter(LeafPart queries, LeafPart targets, const Limits& limits,

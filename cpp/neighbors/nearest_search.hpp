@@ -111,6 +111,14 @@ class NearestSearch : public LeafPairs {
     return queries.members;
   }
 
+  // Whether the kernels' reduced distances give the distances, which `rank` needs.
+  bool can_rank() const { return layout() == Layout::direct && exact_; }
+
+  // Enters the pairs within the limits into their queries' rankings, and lowers each limit to the
+  // k-th rank. Returns the queries that had such a pair.
+  Mask rank(LeafPart queries, LeafPart targets, Limits& limits, Index k,
+            ByMember<kernel::Ranking>& rankings) const;
+
   static constexpr auto any_pair = [](int, RowId, double) { return true; };
 
  private:

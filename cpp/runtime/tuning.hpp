@@ -35,9 +35,10 @@ namespace tuning {
 // Each line says what is compared with the value, and what happens below it.
 THRESHOLD(radix_sort, 1024);            // items: a comparison sort
 THRESHOLD(parallel_partition, 65536);   // items: one task partitions them
-THRESHOLD(projected_index, 7);          // dimensions: the k-d tree holds them all
+THRESHOLD(projected_index, 10);         // dimensions: the k-d tree holds them all
 THRESHOLD(principal_axes, 513);         // wide rows: the index projects on columns
 THRESHOLD(neighbor_heap, 65);           // k: neighbours are kept sorted
+THRESHOLD(ranked_neighbors, 17);        // k: they are kept in vector registers
 THRESHOLD(leaf_limits, 17);             // k: a search starts from limits in its own leaf
 THRESHOLD(whole_tiles, 4);              // rows seen / k: tiles are not filtered
 THRESHOLD(neighbor_lists, 33);          // list length: Borůvka's first rounds need no search

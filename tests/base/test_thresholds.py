@@ -117,7 +117,7 @@ def forests():
 FITS = {
     sorted_rows: "radix_sort parallel_partition",
     neighbors: """projected_index principal_axes neighbor_heap leaf_limits whole_tiles
-        neighbor_lists""",
+        neighbor_lists ranked_neighbors""",
     sparse_neighbors: "head_column met_rows",
     kmeans: "few_centers dot_products",
     medoids: "medoid_matrix",
