@@ -117,7 +117,8 @@ JOBS = [
     ("projected_index", 0, lambda: hdbscan(table(50_000, 3))),
     ("principal_axes", 0, lambda: fit(bosket.DBSCAN(1.0), table(300, 40_000))),
     ("neighbor_heap", inf, lambda: hdbscan(table(5000, 2), 500)),
-    ("neighbor_heap", 0, lambda: hdbscan(datasets.cities(), 10)),
+    ("neighbor_heap", 0, lambda: hdbscan(datasets.fashion32()[:20_000], 10)),
+    ("ranked_neighbors", 0, lambda: hdbscan(datasets.cities(), 10)),
     ("leaf_limits", 0, lambda: hdbscan(table(100_000, 1), 10)),
     ("whole_tiles", 0, lambda: hdbscan(table(2000, 256), 50)),
     ("neighbor_lists", 0, lambda: hdbscan(table(10_000, 64, "uniform"))),
@@ -161,7 +162,12 @@ JOBS = [
 ]
 
 
-OF_THE_RACE = {("neighbor_heap", 0), ("row_records", inf), ("bitmap_histogram", 0)}
+OF_THE_RACE = {
+    ("neighbor_heap", 0),
+    ("ranked_neighbors", 0),
+    ("row_records", inf),
+    ("bitmap_histogram", 0),
+}
 
 
 def seconds(job):

@@ -59,7 +59,14 @@ void SparseCenters::for_each_row(RowIds rows, Use use) const {
     for (Index at = begin; at < end; ++at) {
       kernels().sparse_products(rows_.table(), rows[at], transposed_.data(), stride_,
                                 values.data());
-      use(at, std::span(values).first(centers_.rows()));
+      // The next row's rare columns are far out in memory, and can arrive meanwhile.
+      const SparseRows& table = rows_.table();
+      const RowId next = rows[std::min(at + 1, end - 1)];
+      for (Index entry = table.starts[next]; entry < table.starts[next + 1]; ++entry) {
+        for (Index center = 0; center < std::min<Index>(stride_, 256); center += 8)
+          __builtin_prefetch(&transposed_[table.indices[entry] * stride_ + center]);
+      }
+      use(at, std::span(values));
     }
     stage.advance(end - begin);
   });
@@ -71,32 +78,27 @@ Buffer<Label> SparseCenters::nearest(RowIds rows) const {
   const Index count = centers_.rows();
   const bool cosine = rows_.formula().kind == Distance::cosine;
   const double error = expansion_error(centers_.cols());
-  Eigen::ArrayXd offsets = Eigen::ArrayXd::Map(squares_.data(), count), factors(count);
-  if (cosine) {
-    factors = offsets.sqrt().inverse();
-    offsets.setZero();
-  } else {
-    factors.setConstant(2);
-    offsets *= 1 - error;
+  Eigen::ArrayXd offsets = Eigen::ArrayXd::Constant(stride_, infinity);
+  Eigen::ArrayXd factors = Eigen::ArrayXd::Zero(stride_);
+  for (Label center = 0; center < count; ++center) {
+    offsets[center] = cosine ? 0 : squares_[center] * (1 - error);
+    factors[center] = cosine ? 1 / std::sqrt(squares_[center]) : 2;
   }
 
   Buffer<Label> labels(rows.size());
-  for_each_row(rows, [&](Index at, std::span<double> products) {
-    auto keys = Eigen::ArrayXd::Map(products.data(), count);
-    keys = offsets - factors * keys;
-    const double least = keys.minCoeff(), own = rows_.total(rows[at]);
-    auto best = static_cast<Label>(std::ranges::find(products, least) - products.begin());
+  for_each_row(rows, [&](Index at, std::span<double> keys) {
+    auto [best, least, second] =
+        kernels().least_keys(keys.data(), offsets.data(), factors.data(), stride_);
+    const double own = rows_.total(rows[at]);
     const double magnitude = cosine ? std::sqrt(own) : own + squares_[best];
     const double bound = least + 2 * error * magnitude + underflow_error;
-    keys[best] = infinity;
-    if (keys.minCoeff() <= bound) {
-      keys[best] = least;
+    if (second <= bound) {
       for (Label center = 0; center < count; ++center) {
         keys[center] = keys[center] <= bound ? exact_distance(rows[at], center) : infinity;
       }
-      best = static_cast<Label>(std::ranges::min_element(products) - products.begin());
+      best = std::ranges::min_element(keys) - keys.begin();
     }
-    labels[at] = best;
+    labels[at] = static_cast<Label>(best);
   });
   return labels;
 }

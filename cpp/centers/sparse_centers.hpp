@@ -31,7 +31,8 @@ class SparseCenters final : public Centers {
 
   double from_product(RowId row, Label center, double product) const;
 
-  // Calls use(at, its products with the centres) for each of the rows, in parallel.
+  // Calls use(at, its products with the centres, padded to the stride) for each of the rows, in
+  // parallel.
   template <class Use>
   void for_each_row(RowIds rows, Use use) const;
 

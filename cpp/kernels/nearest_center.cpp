@@ -395,4 +395,20 @@ void sparse_products(const SparseRows& table, Index row, const double* centers, 
   });
 }
 
+LeastKeys least_keys(double* products, const double* offsets, const double* factors, Index stride) {
+  Vec<double> firsts = splat(infinity), seconds = firsts, places = {};
+  Vec<double> numbers = lane_numbers<double>();
+  for (Index at = 0; at < stride; at += lanes<double>, numbers += lanes<double>) {
+    const Vec<double> keys = load(offsets + at) - load(factors + at) * load(products + at);
+    store(products + at, keys);
+    places = keys < firsts ? numbers : places;
+    seconds = min(seconds, max(firsts, keys));
+    firsts = min(firsts, keys);
+  }
+  const Vec<double> least = least_lane(firsts);
+  const Vec<double> place = least_lane(firsts == least ? places : splat(infinity));
+  const Vec<double> others = least_lane((firsts == least) & (places == place) ? seconds : firsts);
+  return {static_cast<Index>(place[0]), least[0], others[0]};
+}
+
 }  // namespace bosket::kernel

@@ -75,4 +75,13 @@ void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassig
 void sparse_products(const SparseRows& table, Index row, const double* centers, Index stride,
                      double* out);
 
+struct LeastKeys {
+  Index at;  // of a least key
+  double least;
+  double second;
+};
+
+// Turns each of `stride` products into the key offset - factor * product.
+LeastKeys least_keys(double* products, const double* offsets, const double* factors, Index stride);
+
 }  // namespace bosket::kernel

@@ -47,6 +47,7 @@ struct Kernels {
 
   BOSKET_KERNEL(reassign_block);
   BOSKET_KERNEL(sparse_products);
+  BOSKET_KERNEL(least_keys);
   BOSKET_KERNEL(nearest_in_panel);
 
   BOSKET_KERNEL(multiply);

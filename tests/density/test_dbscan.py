@@ -14,8 +14,8 @@ from bosket import DBSCAN, reference
 from bosket.metrics import pairwise_distances
 from samples import METRICS, awkward_tables, blobs, weights_for, widened
 
-# The three layouts of the neighbour layer, on the same distances.
-LAYOUTS = {"direct": lambda X: X, "sketched": lambda X: widened(X, 24), "plain": sparse.csr_array}
+# Three searches of the neighbour layer, on the same distances.
+LAYOUTS = {"direct": lambda X: X, "sketched": lambda X: widened(X, 24), "sparse": sparse.csr_array}
 
 
 def assert_same_clusters(model, expected):

@@ -1,6 +1,7 @@
 #include "partition/kmeans/seeding.hpp"
 
 #include "metric/tiles.hpp"
+#include "partition/kmeans/sparse_block.hpp"
 #include "runtime/sampling.hpp"
 
 namespace bosket {
@@ -15,12 +16,42 @@ class D2Sampling {
         block_(std::clamp<Index>(4 * block_for(data.row_cost()), 256, 2048)),
         distances_(parallel_fill(data.size(), infinity)),
         owners_(data.size()),
-        nearer_(parallel_fill(data.size(), 1U)) {}
+        nearer_(parallel_fill(data.size(), 1U)),
+        sparse_blocks_(data.sparse() ? divide_up(data.size(), block_) : 0) {
+    parallel_for(std::ssize(sparse_blocks_), [&](Index at) {
+      sparse_blocks_[at].emplace(data, at * block_, std::min(data.size(), (at + 1) * block_));
+    });
+  }
 
   Index block() const { return block_; }
   double mass(Index row) const { return data_.weights[row] * distances_[row]; }
   const Buffer<RowId>& centers() const { return centers_; }
 
+  // The first of the candidates that would lower the inertia most.
+  Index best_of(RowIds candidates) {
+    if (const auto best = data_.sparse() ? clear_winner(candidates) : std::nullopt) return *best;
+    const std::vector<CompensatedSum> exact = gains(candidates);
+    return std::ranges::max_element(exact, {}, &CompensatedSum::value) - exact.begin();
+  }
+
+  // Adds one of the last candidates, or the very first centre. Calls changed(row) for a row of
+  // each block that it takes rows from.
+  template <class Changed>
+  void add(RowIds candidates, Index chosen, Changed changed) {
+    const auto owner = static_cast<Label>(centers_.size());
+    centers_.push_back(candidates[chosen]);
+    parallel_blocks(data_.size(), block_, [&](Index begin, Index end) {
+      const auto taken = [&](Index row) { return nearer_[row] >> chosen & 1; };
+      const auto take = [&](RowId row, const double* distance) {
+        if (*distance >= distances_[row]) return;
+        distances_[row] = *distance;
+        owners_[row] = owner;
+      };
+      if (measure(begin, end, taken, candidates.subspan(chosen, 1), take)) changed(begin);
+    });
+  }
+
+ private:
   // How much each candidate would lower the inertia.
   std::vector<CompensatedSum> gains(RowIds candidates) {
     const std::vector<double> safe = safe_distances(candidates);
@@ -42,23 +73,26 @@ class D2Sampling {
     return parallel_reduce(data_.size(), block_, part, add_each);
   }
 
-  // Adds one of the last candidates, or the very first centre. Calls changed(row) for a row of
-  // each block that it takes rows from.
-  template <class Changed>
-  void add(RowIds candidates, Index chosen, Changed changed) {
-    const auto owner = static_cast<Label>(centers_.size());
-    centers_.push_back(candidates[chosen]);
+  // On sparse rows the formula is dear, and bounds on the gains mostly leave one candidate.
+  std::optional<Index> clear_winner(RowIds candidates) {
+    const auto part = [&](Index begin, Index) {
+      Eigen::Array2Xd bounds(2, std::ssize(candidates));
+      for (Index at = 0; at < bounds.cols(); ++at)
+        bounds.col(at) = sparse_blocks_[begin / block_]->gain(candidates[at], &distances_[begin]);
+      return bounds;
+    };
+    const Eigen::Array2Xd bounds = parallel_reduce(data_.size(), block_, part, add_up);
+    Index best;
+    const double least = bounds.row(0).maxCoeff(&best);
+    if ((bounds.row(1) < least).count() < bounds.cols() - 1) return std::nullopt;
     parallel_blocks(data_.size(), block_, [&](Index begin, Index end) {
-      const auto taken = [&](Index row) { return nearer_[row] >> chosen & 1; };
-      const auto take = [&](RowId row, const double* distance) {
-        distances_[row] = *distance;
-        owners_[row] = owner;
-      };
-      if (measure(begin, end, taken, candidates.subspan(chosen, 1), take)) changed(begin);
+      const Eigen::ArrayXd lower = sparse_blocks_[begin / block_]->lower_bounds(candidates[best]);
+      for (Index row = begin; row < end; ++row)
+        nearer_[row] = std::uint32_t{lower[row - begin] < distances_[row]} << best;
     });
+    return best;
   }
 
- private:
   // For each centre, the distance up to which its rows are safe from every candidate. Both metrics
   // are squared lengths, so by the triangle inequality that is a quarter of the way.
   std::vector<double> safe_distances(RowIds candidates) const {
@@ -105,7 +139,8 @@ class D2Sampling {
   Buffer<RowId> centers_;
   Buffer<double> distances_;
   Buffer<Label> owners_;
-  Buffer<std::uint32_t> nearer_;  // by row: the candidates that are nearer than its centre
+  Buffer<std::uint32_t> nearer_;  // by row: the candidates that may be nearer than its centre
+  std::vector<std::optional<SparseBlock>> sparse_blocks_;
 };
 
 }  // namespace
@@ -125,9 +160,8 @@ Buffer<RowId> kmeans_plusplus(const Observations& data, Index clusters, Random r
     for (RowId& candidate : candidates) {
       candidate = by_distance.total() > 0 ? by_distance.draw(random) : by_weight.draw(random);
     }
-    const std::vector<CompensatedSum> gains = sampling.gains(candidates);
-    const Index best = std::ranges::max_element(gains, {}, &CompensatedSum::value) - gains.begin();
-    sampling.add(candidates, best, [&](Index row) { by_distance.recount(row); });
+    sampling.add(candidates, sampling.best_of(candidates),
+                 [&](Index row) { by_distance.recount(row); });
     stage.advance();
   }
   return sampling.centers();
