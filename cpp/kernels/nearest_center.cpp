@@ -378,13 +378,37 @@ void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassig
 
 void sparse_products(const SparseRows& table, Index row, const double* centers, Index stride,
                      double* out) {
-  std::fill_n(out, stride, 0.0);
-  table.for_each(row, [&](Index column, double value) {
-    const double* from = centers + column * stride;
-    for (Index at = 0; at < stride; at += lanes<double>) {
-      store(out + at, multiply_add(splat(value), load(from + at), load(out + at)));
+  // Strips of 8, 4, 2 and 1 vectors, each summed in registers.
+  Index first = 0;
+  unrolled<4>([&](auto halvings) {
+    constexpr int vectors = 8 >> halvings, width = vectors * lanes<double>;
+    for (; first + width <= stride; first += width) {
+      Vec<double> sums[vectors] = {};
+      table.for_each(row, [&](Index column, double value) {
+        const double* from = centers + column * stride + first;
+        unrolled<vectors>([&](int at) {
+          sums[at] = multiply_add(splat(value), load(from + at * lanes<double>), sums[at]);
+        });
+      });
+      unrolled<vectors>([&](int at) { store(out + first + at * lanes<double>, sums[at]); });
     }
   });
+}
+
+LeastKeys least_keys(double* products, const double* offsets, const double* factors, Index stride) {
+  Vec<double> firsts = splat(infinity), seconds = firsts, places = {};
+  Vec<double> numbers = lane_numbers<double>();
+  for (Index at = 0; at < stride; at += lanes<double>, numbers += lanes<double>) {
+    const Vec<double> keys = load(offsets + at) - load(factors + at) * load(products + at);
+    store(products + at, keys);
+    places = keys < firsts ? numbers : places;
+    seconds = min(seconds, max(firsts, keys));
+    firsts = min(firsts, keys);
+  }
+  const Vec<double> least = least_lane(firsts);
+  const Vec<double> place = least_lane(firsts == least ? places : splat(infinity));
+  const Vec<double> others = least_lane((firsts == least) & (places == place) ? seconds : firsts);
+  return {static_cast<Index>(place[0]), least[0], others[0]};
 }
 
 }  // namespace bosket::kernel

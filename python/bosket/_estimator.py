@@ -33,7 +33,8 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 Handle = TypeVar("Handle")
 Model = TypeVar("Model", bound="Estimator")
 
-_handles: "weakref.WeakKeyDictionary[Estimator, tuple[object, Any]]" = weakref.WeakKeyDictionary()
+_handles: "weakref.WeakKeyDictionary[Estimator, dict[str, tuple[object, Any]]]"
+_handles = weakref.WeakKeyDictionary()
 # The members of ensembles whose handles were built from them.
 _held: "weakref.WeakSet[Estimator]" = weakref.WeakSet()
 
@@ -111,14 +112,16 @@ class Estimator(Base, ABC):
     def _job(self) -> AbstractContextManager[None]:
         return job(type(self).__name__, self.n_jobs, getattr(self, "metric", None))
 
-    def _native(self, build: Callable[[], Handle], key: object = None) -> Handle:
+    def _native(self, build: Callable[[], Handle], key: object = None, name: str = "") -> Handle:
         """The native form of the fitted state, kept until the next fit or another `key`.
 
-        It lives outside `__dict__`, so pickles and copies never see it.
+        It lives outside `__dict__`, so pickles and copies never see it. A model with several
+        such forms gives each a `name`.
         """
-        cached = _handles.get(self)
+        own = _handles.setdefault(self, {})
+        cached = own.get(name)
         if cached is None or cached[0] != key:
-            cached = _handles[self] = (key, build())
+            cached = own[name] = (key, build())
         return cast(Handle, cached[1])
 
     def _native_of(self, members: list[Any], build: Callable[[], Handle]) -> Handle:
@@ -128,7 +131,7 @@ class Estimator(Base, ABC):
 
     def _at_hand(self, key: object = None) -> Any:
         """The native form if it has been built, or else None."""
-        cached = _handles.get(self)
+        cached = _handles.get(self, {}).get("")
         return cached[1] if cached is not None and cached[0] == key else None
 
 
