@@ -1,5 +1,6 @@
 #include "bindings/runtime.hpp"
-#include "neighbors/nearest.hpp"
+#include "metric/distinct.hpp"
+#include "neighbors/descent.hpp"
 
 namespace bosket {
 namespace {
@@ -18,12 +19,27 @@ auto find(const NearestNeighbors& self, const Metric& queries, Index k) {
                     Shaped<double>{std::move(distances), {queries.size(), k}});
 }
 
+std::optional<std::tuple<Shaped<RowId>, Shaped<double>, double>> approximate(
+    const Metric& metric, Index k, double recall, bool is_euclidean, Random random) {
+  require(k >= 1 && k < metric.size() && metric.accepts(metric), "Expected fewer neighbours than rows.");
+  auto found = descend(metric, {k, recall, is_euclidean && metric.embedding()}, random);
+  if (!found) return {};
+  return std::tuple(Shaped<RowId>{std::move(found->neighbors.rows), {metric.size(), k}},
+                    Shaped<double>{std::move(found->neighbors.distances), {metric.size(), k}},
+                    found->recall);
+}
+
+Buffer<RowId> fold_copies(const Metric& metric) { return DistinctRows(metric).point_of_each_row(); }
+
 }  // namespace
 
 void bind_neighbors(py::module_& module) {
   py::class_<NearestNeighbors>(module, "NearestNeighbors")
       .def(py::init(&index_of), "targets"_a, py::keep_alive<1, 2>())
       .def("find", find, "queries"_a, "k"_a, computes);
+  module.def("approximate_neighbors", approximate, "metric"_a, "k"_a, "recall"_a, "is_euclidean"_a,
+             "seed"_a, computes);
+  module.def("fold_copies", fold_copies, "metric"_a, computes);
 }
 
 }  // namespace bosket

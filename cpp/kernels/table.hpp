@@ -4,6 +4,7 @@
 
 #include "kernels/dense.hpp"
 #include "kernels/distance_tile.hpp"
+#include "kernels/gathered.hpp"
 #include "kernels/gaussian.hpp"
 #include "kernels/histogram.hpp"
 #include "kernels/laplacian.hpp"
@@ -30,6 +31,7 @@ struct Kernels {
   BOSKET_KERNEL(distance_tile);
   BOSKET_KERNEL(pair_distances);
   BOSKET_KERNEL(binary_row);
+  BOSKET_KERNEL(gathered_squares);
 
   BOSKET_KERNEL(bound_points);
   BOSKET_KERNEL(split_points);

@@ -33,7 +33,7 @@ from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering,
 from bosket.model import CLASSIT, COBWEB, SOM, GaussianMixture, LatentClasses
 from bosket.partition import CLARA, KMeans, KMedoids, MiniBatchKMeans
 from bosket.prepare import Prepare
-from bosket.spectral import SpectralClustering
+from bosket.spectral import Leiden, SpectralClustering, neighbor_graph
 from bosket.subspace import CLIQUE, FIRES, PROCLUS, HiSC
 from bosket.tree import (
     C45Classifier,
@@ -75,6 +75,7 @@ __all__ = [
     "KMeans",
     "KMedoids",
     "LatentClasses",
+    "Leiden",
     "MiniBatchKMeans",
     "Prepare",
     "RandomForestClassifier",
@@ -88,6 +89,7 @@ __all__ = [
     "linkage",
     "load",
     "metrics",
+    "neighbor_graph",
     "plot",
     "profile",
     "read_spss",

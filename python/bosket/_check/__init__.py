@@ -7,6 +7,7 @@ from bosket._check import (  # noqa: F401, as each registers its checks
     _grids,
     _hierarchy,
     _latent_classes,
+    _leiden,
     _mixture,
     _partition,
     _som,

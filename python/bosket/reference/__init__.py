@@ -53,6 +53,7 @@ from bosket.reference._internal import (
 )
 from bosket.reference._kmeans import KMeans, MiniBatchKMeans
 from bosket.reference._latent_classes import LatentClasses
+from bosket.reference._leiden import Leiden
 from bosket.reference._linkage import AgglomerativeClustering, linkage
 from bosket.reference._medoids import CLARA, KMedoids
 from bosket.reference._mixture import GaussianMixture
@@ -91,6 +92,7 @@ __all__ = [
     "KMeans",
     "KMedoids",
     "LatentClasses",
+    "Leiden",
     "MiniBatchKMeans",
     "RandomForestClassifier",
     "RandomForestRegressor",

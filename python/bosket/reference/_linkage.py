@@ -165,7 +165,7 @@ def numbered_by_first_row(labels: Integers) -> Integers:
     return np.array([numbers.setdefault(label, len(numbers) - 1) for label in labels])
 
 
-def parts_of(linked: Booleans) -> Integers:
+def parts_of(linked: Booleans | Sparse) -> Integers:
     """The connected components, numbered by their first row."""
     return numbered_by_first_row(connected_components(sparse.csr_array(linked), directed=False)[1])
 

@@ -1,0 +1,75 @@
+#include "spectral/leiden/leiden.hpp"
+
+#include "bindings/runtime.hpp"
+#include "graph/dendrogram.hpp"
+#include "graph/union_find.hpp"
+#include "spectral/layout.hpp"
+
+namespace bosket {
+namespace {
+
+void require_graph(const SparseRows& graph) {
+  require(graph.rows > 0 && graph.rows == graph.columns, "Expected a square matrix.");
+}
+
+void require_partition(const SparseRows& graph, const Array<Label>& labels) {
+  require_graph(graph);
+  require(labels.size() == graph.rows && all_below(labels, graph.rows),
+          "Expected a label for each node.");
+}
+
+// One partition for each resolution, found side by side.
+Shaped<Label> partitions(const SparseRows& graph, const Array<Label>& start,
+                         const Array<double>& resolutions, Index iterations, Random random) {
+  require_partition(graph, start);
+  Buffer<Label> found(resolutions.size() * graph.rows);
+  budget_threads(24.0 * graph.starts[graph.rows]);
+  Stage stage("communities", resolutions.size());
+  parallel_for(resolutions.size(), [&](Index at) {
+    const Buffer<Label> labels = leiden(graph, {start.data(), start.data() + start.size()},
+                                        {resolutions.data()[at], iterations}, random);
+    std::ranges::copy(labels, &found[at * graph.rows]);
+    stage.advance();
+  });
+  return {std::move(found), {resolutions.size(), graph.rows}};
+}
+
+template <auto transform>
+auto transformed(const SparseRows& graph, const Array<Label>& labels) {
+  require_partition(graph, labels);
+  Adjacency edges = transform(graph, span_of(labels));
+  return fields(edges.weights, edges.neighbors, edges.starts);
+}
+
+// The dendrogram in which each pair in turn is merged, unless it has been. Heights count the merges.
+Matrix merge_in_order(Index nodes, const Array<RowId>& pairs) {
+  require(nodes > 0 && pairs.size() % 2 == 0 && all_below(pairs, nodes), "Expected pairs of nodes.");
+  UnionFind sets(nodes);
+  Edges merges;
+  serial_each(pairs.size() / 2, [&](Index at) {
+    const RowId a = sets.find(pairs.data()[2 * at]), b = sets.find(pairs.data()[2 * at + 1]);
+    if (a == b) return;
+    sets.join(a, b);
+    merges.push_back(Edge::between(a, b, static_cast<double>(merges.size())));
+  });
+  require(std::ssize(merges) == nodes - 1, "Expected pairs that connect the nodes.");
+  return linkage_matrix(merges);
+}
+
+Shaped<float> laid_out(const SparseRows& graph, Index epochs, Random random) {
+  require_graph(graph);
+  return {lay_out(graph, epochs, random), {graph.rows, 2}};
+}
+
+}  // namespace
+
+void bind_leiden(py::module_& module) {
+  module.def("leiden", partitions, "graph"_a, "start"_a, "resolutions"_a, "iterations"_a, "seed"_a,
+             computes);
+  module.def("aggregate", transformed<aggregate>, "graph"_a, "labels"_a, computes);
+  module.def("confine", transformed<confine>, "graph"_a, "labels"_a, computes);
+  module.def("merge_in_order", merge_in_order, "nodes"_a, "pairs"_a, computes);
+  module.def("lay_out", laid_out, "graph"_a, "epochs"_a, "seed"_a, computes);
+}
+
+}  // namespace bosket

@@ -1,0 +1,227 @@
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+
+from bosket._data import check_cluster_count, read_rows, read_weights
+from bosket._distance import METRIC, MetricLike
+from bosket._estimator import fits, needs_fit, parameters
+from bosket._nearest import NearestRowClusterer
+from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, one_of, real
+from bosket._random import draw_seed
+from bosket._state import learnt
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Sparse, is_sparse
+from bosket.spectral._affinity import read_affinities
+from bosket.spectral._engines import CoreLeiden, LeidenEngine
+from bosket.spectral._levels import Hierarchy, modularity
+from bosket.spectral._neighbors import RECALL
+from bosket.spectral._nodes import (
+    Nodes,
+    among,
+    first_members,
+    linked_to_neighbors,
+    read_graph,
+    weighted,
+)
+
+
+@parameters
+class Leiden(NearestRowClusterer):
+    """Communities in the graph of nearest neighbours (Traag, Waltman and van Eck 2019).
+
+    It suits embeddings and other rows of many columns, where distances are all alike but the
+    ranks of neighbours still tell. It needs no number of clusters, and calls no row noise. Each
+    community is connected. Copies of a row are one node, which weighs as much as they all do.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=None
+        Not counting the row itself. None is 20, or the square root of the rows if that is less.
+    resolution : float or "auto", default="auto"
+        Higher gives more communities, and 1 is Newman's modularity. "auto" tries the powers of
+        two, and takes the partition that tells most while it cuts few edges.
+    metric : str or callable, default="euclidean"
+        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", a sparse X is the
+        graph itself: edge weights, symmetric or all equal. A dense X holds distances.
+    exact : bool, default=False
+        False lets the search of many rows find only 95% of the neighbours, as in `neighbor_graph`.
+    n_iterations : int, default=3
+        Of the Leiden algorithm. More can only improve the partition.
+    random_state : int, RandomState or None, default=None
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Clusters are numbered by their first row. A row that has no distance gets -1.
+    n_clusters_ : int
+    resolution_ : float
+        That of `labels_`.
+    modularity_ : float
+        Of `labels_`, at a resolution of 1.
+    levels_ : ndarray of shape (n_levels, n_samples)
+        Nested partitions from coarse to fine. One of them is `labels_`.
+    resolutions_ : ndarray of shape (n_levels,)
+    recall_ : float
+        The share of the true neighbours that the search found, on a sample; 1 if it was exact.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = Leiden(2, random_state=0).fit([[0], [1], [2], [10], [11], [12], [30], [31], [32]])
+    >>> model.labels_.tolist(), model.cut(n_clusters=2).tolist()
+    ([0, 0, 0, 1, 1, 1, 2, 2, 2], [0, 0, 0, 0, 0, 0, 1, 1, 1])
+    """
+
+    n_neighbors: Annotated[int | None, NONE | integer(1)] = None
+    _: KW_ONLY
+    resolution: Annotated[float | str, real(0, 1e100) | one_of("auto")] = "auto"
+    metric: Annotated[MetricLike, METRIC] = "euclidean"
+    exact: Annotated[bool, BOOLEAN] = False
+    n_iterations: Annotated[int, integer(1)] = 3
+    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    n_jobs: Annotated[int | None, N_JOBS] = None
+
+    _engine: ClassVar[LeidenEngine] = CoreLeiden()
+
+    n_clusters_: int = learnt()
+    resolution_: float = learnt()
+    modularity_: float = learnt()
+    levels_: Integers = learnt()
+    resolutions_: Floats = learnt()
+    recall_: float = learnt()
+    _is_given: bool = learnt()  # whether X was the graph
+    _graph: Sparse = learnt(training_rows=True)
+    _nodes: Integers = learnt()  # of each row, or -1
+    _dendrogram: Floats = learnt()  # of the nodes
+
+    @fits
+    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
+        """Find the communities of X; y is ignored.
+
+        A whole weight equals repeating the row. A row of weight 0 is labelled as a new one.
+        """
+        seed = draw_seed(self.random_state)
+        self._is_given = self._distance.precomputed and is_sparse(X)
+        if self._is_given:
+            rows = self._take_graph(X, sample_weight)
+        else:
+            rows = self._link_rows(X, sample_weight, seed)
+
+        hierarchy = Hierarchy(self._engine, self._graph, self.n_iterations, seed)
+        is_auto = isinstance(self.resolution, str)
+        chosen = hierarchy.best() if is_auto else hierarchy.at(float(self.resolution))
+        levels, pairs = hierarchy.around(chosen)
+        pairs = np.concatenate([pairs, self._links_between(levels[0].labels, rows)])
+        self._dendrogram = self._engine.merge_in_order(self._graph.shape[0], pairs)
+        levels = [level for level in levels if level.n_clusters > 1 or level is chosen]
+
+        self.resolution_, self.n_clusters_ = chosen.resolution, chosen.n_clusters
+        self.modularity_ = modularity(self._engine.aggregate(self._graph, chosen.labels))
+        self.labels_ = self._of_rows(chosen.labels)
+        self.levels_ = np.array([self._of_rows(level.labels) for level in levels])
+        self.resolutions_ = np.array([level.resolution for level in levels])
+        self._keep_nodes(rows)
+        return self
+
+    @needs_fit
+    def cut(self, n_clusters: int) -> Integers:
+        """The labels for any number of clusters. They nest with `levels_` and with each other.
+
+        Between two levels, the finer one's closest communities merge first. Below the number of
+        the graph's components, these merge by the distances between their first rows; in a given
+        graph, the smallest are pooled.
+        """
+        check_cluster_count(n_clusters, len(self._nodes))
+        if n_clusters > (n_nodes := len(self._dendrogram) + 1):
+            raise ValueError(f"n_clusters={n_clusters}, but only {n_nodes:,} rows are different.")
+        return self._of_rows(self._engine.cut(self._dendrogram, n_nodes - n_clusters))
+
+    @needs_fit
+    def predict(self, X: Data) -> Integers:
+        """The label of each row's nearest training row, and of equally near ones the lowest.
+
+        On the training rows this is `labels_`. The model keeps a copy of them. If it was given a
+        graph, X holds the weights of edges to its nodes, and a row takes the community to which
+        they weigh most, or -1 without any. That need not be `labels_` on a community's border.
+        """
+        if self._is_given:
+            edges: Any = sparse.csr_array(read_affinities(X, self, reset=False))
+            members = np.ones(len(self.labels_)), self.labels_, np.arange(len(self.labels_) + 1)
+            totals = edges @ sparse.csr_array(members)
+            totals.sort_indices()
+            return np.where(edges.sum(axis=1) > 0, np.ravel(totals.argmax(axis=1)), -1)
+        return self._nearest_labels(self._toward_nodes(self._read_new(X)), self.labels_)
+
+    def _take_graph(self, X: Data, sample_weight: Data | None) -> Rows:
+        if sample_weight is not None or self.n_neighbors is not None:
+            name = "n_neighbors" if sample_weight is None else "sample_weight"
+            raise ValueError(f"{name} is for rows, but X is a graph, whose edges have the weights.")
+        rows = read_rows(X, self, finite=False)
+        assert is_sparse(rows)
+        self._graph, self.recall_ = read_graph(rows), 1.0
+        self._nodes, self._measured = np.arange(rows.shape[0], dtype=np.int32), None
+        return rows
+
+    def _link_rows(self, X: Data, sample_weight: Data | None, seed: int) -> Rows:
+        """Set the graph, each row's node, and each node's first row. Returns all rows."""
+        rows = self._distance.read(X, self, sample_weight=sample_weight)
+        distance, n_rows = self._distance, rows.shape[0]
+        if distance.precomputed and 2 * np.count_nonzero(rows) < n_rows * (n_rows - 1):  # type: ignore[arg-type]
+            raise ValueError(
+                "A dense X holds distances, but most of these are 0. If they are edge weights, "
+                "pass scipy.sparse.csr_array(X)."
+            )
+        part = distance.measurable(rows).required()
+        weights = part.weights(read_weights(sample_weight, n_rows))
+        counted = part.numbers(np.arange(part.rows.shape[0]))
+        del part  # which may hold a copy
+        unweighted = counted[:0]
+        if weights is not None:
+            counted, unweighted = counted[weights > 0], counted[weights == 0]
+            weights = weights[weights > 0]
+
+        nodes = Nodes.of(self._engine, among(distance, rows, counted))
+        self._measured = counted[nodes.firsts]
+        self._nodes = np.full(n_rows, -1, np.int32)
+        self._nodes[counted] = nodes.of_rows
+        points, recall = among(distance, rows, self._measured), 1.0 if self.exact else RECALL
+        if len(unweighted):
+            search = self._engine.search(distance, points)
+            self._nodes[unweighted] = search(self._toward_nodes(rows[unweighted]), 1)[0][:, 0]
+        graph, self.recall_ = linked_to_neighbors(
+            self._engine, distance, points, self.n_neighbors, recall, seed
+        )
+        self._graph = weighted(graph, np.bincount(nodes.of_rows, weights).astype(np.float64))
+        return rows
+
+    def _toward_nodes(self, rows: Rows) -> Rows:
+        """Of precomputed distances, those to the nodes' first rows."""
+        if not self._distance.precomputed:
+            return rows
+        return rows[:, self._measured] if is_sparse(rows) else rows.take(self._measured, axis=1)  # type: ignore[arg-type]
+
+    def _links_between(self, components: Integers, rows: Rows) -> Integers:
+        """Pairs of nodes that connect the graph, in the order in which they merge."""
+        firsts = first_members(components)
+        if self._measured is None or len(firsts) == 1:
+            by_size = firsts[np.argsort(np.bincount(components), kind="stable")]
+            return np.column_stack([by_size[:-1], by_size[1:]])
+        ends = among(self._distance, rows, self._measured[firsts])
+        apart = sparse.csr_matrix((len(firsts), len(firsts)))
+        low, high, _ = self._engine.shortest_links(self._distance, ends, apart)
+        return firsts[np.column_stack([low, high])]
+
+    def _keep_nodes(self, rows: Rows) -> None:
+        """Last of all, so that the copy is never in memory beside the search's."""
+        if self._measured is None or self._distance.precomputed:
+            self._rows = np.empty((self._graph.shape[0], 0))
+        else:
+            self._rows = rows[self._measured]
+
+    def _of_rows(self, labels: Integers) -> Integers:
+        return np.append(labels, -1).astype(np.int32)[self._nodes]

@@ -1,0 +1,149 @@
+"""From Leiden's partitions at many resolutions to one choice, nested levels and a dendrogram."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from bosket._typing import Floats, Integers, Sparse
+from bosket.spectral._engines import LeidenEngine
+from bosket.spectral._nodes import first_members
+
+_FIRST_OCTAVES = range(-4, 4)  # of the resolution
+_MOST_OCTAVES = 40  # either way
+_FINEST_SIZE = 16  # the mean size of communities below which no level is added
+
+
+class Level(NamedTuple):
+    resolution: float
+    labels: Integers  # numbered by their first node
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.labels.max()) + 1
+
+
+def _shares(communities: Sparse) -> tuple[Floats, float]:
+    """Of all weight: each community's share of the degrees, and the share inside communities."""
+    volumes = communities @ np.ones(communities.shape[0])
+    total = volumes.sum() or 1
+    return volumes / total, float(communities.diagonal().sum() / total)
+
+
+def modularity(communities: Sparse) -> float:
+    """Newman's, of the graph that has a node for each community."""
+    volumes, coverage = _shares(communities)
+    return float(coverage - volumes @ volumes)
+
+
+def merit(communities: Sparse) -> float:
+    """How much a partition tells, discounted by how much of the graph it cuts.
+
+    The first is the entropy of the volumes. The second goes by Newman's (2003) assortativity r,
+    the modularity over the most that these volumes allow: a high r keeps a cloud from being cut
+    up, and a low 1 - r marks real gaps. The exponents gave the best mean AMI on images of digits
+    and letters, WordNet's glosses by hypernym, and generated sets.
+    """
+    volumes, coverage = _shares(communities)
+    volumes = volumes[volumes > 0]
+    if (chance := volumes @ volumes) >= 1:
+        return 0.0
+    r = np.clip((coverage - chance) / (1 - chance), 0, 1)
+    return float(-(volumes @ np.log(volumes)) * r**2.5 / (1.001 - r) ** 0.4)
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    engine: LeidenEngine
+    graph: Sparse
+    iterations: int
+    seed: int
+
+    def at(self, resolution: float) -> Level:
+        return self._levels(self.graph, [resolution], self.iterations)[0]
+
+    def best(self) -> Level:
+        """The partition of highest merit, among one iteration's at each power of two, improved."""
+        tried: dict[int, tuple[float, Level]] = {}
+        octaves: Sequence[int] = _FIRST_OCTAVES
+        while octaves:
+            levels = self._levels(self.graph, [2.0**each for each in octaves], 1)
+            for octave, level in zip(octaves, levels, strict=True):
+                tried[octave] = merit(self.engine.aggregate(self.graph, level.labels)), level
+            low, high = min(tried), max(tried)
+            best = max(tried, key=lambda octave: (tried[octave][0], -abs(octave)))
+            octaves = []
+            if best == low > -_MOST_OCTAVES:
+                octaves = [low - 1, low - 2]
+            elif high - 1 <= best < _MOST_OCTAVES:
+                octaves = [high + 1, high + 2]
+        resolution, start = tried[best][1]
+        return self._levels(self.graph, [resolution], self.iterations, start)[0]
+
+    def around(self, chosen: Level) -> tuple[list[Level], Integers]:
+        """Nested levels from coarse to fine, and pairs of nodes in the order in which they merge.
+
+        The merges pass through every level, and end with the graph's components.
+        """
+        coarser = [*self._coarser(chosen)]
+        finer, fine_pairs = self._finer(chosen)
+        levels = [*(level for level, _ in coarser[::-1]), chosen, *finer]
+        pairs = np.concatenate([*fine_pairs[::-1], *(pairs for _, pairs in coarser)])
+        distinct = [levels[0]]
+        for coarse, fine in pairwise(levels):
+            if fine.n_clusters > coarse.n_clusters:
+                distinct.append(fine)
+            elif fine is chosen:
+                distinct[-1] = fine
+        return distinct, pairs
+
+    def _coarser(self, level: Level) -> Iterator[tuple[Level, Integers]]:
+        """Communities of communities, as the resolution halves. At 0, they are the components."""
+        graph = self.engine.aggregate(self.graph, level.labels)
+        for halvings in range(_MOST_OCTAVES + 1):
+            if graph.size == np.count_nonzero(graph.diagonal()):
+                return
+            resolution = level.resolution / 2 if halvings < _MOST_OCTAVES else 0.0
+            (merged,) = self._levels(graph, [resolution], self.iterations)
+            pairs = _closest_first(self.engine.confine(graph, merged.labels))
+            pairs = first_members(level.labels)[pairs]
+            level = Level(resolution, merged.labels[level.labels])
+            graph = self.engine.aggregate(graph, merged.labels)
+            yield level, pairs
+
+    def _finer(self, level: Level) -> tuple[list[Level], list[Integers]]:
+        """Communities within communities, as the resolution doubles, and their merges."""
+        levels, pairs = [], []
+        graph = self.engine.confine(self.graph, level.labels)
+        resolution = max(level.resolution, 2.0 ** _FIRST_OCTAVES[0])
+        for octave in range(1, _MOST_OCTAVES):
+            if level.n_clusters * _FINEST_SIZE > graph.shape[0]:
+                break
+            (level,) = self._levels(graph, [resolution * 2.0**octave], 1)
+            levels.append(level)
+            communities = self.engine.aggregate(graph, level.labels)
+            pairs.append(first_members(level.labels)[_closest_first(communities)])
+            graph = self.engine.confine(graph, level.labels)
+        return levels, [*pairs, _closest_first(graph)]
+
+    def _levels(
+        self,
+        graph: Sparse,
+        resolutions: Sequence[float],
+        iterations: int,
+        start: Integers | None = None,
+    ) -> list[Level]:
+        start = np.arange(graph.shape[0]) if start is None else start
+        found = self.engine.leiden(graph, start, resolutions, iterations, self.seed)
+        return [*map(Level, resolutions, found)]
+
+
+def _closest_first(graph: Sparse) -> Integers:
+    """The ends of the edges, by the resolution below which merging them would gain modularity."""
+    edges, degrees = graph.tocoo(), graph @ np.ones(graph.shape[0])
+    upper = edges.row < edges.col
+    ends = np.column_stack([edges.row[upper], edges.col[upper]])
+    closeness = edges.data[upper] / (degrees[ends[:, 0]] * degrees[ends[:, 1]])
+    return ends[np.argsort(-closeness, kind="stable")]

@@ -1,0 +1,93 @@
+"""The graph in which Leiden finds communities, and which a map lays out."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bosket._data import with_stored_values
+from bosket._distance import Distance, as_pairs
+from bosket._typing import Floats, Integers, Rows, Sparse, is_sparse
+from bosket.spectral._engines import LeidenEngine
+from bosket.spectral._neighbors import nearest_others
+
+_LIGHTEST = 1e-100  # as a share of the heaviest edge; products of two must not underflow
+
+
+class Nodes(NamedTuple):
+    """The different rows. Copies would fill each other's lists, and be cut off from the rest."""
+
+    firsts: Integers  # each node's first row
+    of_rows: Integers  # each row's node
+
+    @classmethod
+    def of(cls, engine: LeidenEngine, rows: Rows) -> "Nodes":
+        of_rows = engine.fold_copies(rows)
+        return cls(first_members(of_rows), of_rows)
+
+
+def first_members(labels: Integers) -> Integers:
+    """Of labels that are numbered by their first member."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(labels), prepend=-1))
+
+
+def among(distance: Distance, rows: Rows, chosen: Integers) -> Rows:
+    """Some of the rows, in ascending order, as a table of their own."""
+    if len(chosen) == rows.shape[0]:
+        return rows
+    return rows[np.ix_(chosen, chosen)] if distance.precomputed else rows[chosen]
+
+
+def usual_neighbors(n_nodes: int) -> int:
+    return min(20, math.isqrt(n_nodes))
+
+
+def linked_to_neighbors(
+    engine: LeidenEngine, distance: Distance, rows: Rows, k: int | None, recall: float, seed: int
+) -> tuple[Sparse, float]:
+    """The graph of the rows' nearest neighbours, and the recall of the search.
+
+    An edge weighs 1 between mutual neighbours, and otherwise 1/2, over the geometric mean of its
+    ends' degrees. That weakens the hubs, which in many dimensions are near to everything.
+    """
+    n = rows.shape[0]
+    if n == 1:
+        return sparse.csr_matrix((1, 1)), 1.0
+    k = k or usual_neighbors(n)
+    neighbors, _, recall = nearest_others(engine, distance, rows, k, recall, seed)
+    graph = engine.neighbor_graph(neighbors, None)
+    roots = np.sqrt(graph @ np.ones(n))
+    graph.data /= np.repeat(roots, np.diff(graph.indptr)) * roots[graph.indices]
+    return graph, recall
+
+
+def weighted(graph: Sparse, masses: Floats) -> Sparse:
+    """As if each node stood for so many rows, all with its neighbours."""
+    if masses.min() == masses.max():
+        return graph
+    masses = np.maximum(masses / masses.max(), _LIGHTEST)
+    shares = np.repeat(masses, np.diff(graph.indptr))
+    shares += masses[graph.indices]
+    shares *= graph.data
+    found = with_stored_values(graph, shares)
+    assert is_sparse(found)
+    return found
+
+
+def read_graph(rows: Sparse) -> Sparse:
+    """A matrix of edge weights, as a symmetric graph whose heaviest edge weighs about 1."""
+    given, largest = as_pairs(rows, "X", "edge weights", square=True)
+    graph: Any = sparse.csr_matrix(given, dtype=np.float64, copy=True)
+    graph.data = np.ldexp(graph.data, -math.frexp(largest)[1])
+    is_unweighted = graph.data.min(initial=1) >= graph.data.max(initial=0)
+    if not is_unweighted and abs(graph - graph.T).max() > 1e-6:
+        raise ValueError(
+            "Edge weights must be symmetric, and X is not. If it holds the distances to "
+            "neighbours, use neighbor_graph(..., mode='connectivity'); if weights, pass X + X.T."
+        )
+    graph = (graph + graph.T) / 2
+    graph.data[graph.data < _LIGHTEST] = 0
+    graph.eliminate_zeros()
+    found: Sparse = graph
+    return found
