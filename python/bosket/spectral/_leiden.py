@@ -21,6 +21,7 @@ from bosket.spectral._nodes import (
     Nodes,
     among,
     first_members,
+    is_flat,
     linked_to_neighbors,
     read_graph,
     weighted,
@@ -113,8 +114,10 @@ class Leiden(NearestRowClusterer):
             rows = self._link_rows(X, sample_weight, seed)
 
         hierarchy = Hierarchy(self._engine, self._graph, self.n_iterations, seed)
-        is_auto = isinstance(self.resolution, str)
-        chosen = hierarchy.best() if is_auto else hierarchy.at(float(self.resolution))
+        if isinstance(self.resolution, str):
+            chosen = hierarchy.best(not self._is_given and is_flat(self._graph, self.n_neighbors))
+        else:
+            chosen = hierarchy.at(float(self.resolution))
         levels, pairs = hierarchy.around(chosen)
         pairs = np.concatenate([pairs, self._links_between(levels[0].labels, rows)])
         self._dendrogram = self._engine.merge_in_order(self._graph.shape[0], pairs)

@@ -6,12 +6,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from bosket._typing import Floats, Integers, Sparse
 from bosket.spectral._engines import LeidenEngine
 from bosket.spectral._nodes import first_members
 
-_FIRST_OCTAVES = range(-4, 4)  # of the resolution
+_FIRST_OCTAVES, _OCTAVES_OF_GAPS = range(-4, 4), range(-12, 4)  # of the resolution
 _MOST_OCTAVES = 40  # either way
 _FINEST_SIZE = 16  # the mean size of communities below which no level is added
 
@@ -38,20 +39,21 @@ def modularity(communities: Sparse) -> float:
     return float(coverage - volumes @ volumes)
 
 
-def merit(communities: Sparse) -> float:
-    """How much a partition tells, discounted by how much of the graph it cuts.
+def merit(communities: Sparse, needs_gaps: bool) -> float:
+    """How much a partition tells, discounted by how much of that is lost along an edge.
 
-    The first is the entropy of the volumes. The second goes by Newman's (2003) assortativity r,
-    the modularity over the most that these volumes allow: a high r keeps a cloud from being cut
-    up, and a low 1 - r marks real gaps. The exponents gave the best mean AMI on images of digits
-    and letters, WordNet's glosses by hypernym, and generated sets.
+    The first is the entropy of the volumes. Two measures say how well the community at one end of
+    an edge foretells that at the other: Newman's (2003) assortativity, and Theil's uncertainty
+    coefficient. Where every cut is cheap, real gaps earn a bonus. The constants were chosen by the
+    mean AMI on 30 sets of images, WordNet's glosses and generated rows.
     """
     volumes, coverage = _shares(communities)
-    volumes = volumes[volumes > 0]
-    if (chance := volumes @ volumes) >= 1:
+    if (chance := volumes @ volumes) > 1 - 1e-12 or not (entropy := entr(volumes).sum()):
         return 0.0
-    r = np.clip((coverage - chance) / (1 - chance), 0, 1)
-    return float(-(volumes @ np.log(volumes)) * r**2.5 / (1.001 - r) ** 0.4)
+    assortativity = np.clip((coverage - chance) / (1 - chance), 0, 1)
+    uncertainty = 2 - entr(communities.data / communities.data.sum()).sum() / entropy
+    bonus = 1 + 0.01 / (1.001 - assortativity) if needs_gaps else 1
+    return float(entropy * (assortativity * uncertainty) ** 3 * bonus)
 
 
 @dataclass(frozen=True)
@@ -64,14 +66,15 @@ class Hierarchy:
     def at(self, resolution: float) -> Level:
         return self._levels(self.graph, [resolution], self.iterations)[0]
 
-    def best(self) -> Level:
+    def best(self, needs_gaps: bool) -> Level:
         """The partition of highest merit, among one iteration's at each power of two, improved."""
         tried: dict[int, tuple[float, Level]] = {}
-        octaves: Sequence[int] = _FIRST_OCTAVES
+        octaves: Sequence[int] = _OCTAVES_OF_GAPS if needs_gaps else _FIRST_OCTAVES
         while octaves:
             levels = self._levels(self.graph, [2.0**each for each in octaves], 1)
             for octave, level in zip(octaves, levels, strict=True):
-                tried[octave] = merit(self.engine.aggregate(self.graph, level.labels)), level
+                communities = self.engine.aggregate(self.graph, level.labels)
+                tried[octave] = merit(communities, needs_gaps), level
             low, high = min(tried), max(tried)
             best = max(tried, key=lambda octave: (tried[octave][0], -abs(octave)))
             octaves = []

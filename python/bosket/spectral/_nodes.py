@@ -62,6 +62,12 @@ def linked_to_neighbors(
     return graph, recall
 
 
+def is_flat(graph: Sparse, k: int | None) -> bool:
+    """Whether the rows span some three dimensions at most, as there neighbours are mostly mutual."""
+    n = graph.shape[0]
+    return 2 - graph.size / (n * (k or usual_neighbors(n))) > 0.78
+
+
 def weighted(graph: Sparse, masses: Floats) -> Sparse:
     """As if each node stood for so many rows, all with its neighbours."""
     if masses.min() == masses.max():
