@@ -41,9 +41,11 @@ auto transformed(const SparseRows& graph, const Array<Label>& labels) {
   return fields(edges.weights, edges.neighbors, edges.starts);
 }
 
-// The dendrogram in which each pair in turn is merged, unless it has been. Heights count the merges.
+// The dendrogram in which each pair in turn is merged, unless it has been. Heights count the
+// merges.
 Matrix merge_in_order(Index nodes, const Array<RowId>& pairs) {
-  require(nodes > 0 && pairs.size() % 2 == 0 && all_below(pairs, nodes), "Expected pairs of nodes.");
+  require(nodes > 0 && pairs.size() % 2 == 0 && all_below(pairs, nodes),
+          "Expected pairs of nodes.");
   UnionFind sets(nodes);
   Edges merges;
   serial_each(pairs.size() / 2, [&](Index at) {
@@ -56,9 +58,11 @@ Matrix merge_in_order(Index nodes, const Array<RowId>& pairs) {
   return linkage_matrix(merges);
 }
 
-Shaped<float> laid_out(const SparseRows& graph, Index epochs, Random random) {
+Shaped<float> laid_out(const SparseRows& graph, const Array<double>& start, Index epochs,
+                       Random random) {
   require_graph(graph);
-  return {lay_out(graph, epochs, random), {graph.rows, 2}};
+  require(start.size() == 2 * graph.rows, "Expected two coordinates for each node.");
+  return {lay_out(graph, start.data(), epochs, random), {graph.rows, 2}};
 }
 
 }  // namespace
@@ -69,7 +73,7 @@ void bind_leiden(py::module_& module) {
   module.def("aggregate", transformed<aggregate>, "graph"_a, "labels"_a, computes);
   module.def("confine", transformed<confine>, "graph"_a, "labels"_a, computes);
   module.def("merge_in_order", merge_in_order, "nodes"_a, "pairs"_a, computes);
-  module.def("lay_out", laid_out, "graph"_a, "epochs"_a, "seed"_a, computes);
+  module.def("lay_out", laid_out, "graph"_a, "start"_a, "epochs"_a, "seed"_a, computes);
 }
 
 }  // namespace bosket

@@ -30,11 +30,12 @@ void spread_evenly(Buffer<Place>& places, float Place::* axis) {
     places[order[rank]].*axis = first_side * rank / order.size();
 }
 
-// Noise that has diffused along the edges, which leaves a blend of the Laplacian's lowest
-// eigenvectors. Unlike the two lowest alone, it tells all the graph's parts from each other.
-Buffer<Place> diffused_noise(const SparseRows& graph, const Buffer<double>& degrees, Random random) {
+// Lets the places diffuse along the edges, which gathers each community. Of noise, that leaves a
+// blend of the Laplacian's lowest eigenvectors.
+Buffer<Place> diffused(const SparseRows& graph, const Buffer<double>& degrees,
+                       const double* start) {
   Buffer<Place> places(graph.rows), next(graph.rows);
-  for (Place& place : places) place = {float(random.uniform() - 0.5), float(random.uniform() - 0.5)};
+  for (Place& place : places) place = {float(start[0]), float(start[1])}, start += 2;
   for (Index step = 0; step < smoothing_steps; ++step, std::swap(places, next)) {
     parallel_each(graph.rows, 1024, [&](Index node) {
       const double own = degrees[node] > 0 ? degrees[node] / 4 : 1;
@@ -82,10 +83,10 @@ Place moved(const SparseRows& graph, RowId node, double degree, const Buffer<Pla
 
 }  // namespace
 
-Buffer<float> lay_out(const SparseRows& graph, Index epochs, Random random) {
+Buffer<float> lay_out(const SparseRows& graph, const double* start, Index epochs, Random random) {
   Stage stage("map", epochs);
   const Buffer<double> degrees = degrees_of(graph);
-  Buffer<Place> places = diffused_noise(graph, degrees, random), next(graph.rows);
+  Buffer<Place> places = diffused(graph, degrees, start), next(graph.rows);
   for (Index epoch = 0; epoch < epochs; ++epoch, std::swap(places, next), stage.advance()) {
     const float rate = 1 - static_cast<float>(epoch) / static_cast<float>(epochs);
     const Random draws = random.stream(epoch);

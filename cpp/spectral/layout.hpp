@@ -7,8 +7,9 @@
 
 namespace bosket {
 
-// Two coordinates for each node of a symmetric graph. In an epoch, each node moves against the
-// others' places of the epoch before, so the threads do not show in the result.
-Buffer<float> lay_out(const SparseRows& graph, Index epochs, Random random);
+// Two coordinates for each node of a symmetric graph, from two that give the rough arrangement and
+// may be noise. In an epoch, each node moves against the others' places of the epoch before, so the
+// threads do not show in the result.
+Buffer<float> lay_out(const SparseRows& graph, const double* start, Index epochs, Random random);
 
 }  // namespace bosket

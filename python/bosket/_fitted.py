@@ -60,7 +60,7 @@ def own_metric(model: Any) -> dict[str, Any]:
     if not hasattr(model, "get_params"):
         return {}
     settings = model.get_params(deep=False)
-    if settings.get("affinity") == "precomputed":
+    if settings.get("affinity") == "precomputed" or getattr(model, "_is_given", False):
         raise ValueError("Similarities give no distances to judge by. Pass rows and labels_.")
     if get_tags(model).input_tags.pairwise:
         return {"metric": "precomputed"}

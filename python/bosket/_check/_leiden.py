@@ -42,8 +42,11 @@ class LeidenCheck(Check[Leiden], of=[Leiden]):
 
         within = sparse.csr_array((inside, (edges.row, edges.col)), edges.shape)
         within.eliminate_zeros()
-        yield compare("communities against their connected parts", labels, parts_of(within))
-        yield holds("the levels nest", [_nests(*pair) for pair in pairwise(model.levels_[:, firsts])])
+        if model.n_clusters is None:  # or else it may be fewer than the components
+            yield compare("communities against their connected parts", labels, parts_of(within))
+        yield holds(
+            "the levels nest", [_nests(*pair) for pair in pairwise(model.levels_[:, firsts])]
+        )
         yield compare("labels_ against cut", model.labels_, model.cut(model.n_clusters_))
         if not model._is_given and len(firsts) > 1:
             yield _has_neighbors(model, evidence, firsts)

@@ -32,6 +32,7 @@ from bosket.hierarchy._model import HierarchyModel
 from bosket.metrics._internal import ignoring_unmeasurable, mean_silhouette
 from bosket.model import GaussianMixture, LatentClasses
 from bosket.partition import KMedoids
+from bosket.spectral import Leiden
 from bosket.subspace import PROCLUS
 
 _MATRIX_ROWS = 5000  # 200 MB
@@ -107,7 +108,8 @@ class Problem:
         distance = Distance("precomputed") if precomputed else Distance.for_estimator(estimator)
         if reads_levels := hasattr(estimator, "categorical_features"):
             distance = Distance.of(Gower(categorical_features=estimator.categorical_features))
-        if precomputed and getattr(estimator, "affinity", "") == "precomputed":
+        is_graph = isinstance(estimator, Leiden) and is_sparse(X)
+        if precomputed and (is_graph or getattr(estimator, "affinity", "") == "precomputed"):
             raise ValueError(
                 "Similarities give no distances to judge by. Pass the rows themselves."
             )

@@ -3,7 +3,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy import sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils import get_tags
 
 from bosket._data import (
     NOMINAL,
@@ -14,30 +16,38 @@ from bosket._data import (
     open_table,
     read_rows,
     read_table,
+    with_stored_values,
 )
 from bosket._data._sources import OTHER
-from bosket._distance import Gower
-from bosket._fitted import as_seen_by, final_step, own_columns
-from bosket._typing import Data, Floats, Rows
+from bosket._distance import Distance, Gower, Measurable, as_pairs
+from bosket._estimator import Estimator
+from bosket._fitted import as_seen_by, final_step, own_columns, own_metric
+from bosket._parameters import one_of
+from bosket._typing import Data, Floats, Rows, is_sparse
 from bosket.analysis._segments import Names, question_texts, read_segments, with_question
 from bosket.plot._coordinates import centred, tame_tail, with_dummies
+from bosket.plot._map import mapped, write_names
 from bosket.plot._style import (
     add_legend,
     axes_or_new,
     axis_titles,
     colors_of,
 )
+from bosket.spectral import Leiden
 
 _MOST_MARKERS = 50_000
 _LARGEST_MARKER = 400  # square points
 
 
-def clusters(X: Data, labels: Any, *, names: Names = None, ax: Axes | None = None) -> Axes:
+def clusters(
+    X: Data, labels: Any, *, names: Names = None, layout: str = "auto", ax: Axes | None = None
+) -> Axes:
     """Draw the rows in their clusters' colours, with noise in grey.
 
-    More than two columns are projected on their first two principal components, and one column is
-    drawn against the row number. Above 50,000 rows the picture is an image whose pixels blend the
-    rows that fall on them and darken with their number. An axis with a long tail is logarithmic.
+    More than two columns are projected on their first two principal components, or laid out as a
+    map, and one column is drawn against the row number. Above 50,000 rows the picture is an image
+    whose pixels blend the rows that fall on them and darken with their number. An axis with a long
+    tail is logarithmic.
 
     Parameters
     ----------
@@ -49,20 +59,32 @@ def clusters(X: Data, labels: Any, *, names: Names = None, ax: Axes | None = Non
         after a pipeline's earlier steps, and only their directions under the cosine.
     names : list or dict, default=None
         What to call the clusters, in their order or by label.
+    layout : {"auto", "components", "map"}, default="auto"
+        A map places each row near its neighbours, under a model's own metric, and writes the names
+        on the clusters. Distances across it mean little. Of more than 200,000 rows it shows a
+        sample. "auto" draws one for precomputed distances, and for 50 rows or more under Gower's
+        distance or where two components hold less than half of the variance.
     ax : matplotlib Axes, default=None
         Where to draw. None opens a new figure.
     """
-    found = read_segments(X, labels, names=names)
-    rows, titles = _coordinates(X, labels)
-    shown = finite_rows(rows)
-    if not shown.all():
-        rows, found = rows[shown], replace(found, codes=found.codes[shown])
-    points, titles = _plane(rows, titles)
-    palette = colors_of(read_segments(X, labels))
+    one_of("auto", "components", "map").check("layout", layout)
+    found = read_segments(X, labels)
+    palette = colors_of(found)
+    if names is not None:
+        found = read_segments(X, labels, names=names)
+    points, titles = _places(X, labels, layout)
+    shown = finite_rows(points)
+    points, whole, found = points[shown], found, replace(found, codes=found.codes[shown])
     colors = palette[found.codes]
 
     ax = axes_or_new(ax, size=(7.4, 4.8))
-    notes = tame_tail(ax, "x", points[:, 0]), tame_tail(ax, "y", points[:, 1])
+    if titles:
+        notes = tame_tail(ax, "x", points[:, 0]), tame_tail(ax, "y", points[:, 1])
+        xlabel, ylabel = axis_titles([titles[0] + notes[0], titles[1] + notes[1]])
+        ax.set(xlabel=xlabel, ylabel=ylabel)
+    else:
+        part = f" among {len(points):,} of the rows" * (not shown.all())
+        ax.set(xticks=[], yticks=[], xlabel=f"map of the nearest neighbours{part}")
     if len(points) <= _MOST_MARKERS:
         order = np.argsort(found.codes >= 0, kind="stable")  # noise lies underneath
         size = np.clip(12_000 / len(points), 1.5, 30)
@@ -73,14 +95,49 @@ def clusters(X: Data, labels: Any, *, names: Names = None, ax: Axes | None = Non
         ax.scatter(across, up, c=colors[order], s=size, linewidths=0)
     else:
         _draw_image(ax, points, colors)
-    xlabel, ylabel = axis_titles([titles[0] + notes[0], titles[1] + notes[1]])
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    add_legend(ax, found, palette, loc="upper left", bbox_to_anchor=(1, 1))
+    add_legend(ax, found if titles else whole, palette, loc="upper left", bbox_to_anchor=(1, 1))
+    if not titles:
+        write_names(ax, points, found)
     return ax
 
 
-def _coordinates(X: Data, model: Any) -> tuple[Rows, list[str]]:
-    """Rows of numbers, and the titles of the first two columns. So few stay in their own units."""
+def _places(X: Data, model: Any, layout: str) -> tuple[Floats, list[str]]:
+    """Each row's two coordinates, or NaN, and the axes' titles, which a map lacks."""
+    last = final_step(model)
+    if hasattr(last, "get_params") and get_tags(last).input_tags.pairwise:
+        if layout == "components":
+            raise ValueError("A precomputed matrix has no principal components. Use layout='map'.")
+        return mapped(Distance("precomputed"), _pairs(as_seen_by(model, X), last)), []
+
+    rows, titles, gower = _coordinates(X, model)
+    shown = finite_rows(rows)
+    part = Measurable.without(rows, np.flatnonzero(~shown), "has NaN or infinity").required()
+    points, titles, share = _plane(part.rows, titles)
+    shows_little = share < 1 / 2 or (gower is not None and rows.shape[1] > 2)
+    if layout == "components" or (layout == "auto" and not (shows_little and len(points) >= 50)):
+        return part.spread(points, np.nan), titles
+    if gower is not None:
+        return mapped(*Distance.of(gower).fitted_to(as_seen_by(model, X))), []
+    settings = own_metric(model) if isinstance(last, Estimator) else {}
+    distance = Distance.of(settings.pop("metric", "euclidean"), settings.pop("p", None), settings)
+    return part.spread(mapped(*distance.fitted_to(part.rows)), np.nan), []
+
+
+def _pairs(X: Data, model: Any) -> Rows:
+    """Dense distances, or the sparse weights of a graph."""
+    rows = read_rows(X, finite=False)
+    if getattr(model, "affinity", None) == "precomputed":
+        return sparse.csr_array(rows)  # type: ignore[no-any-return]
+    if not is_sparse(rows):
+        return as_pairs(rows, "X", "distances", square=True, infinite=True)[0]
+    return rows if isinstance(model, Leiden) else with_stored_values(rows, np.ones(rows.size))
+
+
+def _coordinates(X: Data, model: Any) -> tuple[Rows, list[str], Gower | None]:
+    """Rows of numbers, the titles of the first two columns, and the distance of a mixed table.
+
+    Two columns stay in their own units.
+    """
     source = open_table(X := own_columns(model, X), accept_sparse=True)
     metric = getattr(final_step(model), "metric", None)
     if source.shape[1] > 2 or not _is_numeric(source):
@@ -90,31 +147,33 @@ def _coordinates(X: Data, model: Any) -> tuple[Rows, list[str]]:
         marked = getattr(metric or final_step(model), "categorical_features", None)
         table, schema = read_table(source, marked)
         values, titles, origins = with_dummies(table, schema)
+        gower = metric if isinstance(metric, Gower) else Gower(categorical_features=marked)
         if values.shape[1] <= 2:
-            return values, titles
+            return values, titles, gower
         # Two levels are then as far apart as the ends of a range.
         ranges = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
         ranges[schema.kinds[origins] == NOMINAL] = np.sqrt(2)
-        return np.nan_to_num(centred(values, ranges)), titles
+        return np.nan_to_num(centred(values, ranges)), titles, gower
     rows, texts = read_rows(source, finite=False), question_texts(X)
     if metric == "cosine" and rows.shape[1] > 2 and finite_rows(rows).all():
         rows = normalize(rows)
     titles = [with_question(str(name), texts.get(name)) for name in (source.names or [])[:2]]
-    return rows, titles or [f"column {at}" for at in range(min(rows.shape[1], 2))]
+    return rows, titles or [f"column {at}" for at in range(min(rows.shape[1], 2))], None
 
 
-def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str]]:
+def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str], float]:
+    """The points, the axes' titles, and the share of the variance that they show."""
     n_rows, n_columns = rows.shape
     if n_columns <= 2:
         points = np.column_stack([as_dense(rows), np.arange(n_rows)])
-        return points[:, :2], [*names, "row"]
+        return points[:, :2], [*names, "row"], 1
     sample = as_dense(rows[:: 1 + n_rows * n_columns // 4_000_000])
     mean = sample.mean(axis=0)
     _, spreads, axes = np.linalg.svd(np.vstack([sample, mean]) - mean, full_matrices=False)
     shares = spreads**2 / ((spreads**2).sum() or 1)
     titles = [f"principal component {at + 1} ({shares[at]:.0%} of variance)" for at in (0, 1)]
     parts = [rows[first : first + 10_000] @ axes[:2].T for first in range(0, n_rows, 10_000)]
-    return np.vstack(parts) - mean @ axes[:2].T, titles
+    return np.vstack(parts) - mean @ axes[:2].T, titles, shares[:2].sum() or 1
 
 
 def _draw_image(ax: Axes, points: Floats, colors: Floats) -> None:

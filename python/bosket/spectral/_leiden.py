@@ -4,7 +4,6 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-
 from bosket._data import check_cluster_count, read_rows, read_weights
 from bosket._distance import METRIC, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
@@ -43,6 +42,8 @@ class Leiden(NearestRowClusterer):
     resolution : float or "auto", default="auto"
         Higher gives more communities, and 1 is Newman's modularity. "auto" tries the powers of
         two, and takes the partition that tells most while it cuts few edges.
+    n_clusters : int, default=None
+        If given, `labels_` is `cut(n_clusters)`.
     metric : str or callable, default="euclidean"
         Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", a sparse X is the
         graph itself: edge weights, symmetric or all equal. A dense X holds distances.
@@ -60,11 +61,11 @@ class Leiden(NearestRowClusterer):
         Clusters are numbered by their first row. A row that has no distance gets -1.
     n_clusters_ : int
     resolution_ : float
-        That of `labels_`.
+        That of the chosen level, which is `labels_` unless `n_clusters` is given.
     modularity_ : float
         Of `labels_`, at a resolution of 1.
     levels_ : ndarray of shape (n_levels, n_samples)
-        Nested partitions from coarse to fine. One of them is `labels_`.
+        Nested partitions from coarse to fine. One of them is the chosen level.
     resolutions_ : ndarray of shape (n_levels,)
     recall_ : float
         The share of the true neighbours that the search found, on a sample; 1 if it was exact.
@@ -81,6 +82,7 @@ class Leiden(NearestRowClusterer):
     n_neighbors: Annotated[int | None, NONE | integer(1)] = None
     _: KW_ONLY
     resolution: Annotated[float | str, real(0, 1e100) | one_of("auto")] = "auto"
+    n_clusters: Annotated[int | None, NONE | integer(1)] = None
     metric: Annotated[MetricLike, METRIC] = "euclidean"
     exact: Annotated[bool, BOOLEAN] = False
     n_iterations: Annotated[int, integer(1)] = 3
@@ -122,10 +124,11 @@ class Leiden(NearestRowClusterer):
         pairs = np.concatenate([pairs, self._links_between(levels[0].labels, rows)])
         self._dendrogram = self._engine.merge_in_order(self._graph.shape[0], pairs)
         levels = [level for level in levels if level.n_clusters > 1 or level is chosen]
+        labels = chosen.labels if self.n_clusters is None else self._cut_nodes(self.n_clusters)
 
-        self.resolution_, self.n_clusters_ = chosen.resolution, chosen.n_clusters
-        self.modularity_ = modularity(self._engine.aggregate(self._graph, chosen.labels))
-        self.labels_ = self._of_rows(chosen.labels)
+        self.resolution_, self.n_clusters_ = chosen.resolution, int(labels.max()) + 1
+        self.modularity_ = modularity(self._engine.aggregate(self._graph, labels))
+        self.labels_ = self._of_rows(labels)
         self.levels_ = np.array([self._of_rows(level.labels) for level in levels])
         self.resolutions_ = np.array([level.resolution for level in levels])
         self._keep_nodes(rows)
@@ -139,10 +142,7 @@ class Leiden(NearestRowClusterer):
         the graph's components, these merge by the distances between their first rows; in a given
         graph, the smallest are pooled.
         """
-        check_cluster_count(n_clusters, len(self._nodes))
-        if n_clusters > (n_nodes := len(self._dendrogram) + 1):
-            raise ValueError(f"n_clusters={n_clusters}, but only {n_nodes:,} rows are different.")
-        return self._of_rows(self._engine.cut(self._dendrogram, n_nodes - n_clusters))
+        return self._of_rows(self._cut_nodes(n_clusters))
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
@@ -225,6 +225,12 @@ class Leiden(NearestRowClusterer):
             self._rows = np.empty((self._graph.shape[0], 0))
         else:
             self._rows = rows[self._measured]
+
+    def _cut_nodes(self, n_clusters: int) -> Integers:
+        check_cluster_count(n_clusters, len(self._nodes))
+        if n_clusters > (n_nodes := len(self._dendrogram) + 1):
+            raise ValueError(f"n_clusters={n_clusters}, but only {n_nodes:,} rows are different.")
+        return self._engine.cut(self._dendrogram, n_nodes - n_clusters)
 
     def _of_rows(self, labels: Integers) -> Integers:
         return np.append(labels, -1).astype(np.int32)[self._nodes]

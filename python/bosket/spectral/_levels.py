@@ -76,7 +76,10 @@ class Hierarchy:
                 communities = self.engine.aggregate(self.graph, level.labels)
                 tried[octave] = merit(communities, needs_gaps), level
             low, high = min(tried), max(tried)
-            best = max(tried, key=lambda octave: (tried[octave][0], -abs(octave)))
+            # One iteration's merit is noisy, so each is blended with its neighbours'.
+            merits = np.pad([tried[octave][0] for octave in range(low, high + 1)], 1, "edge")
+            blends = dict(enumerate(np.convolve(merits, [1, 2, 1], "valid").round(9), low))
+            best = max(blends, key=lambda octave: (blends[octave], -abs(octave)))
             octaves = []
             if best == low > -_MOST_OCTAVES:
                 octaves = [low - 1, low - 2]

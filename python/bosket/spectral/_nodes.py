@@ -63,7 +63,7 @@ def linked_to_neighbors(
 
 
 def is_flat(graph: Sparse, k: int | None) -> bool:
-    """Whether the rows span some three dimensions at most, as there neighbours are mostly mutual."""
+    """Whether most neighbours are mutual, as they are in up to some three dimensions."""
     n = graph.shape[0]
     return 2 - graph.size / (n * (k or usual_neighbors(n))) > 0.78
 

@@ -19,7 +19,8 @@ from bosket._table import Table
 from bosket._typing import Data, Integers, RandomStateLike
 from bosket.analysis._problem import Problem, fit_labels
 from bosket.analysis._recommend._candidates import Search, Trial
-from bosket.analysis._recommend._ranking import Consensus
+from bosket.analysis._recommend._embeddings import Embeddings
+from bosket.analysis._recommend._ranking import Consensus, rand_indices
 from bosket.analysis._recommend._sample import Sample
 from bosket.analysis._select_k import select_k
 from bosket.model import LatentClasses
@@ -32,6 +33,10 @@ _CLEAR_GAP, _CLEAR_VALLEYS = 0.75, 0.4
 _TEST_ROWS = 800
 _MOST_CHECKS = 4
 _MOST_NAMED = 8
+_NO_CLUSTERS = (
+    "But the rows show no sign of clusters. To divide them all the same, see "
+    "select_k(purpose='segment')."
+)
 # Of methods that score alike, the first is the simplest to use: it keeps no rows, or is quicker.
 _PURPOSES = {
     "KMeans": "compact groups",
@@ -45,6 +50,7 @@ _PURPOSES = {
     "AgglomerativeClustering": "nested groups",
     "Birch": "nested groups among very many rows",
     "SpectralClustering": "connected groups in many columns",
+    "Leiden": "embeddings, and topics within topics",
     "STING": "odd shapes and noise among very many rows",
     "WaveCluster": "odd shapes in heavy noise among very many rows",
     "COBWEB": "a taxonomy of nominal rows",
@@ -96,6 +102,10 @@ def recommend(
     BIC, or if other methods find it too. The first choice agrees best with the plausible ones, also
     when it is fitted again on all rows or on a large sample. No column's unit affects it.
 
+    Embeddings are the exception. They are known by 32 columns or more and rows of one length, or
+    by 96 or more on one scale and clear communities. They get `Leiden` under the cosine, unscaled,
+    and the score is the agreement with a second run.
+
     Parameters
     ----------
     X : a table of any kinds of columns
@@ -118,6 +128,8 @@ def recommend(
     """
     random, asked = check_random_state(random_state), _read_counts(k)
     with job("recommend", None), warnings.catch_warnings(action="ignore"):
+        if embeddings := Embeddings.of(X, sample_weight, random):
+            return _for_embeddings(embeddings, asked, random.randint(1000))
         sample = Sample.of(X, sample_weight, asked[0] if asked else 2, random)
         allowed = _allowed(sample, asked)
         trials = Search(sample, allowed, random.randint(1000)).trials()
@@ -128,6 +140,27 @@ def recommend(
     estimators = [_estimator(sample, offer.trial) for offer in offers]
     verdict = _verdict(sample, consensus, offers[0], estimators[0], is_cloud)
     return Recommendation(verdict, table, estimators, is_cloud or offers[0].score < _SURE)
+
+
+def _for_embeddings(sample: Embeddings, asked: list[int], seed: int) -> Recommendation:
+    estimators, found = zip(*sample.trials(asked, seed), strict=True)
+    weights = np.ones(len(sample.rows)) if sample.weights is None else sample.weights
+    scores = rand_indices(sample.second_opinion(estimators[0], seed + 1), found, weights)
+    problem = Problem.of(estimators[1], sample.rows, sample.weights, "relative")
+    rows = [
+        _row(type(estimator).__name__, labels, "none", problem, score)
+        for estimator, labels, score in zip(estimators, found, scores.tolist(), strict=True)
+    ]
+    lines = [
+        f"Try {estimators[0]!r}.",
+        f"The rows look like embeddings. It was tried on {_rows_of(len(weights), sample.n_rows)} "
+        "rows.",
+        _NO_CLUSTERS if sample.is_cloud else "For coarser or finer clusters, see its cut method.",
+    ]
+    if not sample.is_cloud and scores[0] < _SURE:
+        lines.append("This is in doubt: another random_state gives other clusters.")
+    in_doubt = bool(sample.is_cloud or scores[0] < _SURE)
+    return Recommendation("\n".join(lines), _table_of(rows), [*estimators], in_doubt)
 
 
 def _read_counts(k: Any) -> list[int]:
@@ -236,22 +269,35 @@ def _scaling_name(prepare: Prepare) -> str:
 
 
 def _table(sample: Sample, offers: list[_Offer]) -> Table:
-    rows: list[dict[str, Any]] = []
+    rows = []
     for offer in offers:
-        clusters = Clusters.read(offer.labels, len(sample), sample.weights)
         problem = Problem.of(KMeans(), offer.trial.scaling.rows, sample.weights, "relative")
-        rows.append(
-            {
-                "method": offer.method,
-                "clusters": len(clusters),
-                "scaling": _scaling_name(_prepare_of(sample, offer.trial)),
-                "noise": round(1 - clusters.coverage, 3) + 0.0,
-                "silhouette": round(problem.silhouette(None, offer.labels, 2000), 3),
-                "score": round(max(offer.score, 0), 3),
-                "suits": _PURPOSES[offer.method],
-            }
-        )
+        scaling = _scaling_name(_prepare_of(sample, offer.trial))
+        rows.append(_row(offer.method, offer.labels, scaling, problem, offer.score))
+    return _table_of(rows)
+
+
+def _row(
+    method: str, labels: Integers, scaling: str, problem: Problem, score: float
+) -> dict[str, Any]:
+    clusters = Clusters.read(labels, len(labels), problem.weights)
+    return {
+        "method": method,
+        "clusters": len(clusters),
+        "scaling": scaling,
+        "noise": round(1 - clusters.coverage, 3) + 0.0,
+        "silhouette": round(problem.silhouette(None, labels, 2000), 3),
+        "score": round(max(score, 0), 3),
+        "suits": _PURPOSES[method],
+    }
+
+
+def _table_of(rows: list[dict[str, Any]]) -> Table:
     return Table({name: [row[name] for row in rows] for name in rows[0]})
+
+
+def _rows_of(count: int, n_rows: int) -> str:
+    return f"all {n_rows:,}" if count == n_rows else f"{count:,}"
 
 
 def _verdict(
@@ -259,10 +305,7 @@ def _verdict(
 ) -> str:
     prepare, n_rows = _prepare_of(sample, best.trial), len(sample.order)
     steps = estimator if isinstance(estimator, Pipeline) else [estimator]
-    tried, checked = (
-        f"all {n_rows:,}" if count == n_rows else f"{count:,}"
-        for count in (len(sample), best.checked_rows)
-    )
+    tried, checked = _rows_of(len(sample), n_rows), _rows_of(best.checked_rows, n_rows)
     lines = [
         f"Try {' then '.join(' '.join(repr(step).split()) for step in steps)}.",
         f"It was chosen on {tried} rows" + f", and checked on {checked}" * (tried != checked) + ".",
@@ -278,10 +321,7 @@ def _verdict(
             "for readable ranges, and HiSC for nested flats."
         )
     if is_cloud:
-        lines.append(
-            "But the rows show no sign of clusters. To divide them all the same, see "
-            "select_k(purpose='segment')."
-        )
+        lines.append(_NO_CLUSTERS)
     elif best.score < _SURE:
         rival = consensus.rival(best.labels)
         lines.append(
