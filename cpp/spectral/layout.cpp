@@ -14,10 +14,11 @@ struct Place {
   float x, y;
 };
 
+// Loops count for nothing.
 Buffer<double> degrees_of(const SparseRows& graph) {
   Buffer<double> degrees(graph.rows, 0.0);
   parallel_each(graph.rows, 1024, [&](Index node) {
-    graph.for_each(node, [&](RowId, double weight) { degrees[node] += weight; });
+    graph.for_each(node, [&](RowId other, double weight) { degrees[node] += other == node ? 0 : weight; });
   });
   return degrees;
 }
@@ -41,7 +42,7 @@ Buffer<Place> diffused(const SparseRows& graph, const Buffer<double>& degrees,
       const double own = degrees[node] > 0 ? degrees[node] / 4 : 1;
       double x = own * places[node].x, y = own * places[node].y;
       graph.for_each(node, [&](RowId other, double weight) {
-        x += weight * places[other].x, y += weight * places[other].y;
+        if (other != node) x += weight * places[other].x, y += weight * places[other].y;
       });
       next[node] = {float(x / (degrees[node] + own)), float(y / (degrees[node] + own))};
     });
@@ -63,6 +64,7 @@ Place moved(const SparseRows& graph, RowId node, double degree, const Buffer<Pla
   // Systematic sampling of the edges, by weight.
   double due = random.uniform() * degree / pulls;
   graph.for_each(node, [&](RowId other, double weight) {
+    if (other == node) return;
     for (due -= weight; due < 0; due += degree / pulls) pull(places[other]);
   });
 

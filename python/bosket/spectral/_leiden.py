@@ -33,7 +33,7 @@ class Leiden(NearestRowClusterer):
 
     It suits embeddings and other rows of many columns, where distances are all alike but the
     ranks of neighbours still tell. It needs no number of clusters, and calls no row noise. Each
-    community is connected. Copies of a row are one node, which weighs as much as they all do.
+    community is connected. Copies of a row are one node, whose edges weigh more.
 
     Parameters
     ----------
@@ -41,7 +41,7 @@ class Leiden(NearestRowClusterer):
         Not counting the row itself. None is 20, or the square root of the rows if that is less.
     resolution : float or "auto", default="auto"
         Higher gives more communities, and 1 is Newman's modularity. "auto" tries the powers of
-        two, and takes the partition that tells most while it cuts few edges.
+        two, and takes a partition that tells much, cuts few edges, and persists.
     n_clusters : int, default=None
         If given, `labels_` is `cut(n_clusters)`.
     metric : str or callable, default="euclidean"

@@ -39,21 +39,31 @@ def modularity(communities: Sparse) -> float:
     return float(coverage - volumes @ volumes)
 
 
-def merit(communities: Sparse, needs_gaps: bool) -> float:
-    """How much a partition tells, discounted by how much of that is lost along an edge.
+def _fidelity(communities: Sparse, needs_gaps: bool) -> tuple[float, float]:
+    """The entropy of the volumes, and a factor for how much of it survives a step along an edge.
 
-    The first is the entropy of the volumes. Two measures say how well the community at one end of
-    an edge foretells that at the other: Newman's (2003) assortativity, and Theil's uncertainty
-    coefficient. Where every cut is cheap, real gaps earn a bonus. The constants were chosen by the
-    mean AMI on 30 sets of images, WordNet's glosses and generated rows.
+    Two measures say how well the community at one end foretells that at the other: Newman's (2003)
+    assortativity, and Theil's uncertainty coefficient. Where every cut is cheap, real gaps earn a
+    bonus.
     """
     volumes, coverage = _shares(communities)
     if (chance := volumes @ volumes) > 1 - 1e-12 or not (entropy := entr(volumes).sum()):
-        return 0.0
+        return 0.0, 0.0
     assortativity = np.clip((coverage - chance) / (1 - chance), 0, 1)
     uncertainty = 2 - entr(communities.data / communities.data.sum()).sum() / entropy
     bonus = 1 + 0.01 / (1.001 - assortativity) if needs_gaps else 1
-    return float(entropy * (assortativity * uncertainty) ** 3 * bonus)
+    return entropy, (assortativity * uncertainty) ** 3 * bonus
+
+
+def _merits(measures: Sequence[tuple[float, float]]) -> Floats:
+    """Of the partitions at successive octaves: high if one tells much, cuts little, and persists.
+
+    One iteration's result is noisy, so each is blended with its neighbours'. The constants here and
+    in `_fidelity` go by the mean AMI on 30 sets of images, WordNet's glosses and generated rows.
+    """
+    entropies, fidelities = np.pad(measures, [(1, 1), (0, 0)], "edge").T
+    growth = np.maximum(entropies[2:] - entropies[:-2], 0)
+    return np.convolve(entropies * fidelities, [1, 2, 1], "valid") * np.exp(-growth / 5)
 
 
 @dataclass(frozen=True)
@@ -68,24 +78,23 @@ class Hierarchy:
 
     def best(self, needs_gaps: bool) -> Level:
         """The partition of highest merit, among one iteration's at each power of two, improved."""
-        tried: dict[int, tuple[float, Level]] = {}
+        tried: dict[int, Level] = {}
+        measures: dict[int, tuple[float, float]] = {}
         octaves: Sequence[int] = _OCTAVES_OF_GAPS if needs_gaps else _FIRST_OCTAVES
         while octaves:
             levels = self._levels(self.graph, [2.0**each for each in octaves], 1)
             for octave, level in zip(octaves, levels, strict=True):
                 communities = self.engine.aggregate(self.graph, level.labels)
-                tried[octave] = merit(communities, needs_gaps), level
+                tried[octave], measures[octave] = level, _fidelity(communities, needs_gaps)
             low, high = min(tried), max(tried)
-            # One iteration's merit is noisy, so each is blended with its neighbours'.
-            merits = np.pad([tried[octave][0] for octave in range(low, high + 1)], 1, "edge")
-            blends = dict(enumerate(np.convolve(merits, [1, 2, 1], "valid").round(9), low))
-            best = max(blends, key=lambda octave: (blends[octave], -abs(octave)))
+            merits = _merits([measures[octave] for octave in sorted(tried)]).round(9)
+            best = max(sorted(tried, key=abs), key=lambda octave: merits[octave - low])
             octaves = []
             if best == low > -_MOST_OCTAVES:
                 octaves = [low - 1, low - 2]
             elif high - 1 <= best < _MOST_OCTAVES:
                 octaves = [high + 1, high + 2]
-        resolution, start = tried[best][1]
+        resolution, start = tried[best]
         return self._levels(self.graph, [resolution], self.iterations, start)[0]
 
     def around(self, chosen: Level) -> tuple[list[Level], Integers]:

@@ -69,13 +69,16 @@ def is_flat(graph: Sparse, k: int | None) -> bool:
 
 
 def weighted(graph: Sparse, masses: Floats) -> Sparse:
-    """As if each node stood for so many rows, all with its neighbours."""
+    """Each edge times the harmonic mean of its ends' masses.
+
+    A region then weighs as much as its rows do, yet one heavy node cannot capture its neighbours.
+    """
     if masses.min() == masses.max():
         return graph
-    masses = np.maximum(masses / masses.max(), _LIGHTEST)
-    shares = np.repeat(masses, np.diff(graph.indptr))
-    shares += masses[graph.indices]
-    shares *= graph.data
+    inverses = 1 / np.maximum(masses / masses.max(), math.sqrt(_LIGHTEST))
+    shares = np.repeat(inverses, np.diff(graph.indptr))
+    shares += inverses[graph.indices]
+    np.divide(graph.data, shares, out=shares)
     found = with_stored_values(graph, shares)
     assert is_sparse(found)
     return found
