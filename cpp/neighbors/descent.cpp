@@ -43,7 +43,8 @@ class Lists {
       std::copy_backward(list.begin() + at, list.end() - 1, list.end());
       list[at] = key;
     }
-    if (list.back() != no_key) gate.limit.store(distance_of(list.back()), std::memory_order_relaxed);
+    if (list.back() != no_key)
+      gate.limit.store(distance_of(list.back()), std::memory_order_relaxed);
     gate.busy.store(false, std::memory_order_release);
   }
 
@@ -103,8 +104,8 @@ void for_each_leaf(const Proxy& proxy, std::span<RowId> rows, Index most, Random
     Buffer<float> scratch;
     const auto distance = proxy.between(rows.subspan(begin, end - begin), pivots, scratch);
     for (Index at = 0; at < end - begin; ++at) {
-      projected[begin + at] = {{distance(at, 0) - distance(at, 1), distance(at, 2) - distance(at, 3)},
-                               rows[begin + at]};
+      projected[begin + at] = {
+          {distance(at, 0) - distance(at, 1), distance(at, 2) - distance(at, 3)}, rows[begin + at]};
     }
   });
   const auto halve = [&](int line, Index begin, Index middle, Index end) {
@@ -255,8 +256,10 @@ std::optional<ApproximateNeighbors> descend(const Metric& metric, const DescentO
   // A row meets a few times length^2 others in all, where the exact search meets every row.
   const auto pays = [&](Index length) { return 8 * length * length < metric.size(); };
   Index length = std::max<Index>(options.k + options.k / 3, 16);
-  const bool suits_a_tree = metric.embedding() && metric.embedding()->dimensions() <= 8;
-  if (suits_a_tree || !pays(length)) return {};
+  // A k-d tree in few dimensions, and an inverted index on texts, are quicker as well as exact.
+  const bool has_index =
+      metric.sparse_embedding() || (metric.embedding() && metric.embedding()->dimensions() <= 8);
+  if (has_index || !pays(length)) return {};
   Stage stage("approximate neighbours", 100);
   std::unique_ptr<Proxy> chosen;
   std::optional<Probes> probes;

@@ -12,7 +12,9 @@ RAW, TOPIC = make_blobs(900, 128, centers=15, cluster_std=6, random_state=0)
 NOISE = np.random.default_rng(0).normal(size=RAW.shape)
 
 
-@pytest.mark.parametrize("X", [RAW, normalize(RAW[:, :48]), pd.DataFrame(normalize(RAW), dtype="f4")])
+@pytest.mark.parametrize(
+    "X", [RAW, normalize(RAW[:, :48]), pd.DataFrame(normalize(RAW), dtype="f4")]
+)
 def test_embeddings_get_leiden_under_the_cosine(X):
     found = recommend(X)
     assert isinstance(found.best, Leiden)

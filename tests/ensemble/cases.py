@@ -11,10 +11,14 @@ CASES = {
     "ExtraTreesClassifier": FOREST,
     "ExtraTreesRegressor": FOREST,
     "IsolationForest": Case(
-        {"n_estimators": 5}, repeat_params=None, slow_params={"max_samples": 1.0, "n_estimators": 900}
+        {"n_estimators": 5},
+        repeat_params=None,
+        slow_params={"max_samples": 1.0, "n_estimators": 900},
     ),
     "AdaBoostRegressor": Case(
-        {"n_estimators": 5}, repeat_params=None, slow_params={"n_estimators": 5000, "learning_rate": 1e-4}
+        {"n_estimators": 5},
+        repeat_params=None,
+        slow_params={"n_estimators": 5000, "learning_rate": 1e-4},
     ),
     "BaggingClassifier": BAGGING,
     "BaggingRegressor": BAGGING,

@@ -27,7 +27,10 @@ def test_they_are_the_twins(name, params):
 def test_a_leaf_gives_the_quantiles_of_its_rows():
     X, y = np.arange(100)[:, None] % 2, np.random.default_rng(0).exponential(size=100)
     model = bosket.RandomForestRegressor(2, bootstrap=False).fit(X, y)
-    assert_array_equal(model.predict_quantiles([[1]], LEVELS)[0], np.quantile(y[1::2], LEVELS, method="inverted_cdf"))
+    assert_array_equal(
+        model.predict_quantiles([[1]], LEVELS)[0],
+        np.quantile(y[1::2], LEVELS, method="inverted_cdf"),
+    )
     assert model.predict_quantiles(X, 0.5).shape == (100,)
 
 
@@ -50,7 +53,9 @@ def test_a_file_has_the_targets_only_on_request():
     with pytest.raises(ValueError, match="training_rows=True"):
         bosket.load(bare).predict_quantiles(X, 0.5)
     bosket.save(model, whole := io.BytesIO(), training_rows=True)
-    assert_array_equal(bosket.load(whole).predict_quantiles(X, 0.5), model.predict_quantiles(X, 0.5))
+    assert_array_equal(
+        bosket.load(whole).predict_quantiles(X, 0.5), model.predict_quantiles(X, 0.5)
+    )
 
 
 @pytest.mark.parametrize("q", [95, [[0.5]], np.nan])

@@ -34,7 +34,9 @@ def test_the_map_shows_the_digits_that_components_hide(ax):
 def test_any_number_of_threads_draws_the_same_map(ax):
     with threadpool_limits(1):
         alone = places(plot.clusters(load_digits().data, load_digits().target, ax=ax))
-    assert_array_equal(places(plot.clusters(load_digits().data, load_digits().target, ax=ax)), alone)
+    assert_array_equal(
+        places(plot.clusters(load_digits().data, load_digits().target, ax=ax)), alone
+    )
 
 
 def test_names_stand_on_their_clusters_as_text(ax):

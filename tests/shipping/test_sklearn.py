@@ -15,7 +15,9 @@ from shipping.models import every_model, fitted, scores
 @every_model
 @pytest.mark.parametrize("columns", [None, ["age", "income"]], ids=["mixed", "numbers"])
 def test_it_equals_predict(name, columns):
-    model, X = fitted(name, gaps=0 if "c45" in name or name in ("samme", "r2") else 0.1, columns=columns)
+    model, X = fitted(
+        name, gaps=0 if "c45" in name or name in ("samme", "r2") else 0.1, columns=columns
+    )
     twin = pickle.loads(pickle.dumps(model.to_sklearn()))
     assert type(twin).__module__.startswith("sklearn.")
     assert_allclose(scores(twin, X), scores(model, X), atol=1e-12)
@@ -57,16 +59,24 @@ def test_a_value_on_the_threshold_goes_left():
 
 
 def test_codes_and_unseen_levels():
-    X = pd.DataFrame({"code": pd.Categorical([7, 3, 5, 9] * 5, [9, 3, 7, 5]), "text": list("abcde") * 4})
-    model = bosket.DecisionTreeRegressor().fit(X, np.array([0, 9, 9, 1] * 5) + np.arange(20) % 5 % 2)
+    X = pd.DataFrame(
+        {"code": pd.Categorical([7, 3, 5, 9] * 5, [9, 3, 7, 5]), "text": list("abcde") * 4}
+    )
+    model = bosket.DecisionTreeRegressor().fit(
+        X, np.array([0, 9, 9, 1] * 5) + np.arange(20) % 5 % 2
+    )
     new = pd.concat([X, pd.DataFrame({"code": [4, np.nan], "text": [None, "z"]})])
     assert_array_equal(model.to_sklearn().predict(new), model.predict(new))
 
 
 def test_several_outputs():
     X, score = survey(200)
-    model = bosket.RandomForestClassifier(3).fit(X, np.column_stack([grades(score, 2), grades(score, 3)]))
-    for ours, theirs in zip(model.predict_proba(X), model.to_sklearn().predict_proba(X), strict=True):
+    model = bosket.RandomForestClassifier(3).fit(
+        X, np.column_stack([grades(score, 2), grades(score, 3)])
+    )
+    for ours, theirs in zip(
+        model.predict_proba(X), model.to_sklearn().predict_proba(X), strict=True
+    ):
         assert_allclose(ours, theirs, atol=1e-12)
 
 

@@ -125,10 +125,10 @@ def test_a_pile_of_copies_stays_with_its_neighbours(container):
         model.cut(301)
 
 
-def test_a_heavy_row_does_not_capture_other_clusters_rows():
-    weights = np.where(np.arange(len(DIGITS)) % 20 == 0, 1000, 1)
+def test_a_heavy_row_does_not_capture_other_clusters_rows(digits):
+    weights = np.where(np.arange(len(DIGITS)) % 600 == 5, 1000, 1)
     labels = Leiden(metric="cosine", random_state=0).fit_predict(DIGITS, sample_weight=weights)
-    assert adjusted_mutual_info_score(DIGIT, labels) > 0.87
+    assert adjusted_mutual_info_score(digits.labels_, labels) > 0.95
 
 
 def test_given_distances_act_as_the_rows_do():

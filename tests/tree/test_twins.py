@@ -133,7 +133,9 @@ def test_cart_under_monotonic_constraints(problem, params, criterion, data):
         method, y = bosket.DecisionTreeRegressor, score - score.min() + 1
     else:
         method, y = bosket.DecisionTreeClassifier, grades(score, 2)
-    assert_agrees(method(criterion=criterion, random_state=0, **params), X, y, data.draw(weights_for(len(X))))
+    assert_agrees(
+        method(criterion=criterion, random_state=0, **params), X, y, data.draw(weights_for(len(X)))
+    )
 
 
 @pytest.mark.parametrize("distinct", [200, 3000, 70_000])

@@ -181,7 +181,9 @@ class AdaBoostCheck(EnsembleCheck[AdaBoostClassifier], of=[AdaBoostClassifier]):
 
 class R2Check(EnsembleCheck[AdaBoostRegressor], of=[AdaBoostRegressor]):
     compared = AdaBoostCheck.compared
-    shared = "limits that follow from the parameters, feature_importances_, members of other libraries"
+    shared = (
+        "limits that follow from the parameters, feature_importances_, members of other libraries"
+    )
 
     def fitted_on(self, model: AdaBoostRegressor, evidence: Evidence) -> bool:
         """The bags are not kept, so only the first member's loss tells of the rows."""

@@ -323,7 +323,9 @@ class AdaBoostRegressor(AdaBoost, Regressor):
             if isinstance(members, OtherEstimators):
                 member = members.seeded_copy(key, at).fit(take(training.rows, drawn), y[drawn])
             else:
-                member = self._grown(training, np.bincount(drawn, minlength=len(y)).astype(float), key, at)
+                member = self._grown(
+                    training, np.bincount(drawn, minlength=len(y)).astype(float), key, at
+                )
             self.estimators_.append(member)
             answers = members.sum_answers(training.rows, votes=False, members=[at])
             return np.asarray(np.abs(answers[:, 0] - y))

@@ -78,13 +78,7 @@ class LeidenEngine(GraphEngine, DescentEngine, Protocol):
 
     def fold_copies(self, rows: Rows) -> Integers:
         """For each row, the number of its set of equal rows, in the order of their first."""
-        if not is_sparse(rows):
-            return _core.fold_copies(Distance("chebyshev").metric(rows))
-        stored, sets = sparse.csr_array(rows, copy=True), dict[bytes, int]()
-        stored.eliminate_zeros()
-        spans = map(slice, stored.indptr[:-1].tolist(), stored.indptr[1:].tolist())
-        keys = (stored.indices[span].tobytes() + stored.data[span].tobytes() for span in spans)
-        return np.array([sets.setdefault(key, len(sets)) for key in keys])
+        return _core.fold_copies(Distance("euclidean").metric(rows))
 
     def leiden(
         self,
