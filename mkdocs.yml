@@ -44,6 +44,7 @@ nav:
       - mixtures.md
       - latent-classes.md
       - spectral.md
+      - embeddings.md
       - som.md
       - grids.md
       - subspace.md

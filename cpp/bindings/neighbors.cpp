@@ -20,8 +20,11 @@ auto find(const NearestNeighbors& self, const Metric& queries, Index k) {
 }
 
 std::optional<std::tuple<Shaped<RowId>, Shaped<double>, double>> approximate(
-    const Metric& metric, Index k, double recall, bool is_euclidean, Random random) {
-  require(k >= 1 && k < metric.size() && metric.accepts(metric), "Expected fewer neighbours than rows.");
+    const Metric& whole, const Array<RowId>& chosen, Index k, double recall, bool is_euclidean,
+    Random random) {
+  require(whole.accepts(whole) && all_below(chosen, whole.size()), "Expected some of the rows.");
+  require(k >= 1 && k < chosen.size(), "Expected fewer neighbours than rows.");
+  const Subset metric(whole, span_of(chosen));
   auto found = descend(metric, {k, recall, is_euclidean && metric.embedding()}, random);
   if (!found) return {};
   return std::tuple(Shaped<RowId>{std::move(found->neighbors.rows), {metric.size(), k}},
@@ -37,8 +40,8 @@ void bind_neighbors(py::module_& module) {
   py::class_<NearestNeighbors>(module, "NearestNeighbors")
       .def(py::init(&index_of), "targets"_a, py::keep_alive<1, 2>())
       .def("find", find, "queries"_a, "k"_a, computes);
-  module.def("approximate_neighbors", approximate, "metric"_a, "k"_a, "recall"_a, "is_euclidean"_a,
-             "seed"_a, computes);
+  module.def("approximate_neighbors", approximate, "metric"_a, "chosen"_a, "k"_a, "recall"_a,
+             "is_euclidean"_a, "seed"_a, computes);
   module.def("fold_copies", fold_copies, "metric"_a, computes);
 }
 

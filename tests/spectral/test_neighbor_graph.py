@@ -25,7 +25,10 @@ def recall_of(near, exact):
 def descends(X, metric):
     distance, rows = Distance.of(metric).fitted_to(X)
     with job("test", None):
-        return _core.approximate_neighbors(distance.metric(rows), 10, 0.95, False, 0) is not None
+        return (
+            _core.approximate_neighbors(distance.metric(rows), np.arange(3000), 10, 0.95, False, 0)
+            is not None
+        )
 
 
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])

@@ -1,5 +1,7 @@
 """A map: rows placed near their neighbours, with the clusters' names on it."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
@@ -12,7 +14,7 @@ from bosket._typing import Floats, Rows, is_sparse
 from bosket.plot._style import literal
 from bosket.plot._text import fitted, width
 from bosket.spectral._engines import CoreLeiden
-from bosket.spectral._nodes import Nodes, among, linked_to_neighbors, read_graph
+from bosket.spectral._nodes import Nodes, linked_to_neighbors, read_graph
 
 _NEIGHBORS, _RECALL, _PIVOTS, _EPOCHS = 12, 0.8, 32, 200
 _MOST_ROWS = 200_000
@@ -34,9 +36,9 @@ def mapped(distance: Distance, rows: Rows) -> Floats:
             start = np.random.RandomState(0).uniform(-1, 1, (len(nodes), 2))
         else:
             firsts, nodes = Nodes.of(engine, part.rows)
-            points, k = among(distance, part.rows, firsts), min(_NEIGHBORS, len(firsts) // 3)
-            graph, _ = linked_to_neighbors(engine, distance, points, max(k, 1), _RECALL, seed=0)
-            start = _rough_places(distance, points)
+            k = max(min(_NEIGHBORS, len(firsts) // 3), 1)
+            graph, _ = linked_to_neighbors(engine, distance, part.rows, firsts, k, _RECALL, seed=0)
+            start = _rough_places(distance, part.rows)[firsts]
         places = _core.lay_out(sparse_view(graph), start, _EPOCHS, seed=0)
     return part.spread(places[nodes].astype(np.float64), np.nan)
 
@@ -60,16 +62,19 @@ def write_names(ax: Axes, points: Floats, clusters: Clusters) -> None:
     sizes = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
     largest = np.argsort(-sizes, kind="stable")[: min(_MOST_NAMES, np.count_nonzero(sizes))]
     names = fitted(clusters.names[largest], 1.1, _FONT_SIZE, lines=2)
-    ax.figure.draw_without_rendering()  # which settles the size of the axes
+    figure: Any = ax.figure.figure  # the whole one, if that is a subfigure
+    figure.draw_without_rendering()  # which settles the size of the axes
     taken: list[tuple[Floats, Floats]] = []
     for code, name in zip(largest.tolist(), names, strict=True):
         place = _densest(points[clusters.codes == code])
-        center = ax.transData.transform(place) / ax.figure.dpi
+        center = ax.transData.transform(place) / figure.dpi
         size = np.array([width(name, _FONT_SIZE), (name.count("\n") + 1.1) * 1.2 * _FONT_SIZE / 72])
         if all((abs(center - other) > (size + room) / 2).any() for other, room in taken):
             taken.append((center, size))
             halo = withStroke(linewidth=2.5, foreground="white", alpha=0.85)
-            text = ax.text(*place, literal(name), size=_FONT_SIZE, ha="center", va="center")
+            text = ax.text(
+                place[0], place[1], literal(name), size=_FONT_SIZE, ha="center", va="center"
+            )
             text.set(path_effects=[halo], in_layout=False, color="black")
 
 

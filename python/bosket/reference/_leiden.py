@@ -152,7 +152,9 @@ class Engine:
     search, neighbor_graph = staticmethod(search), staticmethod(neighbor_graph)
     shortest_links, cut = staticmethod(shortest_links), staticmethod(cut)
 
-    def descend(self, distance: Distance, rows: Rows, k: int, recall: float, seed: int) -> None:
+    def descend(
+        self, distance: Distance, rows: Rows, chosen: Integers, k: int, recall: float, seed: int
+    ) -> None:
         """The twin's neighbours are always exact."""
 
     def fold_copies(self, rows: Rows) -> Integers:

@@ -12,7 +12,7 @@ from bosket._data import native_rows, sparse_view
 from bosket._distance import Distance
 from bosket._job import job
 from bosket._nearest import NeighborEngine
-from bosket._typing import Floats, Integers, Rows, Sparse, is_sparse
+from bosket._typing import Floats, Integers, Rows, Sparse
 from bosket.partition import KMeans
 from bosket.spectral._neighbors import DescentEngine
 

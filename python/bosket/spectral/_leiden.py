@@ -15,10 +15,9 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Sparse
 from bosket.spectral._affinity import read_affinities
 from bosket.spectral._engines import CoreLeiden, LeidenEngine
 from bosket.spectral._levels import Hierarchy, modularity
-from bosket.spectral._neighbors import RECALL
+from bosket.spectral._neighbors import RECALL, among
 from bosket.spectral._nodes import (
     Nodes,
-    among,
     first_members,
     is_flat,
     linked_to_neighbors,
@@ -181,25 +180,22 @@ class Leiden(NearestRowClusterer):
             )
         part = distance.measurable(rows).required()
         weights = part.weights(read_weights(sample_weight, n_rows))
-        counted = part.numbers(np.arange(part.rows.shape[0]))
-        del part  # which may hold a copy
-        unweighted = counted[:0]
-        if weights is not None:
-            counted, unweighted = counted[weights > 0], counted[weights == 0]
-            weights = weights[weights > 0]
-
-        nodes = Nodes.of(self._engine, among(distance, rows, counted))
-        self._measured = counted[nodes.firsts]
-        self._nodes = np.full(n_rows, -1, np.int32)
-        self._nodes[counted] = nodes.of_rows
-        points, recall = among(distance, rows, self._measured), 1.0 if self.exact else RECALL
-        if len(unweighted):
-            search = self._engine.search(distance, points)
-            self._nodes[unweighted] = search(self._toward_nodes(rows[unweighted]), 1)[0][:, 0]
+        weights = np.ones(part.rows.shape[0]) if weights is None else weights
+        counted = np.flatnonzero(weights)
+        firsts, nodes = Nodes.of(self._engine, among(distance, part.rows, counted))
+        firsts, recall = counted[firsts], 1.0 if self.exact else RECALL
         graph, self.recall_ = linked_to_neighbors(
-            self._engine, distance, points, self.n_neighbors, recall, seed
+            self._engine, distance, part.rows, firsts, self.n_neighbors, recall, seed
         )
-        self._graph = weighted(graph, np.bincount(nodes.of_rows, weights).astype(np.float64))
+        self._graph = weighted(graph, np.bincount(nodes, weights[counted]).astype(np.float64))
+        self._measured = part.numbers(firsts)
+
+        own = np.empty(len(weights), np.int32)
+        own[counted] = nodes
+        if not weights.all():
+            search = self._engine.search(distance, among(distance, part.rows, firsts))
+            own[weights == 0] = search(self._toward_nodes(part.rows[weights == 0]), 1)[0][:, 0]
+        self._nodes = part.spread(own)
         return rows
 
     def _toward_nodes(self, rows: Rows) -> Rows:
@@ -233,4 +229,4 @@ class Leiden(NearestRowClusterer):
         return self._engine.cut(self._dendrogram, n_nodes - n_clusters)
 
     def _of_rows(self, labels: Integers) -> Integers:
-        return np.append(labels, -1).astype(np.int32)[self._nodes]
+        return np.asarray(np.append(labels, -1)[self._nodes], np.int32)

@@ -63,7 +63,8 @@ def _merits(measures: Sequence[tuple[float, float]]) -> Floats:
     """
     entropies, fidelities = np.pad(measures, [(1, 1), (0, 0)], "edge").T
     growth = np.maximum(entropies[2:] - entropies[:-2], 0)
-    return np.convolve(entropies * fidelities, [1, 2, 1], "valid") * np.exp(-growth / 5)
+    blends = np.convolve(entropies * fidelities, [1, 2, 1], "valid")
+    return np.asarray(blends * np.exp(-growth / 5))
 
 
 @dataclass(frozen=True)

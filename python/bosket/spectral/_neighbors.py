@@ -27,28 +27,44 @@ class Neighbors(NamedTuple):
 
 class DescentEngine(NeighborEngine, Protocol):
     def descend(
-        self, distance: Distance, rows: Rows, k: int, recall: float, seed: int
+        self, distance: Distance, rows: Rows, chosen: Integers, k: int, recall: float, seed: int
     ) -> Neighbors | None:
         """By NN-descent, or None where the exact search costs no more."""
         is_euclidean = distance.name in _EUCLIDEAN
-        found = _core.approximate_neighbors(distance.metric(rows), k, recall, is_euclidean, seed)
+        found = _core.approximate_neighbors(
+            distance.metric(rows), chosen, k, recall, is_euclidean, seed
+        )
         return None if found is None else Neighbors(*found)
 
 
 class CoreDescent(DescentEngine): ...
 
 
+def among(distance: Distance, rows: Rows, chosen: Integers) -> Rows:
+    """Some of the rows, in ascending order, as a table of their own."""
+    if len(chosen) == rows.shape[0]:
+        return rows
+    return rows[np.ix_(chosen, chosen)] if distance.precomputed else rows[chosen]
+
+
 def nearest_others(
-    engine: DescentEngine, distance: Distance, rows: Rows, k: int, recall: float, seed: int
+    engine: DescentEngine,
+    distance: Distance,
+    rows: Rows,
+    chosen: Integers,
+    k: int,
+    recall: float,
+    seed: int,
 ) -> Neighbors:
-    """A recall of 1 asks for the exact search."""
-    n = rows.shape[0]
+    """Among the chosen rows, numbered anew. A recall of 1 asks for the exact search."""
+    n = len(chosen)
     if k >= n:
         raise ValueError(f"n_neighbors={k} needs more than {n:,} different rows. Lower it.")
     require_memory(60 * n * k, f"A graph of {n:,} rows by {k:,} neighbours", "Lower n_neighbors.")
     may_descend = recall < 1 and not distance.precomputed
-    if may_descend and (found := engine.descend(distance, rows, k, recall, seed)):
+    if may_descend and (found := engine.descend(distance, rows, chosen, k, recall, seed)):
         return found
+    rows = among(distance, rows, chosen)
     nearest, distances = engine.search(distance, rows)(rows, k + 1)
     others = nearest != np.arange(n)[:, None]
     others[others.all(axis=1), -1] = False  # its copies have crowded the row itself out
@@ -111,7 +127,8 @@ def neighbor_graph(
             raise ValueError("X is a graph already. Pass the rows, or all their distances.")
         part = distance.measurable(rows).required()
         goal, seed = (1.0, 0) if exact else (recall, draw_seed(random_state))
-        found = nearest_others(CoreDescent(), distance, part.rows, n_neighbors, goal, seed)
+        every = np.arange(part.rows.shape[0])
+        found = nearest_others(CoreDescent(), distance, part.rows, every, n_neighbors, goal, seed)
     values = found.distances if mode == "distance" else np.ones_like(found.distances)
     starts = np.r_[0, part.spread(np.full(len(values), n_neighbors), 0).cumsum()]
     entries = values.ravel(), part.numbers(found.rows).ravel(), starts

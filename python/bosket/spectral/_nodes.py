@@ -32,30 +32,29 @@ def first_members(labels: Integers) -> Integers:
     return np.flatnonzero(np.diff(np.maximum.accumulate(labels), prepend=-1))
 
 
-def among(distance: Distance, rows: Rows, chosen: Integers) -> Rows:
-    """Some of the rows, in ascending order, as a table of their own."""
-    if len(chosen) == rows.shape[0]:
-        return rows
-    return rows[np.ix_(chosen, chosen)] if distance.precomputed else rows[chosen]
-
-
 def usual_neighbors(n_nodes: int) -> int:
     return min(20, math.isqrt(n_nodes))
 
 
 def linked_to_neighbors(
-    engine: LeidenEngine, distance: Distance, rows: Rows, k: int | None, recall: float, seed: int
+    engine: LeidenEngine,
+    distance: Distance,
+    rows: Rows,
+    chosen: Integers,
+    k: int | None,
+    recall: float,
+    seed: int,
 ) -> tuple[Sparse, float]:
-    """The graph of the rows' nearest neighbours, and the recall of the search.
+    """The graph of the chosen rows' nearest neighbours, and the recall of the search.
 
     An edge weighs 1 between mutual neighbours, and otherwise 1/2, over the geometric mean of its
     ends' degrees. That weakens the hubs, which in many dimensions are near to everything.
     """
-    n = rows.shape[0]
+    n = len(chosen)
     if n == 1:
         return sparse.csr_matrix((1, 1)), 1.0
     k = k or usual_neighbors(n)
-    neighbors, _, recall = nearest_others(engine, distance, rows, k, recall, seed)
+    neighbors, _, recall = nearest_others(engine, distance, rows, chosen, k, recall, seed)
     graph = engine.neighbor_graph(neighbors, None)
     roots = np.sqrt(graph @ np.ones(n))
     graph.data /= np.repeat(roots, np.diff(graph.indptr)) * roots[graph.indices]
