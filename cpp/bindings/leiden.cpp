@@ -9,7 +9,8 @@ namespace bosket {
 namespace {
 
 void require_graph(const SparseRows& graph) {
-  require(graph.rows > 0 && graph.rows == graph.columns, "Expected a square matrix.");
+  require(graph.rows > 0 && graph.rows == graph.columns && !graph.values.single,
+          "Expected a square matrix of float64.");
 }
 
 void require_partition(const SparseRows& graph, const Array<Label>& labels) {

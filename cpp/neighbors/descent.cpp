@@ -32,13 +32,20 @@ class Lists {
   // No greater distance can enter the row's list.
   float limit(RowId row) const { return gates_[row].limit.load(std::memory_order_relaxed); }
 
+  [[gnu::always_inline]] void prefetch(RowId row) const {
+    __builtin_prefetch(&gates_[row]);
+    for (Index at = 0; at < length_; at += 8) __builtin_prefetch(&keys_[row * length_ + at]);
+  }
+
   void offer(RowId row, std::span<const Key> keys) {
     Gate& gate = gates_[row];
     while (gate.busy.exchange(true, std::memory_order_acquire)) continue;
     const std::span<Key> list = (*this)[row];
     for (const Key key : keys) {
-      Index at = 0;
-      for (const Key held : list) at += held < key;
+      Index at = 0;  // by a bisection without branches
+      for (Index left = length_; left > 1; left -= left / 2)
+        at += (list[at + left / 2 - 1] < key) * (left / 2);
+      at += list[at] < key;
       if (at == length_ || list[at] >> 1 == key >> 1) continue;
       std::copy_backward(list.begin() + at, list.end() - 1, list.end());
       list[at] = key;
@@ -67,20 +74,25 @@ struct Scratch {
 // Offers the rows of a group to each other, but for pairs of which neither is among the first
 // `fresh`.
 void join(const Proxy& proxy, RowIds group, Index fresh, Lists& lists, Scratch& scratch) {
+  for (const RowId row : group) lists.prefetch(row);
   const auto distance = proxy.between(group.first(fresh), group, scratch.distances, /*upper=*/true);
   const Index size = std::ssize(group);
   Key* keys = room_for(scratch.keys, size);
   for (Index own = 0; own < size; ++own) {
     const float limit = lists.limit(group[own]);
     std::size_t count = 0;
-    const auto consider = [&](float value, Index other) {
-      keys[count] = key_of(value, group[other]);
-      count += value <= limit;
+    // A mask of those within the limit spares both a branch and a store for each of the rest.
+    const auto consider = [&](Index begin, Index end, auto distance_to) {
+      for (; begin < end; begin += 64) {
+        Mask near = 0;
+        for (Index other = std::min(end, begin + 64); other-- > begin;)
+          near += near + (distance_to(other) <= limit);
+        for (const int at : Members(near))
+          keys[count++] = key_of(distance_to(begin + at), group[begin + at]);
+      }
     };
-    for (Index other = 0; other < std::min(own, fresh); ++other)
-      consider(distance(other, own), other);
-    for (Index other = own + 1; own < fresh && other < size; ++other)
-      consider(distance(own, other), other);
+    consider(0, std::min(own, fresh), [&](Index other) { return distance(other, own); });
+    if (own < fresh) consider(own + 1, size, [&](Index other) { return distance(own, other); });
     if (count) lists.offer(group[own], {keys, count});
   }
 }

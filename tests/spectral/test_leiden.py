@@ -150,7 +150,7 @@ def test_a_row_without_a_direction_is_in_no_cluster():
 def test_an_approximate_fit_states_its_recall_and_is_checked():
     X = make_blobs(4000, 30, centers=5, cluster_std=4, random_state=0)[0]
     model = Leiden(10, random_state=0).fit(X)
-    assert 0.95 <= model.recall_ < 1
+    assert 0.9 <= model.recall_ < 1
     assert bosket.crosscheck(model, X, max_rows=200).agree
     assert Leiden(10, exact=True).fit(X).recall_ == 1
 

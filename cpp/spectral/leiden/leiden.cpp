@@ -9,42 +9,52 @@ constexpr double least_gain = 1e-12;
 Index edge_count(const SparseRows& graph) { return graph.starts[graph.rows]; }
 
 SparseRows view_of(const Adjacency& graph) {
-  return {graph.starts.data(), graph.neighbors.data(), {.data = graph.weights.data(), .single = false},
-          graph.nodes(), graph.nodes()};
+  return {graph.starts.data(),
+          graph.neighbors.data(),
+          {.data = graph.weights.data(), .single = false},
+          graph.nodes(),
+          graph.nodes()};
 }
 
 // Nodes are visited in random order, so their edges are asked for ahead of time.
-void prefetch_edges(const SparseRows& graph, RowId soon, RowId later) {
+[[gnu::always_inline]] inline void prefetch_edges(const SparseRows& graph, RowId soon,
+                                                  RowId later) {
   __builtin_prefetch(graph.starts + later);
-  const Index first = graph.starts[soon];
-  __builtin_prefetch(graph.indices + first);
-  graph.values.visit([&](const auto* weights) {
-    for (const Index line : {0, 8, 16}) __builtin_prefetch(weights + first + line);
-  });
+  const Index first = graph.starts[soon], last = std::min(graph.starts[soon + 1], first + 64);
+  for (Index at = first; at < last + 15; at += 16) __builtin_prefetch(graph.indices + at);
+  for (Index at = first; at < last + 7; at += 8)
+    __builtin_prefetch(static_cast<const double*>(graph.values.data) + at);
 }
 
-// Sums of positive weights by label, with the labels in the order in which they first came.
+// Sums of edge weights by label. All labels are looked up before any sum is touched, so that the
+// cache misses overlap.
 class Tally {
  public:
-  explicit Tally(Index labels) : sums_(labels, 0.0), seen_(labels + 1) {}
+  struct Term {
+    Label label;
+    double weight;
+  };
 
-  void add(Label label, double weight) {
-    if (weight <= 0) return;
-    seen_[count_] = label;
-    count_ += sums_[label] == 0;
-    sums_[label] += weight;
+  explicit Tally(Index labels) : sums_(labels, 0.0) {}
+
+  // Adds term_of(neighbor, weight) for each edge of a node. Returns the terms, until the next call.
+  template <class TermOf>
+  std::span<const Term> add(const SparseRows& graph, RowId node, TermOf term_of) {
+    Term* const first = room_for(terms_, graph.starts[node + 1] - graph.starts[node]);
+    Term* last = first;
+    graph.for_each(node, [&](RowId other, double weight) { *last++ = term_of(other, weight); });
+    for (const Term term : std::span(first, last)) sums_[term.label] += term.weight;
+    return {first, last};
   }
-  double operator[](Label label) const { return sums_[label]; }
-  std::span<Label> labels() { return {seen_.data(), count_}; }
-  void clear() {
-    for (const Label label : labels()) sums_[label] = 0;
-    count_ = 0;
+
+  double& operator[](Label label) { return sums_[label]; }
+  void clear(std::span<const Term> terms) {
+    for (const Term term : terms) sums_[term.label] = 0;
   }
 
  private:
   Buffer<double> sums_;
-  Buffer<Label> seen_;
-  std::size_t count_ = 0;
+  Buffer<Term> terms_;
 };
 
 // Numbers the labels by their first node, and counts them.
@@ -67,7 +77,9 @@ class Network {
  public:
   Network(const SparseRows& graph, double resolution) : graph_(graph), degrees_(graph.rows, 0.0) {
     parallel_each(graph.rows, block_for(edge_count(graph) / graph.rows), [&](Index node) {
-      graph.for_each(node, [&](RowId, double weight) { degrees_[node] += weight; });
+      double sum = 0;
+      graph.for_each(node, [&](RowId, double weight) { sum += weight; });
+      degrees_[node] = sum;
     });
     const double total = std::accumulate(degrees_.begin(), degrees_.end(), 0.0);
     price_ = total > 0 ? resolution / total : 0;
@@ -85,20 +97,22 @@ class Network {
     for (Index head = 0, tail = nodes; head < tail; ++head) {
       if (head % 1024 == 0) checkpoint();
       const RowId node = queue[head % nodes];
-      prefetch_edges(graph_, queue[(head + 4) % nodes], queue[(head + 8) % nodes]);
+      const RowId soon = queue[(head + 4) % nodes];
+      prefetch_edges(graph_, soon, queue[(head + 8) % nodes]);
+      __builtin_prefetch(&degrees_[soon]), __builtin_prefetch(&sizes[communities[soon]]);
       const Label own = communities[node];
       const double degree = degrees_[node];
       queued[node] = false;
-      graph_.for_each(node, [&](RowId other, double weight) {
-        if (other != node) links.add(communities[other], weight);
+      const auto terms = links.add(graph_, node, [&](RowId other, double weight) {
+        return Tally::Term{communities[other], other == node ? 0 : weight};
       });
       Label best = own;
       double most = links[own] - price_ * degree * (volumes[own] - degree) + least_gain * degree;
-      for (const Label each : links.labels()) {
+      for (const auto [each, _] : terms) {
         const double gain = links[each] - price_ * degree * volumes[each];
         if (gain > most) best = each, most = gain;
       }
-      links.clear();
+      links.clear(terms);
       if (most < 0 && sizes[own] > 1) best = unused.back(), unused.pop_back();
       if (best == own) continue;
       communities[node] = best;
@@ -120,10 +134,8 @@ class Network {
     Buffer<Label> parts = row_range(0, nodes);
     Buffer<double> volumes = degrees_, outward(nodes, 0.0);
     Buffer<char> alone(nodes, true);
-    const auto for_each_inside = [&](RowId node, auto visit) {
-      graph_.for_each(node, [&, own = communities[node]](RowId other, double weight) {
-        if (communities[other] == own && other != node) visit(other, weight);
-      });
+    const auto is_inside = [&](RowId node, RowId other) -> bool {
+      return (communities[other] == communities[node]) & (other != node);
     };
     const auto attach = [&](RowId node, Tally& links) {
       const double degree = degrees_[node], whole = wholes[communities[node]];
@@ -131,10 +143,13 @@ class Network {
         return outward[part] >= price_ * volumes[part] * (whole - volumes[part]);
       };
       if (!alone[node] || !is_well_connected(node)) return;
-      for_each_inside(node, [&](RowId other, double weight) { links.add(parts[other], weight); });
+      const auto terms = links.add(graph_, node, [&](RowId other, double weight) {
+        const bool counts = is_inside(node, other);
+        return Tally::Term{parts[node + counts * (other - node)], counts * weight};
+      });
       Label best = node;
       double most = 0;
-      for (const Label each : links.labels()) {
+      for (const auto [each, _] : terms) {
         const double gain = links[each] - price_ * degree * volumes[each];
         if (gain > most && is_well_connected(each)) best = each, most = gain;
       }
@@ -143,7 +158,7 @@ class Network {
         volumes[best] += degree;
         outward[best] += outward[node] - 2 * links[best];
       }
-      links.clear();
+      links.clear(terms);
     };
 
     const Buffer<RowId> order = shuffled(nodes, random);
@@ -158,9 +173,16 @@ class Network {
       const Index size = starts[community + 1] - starts[community];
       serial_each(size, [&](Index at) {
         prefetch_edges(graph_, own[std::min(at + 4, size - 1)], own[std::min(at + 8, size - 1)]);
-        for_each_inside(own[at], [&](RowId, double weight) { outward[own[at]] += weight; });
+        double sum = 0;
+        graph_.for_each(own[at], [&](RowId other, double weight) {
+          sum += is_inside(own[at], other) * weight;
+        });
+        outward[own[at]] = sum;
       });
-      serial_each(size, [&](Index at) { attach(own[at], tallies.local(nodes)); });
+      serial_each(size, [&](Index at) {
+        prefetch_edges(graph_, own[std::min(at + 4, size - 1)], own[std::min(at + 8, size - 1)]);
+        attach(own[at], tallies.local(nodes));
+      });
     });
     return parts;
   }
@@ -168,8 +190,7 @@ class Network {
  private:
   Buffer<double> volumes_of(const Buffer<Label>& communities) const {
     Buffer<double> volumes(graph_.rows, 0.0);
-    for (Index node = 0; node < graph_.rows; ++node)
-      volumes[communities[node]] += degrees_[node];
+    for (Index node = 0; node < graph_.rows; ++node) volumes[communities[node]] += degrees_[node];
     return volumes;
   }
 
@@ -208,7 +229,8 @@ Buffer<Label> leiden(const SparseRows& graph, Buffer<Label> communities,
 }
 
 Adjacency aggregate(const SparseRows& graph, std::span<const Label> labels) {
-  const Index count = std::ranges::max(labels) + 1, block = block_for(8 * edge_count(graph) / count);
+  const Index count = std::ranges::max(labels) + 1,
+              block = block_for(8 * edge_count(graph) / count);
   Buffer<RowId> members(graph.rows);
   const auto starts = counting_sort(
       graph.rows, count, [&](Index node) { return labels[node]; },
@@ -217,32 +239,43 @@ Adjacency aggregate(const SparseRows& graph, std::span<const Label> labels) {
   std::vector<Buffer<double>> weights(neighbors.size());
   Buffer<std::int64_t> ends(count + 1, 0);
   PerThread<Tally> tallies;
+  PerThread<Buffer<Label>> lists;
   parallel_each(count, block, [&](Index label) {
     Tally& links = tallies.local(count);
-    serial_each(starts[label + 1] - starts[label], [&](Index at) {
-      graph.for_each(members[starts[label] + at],
-                     [&](RowId other, double weight) { links.add(labels[other], weight); });
+    Buffer<Label>& met = lists.local();  // with repeats
+    met.clear();
+    serial_each(starts[label + 1] - starts[label], [&](Index step) {
+      const Index at = starts[label] + step, last = graph.rows - 1;
+      prefetch_edges(graph, members[std::min(at + 4, last)], members[std::min(at + 8, last)]);
+      const auto term_of = [&](RowId other, double weight) {
+        return Tally::Term{labels[other], weight};
+      };
+      const auto terms = links.add(graph, members[at], term_of);
+      met.resize(met.size() + terms.size());
+      std::ranges::transform(terms, met.end() - std::ssize(terms), &Tally::Term::label);
     });
-    for (const Label other : links.labels()) {
+    for (const Label other : met) {
+      if (links[other] == 0) continue;
       neighbors[label / block].push_back(other);
-      weights[label / block].push_back(links[other]);
+      weights[label / block].push_back(std::exchange(links[other], 0));
+      ++ends[label + 1];
     }
-    ends[label + 1] = std::ssize(links.labels());
-    links.clear();
   });
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   return {std::move(ends), concatenate(std::move(neighbors)), concatenate(std::move(weights))};
 }
 
 Adjacency confine(const SparseRows& graph, std::span<const Label> labels) {
-  return Adjacency::assemble(graph.rows, edge_count(graph) / graph.rows, [&](Index node, auto emit) {
-    double loop = 0;
-    graph.for_each(node, [&](RowId other, double weight) {
-      if (other != node && labels[other] == labels[node]) return emit(other, weight);
-      loop += weight;
-    });
-    if (loop > 0) emit(node, loop);
-  });
+  return Adjacency::assemble(graph.rows, edge_count(graph) / graph.rows,
+                             [&](Index node, auto emit) {
+                               double loop = 0;
+                               graph.for_each(node, [&](RowId other, double weight) {
+                                 if (other != node && labels[other] == labels[node])
+                                   return emit(other, weight);
+                                 loop += weight;
+                               });
+                               if (loop > 0) emit(node, loop);
+                             });
 }
 
 }  // namespace bosket

@@ -15,7 +15,7 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Sparse
 from bosket.spectral._affinity import read_affinities
 from bosket.spectral._engines import CoreLeiden, LeidenEngine
 from bosket.spectral._levels import Hierarchy, modularity
-from bosket.spectral._neighbors import RECALL, among
+from bosket.spectral._neighbors import among
 from bosket.spectral._nodes import (
     Nodes,
     first_members,
@@ -24,6 +24,8 @@ from bosket.spectral._nodes import (
     read_graph,
     weighted,
 )
+
+_RECALL = 0.9  # the neighbours that are missed are mostly the furthest, and replaced by like ones
 
 
 @parameters
@@ -47,7 +49,7 @@ class Leiden(NearestRowClusterer):
         Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", a sparse X is the
         graph itself: edge weights, symmetric or all equal. A dense X holds distances.
     exact : bool, default=False
-        False lets the search of many rows find only 95% of the neighbours, as in `neighbor_graph`.
+        False lets the search of many rows find only 90% of the neighbours; see `neighbor_graph`.
     n_iterations : int, default=3
         Of the Leiden algorithm. More can only improve the partition.
     random_state : int, RandomState or None, default=None
@@ -183,7 +185,7 @@ class Leiden(NearestRowClusterer):
         weights = np.ones(part.rows.shape[0]) if weights is None else weights
         counted = np.flatnonzero(weights)
         firsts, nodes = Nodes.of(self._engine, among(distance, part.rows, counted))
-        firsts, recall = counted[firsts], 1.0 if self.exact else RECALL
+        firsts, recall = counted[firsts], 1.0 if self.exact else _RECALL
         graph, self.recall_ = linked_to_neighbors(
             self._engine, distance, part.rows, firsts, self.n_neighbors, recall, seed
         )

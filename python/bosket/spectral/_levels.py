@@ -12,7 +12,7 @@ from bosket._typing import Floats, Integers, Sparse
 from bosket.spectral._engines import LeidenEngine
 from bosket.spectral._nodes import first_members
 
-_FIRST_OCTAVES, _OCTAVES_OF_GAPS = range(-4, 4), range(-12, 4)  # of the resolution
+_FIRST_OCTAVES, _OCTAVES_OF_GAPS = range(-2, 4), range(-12, 4)  # of the resolution
 _MOST_OCTAVES = 40  # either way
 _FINEST_SIZE = 16  # the mean size of communities below which no level is added
 
@@ -91,7 +91,7 @@ class Hierarchy:
             merits = _merits([measures[octave] for octave in sorted(tried)]).round(9)
             best = max(sorted(tried, key=abs), key=lambda octave: merits[octave - low])
             octaves = []
-            if best == low > -_MOST_OCTAVES:
+            if low + 1 >= best > -_MOST_OCTAVES:
                 octaves = [low - 1, low - 2]
             elif high - 1 <= best < _MOST_OCTAVES:
                 octaves = [high + 1, high + 2]
@@ -133,7 +133,7 @@ class Hierarchy:
         """Communities within communities, as the resolution doubles, and their merges."""
         levels, pairs = [], []
         graph = self.engine.confine(self.graph, level.labels)
-        resolution = max(level.resolution, 2.0 ** _FIRST_OCTAVES[0])
+        resolution = max(level.resolution, 2.0 ** _OCTAVES_OF_GAPS[0])
         for octave in range(1, _MOST_OCTAVES):
             if level.n_clusters * _FINEST_SIZE > graph.shape[0]:
                 break

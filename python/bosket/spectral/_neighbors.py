@@ -14,7 +14,6 @@ from bosket._parameters import BOOLEAN, N_JOBS, RANDOM_STATE, integer, one_of, r
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Sparse, is_sparse
 
-RECALL = 0.95
 # These rise with the Euclidean distance between the rows, once scaled, centred or whitened.
 _EUCLIDEAN = ("euclidean", "sqeuclidean", "cosine", "correlation", "mahalanobis", "seuclidean")
 
@@ -78,7 +77,7 @@ def neighbor_graph(
     metric: MetricLike = "euclidean",
     mode: str = "distance",
     exact: bool = True,
-    recall: float = RECALL,
+    recall: float = 0.95,
     random_state: RandomStateLike = None,
     n_jobs: int | None = None,
 ) -> Sparse:
