@@ -91,9 +91,9 @@ class Hierarchy:
             merits = _merits([measures[octave] for octave in sorted(tried)]).round(9)
             best = max(sorted(tried, key=abs), key=lambda octave: merits[octave - low])
             octaves = []
-            if low + 1 >= best > -_MOST_OCTAVES:
+            if low == best > -_MOST_OCTAVES:
                 octaves = [low - 1, low - 2]
-            elif high - 1 <= best < _MOST_OCTAVES:
+            elif high == best < _MOST_OCTAVES:
                 octaves = [high + 1, high + 2]
         resolution, start = tried[best]
         return self._levels(self.graph, [resolution], self.iterations, start)[0]
