@@ -215,7 +215,7 @@ class Leiden(NearestRowClusterer):
         ends = among(self._distance, rows, self._measured[firsts])
         apart = sparse.csr_matrix((len(firsts), len(firsts)))
         low, high, _ = self._engine.shortest_links(self._distance, ends, apart)
-        return firsts[np.column_stack([low, high])]
+        return np.column_stack([firsts[low], firsts[high]])
 
     def _keep_nodes(self, rows: Rows) -> None:
         """Last of all, so that the copy is never in memory beside the search's."""
