@@ -137,6 +137,8 @@ JOBS = [
     ("packed_moments", 0, lambda: fit(bosket.GaussianMixture(8), table(100_000, 5, "uniform"))),
     ("hashed_ranks", 0, lambda: cart(labelled(500_000, 8, decimals=1), max_depth=3)),
     ("row_records", inf, lambda: forest((datasets.fashion(), datasets.fashion_labels()))),
+    ("many_classes", inf, lambda: cart(labelled(20_000, 4, 500))),
+    ("row_columns", 0, lambda: cart((texts(5000, 8), np.arange(5000) % 3))),
     ("dense_column", inf, lambda: forest(words(20_000, 50, 0.5))),
     ("zero_bin_stored", inf, lambda: cart(words(30_000, 50, 0.1))),
     ("zero_bin_share", 0, lambda: forest(words(5000, 5000, 0.005))),

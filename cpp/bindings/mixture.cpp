@@ -225,10 +225,21 @@ py::tuple em_on_parts(const py::function& expected, const Parameters& parameters
   }));
 }
 
-py::tuple run_posterior(const MixtureRows& rows, const Parameters& parameters,
+// A mixture with its covariances factored, for any number of predictions.
+struct FactoredMixture {
+  explicit FactoredMixture(const Parameters& parameters)
+      : mixture(mixture_of(parameters, dense_rows_of(std::get<2>(parameters)).columns)),
+        densities(compute([&] { return Densities(mixture); })) {}
+  FactoredMixture(const FactoredMixture&) = delete;
+
+  const Mixture mixture;
+  const Densities densities;
+};
+
+py::tuple run_posterior(const FactoredMixture& model, const MixtureRows& rows,
                         bool with_probabilities) {
-  const Mixture mixture = mixture_of(parameters, rows.table.columns);
-  Posterior result = compute([&] { return posterior(rows, mixture, with_probabilities); });
+  require(rows.table.columns == model.mixture.dimensions(), "Expected the mixture's columns.");
+  Posterior result = compute([&] { return posterior(rows, model.densities, with_probabilities); });
   return py::make_tuple(to_numpy(std::move(result.labels)),
                         to_numpy(std::move(result.log_densities)),
                         to_numpy(std::move(result.probabilities)));
@@ -267,8 +278,10 @@ void bind_mixture(py::module_& module) {
       .def("log_likelihoods", each_log_likelihoods, "mixtures"_a)
       .def("em_each", em_each, "starts"_a, "max_iter"_a, "tolerance"_a, "ridge"_a,
            "log_likelihood"_a)
-      .def("posterior", run_posterior, "mixture"_a, "with_probabilities"_a)
       .def("precision_factors", factors, "mixture"_a);
+  py::class_<FactoredMixture>(module, "FactoredMixture")
+      .def(py::init<const Parameters&>(), "mixture"_a)
+      .def("posterior", run_posterior, "rows"_a, "with_probabilities"_a);
   module.def("agglomerate_gaussians", agglomerate, "rows"_a);
   module.def("maximize", maximize_parts, "moments_about"_a, "guesses"_a, "kind"_a, "ridge"_a);
   module.def("em", em_on_parts, "expectation"_a, "mixture"_a, "max_iter"_a, "tolerance"_a,

@@ -52,8 +52,8 @@ constexpr int pairs = lanes<std::int32_t>, height = gathered_run, breadth = pair
     });
   });
   const auto by_pair = [&]<int... Pair>(std::integer_sequence<int, Pair...>) {
-    const Vec<float> steps = Vec<float>{own[Pair / breadth].step...} *
-                             Vec<float>{others[Pair % breadth].step...};
+    const Vec<float> steps =
+        Vec<float>{own[Pair / breadth].step...} * Vec<float>{others[Pair % breadth].step...};
     const Vec<float> lengths = Vec<float>{own[Pair / breadth].squared_length...} +
                                Vec<float>{others[Pair % breadth].squared_length...};
     return lengths - 2 * steps * __builtin_convertvector(totals[0], Vec<float>);

@@ -9,8 +9,8 @@
 namespace bosket {
 
 struct DescentOptions {
-  Index k;        // neighbours besides the row itself
-  double recall;  // the share of the true ones to find
+  Index k;            // neighbours besides the row itself
+  double recall;      // the share of the true ones to find
   bool is_euclidean;  // whether the metric rises with the Euclidean distance in its embedding
 };
 

@@ -18,7 +18,8 @@ struct Place {
 Buffer<double> degrees_of(const SparseRows& graph) {
   Buffer<double> degrees(graph.rows, 0.0);
   parallel_each(graph.rows, 1024, [&](Index node) {
-    graph.for_each(node, [&](RowId other, double weight) { degrees[node] += other == node ? 0 : weight; });
+    graph.for_each(
+        node, [&](RowId other, double weight) { degrees[node] += other == node ? 0 : weight; });
   });
   return degrees;
 }

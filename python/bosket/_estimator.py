@@ -62,6 +62,7 @@ class Estimator(Base, ABC):
         return self._schema_.columns
 
     def __getstate__(self) -> dict[str, Any]:
+        self._flush()
         return {**super().__getstate__(), "_format": FORMAT_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -84,6 +85,9 @@ class Estimator(Base, ABC):
 
         with warnings.catch_warnings(action="ignore"):
             return list(filter(is_readable, object.__dir__(self)))
+
+    def _flush(self) -> None:
+        """Bring `__dict__` up to date, if the method buffers the batches of `partial_fit`."""
 
     def _check_parameters(self) -> None:
         for name, rule in self._rules.items():

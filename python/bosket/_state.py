@@ -33,9 +33,12 @@ class Field:
     def __set_name__(self, owner: type, name: str) -> None:
         self.owner, self.name = owner, name
 
-    def __get__(self, model: object, owner: type) -> Any:
+    def __get__(self, model: Any, owner: type) -> Any:
         if model is None:
             return self
+        if (buffer := vars(model).get("_buffer_")) and self.name in buffer.outdated:
+            model._flush()
+            return getattr(model, self.name)
         if self.name in vars(model).get("_withheld_", ()):
             raise WithheldError(
                 f"This {owner.__name__} was saved without its training rows, on which "

@@ -127,9 +127,10 @@ FITS = {
     maps: "sparse_plane",
     grids: "hashed_grid",
     mixtures: "packed_moments",
-    cart: "hashed_ranks row_records dense_histogram bitmap_histogram coarse_histogram any_classes many_classes",
+    cart: """hashed_ranks row_records dense_histogram bitmap_histogram coarse_histogram any_classes
+        many_classes""",
     coarse_cart: "column_bounds coarse_ties",
-    sparse_cart: "dense_column zero_bin_stored zero_bin_share",
+    sparse_cart: "dense_column zero_bin_stored zero_bin_share row_columns",
     c45: "cut_bounds branch_table",
     forests: "compiled_rows compiled_nodes compiled_columns",
 }

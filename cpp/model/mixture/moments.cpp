@@ -196,9 +196,9 @@ Eigen::Array3d log_likelihoods(const WeightedRows& rows, const Mixture& mixture)
   return parallel_reduce(rows.table.rows, 8 * gaussian_block, part, add_up);
 }
 
-Posterior posterior(const WeightedRows& rows, const Mixture& mixture, bool with_probabilities) {
+Posterior posterior(const WeightedRows& rows, const Densities& densities, bool with_probabilities) {
   const DenseRows& table = rows.table;
-  const Densities densities(mixture);
+  const Mixture& mixture = densities.mixture();
   const Index components = mixture.components();
   Posterior result{Buffer<Label>(table.rows), Buffer<double>(table.rows),
                    Matrix(table.rows, with_probabilities ? components : 0)};

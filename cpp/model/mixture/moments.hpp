@@ -44,6 +44,6 @@ struct Posterior {
   Matrix probabilities;          // empty unless asked for
 };
 
-Posterior posterior(const WeightedRows& rows, const Mixture& mixture, bool with_probabilities);
+Posterior posterior(const WeightedRows& rows, const Densities& densities, bool with_probabilities);
 
 }  // namespace bosket

@@ -198,6 +198,7 @@ class Encoder:
         return "array", len(self.arrays) - 1
 
     def _estimator(self, estimator: Estimator) -> dict[str, Any]:
+        estimator._flush()
         _check(estimator, FORMAT_VERSION)
         ensemble, self._outermost = self._outermost, (owner := self._outermost or estimator)
         estimator = estimator if ensemble else estimator._without_unused_text()

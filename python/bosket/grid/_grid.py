@@ -5,13 +5,14 @@ from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Self, TypeAlias
 
 import numpy as np
 
 from bosket._bases import ClusterMixin
 from bosket._data import read_rows, read_weights
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
+from bosket._estimator import continues_fit, fits, needs_fit, parameters
+from bosket._incremental import Incremental
 from bosket._parameters import ARRAY, N_JOBS, NONE, between, real
 from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
@@ -27,6 +28,8 @@ _WIDEST_BORDER = 4  # cells
 
 _ROWS_FOR_A_GRID = 2**15  # from which a default cell holds as many rows as it ever will
 
+Batch: TypeAlias = tuple[Reals, Floats | None]  # rows and their weights
+
 
 class _UnsuitedError(ValueError):
     """The rows do not suit the grid that has been laid out."""
@@ -37,12 +40,16 @@ def picked(labels: Integers, positions: Integers) -> Integers:
     return np.append(labels, -1)[positions]
 
 
+def _or_ones(rows: Reals, weights: Floats | None) -> Floats:
+    return np.ones(len(rows)) if weights is None else weights
+
+
 def _in_box(cells: Integers, side: int) -> Booleans:
     return np.asarray(((cells >= 0) & (cells < side)).all(axis=1))
 
 
 @parameters
-class GridClusterer(ClusterMixin, Estimator):
+class GridClusterer(ClusterMixin, Incremental[Batch]):
     """A subclass labels `cells_`, or coarser cells, in `_cluster`."""
 
     n_cells: Annotated[int | None, NONE | between(1, MOST_CELLS)] = None
@@ -53,6 +60,7 @@ class GridClusterer(ClusterMixin, Estimator):
 
     _engine: ClassVar[GridEngine]
     _refinement: ClassVar[int] = 1  # of the default grid, for a method that coarsens it again
+    _not_outdated = Incremental._not_outdated | {"_axes", "bounds_", "n_cells_", "_early_rows_"}
 
     labels_: Integers = learnt()
     n_clusters_: int = learnt()
@@ -93,11 +101,13 @@ class GridClusterer(ClusterMixin, Estimator):
         weights = read_weights(sample_weight, len(rows))
         early = (rows[:0], np.zeros(0), 0) if first else self._early_rows_
         is_given = first and self.bounds is not None and self.n_cells is not None
-        if early is None or is_given or (first and len(rows) >= _ROWS_FOR_A_GRID):
-            return self._absorb(rows, weights, first=first)
+        if early is None:
+            return self._add_to_fixed_grid(rows, weights)
+        if is_given or (first and len(rows) >= _ROWS_FOR_A_GRID):
+            return self._absorb(rows, weights, first=True)
 
         all_rows = np.vstack([rows, early[0]])
-        all_weights = np.r_[np.ones(len(rows)) if weights is None else weights, early[1]]
+        all_weights = np.r_[_or_ones(rows, weights), early[1]]
         if len(all_rows) < min(2 * early[2], _ROWS_FOR_A_GRID):
             with suppress(_UnsuitedError):
                 self._absorb(rows, weights, first=False)
@@ -131,7 +141,24 @@ class GridClusterer(ClusterMixin, Estimator):
             return [name for name in marked if name != "_clustered"]
         return [name for name in marked if name in ("_summary", "_early_rows_")]
 
-    def _absorb(self, rows: Reals, weights: Floats | None, *, first: bool) -> Self:
+    def _add_to_fixed_grid(self, rows: Reals, weights: Floats | None) -> Self:
+        if self._buffered((rows, weights), len(rows)):
+            self._refuse_strays(self._occupancy(rows, weights), weights)
+            return self
+        self._absorb(rows, weights, first=False)
+        # The grid's suitability is judged here, and so again before the stream has grown by much.
+        self._open_buffer(min(len(self.cells_), int(self._cell_sizes.sum()) // 16))
+        return self
+
+    def _add(self, batches: list[Batch]) -> None:
+        is_weighted = any(weights is not None for _, weights in batches)
+        weights = np.concatenate([_or_ones(*batch) for batch in batches]) if is_weighted else None
+        self._absorb(np.vstack([rows for rows, _ in batches]), weights, first=False, judge=False)
+        self.labels_ = self.labels_[-len(batches[-1][0]) :]
+
+    def _absorb(
+        self, rows: Reals, weights: Floats | None, *, first: bool, judge: bool = True
+    ) -> Self:
         if first:
             self._lay_out(rows, weights)
         batch = self._occupancy(rows, weights)
@@ -147,9 +174,11 @@ class GridClusterer(ClusterMixin, Estimator):
             whole = self._pool(
                 np.vstack([self.cells_, batch.cells]), np.r_[self.cell_weights_, batch.weights]
             )
-            self._refuse_outgrown(whole)
+            if judge:
+                self._refuse_outgrown(whole)
             sizes = np.bincount(whole.cell_of_row, np.r_[self._cell_sizes, sizes]).astype(float)
-        self._refuse_quadratic_search(len(whole.cells))
+        if judge:
+            self._refuse_quadratic_search(len(whole.cells))
         self._record(rows, weights, batch, None if first else whole)
         self.cells_, self.cell_weights_, self._cell_sizes = whole.cells, whole.weights, sizes
         cells, labels = self._cluster()

@@ -2,6 +2,7 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -9,7 +10,8 @@ from sklearn.utils import Tags
 from bosket._bases import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from bosket._data import read_rows
 from bosket._distance import Distance
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
+from bosket._estimator import continues_fit, fits, needs_fit, parameters
+from bosket._incremental import Incremental
 from bosket._memory import require_distances
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
 from bosket._state import learnt
@@ -23,7 +25,7 @@ _NEED_CENTERS = ("predict", "transform", "partial_fit")
 
 
 @parameters
-class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):
+class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Incremental[Rows]):
     """One pass that sums the rows up as small subclusters, which are then clustered.
 
     Each row descends a tree to its nearest subcluster, and joins it if the radius (the root mean
@@ -87,19 +89,23 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
         """Sum X up and cluster it; y is ignored."""
-        return self._absorb(X)
+        self._add([read_rows(X, self, reset=True)])
+        return self
 
     @continues_fit
     def partial_fit(self, X: Data | None = None, y: object = None) -> Self:
-        """Add rows and cluster the subclusters again. Without X, only the latter.
-
-        On a long stream, set `n_clusters=None` and `compute_labels=False` until the last call.
-        """
-        if X is not None:
-            return self._absorb(X)
-        if not hasattr(self, "threshold_"):
-            raise ValueError("The first call of partial_fit needs X.")
-        self._relabel()
+        """Add rows and cluster the subclusters again. Without X, only the latter."""
+        first = "_schema_" not in vars(self)
+        if X is None:
+            if first:
+                raise ValueError("The first call of partial_fit needs X.")
+            self._flush()
+            self._relabel()
+            return self
+        rows = read_rows(X, self, reset=first)
+        if not self._buffered(rows, rows.shape[0]):
+            self._add([rows])
+            self._open_buffer(len(self.subcluster_sizes_))
         return self
 
     def fit_predict(self, X: Data, y: object = None) -> Integers:
@@ -125,16 +131,14 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         squared = self._engine.observe(_SQUARED, rows, None).distances(self.subcluster_centers_)
         return np.sqrt(squared, out=squared)
 
-    def _absorb(self, X: Data) -> Self:
-        first = not hasattr(self, "threshold_")
-        rows = read_rows(X, self, reset=first)
-        if first:
+    def _add(self, batches: list[Rows]) -> None:
+        if "threshold_" not in vars(self):
             nothing = np.empty(0)
             self._tree = (nothing.astype(np.intp), nothing, nothing, nothing, 0.0)
         sizes, counts, means, deviations, threshold = self._tree
         self._tree = sizes, counts, means, deviations, self.threshold_ = self._engine.grow(
             (sizes, counts, means, deviations, max(threshold, self.threshold)),
-            rows,
+            batches[0] if len(batches) == 1 else _stacked(batches),
             self.branching_factor,
             self.max_subclusters or 2**62,
         )
@@ -144,8 +148,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         self.subcluster_radii_ = np.sqrt(deviations[leaves] / counts[leaves])
         self._relabel()
         if self.compute_labels:
-            self.labels_ = self.subcluster_labels_[self._nearest(rows)]
-        return self
+            self.labels_ = self.subcluster_labels_[self._nearest(batches[-1])]
 
     def _relabel(self) -> None:
         self.subcluster_labels_ = self._cluster_centers()
@@ -185,3 +188,9 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _stacked(batches: list[Rows]) -> Rows:
+    if any(map(is_sparse, batches)):
+        return read_rows(sparse.vstack([sparse.csr_array(batch) for batch in batches]))
+    return np.vstack(batches)

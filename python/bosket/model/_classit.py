@@ -1,6 +1,6 @@
 import math
 from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from bosket._data import positions_of
 from bosket._estimator import parameters
 from bosket._parameters import DICT, NONE, Rule, real
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, Reals
-from bosket.model._concept_tree import ConceptClusterer
+from bosket._typing import Floats, Integers, Reals
+from bosket.model._concept_tree import Batch, ConceptClusterer
 from bosket.model._concepts import Attribute, Concepts, slots
 from bosket.model._pseudo_rows import pseudo_rows
 
@@ -81,10 +81,9 @@ class CLASSIT(ConceptClusterer):
 
     acuity_: Floats = learnt()
 
-    def _absorb(self, X: Data) -> Self:
-        super()._absorb(X)
+    def _add(self, batches: list[Batch]) -> None:
+        super()._add(batches)
         self.acuity_ = np.array([[*each["points"], np.nan, np.nan][1] for each in self._attributes])
-        return self
 
     @property
     def _cutoff(self) -> float:
@@ -100,7 +99,7 @@ class CLASSIT(ConceptClusterer):
         with np.errstate(over="ignore", invalid="ignore"):
             offsets = np.r_[0, values - center]
             # A column that has been constant is 0 in every concept, whatever its acuity.
-            if acuity and not self._given_acuity(at):
+            if acuity and self._is_review_due(len(values)) and not self._given_acuity(at):
                 acuity = self._widened(at, acuity, offsets[1:])
             acuity = acuity or self._given_acuity(at) or _spread(offsets) * self._share
         if not float(np.abs(offsets).max()) <= 1e100 * float(acuity) or acuity == np.inf:
@@ -109,6 +108,13 @@ class CLASSIT(ConceptClusterer):
                 "its extreme values, or raise acuity."
             )
         return Attribute(kind="normal", count=0, points=[float(center), float(acuity)], medians=[])
+
+    def _is_review_due(self, n_rows: int) -> bool:
+        """A review reads every leaf, so it waits until the stream has grown by 3 to 6%."""
+        (_, sizes, *_), waiting = self._unflushed("_tree")
+        seen = int(sizes[0]) + waiting
+        shift = max(seen.bit_length() - 5, 0)
+        return seen >> shift != (seen + n_rows) >> shift
 
     def _widened(self, at: int, acuity: float, offsets: Floats) -> float:
         """The default acuity of the whole stream, if that has outgrown the present one."""
@@ -121,15 +127,16 @@ class CLASSIT(ConceptClusterer):
         whole = float(np.ptp(values[order[ends]])) / _DEVIATIONS * self._share
         return whole if whole > _OUTGROWN * acuity else acuity
 
-    def _insert(self, tree: Concepts, rows: Reals, old: list[Attribute]) -> Concepts:
+    def _recount(self, attributes: list[Attribute], rows: Reals) -> Reals:
         """Concepts that were formed under a finer acuity are too many, so they are formed anew."""
-        pairs = zip(old, self._attributes, strict=False)
+        old = self._attributes
+        super()._recount(attributes, rows)
+        pairs = zip(old, attributes, strict=True)
         if any(a["kind"] == "normal" and 0 < a["points"][1] < b["points"][1] for a, b in pairs):
-            empty = Concepts.empty()
+            tree, empty = Concepts(*self._tree), Concepts.empty().widened([], attributes)
             self._require_room(empty, int(tree.sizes[0]) + len(rows))
-            rows = np.vstack([pseudo_rows(tree, old, self._attributes), rows])
-            tree = empty.widened([], self._attributes)
-        return super()._insert(tree, rows, old)
+            rows, self._tree = np.vstack([pseudo_rows(tree, old, attributes), rows]), empty[:]
+        return rows
 
     def _given_acuity(self, at: int) -> float | None:
         if not isinstance(self.acuity, dict):

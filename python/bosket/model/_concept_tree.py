@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,8 @@ from bosket._data import (
     read_table,
     read_without,
 )
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
+from bosket._estimator import continues_fit, fits, needs_fit, parameters
+from bosket._incremental import Incremental
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer
 from bosket._random import draw_seed
@@ -35,9 +36,11 @@ from bosket.model._taxonomy import taxonomy
 # Every concept has a count for every level, so a column of very many would take quadratic memory.
 MOST_LEVELS = 1000
 
+Batch: TypeAlias = tuple[Reals, Integers]  # encoded rows, and the order in which to insert them
+
 
 @parameters
-class ConceptClusterer(ClusterMixin, Estimator):
+class ConceptClusterer(ClusterMixin, Incremental[Batch]):
     _: KW_ONLY
     shuffle: Annotated[bool, BOOLEAN] = True
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = 0
@@ -46,6 +49,7 @@ class ConceptClusterer(ClusterMixin, Estimator):
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[ConceptEngine] = CoreConcepts()
+    _not_outdated = Incremental._not_outdated | {"_attributes"}
 
     labels_: Integers = learnt()
     n_clusters_: int = learnt()
@@ -64,15 +68,32 @@ class ConceptClusterer(ClusterMixin, Estimator):
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
         """Insert the rows one by one; y is ignored."""
-        return self._absorb(X)
+        rows, _ = read_table(X, self.categorical_features, self, unused_levels=False)
+        self._attributes = self._attributes_for(rows, [])
+        self._tree = Concepts.empty().widened([], self._attributes)[:]
+        self._add([self._batch(rows)])
+        return self
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None) -> Self:
         """Insert further rows, which may bring new levels. `labels_` is then for these rows.
 
-        The first call fixes COBWEB's bins. Each call copies the tree, so pass batches.
+        The first call fixes COBWEB's bins.
         """
-        return self._absorb(X)
+        if "_schema_" not in vars(self):
+            self.fit(X)._open_buffer(self.n_concepts_)
+            return self
+        if len(set(map(len, self._unflushed("_tree")[0]))) > 1:
+            raise ValueError("Expected an entry for each concept in every array of the tree.")
+        given = rows = read_more(X, self._schema_, self.categorical_features, self)
+        if (attributes := self._attributes_for(rows, self._attributes)) != self._attributes:
+            self._flush()
+            rows = self._recount(attributes, rows)
+        if not self._buffered(batch := self._batch(rows), len(rows)):
+            self._add([batch])
+            self._leaves, self.labels_ = self._leaves[-len(given) :], self.labels_[-len(given) :]
+            self._open_buffer(self.n_concepts_)
+        return self
 
     @needs_fit
     def predict(self, X: Data, *, level: int = 1) -> Integers:
@@ -134,29 +155,34 @@ class ConceptClusterer(ClusterMixin, Estimator):
         depth = max_depth or math.inf
         return taxonomy(self._down_to(depth), self._schema_, self._attributes, depth, n_traits)
 
-    def _absorb(self, X: Data) -> Self:
-        if hasattr(self, "_schema_"):
-            rows = read_more(X, self._schema_, self.categorical_features, self)
-            tree, old = Concepts(*self._tree), self._attributes
-            if len(set(map(len, tree))) > 1:
-                raise ValueError("Expected an entry for each concept in every array of the tree.")
-        else:
-            rows, _ = read_table(X, self.categorical_features, self, unused_levels=False)
-            tree, old = Concepts.empty(), []
-        self._attributes = [
+    def _attributes_for(self, rows: Reals, old: list[Attribute]) -> list[Attribute]:
+        return [
             self._attribute(at, rows[:, at], old[at] if old else None)
             for at in range(rows.shape[1])
         ]
+
+    def _recount(self, attributes: list[Attribute], rows: Reals) -> Reals:
+        """Make room in the tree for new levels or columns. Returns the rows to insert."""
+        tree, old, self._attributes = Concepts(*self._tree), self._attributes, attributes
         self._require_room(tree, len(rows))
-        encoded = encode(rows, self._attributes)
-        tree = self._insert(tree.widened(old, self._attributes), encoded, old)
-        self._tree = tree[:]
-        self._top = tree.top()
+        self._tree = tree.widened(old, attributes)[:]
+        return rows
+
+    def _batch(self, rows: Reals) -> Batch:
+        return encode(rows, self._attributes), self._order(len(rows))
+
+    def _add(self, batches: list[Batch]) -> None:
+        tables, orders = zip(*batches, strict=True)
+        firsts = np.cumsum([0, *map(len, orders)])
+        rows = np.vstack(tables) if len(tables) > 1 else tables[0]
+        order = np.concatenate(orders) + firsts[:-1].repeat(np.diff(firsts))
+        self._require_room(tree := Concepts(*self._tree), len(rows))
+        tree = self._engine.grow(self._layout, tree, rows, order, self._cutoff)
+        self._tree, self._top = tree[:], tree.top()
         self.n_concepts_, self.n_clusters_ = len(tree.sizes), max(int(tree.children[0]), 1)
         self.depth_ = len(tree.layers()) - 1
-        self._leaves = self._engine.classifier(self._layout, tree)(encoded)
+        self._leaves = self._engine.classifier(self._layout, tree)(tables[-1])
         self.labels_ = tree.labels(1)[self._leaves]
-        return self
 
     def _check_state(self) -> None:
         for name in {"_tree", "_top"} & vars(self).keys():
@@ -169,10 +195,6 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
     def _must_know(self, at: int) -> bool:
         return self.handle_unknown != "missing"
-
-    def _insert(self, tree: Concepts, rows: Reals, old: list[Attribute]) -> Concepts:
-        """The tree, which was counted under the `old` attributes, with these rows too."""
-        return self._engine.grow(self._layout, tree, rows, self._order(len(rows)), self._cutoff)
 
     def _attribute(self, at: int, values: Reals, old: Attribute | None) -> Attribute:
         column = self.schema_[at]

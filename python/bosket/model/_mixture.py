@@ -32,6 +32,7 @@ from bosket.model._mixture_engines import (
     CoreMixture,
     EmptyColumnError,
     MixtureEngine,
+    Posterior,
     Sample,
     only,
     read_with_gaps,
@@ -225,7 +226,7 @@ class GaussianMixture(DensityMixin, Estimator):
     @needs_fit
     def score_samples(self, X: Data) -> Floats:
         """The logarithm of the mixture's density at each row."""
-        return self._engine.steps(self._read(X), None).posterior(self._mixture, False)[1]
+        return self._factored()(self._read(X), False)[1]
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """The mean log-likelihood of the rows."""
@@ -289,10 +290,16 @@ class GaussianMixture(DensityMixin, Estimator):
             return mixture
         return mixture.in_box(box)._replace(weights=np.append(self.weights_, self.noise_weight_))
 
+    def _factored(self) -> Posterior:
+        """Kept while the parameters are the same: scikit-learn's users assign to them."""
+        mixture = self._mixture
+        key = mixture.kind, *(np.asarray(each).tobytes() for each in mixture[1:])
+        return self._native(lambda: self._engine.posterior(mixture), key)
+
     def _posterior(
         self, rows: Reals, *, with_probabilities: bool = False
     ) -> tuple[Integers, Floats, Floats]:
-        posterior = self._engine.steps(rows, None).posterior(self._mixture, with_probabilities)
+        posterior = self._factored()(rows, with_probabilities)
         if (lost := np.isinf(posterior[1])).any():
             raise ValueError(
                 f"Row {lost.argmax()} is too far from every component to tell which is likeliest. "

@@ -23,6 +23,8 @@ from bosket.partition._engines import CoreMeans, Observations
 Estimates: TypeAlias = tuple[Floats, Floats, Floats]
 # Those, the mean log-likelihood before each M step, and whether it has settled.
 Ending: TypeAlias = tuple[Estimates, list[float], bool]
+# From rows, and whether the last is wanted, to the labels, log densities and responsibilities.
+Posterior: TypeAlias = Callable[[Reals, bool], tuple[Integers, Floats, Floats]]
 SQUARED = Distance("sqeuclidean")
 
 Result = TypeVar("Result")
@@ -77,13 +79,6 @@ class Steps(Protocol):
     def precision_factors(self, mixture: Mixture) -> Floats: ...
 
 
-class LocalSteps(Steps, Protocol):
-    def posterior(
-        self, mixture: Mixture, with_probabilities: bool
-    ) -> tuple[Integers, Floats, Floats]:
-        """The labels, the log densities and the responsibilities."""
-
-
 class Sample(Protocol):
     """Weighted rows, in memory or on a cluster."""
 
@@ -119,7 +114,10 @@ class MixtureEngine(ABC):
     takes_gaps = True
 
     @abstractmethod
-    def steps(self, rows: Reals, weights: Floats | None) -> LocalSteps: ...
+    def steps(self, rows: Reals, weights: Floats | None) -> Steps: ...
+
+    @abstractmethod
+    def posterior(self, mixture: Mixture) -> Posterior: ...
 
     @abstractmethod
     def observe(
@@ -139,8 +137,14 @@ class MixtureEngine(ABC):
 
 
 class CoreMixture(CoreMeans, HierarchyEngine, MixtureEngine):
-    def steps(self, rows: Reals, weights: Floats | None) -> LocalSteps:
+    def steps(self, rows: Reals, weights: Floats | None) -> Steps:
         return _core.MixtureRows(rows, weights, has_gaps=_has_gaps(rows))
+
+    def posterior(self, mixture: Mixture) -> Posterior:
+        factored = _core.FactoredMixture(mixture)
+        return lambda rows, with_probabilities: factored.posterior(
+            _core.MixtureRows(rows, None, has_gaps=_has_gaps(rows)), with_probabilities
+        )
 
     def agglomerate_gaussians(self, rows: Floats) -> Floats:
         return _core.agglomerate_gaussians(rows)
@@ -213,4 +217,4 @@ class LocalSample:
         return self.posterior(mixture)[0]
 
     def posterior(self, mixture: Mixture) -> tuple[Integers, Floats, Floats]:
-        return self.engine.steps(self.rows, None).posterior(mixture, False)
+        return self.engine.posterior(mixture)(self.rows, False)

@@ -7,7 +7,7 @@ from bosket import model
 from bosket._data import as_dense
 from bosket._typing import Floats, Integers, Reals
 from bosket.model._gaussians import CollapseError, Mixture, from_matrices
-from bosket.model._mixture_engines import Ending, Estimates, MixtureEngine, attempt
+from bosket.model._mixture_engines import Ending, Estimates, MixtureEngine, Posterior, attempt
 from bosket.reference._covariances import constrained, precision_factor
 from bosket.reference._em import em
 from bosket.reference._kmeans import Observations
@@ -169,6 +169,9 @@ def agglomerate_gaussians(rows: Floats) -> Floats:
 class Engine(MixtureEngine):
     steps, observe = MixtureRows, Observations
     agglomerate_gaussians, cut = staticmethod(agglomerate_gaussians), staticmethod(cut)
+
+    def posterior(self, mixture: Mixture) -> Posterior:
+        return lambda rows, _: MixtureRows(rows, None).posterior(mixture)
 
 
 class GaussianMixture(model.GaussianMixture):

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bosket._data import Column, canonical, in_unit
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(NamedTuple):
     """A number in (low, high] or one of `levels`, as the column has it; or else a missing value."""
 
     column: int
@@ -21,11 +19,10 @@ class Condition:
     levels: frozenset[int] | None = None
 
     def __and__(self, other: "Condition") -> "Condition":
-        missing = self.missing and other.missing
-        if self.levels is not None and other.levels is not None:
-            return replace(self, missing=missing, levels=self.levels & other.levels)
-        low, high = max(self.low, other.low), min(self.high, other.high)
-        return replace(self, missing=missing, low=low, high=high)
+        low, high, levels = max(self.low, other.low), min(self.high, other.high), self.levels
+        if levels is not None and other.levels is not None:
+            levels &= other.levels
+        return Condition(self.column, self.missing and other.missing, low, high, levels)
 
     @property
     def admits_values(self) -> bool:
@@ -53,10 +50,10 @@ def predicate(condition: Condition, column: Column, *, rounded: bool = False) ->
     if not condition.admits_values:
         return "is missing" if condition.missing else "has no possible value"
     if condition.levels is None:
-        ends = [("> ", condition.low), ("<= ", condition.high)]
-        text = " and ".join(
-            sign + _threshold(end, column, rounded) for sign, end in ends if math.isfinite(end)
-        )
+        low, high = condition.low, condition.high
+        above = "> " + _threshold(low, column, rounded) if low > -math.inf else ""
+        below = "<= " + _threshold(high, column, rounded) if high < math.inf else ""
+        text = f"{above} and {below}" if above and below else above or below
     else:
         text = _of_levels(condition.levels, column)
     if not text:
@@ -102,10 +99,10 @@ def _of_levels(levels: frozenset[int], column: Column) -> str:
     return f"in {{{_listed(column, levels)}}}"
 
 
-def in_words(condition: Condition, column: Column) -> str:
-    """The condition as part of a sentence, such as "3 < age <= 7"."""
-    name = shown(column["title"])
+def in_words(condition: Condition, column: Column, name: str = "") -> str:
+    """The condition as part of a sentence, such as "3 < age <= 7". `name` is the title as shown."""
+    name = name or shown(column["title"])
     if condition.levels is None and -math.inf < condition.low < condition.high < math.inf:
-        above = predicate(replace(condition, low=-math.inf), column)
+        above = predicate(condition._replace(low=-math.inf), column)
         return f"{_limit(condition.low, column)} < {name} {above}"
     return f"{name} {predicate(condition, column)}"

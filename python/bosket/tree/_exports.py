@@ -10,7 +10,7 @@ import numpy as np
 from bosket._data import in_unit
 from bosket._table import Table
 from bosket._typing import Floats
-from bosket.tree._conditions import Condition, predicate, shown
+from bosket.tree._conditions import Condition, predicate
 from bosket.tree._outline import Outline
 
 # Graphviz reads no string beyond 16,384 bytes, and lays out no label wider than 65,535 points.
@@ -47,9 +47,9 @@ def to_text(outline: Outline, max_depth: int | None) -> str:
 def _quoted(label: str) -> str:
     """A DOT string. A long label is broken into lines, which `+` joins."""
     lines = textwrap.wrap(label, _DOT_LINE) if len(label) > _LONGEST_DOT_LINE else [label]
-    escaped = (
+    escaped = [
         line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
-    )
+    ]
     return '"{}"'.format('\\n" + "'.join(escaped))
 
 
@@ -60,10 +60,10 @@ def to_dot(outline: Outline, max_depth: int | None) -> str:
             label = _quoted(_summary(outline, visit.node))
             lines.append(f"  {visit.node} [label={label}, shape=box, style=filled];")
         else:
-            label = _quoted(shown(outline.schema[outline.column(visit.node)]["title"]))
+            label = _quoted(outline.described(outline.column(visit.node))[1])
             lines.append(f"  {visit.node} [label={label}];")
         if visit.test:
-            label = _quoted(predicate(visit.test, outline.schema[visit.test.column]))
+            label = _quoted(predicate(visit.test, outline.described(visit.test.column)[0]))
             lines.append(f"  {visit.parent} -> {visit.node} [label={label}];")
     return "\n".join([*lines, "}"])
 

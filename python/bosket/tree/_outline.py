@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bosket._data import Schema, find_labels
+from bosket._data import Column, Schema, find_labels
 from bosket._parameters import integer
 from bosket._typing import Floats, Integers
 from bosket.tree._conditions import Condition, in_words, shown
@@ -17,8 +17,7 @@ from bosket.tree._decisions import first_largest, merits
 from bosket.tree._flat import FlatTree, branch_counts
 
 
-@dataclass(frozen=True)
-class Visit:
+class Visit(NamedTuple):
     """A node, and the way to it from where the walk began."""
 
     node: int
@@ -69,8 +68,17 @@ class Outline:
         return int(found)
 
     @cached_property
-    def _branches(self) -> Integers:
-        return branch_counts(self.tree)
+    def _nodes(self) -> list[tuple[float, int, int, int, int]]:
+        """Each node's threshold, column, first child, children, and branch of missing values."""
+        fields = [self.tree["nodes"][name] for name in ("threshold", "column", "first_child")]
+        fields += [branch_counts(self.tree), self.tree["missing"]]
+        return list(zip(*(field.tolist() for field in fields), strict=True))
+
+    @cached_property
+    def described(self) -> Callable[[int], tuple[Column, str]]:
+        """For an index, that column and its title in print."""
+        schema = self.schema
+        return cache(lambda at: (column := schema[at], shown(column["title"])))
 
     @cached_property
     def winners(self) -> Integers:
@@ -89,14 +97,14 @@ class Outline:
         return [label for labels in self.classes for label in labels]
 
     def weight(self, node: int) -> float:
-        return float(self.weights[node])
+        return float(self.weights.item(node))
 
     def column(self, node: int) -> int:
-        return int(self.tree["nodes"]["column"][node])
+        return self._nodes[node][1]
 
     def children(self, node: int) -> range:
-        first = int(self.tree["nodes"]["first_child"][node])
-        return range(first, first + int(self._branches[node]))
+        _, _, first, count, _ = self._nodes[node]
+        return range(first, first + count)
 
     def prediction(self, node: int) -> Any:
         """A class or a mean; a list of them for several outputs."""
@@ -109,8 +117,12 @@ class Outline:
     def verdict(self, node: int) -> str:
         """The prediction in print."""
         if self.classes:
-            return ", ".join(shown(self._labels[winner]) for winner in self.winners[node])
-        return ", ".join(f"{mean:.{self._digits}g}" for mean in self.values[node])
+            return ", ".join([self._shown_labels[each] for each in self.winners[node].tolist()])
+        return ", ".join([f"{mean:.{self._digits}g}" for mean in self.values[node].tolist()])
+
+    @cached_property
+    def _shown_labels(self) -> list[str]:
+        return [*map(shown, self._labels)]
 
     @cached_property
     def _digits(self) -> int:
@@ -119,28 +131,39 @@ class Outline:
         offsets = np.abs(self.values).max(axis=0) / np.where(spread > 0, spread, np.inf)
         return min(6 + int(math.log10(max(offsets.max(), 1))), 17)
 
+    @cached_property
+    def _confidences(self) -> list[float]:
+        shares: Floats = np.take_along_axis(self.values, self.winners, axis=1).mean(axis=1)
+        return [*shares.tolist()]
+
     def confidence(self, node: int) -> float:
-        return float(self.values[node, self.winners[node]].mean())
+        return self._confidences[node]
 
     def tests(self, node: int, branches: Iterable[int] | None = None) -> list[Condition]:
         """The condition of each branch, or of some."""
-        at, threshold = self.column(node), float(self.tree["nodes"]["threshold"][node])
+        threshold, at, _, count, missing = self._nodes[node]
+        if (
+            branches is None
+            and not math.isnan(threshold)
+            and self.described(at)[0]["kind"] == "numeric"
+        ):
+            below = Condition(at, missing == 0, -math.inf, threshold)
+            return [below, Condition(at, missing == 1, threshold, math.inf)]
         if math.isnan(threshold):
             begin, end = self.tree["step_starts"][node : node + 2]
             steps = self.tree["steps"][begin:end].tolist()
         else:
             steps = [(threshold, 0), (math.inf, 1)]
-        spans: list[list[tuple[float, float]]] = [[] for _ in self.children(node)]
+        spans: list[list[tuple[float, float]]] = [[] for _ in range(count)]
         low = -math.inf
         for high, branch in steps:
             spans[branch].append((low, high))
             low = high
-        missing = int(self.tree["missing"][node])
         branches = range(len(spans)) if branches is None else branches
         return [self._condition(at, spans[branch], branch == missing) for branch in branches]
 
     def _condition(self, at: int, spans: list[tuple[float, float]], missing: bool) -> Condition:
-        column = self.schema[at]
+        column, _ = self.described(at)
         if column["kind"] == "numeric":
             return Condition(at, missing, *(spans[0] if spans else (math.inf, math.inf)))
 
@@ -157,24 +180,29 @@ class Outline:
         if max_depth is not None:
             integer(0).check("max_depth", max_depth)
 
+        nodes = self._nodes
+
         def ends(node: int, depth: int) -> bool:
-            return depth == max_depth or self.column(node) < 0 or bool(opens and not opens(node))
+            return depth == max_depth or nodes[node][1] < 0 or bool(opens and not opens(node))
 
         waiting = [Visit(top, -1, 0, None, {}, ends(top, 0))]
         while waiting:
             yield (visit := waiting.pop())
-            if visit.is_end:
+            node, _, depth, _, path, is_end = visit
+            if is_end:
                 continue
-            depth, earlier = visit.depth + 1, visit.path.get(self.column(visit.node))
-            branches = zip(self.children(visit.node), self.tests(visit.node), strict=True)
-            for child, test in reversed([*branches]):
-                merged = test if earlier is None else test & earlier
-                own = replace(merged, low=test.low, high=test.high)
-                path = {**visit.path, test.column: merged}
-                waiting.append(Visit(child, visit.node, depth, own, path, ends(child, depth)))
+            _, at, first, count, _ = nodes[node]
+            earlier, tests = path.get(at), self.tests(node)
+            for child in range(first + count - 1, first - 1, -1):
+                own = merged = tests[child - first]
+                if earlier is not None:
+                    merged = own & earlier
+                    own = Condition(at, merged.missing, own.low, own.high, merged.levels)
+                below = {**path, at: merged}
+                waiting.append(Visit(child, node, depth + 1, own, below, ends(child, depth + 1)))
 
     def words(self, condition: Condition) -> str:
-        return in_words(condition, self.schema[condition.column])
+        return in_words(condition, *self.described(condition.column))
 
     def rule(self, visit: Visit) -> str:
         parts = [self.words(condition) for condition in visit.path.values()]
