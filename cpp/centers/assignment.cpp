@@ -11,7 +11,9 @@ Assignment::Assignment(const Observations& data, const Matrix& start)
   if (!data.dense()) return;
   frame_ = Float32Frame(embedded_sample(data.metric(), 31));
   layout_ = SlotLayout::grouped(start);
-  float32_rows_.emplace(data.size(), data.dimensions(), layout_);
+  if (layout_.groups > 1 && Projection::repays(data.size(), start))
+    projection_ = std::make_unique<Projection>(data.metric(), frame_);
+  float32_rows_.emplace(data.size(), data.dimensions(), layout_, projection_.get());
 }
 
 const Moves& Assignment::update(const Matrix& centers) {
@@ -29,7 +31,8 @@ void Assignment::relabel(std::vector<Move>& moves, RowId row, Label label) {
 }
 
 void Assignment::update_dense(bool first) {
-  auto centers = std::make_unique<DenseCenters>(*data_.dense(), centers_, frame_, layout_);
+  auto centers =
+      std::make_unique<DenseCenters>(*data_.dense(), centers_, frame_, layout_, projection_.get());
   if (!first) centers->measure_drift(static_cast<const DenseCenters&>(*prepared_));
   parallel_blocks(data_.size(), block_, [&](Index begin, Index end) {
     // Neighbouring lists share a cache line, so this one is filled out of place.

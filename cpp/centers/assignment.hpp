@@ -42,6 +42,7 @@ class Assignment {
 
   Float32Frame frame_;
   SlotLayout layout_;
+  std::unique_ptr<Projection> projection_;
   std::optional<Float32Rows> float32_rows_;
 };
 

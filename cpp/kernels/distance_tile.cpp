@@ -97,6 +97,32 @@ void distance_rows(const DistanceTile& tile) {
   for (; row < tile.row_count; ++row) distance_strip<kind, 1, 2>(tile, row);
 }
 
+// Merges a row's columns with the panel's, so each lane takes its terms in order, with zeros
+// between.
+template <Distance kind>
+[[gnu::flatten]] void sparse_rows(const SparseTile tile) {
+  constexpr int vectors = sparse_panel_width / width;
+  for (Index at = 0; at < std::ssize(tile.rows); ++at) {
+    Doubles totals[vectors] = {};
+    Index next = 0;
+    const auto add = [&](double own) {
+      const double* others = tile.panel + next++ * sparse_panel_width;
+      unrolled<vectors>(
+          [&](int v) { totals[v] = step<kind>(totals[v], splat(own), load(others + v * width)); });
+    };
+    tile.table.for_each(tile.rows[at], [&](std::int32_t name, double own) {
+      while (tile.names[next] < name) add(0);
+      if (tile.names[next] == name) return add(own);
+      unrolled<vectors>([&](int v) { totals[v] = step<kind>(totals[v], splat(own), Doubles{}); });
+    });
+    while (tile.names[next] < INT32_MAX) add(0);
+    unrolled<vectors>([&](int v) {
+      store(tile.out + at * tile.out_stride + v * width,
+            kind == euclidean ? sqrt(totals[v]) : totals[v], tile.column_count - v * width);
+    });
+  }
+}
+
 // A square of terms is computed along the rows, and transposed so that a lane sums one pair.
 template <Distance kind, class T, class U>
 [[gnu::flatten]] void sum_each_pair(const RowPairs pairs, const T* own, const U* others, bool root,
@@ -146,6 +172,11 @@ void with_kernel(Distance kind, Body body) {
 void distance_tile(const DistanceTile& tile) {
   with_kernel<sqeuclidean, euclidean, fused_euclidean, manhattan, chebyshev, hamming, canberra,
               braycurtis, dot, cosine>(tile.kind, [&](auto kind) { distance_rows<kind()>(tile); });
+}
+
+void sparse_distance_tile(const SparseTile& tile) {
+  with_kernel<sqeuclidean, euclidean, manhattan, chebyshev, canberra>(
+      tile.kind, [&](auto kind) { sparse_rows<kind()>(tile); });
 }
 
 void pair_distances(Distance given, const RowPairs& pairs, double* out) {

@@ -55,6 +55,21 @@ struct DistanceTile {
 
 void distance_tile(const DistanceTile& tile);
 
+// Sparse rows against a panel of a few others, which is dense in the columns that any of them has.
+inline constexpr Index sparse_panel_width = 32;
+struct SparseTile {
+  Distance kind;  // Euclidean, squared or not, Manhattan, Chebyshev or Canberra
+  SparseRows table;
+  RowIds rows;
+  const std::int32_t* names;  // of those columns, ascending, and then INT32_MAX
+  const double* panel;        // [column][sparse_panel_width]
+  Index column_count;         // of the tile
+  double* out;
+  Index out_stride;
+};
+
+void sparse_distance_tile(const SparseTile& tile);
+
 // Each of some rows with its own row of another table, or all with the same if only one is given.
 struct RowPairs {
   DenseRows table;

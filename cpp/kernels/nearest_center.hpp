@@ -8,6 +8,8 @@
 // A few centres in few dimensions cost less to measure than bounds cost to keep. Then there are no
 // bounds, and each lane takes a row through all the centres. A few centres in many dimensions would
 // leave most lanes idle, so they take dot products, with a dimension in each lane.
+//
+// Among many centres in many dimensions, a group is first scored on a projection with fewer.
 #pragma once
 
 #include "base/array.hpp"
@@ -48,6 +50,11 @@ struct CenterSlots {
   // At least how far each centre, and the farthest of each group, moved since the last call.
   const float* drifts;
   const float* group_drifts;
+  // Of the projections, if `projected_dimensions` is not 0.
+  Index projected_dimensions;
+  const float* projected_panels;
+  const float* projected_squares;
+  float projected_error;  // in place of `error.relative`
 };
 
 // The arrays have room for `count` rounded up to slot_run.
@@ -58,6 +65,8 @@ struct BoundedRows {
   std::int32_t* slots;
   float* upper;
   float* lower;  // [group][row], a group's rows rounded up as above
+  const float* projected_rows;
+  const float* projected_squares;
 };
 
 // Rows by their place in the block, ascending.

@@ -29,6 +29,7 @@ struct Kernels {
   BOSKET_KERNEL(accumulate_rows);
 
   BOSKET_KERNEL(distance_tile);
+  BOSKET_KERNEL(sparse_distance_tile);
   BOSKET_KERNEL(pair_distances);
   BOSKET_KERNEL(binary_row);
   BOSKET_KERNEL(gathered_squares);
@@ -40,6 +41,7 @@ struct Kernels {
   BOSKET_KERNEL(drop_empty_bins);
   BOSKET_KERNEL(sparse_histogram);
   BOSKET_KERNEL(coarse_histogram);
+  BOSKET_KERNEL(best_gains);
 
   BOSKET_KERNEL(near_box);
   BOSKET_KERNEL(kth_in_leaf);

@@ -3,8 +3,10 @@
 #include <bit>
 #include <functional>
 
+#include "kernels/table.hpp"
 #include "linalg/matrix.hpp"
 #include "metric/postings.hpp"
+#include "runtime/tuning.hpp"
 
 namespace bosket {
 namespace {
@@ -46,6 +48,31 @@ double kept_if(bool keep, double value) {
   return std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & -std::uint64_t{keep});
 }
 
+// The formula's own bits, for a few of the tile's columns at a time.
+void merge_with_panels(Distance kind, const SparseRows& table, const SparseRows& others,
+                       const Tile& tile) {
+  constexpr Index width = kernel::sparse_panel_width;
+  std::vector<std::int32_t> names;
+  std::vector<double> panel;
+  for (Index first = 0; first < std::ssize(tile.columns); first += width) {
+    const RowIds own =
+        tile.columns.subspan(first, std::min(width, std::ssize(tile.columns) - first));
+    names = {INT32_MAX};
+    for (const RowId row : own)
+      others.for_each(row, [&](std::int32_t name, double) { names.push_back(name); });
+    std::ranges::sort(names);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    panel.assign(names.size() * width, 0);
+    for (Index lane = 0; lane < std::ssize(own); ++lane) {
+      others.for_each(own[lane], [&](std::int32_t name, double value) {
+        panel[(std::ranges::lower_bound(names, name) - names.begin()) * width + lane] = value;
+      });
+    }
+    kernels().sparse_distance_tile({kind, table, tile.rows, names.data(), panel.data(),
+                                    std::ssize(own), tile.out + first, tile.stride});
+  }
+}
+
 }  // namespace
 
 SparseMetric::SparseMetric(SparseRows table, Formula formula)
@@ -84,11 +111,14 @@ double SparseMetric::distance(RowId row, const Metric& other, RowId column) cons
 
 void SparseMetric::tile(const Tile& tile) const {
   const Distance kind = formula_.kind;
+  const auto& other = static_cast<const SparseMetric&>(tile.other);
   if (!is_shared_exactly(kind) && !(is_expanded(kind) && (tile.limits || tile.for_sums))) {
-    return Metric::tile(tile);
+    const bool has_kernel =
+        is_expanded(kind) || kind == Distance::chebyshev || kind == Distance::canberra;
+    if (!has_kernel || std::ssize(tile.rows) < tuning::merged_panels) return Metric::tile(tile);
+    return merge_with_panels(kind, table_, other.table_, tile);
   }
   if (tile.columns.empty()) return;
-  const auto& other = static_cast<const SparseMetric&>(tile.other);
   const Postings postings = Postings::in_one_panel(other.table_, tile.columns);
   const Index width = std::ssize(tile.columns);
   Eigen::ArrayXd sums(postings.panel_width()), totals(width);
@@ -104,7 +134,8 @@ void SparseMetric::tile(const Tile& tile) const {
     const auto both = totals + own;
     Eigen::Map<Eigen::ArrayXd> out(tile.out + at * tile.stride, width);
     if (kind == Distance::cosine) {
-      for (Index to = 0; to < width; ++to) out[to] = cosine_distance(sums[to], own, totals[to]);
+      for (Index to = 0; to < width; ++to)
+        out[to] = sums[to] == 0 ? 1 : cosine_distance(sums[to], own, totals[to]);
     } else if (kind == Distance::jaccard) {
       out = (both - 2 * shared) / (both - shared).max(1.0);
     } else if (kind == Distance::dice) {

@@ -54,6 +54,17 @@ def kmeans():
         agree(bosket.KMeans(5), clumps(300, columns))
 
 
+def wide_kmeans():
+    agree(bosket.KMeans(40, max_iter=3), clumps(200, 100))
+
+
+def sparse_tiles():
+    X = mostly_zeros(8)[0][:70]
+    for metric in ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "canberra"):
+        expected = bosket.reference.pairwise_distances(X, X[:45], metric=metric)
+        assert (bosket.metrics.pairwise_distances(X, X[:45], metric=metric) == expected).all()
+
+
 def medoids():
     agree(bosket.KMedoids(5), clumps(150, 4))
 
@@ -120,6 +131,8 @@ FITS = {
         neighbor_lists ranked_neighbors""",
     sparse_neighbors: "head_column met_rows",
     kmeans: "few_centers dot_products",
+    wide_kmeans: "projected_centers",
+    sparse_tiles: "merged_panels",
     medoids: "medoid_matrix",
     linkages: "center_matrix bulk_merges nearest_first",
     silhouettes: "silhouette_pairs",
@@ -128,7 +141,7 @@ FITS = {
     grids: "hashed_grid",
     mixtures: "packed_moments",
     cart: """hashed_ranks row_records dense_histogram bitmap_histogram coarse_histogram any_classes
-        many_classes""",
+        many_classes all_cuts""",
     coarse_cart: "column_bounds coarse_ties",
     sparse_cart: "dense_column zero_bin_stored zero_bin_share row_columns",
     c45: "cut_bounds branch_table",

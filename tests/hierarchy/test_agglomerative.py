@@ -135,3 +135,14 @@ def test_a_metric_of_one_argument_gets_the_whole_table(cls, form, method):
 def test_a_metric_of_the_whole_table_must_give_its_distances(metric):
     with pytest.raises(ValueError, match=r"metric\(X\)"):
         AgglomerativeClustering(metric=metric, linkage="average").fit(blobs(30)[0])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_flat_regions_of_a_picture_merge_in_the_twins_order(method):
+    X = (np.random.default_rng(0).random((14 * 11, 1)) * 4.6).astype(int).clip(2)
+    model, twin = (
+        side(linkage=method, connectivity=grid_to_graph(14, 11)).fit(X)
+        for side in (AgglomerativeClustering, reference.AgglomerativeClustering)
+    )
+    assert_array_equal(model.children_, twin.children_)
+    assert_allclose(model.linkage_matrix_, twin.linkage_matrix_, rtol=1e-13)

@@ -316,3 +316,39 @@ def test_subtrees_of_many_branches_grown_apart_are_the_twins(name):
     params = {"min_samples_split": 20, "min_samples_leaf": 5, "alpha_split": 1, "max_depth": 6}
     model = getattr(bosket, name)(**params if name == "CHAIDClassifier" else {})
     assert_agrees(model, X[["town", "trade", "rank", "owner"]], grades(score))
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_many_classes(criterion, container):
+    random = np.random.default_rng(0)
+    X = np.maximum(random.normal(size=(400, 4)).round(1), 0)
+    y = grades(X @ [1, 2, 3, 4] + random.normal(size=400), 60)
+    model = bosket.DecisionTreeClassifier(criterion=criterion, min_samples_leaf=2)
+    assert_agrees(model, container(X), y, random.integers(1, 4, 400))
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "C45Classifier"])
+def test_sparse_class_shares_answer_as_dense_ones(name, tmp_path):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 3))
+    y = grades(X @ [1, 2, 3], 80)
+    model, twin = (getattr(lib, name)().fit(X, y) for lib in (bosket, bosket.reference))
+    assert sparse.issparse(model.tree_["values"])
+    bosket.save(model, tmp_path / "tree")
+    model = bosket.load(tmp_path / "tree")
+    assert_allclose(model.predict_proba(X), twin.predict_proba(X), atol=1e-12)
+    assert_allclose(model.feature_importances_, twin.feature_importances_)
+    assert_allclose(model.shap_values(X[:2]), twin.shap_values(X[:2]), atol=1e-12)
+    assert model.to_text() == twin.to_text()
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "RandomForestClassifier"])
+def test_sparse_rows_take_the_paths_of_dense_ones(name):
+    X = sparse.random(700, 300, 0.02, "csr", random_state=0)
+    model = getattr(bosket, name)(random_state=0).fit(X, np.arange(700) % 3)
+    assert_array_equal(model.apply(X), model.apply(X.toarray()))
+    assert_array_equal(model.predict_proba(X), model.predict_proba(X.toarray()))
+    for tree in getattr(model, "estimators_", [model])[:2]:
+        expected = tree.to_sklearn().decision_path(X.astype(np.float32))
+        assert (tree.decision_path(X) != expected).nnz == 0

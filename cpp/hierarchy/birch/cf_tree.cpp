@@ -23,26 +23,24 @@ double CfTree::Node::squared_distance(Index at, const double* point) const {
   return square;
 }
 
-double CfTree::Node::joint_deviations(Index at, const Feature& feature) const {
-  const Entry& entry = entries_[at];
-  const double share = feature.count / (entry.count + feature.count);
-  return entry.deviations + feature.deviations +
-         entry.count * share * squared_distance(at, feature.mean);
-}
-
 double CfTree::Node::joint_radius(Index at, const Feature& feature) const {
-  return joint_deviations(at, feature) / (entries_[at].count + feature.count);
+  const Entry& entry = entries_[at];
+  const double count = entry.count + feature.count;
+  const double between = entry.count * (feature.count / count) * squared_distance(at, feature.mean);
+  return (entry.deviations + feature.deviations + between) / count;
 }
 
 void CfTree::Node::absorb(Index at, const Feature& feature) {
   Entry& entry = entries_[at];
-  entry.deviations = joint_deviations(at, feature);
-  entry.count += feature.count;
-  const double share = feature.count / entry.count;
-  for (Index axis = 0; axis < dimensions_; ++axis) {
-    double& mean = means_[axis * capacity_ + at];
-    mean += share * (feature.mean[axis] - mean);
+  const double share = feature.count / (entry.count + feature.count);
+  double square = 0, *mean = &means_[at];
+  for (Index axis = 0, stride = capacity_; axis < dimensions_; ++axis, mean += stride) {
+    const double offset = feature.mean[axis] - *mean;
+    square += offset * offset;
+    *mean += share * offset;
   }
+  entry.deviations = entry.deviations + feature.deviations + entry.count * share * square;
+  entry.count += feature.count;
 }
 
 void CfTree::Node::assign(Index at, const Feature& feature, RowId child) {

@@ -69,8 +69,6 @@ class CfTree {
     void append(const Feature& feature, RowId child);
 
    private:
-    double joint_deviations(Index at, const Feature& feature) const;
-
     Index dimensions_;
     Index capacity_ = 0;
     Buffer<double> means_;

@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "tree/cart/node_statistics.hpp"
+#include "tree/cart/small_node.hpp"
 
 namespace bosket {
 namespace {
@@ -12,11 +13,11 @@ namespace {
 class Splitter {
  public:
   Splitter(const RankedTable& table, const Target& target, const CartOptions& options,
-           PerThread<CartSearch>* searches)
+           TreeBuilder* builder, PerThread<CartSearch>* searches)
       : table_(table),
         options_(options),
         drawn_(options.columns_drawn ? options.columns_drawn : table.size()),
-        statistics_(table, target, options),
+        statistics_(table, target, options, *builder),
         searches_(*searches),
         order_(row_range(0, table.size())),
         splits_(drawn_) {}
@@ -127,6 +128,10 @@ class Splitter {
     std::iota(contenders_.begin(), contenders_.end(), 0);
     if (has_list_)
       std::erase_if(contenders_, [&](Index place) { return is_all_zero(order_[place]); });
+    if (!table_.is_sparse() && drawn_ > 2 && SmallNodeScreen::suits(node, options_)) {
+      screen_(table_, node, order_, contenders_);
+      return contenders_;
+    }
     if (table_.is_sparse() || !CartSearch::repays_bounds(node, options_) ||
         drawn_ < tuning::column_bounds)
       return contenders_;
@@ -144,6 +149,7 @@ class Splitter {
   const CartOptions& options_;
   Index drawn_;
   NodeStatistics statistics_;
+  SmallNodeScreen screen_;
   PerThread<CartSearch>& searches_;
   Buffer<RowId> order_;  // the columns, in their order between two searches
   std::vector<Index> swaps_, contenders_, listed_;
@@ -165,7 +171,7 @@ struct Growth {
   PerThread<CartSearch> searches;
   PerThread<Splitter> splitters;
 
-  Splitter& splitter() { return splitters.local(table, target, options, &searches); }
+  Splitter& splitter() { return splitters.local(table, target, options, &builder, &searches); }
 };
 
 // Each node has a random stream of its own, so the order in which they are split leaves no trace.
@@ -209,7 +215,7 @@ struct Subtree {
     const Index most = growth->options.kept_targets;
     if (most == 0 || node->statistics()[0] == 0) return;
     const double wanted = std::max<double>(std::round(node->weight), rows.size());
-    const std::span targets = growth->builder.make_targets(std::min<double>(wanted, most));
+    const std::span targets = growth->builder.make_numbers(std::min<double>(wanted, most));
     const double step = node->weight / targets.size(), start = Random(random).uniform();
     auto next = rows.begin();
     double passed = next->weight;
@@ -292,8 +298,9 @@ Learner cart(const CartOptions& options) {
     CartOptions own = options;
     own.columns_drawn = std::min(own.columns_drawn, table.size());
     if (!target.numbers || target.outputs > 1) own.kept_targets = 0;
-    Growth growth{table, target, own,
-                  TreeBuilder(target.width, /*recorded=*/target.numbers || table.is_constrained()),
+    const bool records = target.numbers || table.is_constrained();
+    const bool sparse = !records && target.width >= TreeBuilder::least_sparse_width;
+    Growth growth{table, target, own, TreeBuilder(target.width, records, sparse),
                   Stage("growing", std::ssize(samples))};
     Subtree root{&growth, &growth.builder.root(), samples, 0, random};
     own.max_leaves > 0 ? grow_best_first(root, own.max_leaves) : divide_and_conquer(root);

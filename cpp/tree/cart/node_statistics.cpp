@@ -5,9 +5,10 @@
 namespace bosket {
 
 NodeStatistics::NodeStatistics(const RankedTable& table, const Target& target,
-                               const CartOptions& options)
+                               const CartOptions& options, TreeBuilder& builder)
     : target_(target),
       options_(options),
+      builder_(builder),
       counts_rows_(options.min_leaf_rows > 1),
       penalises_levels_(options.category_penalty > 0 &&
                         std::ranges::any_of(table.columns(),
@@ -28,23 +29,39 @@ bool NodeStatistics::describe(GrowingNode& node, Samples rows) {
   return node_.numeric ? describe_numbers(node, rows) : describe_classes(node, rows);
 }
 
-bool NodeStatistics::describe_classes(GrowingNode& node, Samples rows) {
-  const Index outputs = target_.outputs, width = target_.width;
-  double* totals = totals_.data();
-  if (outputs == 1) {
+// In the time of the rows, where those are fewer than the classes.
+void NodeStatistics::count_classes(Samples rows) {
+  const Index outputs = target_.outputs;
+  for (const Label k : present_) totals_[k] = 0;
+  present_.clear();
+  if (outputs == 1 && std::ssize(rows) >= target_.width - TreeBuilder::least_sparse_width) {
     sum_by_label(rows, totals_);
-  } else {
-    std::fill_n(totals, width, 0.0);
-    for (const Sample& sample : rows) {
-      const Label* classes = target_.classes + sample.row * outputs;
-      for (Index output = 0; output < outputs; ++output) totals[classes[output]] += sample.weight;
+    for (Label k = 0; k < target_.width; ++k) {
+      if (totals_[k] > 0) present_.push_back(k);
+    }
+    return;
+  }
+  for (const Sample& sample : rows) {
+    for (const Label k : std::span(target_.classes + sample.row * outputs, outputs)) {
+      if (totals_[k] == 0 && sample.weight > 0) present_.push_back(k);
+      totals_[k] += sample.weight;
     }
   }
-  const double weight = node.weight = sum_of(totals, width) / outputs;
-  Index present = 0;
-  for (Index k = 0; k < width; ++k) {
-    node.values[k] = totals[k] / weight;
-    present += totals[k] > 0;
+  std::ranges::sort(present_);
+}
+
+bool NodeStatistics::describe_classes(GrowingNode& node, Samples rows) {
+  count_classes(rows);
+  const Index outputs = target_.outputs, present = std::ssize(present_);
+  double total = 0;
+  for (const Label k : present_) total += totals_[k];
+  node.weight = total / outputs;
+  if (builder_.is_sparse()) {
+    node.values = builder_.make_numbers(2 * present);
+    for (double* pair = node.values.data(); const Label k : present_)
+      *pair++ = k, *pair++ = totals_[k] / node.weight;
+  } else {
+    for (Label k = 0; k < target_.width; ++k) node.values[k] = totals_[k] / node.weight;
   }
   if (constrained_) {  // its values may yet be clipped
     const bool entropy = options_.criterion == Criterion::entropy;
@@ -161,11 +178,11 @@ double NodeStatistics::impurity_of_classes() const {
 void NodeStatistics::prepare_classes(Samples rows) {
   const Index outputs = target_.outputs;
   std::int32_t present = 0;
-  for (Index k = 0; k < target_.width; ++k) {
+  for (const Label k : present_) {
     label_of_[k] = present;
     node_.totals[present] = totals_[k];
     node_.means[present] = totals_[k] / node_.weight;
-    present += totals_[k] > 0;
+    ++present;
   }
   node_.measures = present;
   node_.slack = tie_tolerance * node_.weight;

@@ -10,31 +10,48 @@ namespace {
 class Summaries {
  public:
   explicit Summaries(Index nodes)
-      : recent_(std::bit_ceil<std::size_t>(std::min<Index>(nodes, 4096)), -1) {}
+      : recent_(std::bit_ceil<std::size_t>(std::min<Index>(nodes, 4096))) {}
 
   std::int32_t number(double weight, std::span<const double> values, Tree& tree) {
     const auto mixed = [](std::uint64_t hash, double value) {
       return (std::rotl(hash, 23) ^ std::bit_cast<std::uint64_t>(value) >> 24) * 0x9e3779b97f4a7c15;
     };
     const auto hash = std::accumulate(values.begin(), values.end(), mixed(0, weight), mixed);
-    std::int32_t& known = recent_[hash >> 52 & (recent_.size() - 1)];
-    if (known < 0 || tree.weights[known] != weight ||
-        !std::equal(values.begin(), values.end(), &tree.values[known * values.size()])) {
-      known = static_cast<std::int32_t>(tree.weights.size());
+    Known& known = recent_[hash >> 52 & (recent_.size() - 1)];
+    if (known.number < 0 || tree.weights[known.number] != weight ||
+        !std::ranges::equal(values, known.values)) {
+      known = {static_cast<std::int32_t>(tree.weights.size()), values};
       tree.weights.push_back(weight);
-      tree.values.insert(tree.values.end(), values.begin(), values.end());
+      append(values, tree);
     }
-    return known;
+    return known.number;
   }
 
  private:
-  std::vector<std::int32_t> recent_;
+  struct Known {
+    std::int32_t number = -1;
+    std::span<const double> values;
+  };
+
+  static void append(std::span<const double> values, Tree& tree) {
+    if (!tree.sparse_width) {
+      for (const double value : values) tree.values.push_back(value);
+      return;
+    }
+    for (std::size_t at = 0; at < values.size(); at += 2) {
+      tree.value_columns.push_back(static_cast<std::int32_t>(values[at]));
+      tree.values.push_back(values[at + 1]);
+    }
+    tree.value_starts.push_back(std::ssize(tree.values));
+  }
+
+  std::vector<Known> recent_;
 };
 
 // Deep in a tree a node has few classes, however many there are.
 void compress_values(Tree& tree, Index width) {
-  constexpr Index least_width = 32;
-  if (width < least_width || 3 * std::ranges::count(tree.values, 0.0) < 2 * std::ssize(tree.values))
+  if (width < TreeBuilder::least_sparse_width ||
+      3 * std::ranges::count(tree.values, 0.0) < 2 * std::ssize(tree.values))
     return;
   std::vector<double> kept;
   tree.value_starts = {0};
@@ -84,6 +101,7 @@ void GrowingNode::count_classes(Samples samples) {
 std::span<GrowingNode> TreeBuilder::make_leaves(Index count) {
   Arena& arena = arenas_.local();
   const std::span leaves = arena.make<GrowingNode>(count);
+  if (sparse_) return leaves;
   for (GrowingNode& leaf : leaves)
     leaf.values = arena.make<double>(width_ + recorded_).first(width_);
   return leaves;
@@ -118,6 +136,7 @@ Tree TreeBuilder::finish(std::optional<double> empty) {
   tree.missing.resize(count);
   tree.summary.resize(count);
   tree.statistics.resize(count * recorded_);
+  if (sparse_) tree.sparse_width = width_, tree.value_starts = {0};
   Summaries summaries(count);
   NodeId next_child = 1;
   for (Index at = 0; at < count; ++at) {
@@ -144,7 +163,7 @@ Tree TreeBuilder::finish(std::optional<double> empty) {
     tree.steps.insert(tree.steps.end(), node.steps.begin(), node.steps.end());
   }
   if (!tree.steps.empty()) tree.step_starts.resize(count + 1, std::ssize(tree.steps));
-  compress_values(tree, width_);
+  if (!sparse_) compress_values(tree, width_);
   tree.weights.shrink_to_fit();
   tree.values.shrink_to_fit();
   tree.target_leaves.shrink_to_fit();

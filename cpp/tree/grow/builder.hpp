@@ -61,14 +61,21 @@ struct GrowingNode {
 // Nodes never move, so threads may work on different subtrees at once.
 class TreeBuilder {
  public:
-  // Each node holds `width` values and `recorded` statistics, all zero at first.
-  TreeBuilder(Index width, Index recorded)
-      : width_(width), recorded_(recorded), root_(make_leaves(1)[0]) {}
+  // From here on a tree's values are stored sparse, if most are zero.
+  static constexpr Index least_sparse_width = 32;
+
+  // Each node holds `width` values and `recorded` statistics, all zero at first. If `sparse`, it
+  // holds neither, but gets from `make_numbers` a pair for each class that it has: that, and its
+  // share.
+  TreeBuilder(Index width, Index recorded, bool sparse = false)
+      : width_(width), recorded_(recorded), sparse_(sparse), root_(make_leaves(1)[0]) {}
+
+  bool is_sparse() const { return sparse_; }
 
   GrowingNode& root() { return root_; }
   std::span<GrowingNode> make_leaves(Index count);
   void set_test(GrowingNode& node, const Test& test);
-  std::span<double> make_targets(Index count) { return arenas_.local().make<double>(count); }
+  std::span<double> make_numbers(Index count) { return arenas_.local().make<double>(count); }
   void split(GrowingNode& node, const Test& test) {
     node.children = make_leaves(test.branches);
     set_test(node, test);
@@ -81,6 +88,7 @@ class TreeBuilder {
 
  private:
   Index width_, recorded_;
+  bool sparse_;
   PerThread<Arena> arenas_;
   GrowingNode& root_;
 };

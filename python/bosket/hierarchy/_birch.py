@@ -22,6 +22,7 @@ from bosket.hierarchy._engines import BirchEngine, CoreHierarchy, Tree
 _CLUSTERER = Rule("a clusterer", lambda value: hasattr(value, "fit_predict"))
 _SQUARED = Distance("sqeuclidean")
 _NEED_CENTERS = ("predict", "transform", "partial_fit")
+_FEW_CENTERS = 256  # up to here, measuring them all is quicker than a search
 
 
 @parameters
@@ -172,7 +173,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
 
     def _nearest(self, rows: Rows) -> Integers:
         centers = self.subcluster_centers_
-        if is_sparse(rows):
+        if is_sparse(rows) or len(centers) <= _FEW_CENTERS:
             return self._engine.observe(_SQUARED, rows, None).assign(centers, False)[0]
         return self._native(lambda: self._engine.search(_SQUARED, centers))(rows, 1)[0][:, 0]
 

@@ -17,6 +17,7 @@ from bosket import _core
 from bosket._data import encode_labels, individuals, read_counts
 from bosket._job import job
 from bosket._parameters import one_of, real
+from bosket._passes import bincount
 from bosket._typing import Data, Floats, Integers
 
 AVERAGES: dict[str, Callable[[float, float], float]] = {
@@ -65,8 +66,11 @@ def contingency_matrix(
 
 
 def _cross(first: Integers, second: Integers, weights: Floats | None) -> Any:
+    shape = int(first.max(initial=-1)) + 1, int(second.max(initial=-1)) + 1
+    if 0 < (size := shape[0] * shape[1]) <= len(first):  # counting is quicker than sorting
+        counts = bincount(first * shape[1] + second, weights, 0, size)
+        return scipy.sparse.csr_matrix(counts.reshape(shape))
     cells = np.ones(len(first), np.int64) if weights is None else weights
-    shape = first.max(initial=-1) + 1, second.max(initial=-1) + 1
     table = scipy.sparse.csr_matrix((cells, (first, second)), shape)
     table.eliminate_zeros()
     return table

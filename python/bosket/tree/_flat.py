@@ -1,6 +1,7 @@
 """The fitted tree of every method, as the arrays that cpp/tree/tree.hpp describes."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -101,14 +102,17 @@ def impurity_decreases(tree: FlatTree, measure: str) -> Floats:
     class shares is Gini's index, and by relative entropy for "entropy" and "poisson".
     """
     above = parents(tree)[1:]
-    own, theirs = node_values(tree)[1:], node_values(tree)[above]
+    values, summary = tree["values"], tree["summary"]
+    take = values.__getitem__ if sparse.issparse(values) else partial(values.take, axis=0)
+    own, theirs = take(summary[1:]), take(summary[above])
     if measure == "variance":
-        distances = (own - theirs) ** 2
+        distances = (own - theirs) ** 2 @ np.ones(own.shape[1])
     else:
+        cells = own.nonzero()
         logarithm = np.log2 if measure == "entropy" else np.log
-        ratios = np.divide(own, theirs, out=np.ones_like(own), where=(own > 0) & (theirs > 0))
-        distances = own * logarithm(ratios)
-    decreases = np.bincount(above, node_weights(tree)[1:] * distances.sum(axis=1), len(above) + 1)
+        terms = own[cells] * logarithm(own[cells] / theirs[cells])
+        distances = np.bincount(cells[0], terms, len(above))
+    decreases = np.bincount(above, node_weights(tree)[1:] * distances, len(above) + 1)
     return np.maximum(decreases, 0.0)
 
 
