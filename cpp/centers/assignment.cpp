@@ -3,17 +3,14 @@
 namespace bosket {
 
 Assignment::Assignment(const Observations& data, const Matrix& start)
-    : data_(data),
-      rows_(row_range(0, data.size())),
-      labels_(parallel_fill(data.size(), noise)),
-      block_(data.dense() ? Float32Rows::block_size(data.dimensions()) : light_block),
-      moves_(divide_up(data.size(), block_)) {
-  if (!data.dense()) return;
-  frame_ = Float32Frame(embedded_sample(data.metric(), 31));
-  layout_ = SlotLayout::grouped(start);
-  if (layout_.groups > 1 && Projection::repays(data.size(), start))
-    projection_ = std::make_unique<Projection>(data.metric(), frame_);
-  float32_rows_.emplace(data.size(), data.dimensions(), layout_, projection_.get());
+    : data_(data), rows_(row_range(0, data.size())), labels_(parallel_fill(data.size(), noise)) {
+  if (data.dense()) {
+    frame_ = Float32Frame(embedded_sample(data.metric(), 31));
+    layout_ = SlotLayout::grouped(start);
+    float32_rows_.emplace(data.size(), data.dimensions(), layout_);
+    block_ = Float32Rows::block_size(data.dimensions() / (layout_.quantized ? 4 : 1));
+  }
+  moves_.resize(divide_up(data.size(), block_));
 }
 
 const Moves& Assignment::update(const Matrix& centers) {
@@ -31,8 +28,7 @@ void Assignment::relabel(std::vector<Move>& moves, RowId row, Label label) {
 }
 
 void Assignment::update_dense(bool first) {
-  auto centers =
-      std::make_unique<DenseCenters>(*data_.dense(), centers_, frame_, layout_, projection_.get());
+  auto centers = std::make_unique<DenseCenters>(*data_.dense(), centers_, frame_, layout_);
   if (!first) centers->measure_drift(static_cast<const DenseCenters&>(*prepared_));
   parallel_blocks(data_.size(), block_, [&](Index begin, Index end) {
     // Neighbouring lists share a cache line, so this one is filled out of place.

@@ -4,6 +4,7 @@
 
 #include "centers/cluster_sums.hpp"
 #include "centers/dense_centers.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bosket {
 
@@ -35,14 +36,13 @@ class Assignment {
   const Observations& data_;
   Buffer<RowId> rows_;
   Buffer<Label> labels_;
-  Index block_;
+  Index block_ = light_block;
   Moves moves_;
   Matrix centers_;
   std::unique_ptr<Centers> prepared_;
 
   Float32Frame frame_;
   SlotLayout layout_;
-  std::unique_ptr<Projection> projection_;
   std::optional<Float32Rows> float32_rows_;
 };
 

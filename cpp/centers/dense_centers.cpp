@@ -22,18 +22,16 @@ void interleave(std::span<const float> floats, Index dimensions, float* out) {
 
 }  // namespace
 
-Float32Rows::Float32Rows(Index count, Index dimensions, const SlotLayout& layout,
-                         const Projection* projection)
+Float32Rows::Float32Rows(Index count, Index dimensions, const SlotLayout& layout)
     : dimensions_(dimensions),
       groups_(layout.few ? 0 : layout.groups),
       floats_(round_up(count, slot_run) * dimensions),
       squares_(round_up(count, slot_run)),
       slots_(squares_.size()),
       upper_(layout.few ? 0 : squares_.size()),
-      lower_(squares_.size() * groups_),
-      projection_(projection),
-      projected_(projection ? squares_.size() * projection->dimensions() : 0),
-      projected_squares_(projection ? squares_.size() : 0) {}
+      lower_(squares_.size() * groups_) {
+  if (layout.quantized) quantized_.emplace(count, dimensions, QuantizedRows::Layout::rows);
+}
 
 // A block's floats should stay in the second-level cache while the groups pass by.
 Index Float32Rows::block_size(Index dimensions) {
@@ -43,8 +41,8 @@ Index Float32Rows::block_size(Index dimensions) {
 void Float32Rows::fill(Index first, const Embedding& embedding, const Float32Frame& frame,
                        RowIds rows) {
   const Index count = std::ssize(rows), padded = round_up(count, slot_run);
-  const Index strip = round_up(std::min(projection_ ? 128 : divide_up(2048, dimensions_), count),
-                               groups_ ? 1 : slot_run);
+  const Index strip =
+      round_up(std::min(divide_up(2048, dimensions_), count), groups_ ? 1 : slot_run);
   Buffer<double> embedded(strip * dimensions_);
   Buffer<float> by_row(groups_ ? 0 : strip * dimensions_);
   for (Index at = 0; at < count; at += strip) {
@@ -52,11 +50,8 @@ void Float32Rows::fill(Index first, const Embedding& embedding, const Float32Fra
     float* floats = &floats_[(first + at) * dimensions_];
     embedding.embed(rows.subspan(at, size), embedded.data());
     frame.convert(embedded.data(), size, groups_ ? floats : by_row.data(), &squares_[first + at]);
-    if (projection_) {
-      projection_->convert(Matrix::Map(embedded.data(), size, dimensions_),
-                           &projected_[(first + at) * projection_->dimensions()],
-                           &projected_squares_[first + at]);
-    }
+    for (Index row = 0; quantized_ && row < size; ++row)
+      quantized_->set(first + at + row, floats + row * dimensions_);
     if (groups_) continue;
     std::fill(by_row.begin() + size * dimensions_, by_row.end(), 0.0f);
     interleave(std::span(by_row).first(round_up(size, slot_run) * dimensions_), dimensions_,
@@ -76,12 +71,11 @@ kernel::BoundedRows Float32Rows::block(Index first, Index count) {
           .slots = &slots_[first],
           .upper = groups_ ? &upper_[first] : nullptr,
           .lower = groups_ ? &lower_[first * groups_] : nullptr,
-          .projected_rows = projection_ ? &projected_[first * projection_->dimensions()] : nullptr,
-          .projected_squares = projection_ ? &projected_squares_[first] : nullptr};
+          .quantized = quantized_ ? quantized_->view(first) : kernel::Quantized{}};
 }
 
 DenseCenters::DenseCenters(const DenseMetric& rows, const Matrix& centers, Float32Frame frame,
-                           SlotLayout layout, const Projection* projection)
+                           SlotLayout layout)
     : rows_(rows),
       centers_(rows_of(centers), rows.formula()),
       embedded_(centers.rows(), centers.cols()),
@@ -90,29 +84,23 @@ DenseCenters::DenseCenters(const DenseMetric& rows, const Matrix& centers, Float
       panels_(layout_.groups * layout_.group_size * centers.cols(), 0.0f),
       squares_(layout_.groups * layout_.group_size, kernel::vacant_square),
       drifts_(squares_.size(), 0.0f),
-      group_drifts_(layout_.groups, 0.0f),
-      projection_(projection),
-      projected_panels_(projection ? squares_.size() * projection->dimensions() : 0, 0.0f),
-      projected_squares_(projection ? squares_.size() : 0, kernel::vacant_square) {
+      group_drifts_(layout_.groups, 0.0f) {
   const Index dimensions = centers.cols();
-  const Index block = round_up(projection ? 64 : block_for(4 * dimensions), slot_run);
+  if (layout_.quantized)
+    quantized_.emplace(std::ssize(squares_), dimensions, QuantizedRows::Layout::panels);
+  const Index block = round_up(block_for(4 * dimensions), slot_run);
   parallel_blocks(centers.rows(), block, [&](Index begin, Index end) {
     Buffer<float> floats((end - begin) * dimensions);
     centers_.embed(RowIds(layout_.center_at).subspan(begin, end - begin), &embedded_(begin, 0));
     frame_.convert(&embedded_(begin, 0), end - begin, floats.data(), &squares_[begin]);
+    for (Index slot = begin; quantized_ && slot < end; ++slot)
+      quantized_->set(slot, &floats[(slot - begin) * dimensions]);
     for (float& value : floats) value *= -2;
     if (layout_.dot_products) {
       std::ranges::copy(floats, &panels_[begin * dimensions]);
     } else {
       interleave(floats, dimensions, &panels_[begin * dimensions]);
     }
-    if (!projection) return;
-    const Index kept = projection->dimensions();
-    Matrix own = embedded_.middleRows(begin, end - begin);
-    floats.resize((end - begin) * kept);
-    projection->convert(own, floats.data(), &projected_squares_[begin]);
-    for (float& value : floats) value *= -2;
-    interleave(floats, kept, &projected_panels_[begin * kept]);
   });
 }
 
@@ -148,11 +136,7 @@ void DenseCenters::filter(const kernel::BoundedRows& block, kernel::Reassigned& 
        .error = {static_cast<float>(relative), static_cast<float>(std::min(absolute, 0x1p100))},
        .drifts = drifts_.data(),
        .group_drifts = group_drifts_.data(),
-       .projected_dimensions = projection_ ? projection_->dimensions() : 0,
-       .projected_panels = projected_panels_.data(),
-       .projected_squares = projected_squares_.data(),
-       .projected_error =
-           static_cast<float>(relative + (projection_ ? projection_->relative_error() : 0))},
+       .quantized = quantized_ ? quantized_->view(0) : kernel::Quantized{}},
       block, changes);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "centers/centers.hpp"
-#include "centers/projection.hpp"
+#include "centers/quantized_rows.hpp"
 #include "centers/slot_layout.hpp"
 #include "kernels/nearest_center.hpp"
 #include "metric/float32_frame.hpp"
@@ -11,8 +13,7 @@ namespace bosket {
 // The floats of some rows and their bounds, in the blocks that the assignment kernel takes.
 class Float32Rows {
  public:
-  Float32Rows(Index count, Index dimensions, const SlotLayout& layout,
-              const Projection* projection = nullptr);
+  Float32Rows(Index count, Index dimensions, const SlotLayout& layout);
 
   static Index block_size(Index dimensions);
 
@@ -29,14 +30,13 @@ class Float32Rows {
   Buffer<std::int32_t> slots_;
   Buffer<float> upper_;
   Buffer<float> lower_;
-  const Projection* projection_;
-  Buffer<float> projected_, projected_squares_;
+  std::optional<QuantizedRows> quantized_;
 };
 
 class DenseCenters final : public Centers {
  public:
   DenseCenters(const DenseMetric& rows, const Matrix& centers, Float32Frame frame,
-               SlotLayout layout, const Projection* projection = nullptr);
+               SlotLayout layout);
 
   // Notes how far the centres are from those for which the rows' bounds hold.
   void measure_drift(const DenseCenters& before);
@@ -73,8 +73,7 @@ class DenseCenters final : public Centers {
   Buffer<float> squares_;
   Buffer<float> drifts_;
   Buffer<float> group_drifts_;
-  const Projection* projection_;
-  Buffer<float> projected_panels_, projected_squares_;
+  std::optional<QuantizedRows> quantized_;
 };
 
 }  // namespace bosket

@@ -67,6 +67,9 @@ SlotLayout SlotLayout::grouped(const Matrix& centers) {
   const Index most_groups = std::clamp<Index>(2 * dimensions, 16, 256);
   SlotLayout layout =
       evenly(centers.rows(), std::min(divide_up(centers.rows(), least_size), most_groups));
+  // The products of longer rows could overflow.
+  layout.quantized = layout.groups > 1 && dimensions >= 64 && dimensions < 1 << 19 &&
+                     centers.rows() >= tuning::quantized_centers;
   bisect(centers, layout.center_at, layout.group_size);
   for (std::int32_t slot = 0; slot < centers.rows(); ++slot) {
     layout.slot_of[layout.center_at[slot]] = slot;

@@ -20,6 +20,7 @@ struct SlotLayout {
   std::vector<std::int32_t> slot_of;
   bool few = false;           // whether the rows go without bounds
   bool dot_products = false;  // whether each lane of a product takes a dimension
+  bool quantized = false;     // whether groups are screened on quantised copies
 };
 
 }  // namespace bosket

@@ -1,6 +1,8 @@
 // How the assignment step finds a row's two nearest centres among the lanes of float32 vectors.
 #pragma once
 
+#include <functional>
+
 #include "base/rounding.hpp"
 #include "kernels/nearest_center.hpp"
 #include "kernels/rows.hpp"
@@ -59,14 +61,15 @@ template <int Count>
   }
 }
 
-// The sums over the lanes of `Count` rows, likewise.
-template <int Count>
-[[gnu::always_inline]] inline Floats across_lanes(const Floats* rows) {
+// The sums over the lanes of `Count` rows, likewise, or whatever else `join` makes of two.
+template <int Count, class Join = std::plus<>>
+[[gnu::always_inline]] inline Floats across_lanes(const Floats* rows, Join join = {}) {
   if constexpr (Count == 1) {
     return *rows;
   } else {
-    const Floats a = across_lanes<Count / 2>(rows), b = across_lanes<Count / 2>(rows + Count / 2);
-    return alternate_lanes<0>(a, b) + alternate_lanes<1>(a, b);
+    const Floats a = across_lanes<Count / 2>(rows, join);
+    const Floats b = across_lanes<Count / 2>(rows + Count / 2, join);
+    return join(alternate_lanes<0>(a, b), alternate_lanes<1>(a, b));
   }
 }
 

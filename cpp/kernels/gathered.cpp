@@ -7,21 +7,7 @@
 namespace bosket::kernel {
 namespace {
 
-using Shorts = Vec<std::int16_t>;
 using Sums = Vec<std::int32_t>;
-
-// The products of the lanes, added in twos.
-Sums paired_products(Shorts a, Shorts b) {
-#if defined(__AVX512F__)
-  return Sums(_mm512_madd_epi16(__m512i(a), __m512i(b)));
-#elif defined(__AVX2__)
-  return Sums(_mm256_madd_epi16(__m256i(a), __m256i(b)));
-#elif defined(__x86_64__)
-  return Sums(_mm_madd_epi16(__m128i(a), __m128i(b)));
-#else
-  return vmlal_high_s16(vmull_s16(vget_low_s16(a), vget_low_s16(b)), a, b);
-#endif
-}
 
 // A block has as many pairs as a vector has sums, so these fold into one vector.
 constexpr int pairs = lanes<std::int32_t>, height = gathered_run, breadth = pairs / height;

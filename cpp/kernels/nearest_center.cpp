@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/center_keys.hpp"
+#include "kernels/center_screen.hpp"
 
 namespace bosket::kernel {
 namespace {
@@ -50,16 +50,6 @@ struct RowList {
     store(rows + count, lanes_of(members) + int(first));
     count += std::popcount(members);
   }
-};
-
-// The rows and centres themselves, or their projections.
-struct Operands {
-  const float* rows;
-  const float* row_squares;
-  const float* panels;
-  const float* center_squares;
-  Index dimensions;
-  float relative_error;
 };
 
 // One call's work. `Dimensions` is an Index, or a constant for very short rows.
@@ -146,23 +136,20 @@ class YinyangBlock {
     });
   }
 
-  // Drops the rows for which the projections rule the group out, and notes that bound. Once most
-  // rows have got through, the data do not suit it.
-  [[gnu::flatten]] RowList screened(Index group, RowList list) {
-    if (transposed || !centers_.projected_dimensions || list.count == 0) return list;
+  // Drops the rows whose quantised copies rule the group out, and notes that bound. Once most rows
+  // have got through, the clusters are too tight for six bits.
+  RowList screened(Index group, RowList list) {
+    if (transposed || !rows_.quantized.width || list.count == 0) return list;
     if (passed_ > 8 * rows_.count && 2 * passed_ > screened_) return list;
-    const Operands projected = {rows_.projected_rows,          rows_.projected_squares,
-                                centers_.projected_panels,     centers_.projected_squares,
-                                centers_.projected_dimensions, centers_.projected_error};
     std::fill_n(list.rows + list.count, width, list.rows[list.count - 1]);
     RowList kept;
     float* bounds = lower(group);
     for (Index at = 0; at < list.count; at += width) {
       const std::int32_t* rows = list.rows + at;
       const Index count = std::min<Index>(width, list.count - at);
-      const Floats least = lower_bound(score(projected, group, rows, count).first);
+      const Floats least = screen_group(centers_, rows_, group, rows, count);
       for (int lane = 0; lane < count; ++lane) {
-        bounds[rows[lane]] = std::max(bounds[rows[lane]], least[lane]);
+        bounds[rows[lane]] = least[lane];
         kept.rows[kept.count] = rows[lane];
         kept.count += least[lane] <= rows_.upper[rows[lane]];
       }
@@ -171,33 +158,27 @@ class YinyangBlock {
     return kept;
   }
 
-  Floats lower_bound(Ints keys) const {
-    return sqrt(Floats(max(keys, Ints{}) & ~place_mask_)) * down;
-  }
-
   // The two least keys of a group for `Rows` rows, lane by lane.
   template <int Rows>
-  [[gnu::always_inline]] void score(const Operands operands, Index group, const std::int32_t* list,
-                                    TwoLeast* out) const {
-    const Index dimensions = operands.dimensions;
-    const float shrink = 1 - operands.relative_error;
+  [[gnu::always_inline]] void score(Index group, const std::int32_t* list, TwoLeast* out) const {
+    const float shrink = 1 - centers_.error.relative;
     const float* rows[Rows];
     Floats row_squares[Rows];
     TwoLeast least[Rows];
     unrolled<Rows>([&](int r) {
-      rows[r] = operands.rows + Index{list[r]} * dimensions;
-      row_squares[r] = splat(operands.row_squares[list[r]] * shrink - centers_.error.absolute);
+      rows[r] = rows_.rows + Index{list[r]} * dimensions_;
+      row_squares[r] = splat(rows_.squares[list[r]] * shrink - centers_.error.absolute);
     });
     Ints places = lane_numbers<std::int32_t>();
     const Index end = (group + 1) * centers_.group_size;
     for (Index slot = group * centers_.group_size; slot < end; slot += slot_run) {
-      const float* panel = operands.panels + slot * dimensions;
+      const float* panel = centers_.panels + slot * dimensions_;
       using Sums = Floats[run_vectors][Rows];
       const auto for_each_sum = [](auto body) __attribute__((always_inline)) {
         unrolled<run_vectors * Rows>([&](int at) { body(at % run_vectors, at / run_vectors); });
       };
       const auto add_stretch = [&](Index first, Sums& sums) __attribute__((always_inline)) {
-        const Index last = std::min<Index>(first + product_stretch, dimensions);
+        const Index last = std::min<Index>(first + product_stretch, dimensions_);
         for (Index dimension = first; dimension < last; ++dimension) {
           for_each_sum([&](int v, int r) {
             const Floats values = load(panel + dimension * slot_run + v * width);
@@ -207,10 +188,10 @@ class YinyangBlock {
       };
       Sums totals;
       for_each_sum([&](int v, int r) {
-        totals[v][r] = load(operands.center_squares + slot + v * width) * shrink + row_squares[r];
+        totals[v][r] = load(centers_.squares + slot + v * width) * shrink + row_squares[r];
       });
       add_stretch(0, totals);
-      for (Index first = product_stretch; first < dimensions; first += product_stretch) {
+      for (Index first = product_stretch; first < dimensions_; first += product_stretch) {
         Sums sums = {};
         add_stretch(first, sums);
         for_each_sum([&](int v, int r) { totals[v][r] += sums[v][r]; });
@@ -221,14 +202,6 @@ class YinyangBlock {
       places += int{slot_run};
     }
     unrolled<Rows>([&](int r) { out[r] = least[r]; });
-  }
-
-  [[gnu::always_inline]] TwoLeast score(const Operands operands, Index group,
-                                        const std::int32_t* list, Index count) const {
-    constexpr int at_once = 8 / run_vectors;
-    TwoLeast by_row[width];
-    for (int r = 0; r < count; r += at_once) score<at_once>(operands, group, list + r, by_row + r);
-    return across_lanes<width>(by_row);
   }
 
   // Very short rows are transposed, to have a row in each lane from the start. The slots are read
@@ -264,9 +237,10 @@ class YinyangBlock {
   [[gnu::always_inline]] TwoLeast score(Index group, const std::int32_t* list, Index count) const {
     if constexpr (transposed) return score_transposed(group, list);
     if (centers_.dot_products) return score_by_dot_products(list);
-    return score({rows_.rows, rows_.squares, centers_.panels, centers_.squares, dimensions_,
-                  centers_.error.relative},
-                 group, list, count);
+    constexpr int at_once = 8 / run_vectors;
+    TwoLeast by_row[width];
+    for (int r = 0; r < count; r += at_once) score<at_once>(group, list + r, by_row + r);
+    return across_lanes<width>(by_row);
   }
 
   // The products of `Rows` rows with a centre, each still spread over the lanes.
@@ -329,14 +303,17 @@ class YinyangBlock {
       }
       const TwoLeast least = score(group, rows, count);
 
+      const auto lower_bound_of = [&](Ints keys) {
+        return Floats(max(keys, Ints{}) & ~place_mask_);
+      };
       alignas(64) std::int32_t slots[width];
       // Lanes past the list were not scored, and their keys name no slot.
       const Ints places =
           min(least.first & place_mask_, splat(static_cast<int>(centers_.group_size) - 1));
       store(slots, places + static_cast<int>(group * centers_.group_size));
       const Floats upper = sqrt(upper_bound(least.first | place_mask_, rows, slots)) * up;
-      const Floats first = lower_bound(least.first);
-      const Floats second = lower_bound(least.second);
+      const Floats first = sqrt(lower_bound_of(least.first)) * down;
+      const Floats second = sqrt(lower_bound_of(least.second)) * down;
       float* bounds = lower(group);
       for (int lane = 0; lane < count; ++lane) {
         const std::int32_t row = rows[lane];

@@ -9,7 +9,7 @@
 // bounds, and each lane takes a row through all the centres. A few centres in many dimensions would
 // leave most lanes idle, so they take dot products, with a dimension in each lane.
 //
-// Among many centres in many dimensions, a group is first scored on a projection with fewer.
+// Among many centres in many dimensions, most groups are ruled out on quantised copies.
 #pragma once
 
 #include "base/array.hpp"
@@ -38,6 +38,20 @@ struct Float32Error {
   float absolute;
 };
 
+// A value is about its row's step times a code from -largest_code to largest_code. A row's codes
+// are stored plus largest_code, and their products with a centre's over a stretch fit in 16 bits.
+inline constexpr int largest_code = 31;
+inline constexpr Index code_stretch = 32;
+
+struct Quantized {
+  Index width = 0;           // a multiple of code_stretch, or 0 if there is no such copy
+  const std::int8_t* codes;  // row-major; for centres, [run][dimension / 4][slot in run][4]
+  const float* steps;
+  const float* lengths;         // at least those of the row and of its copy
+  const float* errors;          // at least the distance between the two
+  const std::int32_t* offsets;  // for centres: what the shift of a row's codes adds to a product
+};
+
 struct CenterSlots {
   Index dimensions;
   Index groups;
@@ -50,11 +64,7 @@ struct CenterSlots {
   // At least how far each centre, and the farthest of each group, moved since the last call.
   const float* drifts;
   const float* group_drifts;
-  // Of the projections, if `projected_dimensions` is not 0.
-  Index projected_dimensions;
-  const float* projected_panels;
-  const float* projected_squares;
-  float projected_error;  // in place of `error.relative`
+  Quantized quantized;
 };
 
 // The arrays have room for `count` rounded up to slot_run.
@@ -65,8 +75,7 @@ struct BoundedRows {
   std::int32_t* slots;
   float* upper;
   float* lower;  // [group][row], a group's rows rounded up as above
-  const float* projected_rows;
-  const float* projected_squares;
+  Quantized quantized;
 };
 
 // Rows by their place in the block, ascending.

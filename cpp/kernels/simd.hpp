@@ -227,4 +227,17 @@ inline Vec<double> sqrt(Vec<double> a) { return vsqrtq_f64(a); }
 #error "bosket runs on x86-64 and aarch64"
 #endif
 
+// The products of the lanes, added in twos.
+inline Vec<std::int32_t> paired_products(Vec<std::int16_t> a, Vec<std::int16_t> b) {
+#if defined(__AVX512F__)
+  return Vec<std::int32_t>(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+#elif defined(__AVX2__)
+  return Vec<std::int32_t>(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#elif defined(__x86_64__)
+  return Vec<std::int32_t>(_mm_madd_epi16(__m128i(a), __m128i(b)));
+#else
+  return vmlal_high_s16(vmull_s16(vget_low_s16(a), vget_low_s16(b)), a, b);
+#endif
+}
+
 }  // namespace bosket::kernel

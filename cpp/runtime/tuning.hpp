@@ -33,26 +33,26 @@ namespace tuning {
   inline Threshold name { #name, value }
 
 // Each line says what is compared with the value, and what happens below it.
-THRESHOLD(radix_sort, 1024);           // items: a comparison sort
-THRESHOLD(parallel_partition, 65536);  // items: one task partitions them
-THRESHOLD(projected_index, 10);        // dimensions: the k-d tree holds them all
-THRESHOLD(principal_axes, 513);        // wide rows: the index projects on columns
-THRESHOLD(neighbor_heap, 65);          // k: neighbours are kept sorted
-THRESHOLD(ranked_neighbors, 17);       // k: they are kept in vector registers
-THRESHOLD(leaf_limits, 17);            // k: a search starts from limits in its own leaf
-THRESHOLD(whole_tiles, 4);             // rows seen / k: tiles are not filtered
-THRESHOLD(neighbor_lists, 33);         // list length: Borůvka's first rounds need no search
-THRESHOLD(head_column, 1.0 / 64);      // share of the rows: a sparse column is a list
-THRESHOLD(met_rows, 0.25);             // a query's listed entries / rows: it notes those it meets
-THRESHOLD(merged_panels, 8);           // rows of a sparse tile: each pair is merged by itself
-THRESHOLD(few_centers, 257);           // centres * (dimensions + 5): k-means keeps no bounds
-THRESHOLD(dot_products, 1.001);        // their relative cost: a dimension in each lane
-THRESHOLD(projected_centers, 0.5);  // centres / dimensions: groups are not screened by projections
-THRESHOLD(medoid_matrix, 20001);    // rows^2 / dimensions: swaps are priced on a matrix
-THRESHOLD(center_matrix, 8193);     // about rows^2 / dimensions: Ward searches a matrix
-THRESHOLD(bulk_merges, 0.125);      // share of clusters: the index follows the merges
-THRESHOLD(nearest_first, 64);       // rows / (dimensions + 16): linkage keeps their order
-THRESHOLD(silhouette_pairs, 0.6);   // share of pairs needed: bounds rule rivals out
+THRESHOLD(radix_sort, 1024);            // items: a comparison sort
+THRESHOLD(parallel_partition, 65536);   // items: one task partitions them
+THRESHOLD(projected_index, 10);         // dimensions: the k-d tree holds them all
+THRESHOLD(principal_axes, 513);         // wide rows: the index projects on columns
+THRESHOLD(neighbor_heap, 65);           // k: neighbours are kept sorted
+THRESHOLD(ranked_neighbors, 17);        // k: they are kept in vector registers
+THRESHOLD(leaf_limits, 17);             // k: a search starts from limits in its own leaf
+THRESHOLD(whole_tiles, 4);              // rows seen / k: tiles are not filtered
+THRESHOLD(neighbor_lists, 33);          // list length: Borůvka's first rounds need no search
+THRESHOLD(head_column, 1.0 / 64);       // share of the rows: a sparse column is a list
+THRESHOLD(met_rows, 0.25);              // a query's listed entries / rows: it notes those it meets
+THRESHOLD(merged_panels, 8);            // rows of a sparse tile: each pair is merged by itself
+THRESHOLD(few_centers, 257);            // centres * (dimensions + 5): k-means keeps no bounds
+THRESHOLD(dot_products, 1.001);         // their relative cost: a dimension in each lane
+THRESHOLD(quantized_centers, 128);      // centres: groups are not screened in six bits
+THRESHOLD(medoid_matrix, 20001);        // rows^2 / dimensions: swaps are priced on a matrix
+THRESHOLD(center_matrix, 8193);         // about rows^2 / dimensions: Ward searches a matrix
+THRESHOLD(bulk_merges, 0.125);          // share of clusters: the index follows the merges
+THRESHOLD(nearest_first, 64);           // rows / (dimensions + 16): linkage keeps their order
+THRESHOLD(silhouette_pairs, 0.6);       // share of pairs needed: bounds rule rivals out
 THRESHOLD(iterative_eigensolver, 129);  // nodes: the dense solver
 THRESHOLD(sparse_plane, 257);           // columns: SOM's start makes rows dense
 THRESHOLD(hashed_grid, 4);              // cells / rows: they are counted in an array

@@ -131,7 +131,7 @@ FITS = {
         neighbor_lists ranked_neighbors""",
     sparse_neighbors: "head_column met_rows",
     kmeans: "few_centers dot_products",
-    wide_kmeans: "projected_centers",
+    wide_kmeans: "quantized_centers",
     sparse_tiles: "merged_panels",
     medoids: "medoid_matrix",
     linkages: "center_matrix bulk_merges nearest_first",
