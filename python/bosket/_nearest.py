@@ -64,11 +64,21 @@ class NearestRowClusterer(MetricClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, and of equally near ones the lowest.
+        """Label each sample like its nearest training sample.
 
-        On the training rows this is `labels_`, unless copies of one row have different labels.
-        The model keeps a copy of the training rows. With precomputed distances it keeps none, and
-        X holds the distances to them. A row that has no distance gets -1.
+        Ties go to the lowest index. On the training data this gives `labels_`, unless duplicates
+        have different labels. The model keeps a copy of the training samples, unless the distances
+        were precomputed.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 if the metric is undefined for it.
         """
         return self._nearest_labels(self._read_new(X), self.labels_)
 

@@ -24,7 +24,21 @@ class Result:
         return [self.table]
 
     def to_pandas(self) -> Any:
+        """Convert `table` to pandas.
+
+        Returns
+        -------
+        frame : pandas.DataFrame
+            The same columns and rows.
+        """
         return self.table.to_pandas()
 
     def to_polars(self) -> Any:
+        """Convert `table` to polars.
+
+        Returns
+        -------
+        frame : polars.DataFrame
+            The same columns and rows.
+        """
         return self.table.to_polars()

@@ -13,27 +13,29 @@ _MOST_CODES = 24
 
 
 def read_spss(path: str | os.PathLike[str], *, user_missing: bool = False, **options: Any) -> Any:
-    """Read a .sav or .zsav file into a pandas data frame. It needs `bosket[spss]`.
+    """Read an SPSS file into a pandas data frame. It needs `bosket[spss]`.
 
     Nominal variables become categoricals and ordinal ones ordered categoricals, with their value
-    labels in the order of the codes. Scale variables stay numbers, whatever labels they have.
+    labels in the order of the codes. Scale variables stay numeric, whatever labels they have.
 
     Parameters
     ----------
-    path : str or path
+    path : str or path-like
+        A .sav or .zsav file.
     user_missing : bool, default=False
-        Keep answers such as "Don't know" as levels, where they are otherwise missing. An ordinal
-        variable that has some is then unordered. In a scale variable they are always missing.
-    **options
-        For `pyreadstat.read_sav`, such as `usecols` or `encoding`.
+        Whether to keep user-missing answers, such as "Don't know", as categories. An ordinal
+        variable that has some is then unordered. In a scale variable they are always missing
+        values.
+    **options : dict
+        Arguments of `pyreadstat.read_sav`, such as `usecols` or `encoding`.
 
     Returns
     -------
-    pandas.DataFrame
-        `.attrs["questions"]` has the variable labels, which `profile`, `describe`, `typing_tool`
-        and `report` show. `.attrs["missing"]` has the ranges of user-missing codes.
-        `.attrs["identifiers"]` lists the nominal numbers that never repeat, which methods for
-        tables then ignore.
+    frame : pandas.DataFrame
+        `attrs["questions"]` holds the variable labels, which `profile`, `describe`, `typing_tool`
+        and `report` show. `attrs["missing"]` holds the ranges of the user-missing codes.
+        `attrs["identifiers"]` lists the nominal numeric variables that never repeat, which methods
+        for tables then ignore.
     """
     import pyreadstat
 

@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 
 class Table:
-    """Named columns of equal length. `table["name"]` is a column, and iterating gives the rows.
+    """Named columns of equal length: the type of every tabular result.
+
+    `table["name"]` is a column as an array, and iterating gives each row as a dict.
+
+    Parameters
+    ----------
+    columns : dict of array-like
+        The values of each column, keyed by its name.
 
     Examples
     --------
@@ -41,11 +48,25 @@ class Table:
             yield dict(zip(self._columns, row, strict=True))
 
     def to_pandas(self) -> Any:
+        """Convert the table to pandas.
+
+        Returns
+        -------
+        frame : pandas.DataFrame
+            The same columns and rows.
+        """
         import pandas
 
         return pandas.DataFrame(self._columns)
 
     def to_polars(self) -> Any:
+        """Convert the table to polars.
+
+        Returns
+        -------
+        frame : polars.DataFrame
+            The same columns and rows.
+        """
         import polars
 
         return polars.DataFrame(

@@ -28,27 +28,33 @@ def crosscheck(
     sample_weight: Data | None = None,
     max_rows: int | None = None,
 ) -> Report:
-    """Compare an estimator with its twin from `bosket.reference`, and with the definition.
+    """Compare an estimator with its twin in `bosket.reference`, and with the definition.
 
-    A copy and the twin are fitted on X, or on a sample. Labels and counts must be equal, and real
-    numbers within 1e-9 of the largest of their kind. If the estimator has been fitted on X, that
-    very model is also checked on all rows, by recomputing a sample of what it claims, such as a
-    node's best split or a row's nearest centre.
+    A clone and the twin are fitted on X, or on a subsample. Labels and counts must be equal, and
+    real numbers within 1e-9 of the largest of their kind. If the estimator has been fitted on X,
+    that very model is also checked on all samples, by recomputing some of what it claims, such as a
+    node's best split or a sample's nearest centre.
 
     Parameters
     ----------
-    estimator : a bosket estimator
-        It is not changed. Both sides get its parameters and the same random numbers.
-    X, y, sample_weight
-        As for `fit`.
+    estimator : estimator
+        One of bosket's estimators. It is not changed. Both sides get its parameters and the same
+        random numbers.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The training samples, in any form that the estimator takes.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+        The targets, for a classifier or a regressor.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
     max_rows : int, default=None
-        More rows than this are sampled: a neighbourhood for density methods, else at random.
-        None is as many as the twin manages in a few seconds.
+        Larger data are subsampled to this size: as a neighbourhood for density-based methods, and
+        otherwise at random. None is as many as the twin manages in a few seconds.
 
     Returns
     -------
-    Report
-        `.agree` is True, False, or None for a comparison that shows nothing, such as all noise.
+    report : Report
+        It prints what was compared. `agree` is True, False, or None if the comparison is
+        inconclusive, such as when all samples are noise.
 
     Examples
     --------

@@ -46,7 +46,21 @@ def holds(name: str, truths: Any) -> Comparison:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """`comparisons` are with the twin, and `facts` those recomputed for the fitted model."""
+    """The result of `crosscheck`.
+
+    Attributes
+    ----------
+    agree : bool or None
+        Whether everything agrees; None if nothing differs but the comparison is inconclusive.
+    comparisons : tuple
+        Each result that was compared with the twin's, with its `name`, `agree` and `difference`.
+    facts : tuple
+        The same for what was recomputed for the fitted model.
+    inconclusive : str or None
+        Why the comparison shows nothing, if so.
+    shared : str
+        What both sides share, and is therefore not checked.
+    """
 
     estimator: str
     rows: str

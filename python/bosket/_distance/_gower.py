@@ -23,26 +23,38 @@ from bosket._typing import Data, Floats, Reals
 
 @dataclass(frozen=True)
 class Gower:
-    """The distance between rows of a mixed table, as R's `cluster::daisy` computes it.
+    """Gower's distance for mixed tables, as R's `cluster::daisy` computes it.
 
-    It is the weighted mean, over the columns that both rows have, of a difference from 0 to 1.
-    Numbers, times and the ranks of ordered levels differ by their share of the column's range in
-    the training table; other levels differ by 1 unless they are equal. `metric="gower"` is
-    `Gower()`.
+    It is `sum_j w_j d_j / sum_j w_j` over the features j that are missing in neither sample. For
+    numbers, times and the ranks of ordered categories, `d_j = |x_j - y_j| / range_j`, with the
+    range in the training data. For nominal features, d_j is 0 if they are equal and otherwise 1.
+    `metric="gower"` is `Gower()`.
 
     Parameters
     ----------
     weights : sequence or dict, default=None
-        One weight for each column, or weights by column name with 1 for the rest.
-    asymmetric : sequence of column names, or dict, default=()
-        Yes-or-no columns in which only a yes tells: two rows that both say no skip the column. They
-        hold True and False, 1 and 0, or "yes" and "no"; for other levels, a dict gives each
-        column's yes.
-    categorical_features : sequence, default=None
-        Names or positions of columns that hold levels, such as integer codes.
+        One weight for each feature, or weights keyed by name, with 1 for the rest. None weighs all
+        alike.
+    asymmetric : sequence of str, or dict, default=()
+        The names of asymmetric binary features, which are skipped if both samples are negative.
+        They hold True and False, 1 and 0, or "yes" and "no". For other categories, a dict gives
+        each feature's positive one.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
+
+    See Also
+    --------
+    KMedoids : Clusters around actual samples, under any metric.
+    Prepare : Scales and encodes a raw table.
+
+    References
+    ----------
+    Gower, J. C. (1971). A general coefficient of similarity and some of its properties. Biometrics,
+    27(4).
 
     Examples
     --------

@@ -39,7 +39,17 @@ _NOTHING = "nothing clearly sets it apart"
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Description(Result):
-    """`table` has a row for each cluster and column; the text gives each cluster's `traits`."""
+    """The result of `describe`.
+
+    Attributes
+    ----------
+    traits : list of list of str
+        What sets each cluster apart, the strongest first.
+    table : Table
+        A row for each cluster and feature. `effect` is the difference from the other samples in
+        mean rank, in standard deviations, or Cohen's h for the proportion of the most distinctive
+        category. It is `clear` if it reaches both 0.3 and three standard errors.
+    """
 
     traits: list[list[str]]
 
@@ -52,7 +62,15 @@ class Description(Result):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class TermDescription(Description):
-    """Of sparse rows. `table` has a row for each cluster and each of its `terms`."""
+    """The result of `describe` for a sparse matrix. `table` has a row for each cluster and term.
+
+    Attributes
+    ----------
+    terms : list of list of str
+        The most distinctive terms of each cluster.
+    typical_rows : list of ndarray
+        The indices of each cluster's most typical samples.
+    """
 
     terms: list[list[str]]
     typical_rows: list[Integers]
@@ -90,36 +108,44 @@ def describe(
     feature_names: Data | None = None,
     max_traits: int | None = None,
 ) -> Description:
-    """Each cluster's size, and what sets it apart from the other rows, in words.
+    """Describe each cluster in words: its size, and what sets it apart from the other samples.
 
     Parameters
     ----------
-    X : a table of any kinds of columns, or a sparse matrix
-        Pass it in its original units, whatever was done to it for the clustering. The columns of a
-        sparse matrix are terms, which a row has where it is not zero.
-    labels : array-like, or a fitted clusterer
-        Negative labels are noise, which is counted but not described.
-    sample_weight : array-like, default=None
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples, in their original units, whatever was done to them for the clustering. Features
+        may be numeric or categorical. The columns of a sparse matrix are terms, which a sample has
+        where it is nonzero.
+    labels : array-like of shape (n_samples,), or a fitted clusterer or pipeline
+        The cluster of each sample, or the model that gives it. Negative labels are noise. Noise is
+        counted but not described.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
-    categorical_features : sequence, default=None
-        Names or places of columns whose numbers are codes for levels.
+        Names for the clusters, in the order of their labels or keyed by label.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     feature_names : array-like of shape (n_features,), default=None
-        What to call the columns, such as a vectorizer's `get_feature_names_out()`.
+        Names for the features, such as a vectorizer's `get_feature_names_out()`. None uses those of
+        X.
     max_traits : int, default=None
-        The most columns to mention for a cluster: by default 4, or 8 terms. Only clear differences
-        are mentioned.
+        The largest number of features to mention for a cluster. None is 4, or 8 terms. Only clear
+        differences are mentioned.
 
     Returns
     -------
-    Description
-        It prints as text. `.table` has every cluster and column, with an `effect`: the difference
-        from the rest in mean rank, in standard deviations, or Cohen's h for the share of the most
-        telling level. It is `clear` from 0.3 on, if it is also three standard errors.
+    description : Description
+        It prints as text, and its `table` has the effect size of every feature in every cluster.
+        For a sparse matrix it also has each cluster's `terms`, ranked by Cohen's h, and
+        `typical_rows`: the indices of up to three distinct samples that are nearest to the
+        cluster's mean direction.
 
-        For a sparse matrix, `.terms` has each cluster's terms, by Cohen's h for the share of rows
-        that have them, and `.table` has only those. `.typical_rows` has the numbers of up to three
-        different rows that are nearest to the cluster's mean direction, under the cosine.
+    See Also
+    --------
+    profile : Cross-tabulates the clusters, with significance tests.
+    explain : Finds rules that tell the clusters apart.
+    bosket.plot.profiles : Draws the result.
 
     Examples
     --------

@@ -21,13 +21,36 @@ _POOR = 0.8
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation(Result):
-    """`table` holds the rules of `tree`, and `fidelity` is the share of new rows they get right."""
+    """The result of `explain`.
+
+    Attributes
+    ----------
+    table : Table
+        The rules of `tree`. Its sizes count the samples on which the tree was grown.
+    tree : DecisionTreeClassifier
+        The surrogate tree, with all its exports.
+    fidelity : float
+        The fraction of the held-out samples that the rules put in their own cluster.
+    """
 
     tree: DecisionTreeClassifier
     fidelity: float
 
     def to_sql(self, *, dialect: str | None = None) -> str:
-        """An SQL expression for a row's cluster. `dialect` is as for a tree's `to_sql`."""
+        """Write an SQL expression that assigns a sample to its cluster by the rules.
+
+        Parameters
+        ----------
+        dialect : str, default=None
+            The SQL dialect: "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery",
+            "snowflake", "spark" or "clickhouse". With None, each of these either reads the
+            expression alike or rejects it, and names and categories must be plain ASCII.
+
+        Returns
+        -------
+        sql : str
+            The expression, for use in a SELECT list.
+        """
         return self.tree.to_sql(dialect=dialect)
 
 
@@ -41,24 +64,39 @@ def explain(
     categorical_features: Data | None = None,
     random_state: RandomStateLike = 0,
 ) -> Explanation:
-    """A few rules that tell the clusters apart, from a small decision tree.
+    """Find a few rules that tell the clusters apart, from a small surrogate decision tree.
 
-    A quarter of the rows is held out to measure the fidelity. On the rest, the smallest tree is
+    A quarter of the samples is held out to measure the fidelity. On the rest, the smallest tree is
     chosen that does about as well as any of up to `max_rules` leaves.
 
     Parameters
     ----------
-    X, labels, sample_weight, names, categorical_features
-        As for `describe`. Noise is left out, so the rules put every row in some cluster.
+    X : {array-like, data frame} of shape (n_samples, n_features)
+        The samples. Features may be numeric or categorical, and may have missing values.
+    labels : array-like of shape (n_samples,), or a fitted clusterer or pipeline
+        The cluster of each sample, or the model that gives it. Negative labels are noise. Noise is
+        left out, so the rules put every sample in some cluster.
     max_rules : int, default=None
-        None is three for each cluster.
-    random_state : int, RandomState or None, default=0
+        The largest number of rules. None is three for each cluster.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    names : list or dict, default=None
+        Names for the clusters, in the order of their labels or keyed by label.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
+    random_state : int or RandomState, default=0
+        Seeds the choice of the held-out samples.
 
     Returns
     -------
-    Explanation
-        `.table`, `.fidelity`, `.to_sql()`, and the `.tree` with all its exports. The table counts
-        the rows that the tree was grown on.
+    explanation : Explanation
+        It has the rules in `table`, their `fidelity`, the `tree` and `to_sql()`.
+
+    See Also
+    --------
+    describe : Says in words what sets each cluster apart.
+    typing_tool : Finds a few questions that assign new respondents.
 
     Examples
     --------

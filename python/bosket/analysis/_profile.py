@@ -38,9 +38,19 @@ class _Whole(Table):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Profile(Result):
-    """`table` has a row for each column, level and cluster. `banner` lays it out for reading.
+    """The result of `profile`.
 
-    `indexes` is laid out alike, with each figure as a percentage of the total's.
+    Attributes
+    ----------
+    banner : Table
+        A row for each category or mean, and a column for each cluster. Letters name the clusters
+        that a cell significantly exceeds.
+    indexes : Table
+        The same layout, with each figure as a percentage of the total's.
+    table : Table
+        A row for each feature, category and cluster, with `column`, `question`, `level`, `cluster`,
+        `value`, `total`, `index` (100 is the total), `base`, `weighted_base`, `effective_base`,
+        `exceeds` (the clusters that it significantly exceeds), their `letters`, and `circular`.
     """
 
     banner: Table
@@ -86,42 +96,49 @@ def profile(
     min_base: float = 30,
     max_levels: int = 30,
 ) -> Profile:
-    """The banner table: each cluster's shares and means beside the total, with tests between them.
+    """Build a banner table: each cluster's proportions and means, with significance tests.
 
-    Shares are compared by the z test and means by Welch's t test, on Kish's effective base. Both
-    count only the rows that have a value.
+    Proportions are compared by the z test and means by Welch's t test, on Kish's effective sample
+    size. Both leave out missing values.
 
     Parameters
     ----------
-    X : a table of any kinds of columns
-        It may hold columns that the clustering never saw. Identifiers are left out.
-    labels : array-like, or a fitted clusterer or pipeline
-        Negative labels are noise, which counts only in the total.
-    sample_weight : array-like, default=None
-        Always relative: their scale changes no test.
+    X : {array-like, data frame} of shape (n_samples, n_features)
+        The samples. They may have features that the clustering never saw. Identifiers are left out.
+    labels : array-like of shape (n_samples,), or a fitted clusterer or pipeline
+        The cluster of each sample, or the model that gives it. Negative labels are noise. Noise
+        counts only in the total.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. They are always relative: their scale changes no test.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
-    basis : list of columns, default=None
-        Those that made the clusters, whose tests are circular. None asks the model.
-    totals : list of columns, default=None
-        Amounts, such as revenue, of whose sum each cluster's share is shown too.
-    categorical_features : list of columns, default=None
-        Those whose numbers are codes, and get shares in place of a mean.
+        Names for the clusters, in the order of their labels or keyed by label.
+    basis : list of str or int, default=None
+        The features from which the clusters were made, whose tests are circular. None takes those
+        of the model.
+    totals : list of str or int, default=None
+        Amounts, such as revenue, for which each cluster's fraction of the sum is shown too.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     alpha : float, default=0.05
+        The significance level.
     correction : {"row", "table", "none"}, default="row"
-        The tests among which Holm's method keeps the chance of any false letter below `alpha`.
+        The family of tests within which Holm's method keeps the chance of any false positive below
+        `alpha`: each row of the table, the whole table, or none.
     min_base : float, default=30
-        A cluster with a smaller effective base is not tested.
+        A cluster with a smaller effective sample size is not tested.
     max_levels : int, default=30
-        Of a nominal column with more, the rarest are pooled.
+        If a nominal feature has more categories than this, the rarest are pooled.
 
     Returns
     -------
-    Profile
-        It prints `.banner`, and `.indexes` has the same layout.
-        `.table` has `column`, `question`, `level`, `cluster`, `value`,
-        `total`, `index` (100 is the total), `base`, `weighted_base`, `effective_base`, `exceeds`
-        (the clusters that it significantly exceeds), their `letters`, and `circular`.
+    profile : Profile
+        It prints its `banner`, and has the same figures in `table`.
+
+    See Also
+    --------
+    describe : Says in words what sets each cluster apart.
+    report : Writes this table, and more, to a page or a workbook.
 
     Examples
     --------

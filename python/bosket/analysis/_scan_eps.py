@@ -21,7 +21,18 @@ _LEAST_SURVIVAL = 0.6
 
 @dataclass(frozen=True, repr=False, eq=False)
 class EpsScan(Result):
-    """`eps` is the suggestion, or None if no value gives two clusters of any size."""
+    """The result of `scan_eps`.
+
+    Attributes
+    ----------
+    eps : float or None
+        The value with the best score among those whose largest cluster holds at most 95% of the
+        samples. None if no value gives two clusters.
+    table : Table
+        For each value, DBSCAN's exact number of clusters and fraction of noise, and the score. The
+        largest cluster's fraction can differ from DBSCAN's by the border points that two clusters
+        share.
+    """
 
     eps: float | None
 
@@ -35,25 +46,41 @@ def scan_eps(
     metric_params: dict[str, Any] | None = None,
     n_jobs: int | None = None,
 ) -> EpsScan:
-    """What DBSCAN finds over a range of eps, from one spanning tree, and which eps to take.
+    """Choose `eps` for DBSCAN, by computing its result over a range from one spanning tree.
 
-    The score of an eps is the chance that two random rows lie in different clusters, times their
-    `survival`: of the pairs that a 25% larger eps puts together, the share that are so already. So
-    noise earns nothing, nor does one giant cluster, nor do fragments that are about to merge.
+    The score of an `eps` is `P * survival`. P is the probability that two random samples lie in
+    different clusters. `survival` is the number of pairs that share a cluster at `eps`, divided by
+    the number that do at `1.25 * eps`. So noise scores nothing, and neither do one giant cluster
+    nor fragments that are about to merge.
 
     Parameters
     ----------
-    X, min_samples, metric, metric_params, n_jobs
-        As for `DBSCAN`.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+    min_samples : int, default=5
+        The number of neighbours, counting the sample itself, that makes it a core point.
     eps : iterable of float, default=None
-        The values to try. None is 30, from where the first clusters form to where nearly all merge.
+        The values to try. None is up to 30, from where the first clusters form to where nearly all
+        merge.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances. If that is sparse, pairs that it does not store are not
+        neighbours.
+    metric_params : dict, default=None
+        Arguments of the metric: `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for
+        "mahalanobis", or keyword arguments for a callable.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
 
     Returns
     -------
-    EpsScan
-        `.eps` has the best score of those whose largest cluster holds at most 95% of the rows.
-        `.table` has DBSCAN's exact number of clusters and share of noise; the largest cluster's
-        share can differ by the border rows that two clusters dispute.
+    scan : EpsScan
+        It has the suggested `eps`, and a `table` of all that were tried.
+
+    See Also
+    --------
+    DBSCAN : Density-based clusters at one distance `eps`.
+    bosket.plot.eps_scan : Draws the result.
 
     Examples
     --------

@@ -33,7 +33,22 @@ _LEAST_DEVIATIONS, _LEAST_MARGIN = 3, 0.05
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Selection(Result):
-    """`k` is the chosen number of clusters, or 1 if there are none, and `best` the model for it."""
+    """The result of `select_k`.
+
+    Attributes
+    ----------
+    k : int
+        The chosen number of clusters, or 1 if there are none.
+    best : estimator
+        The model fitted with `k` clusters.
+    table : Table
+        The scores of each k. `excess` is the silhouette beyond that of the reference data; for a
+        mixture, half the gain in BIC per sample beyond theirs. Above 10,000 samples the silhouette
+        is that of a subsample. Noise counts as 0 in it, and is left out of the other scores. `tiny`
+        counts the clusters of one sample or under 1% of the weight, which count as 0 too. For
+        "segment", `reproducibility` is the mean Jaccard index of the least stable segment, which
+        must reach 0.75, and `smallest` is the smallest segment's fraction of the weight.
+    """
 
     k: int
     best: Any
@@ -53,45 +68,60 @@ def select_k(
 ) -> Selection:
     """Choose the number of clusters, or find that there are none.
 
-    Each k is also fitted to reference data that resemble X but form a single cloud. If no k beats
-    those clearly, there are no clusters. Otherwise, of the k that beat them, the one with the
+    Each k is also fitted to reference data that resemble X but form a single cluster. If no k
+    clearly beats those, there are no clusters. Otherwise, of the k that beat them, the one with the
     highest silhouette is chosen, or for a mixture the one with the lowest BIC. The silhouette
-    rewards compact clusters, not rings or chains. For `PROCLUS` it compares a row's segmental
+    rewards compact clusters, not rings or chains. For `PROCLUS` it compares a sample's segmental
     distances to its two nearest medoids.
 
-    Customers and respondents seldom have natural gaps, and are divided all the same. For that,
-    `purpose="segment"` takes the largest k whose segments all come back when half the rows are left
-    out, and are large enough to act on (after Dolnicar and Leisch 2010).
+    Customers and respondents seldom form natural clusters, and are segmented all the same. For
+    that, `purpose="segment"` takes the largest k whose segments all recur when half the samples are
+    left out, and are large enough to act on.
 
     Parameters
     ----------
-    estimator : a clusterer
-        It is not changed. A hierarchy is built once and cut for each k. One without `n_clusters`,
-        `n_components` or `n_classes`, such as `HDBSCAN`, is fitted and scored once.
-    X, sample_weight
-        As for its `fit`. The scores are weighted even if the method takes no weights.
+    estimator : clusterer
+        It is not changed. A hierarchy is built once and cut for each k. An estimator without
+        `n_clusters`, `n_components` or `n_classes`, such as `HDBSCAN`, is fitted and scored once.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples, in any form that the estimator takes.
     k : iterable of int, default=range(2, 11)
+        The numbers of clusters to try.
     purpose : {"discover", "segment"}, default="discover"
+        Whether to look for natural clusters, or for reproducible segments.
     min_share : float, default=0.05
-        For "segment": the least share of the weight that a segment may have.
+        For "segment": the least fraction of the total weight that a segment may have.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`. The scores are weighted even if
+        the estimator takes no weights.
     weight_type : {"auto", "frequency", "relative"}, default="auto"
-        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
-        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
     n_references : int, default=10
-        The number of reference sets, each of at most 1,500 rows. With 0 nothing is tested; nor is
-        it on sparse rows, precomputed distances or a connectivity matrix.
-    random_state : int, RandomState or None, default=0
-        For the references and the samples.
+        The number of reference data sets, each of at most 1,500 samples. With 0 there is no test.
+        Nor is there one for sparse data, precomputed distances or a connectivity matrix.
+    random_state : int or RandomState, default=0
+        Seeds the reference data and the subsamples.
 
     Returns
     -------
-    Selection
-        `.k`, `.best` and `.table`. In the table, `excess` is the silhouette (for a mixture, the
-        gain in BIC per row, halved) beyond the references'. Above 10,000 rows the silhouette is
-        that of a sample. Noise counts as 0 in it, and is left out of the other scores. `tiny`
-        counts the clusters of one row or under 1% of the weight, which count as 0 too. For
-        "segment", `reproducibility` is the mean Jaccard index of the least stable segment, which
-        must reach 0.75, and `smallest` is the smallest segment's share.
+    selection : Selection
+        It has the chosen `k`, the fitted model `best`, and a `table` of scores.
+
+    See Also
+    --------
+    stability : Tests whether clusters survive resampling.
+    recommend : Chooses a method, a scaling and a number of clusters.
+    bosket.plot.scores : Draws the result.
+
+    References
+    ----------
+    Rousseeuw, P. J. (1987). Silhouettes: A graphical aid to the interpretation and validation of
+    cluster analysis. Journal of Computational and Applied Mathematics, 20.
+
+    Dolnicar, S. and Leisch, F. (2010). Evaluation of structure and reproducibility of cluster
+    solutions using the bootstrap. Marketing Letters, 21(1).
 
     Examples
     --------

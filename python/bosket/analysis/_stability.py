@@ -20,7 +20,17 @@ STABLE, _DISSOLVED = 0.75, 0.5
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Stability(Result):
-    """`per_cluster` is each cluster's mean Jaccard index, `ari` the mean adjusted Rand index."""
+    """The result of `stability`.
+
+    Attributes
+    ----------
+    per_cluster : ndarray of shape (n_clusters,)
+        The mean Jaccard index of each cluster. Noise is never matched as a cluster.
+    ari : float
+        The mean adjusted Rand index, in which each noise sample is a cluster of its own.
+    table : Table
+        Each cluster's size, mean and worst Jaccard index, and verdict.
+    """
 
     per_cluster: Floats
     ari: float
@@ -36,30 +46,44 @@ def stability(
     sample_weight: Data | None = None,
     random_state: RandomStateLike = 0,
 ) -> Stability:
-    """Whether the clusters come back when the data change a little (Hennig 2007).
+    """Test whether the clusters recur when the data are subsampled or perturbed.
 
-    Each cluster is matched with the most similar one of each new fit. A Jaccard index of 0.75 or
-    more is stable, and below 0.5 the cluster dissolves. Stable clusters need not be real ones: any
-    cut through a long cloud is stable, so see `select_k` too.
+    Each cluster is matched with the most similar one of each new fit, by the Jaccard index
+    `|A & B| / |A | B|`. A mean of 0.75 or more is stable, and below 0.5 the cluster dissolves.
+    Stable clusters need not be real: any cut through an elongated cloud is stable, so use
+    `select_k` too.
 
     Parameters
     ----------
-    estimator : a clusterer
+    estimator : clusterer
         It is not changed. If it is already fitted, the clusters that it predicts for X are tested.
-    X, sample_weight
-        As for its `fit`.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples, in any form that the estimator takes.
     method : {"subsample", "perturb"}, default="subsample"
+        Whether each run leaves out random samples, or adds noise to the features.
     amount : float, default=0.2
-        The share of the rows to leave out; or the noise to add, in units of each column's standard
-        deviation within the clusters. Nominal columns get none.
+        The fraction of the samples to leave out, or the size of the noise in units of each
+        feature's within-cluster standard deviation. Nominal features get no noise.
     n_runs : int, default=20
-    random_state : int, RandomState or None, default=0
+        The number of new fits.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, which are always relative.
+    random_state : int or RandomState, default=0
+        Seeds the random choices. Pass an int for reproducible results.
 
     Returns
     -------
-    Stability
-        `.per_cluster`, `.ari` and `.table`. Noise is never matched as a cluster, and two rows
-        count as agreeing in the ARI only through a cluster that they share.
+    stability : Stability
+        It has `per_cluster`, `ari` and `table`.
+
+    See Also
+    --------
+    select_k : Chooses the number of clusters.
+
+    References
+    ----------
+    Hennig, C. (2007). Cluster-wise assessment of cluster stability. Computational Statistics & Data
+    Analysis, 52(1).
 
     Examples
     --------

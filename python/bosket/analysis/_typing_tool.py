@@ -28,9 +28,20 @@ _TIED = 1e-9
 
 @dataclass(frozen=True, repr=False, eq=False)
 class TypingTool(Result):
-    """`questions` are the columns to ask, and `accuracy` how often they give the right cluster.
+    """The result of `typing_tool`.
 
-    `table` has the accuracy after each question tried, and `classification` the errors by cluster.
+    Attributes
+    ----------
+    questions : tuple
+        The names of the features to ask.
+    clusters : ndarray of shape (n_clusters,)
+        The labels or names of the clusters.
+    accuracy : float
+        The cross-validated fraction of respondents who get their own cluster.
+    classification : Table
+        The cross-validated confusion matrix.
+    table : Table
+        The accuracy after each question that was tried.
     """
 
     questions: tuple[Any, ...]
@@ -42,15 +53,50 @@ class TypingTool(Result):
     _width: int  # of the training table
 
     def predict(self, X: Data) -> NDArray[Any]:
-        """The cluster of each row. A frame needs only the `questions`, and may have gaps."""
+        """Assign each respondent to a cluster.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The answers, which may have missing values. A data frame needs only the `questions`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            One of `clusters` for each respondent.
+        """
         return np.asarray(self.clusters[first_largest(self._scores(X), _TIED)])
 
     def predict_proba(self, X: Data) -> Floats:
-        """Each row's probabilities of `clusters`."""
+        """Compute each respondent's probability of each cluster.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The answers, which may have missing values. A data frame needs only the `questions`.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_clusters)
+            In the order of `clusters`.
+        """
         return np.asarray(special.softmax(self._scores(X), axis=1))
 
     def to_sql(self, *, dialect: str | None = None) -> str:
-        """An SQL expression that equals `predict`. `dialect` is as for a tree's `to_sql`."""
+        """Write an SQL expression that equals `predict`.
+
+        Parameters
+        ----------
+        dialect : str, default=None
+            The SQL dialect: "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery",
+            "snowflake", "spark" or "clickhouse". With None, each of these either reads the
+            expression alike or rejects it, and names and categories must be plain ASCII.
+
+        Returns
+        -------
+        sql : str
+            The expression, for use in a SELECT list.
+        """
         _, points, start = self._functions
         return highest_score(
             self._asked, points, start, plain_labels(self.clusters), _TIED, dialect
@@ -61,7 +107,14 @@ class TypingTool(Result):
     ) -> None:
         """Write a workbook whose formulas assign respondents. It needs `bosket[report]`.
 
-        It has the rows of X if that is given, and then `n_rows` empty ones to type or paste into.
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        X : {array-like, data frame} of shape (n_samples, n_features), default=None
+            Answers with which to fill the first rows.
+        n_rows : int, default=200
+            The number of empty rows to add, for typing or pasting into.
         """
         from bosket.analysis._report._typing_workbook import write
 
@@ -97,29 +150,44 @@ def typing_tool(
     cv: int = 5,
     random_state: RandomStateLike = 0,
 ) -> TypingTool:
-    """The few questions that assign a new respondent to a cluster.
+    """Find a few questions that assign a new respondent to a cluster.
 
     Stepwise discriminant analysis chooses them, and a multinomial logit gives each answer points
-    for each cluster. Each fold of the cross-validation chooses its own questions, so the choice
-    does not flatter the accuracy.
+    for each cluster. Each fold of the cross-validation chooses its own questions, so the selection
+    does not inflate the accuracy.
 
     Parameters
     ----------
-    X : a table of the questions that may be asked
-        Identifiers, times and columns of more than 60 levels are left out.
-    labels, sample_weight, names, categorical_features
-        As for `profile`. Noise is left out.
+    X : {array-like, data frame} of shape (n_samples, n_features)
+        The answers to the questions that may be asked. Identifiers, times and features with more
+        than 60 categories are left out.
+    labels : array-like of shape (n_samples,), or a fitted clusterer or pipeline
+        The cluster of each sample, or the model that gives it. Negative labels are noise. Noise is
+        left out.
     max_questions : int, default=10
-        The tool has the fewest that come within half a point of the best accuracy with so many.
+        The largest number of questions to try. The tool has the fewest that come within half a
+        percentage point of the best accuracy.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    names : list or dict, default=None
+        Names for the clusters, in the order of their labels or keyed by label.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     cv : int, default=5
-        The number of folds.
-    random_state : int, RandomState or None, default=0
+        The number of cross-validation folds.
+    random_state : int or RandomState, default=0
+        Seeds the assignment to folds, and the subsampling of large data.
 
     Returns
     -------
-    TypingTool
-        `.questions`, `.accuracy`, `.table`, `.classification`, `.predict(X)`, `.predict_proba(X)`,
-        `.to_sql()` and `.to_excel(path)`.
+    tool : TypingTool
+        It has the `questions` and their `accuracy`, predicts, and exports to SQL and Excel.
+
+    See Also
+    --------
+    explain : Finds rules that tell the clusters apart.
+    profile : Cross-tabulates the clusters, with significance tests.
 
     Examples
     --------

@@ -15,42 +15,62 @@ from bosket.density._engines import Clustering, CoreDbscan, DbscanEngine
 
 @parameters
 class DBSCAN(MetricClusterer):
-    """Clusters of any shape, as connected regions of high density (Ester and others 1996).
+    """Density-based clustering with noise: clusters of any shape, at one density.
 
-    A row is a *core* if at least `min_samples` rows, itself included, lie within `eps`. Cores
-    within `eps` of each other share a cluster, and clusters are numbered by their first core row.
-    Any other row is a *border* row of the lowest-numbered cluster that has a core within `eps`, or
-    else *noise*. Memory is linear in the rows for any `eps`.
+    A sample is a core point if at least `min_samples` samples, itself included, lie within `eps` of
+    it. Core points within `eps` of each other share a cluster, and clusters are numbered by their
+    first core point. Any other sample is a border point of the lowest-numbered cluster that has a
+    core point within `eps`, or else noise. Memory is linear in the number of samples for any `eps`.
 
     Parameters
     ----------
     eps : float, default=0.5
-        The largest distance between neighbours; in metres for `metric="geographic"`.
+        The radius of a neighbourhood; in metres for `metric="geographic"`. Larger values give
+        fewer, larger clusters and less noise.
     min_samples : int, default=5
-        The number, or total weight, of neighbours that makes a row a core.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a square matrix
-        of distances; if it is sparse, absent pairs are far apart.
+        The number, or total weight, of neighbours that makes a sample a core point.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances. If that is sparse, pairs that it does not store are not
+        neighbours.
     metric_params : dict, default=None
-        `p` for "minkowski", or arguments for a callable.
-    algorithm, leaf_size
-        Accepted for scikit-learn's sake and ignored: the search is chosen from the data.
+        Arguments of the metric: `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for
+        "mahalanobis", or keyword arguments for a callable.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Ignored: the neighbour search is chosen from the data.
+    leaf_size : int, default=30
+        Ignored: the neighbour search is chosen from the data.
     p : float, default=None
-        The exponent for "minkowski". None is 2.
+        The exponent of the "minkowski" metric. None is 2.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        Each row's cluster; -1 for noise.
-    core_sample_indices_ : ndarray of shape (n_cores,)
-    components_ : ndarray or sparse matrix of shape (n_cores, n_features)
-        A copy of the core rows. The model keeps no other training rows.
+        The cluster of each training sample, or -1 for noise.
+    core_sample_indices_ : ndarray of shape (n_core_points,)
+        The indices of the core points.
+    components_ : {ndarray, sparse matrix} of shape (n_core_points, n_features)
+        A copy of the core points. The model keeps no other training samples.
     roles_ : ndarray of shape (n_samples,)
-        "core", "border" or "noise" for each row.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        "core", "border" or "noise" for each training sample.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    HDBSCAN : Density-based clusters of varying density, without `eps`.
+    OPTICS : An ordering that shows the density-based clusters at every `eps`.
+    scan_eps : Chooses `eps` for DBSCAN.
+
+    References
+    ----------
+    Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm for
+    discovering clusters in large spatial databases with noise. Knowledge Discovery and Data Mining
+    (KDD).
 
     Examples
     --------
@@ -76,20 +96,60 @@ class DBSCAN(MetricClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Find the clusters of X. A row of weight w counts as w neighbours; y is ignored."""
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w neighbours.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         self._adopt(self._engine.cluster(self, X, sample_weight, self.eps, self.min_samples))
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
-        """Fit, and return `labels_`."""
+        """Find the clusters and return `labels_`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w neighbours.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 for noise.
+        """
         return self.fit(X, sample_weight=sample_weight).labels_
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The lowest-numbered cluster with a core within `eps` of each row; -1 if there is none.
+        """Assign each sample to the lowest-numbered cluster with a core point within `eps`.
 
-        On the training rows this is `labels_`. With "precomputed", X holds the distances to all
-        training rows; a sparse X then gives `labels_` if it is symmetric and stores its diagonal.
+        On the training data this gives `labels_`. A sparse precomputed matrix does so only if it is
+        symmetric and stores its diagonal.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 for noise.
         """
         rows = self._distance.read(X, self, reset=False, like=self.components_, open_edges=True)
         distance, cores = self._distance, self.core_sample_indices_

@@ -29,68 +29,103 @@ _NEED_WEIGHTS = (
 
 @parameters
 class HDBSCAN(NearestRowClusterer):
-    """The most stable clusters among DBSCAN's at every eps (Campello and others 2015).
+    """Hierarchical density-based clustering: the most stable clusters over all `eps`.
 
-    Links of equal length are cut together, so the order of the rows does not matter. Clusters are
-    numbered by their first row. In few dimensions this takes about n log n time.
+    A sample's core distance is the distance to its `min_samples`-th nearest neighbour, counting
+    itself. HDBSCAN builds the single-linkage hierarchy under the mutual reachability distance,
+
+        max(core(a), core(b), d(a, b) / alpha)
+
+    condenses it to the clusters of at least `min_cluster_size` samples, and selects among those.
+    Edges of equal length are cut together, so the order of the samples does not matter. In few
+    dimensions the time is about O(n log n).
 
     Parameters
     ----------
     min_cluster_size : int, default=5
+        The smallest number, or total weight, of samples that forms a cluster.
     min_samples : int, default=None
-        A row's core distance is that to its `min_samples`-th nearest row, counting itself. None is
-        `min_cluster_size`.
+        The neighbour that defines the core distance, counting the sample itself. Larger values
+        label more samples as noise. None is `min_cluster_size`.
     cluster_selection_epsilon : float, default=0.0
-        Clusters that part below this distance stay together.
+        Clusters that split below this distance stay merged.
     max_cluster_size : int, default=None
-        For "eom": larger clusters give way to their parts.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a square matrix
-        of distances; if it is sparse, absent pairs are far apart.
+        With "eom", a larger cluster is replaced by its children. None sets no limit.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances. If that is sparse, pairs that it does not store are not
+        neighbours.
     metric_params : dict, default=None
-        `p` for "minkowski", or arguments for a callable.
+        Arguments of the metric: `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for
+        "mahalanobis", or keyword arguments for a callable.
     alpha : float, default=1.0
         Distances, but not core distances, are divided by this.
-    algorithm, leaf_size, copy
-        Accepted for scikit-learn's sake and ignored: the search is chosen from the data, and X is
-        never changed.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Ignored: the neighbour search is chosen from the data.
+    leaf_size : int, default=40
+        Ignored: the neighbour search is chosen from the data.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
     cluster_selection_method : {"eom", "leaf"}, default="eom"
-        The clusters with the greatest excess of mass, or the innermost ones.
+        Select the clusters with the greatest excess of mass, or the leaves of the condensed tree,
+        which are smaller and more numerous.
     allow_single_cluster : bool, default=False
+        Whether the root of the condensed tree may be selected, which gives one cluster.
     store_centers : {"centroid", "medoid", "both"}, default=None
-        Which centres to compute, with the rows weighted by `probabilities_`.
+        Which of `centroids_` and `medoids_` to compute. None computes neither.
+    copy : bool, default=True
+        Ignored: X is never changed.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        -1 for noise, -2 for a row with infinity, and -3 for one with NaN.
+        The cluster of each training sample: -1 for noise, -2 for a sample with an infinite value,
+        and -3 for one with NaN. Clusters are numbered in the order of their first sample.
     probabilities_ : ndarray of shape (n_samples,)
-        How long a row stays in its cluster, from 0 for noise to 1; NaN for a row with NaN.
+        The strength of each sample's membership in its cluster, from 0 for noise to 1. It is NaN
+        for a sample with NaN.
     outlier_scores_ : ndarray of shape (n_samples,)
-        GLOSH: from 0 in the densest part of a row's cluster towards 1 far from it. A pile of
-        duplicates counts as if they were half the shortest link apart. The score is 1 for a
-        row with infinity, and NaN for one with NaN.
+        GLOSH scores: 0 in the densest part of a cluster, and towards 1 far from it. Duplicates
+        count as if they were half the shortest edge apart. The score is 1 for a sample with an
+        infinite value, and NaN for one with NaN.
     condensed_tree_ : Table
-        A line for each cluster but the root, and then for each row: the `child` leaves its `parent`
-        at `lambda_val`, which is 1 / distance, with `child_size` rows or weight. `label` is that of
-        the row, or of the selected cluster that is or holds the child. Rows have their numbers,
-        the root is n_samples, and the other clusters follow by birth. Rows that were set aside or
-        have no weight are absent.
+        One row for each cluster but the root, and then one for each sample. `child` leaves `parent`
+        at `lambda_val`, which is 1 / distance, with `child_size` samples or weight. `label` is that
+        of the sample, or of the selected cluster that is or contains the child. Samples are
+        numbered by their index, the root is n_samples, and the other clusters follow in order of
+        birth. Samples that are not finite or have no weight are absent.
     linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
-        Single linkage under mutual reachability, in SciPy's format. Its sizes count rows, whatever
-        they weigh. Rows that are absent from `condensed_tree_` join last, at infinity.
+        The single-linkage tree under mutual reachability, in SciPy's format. Its sizes count
+        samples, whatever they weigh. Samples that are absent from `condensed_tree_` join last, at
+        infinity.
     cluster_persistence_ : ndarray of shape (n_clusters,)
-        From 0 to 1: how long a cluster's rows stay in it on average, in 1 / distance, over the
-        greatest 1 / distance in the tree. A pile counts as for `outlier_scores_`.
+        From 0 to 1: the mean range of lambda over which a cluster's samples stay in it, divided by
+        the greatest lambda in the tree.
     exemplar_indices_ : list of n_clusters ndarrays
-        The rows that stay longest in each leaf of the cluster.
+        The indices of each cluster's exemplars: the samples that stay longest in each of its
+        leaves.
     exemplars_ : list of n_clusters arrays of shape (n_exemplars, n_features)
-        Those rows themselves, unless the distances were precomputed.
-    centroids_, medoids_ : ndarray of shape (n_clusters, n_features)
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The exemplars themselves, unless the distances were precomputed.
+    centroids_ : ndarray of shape (n_clusters, n_features)
+        The cluster means, weighted by `probabilities_`. Only with `store_centers`.
+    medoids_ : ndarray of shape (n_clusters, n_features)
+        The cluster medoids, weighted by `probabilities_`. Only with `store_centers`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    DBSCAN : Density-based clusters at one distance `eps`.
+    OPTICS : An ordering that shows the density-based clusters at every `eps`.
+    bosket.plot.condensed_tree : Draws the condensed tree.
+
+    References
+    ----------
+    Campello, R. J. G. B., Moulavi, D., Zimek, A. and Sander, J. (2015). Hierarchical density
+    estimates for data clustering, visualization, and outlier detection. ACM Transactions on
+    Knowledge Discovery from Data, 10(1).
 
     Examples
     --------
@@ -131,10 +166,22 @@ class HDBSCAN(NearestRowClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Find the clusters of X; y is ignored.
+        """Build the hierarchy and select its clusters.
 
-        A row of weight w counts as w rows towards `min_samples` and the sizes of clusters. One of
-        weight 0 shapes nothing, and is then judged as a new row.
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w samples towards `min_samples` and
+            the cluster sizes. One of weight 0 has no influence, and is labelled like a new sample.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         if self.store_centers and self._distance.precomputed:
             raise ValueError("store_centers needs the rows themselves, not precomputed distances.")
@@ -179,12 +226,22 @@ class HDBSCAN(NearestRowClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, or -1 beyond that cluster's reach.
+        """Label each sample like its nearest training sample, or as noise if that is too far.
 
-        A cluster's reach is the distance at which it sheds its first row. Rows with infinity or
-        NaN get -2 or -3. On the training rows this is `labels_`, unless copies of one row have
-        different labels. The model keeps a copy of the training rows; with precomputed distances
-        it keeps none, and X holds the distances to them.
+        The limit is the distance at which that cluster loses its first sample in the condensed
+        tree. On the training data this gives `labels_`, unless duplicates have different labels.
+        The model keeps a copy of the training samples, unless the distances were precomputed.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample: -1 for noise, -2 for a sample with an infinite value, and -3
+            for one with NaN.
         """
         rows, flags = self._read_finite(X)
         labels = self._nearest_labels(rows, self._finite_labels, self._reaches)
@@ -192,15 +249,24 @@ class HDBSCAN(NearestRowClusterer):
 
     @needs_fit
     def predict_proba(self, X: Data) -> Floats:
-        """Soft memberships of training rows or new ones, with a column for each cluster.
+        """Compute soft cluster memberships of training samples or new ones.
 
-        A row's memberships add up to 1 less its outlier score, and the rest stands for noise. They
-        fall with the square of its distance from each cluster: that to the nearest exemplar, plus
-        the distance at which the row, or its own cluster, parts from the others. The cluster that
-        `predict` gives always has the most. A row that has no distance gets zeros. These are
-        scores, and not calibrated probabilities.
+        A membership is proportional to `1 / d^2`, where d is the distance to the cluster's nearest
+        exemplar plus the distance at which the sample, or its own cluster, splits from the others.
+        The cluster that `predict` gives always has the largest. These are scores, not calibrated
+        probabilities. The cost is that of `predict`, plus one neighbour search among the exemplars
+        of each cluster.
 
-        It costs `predict`, and a search in the index of each cluster's exemplars.
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        memberships : ndarray of shape (n_samples, n_clusters)
+            Each row sums to 1 minus the sample's outlier score; the remainder stands for noise. A
+            sample for which the metric is undefined gets zeros.
         """
         rows, flags = self._read_finite(X)
         part, selected = self._distance.measurable(rows), self._selected
@@ -245,9 +311,20 @@ class HDBSCAN(NearestRowClusterer):
 
     @needs_fit
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Integers:
-        """The groups of cores linked below `cut_distance`; smaller groups than given are noise.
+        """Cut the hierarchy at one distance, which gives DBSCAN's clusters without border points.
 
-        After a fit with weights, a group's size is its weight, and rows of weight 0 are noise.
+        Parameters
+        ----------
+        cut_distance : float
+            Core points are linked if their mutual reachability distance is below this.
+        min_cluster_size : int, default=5
+            Groups with fewer samples, or less weight, are noise. So are samples of weight 0.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each training sample: -1 for noise, -2 for a sample with an infinite
+            value, and -3 for one with NaN.
         """
         real(0, ends="[]").check("cut_distance", cut_distance)
         integer(1).check("min_cluster_size", min_cluster_size)

@@ -19,51 +19,84 @@ _XI = real(0, 1)
 
 @parameters
 class OPTICS(NearestRowClusterer):
-    """An order of the rows in which clusters of any density are valleys (Ankerst and others 1999).
+    """An ordering of the samples in which clusters of any density show as valleys.
 
-    The next row is the one most reachable from those already taken, and of equal ones the lowest.
-    In few dimensions this takes about n log n time, for any `max_eps`.
+    A sample's core distance is the distance to its `min_samples`-th nearest neighbour, counting
+    itself. The reachability of b from a is `max(core(a), d(a, b))`. The next sample in the ordering
+    is the one of least reachability from those before it, and ties go to the lowest index. In few
+    dimensions the time is about O(n log n), for any `max_eps`.
 
     Parameters
     ----------
     min_samples : int or float, default=5
-        A row's core distance is that to its `min_samples`-th nearest row, counting itself. A number
-        up to 1 is a share of the rows.
+        The neighbour that defines the core distance. A number up to 1 is a fraction of the samples.
     max_eps : float, default=inf
-        Rows farther apart than this are not neighbours.
-    metric : str or callable, default="minkowski"
-        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a square matrix
-        of distances; if it is sparse, absent pairs are far apart.
+        Samples farther apart than this are not neighbours.
+    metric : str, Gower or callable, default="minkowski"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances. If that is sparse, pairs that it does not store are not
+        neighbours.
     p : float, default=2
-        The exponent for "minkowski".
+        The exponent of the "minkowski" metric.
     metric_params : dict, default=None
-        `p` for "minkowski", or arguments for a callable.
+        Arguments of the metric: `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for
+        "mahalanobis", or keyword arguments for a callable.
     cluster_method : {"xi", "dbscan"}, default="xi"
-        How `labels_` is read from the plot: by steep sides, or by a level cut at `eps`.
+        How `labels_` is extracted from the reachability plot: by steep slopes, or by a horizontal
+        cut at `eps`.
     eps : float, default=None
-        For "dbscan". None is `max_eps`.
+        The height of the cut, for "dbscan". None is `max_eps`.
     xi : float, default=0.05
-        For "xi": the relative change from one row to the next that makes a side steep.
+        For "xi": the least relative change in reachability between consecutive samples that counts
+        as steep.
     predecessor_correction : bool, default=True
-        For "xi": drop rows from a cluster's end that were reached from outside it.
+        For "xi": whether to drop samples from the end of a cluster if they were reached from
+        outside it.
     min_cluster_size : int or float, default=None
-        For "xi": a number or share of rows. None is `min_samples`.
-    algorithm, leaf_size, memory
-        Accepted for scikit-learn's sake and ignored: use `cut` to try other settings.
+        For "xi": the least number, or fraction, of samples in a cluster. None is `min_samples`.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Ignored: the neighbour search is chosen from the data.
+    leaf_size : int, default=30
+        Ignored: the neighbour search is chosen from the data.
+    memory : str or joblib.Memory, default=None
+        Ignored. `cut` gives other labels without a second fit.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        For "xi", the innermost clusters; -1 for noise.
+        The cluster of each training sample, or -1 for noise. With "xi" these are the innermost
+        clusters.
     ordering_ : ndarray of shape (n_samples,)
-    reachability_, core_distances_, predecessor_ : ndarray of shape (n_samples,)
-        By row. `reachability_[ordering_]` is the plot.
+        The indices of the samples, in the cluster ordering.
+    reachability_ : ndarray of shape (n_samples,)
+        The reachability distance of each sample. `reachability_[ordering_]` is the reachability
+        plot.
+    core_distances_ : ndarray of shape (n_samples,)
+        The core distance of each sample; infinite if it exceeds `max_eps`.
+    predecessor_ : ndarray of shape (n_samples,)
+        The index of the sample from which each was reached, or -1.
     cluster_hierarchy_ : ndarray of shape (n_clusters, 2)
-        For "xi": each cluster's first and last place in the ordering, inner ones first.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        For "xi": each cluster's first and last index in `ordering_`, inner clusters first.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    DBSCAN : Density-based clusters at one distance `eps`.
+    HDBSCAN : Density-based clusters of varying density, without `eps`.
+    bosket.plot.reachability : Draws the reachability plot.
+
+    References
+    ----------
+    Ankerst, M., Breunig, M. M., Kriegel, H.-P. and Sander, J. (1999). OPTICS: Ordering points to
+    identify the clustering structure. ACM SIGMOD.
+
+    Schubert, E. and Gertz, M. (2018). Improving the cluster structure extracted from OPTICS plots.
+    Lernen, Wissen, Daten, Analysen (LWDA).
 
     Examples
     --------
@@ -99,7 +132,20 @@ class OPTICS(NearestRowClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Order the rows of X and find its clusters; y is ignored."""
+        """Order the samples and extract the clusters.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = self._distance.read(X, self, open_edges=True)
         part = self._distance.measurable(rows).required()
         self._keep_rows(part)
@@ -127,9 +173,20 @@ class OPTICS(NearestRowClusterer):
 
     @needs_fit
     def cut(self, eps: float | None = None, *, xi: float | None = None) -> Integers:
-        """The labels at another `eps` or `xi`, without fitting again.
+        """Extract the clusters at another `eps` or `xi`, without fitting again.
 
-        At `eps` the cores have DBSCAN's clusters, and a few of its border rows may be noise.
+        Parameters
+        ----------
+        eps : float, default=None
+            Cut the reachability plot at this height, which is at most `max_eps`. The core points
+            get DBSCAN's clusters, but a few of its border points may be noise.
+        xi : float, default=None
+            Extract clusters by this steepness instead. Give either `eps` or `xi`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each training sample, or -1 for noise.
         """
         if xi is not None and eps is None:
             _XI.check("xi", xi)
@@ -147,11 +204,21 @@ class OPTICS(NearestRowClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, or -1 beyond that cluster's reach.
+        """Label each sample like its nearest training sample, or as noise if that is too far.
 
-        A cluster's reach is the greatest reachability within it. On the training rows this is
-        `labels_`, unless copies of one row have different labels. The model keeps a copy of the
-        training rows; with precomputed distances it keeps none, and X holds the distances to them.
+        The limit is the greatest reachability distance within that cluster. On the training data
+        this gives `labels_`, unless duplicates have different labels. The model keeps a copy of the
+        training samples, unless the distances were precomputed.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 for noise.
         """
         return self._nearest_labels(self._read_new(X, open_edges=True), self.labels_, self._reaches)
 

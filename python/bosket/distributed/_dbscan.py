@@ -67,26 +67,60 @@ class Engine(CoreDbscan):
 
 
 class DBSCAN(density.DBSCAN):
-    """`bosket.DBSCAN` on a Dask array or frame, for few dimensions and for geographic data.
+    """DBSCAN on a Dask array or data frame, for few dimensions and for geographic data.
 
-    The labels are the ordinary model's, number for number. The parameters are the same too, but for
-    these. As the model is its core rows, it stays on the workers and has no ordinary form. A pickle
-    gathers all rows into the process that makes it.
+    The labels are exactly those of `bosket.DBSCAN`. The model consists of its core points, so it
+    stays on the workers and has no local form. Pickling it gathers all samples into one process.
 
     Parameters
     ----------
+    eps : float, default=0.5
+        The radius of a neighbourhood; in metres for `metric="geographic"`. Larger values give
+        fewer, larger clusters and less noise.
+    min_samples : int, default=5
+        The number, or total weight, of neighbours that makes a sample a core point.
     metric : str, default="euclidean"
         "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "haversine" or
         "geographic".
+    metric_params : dict, default=None
+        `p` for "minkowski".
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Ignored: the neighbour search is chosen from the data.
+    leaf_size : int, default=30
+        Ignored: the neighbour search is chosen from the data.
+    p : float, default=None
+        The exponent of the "minkowski" metric. None is 2.
     n_jobs : int, default=None
         The number of threads of each task. None is one, as Dask runs a task on each core.
 
     Attributes
     ----------
-    labels_, roles_, core_sample_indices_, components_ : lazy Dask arrays
+    labels_ : Dask array of shape (n_samples,)
+        The cluster of each training sample, or -1 for noise.
+    roles_ : Dask array of shape (n_samples,)
+        "core", "border" or "noise" for each training sample.
+    core_sample_indices_ : Dask array of shape (n_core_points,)
+        The indices of the core points.
+    components_ : Dask array of shape (n_core_points, n_features)
+        The core points.
     n_clusters_ : int
+        The number of clusters found.
     cell_sizes_ : ndarray
-        The number of rows that each cell held, with its halo.
+        The number of samples in each spatial cell, including its halo.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    bosket.DBSCAN : The same on data in memory.
+
+    References
+    ----------
+    Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm for
+    discovering clusters in large spatial databases with noise. Knowledge Discovery and Data Mining
+    (KDD).
 
     Examples
     --------
@@ -101,9 +135,17 @@ class DBSCAN(density.DBSCAN):
 
     @needs_fit
     def predict(self, X: Data) -> Any:
-        """The lowest-numbered cluster with a core within `eps` of each row; -1 if there is none.
+        """Assign each sample to the lowest-numbered cluster with a core point within `eps`.
 
-        The rows travel to their cells. The result is lazy if X is a Dask collection.
+        Parameters
+        ----------
+        X : {Dask collection, array-like} of shape (n_samples, n_features)
+            The samples, which are sent to the workers that hold their cells.
+
+        Returns
+        -------
+        labels : {Dask array, ndarray} of shape (n_samples,)
+            The cluster of each sample, or -1 for noise. It is lazy if X is a Dask collection.
         """
         if not graph.is_lazy(X):
             rows = self._distance.read(X, self, reset=False, like=np.empty(0))

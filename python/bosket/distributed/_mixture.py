@@ -40,24 +40,113 @@ class Engine(CoreMixture):
 
 
 class GaussianMixture(model.GaussianMixture):
-    """`bosket.GaussianMixture` on a Dask array or frame. Each step adds up the partitions' moments.
+    """A Gaussian mixture model on a Dask array or data frame.
 
-    `to_local()` gives the ordinary model, from which only these parameters and attributes differ.
-
-    It takes no missing cells.
+    Each EM iteration adds up the sufficient statistics of the partitions. X must have no missing
+    values. `to_local()` gives the ordinary model.
 
     Parameters
     ----------
-    covariance_type : {"full", "tied", "diag", "spherical"} or mclust's name, default="full"
-        There is no "auto", and no start from a hierarchy.
+    n_components : int or "auto", default=1
+        The number of Gaussians. "auto" fits 1 to 10, and more while the last is best, and keeps the
+        lowest BIC.
+    covariance_type : {"full", "tied", "diag", "spherical"} or str, default="full"
+        A covariance matrix for each component, one for all, a diagonal one for each, or one
+        variance for each. It may also name one of mclust's fourteen models, from "EII" to "VVV".
+        There is no "auto".
+    tol : float, default=1e-3
+        EM has converged once the mean log-likelihood changes by less than this. A search among
+        covariance models aims at a tenth of it.
+    reg_covar : float or "auto", default="auto"
+        Regularisation that is added to every variance, in the squared units of X, so that no
+        component collapses. "auto" is 1e-6, but less for a feature whose clusters that would blur,
+        and `step^2 / 12` for a rating scale.
+    max_iter : int, default=100
+        The maximum number of EM iterations of one run.
+    n_init : int, default=1
+        The number of initialisations, of which the most likely is kept. One that collapses is
+        skipped.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
-        The first two begin with k-means||.
+        Initialise from the clusters of k-means, from its seeds, from random responsibilities, or
+        from random samples. The first two begin with k-means||.
+    weights_init : array-like of shape (n_components,), default=None
+        The initial mixing weights. With `noise`, the noise component gets what they leave of 1.
+        None takes them from `init_params`.
+    means_init : array-like of shape (n_components, n_features), default=None
+        The initial means. None takes them from `init_params`.
+    precisions_init : array-like, default=None
+        The initial inverse covariances, in the shape of `precisions_`. None takes them from
+        `init_params`.
+    random_state : int or RandomState, default=None
+        Seeds the initialisation and `sample`. Pass an int for reproducible results.
+    warm_start : bool, default=False
+        Whether another call of `fit` continues from the fitted parameters.
+    verbose : int, default=0
+        If positive, print the outcome of each run.
+    verbose_interval : int, default=10
+        Ignored: `verbose` prints one line for each run.
+    noise : bool, default=False
+        Whether to add a component that is uniform over the bounding box of the samples. Its samples
+        are labelled -1.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous. It
+        affects `bic`, `aic`, `icl`, "auto" and the initialisation with `noise`.
     n_jobs : int, default=None
         The number of threads of each task. None is one, as Dask runs a task on each core.
 
     Attributes
     ----------
-    labels_ : lazy Dask array of shape (n_samples,)
+    weights_ : ndarray of shape (n_components,)
+        The mixing weights. With `noise_weight_` they sum to 1.
+    means_ : ndarray of shape (n_components, n_features)
+        The mean of each component.
+    covariances_ : ndarray
+        For k components and d features, the shape is (k, d, d) for "full", (d, d) for "tied", (k,
+        d) for "diag" and (k,) for "spherical". It is (k, d, d) for mclust's models and "auto".
+    precisions_ : ndarray
+        The inverse covariances, in the same shape.
+    precisions_cholesky_ : ndarray
+        Their triangular factors U, with `precision = U @ U.T`, in the same shape.
+    covariance_type_ : str
+        The same as `covariance_type`.
+    noise_weight_ : float
+        The mixing weight of the noise component, or 0.
+    noise_box_ : ndarray of shape (2, n_features) or None
+        The lowest and the highest corner of the noise component's box.
+    labels_ : Dask array of shape (n_samples,)
+        The most probable component of each training sample, or -1 for noise, computed lazily.
+    n_components_ : int
+        The number of Gaussians that was fitted or chosen.
+    candidates_ : Table
+        After "auto", each number of components and covariance model that was tried, with its BIC
+        and ICL. The choice is by `adjusted_bic`, in which a component of too few samples is as wide
+        as the others, and fitting the shape of a single rating scale earns nothing.
+    lower_bounds_ : list of float
+        The mean log-likelihood before each M step. With `reg_covar=0` it never falls.
+    lower_bound_ : float
+        The last of `lower_bounds_`.
+    converged_ : bool
+        Whether the run that was kept reached `tol`.
+    n_iter_ : int
+        The number of its EM iterations.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    bosket.GaussianMixture : The same on data in memory.
+
+    References
+    ----------
+    Dempster, A. P., Laird, N. M. and Rubin, D. B. (1977). Maximum likelihood from incomplete data
+    via the EM algorithm. Journal of the Royal Statistical Society, Series B, 39(1).
+
+    Bahmani, B., Moseley, B., Vattani, A., Kumar, R. and Vassilvitskii, S. (2012). Scalable
+    k-means++. Proceedings of the VLDB Endowment, 5(7).
 
     Examples
     --------
@@ -74,7 +163,13 @@ class GaussianMixture(model.GaussianMixture):
     score_samples = lazy_on_dask("score_samples")
 
     def to_local(self) -> model.GaussianMixture:
-        """The fitted model as bosket's ordinary class, which needs no Dask. It has no `labels_`."""
+        """Convert the fitted model to bosket's ordinary class, which needs no Dask.
+
+        Returns
+        -------
+        model : bosket.GaussianMixture
+            The same model, without `labels_`.
+        """
         return local_copy(self, model.GaussianMixture)
 
 

@@ -25,18 +25,24 @@ _METHODS = one_of("predict", "predict_proba", "transform", "score_samples", "app
 
 
 def predict(model: Any, X: Data, *, method: str = "predict", n_jobs: int | None = None) -> Any:
-    """The answers of any fitted bosket model, as a lazy Dask array with a chunk for each of X's.
+    """Apply any fitted bosket model to a Dask collection, lazily.
 
     Parameters
     ----------
     model : estimator
-        It is sent to the workers as it is now.
-    X : Dask array or frame
-        If it comes from a shuffle or a join, it is computed once now, and the answers raise an
-        error if its rows then come in another order.
+        The fitted model. It is sent to the workers as it is now.
+    X : {Dask array, Dask data frame} of shape (n_samples, n_features)
+        The samples. If it comes from a shuffle or a join, it is computed once now, and the result
+        raises an error if the samples then come in another order.
     method : {"predict", "predict_proba", "transform", "score_samples", "apply"}, default="predict"
+        The method of the model to call.
     n_jobs : int, default=None
         The number of threads of each task. None is one, as Dask runs a task on each core.
+
+    Returns
+    -------
+    result : Dask array
+        The method's result, with one chunk for each partition of X.
 
     Examples
     --------

@@ -57,7 +57,23 @@ class AdaBoost(Estimator):
 
     @fits
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
-        """Fit the members one after another, starting from `sample_weight`."""
+        """Fit the members one after another.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The training samples. For bosket's trees, features may be categorical and may have
+            missing values.
+        y : array-like of shape (n_samples,)
+            The class labels or numeric targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The non-negative weights from which boosting starts. None weighs all alike.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         template = self._default_member() if self.estimator is None else self.estimator
         self.estimator_, self.estimators_ = checked_copy(template, self), []
         training, given = self._reader.training(X, y, sample_weight)
@@ -73,7 +89,22 @@ class AdaBoost(Estimator):
         return self
 
     def staged_score(self, X: Data, y: Data, sample_weight: Data | None = None) -> Iterator[float]:
-        """`score` after each member."""
+        """Compute `score` after each boosting iteration, for instance to detect overfitting.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        y : array-like of shape (n_samples,)
+            The true targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        scores : iterator of float
+            The accuracy, or R^2, of the members so far.
+        """
         check_is_fitted(self)
         target = self._reader.truth(y, self._reader.rows(X).shape[0])
         given = read_weights(sample_weight, len(target.values))
@@ -125,38 +156,71 @@ class AdaBoost(Estimator):
 
 @parameters
 class AdaBoostClassifier(AdaBoost, Classifier):
-    """Boosting by SAMME (Zhu, Zou, Rosset and Hastie 2009), which for two classes is AdaBoost.
+    """Boosting by SAMME, which for two classes is AdaBoost.
 
-    Each member is fitted with more weight on the rows that the one before got wrong, and votes with
-    a weight that grows with its accuracy. Boosting ends early at a member without errors, or at one
-    no better than chance. bosket's own trees all use one ranking of the table, which may hold
-    strings and missing values. Any other estimator gets X as it is.
+    Each member is fitted with more weight on the samples that the previous one misclassified. With
+    the weighted error e and K classes, its vote has the weight
+
+        learning_rate * (log((1 - e) / e) + log(K - 1))
+
+    Boosting ends early at a member without errors, or at one no better than chance. For bosket's
+    own trees, X may hold categorical features and missing values. Any other estimator gets X as it
+    was passed.
 
     Parameters
     ----------
-    estimator : classifier that takes `sample_weight`, default=None
-        None is `DecisionTreeClassifier(max_depth=1)`. C4.5, CHAID and ID3 get weights with the
-        total that their `weight_type` gives `sample_weight`.
+    estimator : classifier, default=None
+        The weak learner, which must take `sample_weight`. None is
+        `DecisionTreeClassifier(max_depth=1)`. C4.5, CHAID and ID3 get weights with the total that
+        their `weight_type` gives `sample_weight`.
     n_estimators : int, default=50
-        The most members.
+        The maximum number of boosting iterations.
     learning_rate : float, default=1.0
-        Multiplies each member's weight.
+        Multiplies each member's weight. Lower values need more members.
     random_state : int or RandomState, default=None
-        For members that are random.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns that bosket's trees treat as nominal. None takes the estimator's.
+        Seeds the members that are random. Pass an int for reproducible results.
+    categorical_features : list of str, int or bool, default=None
+        Further features that bosket's trees treat as nominal, given by name, by index or as a mask.
+        None takes those of `estimator`.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads for bosket's trees. None uses all cores.
 
     Attributes
     ----------
-    classes_, n_classes_, estimator_, estimators_, feature_importances_
-        As in scikit-learn.
-    estimator_weights_, estimator_errors_ : ndarray of shape (n_estimators,)
-        Each member's weight and weighted error; 0 and 1 beyond the last member.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_ : list of estimators
+        The fitted members.
+    estimator_weights_ : ndarray of shape (n_estimators,)
+        The weight of each member; 0 beyond the last one.
+    estimator_errors_ : ndarray of shape (n_estimators,)
+        The weighted error of each member; 1 beyond the last one.
+    feature_importances_ : ndarray of shape (n_features,)
+        The weighted mean of the members' feature importances.
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    n_classes_ : int
+        The number of classes.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    AdaBoostRegressor : Boosting for regression.
+    BaggingClassifier : Bagging of any classifier.
+
+    References
+    ----------
+    Freund, Y. and Schapire, R. E. (1997). A decision-theoretic generalization of on-line learning
+    and an application to boosting. Journal of Computer and System Sciences, 55(1).
+
+    Zhu, J., Zou, H., Rosset, S. and Hastie, T. (2009). Multi-class AdaBoost. Statistics and Its
+    Interface, 2(3).
 
     Examples
     --------
@@ -171,19 +235,64 @@ class AdaBoostClassifier(AdaBoost, Classifier):
 
     @needs_fit
     def decision_function(self, X: Data) -> Floats:
-        """Each class's margin in the weighted vote; for two classes, that of the second."""
+        """Compute each class's margin in the weighted vote.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        margins : ndarray of shape (n_samples, n_classes) or (n_samples,)
+            `s - (1 - s) / (n_classes - 1)`, where s is the class's fraction of the vote. For two
+            classes, the margin of `classes_[1]` minus that of `classes_[0]`.
+        """
         return self._margins(self._vote_shares(self._reader.rows(X)))
 
     def staged_decision_function(self, X: Data) -> Iterator[Floats]:
-        """`decision_function` after each member."""
+        """Compute `decision_function` after each boosting iteration.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        margins : iterator of ndarray
+            The margins of the members so far.
+        """
         return map(self._margins, self._staged_shares(X))
 
     def staged_predict_proba(self, X: Data) -> Iterator[Floats]:
-        """`predict_proba` after each member."""
+        """Compute `predict_proba` after each boosting iteration.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        probabilities : iterator of ndarray of shape (n_samples, n_classes)
+            The class probabilities of the members so far.
+        """
         return map(self._probabilities, self._staged_shares(X))
 
     def staged_predict(self, X: Data) -> Iterator[NDArray[Any]]:
-        """`predict` after each member."""
+        """Compute `predict` after each boosting iteration.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        y : iterator of ndarray of shape (n_samples,)
+            The predictions of the members so far.
+        """
         return (decide(shares, [self.classes_]) for shares in self._staged_shares(X))
 
     def _default_member(self) -> Tree:
@@ -265,29 +374,63 @@ class AdaBoostClassifier(AdaBoost, Classifier):
 
 @parameters
 class AdaBoostRegressor(AdaBoost, Regressor):
-    """Boosting for numeric targets, by AdaBoost.R2 (Drucker 1997).
+    """Boosting for regression, by AdaBoost.R2.
 
-    Each member is fitted on a bootstrap sample that favours the rows with large errors so far. The
-    prediction is the members' weighted median. Boosting ends early at a member without errors, or
-    at one whose mean loss reaches one half.
+    Each member is fitted on a bootstrap sample that favours the samples with large errors so far.
+    The prediction is the weighted median of the members. Boosting ends early at a member without
+    errors, or at one whose mean loss reaches 1/2.
 
-    A median is no sum over trees. So `shap_values` are those of the members' weighted mean, and the
-    median's difference from it is shared equally among the columns that the trees test.
+    A median is not a sum over trees. So `shap_values` are those of the members' weighted mean, and
+    the median's difference from it is divided equally among the features that the trees use.
 
     Parameters
     ----------
     estimator : regressor, default=None
-        None is `DecisionTreeRegressor(max_depth=3)`.
+        The weak learner. None is `DecisionTreeRegressor(max_depth=3)`.
+    n_estimators : int, default=50
+        The maximum number of boosting iterations.
+    learning_rate : float, default=1.0
+        Multiplies each member's weight. Lower values need more members.
+    random_state : int or RandomState, default=None
+        Seeds the bootstrap samples and the members. Pass an int for reproducible results.
+    categorical_features : list of str, int or bool, default=None
+        Further features that bosket's trees treat as nominal, given by name, by index or as a mask.
+        None takes those of `estimator`.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
+    n_jobs : int, default=None
+        The number of threads for bosket's trees. None uses all cores.
     loss : {"linear", "square", "exponential"}, default="linear"
-        Of a row's error as a share of the largest. The other parameters are those of
-        `AdaBoostClassifier`.
+        The loss of a sample whose absolute error is the fraction r of the largest: `r`, `r^2` or
+        `1 - exp(-r)`.
 
     Attributes
     ----------
-    estimator_, estimators_, feature_importances_
-        As in scikit-learn.
-    estimator_weights_, estimator_errors_ : ndarray of shape (n_estimators,)
-        Each member's weight and mean loss; 0 and 1 beyond the last member.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_ : list of estimators
+        The fitted members.
+    estimator_weights_ : ndarray of shape (n_estimators,)
+        The weight of each member; 0 beyond the last one.
+    estimator_errors_ : ndarray of shape (n_estimators,)
+        The weighted mean loss of each member; 1 beyond the last one.
+    feature_importances_ : ndarray of shape (n_features,)
+        The weighted mean of the members' feature importances.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    AdaBoostClassifier : Boosting for classification.
+    BaggingRegressor : Bagging of any regressor.
+
+    References
+    ----------
+    Drucker, H. (1997). Improving regressors using boosting techniques. International Conference on
+    Machine Learning (ICML).
 
     Examples
     --------
@@ -300,7 +443,18 @@ class AdaBoostRegressor(AdaBoost, Regressor):
     loss: Annotated[str, one_of("linear", "square", "exponential")] = "linear"
 
     def staged_predict(self, X: Data) -> Iterator[Floats]:
-        """`predict` after each member."""
+        """Compute `predict` after each boosting iteration.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        y : iterator of ndarray of shape (n_samples,)
+            The predictions of the members so far.
+        """
         check_is_fitted(self)
         rows = self._reader.rows(X)
 

@@ -99,7 +99,23 @@ class Bagged(Estimator):
 
     @continues_fit
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
-        """Fit the members. Rows are drawn in proportion to their weights."""
+        """Fit the members of the ensemble.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The training samples. For bosket's trees, features may be categorical and may have
+            missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The class labels or numeric targets. Only forests take several outputs.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, in proportion to which the samples are drawn.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         self._check_bootstrap()
         if self.warm_start and hasattr(self, "estimators_"):
             sample, key = self._resume(X, y, sample_weight), self._draws_[0]["key"]
@@ -134,12 +150,28 @@ class Bagged(Estimator):
     @available_if(lambda self: not is_outlier_detector(self))  # type: ignore[untyped-decorator]
     @needs_fit
     def importances(self, X: Data, y: Data) -> Table:
-        """Out-of-bag permutation importance (Breiman 2001), from the highest to the lowest.
+        """Compute the out-of-bag permutation importance of each feature.
 
-        `importance` is how much a member's error rate or squared error, on the rows that it has not
-        seen, increases when the column is shuffled among them: the mean over the members, with its
-        `standard_error`. X and y must be the training data, in their order. Rows of any positive
-        weight count equally.
+        It is the increase in a member's error rate or mean squared error, on the samples that it
+        has not seen, when the feature is shuffled among them. Samples of any positive weight count
+        equally. Correlated features share their importance.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The training samples, in their original order.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The training targets, in their original order.
+
+        Returns
+        -------
+        importances : Table
+            Each feature (`column`), from the most important to the least, with its mean
+            `importance` over the members and the `standard_error` of that.
+
+        References
+        ----------
+        Breiman, L. (2001). Random forests. Machine Learning, 45(1).
         """
         self._batches("importances")
         training = self._reader.training_again(X, y)

@@ -71,7 +71,13 @@ class Bagging(Bagged):
     estimators_features_: list[Integers] = learnt()
 
     def get_metadata_routing(self) -> Any:
-        """The ensemble asks for `sample_weight` if its member does, as in scikit-learn."""
+        """Get the metadata that the ensemble asks for: `sample_weight`, if its member does.
+
+        Returns
+        -------
+        routing : MetadataRequest
+            The request, for scikit-learn's metadata routing.
+        """
         request = get_routing_for_object(super().get_metadata_routing())
         wanted = get_routing_for_object(self.estimator).consumes("fit", ["sample_weight"])
         if wanted and request.fit.requests["sample_weight"] is None:
@@ -113,48 +119,83 @@ class Bagging(Bagged):
 
 @parameters
 class BaggingClassifier(Bagging, Classifier):
-    """The joint answer of classifiers that are each fitted on drawn rows (Breiman 1996).
+    """Bootstrap aggregation: classifiers that are fitted on random samples, and then vote.
 
-    bosket's own trees are grown side by side on one ranking of the table, which may hold strings
-    and missing values. Any other estimator gets X as it is.
+    bosket's own trees are grown in parallel on one presorted copy of X, which may hold categorical
+    features and missing values. Any other estimator gets X as it was passed.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        None is a `DecisionTreeClassifier` that breaks ties at random.
+        The estimator of which the members are clones. None is a `DecisionTreeClassifier` that
+        breaks ties at random.
     n_estimators : int, default=10
+        The number of members.
     max_samples : int or float, default=None
-        How many rows to draw: a number, a share of the total weight, or None for as many as X has.
+        The number of samples to draw for each member: a count, or a fraction of the total sample
+        weight. None is n_samples.
     max_features : int or float, default=1.0
-        How many columns to draw for each member.
-    bootstrap, bootstrap_features : bool, default=True and False
-        Whether rows, and columns, are drawn with replacement.
+        The number of features to draw for each member: a count, or a fraction of n_features.
+    bootstrap : bool, default=True
+        Whether samples are drawn with replacement.
+    bootstrap_features : bool, default=False
+        Whether features are drawn with replacement.
     oob_score : bool, default=False
-        Score each row by the members that have not seen it.
+        Whether to score each sample by the members that have not seen it, which estimates the
+        generalisation error. It needs `bootstrap`.
     warm_start : bool, default=False
-        Keep the members of the last fit, and add more.
+        Whether another call of `fit` keeps the fitted members, and adds more up to `n_estimators`.
     n_jobs : int, default=None
-        The number of threads; None uses all cores. For an estimator that is not one of bosket's
-        trees it is the number of joblib's workers, as in scikit-learn.
+        For bosket's trees, the number of threads, where None uses all cores. For any other
+        estimator, the number of joblib workers, where None is one.
     random_state : int or RandomState, default=None
+        Seeds the drawing of samples and features, and the members. Pass an int for reproducible
+        results.
     verbose : int, default=0
-    voting : {"soft", "hard"}, default="soft"
-        Whether the probabilities are the mean of the members', or the shares of their votes. A
-        member without `predict_proba` always votes.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns that bosket's trees treat as nominal. None takes the estimator's.
+        If positive, print one line for each fit.
+    categorical_features : list of str, int or bool, default=None
+        Further features that bosket's trees treat as nominal, given by name, by index or as a mask.
+        None takes those of `estimator`.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
+    voting : {"soft", "hard"}, default="soft"
+        Whether the class probabilities are the mean of the members' probabilities, or the fractions
+        of their votes. A member without `predict_proba` always votes.
 
     Attributes
     ----------
-    classes_, n_classes_, estimator_, estimators_, estimators_samples_, estimators_features_
-        As in scikit-learn.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_ : list of estimators
+        The fitted members.
+    estimators_samples_ : list of ndarray
+        The indices of the samples drawn for each member.
+    estimators_features_ : list of ndarray
+        The indices of the features drawn for each member.
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    n_classes_ : int
+        The number of classes.
     oob_score_ : float
-        With `oob_score`, the accuracy on each row of the members that have not seen it.
+        The out-of-bag accuracy. Only with `oob_score`.
     oob_decision_function_ : ndarray of shape (n_samples, n_classes)
-        Their probabilities; NaN for a row that is in every bag.
+        The out-of-bag class probabilities; NaN for a sample that every member has seen. Only with
+        `oob_score`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    BaggingRegressor : Bagging of any regressor.
+    RandomForestClassifier : Bagged trees with random features at each node.
+    AdaBoostClassifier : Boosting for classification.
+
+    References
+    ----------
+    Breiman, L. (1996). Bagging predictors. Machine Learning, 24(2).
 
     Examples
     --------
@@ -175,7 +216,18 @@ class BaggingClassifier(Bagging, Classifier):
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
     @needs_fit
     def decision_function(self, X: Data) -> Floats:
-        """The mean of the members' decision functions."""
+        """Average the decision functions of the members.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
+            In the shape that the members give.
+        """
         if any(len(member.classes_) < self.n_classes_ for member in self.estimators_):
             raise ValueError("A member has not seen every class. Use predict_proba instead.")
         rows = self._reader.rows(X)
@@ -185,22 +237,76 @@ class BaggingClassifier(Bagging, Classifier):
 
 
 class BaggingRegressor(Bagging, Regressor):
-    """The mean of regressors that are each fitted on drawn rows.
+    """Bootstrap aggregation: the mean of regressors that are fitted on random samples.
+
+    bosket's own trees are grown in parallel on one presorted copy of X, which may hold categorical
+    features and missing values. Any other estimator gets X as it was passed.
 
     Parameters
     ----------
     estimator : regressor, default=None
-        None is a `DecisionTreeRegressor` that breaks ties at random. The
-        other parameters are those of `BaggingClassifier`, less `voting`.
+        The estimator of which the members are clones. None is a `DecisionTreeRegressor` that breaks
+        ties at random.
+    n_estimators : int, default=10
+        The number of members.
+    max_samples : int or float, default=None
+        The number of samples to draw for each member: a count, or a fraction of the total sample
+        weight. None is n_samples.
+    max_features : int or float, default=1.0
+        The number of features to draw for each member: a count, or a fraction of n_features.
+    bootstrap : bool, default=True
+        Whether samples are drawn with replacement.
+    bootstrap_features : bool, default=False
+        Whether features are drawn with replacement.
+    oob_score : bool, default=False
+        Whether to score each sample by the members that have not seen it, which estimates the
+        generalisation error. It needs `bootstrap`.
+    warm_start : bool, default=False
+        Whether another call of `fit` keeps the fitted members, and adds more up to `n_estimators`.
+    n_jobs : int, default=None
+        For bosket's trees, the number of threads, where None uses all cores. For any other
+        estimator, the number of joblib workers, where None is one.
+    random_state : int or RandomState, default=None
+        Seeds the drawing of samples and features, and the members. Pass an int for reproducible
+        results.
+    verbose : int, default=0
+        If positive, print one line for each fit.
+    categorical_features : list of str, int or bool, default=None
+        Further features that bosket's trees treat as nominal, given by name, by index or as a mask.
+        None takes those of `estimator`.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
 
     Attributes
     ----------
-    estimator_, estimators_, estimators_samples_, estimators_features_
-        As in scikit-learn.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_ : list of estimators
+        The fitted members.
+    estimators_samples_ : list of ndarray
+        The indices of the samples drawn for each member.
+    estimators_features_ : list of ndarray
+        The indices of the features drawn for each member.
     oob_score_ : float
-        With `oob_score`, R squared on each row of the members that have not seen it.
+        The out-of-bag R^2. Only with `oob_score`.
     oob_prediction_ : ndarray of shape (n_samples,)
-        Their predictions; NaN for a row that is in every bag.
+        The out-of-bag predictions; NaN for a sample that every member has seen. Only with
+        `oob_score`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    BaggingClassifier : Bagging of any classifier.
+    RandomForestRegressor : Bagged regression trees with random features at each node.
+    AdaBoostRegressor : Boosting for regression.
+
+    References
+    ----------
+    Breiman, L. (1996). Bagging predictors. Machine Learning, 24(2).
 
     Examples
     --------

@@ -75,12 +75,36 @@ class Forest(Bagged):
 
     @needs_fit
     def apply(self, X: Data) -> Integers:
-        """For each row, the number of its leaf in each tree."""
+        """Find the leaf that each sample reaches in each tree.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        leaves : ndarray of shape (n_samples, n_estimators)
+            The node index of each leaf within its tree.
+        """
         return self._trees.predictor().leaves(self._reader.rows(X)).astype(np.intp)
 
     @needs_fit
     def decision_path(self, X: Data) -> tuple[Any, Integers]:
-        """A sparse matrix of rows by the nodes of all trees, and where each tree's nodes begin."""
+        """Find the nodes on each sample's path through each tree.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        indicator : scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
+            Nonzero where a sample passes through a node. The trees' nodes stand side by side.
+        offsets : ndarray of shape (n_estimators + 1,)
+            Tree i has the columns from `offsets[i]` up to `offsets[i + 1]`.
+        """
         rows = self._reader.rows(X)
         starts = np.cumsum([0, *(len(member.tree_["nodes"]) for member in self.estimators_)])
         marks = self._trees.predictor().paths(rows)
@@ -143,52 +167,121 @@ class Forest(Bagged):
 
 @parameters
 class RandomForestClassifier(Forest, Classifier):
-    """Many CART trees, each on a bootstrap sample, with columns drawn at each node (Breiman 2001).
+    """A random forest: CART trees on bootstrap samples, with random features at each node.
 
-    Every threshold is tried, as in scikit-learn. X may hold strings, categories, dates and missing
-    values, as for `DecisionTreeClassifier`. `importances` ranks the columns without bias.
+    Every threshold of a drawn feature is tried. X may hold categorical features, dates and missing
+    values.
 
     Parameters
     ----------
     n_estimators : int, default=100
-    criterion, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
-        As for `DecisionTreeClassifier`.
-    max_features : int, float, "sqrt", "log2" or None, default="sqrt"
-        How many columns to draw at each node.
-    max_leaf_nodes, min_impurity_decrease, ccp_alpha, monotonic_cst
-        As for `DecisionTreeClassifier`.
-    categorical_features, handle_unknown
-        As for `DecisionTreeClassifier`.
+        The number of trees.
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+        The impurity of a node with class proportions p: `1 - sum_k p_k^2` for "gini", and
+        `-sum_k p_k log2(p_k)` for the other two.
+    max_depth : int, default=None
+        The maximum depth of a tree. None sets no limit. Lower values reduce overfitting.
+    min_samples_split : int or float, default=2
+        A node with fewer samples is a leaf. A float is a fraction of the training samples, rounded
+        up.
+    min_samples_leaf : int or float, default=1
+        The least number of samples on each side of a split. A float is a fraction of the training
+        samples, rounded up. Higher values reduce overfitting.
+    min_weight_fraction_leaf : float, default=0.0
+        The least fraction of the total sample weight on each side of a split.
+    max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
+        The number of features to draw at each node: a count, a fraction of n_features, or its
+        square root or binary logarithm. None takes all. Lower values make the trees less
+        correlated.
+    max_leaf_nodes : int, default=None
+        Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
+    min_impurity_decrease : float, default=0.0
+        A node is split only if its impurity decrease, times its fraction of the total sample
+        weight, is at least this.
     bootstrap : bool, default=True
-        Draw each tree's rows with replacement, in proportion to their weights. Otherwise each tree
-        has all rows, with their weights.
+        Whether each tree is grown on a bootstrap sample, drawn in proportion to the sample weights.
+        Otherwise each tree gets all samples, with their weights.
     oob_score : bool or callable, default=False
-        Score each row by the trees that have not seen it. A callable takes y and the predictions.
+        Whether to score each sample by the trees that have not seen it, which estimates the
+        generalisation error. It needs `bootstrap`. A callable `score(y_true, y_pred)` replaces the
+        default score.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
     random_state : int or RandomState, default=None
+        Seeds the drawing of samples and features. Pass an int for reproducible results.
     verbose : int, default=0
+        If positive, print one line for each fit.
     warm_start : bool, default=False
-        Keep the trees of the last fit, and add more.
-    class_weight : dict, list of dicts, "balanced" or "balanced_subsample", default=None
+        Whether another call of `fit` keeps the fitted members, and adds more up to `n_estimators`.
+    ccp_alpha : float, default=0.0
+        The price of a leaf in minimal cost-complexity pruning, which keeps the subtree of least
+        `R(T) + ccp_alpha * n_leaves`, where R(T) is the weighted impurity of the leaves. Higher
+        values prune more, and 0 not at all.
     max_samples : int or float, default=None
-        How many rows to draw: a number, a share of the total weight, or None for as many as X has.
-    voting : {"soft", "hard"}, default="soft"
-        Whether the probabilities are the mean of the trees', or the shares of their votes.
+        The size of a bootstrap sample: a count, or a fraction of the total sample weight. None is
+        n_samples.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        For each feature, or keyed by name: 1 if the probability of `classes_[1]` must not fall as
+        the feature rises, -1 if it must not rise, and 0 for no constraint. It needs two classes and
+        one output.
     category_penalty : float, default=1.0
-        A nominal column competes on its gain less what chance would give each level beyond the
-        second, so that one with many levels does not fit noise. 0 turns this off. A cut in the
-        levels' own order has no penalty.
+        Keeps nominal features with many categories from overfitting. At 1, such a feature competes
+        on its impurity decrease minus the decrease that chance would give each category beyond the
+        second. 0 is plain CART. A split in the categories' own order has no penalty.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
+    class_weight : dict, list of dict or {"balanced", "balanced_subsample"}, default=None
+        A weight for each class, as `{label: weight}`, which multiplies `sample_weight`; for several
+        outputs, a list of such dicts. "balanced" weighs the classes inversely to their frequencies,
+        and "balanced_subsample" does so within each bootstrap sample. None weighs all alike.
+    voting : {"soft", "hard"}, default="soft"
+        Whether the class probabilities are the mean of the members' probabilities, or the fractions
+        of their votes.
 
     Attributes
     ----------
     estimators_ : list of DecisionTreeClassifier
-    classes_, n_classes_, n_outputs_, estimator_, estimators_samples_, feature_importances_
-        As in scikit-learn.
+        The fitted trees.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_samples_ : list of ndarray
+        The indices of the samples drawn for each member.
+    classes_ : ndarray of shape (n_classes,), or a list of such arrays
+        The class labels, sorted; one array for each output if there are several.
+    n_classes_ : int or list of int
+        The number of classes of each output.
+    n_outputs_ : int
+        The number of outputs.
+    feature_importances_ : ndarray of shape (n_features,)
+        Impurity-based feature importance, averaged over the trees. It favours features with many
+        distinct values; `importances` gives the permutation importance.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
     oob_score_ : float
-        With `oob_score`, the accuracy on each row of the members that have not seen it.
+        The out-of-bag accuracy. Only with `oob_score`.
     oob_decision_function_ : ndarray of shape (n_samples, n_classes)
-        Their probabilities; NaN for a row that is in every bag.
+        The out-of-bag class probabilities; NaN for a sample that every member has seen. Only with
+        `oob_score`.
+    schema_ : list of dict
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    RandomForestRegressor : Bagged regression trees with random features at each node.
+    ExtraTreesClassifier : A forest with random thresholds.
+    DecisionTreeClassifier : A CART tree for classification.
+
+    References
+    ----------
+    Breiman, L. (2001). Random forests. Machine Learning, 45(1).
 
     Examples
     --------
@@ -210,24 +303,112 @@ class RandomForestClassifier(Forest, Classifier):
 
 @parameters
 class RandomForestRegressor(Forest, Regressor):
-    """A random forest for numeric targets, which predicts the mean of its trees.
+    """A random forest for regression, which predicts the mean of its trees.
+
+    Each CART tree is grown on a bootstrap sample. X may hold categorical features, dates and
+    missing values. `predict_quantiles` gives prediction intervals.
 
     Parameters
     ----------
-    criterion : {"squared_error", "friedman_mse", "absolute_error", "poisson"}
-        The default is "squared_error".
-    max_features : int, float, "sqrt", "log2" or None, default=1.0
-        The others are those of `RandomForestClassifier`, less `class_weight` and `voting`.
+    n_estimators : int, default=100
+        The number of trees.
+    criterion : str, default="squared_error"
+        The impurity of a node. "squared_error" is the variance, and "friedman_mse" is the same.
+        "absolute_error" is the mean absolute deviation from the median, which a leaf then predicts.
+        "poisson" is half the mean Poisson deviance, for targets that are not negative.
+    max_depth : int, default=None
+        The maximum depth of a tree. None sets no limit. Lower values reduce overfitting.
+    min_samples_split : int or float, default=2
+        A node with fewer samples is a leaf. A float is a fraction of the training samples, rounded
+        up.
+    min_samples_leaf : int or float, default=1
+        The least number of samples on each side of a split. A float is a fraction of the training
+        samples, rounded up. Higher values reduce overfitting.
+    min_weight_fraction_leaf : float, default=0.0
+        The least fraction of the total sample weight on each side of a split.
+    max_features : int, float, {"sqrt", "log2"} or None, default=1.0
+        The number of features to draw at each node: a count, a fraction of n_features, or its
+        square root or binary logarithm. None takes all. Lower values make the trees less
+        correlated.
+    max_leaf_nodes : int, default=None
+        Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
+    min_impurity_decrease : float, default=0.0
+        A node is split only if its impurity decrease, times its fraction of the total sample
+        weight, is at least this.
+    bootstrap : bool, default=True
+        Whether each tree is grown on a bootstrap sample, drawn in proportion to the sample weights.
+        Otherwise each tree gets all samples, with their weights.
+    oob_score : bool or callable, default=False
+        Whether to score each sample by the trees that have not seen it, which estimates the
+        generalisation error. It needs `bootstrap`. A callable `score(y_true, y_pred)` replaces the
+        default score.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+    random_state : int or RandomState, default=None
+        Seeds the drawing of samples and features. Pass an int for reproducible results.
+    verbose : int, default=0
+        If positive, print one line for each fit.
+    warm_start : bool, default=False
+        Whether another call of `fit` keeps the fitted members, and adds more up to `n_estimators`.
+    ccp_alpha : float, default=0.0
+        The price of a leaf in minimal cost-complexity pruning, which keeps the subtree of least
+        `R(T) + ccp_alpha * n_leaves`, where R(T) is the weighted impurity of the leaves. Higher
+        values prune more, and 0 not at all.
+    max_samples : int or float, default=None
+        The size of a bootstrap sample: a count, or a fraction of the total sample weight. None is
+        n_samples.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        For each feature, or keyed by name: 1 if the prediction must not fall as the feature rises,
+        -1 if it must not rise, and 0 for no constraint. It needs one output.
+    category_penalty : float, default=1.0
+        Keeps nominal features with many categories from overfitting. At 1, such a feature competes
+        on its impurity decrease minus the decrease that chance would give each category beyond the
+        second. 0 is plain CART. A split in the categories' own order has no penalty.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
 
     Attributes
     ----------
     estimators_ : list of DecisionTreeRegressor
-    n_outputs_, estimator_, estimators_samples_, feature_importances_
-        As in scikit-learn.
+        The fitted members.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_samples_ : list of ndarray
+        The indices of the samples drawn for each member.
+    n_outputs_ : int
+        The number of outputs.
+    feature_importances_ : ndarray of shape (n_features,)
+        Impurity-based feature importance, averaged over the trees. It favours features with many
+        distinct values; `importances` gives the permutation importance.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
     oob_score_ : float
-        With `oob_score`, R squared on each row of the members that have not seen it.
+        The out-of-bag R^2. Only with `oob_score`.
     oob_prediction_ : ndarray of shape (n_samples,)
-        Their predictions; NaN for a row that is in every bag.
+        The out-of-bag predictions; NaN for a sample that every member has seen. Only with
+        `oob_score`.
+    schema_ : list of dict
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    RandomForestClassifier : Bagged trees with random features at each node.
+    ExtraTreesRegressor : A regression forest with random thresholds.
+    DecisionTreeRegressor : A CART tree for regression.
+
+    References
+    ----------
+    Breiman, L. (2001). Random forests. Machine Learning, 45(1).
+
+    Meinshausen, N. (2006). Quantile regression forests. Journal of Machine Learning Research, 7.
 
     Examples
     --------
@@ -251,21 +432,121 @@ class RandomForestRegressor(Forest, Regressor):
 
 @parameters
 class ExtraTreesClassifier(Forest, Classifier):
-    """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006).
+    """Extremely randomised trees for classification.
 
-    A forest in which each drawn column offers one random cut, and a node takes the best of those.
-    Each tree has all rows. It is smoother than a random forest, and has larger trees.
+    In this forest, each drawn feature offers one random split, and a node takes the best of those.
+    By default each tree gets all samples. It is smoother than a random forest, and has larger
+    trees. X may hold categorical features, dates and missing values.
 
     Parameters
     ----------
+    n_estimators : int, default=100
+        The number of trees.
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+        The impurity of a node with class proportions p: `1 - sum_k p_k^2` for "gini", and
+        `-sum_k p_k log2(p_k)` for the other two.
+    max_depth : int, default=None
+        The maximum depth of a tree. None sets no limit. Lower values reduce overfitting.
+    min_samples_split : int or float, default=2
+        A node with fewer samples is a leaf. A float is a fraction of the training samples, rounded
+        up.
+    min_samples_leaf : int or float, default=1
+        The least number of samples on each side of a split. A float is a fraction of the training
+        samples, rounded up. Higher values reduce overfitting.
+    min_weight_fraction_leaf : float, default=0.0
+        The least fraction of the total sample weight on each side of a split.
+    max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
+        The number of features to draw at each node: a count, a fraction of n_features, or its
+        square root or binary logarithm. None takes all. Lower values make the trees less
+        correlated.
+    max_leaf_nodes : int, default=None
+        Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
+    min_impurity_decrease : float, default=0.0
+        A node is split only if its impurity decrease, times its fraction of the total sample
+        weight, is at least this.
     bootstrap : bool, default=False
-        The others are those of `RandomForestClassifier`. A nominal column offers a random set of
-        levels, to which `category_penalty` does not apply.
+        Whether each tree is grown on a bootstrap sample, drawn in proportion to the sample weights.
+        Otherwise each tree gets all samples, with their weights.
+    oob_score : bool or callable, default=False
+        Whether to score each sample by the trees that have not seen it, which estimates the
+        generalisation error. It needs `bootstrap`. A callable `score(y_true, y_pred)` replaces the
+        default score.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+    random_state : int or RandomState, default=None
+        Seeds the drawing of samples and features. Pass an int for reproducible results.
+    verbose : int, default=0
+        If positive, print one line for each fit.
+    warm_start : bool, default=False
+        Whether another call of `fit` keeps the fitted members, and adds more up to `n_estimators`.
+    ccp_alpha : float, default=0.0
+        The price of a leaf in minimal cost-complexity pruning, which keeps the subtree of least
+        `R(T) + ccp_alpha * n_leaves`, where R(T) is the weighted impurity of the leaves. Higher
+        values prune more, and 0 not at all.
+    max_samples : int or float, default=None
+        The size of a bootstrap sample: a count, or a fraction of the total sample weight. None is
+        n_samples.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        For each feature, or keyed by name: 1 if the probability of `classes_[1]` must not fall as
+        the feature rises, -1 if it must not rise, and 0 for no constraint. It needs two classes and
+        one output.
+    category_penalty : float, default=1.0
+        It has no effect here: a nominal feature offers one random set of categories, which bears no
+        penalty.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
+    class_weight : dict, list of dict or {"balanced", "balanced_subsample"}, default=None
+        A weight for each class, as `{label: weight}`, which multiplies `sample_weight`; for several
+        outputs, a list of such dicts. "balanced" weighs the classes inversely to their frequencies,
+        and "balanced_subsample" does so within each bootstrap sample. None weighs all alike.
+    voting : {"soft", "hard"}, default="soft"
+        Whether the class probabilities are the mean of the members' probabilities, or the fractions
+        of their votes.
 
     Attributes
     ----------
     estimators_ : list of DecisionTreeClassifier
-        With `splitter="random"`. The other attributes are those of `RandomForestClassifier`.
+        The fitted trees.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_samples_ : list of ndarray
+        The indices of the samples drawn for each member.
+    classes_ : ndarray of shape (n_classes,), or a list of such arrays
+        The class labels, sorted; one array for each output if there are several.
+    n_classes_ : int or list of int
+        The number of classes of each output.
+    n_outputs_ : int
+        The number of outputs.
+    feature_importances_ : ndarray of shape (n_features,)
+        Impurity-based feature importance, averaged over the trees. It favours features with many
+        distinct values; `importances` gives the permutation importance.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
+    oob_score_ : float
+        The out-of-bag accuracy. Only with `oob_score`.
+    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+        The out-of-bag class probabilities; NaN for a sample that every member has seen. Only with
+        `oob_score`.
+    schema_ : list of dict
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    ExtraTreesRegressor : A regression forest with random thresholds.
+    RandomForestClassifier : Bagged trees with random features at each node.
+
+    References
+    ----------
+    Geurts, P., Ernst, D. and Wehenkel, L. (2006). Extremely randomized trees. Machine Learning,
+    63(1).
 
     Examples
     --------
@@ -287,17 +568,110 @@ class ExtraTreesClassifier(Forest, Classifier):
 
 @parameters
 class ExtraTreesRegressor(Forest, Regressor):
-    """Extremely randomised trees for numeric targets: as `ExtraTreesClassifier`, with means.
+    """Extremely randomised trees for regression.
+
+    In this forest, each drawn feature offers one random split, and a node takes the best of those.
+    By default each tree gets all samples. The prediction is the mean of the trees. X may hold
+    categorical features, dates and missing values.
 
     Parameters
     ----------
+    n_estimators : int, default=100
+        The number of trees.
+    criterion : str, default="squared_error"
+        The impurity of a node. "squared_error" is the variance, and "friedman_mse" is the same.
+        "absolute_error" is the mean absolute deviation from the median, which a leaf then predicts.
+        "poisson" is half the mean Poisson deviance, for targets that are not negative.
+    max_depth : int, default=None
+        The maximum depth of a tree. None sets no limit. Lower values reduce overfitting.
+    min_samples_split : int or float, default=2
+        A node with fewer samples is a leaf. A float is a fraction of the training samples, rounded
+        up.
+    min_samples_leaf : int or float, default=1
+        The least number of samples on each side of a split. A float is a fraction of the training
+        samples, rounded up. Higher values reduce overfitting.
+    min_weight_fraction_leaf : float, default=0.0
+        The least fraction of the total sample weight on each side of a split.
+    max_features : int, float, {"sqrt", "log2"} or None, default=1.0
+        The number of features to draw at each node: a count, a fraction of n_features, or its
+        square root or binary logarithm. None takes all. Lower values make the trees less
+        correlated.
+    max_leaf_nodes : int, default=None
+        Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
+    min_impurity_decrease : float, default=0.0
+        A node is split only if its impurity decrease, times its fraction of the total sample
+        weight, is at least this.
     bootstrap : bool, default=False
-        The others are those of `RandomForestRegressor`.
+        Whether each tree is grown on a bootstrap sample, drawn in proportion to the sample weights.
+        Otherwise each tree gets all samples, with their weights.
+    oob_score : bool or callable, default=False
+        Whether to score each sample by the trees that have not seen it, which estimates the
+        generalisation error. It needs `bootstrap`. A callable `score(y_true, y_pred)` replaces the
+        default score.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+    random_state : int or RandomState, default=None
+        Seeds the drawing of samples and features. Pass an int for reproducible results.
+    verbose : int, default=0
+        If positive, print one line for each fit.
+    warm_start : bool, default=False
+        Whether another call of `fit` keeps the fitted members, and adds more up to `n_estimators`.
+    ccp_alpha : float, default=0.0
+        The price of a leaf in minimal cost-complexity pruning, which keeps the subtree of least
+        `R(T) + ccp_alpha * n_leaves`, where R(T) is the weighted impurity of the leaves. Higher
+        values prune more, and 0 not at all.
+    max_samples : int or float, default=None
+        The size of a bootstrap sample: a count, or a fraction of the total sample weight. None is
+        n_samples.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        For each feature, or keyed by name: 1 if the prediction must not fall as the feature rises,
+        -1 if it must not rise, and 0 for no constraint. It needs one output.
+    category_penalty : float, default=1.0
+        It has no effect here: a nominal feature offers one random set of categories, which bears no
+        penalty.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
+    handle_unknown : {"auto", "missing"}, default="auto"
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
 
     Attributes
     ----------
     estimators_ : list of DecisionTreeRegressor
-        With `splitter="random"`. The other attributes are those of `RandomForestRegressor`.
+        The fitted members.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_samples_ : list of ndarray
+        The indices of the samples drawn for each member.
+    n_outputs_ : int
+        The number of outputs.
+    feature_importances_ : ndarray of shape (n_features,)
+        Impurity-based feature importance, averaged over the trees. It favours features with many
+        distinct values; `importances` gives the permutation importance.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
+    oob_score_ : float
+        The out-of-bag R^2. Only with `oob_score`.
+    oob_prediction_ : ndarray of shape (n_samples,)
+        The out-of-bag predictions; NaN for a sample that every member has seen. Only with
+        `oob_score`.
+    schema_ : list of dict
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    ExtraTreesClassifier : A forest with random thresholds.
+    RandomForestRegressor : Bagged regression trees with random features at each node.
+
+    References
+    ----------
+    Geurts, P., Ernst, D. and Wehenkel, L. (2006). Extremely randomized trees. Machine Learning,
+    63(1).
 
     Examples
     --------

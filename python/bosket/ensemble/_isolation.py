@@ -48,43 +48,72 @@ def _with_path_lengths(tree: FlatTree) -> FlatTree:
 
 @parameters
 class IsolationForest(OutlierMixin, Bagged):
-    """Outliers are the rows that random cuts isolate soonest (Liu, Ting and Zhou 2008).
+    """Anomaly detection: outliers are the samples that random splits isolate soonest.
 
-    X may hold strings, categories, dates and missing values. A nominal column is cut into two
-    random sets of levels. A level, or a missing value, that a node has not seen goes to its smaller
-    child, so it counts as unusual.
+    Features may be categorical, may be dates and may have missing values. A nominal feature is
+    split into two random sets of categories. A category or a missing value that a node did not see
+    in training goes to its smaller child, so it counts as unusual.
 
     Parameters
     ----------
     n_estimators : int, default=100
+        The number of trees.
     max_samples : "auto", int or float, default="auto"
-        How many rows to draw for each tree: 256 or all, a number, or a share.
+        The number of samples to draw for each tree: a count, or a fraction of n_samples. "auto" is
+        `min(256, n_samples)`.
     contamination : "auto" or float, default="auto"
-        The share of the training rows to call outliers. "auto" cuts the score at -0.5.
+        The fraction of the training samples to label as outliers. "auto" sets `offset_` to -0.5.
     max_features : int or float, default=1.0
-        How many columns to draw for each tree.
+        The number of features to draw for each tree: a count, or a fraction of n_features.
     bootstrap : bool, default=False
-        Draw the rows with replacement.
+        Whether samples are drawn with replacement.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
     random_state : int or RandomState, default=None
+        Seeds the random choices. Pass an int for reproducible results.
     verbose : int, default=0
+        If positive, print one line for each fit.
     warm_start : bool, default=False
-        Keep the trees of the last fit, and add more.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        Whether another call of `fit` keeps the fitted trees, and adds more up to `n_estimators`.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
 
     Attributes
     ----------
     estimators_ : list of DecisionTreeRegressor
-        Each predicts a row's path length.
+        The isolation trees. Each predicts a sample's path length.
+    estimator_ : estimator
+        The unfitted estimator of which the members are copies.
+    estimators_samples_ : list of ndarray
+        The indices of the samples drawn for each member.
+    estimators_features_ : list of ndarray
+        The indices of the features drawn for each member.
+    max_samples_ : int
+        The number of samples drawn for each tree.
     offset_ : float
-        The score below which a row is an outlier.
-    max_samples_, estimator_, estimators_samples_, estimators_features_
-        As in scikit-learn.
+        The value of `score_samples` below which a sample is an outlier.
+    expected_value_ : float
+        The base value from which `shap_values` start.
+    schema_ : list of dict
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    HDBSCAN : Density-based clusters, with GLOSH outlier scores.
+    GaussianMixture : A density model, whose log-likelihood also scores outliers.
+
+    References
+    ----------
+    Liu, F. T., Ting, K. M. and Zhou, Z.-H. (2008). Isolation forest. IEEE International Conference
+    on Data Mining (ICDM).
 
     Examples
     --------
@@ -117,7 +146,22 @@ class IsolationForest(OutlierMixin, Bagged):
 
     @continues_fit
     def fit(self, X: Data, y: Data | None = None, sample_weight: Data | None = None) -> Self:
-        """Grow the trees. Rows are drawn in proportion to their weights, and y is ignored."""
+        """Grow the trees.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The training samples. Features may be categorical and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, in proportion to which the samples are drawn.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         super().fit(X, (), sample_weight)
         self.offset_ = -0.5
         if not isinstance(self.contamination, str):
@@ -125,22 +169,70 @@ class IsolationForest(OutlierMixin, Bagged):
         return self
 
     def score_samples(self, X: Data) -> Floats:
-        """Minus the anomaly score: about -0.5 or above for an ordinary row, and -1 at the least."""
+        """Compute the negative anomaly score of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,)
+            `-2^(-h / c)`, where h is the sample's mean path length and c the expected one in a tree
+            of `max_samples_` samples. It is about -0.5 or above for an inlier, and near -1 for a
+            clear outlier.
+        """
         return -np.exp2(answers_to(self, X)[:, 0] / -self._usual_length)
 
     def decision_function(self, X: Data) -> Floats:
-        """`score_samples` less `offset_`, which is negative for an outlier."""
+        """Compute `score_samples(X) - offset_`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,)
+            Negative for an outlier.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Data) -> Integers:
-        """-1 for an outlier, and 1 for any other row."""
+        """Tell outliers from inliers.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            -1 for an outlier, and 1 for an inlier.
+        """
         return np.where(self.decision_function(X) < -_ROUNDING, -1, 1)
 
     @needs_fit
     def shap_values(self, X: Data) -> Floats:
-        """Each column's exact contribution to each row's mean path length, by TreeSHAP.
+        """Compute each feature's contribution to each mean path length, exactly, by TreeSHAP.
 
-        A negative one makes the row more of an outlier. The shape is (n_samples, n_features).
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        values : ndarray of shape (n_samples, n_features)
+            The Shapley values. A negative one makes the sample more of an outlier.
+
+        References
+        ----------
+        Lundberg, S. M. et al. (2020). From local explanations to global understanding with
+        explainable AI for trees. Nature Machine Intelligence, 2(1).
         """
         return _shapley.shapley_values(self._sum(), self._reader.rows(X))[:, :, 0]
 
@@ -152,24 +244,77 @@ class IsolationForest(OutlierMixin, Bagged):
 
     @needs_fit
     def reasons(self, X: Data, *, top: int = 3) -> Table:
-        """The `top` columns that most shorten each row's path, with its values there."""
+        """List reason codes: the features that most shorten each sample's path.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        top : int, default=3
+            The largest number of reasons for a sample.
+
+        Returns
+        -------
+        reasons : Table
+            The sample's index (`row`), the reason's `rank`, its feature (`column`), the sample's
+            `value` of it, and the Shapley value (`contribution`).
+        """
         return reasons_for(self, X, 0, -1, top)
 
     @needs_fit
     def to_sklearn(self, feature_names: Sequence[str] | None = None) -> BaseEstimator:
-        """An equal IsolationForest of scikit-learn's own, after an encoder if X had levels."""
+        """Convert the model to scikit-learn's own `IsolationForest`.
+
+        Parameters
+        ----------
+        feature_names : list of str, default=None
+            Names to use for the features. None uses those seen in `fit`.
+
+        Returns
+        -------
+        estimator : estimator
+            If X had categorical features, it is the last step of a `Pipeline` whose first step
+            encodes them.
+        """
         return sklearn_of(self, feature_names)
 
     @needs_fit
     def to_onnx(self, feature_names: Sequence[str] | None = None) -> Any:
-        """The model in ONNX, from an input for each column to `prediction` and `score`."""
+        """Convert the model to ONNX, with float64 thresholds. It needs `bosket[onnx]`.
+
+        Parameters
+        ----------
+        feature_names : list of str, default=None
+            Names to use for the features. None uses those seen in `fit`.
+
+        Returns
+        -------
+        model : onnx.ModelProto
+            It has an input of shape (n, 1) for each feature: float64 with NaN for a missing value,
+            or text with "". Its outputs are `prediction` and `score`.
+        """
         return onnx_of(self, feature_names, 0)
 
     @needs_fit
     def to_sql(
         self, *, dialect: str | None = None, feature_names: Sequence[str] | None = None
     ) -> str:
-        """An SQL expression that equals `score_samples`."""
+        """Write an SQL expression that equals `score_samples`.
+
+        Parameters
+        ----------
+        dialect : str, default=None
+            The SQL dialect: "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery",
+            "snowflake", "spark" or "clickhouse". With None, each of these either reads the
+            expression alike or rejects it, and names and categories must be plain ASCII.
+        feature_names : list of str, default=None
+            The names of the columns in the database. None uses those seen in `fit`.
+
+        Returns
+        -------
+        sql : str
+            The expression, for use in a SELECT list.
+        """
         return _sql.to_sql(self._sum().named(feature_names), None, dialect)
 
     @property

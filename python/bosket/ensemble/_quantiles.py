@@ -56,22 +56,27 @@ def calibrate(self: Bagged, training: Training, first: int) -> None:
 
 @needs_fit
 def predict_quantiles(self: Bagged, X: Data, q: ArrayLike) -> Floats:
-    """Quantiles of the target given each row, for prediction intervals (Meinshausen 2006).
+    """Predict conditional quantiles of the target, for prediction intervals.
 
-    They are those of the training targets that share a leaf with the row, each tree having the
-    same weight. Leaves are pooled up to nodes of 20 rows. With `bootstrap`, the levels are
-    calibrated on rows out of the bag, so that intervals cover what they say.
+    They are the quantiles of the training targets that share a leaf with the sample, with equal
+    weight for each tree. Small leaves are pooled into nodes of 20 samples. With `bootstrap`, the
+    levels are calibrated on out-of-bag samples, so that intervals have their nominal coverage.
 
     Parameters
     ----------
-    X : table of shape (n_samples, n_features)
-    q : float or list of floats
-        Levels from 0 to 1, such as `[0.05, 0.95]` for an interval that holds 90% of the targets.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples. The columns of a data frame are matched by name.
+    q : float or list of float
+        Levels from 0 to 1, such as `[0.05, 0.95]` for a 90% prediction interval.
 
     Returns
     -------
-    ndarray of shape (n_samples, len(q))
-        Of shape (n_samples,) for a single number q.
+    quantiles : ndarray of shape (n_samples, len(q))
+        Of shape (n_samples,) if q is a single number.
+
+    References
+    ----------
+    Meinshausen, N. (2006). Quantile regression forests. Journal of Machine Learning Research, 7.
     """
     levels = np.asarray(q, float)
     if levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():

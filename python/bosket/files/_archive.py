@@ -43,12 +43,17 @@ def save(
 
     Parameters
     ----------
-    model : one of bosket's estimators, or a pipeline of them
-    path : path or binary file object
-        At a path, the file appears whole or not at all.
+    model : estimator
+        One of bosket's estimators, or a pipeline of them.
+    path : str, path-like or binary file object
+        Where to write. At a path, the file is replaced atomically.
     training_rows : bool, default=False
-        Whether to keep the training rows, and their weights, where the model has them. Without
+        Whether to keep the training samples, and their weights, where the model has them. Without
         them some methods no longer work, such as HDBSCAN's `predict`, and a warning names those.
+
+    See Also
+    --------
+    load : Reads the file.
 
     Examples
     --------
@@ -91,10 +96,28 @@ def save(
 
 
 def load(path: str | os.PathLike[str] | BinaryIO) -> Any:
-    """The model that `save` wrote, from a path or a binary file object. It predicts the same bits.
+    """Read a model that `save` wrote. Its predictions are the same, bit for bit.
 
-    No code from the file runs, and only bosket's own classes are built. A file that is damaged, or
-    that a newer release wrote in a newer format, raises ValueError.
+    No code from the file runs, and only bosket's own classes are built.
+
+    Parameters
+    ----------
+    path : str, path-like or binary file object
+        The file to read.
+
+    Returns
+    -------
+    model : estimator
+        The estimator or pipeline.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or has the format of a newer release.
+
+    See Also
+    --------
+    save : Writes the file.
     """
     name = path if isinstance(path, str | os.PathLike) else "The file"
     with (

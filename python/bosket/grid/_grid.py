@@ -75,18 +75,47 @@ class GridClusterer(ClusterMixin, Estimator):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Count the rows into cells and cluster those; y is ignored."""
+        """Count the samples into cells and cluster the cells.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = read_rows(X, self, reset=True, accept_sparse=False)
         return self._absorb(rows, read_weights(sample_weight, len(rows)), first=True)
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Add rows to their cells and cluster the cells again.
+        """Add samples to their cells and cluster the cells again.
 
-        A few rows, or the start of a sorted stream, would make a poor grid. So unless `bounds` and
-        `n_cells` are both given, the model keeps the rows until there are 32,768, and is fitted on
-        all of them again whenever they have doubled, or no longer suit the grid. From then on the
-        cells are fixed, and go on beyond the box.
+        A few samples, or the start of a sorted stream, would make a poor grid. So unless `bounds`
+        and `n_cells` are both given, the model keeps the samples until there are 32,768, and is
+        refitted on all of them whenever they have doubled or no longer suit the grid. From then on
+        the cell size is fixed, and cells continue beyond the bounds.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         first = not hasattr(self, "_schema_")
         rows = read_rows(X, self, reset=first, accept_sparse=False)
@@ -111,10 +140,21 @@ class GridClusterer(ClusterMixin, Estimator):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's cell, for WaveCluster its coarse cell; -1 in an empty one.
+        """Label each sample like its cell, which for WaveCluster is the coarse cell.
 
-        On the training rows this is `labels_`. A cell of one row counts as a training row, so if a
-        cluster has one, a file needs `training_rows=True` for this method.
+        On the training data this gives `labels_`. A cell of one sample counts as training data, so
+        if a cluster has one, this method works on a loaded model only if it was saved with
+        `training_rows=True`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 if its cell is noise or empty.
         """
         return self._predict(self._read(X))
 

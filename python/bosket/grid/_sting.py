@@ -49,57 +49,97 @@ class Regions:
         return repr(self.table)
 
     def predict(self, X: Data) -> Integers:
-        """The region that each row lies in, or -1."""
+        """Find the region in which each sample lies.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The region of each sample, or -1 for none.
+        """
         return self._model.predict(X)
 
 
 @parameters
 class STING(GridClusterer):
-    """Clusters of dense cells, and queries on their statistics (Wang, Yang and Muntz 1997).
+    """Grid-based clustering, with region queries on the statistics of the cells.
 
-    Each occupied cell keeps its weight and, for every column, the mean, deviation, minimum, maximum
-    and type of distribution. A cluster is a group of dense cells that touch. Memory follows
-    the cells and not the rows. It suits one to four coordinates, in any units.
+    Each occupied cell keeps its weight and, for every feature, the mean, standard deviation,
+    minimum, maximum and type of distribution. A cluster is a group of adjacent dense cells. Memory
+    grows with the cells and not with the samples. It suits one to four coordinates, in any units.
 
-    The minima and maxima are values of training rows, so `query`, `statistics` and `partial_fit`
-    work from a file only if it was saved with `training_rows=True`.
+    The minima and maxima are training values, so `query`, `statistics` and `partial_fit` work on a
+    loaded model only if it was saved with `training_rows=True`.
 
     Parameters
     ----------
     n_cells : int, default=None
-        The cells along each axis of the box. None puts up to 32 distinct rows in a typical cell.
-    density : float, default=None
-        The least weight of a dense cell, per unit of volume. None lies above any uniform
-        background, and at a fifth of the typical row's cell or more; each cluster then also
-        takes its border, the thinner cells beside it.
+        The number of cells along each axis of `bounds`. None puts up to 32 distinct samples in a
+        typical cell.
     min_cluster_size : float, default=None
-        Lighter clusters are noise. None is four barely dense cells, or 0 if `density` is given.
-    corners : bool, default=True
-        Whether cells touch at a corner. With faces alone, a thin slanted cluster falls apart.
+        Clusters of less weight are noise. None is the weight of about four barely dense cells, more
+        on a large grid, or 0 if `density` is given.
     bounds : array-like of shape (n_coordinates, 2), default=None
-        The box. None spans the rows, less far outliers. Cells go on beyond it.
-    attributes : list of names, positions or booleans, default=None
-        Columns that are no coordinates, such as a price. They are there for `query`.
-    weight_type : {"auto", "frequency", "relative"}, default="auto"
-        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
-        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
-        It matters to the tests of `query` and `statistics`.
+        The low and the high end of the grid along each coordinate. None spans the samples, without
+        far outliers. Cells of the same size continue beyond the bounds.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    density : float, default=None
+        The least weight of a dense cell, per unit of volume. None chooses a threshold above any
+        uniform background, and of at least a fifth of the weight of the median sample's cell. Each
+        cluster then also takes the sparser cells on its border.
+    corners : bool, default=True
+        Whether cells that share only a corner are adjacent. With False, a thin diagonal cluster
+        falls apart.
+    attributes : list of str, int or bool, default=None
+        Features that are not coordinates, such as a price, given by name, by index or as a mask.
+        They serve `query`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous. It
+        affects the tests of `query` and `statistics`.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        -1 for noise; after `partial_fit`, for its rows. Clusters are in the order of their cells.
-    n_clusters_, n_cells_ : int
+        The cluster of each sample of the last call, or -1 for noise. Clusters are numbered in the
+        order of their cells.
+    n_clusters_ : int
+        The number of clusters found.
+    n_cells_ : int
+        The number of cells along each axis.
     bounds_ : ndarray of shape (n_coordinates, 2)
+        The bounds of the grid.
     cells_ : ndarray of shape (n_occupied, n_coordinates)
-        Each occupied cell's steps from the low corner of the box.
-    cell_weights_, cell_labels_ : ndarray of shape (n_occupied,)
-    threshold_, min_cluster_size_ : float
-        The least weight of a dense cell, and of a cluster.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The integer coordinates of each occupied cell, counted from the low corner of `bounds_`.
+    cell_weights_ : ndarray of shape (n_occupied,)
+        The total sample weight in each of `cells_`.
+    cell_labels_ : ndarray of shape (n_occupied,)
+        The cluster of each of `cells_`, or -1.
+    threshold_ : float
+        The least weight of a dense cell.
+    min_cluster_size_ : float
+        The least weight of a cluster.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    WaveCluster : Clusters in the wavelet transform of a grid.
+    DBSCAN : Density-based clusters at one distance `eps`.
+    bosket.plot.grid : Draws the cells.
+
+    References
+    ----------
+    Wang, W., Yang, J. and Muntz, R. (1997). STING: A statistical information grid approach to
+    spatial data mining. Very Large Data Bases (VLDB).
 
     Examples
     --------
@@ -135,24 +175,32 @@ class STING(GridClusterer):
         confidence: float = 0.95,
         min_size: float | None = None,
     ) -> Regions:
-        """The regions that are dense enough, and where an attribute mostly lies in a range.
+        """Find the regions that are dense enough, and where an attribute mostly lies in a range.
 
-        It reads the cells from the top down, and no rows. Without arguments it gives the clusters
-        less their borders.
+        It reads the hierarchy of cells from the top down, and no samples. Without arguments it
+        gives the clusters without their borders.
 
         Parameters
         ----------
         density : float, default=None
             The least weight per unit of volume. None is that of the clusters.
-        attribute : name or position of a column, default=None
-        between : (low, high), default=None
-            The attribute's range, with both ends. Either may be infinite.
+        attribute : str or int, default=None
+            The name or index of the feature to filter on. None filters on density alone.
+        between : (float, float), default=None
+            The attribute's range, inclusive. Either end may be infinite.
         share : float, default=0.5
-            The least share of a cell's weight that is in the range.
+            The least fraction of a cell's weight that must lie in the range.
         confidence : float, default=0.95
-            That share is estimated. A cell counts unless it falls short with this confidence.
+            That fraction is estimated. A cell is kept unless it falls short at this confidence
+            level.
         min_size : float, default=None
-            Lighter regions are dropped. None is `min_cluster_size_`, or 0 if `density` is given.
+            Regions of less weight are dropped. None is `min_cluster_size_`, or 0 if `density` is
+            given.
+
+        Returns
+        -------
+        regions : Regions
+            The connected regions, with a `table` of them and a `predict` method.
         """
         (NONE | real(0)).check("density", density)
         (NONE | real(0)).check("min_size", min_size)
@@ -180,7 +228,21 @@ class STING(GridClusterer):
 
     @needs_fit
     def statistics(self, column: str | int, level: int = 0) -> Table:
-        """A column's statistics in each occupied cell. Each level doubles the side of a cell."""
+        """Tabulate the statistics of one feature in each occupied cell.
+
+        Parameters
+        ----------
+        column : str or int
+            The name or index of the feature.
+        level : int, default=0
+            The level of the hierarchy. 0 is the finest, and each level doubles the side of a cell.
+
+        Returns
+        -------
+        table : Table
+            Each cell's coordinates, `weight`, `mean`, `deviation`, `minimum`, `maximum` and
+            `distribution`.
+        """
         integer(0).check("level", level)
         layers = self._layers()
         layer = layers[min(level, len(layers) - 1)]

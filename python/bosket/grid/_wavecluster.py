@@ -24,47 +24,77 @@ class Band(NamedTuple):
 
 @parameters
 class WaveCluster(GridClusterer):
-    """Clusters in the wavelet transform of a grid (Sheikholeslami, Chatterjee and Zhang 1998).
+    """Grid-based clustering in the wavelet transform of the cell weights.
 
-    The weights of the cells are smoothed and halved along every axis, `level` times. A cluster is a
-    group of significant coarse cells that touch, if only at a corner. Memory follows the cells and
-    not the rows. It suits one to four columns, in any units.
+    The cell weights are low-pass filtered and downsampled along every axis, `level` times. A
+    cluster is a group of significant coarse cells that are adjacent, if only at a corner. Memory
+    grows with the cells and not with the samples. It suits one to four features, in any units.
 
     Parameters
     ----------
     n_cells : int, default=None
-        The fine cells along each axis of the box. None puts up to 32 distinct rows in a typical
-        cell of level 1.
-    wavelet : {"cdf22", "haar"}, default="cdf22"
-        CDF(2,2) sharpens the edges of clusters; Haar's is the plain mean.
-    level : int, default=1
-        How often to transform. Each level doubles the side of a cell.
-    threshold : float, default=None
-        The least coefficient of a significant cell, as a weight per fine cell. None lies above any
-        uniform background, and at a fifth of the typical row's coefficient or more; each cluster
-        then also takes its border, the thinner cells beside it.
+        The number of fine cells along each axis of `bounds`. None puts up to 32 distinct samples in
+        a typical cell of level 1.
     min_cluster_size : float, default=None
-        Lighter clusters are noise. None is four barely significant cells, or 0 if `threshold` is
-        given.
+        Clusters of less weight are noise. None is the weight of about four barely significant
+        cells, more on a large grid, or 0 if `threshold` is given.
     bounds : array-like of shape (n_features, 2), default=None
-        The box. None spans the rows, less far outliers. Cells go on beyond it.
+        The low and the high end of the grid along each feature. None spans the samples, without far
+        outliers. Cells of the same size continue beyond the bounds.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    wavelet : {"cdf22", "haar"}, default="cdf22"
+        The filter. Cohen-Daubechies-Feauveau (2, 2) sharpens the edges of clusters, and Haar's is
+        the plain mean.
+    level : int, default=1
+        The number of transforms. Each doubles the side of a cell.
+    threshold : float, default=None
+        The least coefficient of a significant cell, as a weight per fine cell. None chooses a
+        threshold above any uniform background, and of at least a fifth of the median sample's
+        coefficient. Each cluster then also takes the sparser cells on its border.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        -1 for noise; after `partial_fit`, for its rows. Clusters are in the order of their cells.
-    n_clusters_, n_cells_ : int
+        The cluster of each sample of the last call, or -1 for noise. Clusters are numbered in the
+        order of their cells.
+    n_clusters_ : int
+        The number of clusters found.
+    n_cells_ : int
+        The number of cells along each axis.
     bounds_ : ndarray of shape (n_features, 2)
+        The bounds of the grid.
     cells_ : ndarray of shape (n_occupied, n_features)
-        Each occupied fine cell's steps from the low corner of the box.
-    cell_weights_, cell_labels_ : ndarray of shape (n_occupied,)
+        The integer coordinates of each occupied cell, counted from the low corner of `bounds_`.
+    cell_weights_ : ndarray of shape (n_occupied,)
+        The total sample weight in each of `cells_`.
+    cell_labels_ : ndarray of shape (n_occupied,)
+        The cluster of each of `cells_`, or -1.
     coarse_cells_ : ndarray of shape (n_coarse, n_features)
-    coefficients_, coarse_labels_ : ndarray of shape (n_coarse,)
-    threshold_, min_cluster_size_ : float
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The integer coordinates of each coarse cell that holds samples.
+    coefficients_ : ndarray of shape (n_coarse,)
+        The low-pass coefficient of each of `coarse_cells_`.
+    coarse_labels_ : ndarray of shape (n_coarse,)
+        The cluster of each of `coarse_cells_`, or -1.
+    threshold_ : float
+        The least coefficient of a significant cell.
+    min_cluster_size_ : float
+        The least weight of a cluster.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    STING : Clusters of dense grid cells, with region queries.
+    DBSCAN : Density-based clusters at one distance `eps`.
+    bosket.plot.grid : Draws the cells.
+
+    References
+    ----------
+    Sheikholeslami, G., Chatterjee, S. and Zhang, A. (1998). WaveCluster: A multi-resolution
+    clustering approach for very large spatial databases. Very Large Data Bases (VLDB).
 
     Examples
     --------
@@ -89,7 +119,20 @@ class WaveCluster(GridClusterer):
 
     @needs_fit
     def cut(self, X: Data, *, level: int) -> Integers:
-        """The labels that a fit with another `level` would give the rows, from the stored cells."""
+        """Label samples as a fit with another `level` would, from the stored cells.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        level : int
+            The number of wavelet transforms.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 for noise.
+        """
         _LEVEL.check("level", level)
         found, band = self._occupancy(self._read(X)), self._band(int(level))
         positions = self._engine.find(band.cells, self._coarsen(found.cells, int(level)))

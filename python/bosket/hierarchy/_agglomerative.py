@@ -35,46 +35,79 @@ def takes_whole_table(metric: MetricLike) -> bool:
 
 @parameters
 class AgglomerativeClustering(HierarchyModel):
-    """A hierarchy built by merging the two closest clusters until one is left.
+    """Hierarchical clustering that repeatedly merges the two closest clusters.
 
-    See `bosket.linkage` for the tie rule and the memory that each linkage needs.
+    Of equally close pairs, the one with the lowest sample indices merges first. Single linkage
+    takes linear memory, and so do "ward", "centroid" and "median" on dense data. The others store 8
+    bytes for each pair of samples.
 
     Parameters
     ----------
     n_clusters : int or None, default=2
-        Where to cut for `labels_`. It must be None if `distance_threshold` is given.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`. A callable with one required argument
-        gets the whole table, as in scikit-learn, and returns the square matrix of its distances.
-    memory
-        Accepted for scikit-learn's sake and ignored: use `cut` for other levels.
-    connectivity : array-like, sparse matrix or callable, default=None
-        A square matrix, or a function of X that gives one. Only clusters that a nonzero entry
-        links can merge, and the linkages without centres see only the linked pairs. Parts that
-        it leaves apart are linked at their closest rows, with a warning.
-    compute_full_tree : "auto" or bool, default="auto"
-        With `connectivity`, whether `children_` goes on past `n_clusters`. "auto" stops there if
-        that is at least 100 and 2% of the rows. `linkage_matrix_` is always whole.
-    linkage : str, default="ward"
-        "ward", "complete", "average", "single", "weighted", "centroid" or "median".
+        The number of clusters in `labels_`. It must be None if `distance_threshold` is given.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances. A callable with one required argument gets all of X, and returns
+        the square matrix of its distances.
     distance_threshold : float, default=None
-        Clusters at this distance or more are not merged.
-    compute_distances : bool, default=False
-        Whether to set `distances_` even without a `distance_threshold`.
+        Clusters at this linkage distance or more are not merged. It replaces `n_clusters`.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    memory : str or joblib.Memory, default=None
+        Ignored. `cut` gives other labels without a second fit.
+    connectivity : array-like, sparse matrix or callable, default=None
+        A square adjacency matrix, or a function of X that returns one. Only clusters that a nonzero
+        entry links can merge, and the linkages without centroids see only the linked pairs. If the
+        graph has several connected components, they are linked at their closest samples, with a
+        warning.
+    compute_full_tree : "auto" or bool, default="auto"
+        With `connectivity`, whether `children_` continues past `n_clusters`. "auto" stops there if
+        `n_clusters` is at least 100 and at least 2% of the samples. `linkage_matrix_` is always
+        complete.
+    linkage : str, default="ward"
+        The distance between two clusters. "ward" is `sqrt(2 * D)`, where D is the increase in the
+        within-cluster sum of squares. "complete", "average" and "single" are the largest, mean and
+        smallest distance between their samples. "weighted" is WPGMA, "centroid" is UPGMC and
+        "median" is WPGMC. "ward", "centroid" and "median" need the Euclidean metric.
+    compute_distances : bool, default=False
+        Whether to set `distances_` even without a `distance_threshold`.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        Clusters are numbered by their first row.
+        The cluster of each training sample. Clusters are numbered in the order of their first
+        sample.
+    n_clusters_ : int
+        The number of clusters found.
     linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
-        The whole hierarchy in SciPy's format.
-    children_, distances_ : ndarray
-        Its first two columns, and its third.
-    n_clusters_, n_leaves_, n_connected_components_ : int
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The whole dendrogram in SciPy's format.
+    children_ : ndarray of shape (n_merges, 2)
+        The two clusters of each merge. A number below n_samples is a sample, and `n_samples + i` is
+        the cluster made by merge i.
+    distances_ : ndarray of shape (n_merges,)
+        The height of each merge. Only with `distance_threshold` or `compute_distances`.
+    n_leaves_ : int
+        The number of training samples.
+    n_connected_components_ : int
+        The number of connected components of `connectivity`, or 1.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    linkage : Agglomerative clustering with SciPy's interface.
+    DivisiveClustering : A hierarchy built top-down.
+    Genie : Single linkage that is robust to outliers.
+    bosket.plot.dendrogram : Draws the hierarchy.
+
+    References
+    ----------
+    Ward, J. H. (1963). Hierarchical grouping to optimize an objective function. Journal of the
+    American Statistical Association, 58(301).
+
+    Müllner, D. (2011). Modern hierarchical, agglomerative clustering algorithms. arXiv:1109.2378.
 
     Examples
     --------
@@ -99,7 +132,20 @@ class AgglomerativeClustering(HierarchyModel):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Build the hierarchy of X; y is ignored."""
+        """Build the hierarchy and cut it.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         check_geometry(self._distance, self.linkage)
         rows = self._distance.read(X, self)
         self._check_level(rows)
@@ -124,11 +170,22 @@ class AgglomerativeClustering(HierarchyModel):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, and of equally near ones the lowest.
+        """Label each sample like its nearest training sample.
 
-        On the training rows this is `labels_`, unless copies of one row have different labels. The
-        model keeps a copy of them; with precomputed distances it keeps none, and X holds the
-        distances to them. A metric of the whole table gets them with batches of X below.
+        Ties go to the lowest index. On the training data this gives `labels_`, unless duplicates
+        have different labels. The model keeps a copy of the training samples, unless the distances
+        were precomputed. A callable metric of the whole table gets them, with a batch of X stacked
+        below.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 if the metric is undefined for it.
         """
         if not takes_whole_table(self.metric):
             return super().predict(X)

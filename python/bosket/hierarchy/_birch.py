@@ -24,38 +24,58 @@ _NEED_CENTERS = ("predict", "transform", "partial_fit")
 
 @parameters
 class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):
-    """One pass that sums the rows up as small subclusters, which are then clustered.
+    """BIRCH: one pass that summarises the data as subclusters, which are then clustered.
 
-    Each row descends a tree to its nearest subcluster, and joins it if the radius (the root mean
-    square distance to the centre) stays within `threshold`. Memory follows the subclusters and not
-    the rows, so `partial_fit` can take a stream of any length (Zhang, Ramakrishnan and Livny 1996).
+    Each sample descends a clustering feature (CF) tree to its nearest subcluster, and joins it if
+    the radius, the root mean square distance to the centroid, stays within `threshold`. Memory
+    grows with the subclusters and not with the samples, so `partial_fit` can take a stream of any
+    length.
 
     Parameters
     ----------
     threshold : float, default=0.5
-        The largest radius of a subcluster.
+        The largest radius of a subcluster, in the units of X. Lower values give more subclusters.
     branching_factor : int, default=50
-        The most entries in a node of the tree.
+        The maximum number of entries in a node of the CF tree.
     n_clusters : int, clusterer or None, default=3
-        How the subclusters' centres are clustered: into this many by Ward's linkage, by a copy of
-        the given clusterer, or not at all.
+        How the subcluster centroids are clustered: into this many clusters by Ward's linkage, by a
+        clone of the given clusterer, or not at all.
     compute_labels : bool, default=True
-        Whether to label the rows of each call.
+        Whether to label the samples of each call.
     max_subclusters : int, default=None
-        Whenever there are more subclusters, the threshold rises and the tree is rebuilt.
+        Whenever there are more subclusters than this, the threshold rises and the tree is rebuilt.
+        None sets no limit.
     n_jobs : int, default=None
         The number of threads for labelling and for Ward's linkage. None uses all cores.
 
     Attributes
     ----------
     subcluster_centers_ : ndarray of shape (n_subclusters, n_features)
-    subcluster_sizes_, subcluster_radii_, subcluster_labels_ : ndarray of shape (n_subclusters,)
+        The centroid of each subcluster.
+    subcluster_sizes_ : ndarray of shape (n_subclusters,)
+        The number of samples in each subcluster.
+    subcluster_radii_ : ndarray of shape (n_subclusters,)
+        The radius of each subcluster.
+    subcluster_labels_ : ndarray of shape (n_subclusters,)
+        The cluster of each subcluster.
     threshold_ : float
         The threshold after any rebuilding.
     labels_ : ndarray of shape (n_samples,)
-        If `compute_labels`; after `partial_fit`, for its rows.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The cluster of each sample of the last call. Only with `compute_labels`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    MiniBatchKMeans : k-means on batches, for streams and very large data.
+    AgglomerativeClustering : A hierarchy built bottom-up.
+
+    References
+    ----------
+    Zhang, T., Ramakrishnan, R. and Livny, M. (1996). BIRCH: An efficient data clustering method for
+    very large databases. ACM SIGMOD.
 
     Examples
     --------
@@ -86,14 +106,39 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Sum X up and cluster it; y is ignored."""
+        """Build the CF tree and cluster its subclusters.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         return self._absorb(X)
 
     @continues_fit
     def partial_fit(self, X: Data | None = None, y: object = None) -> Self:
-        """Add rows and cluster the subclusters again. Without X, only the latter.
+        """Add samples to the CF tree and cluster the subclusters again.
 
         On a long stream, set `n_clusters=None` and `compute_labels=False` until the last call.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features), default=None
+            The samples. With None, only the subclusters are clustered again.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         if X is not None:
             return self._absorb(X)
@@ -103,21 +148,55 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         return self
 
     def fit_predict(self, X: Data, y: object = None) -> Integers:
-        """Fit, and return the rows' labels."""
+        """Fit, and return the cluster of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
+        """
         return self.fit(X).labels_ if self.compute_labels else self.fit(X).predict(X)
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest subcluster, and of equally near ones the lowest.
+        """Label each sample like its nearest subcluster.
 
-        On the training rows this is `labels_`. The model keeps only the subclusters, which count as
-        training rows if any is a single row.
+        Ties go to the lowest index. On the training data this gives `labels_`. The model keeps only
+        the subclusters, which `save` treats as training data if any is a single sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
         """
         return self.subcluster_labels_[self._nearest(read_rows(X, self, reset=False))]
 
     @needs_fit
     def transform(self, X: Data) -> Floats:
-        """The distance from each row to each subcluster's centre."""
+        """Compute the distance from each sample to each subcluster centroid.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_subclusters)
+            Euclidean distances.
+        """
         rows = read_rows(X, self, reset=False)
         require_distances(
             rows.shape[0], len(self.subcluster_centers_), "Use predict, or transform X in parts."

@@ -13,42 +13,62 @@ from bosket.hierarchy._model import HierarchyModel
 
 @parameters
 class DivisiveClustering(HierarchyModel):
-    """A hierarchy built by splitting the widest cluster until single rows are left.
+    """Hierarchical clustering that repeatedly splits the widest cluster.
 
-    "diana" is Kaufman and Rousseeuw's method, as R's `cluster::diana` computes it: the most
-    distant member starts a splinter group, and the others follow one by one while they are nearer
-    to it on average. It takes quadratic time, linear memory and any metric.
+    "diana" is DIANA, as R's `cluster::diana` computes it. The sample with the greatest mean
+    distance to the others starts a splinter group, and others follow one by one while they are
+    nearer to it on average. It takes quadratic time, linear memory and any metric.
 
-    "bisecting" splits by 2-means, the best of three starts, in about n log n time. It needs dense
-    rows and the Euclidean or cosine metric.
+    "bisecting" splits by 2-means, the best of three initialisations, in about O(n log n) time. It
+    needs dense data and the Euclidean or cosine metric.
 
     Parameters
     ----------
     n_clusters : int or None, default=2
-        Where to cut for `labels_`. It must be None if `distance_threshold` is given.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`.
-    method : {"diana", "bisecting"}, default="diana"
+        The number of clusters in `labels_`. It must be None if `distance_threshold` is given.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
     distance_threshold : float, default=None
         Clusters of this height or more are split. For "diana" the height is the diameter. For
-        "bisecting" it is the square root of twice the inertia: for two rows, their distance.
-    random_state : int, RandomState or None, default=None
-        For the starts of "bisecting".
+        "bisecting" it is `sqrt(2 * inertia)`, which for two samples is their distance.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    method : {"diana", "bisecting"}, default="diana"
+        How a cluster is split.
+    random_state : int or RandomState, default=None
+        Seeds the initialisations of "bisecting". Pass an int for reproducible results.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        Clusters are numbered by their first row.
-    linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
-        The splits in reverse, in SciPy's format.
-    divisive_coefficient_ : float
-        The mean over rows of 1 - (height of the last cluster it shares) / (height of all rows).
-        Near 1, the structure is clear; it is 0 if all rows are equal.
+        The cluster of each training sample. Clusters are numbered in the order of their first
+        sample.
     n_clusters_ : int
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The number of clusters found.
+    linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
+        The splits in reverse order, in SciPy's format.
+    divisive_coefficient_ : float
+        The mean of `1 - h(i) / H`, where h(i) is the height of the last cluster that sample i
+        shares with another, and H that of the root. Values near 1 show a clear structure. It is 0
+        if all samples are equal.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    AgglomerativeClustering : A hierarchy built bottom-up.
+    bosket.plot.dendrogram : Draws the hierarchy.
+
+    References
+    ----------
+    Kaufman, L. and Rousseeuw, P. J. (1990). Finding Groups in Data: An Introduction to Cluster
+    Analysis. Wiley.
+
+    Steinbach, M., Karypis, G. and Kumar, V. (2000). A comparison of document clustering techniques.
+    KDD Workshop on Text Mining.
 
     Examples
     --------
@@ -67,7 +87,20 @@ class DivisiveClustering(HierarchyModel):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Build the hierarchy of X; y is ignored."""
+        """Build the hierarchy and cut it.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = self._distance.read(X, self)
         self._check_level(rows)
         if self.method == "diana":

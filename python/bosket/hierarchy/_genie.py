@@ -10,40 +10,55 @@ from bosket.hierarchy._model import HierarchyModel
 
 @parameters
 class Genie(HierarchyModel):
-    """Single linkage that outliers do not lead astray (Gagolewski, Bartoszuk and Cena 2016).
+    """Single-linkage clustering that is robust to outliers.
 
-    The two closest clusters merge, as long as the Gini index of the clusters' sizes is at most
+    The two closest clusters merge as long as the Gini index of the cluster sizes is at most
     `gini_threshold`. Above it, the closest pair that includes a smallest cluster merges. So it
-    follows clusters of any shape, and does not spend them on a few stray rows. It works on the
-    minimum spanning tree: in linear memory, and in few dimensions in about n log n time.
+    finds clusters of any shape, and does not spend them on a few outliers. It works on the minimum
+    spanning tree, in linear memory and, in few dimensions, in about O(n log n) time.
 
     Parameters
     ----------
     n_clusters : int or None, default=2
-        Where to cut for `labels_`. It must be None if `distance_threshold` is given.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`.
-    gini_threshold : float, default=0.3
-        From 0 to 1. The lower it is, the more alike the sizes are; 1 gives single linkage.
-    min_samples : int, default=1
-        Above 2, distances are mutual reachability distances, as in `HDBSCAN`: at least either
-        row's distance to its `min_samples`-th nearest row, counting itself. That weakens thin
-        bridges between clusters.
+        The number of clusters in `labels_`. It must be None if `distance_threshold` is given.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
     distance_threshold : float, default=None
-        Merges of this height or more are not made.
+        Merges of this height or more are not made. It replaces `n_clusters`.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    gini_threshold : float, default=0.3
+        From 0 to 1. Lower values give more equal cluster sizes, and 1 gives single linkage.
+    min_samples : int, default=1
+        Above 2, the mutual reachability distance `max(core(a), core(b), d(a, b))` is used, where
+        the core distance is that to the `min_samples`-th nearest neighbour, counting the sample
+        itself. That weakens thin bridges between clusters.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        Clusters are numbered by their first row.
-    linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
-        The whole hierarchy in SciPy's format. A merge's height is the least distance between any
-        two clusters at that step, so the heights never fall.
+        The cluster of each training sample. Clusters are numbered in the order of their first
+        sample.
     n_clusters_ : int
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The number of clusters found.
+    linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
+        The whole dendrogram in SciPy's format. A merge's height is the least distance between any
+        two clusters at that point, so the heights never fall.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    AgglomerativeClustering : A hierarchy built bottom-up.
+    HDBSCAN : Density-based clusters of varying density, without `eps`.
+
+    References
+    ----------
+    Gagolewski, M., Bartoszuk, M. and Cena, A. (2016). Genie: A new, fast, and outlier-resistant
+    hierarchical clustering algorithm. Information Sciences, 363.
 
     Examples
     --------
@@ -62,7 +77,20 @@ class Genie(HierarchyModel):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Build the hierarchy of X; y is ignored."""
+        """Build the hierarchy and cut it.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = self._distance.read(X, self)
         self._check_level(rows)
         if self.min_samples > rows.shape[0]:

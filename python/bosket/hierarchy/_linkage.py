@@ -23,31 +23,41 @@ def linkage(
     *,
     n_jobs: int | None = None,
 ) -> Floats:
-    """Agglomerative clustering, as `scipy.cluster.hierarchy.linkage`.
+    """Cluster agglomeratively, with the interface of `scipy.cluster.hierarchy.linkage`.
 
     Each step merges the two closest clusters, and of equally close pairs the one with the lowest
-    rows. On observations, "single", "ward", "centroid" and "median" take linear memory; the other
-    methods store 8 bytes for each pair of rows.
+    sample indices. On dense observations, "single", "ward", "centroid" and "median" take linear
+    memory. The other methods store 8 bytes for each pair of samples.
 
     Parameters
     ----------
-    y : array-like
-        Observations of shape (n, d), or a condensed matrix of the n (n - 1) / 2 distances.
+    y : array-like of shape (n_samples, n_features) or (n_samples * (n_samples - 1) / 2,)
+        The observations, or their condensed distance matrix.
     method : str, default="single"
-        "single", "complete", "average", "weighted", "ward", "centroid" or "median". The last three
-        need Euclidean distances.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`. A condensed matrix needs none.
+        The distance between two clusters: "single", "complete", "average", "weighted", "ward",
+        "centroid" or "median". The last three need Euclidean distances.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances. A condensed matrix needs none.
     optimal_ordering : bool, default=False
-        Order the leaves so that the distances between neighbours have the least sum. This takes
-        cubic time and 16 n^2 bytes.
+        Whether to order the leaves so that the distances between adjacent ones have the least sum.
+        This takes cubic time and `16 n^2` bytes.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Returns
     -------
-    ndarray of shape (n - 1, 4)
-        Row i makes cluster n + i, and holds its two parts, its height and its size.
+    Z : ndarray of shape (n_samples - 1, 4)
+        The linkage matrix. Row i makes cluster `n_samples + i`, and holds its two children, its
+        height and its size.
+
+    See Also
+    --------
+    AgglomerativeClustering : A hierarchy built bottom-up.
+
+    References
+    ----------
+    Müllner, D. (2011). Modern hierarchical, agglomerative clustering algorithms. arXiv:1109.2378.
 
     Examples
     --------

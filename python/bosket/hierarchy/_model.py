@@ -17,7 +17,20 @@ from bosket.hierarchy._linkage import check_two_rows
 
 
 def merges_up_to(linkage_matrix: Floats, height: float) -> int:
-    """How many merges come before the first that is higher."""
+    """Count the merges that come before the first one above a height.
+
+    Parameters
+    ----------
+    linkage_matrix : ndarray of shape (n_samples - 1, 4)
+        A dendrogram in SciPy's format.
+    height : float
+        The greatest height to keep.
+
+    Returns
+    -------
+    n_merges : int
+        The number of merges.
+    """
     higher = linkage_matrix[:, 2] > height
     return int(higher.argmax()) if higher.any() else len(higher)
 
@@ -37,9 +50,20 @@ class HierarchyModel(NearestRowClusterer):
 
     @needs_fit
     def cut(self, n_clusters: int | None = None, *, height: float | None = None) -> Integers:
-        """The labels at another level of the hierarchy, numbered by their first row.
+        """Cut the dendrogram at another level, without fitting again.
 
-        Give `n_clusters`, or a `height` up to which merges are kept, that height included.
+        Parameters
+        ----------
+        n_clusters : int, default=None
+            The number of clusters. Give either this or `height`.
+        height : float, default=None
+            Keep the merges up to this height, inclusive.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each training sample. Clusters are numbered in the order of their first
+            sample.
         """
         n_rows = len(self.linkage_matrix_) + 1
         if height is not None and n_clusters is None:

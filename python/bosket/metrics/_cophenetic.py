@@ -21,18 +21,33 @@ _TILE = 512
 def cophenetic_correlation(
     X: Data, hierarchy: Any, *, metric: MetricLike | None = None, **kwds: Any
 ) -> float:
-    """Pearson's correlation of the rows' distances with the heights at which they are joined.
+    """Compute how faithfully a dendrogram preserves the distances between the samples.
 
-    It is Sokal and Rohlf's (1962), as from SciPy's `cophenet`, in quadratic time and linear memory.
+    It is Pearson's correlation between the distance of each pair and the height at which the pair
+    is merged, as from SciPy's `cophenet`. It takes quadratic time and linear memory.
 
     Parameters
     ----------
-    X : the rows that the hierarchy was built on, or a square matrix if they are "precomputed"
-    hierarchy : a fitted hierarchy, a pipeline that ends in one, or a linkage matrix
-    metric : str or callable, default=None
-        None is the model's own, and Euclidean for a matrix.
-    **kwds
-        `n_jobs`, and arguments for the metric.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples on which the hierarchy was built or, with `metric="precomputed"`, the square
+        matrix of their distances.
+    hierarchy : estimator or ndarray of shape (n_samples - 1, 4)
+        A fitted hierarchy, a pipeline that ends in one, or a linkage matrix.
+    metric : str, Gower or callable, default=None
+        Any metric of `pairwise_distances`. None is the model's own, or Euclidean for a linkage
+        matrix.
+    **kwds : dict
+        `n_jobs`, and arguments of the metric.
+
+    Returns
+    -------
+    correlation : float
+        From -1 to 1. Higher is better.
+
+    References
+    ----------
+    Sokal, R. R. and Rohlf, F. J. (1962). The comparison of dendrograms by objective methods. Taxon,
+    11(2).
 
     Examples
     --------

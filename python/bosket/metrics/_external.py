@@ -46,9 +46,27 @@ def contingency_matrix(
     dtype: Any = np.int64,
     sample_weight: Data | None = None,
 ) -> Any:
-    """The number of rows, or their weight, for each true label and each predicted one, both sorted.
+    """Count the samples for each pair of a true label and a predicted label.
 
-    `eps` is added to every cell of a dense result. With weights, an integer `dtype` is float64.
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    eps : float, default=None
+        A number to add to every cell. It needs `sparse=False`.
+    sparse : bool, default=False
+        Whether to return a sparse matrix.
+    dtype : data type, default=np.int64
+        The type of the result. With weights, an integer type becomes float64.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, which are summed in place of the counts.
+
+    Returns
+    -------
+    contingency : {ndarray, sparse matrix} of shape (n_true, n_predicted)
+        A row for each true label and a column for each predicted one, both sorted.
 
     Examples
     --------
@@ -111,7 +129,37 @@ def rand_score(
     sample_weight: Data | None = None,
     weight_type: str = "auto",
 ) -> float:
-    """The share of pairs of rows that the two labellings treat alike, from 0 to 1."""
+    """Compute the Rand index: the fraction of pairs of samples on which two clusterings agree.
+
+    A pair agrees if both clusterings put it together, or both put it apart.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+
+    Returns
+    -------
+    score : float
+        From 0 to 1, where 1 is the same partition.
+
+    See Also
+    --------
+    adjusted_rand_score : The same, corrected for chance.
+
+    References
+    ----------
+    Rand, W. M. (1971). Objective criteria for the evaluation of clustering methods. Journal of the
+    American Statistical Association, 66(336).
+    """
     pairs = _Pairs.of(labels_true, labels_pred, sample_weight, weight_type)
     disputed = pairs.first + pairs.second - 2 * pairs.both
     return float(1 - disputed / pairs.total) if disputed else 1.0
@@ -124,7 +172,33 @@ def adjusted_rand_score(
     sample_weight: Data | None = None,
     weight_type: str = "auto",
 ) -> float:
-    """The Rand index corrected for chance: 1 for the same partition, and about 0 at random.
+    """Compute the Rand index RI corrected for chance: `(RI - E[RI]) / (max(RI) - E[RI])`.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+
+    Returns
+    -------
+    score : float
+        1 for the same partition, and about 0 for random labels. It can be negative.
+
+    See Also
+    --------
+    adjusted_mutual_info_score : A chance-corrected score from information theory.
+
+    References
+    ----------
+    Hubert, L. and Arabie, P. (1985). Comparing partitions. Journal of Classification, 2(1).
 
     Examples
     --------
@@ -145,7 +219,34 @@ def fowlkes_mallows_score(
     sample_weight: Data | None = None,
     weight_type: str = "auto",
 ) -> float:
-    """The geometric mean of precision and recall on the pairs that share a cluster."""
+    """Compute the Fowlkes-Mallows index: `TP / sqrt((TP + FP) * (TP + FN))`.
+
+    TP counts the pairs of samples that share a cluster in both clusterings, and FP and FN those
+    that do in only one. It is the geometric mean of pairwise precision and recall.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+
+    Returns
+    -------
+    score : float
+        From 0 to 1. Higher is better.
+
+    References
+    ----------
+    Fowlkes, E. B. and Mallows, C. L. (1983). A method for comparing two hierarchical clusterings.
+    Journal of the American Statistical Association, 78(383).
+    """
     pairs = _Pairs.of(labels_true, labels_pred, sample_weight, weight_type)
     return math.sqrt(pairs.both**2 / (pairs.first * pairs.second)) if pairs.both > 0 else 0.0
 
@@ -184,7 +285,28 @@ def mutual_info_score(
     contingency: Data | None = None,
     sample_weight: Data | None = None,
 ) -> float:
-    """What one labelling tells of the other, in nats. A `contingency` table replaces the labels."""
+    """Compute the mutual information of two clusterings: `sum_ij p_ij log(p_ij / (p_i p_j))`.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    contingency : {array-like, sparse matrix} of shape (n_true, n_predicted), default=None
+        A contingency matrix. If given, the labels and weights are ignored.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+
+    Returns
+    -------
+    score : float
+        In nats. It is 0 for independent clusterings.
+
+    See Also
+    --------
+    adjusted_mutual_info_score : The same, normalised and corrected for chance.
+    """
     if contingency is not None:
         return _Information.of_table(scipy.sparse.csr_matrix(contingency)).mutual
     return _Information.of(labels_true, labels_pred, sample_weight).mutual
@@ -197,7 +319,34 @@ def normalized_mutual_info_score(
     average_method: str = "arithmetic",
     sample_weight: Data | None = None,
 ) -> float:
-    """Mutual information over the "min", "geometric", "arithmetic" or "max" of the entropies."""
+    """Compute the mutual information over the mean entropy: `MI / mean(H(true), H(pred))`.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    average_method : {"min", "geometric", "arithmetic", "max"}, default="arithmetic"
+        How the two entropies are averaged.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+
+    Returns
+    -------
+    score : float
+        From 0 to 1, where 1 is the same partition. It is not corrected for chance.
+
+    See Also
+    --------
+    adjusted_mutual_info_score : The same, corrected for chance.
+
+    References
+    ----------
+    Vinh, N. X., Epps, J. and Bailey, J. (2010). Information theoretic measures for clusterings
+    comparison: Variants, properties, normalization and correction for chance. Journal of Machine
+    Learning Research, 11.
+    """
     information = _Information.of(labels_true, labels_pred, sample_weight)
     average = information.average(average_method)
     return (
@@ -213,7 +362,40 @@ def adjusted_mutual_info_score(
     sample_weight: Data | None = None,
     weight_type: str = "auto",
 ) -> float:
-    """Normalised mutual information corrected for chance: 1 at best, and about 0 at random."""
+    """Compute the mutual information MI, normalised and corrected for chance.
+
+        (MI - E[MI]) / (mean(H(true), H(pred)) - E[MI])
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    average_method : {"min", "geometric", "arithmetic", "max"}, default="arithmetic"
+        How the two entropies are averaged.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+
+    Returns
+    -------
+    score : float
+        1 for the same partition, and about 0 for random labels. It can be negative.
+
+    See Also
+    --------
+    adjusted_rand_score : A chance-corrected score that counts pairs.
+
+    References
+    ----------
+    Vinh, N. X., Epps, J. and Bailey, J. (2010). Information theoretic measures for clusterings
+    comparison: Variants, properties, normalization and correction for chance. Journal of Machine
+    Learning Research, 11.
+    """
     first, second, weights = read_labellings(labels_true, labels_pred, sample_weight, weight_type)
     table = _cross(first, second, weights)
     information = _Information.of_table(table)
@@ -249,7 +431,31 @@ def above_chance(found: float, best: float, chance: float) -> float:
 def homogeneity_score(
     labels_true: Data, labels_pred: Data, *, sample_weight: Data | None = None
 ) -> float:
-    """1 if each predicted cluster holds rows of one true class."""
+    """Compute how far each cluster holds a single class: `1 - H(true | pred) / H(true)`.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+
+    Returns
+    -------
+    score : float
+        From 0 to 1. Higher is better.
+
+    See Also
+    --------
+    v_measure_score : Homogeneity and completeness in one score.
+
+    References
+    ----------
+    Rosenberg, A. and Hirschberg, J. (2007). V-measure: A conditional entropy-based external cluster
+    evaluation measure. EMNLP-CoNLL.
+    """
     information = _Information.of(labels_true, labels_pred, sample_weight)
     return information.mutual / information.first if information.first else 1.0
 
@@ -257,7 +463,31 @@ def homogeneity_score(
 def completeness_score(
     labels_true: Data, labels_pred: Data, *, sample_weight: Data | None = None
 ) -> float:
-    """1 if each true class lies in one predicted cluster."""
+    """Compute how far each class lies in a single cluster: `1 - H(pred | true) / H(pred)`.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+
+    Returns
+    -------
+    score : float
+        From 0 to 1. Higher is better.
+
+    See Also
+    --------
+    v_measure_score : Homogeneity and completeness in one score.
+
+    References
+    ----------
+    Rosenberg, A. and Hirschberg, J. (2007). V-measure: A conditional entropy-based external cluster
+    evaluation measure. EMNLP-CoNLL.
+    """
     information = _Information.of(labels_true, labels_pred, sample_weight)
     return information.mutual / information.second if information.second else 1.0
 
@@ -265,7 +495,31 @@ def completeness_score(
 def v_measure_score(
     labels_true: Data, labels_pred: Data, *, beta: float = 1.0, sample_weight: Data | None = None
 ) -> float:
-    """The harmonic mean of homogeneity and completeness, the latter counting `beta` times."""
+    """Compute the V-measure of homogeneity h and completeness c.
+
+        (1 + beta) * h * c / (beta * h + c)
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The reference labels. A label of -1 is a cluster like any other.
+    labels_pred : array-like of shape (n_samples,)
+        The labels to evaluate.
+    beta : float, default=1.0
+        The weight of completeness relative to homogeneity.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+
+    Returns
+    -------
+    score : float
+        From 0 to 1. Higher is better.
+
+    References
+    ----------
+    Rosenberg, A. and Hirschberg, J. (2007). V-measure: A conditional entropy-based external cluster
+    evaluation measure. EMNLP-CoNLL.
+    """
     real(0).check("beta", beta)
     information = _Information.of(labels_true, labels_pred, sample_weight)
     both = information.first + beta * information.second

@@ -77,11 +77,45 @@ def silhouette_samples(
     noise: str = "cluster",
     **kwds: Any,
 ) -> Floats:
-    """For each row (b - a) / max(a, b), from -1 to 1, exactly and in linear memory.
+    """Compute the silhouette coefficient of each sample, exactly and in linear memory.
 
-    a is the row's mean distance to the others of its cluster, and b the least mean distance to
-    another cluster. A row alone in its cluster has 0; one that is dropped or weighs nothing has
-    NaN. `kwds` go to the metric, apart from `n_jobs`.
+    It is `(b - a) / max(a, b)`, where a is the sample's mean distance to the others in its cluster,
+    and b its least mean distance to another cluster.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+    noise : {"cluster", "drop"}, default="cluster"
+        Whether a negative label counts as a cluster like any other, or its samples are left out.
+    **kwds : dict
+        `n_jobs`, and arguments of the metric.
+
+    Returns
+    -------
+    silhouettes : ndarray of shape (n_samples,)
+        From -1 to 1. A sample that is alone in its cluster gets 0. One that is dropped, has no
+        weight or has no distance gets NaN.
+
+    See Also
+    --------
+    bosket.plot.silhouette : Draws them by cluster.
+
+    References
+    ----------
+    Rousseeuw, P. J. (1987). Silhouettes: A graphical aid to the interpretation and validation of
+    cluster analysis. Journal of Computational and Applied Mathematics, 20.
 
     Examples
     --------
@@ -105,7 +139,50 @@ def silhouette_score(
     noise: str = "cluster",
     **kwds: Any,
 ) -> float:
-    """The weighted mean of `silhouette_samples`, on `sample_size` random rows if that is given."""
+    """Compute the mean silhouette coefficient.
+
+    A sample's coefficient is `(b - a) / max(a, b)`, where a is its mean distance to the others in
+    its cluster, and b its least mean distance to another cluster. The time is quadratic in the
+    number of samples.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
+    sample_size : int, default=None
+        The size of a random subsample on which to compute it. None uses all samples.
+    random_state : int or RandomState, default=None
+        Seeds that subsample.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+    noise : {"cluster", "drop"}, default="cluster"
+        Whether a negative label counts as a cluster like any other, or its samples are left out.
+    **kwds : dict
+        `n_jobs`, and arguments of the metric.
+
+    Returns
+    -------
+    score : float
+        The weighted mean, from -1 to 1. Higher is better.
+
+    See Also
+    --------
+    silhouette_samples : The coefficient of each sample.
+
+    References
+    ----------
+    Rousseeuw, P. J. (1987). Silhouettes: A graphical aid to the interpretation and validation of
+    cluster analysis. Journal of Computational and Applied Mathematics, 20.
+    """
     reading = labelled_rows(X, labels, metric, sample_weight, weight_type, noise, kwds)
     with reading as (distance, rows, clusters):
         score = mean_silhouette(distance, rows, clusters, sample_size, random_state)
@@ -143,7 +220,34 @@ def dunn_score(
     noise: str = "drop",
     **kwds: Any,
 ) -> float:
-    """The least distance between clusters over the greatest diameter. Higher is better."""
+    """Compute Dunn's index: the least distance between clusters over the greatest diameter.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. Only samples of positive weight count.
+    noise : {"cluster", "drop"}, default="drop"
+        Whether a negative label counts as a cluster like any other, or its samples are left out.
+    **kwds : dict
+        `n_jobs`, and arguments of the metric.
+
+    Returns
+    -------
+    score : float
+        At least 0. Higher is better.
+
+    References
+    ----------
+    Dunn, J. C. (1974). Well-separated clusters and optimal fuzzy partitions. Journal of
+    Cybernetics, 4(1).
+    """
     reading = labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds)
     with reading as (distance, rows, clusters):
         return ratio(*_core.extremes(distance.metric(rows), clusters.codes))
@@ -165,11 +269,43 @@ def dbcv_score(
     weight_type: str = "auto",
     **kwds: Any,
 ) -> float:
-    """Density-based validity, from -1 to 1, for clusters of any shape (Moulavi and others 2014).
+    """Compute the density-based clustering validation index, for clusters of any shape.
 
-    Each cluster's sparsest inner link is set against its gap to the nearest other. Noise scores 0
-    for its share of the rows. `dimensions` is the number of columns unless given, and must be given
-    with precomputed distances.
+    A cluster's validity is `(separation - sparseness) / max(separation, sparseness)`. Its
+    sparseness is the longest internal edge of its minimum spanning tree under mutual reachability,
+    and its separation is the least such distance to another cluster. The index is the mean over the
+    samples, in which noise counts as 0.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample. Negative labels are noise.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
+    dimensions : int, default=None
+        The dimensionality in the density estimate. None is n_features. It must be given with
+        precomputed distances.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+    **kwds : dict
+        `n_jobs`, and arguments of the metric.
+
+    Returns
+    -------
+    score : float
+        From -1 to 1. Higher is better.
+
+    References
+    ----------
+    Moulavi, D., Jaskowiak, P. A., Campello, R. J. G. B., Zimek, A. and Sander, J. (2014).
+    Density-based clustering validation. SIAM International Conference on Data Mining (SDM).
     """
     reading = labelled_rows(X, labels, metric, sample_weight, weight_type, "drop", kwds)
     with reading as (distance, rows, clusters):
@@ -189,6 +325,19 @@ def count_dimensions(distance: Distance, rows: Rows, dimensions: int | None) -> 
 
 @dataclass(frozen=True)
 class SumOfSquares:
+    """The result of `sum_of_squares`.
+
+    Attributes
+    ----------
+    within : float
+        The weighted sum of the squared distances from the samples to their cluster means.
+    between : float
+        The sum of the squared distances from the cluster means to the overall mean, weighted by the
+        cluster sizes.
+    total : float
+        `within + between`.
+    """
+
     within: float
     between: float
 
@@ -236,7 +385,23 @@ class _Moments:
 def sum_of_squares(
     X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
 ) -> SumOfSquares:
-    """The squared distances `.within` the clusters, `.between` their means, and their `.total`.
+    """Decompose the total sum of squares into its parts within and between the clusters.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    noise : {"cluster", "drop"}, default="drop"
+        Whether a negative label counts as a cluster like any other, or its samples are left out.
+
+    Returns
+    -------
+    sums : SumOfSquares
+        It has `within`, which is the inertia of k-means, `between` and `total`.
 
     Examples
     --------
@@ -254,7 +419,35 @@ def calinski_harabasz_score(
     weight_type: str = "auto",
     noise: str = "cluster",
 ) -> float:
-    """The variance between clusters over that within them. Higher is better."""
+    """Compute the Calinski-Harabasz index, or variance ratio: `(B / (k - 1)) / (W / (n - k))`.
+
+    B and W are the sums of squares between and within the k clusters of n samples.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights, whose meaning is set by `weight_type`.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+    noise : {"cluster", "drop"}, default="cluster"
+        Whether a negative label counts as a cluster like any other, or its samples are left out.
+
+    Returns
+    -------
+    score : float
+        Higher is better. It is 1 if W is 0.
+
+    References
+    ----------
+    Caliński, T. and Harabasz, J. (1974). A dendrite method for cluster analysis. Communications in
+    Statistics, 3(1).
+    """
     moments = _Moments(X, labels, sample_weight, noise, weight_type)
     return variance_ratio(moments.sums, moments.clusters.checked())
 
@@ -270,9 +463,31 @@ def variance_ratio(sums: SumOfSquares, clusters: Clusters) -> float:
 def davies_bouldin_score(
     X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "cluster"
 ) -> float:
-    """The mean of each cluster's worst ratio of spreads to distance from another. Lower is better.
+    """Compute the Davies-Bouldin index: `mean_i max_j (s_i + s_j) / d_ij`.
 
-    Two clusters with one mean are not compared, as in scikit-learn.
+    s_i is the mean distance from the samples of cluster i to its centroid, and d_ij the distance
+    between two centroids. Clusters with the same centroid are not compared.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    noise : {"cluster", "drop"}, default="cluster"
+        Whether a negative label counts as a cluster like any other, or its samples are left out.
+
+    Returns
+    -------
+    score : float
+        At least 0. Lower is better.
+
+    References
+    ----------
+    Davies, D. L. and Bouldin, D. W. (1979). A cluster separation measure. IEEE Transactions on
+    Pattern Analysis and Machine Intelligence, 1(2).
     """
     moments = _Moments(X, labels, sample_weight, noise)
     clusters, means = moments.clusters.checked(), moments.means
@@ -290,7 +505,32 @@ def davies_bouldin_score(
 def xie_beni_score(
     X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
 ) -> float:
-    """The mean squared distance to the own mean over the least between means. Lower is better."""
+    """Compute the Xie-Beni index: `W / (n * min_ij d_ij^2)`.
+
+    W is the within-cluster sum of squares of the n samples, and d_ij the distance between two
+    centroids.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    noise : {"cluster", "drop"}, default="drop"
+        Whether a negative label counts as a cluster like any other, or its samples are left out.
+
+    Returns
+    -------
+    score : float
+        At least 0. Lower is better. It is infinite if two centroids coincide.
+
+    References
+    ----------
+    Xie, X. L. and Beni, G. (1991). A validity measure for fuzzy clustering. IEEE Transactions on
+    Pattern Analysis and Machine Intelligence, 13(8).
+    """
     moments = _Moments(X, labels, sample_weight, noise)
     size = moments.clusters.checked().sizes.sum()
     with job("xie_beni_score", None):
@@ -302,10 +542,34 @@ def xie_beni_score(
 def category_utility(
     X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
 ) -> float:
-    """How many more values a row's cluster lets one guess, per cluster (Fisher 1987).
+    """Compute the category utility: how much the clusters help to guess categorical values.
 
-    A missing value counts for no level. Numeric columns of more than ten values are cut into five
-    bins of equal weight.
+        sum_c P(c) * sum_j sum_v (P(x_j = v | c)^2 - P(x_j = v)^2) / n_clusters
+
+    The sums run over the clusters c, the features j and their categories v. A missing value counts
+    for no category. A numeric feature with more than ten distinct values is cut into five bins of
+    equal weight.
+
+    Parameters
+    ----------
+    X : {array-like, data frame} of shape (n_samples, n_features)
+        The samples. Features may be numeric or categorical, and may have missing values.
+    labels : array-like of shape (n_samples,)
+        The cluster of each sample.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    noise : {"cluster", "drop"}, default="drop"
+        Whether a negative label counts as a cluster like any other, or its samples are left out.
+
+    Returns
+    -------
+    score : float
+        Higher is better.
+
+    References
+    ----------
+    Fisher, D. H. (1987). Knowledge acquisition via incremental conceptual clustering. Machine
+    Learning, 2(2).
     """
     columns, clusters = nominal_columns(X, labels, sample_weight, noise)
     sizes, gain = clusters.sizes, 0.0

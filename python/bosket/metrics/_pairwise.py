@@ -23,33 +23,36 @@ def pairwise_distances(
     ensure_all_finite: bool = True,
     **kwds: Any,
 ) -> Floats:
-    """The distance from each row of X to each row of Y, in float64.
+    """Compute the distance from each sample of X to each sample of Y, in float64.
 
-    Distances come from coordinate differences, so close rows keep their digits however far they
-    lie from the origin.
+    Distances are computed from coordinate differences, so close samples keep their precision
+    however far they lie from the origin.
 
     Parameters
     ----------
-    X : array-like, data frame or sparse matrix of shape (n, d)
-    Y : the same of shape (m, d), default=None
-        None compares X with itself.
-    metric : str or callable, default="euclidean"
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples.
+    Y : {array-like, data frame, sparse matrix} of shape (n_others, n_features), default=None
+        The other samples. None compares X with itself.
+    metric : str, Gower or callable, default="euclidean"
         "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation",
         "mahalanobis", "seuclidean", "canberra", "braycurtis", "jensenshannon", "jaccard", "dice",
-        "hamming", "haversine", "geographic", "gower" or a `Gower`, "precomputed", or a function
-        of two rows. Ranges and covariances are those of X. A pair that has no distance is at NaN,
-        but a row of zeros is at 1 under the cosine, as in scikit-learn.
+        "hamming", "haversine" (radians), "geographic" (degrees, with distances in metres), "gower"
+        or a `Gower`, "precomputed", or a function of two samples. Ranges and covariances are
+        estimated from X.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
-    ensure_all_finite : True
-        NaN and infinity are always refused.
-    **kwds
-        `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for "mahalanobis", or arguments for a
-        callable.
+    ensure_all_finite : True, default=True
+        Only True is allowed: the numeric metrics refuse NaN and infinity.
+    **kwds : dict
+        `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for "mahalanobis", or keyword
+        arguments for a callable.
 
     Returns
     -------
-    ndarray of shape (n, m)
+    distances : ndarray of shape (n_samples, n_others)
+        NaN where the metric is undefined, except that a sample of zeros is at a cosine distance of
+        1.
 
     Examples
     --------

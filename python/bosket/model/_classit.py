@@ -25,46 +25,64 @@ _BY_COLUMN = Rule(
 
 @parameters
 class CLASSIT(ConceptClusterer):
-    """COBWEB for numeric and mixed tables (Gennari, Langley and Fisher 1989).
+    """Incremental conceptual clustering of numeric and mixed features.
 
-    A concept holds a normal distribution for each numeric column, and the narrower that is, the
-    more the column is worth. A column known to within its acuity is worth as much as a nominal one
-    known for certain. The tree depends on the order of the rows.
+    It is COBWEB with a normal distribution for each numeric feature of a concept. The smaller the
+    standard deviation, the more the feature adds to the category utility. A feature that is known
+    to within its acuity adds as much as a nominal one that is known for certain. The tree depends
+    on the order of the samples.
 
     Parameters
     ----------
-    acuity : float or dict, default=None
-        The least difference that matters, in the unit of the data; microseconds for times. A dict
-        gives it by column. None, or no entry, is a quarter of the spread of the column, and more
-        beyond 16 columns. If `partial_fit` widens that spread, the tree is grown again.
-    cutoff : float, default=0.1
-        A leaf takes a row in, and stays a leaf, if that loses no more than this many correct
-        guesses. The default is a difference of about half the acuity in one column; a different
-        nominal value loses 1 or more. Higher values give smaller trees.
     shuffle : bool, default=True
-        Whether to insert the rows of each call in random order. Sorted rows make a poor tree.
-    random_state : int, RandomState or None, default=0
-        Decides that order.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        Whether to insert the samples of each call in random order. Sorted samples make a poor tree.
+    random_state : int or RandomState, default=0
+        Seeds that order.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads for labelling. None uses all cores.
+    acuity : float or dict, default=None
+        The least difference that matters, in the units of the data; microseconds for times. A dict
+        gives it by feature. None, or no entry, is a quarter of the feature's spread, and more
+        beyond 16 features. If `partial_fit` widens that spread, the tree is grown again.
+    cutoff : float, default=0.1
+        A leaf absorbs a sample, and stays a leaf, if that lowers the expected number of correctly
+        guessed values by no more than this. The default corresponds to a difference of about half
+        the acuity in one feature; a different category costs 1 or more. Higher values give smaller
+        trees.
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n_samples,)
-        The child of the root that each row suits best in the finished tree.
     acuity_ : ndarray of shape (n_features,)
-        NaN for a nominal column, and 0 for a constant one.
-    n_clusters_, n_concepts_, depth_ : int
-        The children of the root, all concepts, and the deepest level.
+        The acuity of each feature: NaN for a nominal one, and 0 for a constant one.
+    labels_ : ndarray of shape (n_samples,)
+        The child of the root that each sample of the last call fits best in the finished tree.
+    n_clusters_ : int
+        The number of children of the root.
+    n_concepts_ : int
+        The number of concepts in the tree.
+    depth_ : int
+        The depth of the tree.
     schema_ : list of dict
-        The name, kind and levels of each column.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    COBWEB : Conceptual clustering of categorical features.
+
+    References
+    ----------
+    Gennari, J. H., Langley, P. and Fisher, D. (1989). Models of incremental concept formation.
+    Artificial Intelligence, 40.
 
     Examples
     --------

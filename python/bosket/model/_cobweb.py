@@ -12,39 +12,58 @@ from bosket.model._concepts import Attribute, snapped
 
 @parameters
 class COBWEB(ConceptClusterer):
-    """A taxonomy of rows of nominal values, grown one row at a time (Fisher 1987).
+    """Incremental conceptual clustering of categorical features.
 
-    At each concept a row joins the best child, founds a new one, merges the best two or splits the
-    best, whichever gives the highest category utility. The clusters are the children of the root.
-    The tree depends on the order of the rows. Missing values are skipped.
+    It grows a tree of concepts, one sample at a time. At each concept, the sample joins the best
+    child, creates a new one, merges the best two or splits the best, whichever gives the highest
+    category utility. The clusters are the children of the root. The tree depends on the order of
+    the samples. Missing values are skipped.
 
     Parameters
     ----------
-    n_bins : int, default=5
-        A numeric column with more than twice this many values is cut into bins of about equal
-        size. `CLASSIT` takes numbers as they are.
     shuffle : bool, default=True
-        Whether to insert the rows of each call in random order. Sorted rows make a poor tree.
-    random_state : int, RandomState or None, default=0
-        Decides that order.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        Whether to insert the samples of each call in random order. Sorted samples make a poor tree.
+    random_state : int or RandomState, default=0
+        Seeds that order.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads for labelling. None uses all cores.
+    n_bins : int, default=5
+        A numeric feature with more than twice this many distinct values is cut into this many bins
+        of about equal size.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        The child of the root that each row suits best in the finished tree.
-    n_clusters_, n_concepts_, depth_ : int
-        The children of the root, all concepts, and the deepest level.
+        The child of the root that each sample of the last call fits best in the finished tree.
+    n_clusters_ : int
+        The number of children of the root.
+    n_concepts_ : int
+        The number of concepts in the tree.
+    depth_ : int
+        The depth of the tree.
     schema_ : list of dict
-        The name, kind and levels of each column.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    CLASSIT : Conceptual clustering of numeric and mixed features.
+    LatentClasses : A mixture model for categorical and mixed features.
+    bosket.metrics.category_utility : The criterion, for any labels.
+
+    References
+    ----------
+    Fisher, D. H. (1987). Knowledge acquisition via incremental conceptual clustering. Machine
+    Learning, 2(2).
 
     Examples
     --------

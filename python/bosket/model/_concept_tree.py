@@ -63,24 +63,63 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Insert the rows one by one; y is ignored."""
+        """Grow the concept tree by inserting the samples one by one.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         return self._absorb(X)
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None) -> Self:
-        """Insert further rows, which may bring new levels. `labels_` is then for these rows.
+        """Insert further samples, which may bring new categories.
 
-        The first call fixes COBWEB's bins. Each call copies the tree, so pass batches.
+        `labels_` is then for these samples. The first call fixes COBWEB's bins. Each call copies
+        the tree, so pass batches rather than single samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         return self._absorb(X)
 
     @needs_fit
     def predict(self, X: Data, *, level: int = 1) -> Integers:
-        """The concept at `level` that each row reaches by way of the children that it suits best.
+        """Sort each sample down the tree, by way of the children that it fits best.
 
-        On the training rows this is `labels_`, or `cut(level)`. An unseen level counts as missing.
-        The leaves of the tree amount to the distinct training rows. So without `training_rows=True`
-        a file holds the first level alone, and not even that if a cluster has a single row.
+        On the training data this gives `labels_`, or `cut(level)`. The leaves of the tree amount to
+        the distinct training samples. So without `training_rows=True`, `save` keeps the first level
+        alone, and not even that if a cluster is a single sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values. An
+            unseen category is a missing value.
+        level : int, default=1
+            The depth at which to stop. The children of the root are at 1.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The concept that each sample reaches at that depth.
         """
         integer(0).check("level", level)
         rows = read_like(X, self._schema_, self, must_know=self._must_know)
@@ -89,20 +128,42 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
     @needs_fit
     def cut(self, level: int) -> Integers:
-        """The labels of the training rows at a depth of the tree; level 1 is `labels_`.
+        """Label the training samples by the concepts at a depth of the tree.
 
-        A leaf above that depth is a cluster of its own.
+        Parameters
+        ----------
+        level : int
+            The depth, where 1 gives `labels_`. A leaf above that depth is a cluster of its own.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
         """
         integer(0).check("level", level)
         return Concepts(*self._tree).labels(level)[self._leaves]
 
     @needs_fit
     def predict_column(self, X: Data, column: str | int, *, min_support: int = 10) -> NDArray[Any]:
-        """Guess one column from the others. Its values in X are ignored, and a frame may lack it.
+        """Predict one feature from the others.
 
-        Each row descends the tree, and the last concept on its way that has seen `min_support`
-        values of the column answers: with its commonest level, its mean, or for a binned column the
-        median of its commonest bin.
+        Each sample descends the tree. The last concept on its path that has seen `min_support`
+        values of the feature gives the prediction.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Their values of `column` are ignored, and a data frame may lack it.
+        column : str or int
+            The name or index of the feature to predict.
+        min_support : int, default=10
+            The least number of values on which a prediction may rest.
+
+        Returns
+        -------
+        values : ndarray of shape (n_samples,)
+            The concept's most frequent category, its mean or, for a binned feature, the median of
+            its most frequent bin.
         """
         integer(1).check("min_support", min_support)
         (at,) = positions_of([column], self._schema_.names, "column")
@@ -125,9 +186,21 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
     @needs_fit
     def to_text(self, max_depth: int | None = 2, n_traits: int = 3) -> str:
-        """The taxonomy: each concept's rows, and the traits that most set it apart from its parent.
+        """Describe the concept tree as text.
 
-        The first number of a concept's name is its label.
+        Parameters
+        ----------
+        max_depth : int or None, default=2
+            The deepest level to show. None shows all.
+        n_traits : int, default=3
+            The number of traits to show for each concept: those that most set it apart from its
+            parent.
+
+        Returns
+        -------
+        text : str
+            One line for each concept, with its size and its traits. The first number of a concept's
+            name is its label.
         """
         (NONE | integer(1)).check("max_depth", max_depth)
         integer(0).check("n_traits", n_traits)

@@ -52,56 +52,83 @@ _GOING_ON = 0.25
 
 @parameters
 class LatentClasses(ClusterMixin, Estimator):
-    """Classes within which the columns are independent (Lazarsfeld and Henry 1968), fitted by EM.
+    """Latent class analysis: a mixture in which the features are independent within a class.
 
-    A class has a probability for each level of a nominal or ordinal column, and a Gaussian for a
-    numeric one. Numbers of few values count as levels, and those that form neither one bell nor
-    several peaks are cut into quintiles. A skipped answer is left out of its row's likelihood.
+    It is fitted by EM. A class has a probability for each category of a nominal or ordinal feature,
+    and a Gaussian for a numeric one. A numeric feature with few distinct values is treated as
+    categorical, and one that is neither bell-shaped nor multimodal is cut into quintiles. Missing
+    values are marginalised out.
 
     Parameters
     ----------
     n_classes : int or "auto", default="auto"
-        "auto" fits 1 to 10 classes, and more while the last is best, and keeps the lowest BIC.
+        The number of latent classes. "auto" fits 1 to 10, and more while the last is best, and
+        keeps the lowest BIC.
     n_init : int, default=20
-        The number of random starts. After 30 steps, the likeliest quarter of them go on.
+        The number of random initialisations. After 30 iterations, the most likely quarter of them
+        continue.
     max_iter : int, default=1000
+        The maximum number of EM iterations of one run.
     tol : float, default=1e-6
-        Stop once the mean log-likelihood changes by less.
-    random_state : int, RandomState or None, default=None
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        EM has converged once the mean log-likelihood changes by less than this.
+    random_state : int or RandomState, default=None
+        Seeds the random choices. Pass an int for reproducible results.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     weight_type : {"auto", "frequency", "relative"}, default="auto"
-        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
-        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
+        The most probable class of each training sample.
     n_classes_ : int
+        The number of classes that was fitted or chosen.
     weights_ : ndarray of shape (n_classes,)
-        The classes' shares, from the largest to the smallest.
+        The class proportions, from the largest to the smallest.
     probabilities_ : Table
-        Each answer's probability in each class, to six decimals.
+        The probability of each category in each class, to six decimals.
     gaussians_ : Table
-        Each numeric column's mean and standard deviation in each class.
+        The mean and standard deviation of each Gaussian feature in each class.
     means_ : ndarray of shape (n_classes, n_numeric)
-        Those means.
+        Those means as an array.
     candidates_ : Table
-        Each number of classes that was tried, with its BIC, AIC3, entropy and smallest class.
-        The entropy is 1 where every row's class is certain, and 0 where the answers tell nothing.
+        Each number of classes that was tried, with its BIC, AIC3, relative entropy and smallest
+        class. The entropy is 1 if every sample's class is certain, and 0 if the features tell
+        nothing.
     lower_bounds_ : list of float
         The mean log-likelihood before each M step.
     converged_ : bool
+        Whether the run that was kept reached `tol`.
     n_iter_ : int
+        The number of its EM iterations.
     schema_ : list of dict
-        The name, kind and levels of each column.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    GaussianMixture : Soft, ellipsoidal clusters with a likelihood.
+    KMedoids : Clusters around actual samples, under any metric.
+    profile : Cross-tabulates the clusters, with significance tests.
+
+    References
+    ----------
+    Lazarsfeld, P. F. and Henry, N. W. (1968). Latent Structure Analysis. Houghton Mifflin.
+
+    Dempster, A. P., Laird, N. M. and Rubin, D. B. (1977). Maximum likelihood from incomplete data
+    via the EM algorithm. Journal of the Royal Statistical Society, Series B, 39(1).
 
     Examples
     --------
@@ -142,7 +169,22 @@ class LatentClasses(ClusterMixin, Estimator):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Fit the classes to X. A row of whole weight w counts as w rows; y is ignored."""
+        """Estimate the parameters by EM.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, whose meaning is set by `weight_type`.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         source = open_table(X)
         given = read_weights(sample_weight, n_rows := source.shape[0])
         weights = read_counts(given, n_rows, self.weight_type)
@@ -178,34 +220,111 @@ class LatentClasses(ClusterMixin, Estimator):
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
-        """Fit, and return `labels_`."""
+        """Estimate the parameters and return `labels_`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, whose meaning is set by `weight_type`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The most probable class of each sample.
+        """
         return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Data) -> Integers:
-        """Each row's likeliest class, the lowest of equally likely ones.
+        """Assign each sample to its most probable class.
 
-        On the training rows this is `labels_`. The model keeps no training rows.
+        Ties go to the lowest index. On the training data this gives `labels_`. The model keeps no
+        training samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The most probable class of each sample.
         """
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
     def predict_proba(self, X: Data) -> Floats:
-        """Each row's probability of each class, given the answers that it has."""
+        """Compute the responsibilities: the posterior probability of each class.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+
+        Returns
+        -------
+        responsibilities : ndarray of shape (n_samples, n_classes)
+            Each row sums to 1.
+        """
         log_likelihoods, probabilities = self._posterior(X)
         if (lost := ~np.isfinite(log_likelihoods)).any():
             raise ValueError(f"Row {lost.argmax()} is too far from every class to place. Drop it.")
         return probabilities
 
     def score_samples(self, X: Data) -> Floats:
-        """The log-likelihood of each row's answers."""
+        """Compute the log-likelihood of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+
+        Returns
+        -------
+        log_likelihoods : ndarray of shape (n_samples,)
+            The natural logarithm of the likelihood of the values that are not missing.
+        """
         return self._posterior(X)[0]
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
-        """The mean log-likelihood of the rows."""
+        """Compute the mean log-likelihood of the samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        log_likelihood : float
+            The weighted mean of `score_samples`. Higher is better.
+        """
         total, count = self._log_likelihood(X, sample_weight, "frequency")
         return total / count
 
     def bic(self, X: Data, sample_weight: Data | None = None) -> float:
-        """The Bayesian information criterion on X; lower is better."""
+        """Compute the Bayesian information criterion.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, whose meaning is set by `weight_type`.
+
+        Returns
+        -------
+        bic : float
+            `p log(n) - 2 log(L)`, for p free parameters, n samples and the likelihood L. Lower is
+            better.
+        """
         total, count = self._log_likelihood(X, sample_weight, self.weight_type)
         return bic(self._n_parameters, total, count)
 

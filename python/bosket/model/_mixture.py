@@ -43,80 +43,123 @@ from bosket.model._selection import Run, bic
 
 @parameters
 class GaussianMixture(DensityMixin, Estimator):
-    """A weighted sum of Gaussian densities, fitted by expectation maximisation (EM).
+    """A Gaussian mixture model, fitted by expectation-maximisation (EM).
 
-    A missing cell is left out of its row's density, in fitting and in predicting.
+    The density is `p(x) = sum_k weights_[k] N(x | means_[k], covariances_[k])`. The E step computes
+    each component's responsibility for each sample, and the M step estimates the parameters from
+    those. Missing values are marginalised out, in fitting and in predicting.
 
     Parameters
     ----------
     n_components : int or "auto", default=1
-        "auto" fits 1 to 10 Gaussians, and more while the last is best, and keeps the lowest BIC.
-    covariance_type : {"full", "tied", "diag", "spherical", "auto"} or mclust's name, default="full"
-        A matrix for each Gaussian, one for all, a diagonal for each, or one variance for each. The
-        letters of mclust's fourteen models, from "EII" to "VVV", say whether volume, shape and
-        orientation are equal, vary, or are the identity's. "auto" keeps the one of lowest BIC.
+        The number of Gaussians. "auto" fits 1 to 10, and more while the last is best, and keeps the
+        lowest BIC.
+    covariance_type : {"full", "tied", "diag", "spherical", "auto"} or str, default="full"
+        A covariance matrix for each component, one for all, a diagonal one for each, or one
+        variance for each. It may also name one of mclust's fourteen models, from "EII" to "VVV",
+        whose letters say whether volume, shape and orientation are equal (E), variable (V) or the
+        identity (I). "auto" keeps the one with the lowest BIC.
     tol : float, default=1e-3
-        Stop once the mean log-likelihood changes by less. A search among covariance models aims at
-        a tenth of it.
+        EM has converged once the mean log-likelihood changes by less than this. A search among
+        covariance models aims at a tenth of it.
     reg_covar : float or "auto", default="auto"
-        Added to every variance, in the squared unit of X. It keeps a Gaussian from collapsing.
-        "auto" is 1e-6, but less in a column whose clusters that would blur, and more on a rating
-        scale: a twelfth of its squared step.
+        Regularisation that is added to every variance, in the squared units of X, so that no
+        component collapses. "auto" is 1e-6, but less for a feature whose clusters that would blur,
+        and `step^2 / 12` for a rating scale.
     max_iter : int, default=100
+        The maximum number of EM iterations of one run.
     n_init : int, default=1
-        The number of starts, of which the likeliest is kept. One that collapses is passed over.
+        The number of initialisations, of which the most likely is kept. One that collapses is
+        skipped.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
-        Start from the clusters of k-means, from its seeds, from random responsibilities, or from
-        random rows. k-means overlooks a column of small numbers, so under `reg_covar="auto"` it
-        starts once more from standardised columns if their deviations differ tenfold.
-        mclust's models also start from a hierarchy. `covariance_type="auto"` starts each from
-        that, and only the best few in these ways too.
-    weights_init, means_init, precisions_init : array-like, default=None
-        Each replaces its part of the start. The noise gets what `weights_init` leaves of 1.
-    random_state : int, RandomState or None, default=None
+        Initialise from the clusters of k-means, from its seeds, from random responsibilities, or
+        from random samples. k-means overlooks features of small scale, so under `reg_covar="auto"`
+        it runs once more on standardised features if their standard deviations differ tenfold.
+        mclust's models also start from a hierarchical clustering. `covariance_type="auto"` starts
+        every model from that, and only the best few in these ways too.
+    weights_init : array-like of shape (n_components,), default=None
+        The initial mixing weights. With `noise`, the noise component gets what they leave of 1.
+        None takes them from `init_params`.
+    means_init : array-like of shape (n_components, n_features), default=None
+        The initial means. None takes them from `init_params`.
+    precisions_init : array-like, default=None
+        The initial inverse covariances, in the shape of `precisions_`. None takes them from
+        `init_params`.
+    random_state : int or RandomState, default=None
+        Seeds the initialisation and `sample`. Pass an int for reproducible results.
     warm_start : bool, default=False
-        Whether another `fit` goes on from the fitted mixture.
+        Whether another call of `fit` continues from the fitted parameters.
     verbose : int, default=0
-        If positive, print the outcome of each start.
-    verbose_interval
-        Accepted for scikit-learn's sake and ignored.
+        If positive, print the outcome of each run.
+    verbose_interval : int, default=10
+        Ignored: `verbose` prints one line for each run.
     noise : bool, default=False
-        Add a component of constant density, one over the volume of the rows' bounding box (Banfield
-        and Raftery 1993). Its rows are labelled -1.
+        Whether to add a component that is uniform over the bounding box of the samples. Its samples
+        are labelled -1.
     weight_type : {"auto", "frequency", "relative"}, default="auto"
-        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
-        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
-        It matters to `bic`, `aic`, `n_components="auto"` and the start with `noise`.
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous. It
+        affects `bic`, `aic`, `icl`, "auto" and the initialisation with `noise`.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     weights_ : ndarray of shape (n_components,)
-        With `noise_weight_` they sum to 1.
+        The mixing weights. With `noise_weight_` they sum to 1.
     means_ : ndarray of shape (n_components, n_features)
-    covariances_, precisions_, precisions_cholesky_ : ndarray
-        Of shape (k, d, d), (d, d), (k, d) or (k,), by `covariance_type`; the first under mclust's
-        names and "auto".
+        The mean of each component.
+    covariances_ : ndarray
+        For k components and d features, the shape is (k, d, d) for "full", (d, d) for "tied", (k,
+        d) for "diag" and (k,) for "spherical". It is (k, d, d) for mclust's models and "auto".
+    precisions_ : ndarray
+        The inverse covariances, in the same shape.
+    precisions_cholesky_ : ndarray
+        Their triangular factors U, with `precision = U @ U.T`, in the same shape.
     covariance_type_ : str
         `covariance_type`, or the model that "auto" chose.
     noise_weight_ : float
-    noise_box_ : ndarray of shape (2, n_features), or None without noise
-        The lowest and the highest corner.
+        The mixing weight of the noise component, or 0.
+    noise_box_ : ndarray of shape (2, n_features) or None
+        The lowest and the highest corner of the noise component's box.
     labels_ : ndarray of shape (n_samples,)
+        The most probable component of each training sample, or -1 for noise.
     n_components_ : int
+        The number of Gaussians that was fitted or chosen.
     candidates_ : Table
-        After "auto", each number of components and model that was tried, with its BIC and ICL. The
-        choice is by `adjusted_bic`, in which a Gaussian of too few rows is as wide as the others,
-        and fitting the shape of a single rating scale earns nothing.
+        After "auto", each number of components and covariance model that was tried, with its BIC
+        and ICL. The choice is by `adjusted_bic`, in which a component of too few samples is as wide
+        as the others, and fitting the shape of a single rating scale earns nothing.
     lower_bounds_ : list of float
         The mean log-likelihood before each M step. With `reg_covar=0` it never falls.
     lower_bound_ : float
-        The last of those.
+        The last of `lower_bounds_`.
     converged_ : bool
+        Whether the run that was kept reached `tol`.
     n_iter_ : int
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The number of its EM iterations.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    KMeans : Compact clusters around their means.
+    LatentClasses : A mixture model for categorical and mixed features.
+    bosket.plot.mixture : Draws the components.
+
+    References
+    ----------
+    Dempster, A. P., Laird, N. M. and Rubin, D. B. (1977). Maximum likelihood from incomplete data
+    via the EM algorithm. Journal of the Royal Statistical Society, Series B, 39(1).
+
+    Celeux, G. and Govaert, G. (1995). Gaussian parsimonious clustering models. Pattern Recognition,
+    28(5).
+
+    Banfield, J. D. and Raftery, A. E. (1993). Model-based Gaussian and non-Gaussian clustering.
+    Biometrics, 49(3).
 
     Examples
     --------
@@ -168,7 +211,22 @@ class GaussianMixture(DensityMixin, Estimator):
 
     @continues_fit
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Fit the mixture to X. A row of weight w counts as w rows; y is ignored."""
+        """Estimate the parameters by EM.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         warm = self.warm_start and hasattr(self, "converged_")
         sample = self._engine.read(self, X, sample_weight, reset=not warm)
         if sample.shape[0] < 2:
@@ -191,7 +249,22 @@ class GaussianMixture(DensityMixin, Estimator):
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
-        """Fit, and return `labels_`."""
+        """Estimate the parameters and return `labels_`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The most probable component of each sample, or -1 for noise.
+        """
         return self.fit(X, sample_weight=sample_weight).labels_
 
     @property
@@ -208,15 +281,37 @@ class GaussianMixture(DensityMixin, Estimator):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """Each row's likeliest component, the lowest of equally likely ones; -1 for the noise.
+        """Assign each sample to its most probable component.
 
-        On the training rows this is `labels_`. The model keeps no training rows.
+        Ties go to the lowest index. On the training data this gives `labels_`. The model keeps no
+        training samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The most probable component of each sample, or -1 for noise.
         """
         return self._posterior(self._read(X))[0]
 
     @needs_fit
     def predict_proba(self, X: Data) -> Floats:
-        """The probability of each component for each row. The noise has the last column."""
+        """Compute the responsibilities: the posterior probability of each component.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+
+        Returns
+        -------
+        responsibilities : ndarray of shape (n_samples, n_components)
+            Each row sums to 1. With `noise`, the noise component has one more column, the last.
+        """
         rows = self._read(X)
         size = 8 * len(rows) * len(self.weights_)
         require_memory(size, "The matrix of probabilities", "Use predict, or pass X in parts.")
@@ -224,32 +319,112 @@ class GaussianMixture(DensityMixin, Estimator):
 
     @needs_fit
     def score_samples(self, X: Data) -> Floats:
-        """The logarithm of the mixture's density at each row."""
+        """Compute the log-likelihood of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+
+        Returns
+        -------
+        log_likelihoods : ndarray of shape (n_samples,)
+            The natural logarithm of the mixture's density.
+        """
         return self._engine.steps(self._read(X), None).posterior(self._mixture, False)[1]
 
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
-        """The mean log-likelihood of the rows."""
+        """Compute the mean log-likelihood of the samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        log_likelihood : float
+            The weighted mean of `score_samples`. Higher is better.
+        """
         total, _, count = self._log_likelihoods(X, sample_weight, "frequency")
         return total / count
 
     def bic(self, X: Data, sample_weight: Data | None = None) -> float:
-        """The Bayesian information criterion on X; lower is better."""
+        """Compute the Bayesian information criterion.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, whose meaning is set by `weight_type`.
+
+        Returns
+        -------
+        bic : float
+            `p log(n) - 2 log(L)`, for p free parameters, n samples and the likelihood L. Lower is
+            better.
+        """
         total, _, count = self._log_likelihoods(X, sample_weight, self.weight_type)
         return bic(self._mixture.n_parameters, total, count)
 
     def icl(self, X: Data, sample_weight: Data | None = None) -> float:
-        """The integrated completed likelihood: `bic` plus a penalty for rows of doubtful label."""
+        """Compute the integrated completed likelihood, which penalises overlapping components.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, whose meaning is set by `weight_type`.
+
+        Returns
+        -------
+        icl : float
+            `bic - 2 sum_i log(r_i)`, where r_i is the largest responsibility for sample i. Lower is
+            better.
+        """
         _, classified, count = self._log_likelihoods(X, sample_weight, self.weight_type)
         return bic(self._mixture.n_parameters, classified, count)
 
     def aic(self, X: Data, sample_weight: Data | None = None) -> float:
-        """Akaike's information criterion on X; lower is better."""
+        """Compute the Akaike information criterion.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric. NaN is a missing value.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, whose meaning is set by `weight_type`.
+
+        Returns
+        -------
+        aic : float
+            `2 p - 2 log(L)`, for p free parameters and the likelihood L. Lower is better.
+        """
         total, *_ = self._log_likelihoods(X, sample_weight, self.weight_type)
         return 2 * self._mixture.n_parameters - 2 * total
 
     @needs_fit
     def sample(self, n_samples: int = 1) -> tuple[Floats, Integers]:
-        """Random rows from the mixture, in the order of their components, and those components."""
+        """Draw random samples from the fitted mixture.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of samples to draw.
+
+        Returns
+        -------
+        X : ndarray of shape (n_samples, n_features)
+            The samples, ordered by component.
+        labels : ndarray of shape (n_samples,)
+            The component of each, or -1 for noise.
+        """
         integer(1).check("n_samples", n_samples)
         mixture, random = self._mixture, check_random_state(self.random_state)
         counts = random.multinomial(n_samples, mixture.weights / mixture.weights.sum())

@@ -23,50 +23,69 @@ _SHAPE = Rule(
 
 @parameters
 class SOM(MeansModel):
-    """A self-organising map: centres on a lattice, with similar ones side by side (Kohonen 1982).
+    """A self-organising map: centres on a lattice, with similar ones side by side.
 
-    A row's best matching unit, or *winner*, is its nearest neuron. In each epoch of `fit`, every
-    neuron becomes the mean of all rows, weighted by a Gaussian of the lattice distance to their
-    winners. That neighbourhood narrows from epoch to epoch. `partial_fit` moves the neurons after
-    each row instead.
+    A sample's best matching unit (BMU) is its nearest neuron. `fit` uses the batch rule: in each
+    epoch, every neuron becomes the mean of all samples, weighted by `exp(-d^2 / (2 sigma^2))`,
+    where d is its distance on the lattice to the sample's BMU. This neighbourhood narrows from
+    epoch to epoch. `partial_fit` uses the online rule, which moves the neurons after each sample.
 
     Parameters
     ----------
     shape : (int, int), default=(10, 10)
-        The rows and columns of the lattice.
+        The number of rows and of columns of the lattice.
     topology : {"rectangular", "hexagonal"}, default="rectangular"
-    init : {"pca", "random"} or array of shape (n_neurons, n_features), default="pca"
-        Spread the lattice on the plane of the first two principal axes, or draw rows.
+        The arrangement of the neurons on the lattice.
+    init : {"pca", "random"} or array-like of shape (n_neurons, n_features), default="pca"
+        The initial neurons: spread over the plane of the first two principal components, drawn at
+        random from the samples, or given.
     n_epochs : int, default=20
+        The number of iterations of the batch rule.
     sigma : float, default=None
-        The first width of the neighbourhood, in steps of the lattice. None is a quarter of its
-        longer side.
+        The initial width of the neighbourhood, in lattice units. None is a quarter of the longer
+        side.
     final_sigma : float, default=0.7
-        The last width. Lower fits the rows more closely; higher keeps the map smoother.
+        The final width. Lower values fit the data more closely, and higher ones keep the map
+        smoother.
     learning_rate : float, default=0.5
-        For `partial_fit`: how much of the way to the first row its winner moves. The rate, and the
-        width's excess over `final_sigma`, fall as 1 / (1 + rows seen / (5 * n_neurons)).
-    random_state : int, RandomState or None, default=None
+        For `partial_fit`: the fraction of the way to the first sample that its BMU moves. The rate,
+        and the width's excess over `final_sigma`, decay as
+        `1 / (1 + samples seen / (5 * n_neurons))`.
+    random_state : int or RandomState, default=None
+        Seeds the random choices. Pass an int for reproducible results.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_neurons, n_features)
-        The neurons, row by row of the lattice.
+        The codebook: the weight vector of each neuron, row by row of the lattice.
     positions_ : ndarray of shape (n_neurons, 2)
-        Each neuron's place on the map, across and down.
+        The coordinates of each neuron on the map, across and down.
     u_matrix_ : ndarray of shape `shape`
-        Each neuron's mean distance to those that touch it. Ridges separate clusters.
+        The U-matrix: each neuron's mean distance to the adjacent ones. High values separate
+        clusters.
     labels_ : ndarray of shape (n_samples,)
-        Each row's winner; after `partial_fit`, for its rows.
+        The BMU of each sample of the last call.
     hits_ : ndarray of shape `shape`
-        The number, or weight, of those rows that each neuron wins. If that shows the weight of a
-        single row, a file has it only with `training_rows=True`.
+        The number, or weight, of those samples for which each neuron is the BMU. If that reveals
+        the weight of a single sample, `save` keeps it only with `training_rows=True`.
     inertia_ : float
-        The weighted sum of their squared distances to their winners.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The weighted sum of the squared distances from those samples to their BMUs.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    KMeans : Compact clusters around their means.
+    bosket.plot.u_matrix : Draws the map.
+
+    References
+    ----------
+    Kohonen, T. (1982). Self-organized formation of topologically correct feature maps. Biological
+    Cybernetics, 43(1).
 
     Examples
     --------
@@ -96,7 +115,22 @@ class SOM(MeansModel):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Train the map by the batch rule. A row of weight w counts as w rows; y is ignored."""
+        """Train the map by the batch rule.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = read_rows(X, self)
         weights = read_weights(sample_weight, rows.shape[0])
         neurons = self._first_neurons(rows, weights)
@@ -107,9 +141,22 @@ class SOM(MeansModel):
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Train the map by the online rule, on the rows in their order, which should be random.
+        """Train the map by the online rule.
 
-        A row of weight w pulls as w copies would at one point of the schedule.
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. They are taken in their order, which should be random.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w pulls as w copies would at one point of the
+            schedule.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         first = not hasattr(self, "cluster_centers_")
         rows = read_rows(X, self, reset=first)
@@ -136,7 +183,20 @@ class SOM(MeansModel):
 
     @needs_fit
     def quantization_error(self, X: Data, sample_weight: Data | None = None) -> float:
-        """The mean distance from the rows to their winners."""
+        """Compute how closely the map fits the samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        error : float
+            The weighted mean distance from the samples to their best matching units.
+        """
         _, _, squares = self._two_nearest(X)
         return float(
             np.average(np.sqrt(squares), weights=read_weights(sample_weight, len(squares)))
@@ -144,7 +204,21 @@ class SOM(MeansModel):
 
     @needs_fit
     def topographic_error(self, X: Data, sample_weight: Data | None = None) -> float:
-        """The share of the rows whose two nearest neurons do not touch, by a side or a corner."""
+        """Compute how badly the map preserves the topology of the samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        error : float
+            The weighted fraction of the samples whose two nearest neurons are not adjacent, by a
+            side or a corner.
+        """
         first, second, _ = self._two_nearest(X)
         apart = ~self._fitted_lattice.touch(first, second)
         return float(np.average(apart, weights=read_weights(sample_weight, len(apart))))

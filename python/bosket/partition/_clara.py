@@ -12,25 +12,59 @@ from bosket.partition._medoids import MedoidsModel
 
 @parameters
 class CLARA(MedoidsModel):
-    """k-medoids for very many rows: PAM on samples (Kaufman and Rousseeuw 1990).
+    """k-medoids for large data, by PAM on subsamples.
 
-    Each sample holds the best medoids so far, and its medoids are judged on all rows. Time and
-    memory are linear in the rows. A cluster too small to show in a sample is missed.
+    Each subsample includes the best medoids so far, and its medoids are evaluated on all samples.
+    Time and memory are linear in the number of samples. A cluster that is too small to show in a
+    subsample is missed.
 
     Parameters
     ----------
-    n_clusters, metric, metric_params, working_memory, random_state, n_jobs
-        As for `KMedoids`.
+    n_clusters : int, default=8
+        The number of clusters.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
+    metric_params : dict, default=None
+        Arguments of the metric: `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for
+        "mahalanobis", or keyword arguments for a callable.
+    working_memory : float, default=1024
+        The memory for cached distances, in MiB, at two bytes a distance. Those that do not fit are
+        computed again in each iteration. The result does not depend on it.
+    random_state : int or RandomState, default=None
+        Seeds the random choices. Pass an int for reproducible results.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
     n_draws : int, default=5
-        The number of samples.
+        The number of subsamples.
     sample_size : int, default=None
-        The rows in each, drawn without replacement and the heavier the likelier. None is
-        400 + 4 * n_clusters. A sample of all rows gives the result of PAM.
+        The size of each subsample, which is drawn without replacement and favours heavier samples.
+        None is `400 + 4 * n_clusters`. A subsample of all the data gives the result of PAM.
 
     Attributes
     ----------
-    medoid_indices_, cluster_centers_, labels_, inertia_, n_features_in_, feature_names_in_
-        As for `KMedoids`. They refer to all rows.
+    medoid_indices_ : ndarray of shape (n_clusters,)
+        The index of each cluster's medoid in the training data.
+    cluster_centers_ : {ndarray, sparse matrix} of shape (n_clusters, n_features)
+        The medoids.
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of the medoid nearest to each training sample.
+    inertia_ : float
+        The weighted sum of the distances from the samples to their medoids. They are not squared.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    KMedoids : Clusters around actual samples, under any metric.
+    MiniBatchKMeans : k-means on batches, for streams and very large data.
+
+    References
+    ----------
+    Kaufman, L. and Rousseeuw, P. J. (1990). Finding Groups in Data: An Introduction to Cluster
+    Analysis. Wiley.
 
     Examples
     --------

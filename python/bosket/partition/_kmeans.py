@@ -27,44 +27,72 @@ Labels = TypeVar("Labels")
 
 @parameters
 class KMeans(MeansModel):
-    """k centres that lower the sum of squared distances, by Lloyd's algorithm.
+    """k-means clustering by Lloyd's algorithm.
 
-    Every step is the textbook's: rows go to their nearest centre, the lowest of equally near ones,
-    and centres go to their rows' mean. An empty cluster takes the row farthest from its centre.
+    It minimises the inertia, `sum_i w_i ||x_i - c(i)||^2`, where c(i) is the centre nearest to
+    sample i. Each iteration assigns the samples to their nearest centre, with ties to the lowest
+    index, and moves each centre to the mean of its samples. An empty cluster takes the sample that
+    is farthest from its centre.
 
     Parameters
     ----------
     n_clusters : int, default=8
-    init : {"k-means++", "random"}, array of shape (n_clusters, n_features) or callable
-        Greedy k-means++ (the default), random rows, the centres themselves, or a function
-        `init(X, n_clusters, random_state)` that returns them.
+        The number of clusters.
+    init : {"k-means++", "random"}, array-like or callable, default="k-means++"
+        The initial centres: chosen by greedy k-means++, drawn at random from the samples, given as
+        an array of shape (n_clusters, n_features), or returned by
+        `init(X, n_clusters, random_state)`.
     n_init : int or "auto", default="auto"
-        The number of starts, of which the lowest inertia is kept. "auto" is 10 for "random" or a
-        callable, and otherwise 1.
+        The number of initialisations, of which the one with the lowest inertia is kept. "auto" is
+        10 for "random" or a callable, and otherwise 1.
     max_iter : int, default=300
+        The maximum number of iterations of one run.
     tol : float, default=1e-4
-        Stop once the centres' total squared shift is at most `tol` times the mean column variance.
+        A run has converged once the sum of the squared shifts of the centres is at most `tol` times
+        the mean variance of the features.
     verbose : int, default=0
-        If positive, print the outcome of each start.
-    random_state : int, RandomState or None, default=None
-    copy_x, algorithm
-        Accepted for scikit-learn's sake and ignored: X is never changed; bounds are always used.
-    metric : {"euclidean", "cosine"}, default="euclidean"
-        "cosine" is spherical k-means: rows count by their direction alone, centres have unit
-        length, and the inertia is the sum of cosine distances.
+        If positive, print the outcome of each run.
+    random_state : int or RandomState, default=None
+        Seeds the initialisation. Pass an int for reproducible results.
+    copy_x : bool, default=True
+        Ignored: X is never changed.
+    algorithm : {"lloyd", "elkan"}, default="lloyd"
+        Ignored: distance bounds are always used, and do not change the result.
+    metric : {"euclidean", "l2", "cosine"}, default="euclidean"
+        "cosine" gives spherical k-means: only the direction of a sample counts, the centres have
+        unit length, and the inertia is the sum of the cosine distances. "l2" is "euclidean".
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters, n_features), float64
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The coordinates of the centres, in float64.
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest centre.
+        The index of the centre nearest to each training sample.
     inertia_ : float
-        The weighted sum of squared distances to those centres.
+        The weighted sum of the squared distances from the samples to their centres.
     n_iter_ : int
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The number of iterations of the run that was kept.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    MiniBatchKMeans : k-means on batches, for streams and very large data.
+    KMedoids : Clusters around actual samples, under any metric.
+    GaussianMixture : Soft, ellipsoidal clusters with a likelihood.
+    select_k : Chooses the number of clusters.
+
+    References
+    ----------
+    Lloyd, S. P. (1982). Least squares quantization in PCM. IEEE Transactions on Information Theory,
+    28(2).
+
+    Arthur, D. and Vassilvitskii, S. (2007). k-means++: The advantages of careful seeding. ACM-SIAM
+    Symposium on Discrete Algorithms (SODA).
 
     Examples
     --------
@@ -88,7 +116,22 @@ class KMeans(MeansModel):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Find the centres of X. A row of weight w counts as w rows; y is ignored."""
+        """Find the cluster centres.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         part, weights = self._read_weighted(X, sample_weight, reset=True)
         self._check_size(part.rows)
         labels = self._keep_best_start(part.rows, self._observe(part.rows, weights))

@@ -17,50 +17,73 @@ from bosket.partition._medoids import MedoidsModel
 
 @parameters
 class KMedoids(MedoidsModel):
-    """k of the rows, chosen to lower the sum of the distances to the nearest of them.
+    """k-medoids clustering by PAM or FasterPAM, under any metric.
 
-    Both methods swap a medoid for another row until no swap lowers that sum. Time is quadratic in
-    the rows; beyond about 100,000 of them, use `CLARA`.
+    It chooses `n_clusters` of the samples as medoids, to minimise `sum_i w_i d(x_i, m(i))`, where
+    m(i) is the medoid nearest to sample i. Both methods swap a medoid for another sample until no
+    swap lowers that sum. The time is quadratic in the number of samples; beyond about 100,000, use
+    `CLARA`.
 
     Parameters
     ----------
     n_clusters : int, default=8
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a square matrix.
+        The number of clusters.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
     metric_params : dict, default=None
-        `p` for "minkowski", or arguments for a callable.
-    method : {"fasterpam", "pam"}, default="fasterpam"
-        "pam" makes the best of all swaps, and of equally good ones that of the lowest row (Kaufman
-        and Rousseeuw 1990); BUILD takes the last of equally good rows, as in R.
-        "fasterpam" goes round the rows and makes each one's best swap at once
-        if it helps (Schubert and Rousseeuw 2021).
-    init : {"auto", "build", "random"} or array of row numbers, default="auto"
-        "build" adds the medoid that helps most, k times. "random" draws rows, and shuffles the
-        order in which all are tried. "auto" is "build" for "pam" and "random" for "fasterpam".
-    n_init : int, default=3
-        The number of random starts, of which the lowest inertia is kept. They share the distances.
-    max_iter : int, default=300
-        The most passes over the rows; "pam" makes one swap in each. 0 keeps the start.
+        Arguments of the metric: `p` for "minkowski", `V` for "seuclidean", `V` or `VI` for
+        "mahalanobis", or keyword arguments for a callable.
     working_memory : float, default=1024
-        The most MiB for stored distances, at two bytes each. Those that do not fit are computed
-        again in each pass. The result does not depend on it.
-    random_state : int, RandomState or None, default=None
+        The memory for cached distances, in MiB, at two bytes a distance. Those that do not fit are
+        computed again in each iteration. The result does not depend on it.
+    random_state : int or RandomState, default=None
+        Seeds the random choices. Pass an int for reproducible results.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    method : {"fasterpam", "pam"}, default="fasterpam"
+        "pam" makes the best of all swaps in each iteration, with ties to the lowest index.
+        "fasterpam" visits the samples in turn, and makes the best swap of each at once if it helps.
+    init : {"auto", "build", "random"} or array-like of int, default="auto"
+        The initial medoids. "build" greedily adds the medoid that helps most; ties go to the last
+        sample, as in R. "random" draws them, and shuffles the order in which samples are tried. An
+        array gives their indices. "auto" is "build" for "pam" and "random" for "fasterpam".
+    n_init : int, default=3
+        The number of random initialisations, of which the one with the lowest inertia is kept.
+    max_iter : int, default=300
+        The maximum number of iterations, each one pass over the samples. 0 keeps the initial
+        medoids.
 
     Attributes
     ----------
     medoid_indices_ : ndarray of shape (n_clusters,)
-        The row number of each cluster's medoid.
-    cluster_centers_ : ndarray or sparse matrix of shape (n_clusters, n_features)
-        Those rows of X.
+        The index of each cluster's medoid in the training data.
+    cluster_centers_ : {ndarray, sparse matrix} of shape (n_clusters, n_features)
+        The medoids.
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest medoid.
+        The cluster of the medoid nearest to each training sample.
     inertia_ : float
-        The weighted sum of the distances to those medoids; they are not squared.
+        The weighted sum of the distances from the samples to their medoids. They are not squared.
     n_iter_ : int
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The number of iterations.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    CLARA : k-medoids on subsamples, for large data.
+    KMeans : Compact clusters around their means.
+    Gower : A distance for mixed tables that needs no encoding.
+
+    References
+    ----------
+    Kaufman, L. and Rousseeuw, P. J. (1990). Finding Groups in Data: An Introduction to Cluster
+    Analysis. Wiley.
+
+    Schubert, E. and Rousseeuw, P. J. (2021). Fast and eager k-medoids clustering: O(k) runtime
+    improvement of the PAM, CLARA, and CLARANS algorithms. Information Systems, 101.
 
     Examples
     --------

@@ -46,28 +46,79 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The nearest centre of each row, and of equally near ones the lowest.
+        """Assign each sample to its nearest centre.
 
-        On the training rows this is `labels_`. The model keeps no training rows. Under the
-        cosine, a row of zeros gets -1.
+        Ties go to the lowest index. On the training data this gives `labels_`. The model keeps no
+        training samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The index of each sample's centre. Under the cosine metric, a sample of zeros gets -1.
         """
         return self._read(X, reset=False).labels(
             lambda rows: self._observe(rows, None).assign(self.cluster_centers_, False)[0]
         )
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
-        """Fit, and return the rows' labels."""
+        """Find the centres and return the cluster of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
+        """
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def fit_transform(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Floats:
-        """Fit, and return the rows' distances to the centres."""
+        """Find the centres and return the distance from each sample to each of them.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            Euclidean distances, or cosine distances under the cosine metric.
+        """
         distances: Floats = self.fit(X, sample_weight=sample_weight).transform(X)
         return distances
 
     @needs_fit
     def transform(self, X: Data) -> Floats:
-        """The distance from each row to each centre."""
+        """Compute the distance from each sample to each centre.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            Euclidean distances, or cosine distances under the cosine metric.
+        """
         part, centers = self._read(X, reset=False), self.cluster_centers_
         require_distances(part.size, len(centers), "Use predict, or transform X in parts.")
         distances = part.distances(
@@ -79,7 +130,22 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     @needs_fit
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
-        """The inertia of X about the fitted centres, negated so that higher is better."""
+        """Compute the negative inertia of X about the fitted centres.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        score : float
+            Minus the inertia, so that higher is better.
+        """
         part, weights = self._read_weighted(X, sample_weight, reset=False)
         data = self._observe(part.rows, weights)
         return -finite_inertia(data.assign(self.cluster_centers_, with_inertia=True)[1])

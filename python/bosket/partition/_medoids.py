@@ -41,9 +41,22 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClus
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Find the medoids of X; y is ignored.
+        """Find the medoids.
 
-        A row of weight w counts as w rows, so one of weight 0 is never a medoid.
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself. One of weight 0
+            is never a medoid.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         whole = self._distance.read(X, self, sample_weight=sample_weight)
         part = self._distance.measurable(whole).required()
@@ -70,21 +83,58 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClus
         return self
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Integers:
-        """Fit, and return `labels_`."""
+        """Find the medoids and return `labels_`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself. One of weight 0
+            is never a medoid.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
+        """
         return self.fit(X, sample_weight=sample_weight).labels_
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The nearest medoid of each row, and of equally near ones the lowest.
+        """Assign each sample to its nearest medoid.
 
-        On the training rows this is `labels_`. The model keeps the medoids and no other rows. With
-        "precomputed", X holds the distances to all training rows. A row without any gets -1.
+        Ties go to the lowest index. On the training data this gives `labels_`. The model keeps the
+        medoids and no other training samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 if the metric is undefined for it.
         """
         return self._read(X).labels(lambda rows: self._assign(rows, None)[0])
 
     @needs_fit
     def transform(self, X: Data) -> Floats:
-        """The distance from each row to each medoid."""
+        """Compute the distance from each sample to each medoid.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            The distances under the model's metric.
+        """
         part, distance, count = self._read(X), self._distance, len(self.medoid_indices_)
         require_distances(part.size, count, "Use predict, or transform X in parts.")
         medoids = distance.metric(self.cluster_centers_, self.medoid_indices_)
@@ -96,7 +146,22 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClus
 
     @needs_fit
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
-        """The inertia of X about the fitted medoids, negated so that higher is better."""
+        """Compute the negative inertia of X about the fitted medoids.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        score : float
+            Minus the inertia, so that higher is better.
+        """
         part = self._read(X).required()
         weights = part.weights(read_weights(sample_weight, part.size))
         return -finite_inertia(self._assign(part.rows, weights)[1])

@@ -30,44 +30,77 @@ _UNLIMITED = 2**62
 
 @parameters
 class MiniBatchKMeans(MeansModel):
-    """k-means on small batches, for streams and for very many rows (Sculley 2010).
+    """k-means on small batches, for streams and very large data.
 
-    Each centre is the running mean of the rows it has been given. `fit` draws batches in
-    proportion to the weights; `partial_fit` takes its rows as one batch.
+    Each centre is the running mean of the samples that were assigned to it. `fit` draws batches in
+    proportion to the sample weights, and `partial_fit` takes its samples as one batch.
 
     Parameters
     ----------
-    n_clusters, init, verbose, random_state, metric, n_jobs
-        As for `KMeans`.
+    n_clusters : int, default=8
+        The number of clusters.
+    init : {"k-means++", "random"}, array-like or callable, default="k-means++"
+        The initial centres: chosen by greedy k-means++, drawn at random from the samples, given as
+        an array of shape (n_clusters, n_features), or returned by
+        `init(X, n_clusters, random_state)`.
     max_iter : int, default=100
-        The most passes over the data.
+        The maximum number of passes over the data.
     batch_size : int, default=1024
+        The number of samples in a batch.
+    verbose : int, default=0
+        If positive, print the outcome of each call.
     compute_labels : bool, default=True
-        Whether to label all rows at the end.
+        Whether to label all samples, and compute their inertia, at the end.
+    random_state : int or RandomState, default=None
+        Seeds the initialisation and the batches. Pass an int for reproducible results.
     tol : float, default=0.0
-        If positive, stop once a batch shifts the centres this little; relative, as in `KMeans`.
+        If positive, stop once the sum of the squared shifts of the centres in one batch is at most
+        `tol` times the mean variance of the features.
     max_no_improvement : int or None, default=10
-        Stop after this many batches without a new low of the smoothed inertia.
+        Stop after this many batches without a new minimum of the smoothed inertia. None turns this
+        off.
     init_size : int, default=None
-        The rows drawn for a start. None is 3 times `batch_size`; fewer than `n_clusters` become
-        3 times `n_clusters`.
+        The number of samples drawn for the initialisation. None is `3 * batch_size`. If that is
+        less than `n_clusters`, `3 * n_clusters` is used.
     n_init : int or "auto", default="auto"
-        The number of starts, of which the best on a sample is run. "auto" is 3 for "random" or a
-        callable, and otherwise 1.
+        The number of initialisations. Only the one with the lowest inertia on a subsample is run.
+        "auto" is 3 for "random" or a callable, and otherwise 1.
     reassignment_ratio : float, default=0.01
-        A centre with less than this share of the heaviest one's weight moves to a random row.
+        A centre whose weight is less than this fraction of the heaviest centre's is moved to a
+        random sample.
+    metric : {"euclidean", "l2", "cosine"}, default="euclidean"
+        "cosine" gives spherical k-means: only the direction of a sample counts, the centres have
+        unit length, and the inertia is the sum of the cosine distances. "l2" is "euclidean".
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters, n_features), float64
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The coordinates of the centres, in float64.
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest centre, if `compute_labels`; after `partial_fit`, for its rows.
+        The index of the centre nearest to each sample of the last call. Only with `compute_labels`.
     inertia_ : float
-        The weighted sum of squared distances; estimated from the batches if not `compute_labels`.
-    n_iter_, n_steps_ : int
-        The passes over the data, and the batches.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The weighted sum of the squared distances from the samples to their centres. Without
+        `compute_labels`, `fit` estimates it from the batches.
+    n_iter_ : int
+        The number of passes over the data.
+    n_steps_ : int
+        The number of batches.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    KMeans : Compact clusters around their means.
+    Birch : One-pass clustering of streams and very large data.
+
+    References
+    ----------
+    Sculley, D. (2010). Web-scale k-means clustering. International Conference on World Wide Web
+    (WWW).
 
     Examples
     --------
@@ -101,7 +134,22 @@ class MiniBatchKMeans(MeansModel):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Find the centres of X; y is ignored."""
+        """Find the cluster centres.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, in proportion to which the batches are drawn.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         part, weights = self._read_weighted(X, sample_weight, reset=True)
         rows, n_rows = part.rows, part.rows.shape[0]
         data = self._observe(rows, weights)
@@ -129,7 +177,22 @@ class MiniBatchKMeans(MeansModel):
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Update the centres with one batch. The first needs at least `n_clusters` rows."""
+        """Update the centres with one batch.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The batch. The first one needs at least `n_clusters` samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         first = not hasattr(self, "cluster_centers_")
         part, weights = self._read_weighted(X, sample_weight, reset=first)
         rows, data = part.rows, self._observe(part.rows, weights)

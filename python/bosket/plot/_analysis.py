@@ -39,11 +39,30 @@ def silhouette(
     ax: Axes | None = None,
     **kwds: Any,
 ) -> Axes:
-    """Draw each cluster's silhouettes from best to worst, and their mean. Noise is left out.
+    """Draw each cluster's silhouette coefficients from best to worst, and their mean.
 
-    A fitted clusterer or pipeline in place of the labels is judged by its own distances, on the
-    rows that it saw. A cluster's height is its share of the weight. `names` are as for `clusters`,
-    and `kwds`, such as another `metric`, go to `bosket.metrics.silhouette_samples`.
+    A cluster's height is its fraction of the total weight. Noise is left out.
+
+    Parameters
+    ----------
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples.
+    labels : array-like of shape (n_samples,), or a fitted clusterer or pipeline
+        The cluster of each sample, or the model that gives it. Negative labels are noise. A model
+        is judged by its own metric, on the features that it saw.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    names : list or dict, default=None
+        Names for the clusters, in the order of their labels or keyed by label.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+    **kwds : dict
+        Arguments of `bosket.metrics.silhouette_samples`, such as another `metric`.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     everyone = read_segments(X, labels, names=names)
     kwds = kwds if "metric" in kwds else own_metric(labels) | kwds
@@ -86,9 +105,24 @@ def silhouette(
 
 
 def scores(selection: Selection, score: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw a column of `select_k`'s table against k, by default the one that decided.
+    """Draw a score of `select_k` against the number of clusters.
 
     Filled points clearly beat the reference data, and hollow ones do not.
+
+    Parameters
+    ----------
+    selection : Selection
+        The result of `select_k`.
+    score : str, default=None
+        The column of its table to draw, such as "sse" for an elbow plot. None is the one that
+        decided.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     table = selection.table
     score = score or next(
@@ -115,7 +149,20 @@ def scores(selection: Selection, score: str | None = None, *, ax: Axes | None = 
 
 
 def eps_scan(scan: EpsScan, *, ax: Axes | None = None) -> Axes:
-    """Draw where the rows are at each eps of `scan_eps`, with the number of clusters on top."""
+    """Draw the fractions of noise and of clustered samples at each `eps`, and the cluster counts.
+
+    Parameters
+    ----------
+    scan : EpsScan
+        The result of `scan_eps`.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     table = scan.table
     ax = axes_or_new(ax, size=(7.5, 4.8))
     ax.stackplot(
@@ -141,11 +188,25 @@ def eps_scan(scan: EpsScan, *, ax: Axes | None = None) -> Axes:
 
 
 def profiles(description: Description, *, max_columns: int = 15, ax: Axes | None = None) -> Axes:
-    """Draw how each cluster of `describe` differs from the rest, in the most telling columns.
+    """Draw how each cluster differs from the other samples, in the most distinctive features.
 
-    Red is higher and blue lower. For a column of levels, the cell names the most telling one. A
-    cluster that is neither high nor low but keeps to the middle is yellow. A difference that
-    is small, or rests on too few rows, is left blank.
+    Red is higher and blue lower. For a categorical feature, the cell names the most distinctive
+    category. A cluster that is neither high nor low, but keeps to the middle, is yellow. A
+    difference that is small, or rests on too few samples, is left blank.
+
+    Parameters
+    ----------
+    description : Description
+        The result of `describe`, for data that are not sparse.
+    max_columns : int, default=15
+        The largest number of features to show.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if isinstance(description, TermDescription):
         raise ValueError("Sparse rows have terms, and no profile. Print the description instead.")

@@ -17,13 +17,19 @@ def bic(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the BIC by which "auto" chose, for each number of components and covariance model.
 
     Lower is better, and a ring marks the choice. Candidates far worse than most lie above the top.
+    For latent classes, AIC3 is drawn too.
 
     Parameters
     ----------
-    model : GaussianMixture or LatentClasses, or a pipeline that ends in one
-        Fitted with "auto". For latent classes, AIC3 is drawn too.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+    model : GaussianMixture or LatentClasses
+        A model fitted with "auto", or a pipeline that ends in one.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     check_is_fitted(model := final_step(model))
     if (table := getattr(model, "candidates_", None)) is None or len(table) < 2:

@@ -42,30 +42,37 @@ _LARGEST_MARKER = 400  # square points
 def clusters(
     X: Data, labels: Any, *, names: Names = None, layout: str = "auto", ax: Axes | None = None
 ) -> Axes:
-    """Draw the rows in their clusters' colours, with noise in grey.
+    """Draw a scatter plot of the samples in the colours of their clusters, with noise in grey.
 
-    More than two columns are projected on their first two principal components, or laid out as a
-    map, and one column is drawn against the row number. Above 50,000 rows the picture is an image
-    whose pixels blend the rows that fall on them and darken with their number. An axis with a long
-    tail is logarithmic.
+    More than two features are projected on their first two principal components, or laid out as a
+    map. One feature is drawn against the sample index. Above 50,000 samples, the plot is an image
+    whose pixels blend the samples that fall on them and darken with their number. An axis with a
+    long tail is logarithmic.
 
     Parameters
     ----------
-    X : a table of any kinds of columns, or a sparse matrix
-        Rows of numbers with NaN or infinity are left out. A table with levels is scaled as for
-        Gower's distance, and its gaps take the mean.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples. Numeric samples with NaN or infinity are left out. A table with categorical
+        features is scaled as for Gower's distance, and its missing values take the mean.
     labels : array-like of shape (n_samples,), or a fitted clusterer or pipeline
-        Negative numbers are noise. What is projected is what a model saw and measured: the rows
-        after a pipeline's earlier steps, and only their directions under the cosine.
+        The cluster of each sample, or the model that gives it. Negative labels are noise. With a
+        model, the plot shows what it saw: the samples after a pipeline's earlier steps, and only
+        their directions under the cosine metric.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
+        Names for the clusters, in the order of their labels or keyed by label.
     layout : {"auto", "components", "map"}, default="auto"
-        A map places each row near its neighbours, under a model's own metric, and writes the names
-        on the clusters. Distances across it mean little. Of more than 200,000 rows it shows a
-        sample. "auto" draws one for precomputed distances, and for 50 rows or more under Gower's
-        distance or where two components hold less than half of the variance.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        "components" is the principal component projection. "map" puts each sample near its nearest
+        neighbours, under a model's own metric, and writes the names on the clusters. Long distances
+        on it mean little, and above 200,000 samples it shows a subsample. "auto" draws a map for
+        precomputed distances, and for 50 samples or more under Gower's distance or where two
+        components explain less than half of the variance.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     one_of("auto", "components", "map").check("layout", layout)
     found = read_segments(X, labels)

@@ -18,22 +18,28 @@ _MOST_STEPS = 200
 def condensed_tree(
     model: Any, *, names: Names = None, max_branches: int = 100, ax: Axes | None = None
 ) -> Axes:
-    """Draw the condensed tree of a fitted HDBSCAN, with the selected clusters in their colours.
+    """Draw the condensed tree of HDBSCAN, with the selected clusters in their colours.
 
-    A branch is as wide as the rows, or the weight, that it holds at each distance. It narrows as
-    it sheds them, and then splits or ends. Branches within a selected cluster are paler. The axis
-    is logarithmic, so distances of 0 and infinity lie at its ends.
+    A branch is as wide as the number, or weight, of samples that it holds at each distance. It
+    narrows as it loses them, and then splits or ends. Branches within a selected cluster are paler.
+    The axis is logarithmic, with distances of 0 and infinity at its ends.
 
     Parameters
     ----------
     model : HDBSCAN
+        A fitted model, or a pipeline that ends in one.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
+        Names for the clusters, in the order of their labels or keyed by label.
     max_branches : int, default=100
-        Only the largest branches are drawn, and of those the selected ones and their ancestors
-        first.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        The largest number of branches to draw. The selected clusters and their ancestors come
+        first, and then the largest.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     integer(1).check("max_branches", max_branches)
     if not isinstance(model := final_step(model), HDBSCAN):

@@ -33,22 +33,31 @@ def dendrogram(
     max_leaves: int = 40,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the top of a hierarchy, coloured by a cut.
+    """Draw the top of a dendrogram, coloured by a cut.
 
     Parameters
     ----------
-    model : a fitted hierarchy or pipeline, or a linkage matrix
+    model : estimator or ndarray of shape (n_samples - 1, 4)
+        A fitted hierarchy, a pipeline that ends in one, or a linkage matrix.
     names : array-like of shape (n_samples,), default=None
-        What to call the rows. None is their numbers.
+        Names for the samples. None shows their indices.
     cluster_names : list or dict, default=None
-        What to call the clusters, in their order or by label.
+        Names for the clusters, in the order of their labels or keyed by label.
     n_clusters : int, default=None
+        Cut into this many clusters. With neither this nor `height`, a model is cut as for its
+        `labels_`, and a linkage matrix not at all.
     height : float, default=None
-        Where to cut. With neither, a model is cut as for its `labels_`, and a matrix not at all.
+        Cut at this height instead.
     max_leaves : int, default=40
-        Only the last merges are drawn. A leaf of several rows shows their number in brackets.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        The largest number of leaves; only the last merges are drawn. A leaf of several samples
+        shows their number in brackets.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     integer(2).check("max_leaves", max_leaves)
     matrix, model = read_linkage(model), final_step(model)

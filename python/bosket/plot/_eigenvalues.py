@@ -14,16 +14,22 @@ from bosket.plot._style import (
 
 
 def eigenvalues(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the lowest eigenvalues of a fitted SpectralClustering.
+    """Draw the lowest eigenvalues of the graph Laplacian, to show the eigengap.
 
-    Clear clusters show as values near zero, followed by a gap. A fit with `n_clusters="auto"` has
+    Clear clusters show as values near zero, followed by a jump. A fit with `n_clusters="auto"` has
     at least eleven to show, and any other just one beyond those it used.
 
     Parameters
     ----------
     model : SpectralClustering
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        A fitted model, or a pipeline that ends in one.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     check_is_fitted(model := final_step(model))
     values, used = model.eigenvalues_, model.embedding_.shape[1]

@@ -22,18 +22,31 @@ def gains(
     measure: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw what a tree's best leaves yield against their share of the rows, beside chance.
+    """Draw a gains or lift chart: the yield of a tree's best leaves against their size.
 
     Parameters
     ----------
-    model : a fitted tree, or a pipeline that ends in one
-    X, y, sample_weight, target
-        As for its `gains`. With rows, the curve of training is drawn too if it differs.
+    model : estimator
+        A fitted tree, or a pipeline that ends in one.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features), default=None
+        Samples on which to measure the response, such as a test set. Their curve is drawn beside
+        that of the training data, if it differs.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+        Their true targets. Give both X and y, or neither.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    target : label, default=None
+        The class of interest. None is the last, in the order of y's categories if it had some.
     measure : {"gain", "index", "response"}, default=None
-        The running share of all responses, the running lift times 100, or the running response.
-        None is the gain, unless some responses are negative.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        The cumulative fraction of all responses, the cumulative lift times 100, or the cumulative
+        response rate. None is "gain", or "response" if some responses are negative.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     (NONE | one_of("gain", "index", "response")).check("measure", measure)
     tree = fitted_tree(model, "plot.gains")

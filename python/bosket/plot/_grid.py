@@ -21,20 +21,26 @@ _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 def grid(
     model: Any, *, axes: tuple[int, int] = (0, 1), names: Names = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the occupied cells in their clusters' colours, darker where they weigh more.
+    """Draw the occupied grid cells in the colours of their clusters, darker where they weigh more.
 
-    The view is the box and every cluster. With more than two coordinates, each place shows the
-    heaviest cell behind it; with one, the cells are the bars of a histogram.
+    The view covers the bounds and every cluster. With more than two coordinates, each position
+    shows the heaviest cell behind it. With one, the cells are the bars of a histogram.
 
     Parameters
     ----------
-    model : STING, WaveCluster, or the regions that `STING.query` found
+    model : STING, WaveCluster or Regions
+        A fitted model, a pipeline that ends in one, or the result of `STING.query`.
     axes : (int, int), default=(0, 1)
-        The two coordinates to draw.
+        The indices of the two coordinates to draw.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        Names for the clusters, in the order of their labels or keyed by label.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     noun = "region" if isinstance(model, Regions) else "cluster"
     model = model._model if isinstance(model, Regions) else model

@@ -32,25 +32,35 @@ def heatmap(
     row_names: Data | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a table as colours, with its rows and columns in the order of their dendrograms.
+    """Draw a clustered heat map, with the samples and features in the order of their dendrograms.
 
-    A nominal column has a dummy for each level, and a missing value is grey. The colours end where
-    2% of the cells lie beyond them. Of more than 400 rows, each band is the mean of a run of them.
+    A nominal feature has an indicator for each category, and a missing value is grey. The colour
+    scale clips the outer 2% of the cells. Above 400 samples, each band is the mean of consecutive
+    ones.
 
     Parameters
     ----------
-    X : a table of any kinds of columns
-    model : a fitted hierarchy, a linkage matrix, any other clusterer, or labels, default=None
-        It orders the rows, and its clusters colour a strip beside them. None is Ward's linkage of
-        the values drawn, which always orders the columns.
+    X : {array-like, data frame} of shape (n_samples, n_features)
+        The samples. Features may be numeric or categorical, and may have missing values.
+    model : estimator or array-like, default=None
+        A fitted hierarchy, a linkage matrix, any other fitted clusterer, or labels. It orders the
+        samples, and its clusters colour a strip beside them. None is Ward's linkage of the values
+        drawn, which always orders the features.
     standardize : bool, default=True
-        Show each column in standard deviations from its mean. False suits columns of one unit.
+        Whether to show each feature in standard deviations from its mean. False suits features in
+        one unit.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
+        Names for the clusters, in the order of their labels or keyed by label.
     row_names : array-like of shape (n_samples,), default=None
-        Shown for up to 60 rows.
-    ax : matplotlib Axes, default=None
-        Where to draw the cells. The dendrograms lie outside it, to the left and above.
+        Names for the samples, which are shown if there are at most 60.
+    ax : matplotlib.axes.Axes, default=None
+        The axes for the cells. The dendrograms lie outside them, to the left and above. None opens
+        a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     BOOLEAN.check("standardize", standardize)
     rows, schema = read_table(X)

@@ -28,23 +28,29 @@ def mixture(
     names: Names = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the Gaussians of a fitted mixture, as ellipses that hold 50% and 95% of their mass.
+    """Draw the components of a Gaussian mixture, as ellipses that hold 50% and 95% of their mass.
 
-    Of a single column, it draws each Gaussian's weighted density over a histogram instead, and
-    their sum, with the noise if there is any, as a dashed line.
+    For a single feature, it draws each component's weighted density over a histogram instead, and
+    the mixture's density as a dashed line.
 
     Parameters
     ----------
-    model : GaussianMixture, or a pipeline that ends in one
-        A pipeline is drawn in the units of its last step.
-    X : array-like or data frame of shape (n_samples, n_features), default=None
-        Rows to draw underneath, in the colours of their likeliest components.
-    columns : one or two names or numbers, default=None
-        The columns to show. None is the first two.
+    model : GaussianMixture
+        A fitted model, or a pipeline that ends in one, which is drawn in the units of its last
+        step.
+    X : {array-like, data frame} of shape (n_samples, n_features), default=None
+        Samples to draw underneath, in the colours of their most probable components.
+    columns : list of str or int, default=None
+        The names or indices of one or two features to show. None is the first two.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        Names for the clusters, in the order of their labels or keyed by label.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     check_is_fitted(final_step(model))
     headings = column_names(model)

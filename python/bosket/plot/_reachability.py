@@ -20,23 +20,30 @@ _MOST_BARS = 2000
 def reachability(
     model: Any, labels: Data | None = None, *, names: Names = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the reachability plot of a fitted OPTICS or HiSC, in which clusters are valleys.
+    """Draw the reachability plot, in which clusters are valleys.
 
     The axis ends a little above the 99.5th percentile, so that a few outliers do not flatten the
-    rest; higher bars, and infinite ones, reach the top. Of more than 2,000 rows, each bar stands
-    for a run of them: its solid part is their median, and its pale part their maximum.
+    rest. Higher bars, and infinite ones, reach the top. Above 2,000 samples, each bar stands for
+    consecutive ones: its solid part is their median, and its pale part their maximum.
 
-    For HiSC the height is the dimension of the flat, plus up to a half for the distance within it.
+    For HiSC, the height is the subspace distance, plus up to 1/2 for the distance within the
+    subspace.
 
     Parameters
     ----------
     model : OPTICS or HiSC
+        A fitted model, or a pipeline that ends in one.
     labels : array-like of shape (n_samples,), default=None
         The clusters to colour, such as those of `model.cut`. None is `model.labels_`.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        Names for the clusters, in the order of their labels or keyed by label.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if not hasattr(model := final_step(model), "reachability_"):
         raise ValueError(f"model must be a fitted OPTICS or HiSC, not {model!r}.")

@@ -15,19 +15,25 @@ _MOST_NUMBERED_FRACTIONS = 100  # their text is longer
 
 
 def u_matrix(model: Any, X: Data | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw a fitted SOM. Clusters are pale basins between dark ridges.
+    """Draw the U-matrix of a self-organising map. Clusters are pale basins between dark ridges.
 
-    A cell's shade is its neuron's mean distance to those that touch it, and its number is how many
-    rows it wins. Above 400 neurons, or 100 with fractional weights, the area of a dot stands for
-    that number.
+    A cell's shade is its neuron's mean distance to the adjacent ones. Its number counts the samples
+    for which it is the best matching unit. Above 400 neurons, or 100 with fractional weights, the
+    area of a dot stands for that number.
 
     Parameters
     ----------
     model : SOM
-    X : array-like or data frame of shape (n_samples, n_features), default=None
-        The rows to count. None shows `model.hits_`.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        A fitted model, or a pipeline that ends in one.
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features), default=None
+        The samples to count. None shows `model.hits_`.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     check_is_fitted(final_step(model))
     model, X = final_step(model), None if X is None else as_seen_by(model, X)

@@ -20,19 +20,25 @@ _MOST_COLUMNS = 40
 def subspaces(
     model: Any, *, max_clusters: int = 20, names: Names = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw which columns each labelled cluster of a subspace method uses.
+    """Draw which features each labelled subspace cluster uses.
 
-    Of more than 40 columns, those that no cluster uses are left out.
+    If there are more than 40 features, those that no cluster uses are left out.
 
     Parameters
     ----------
     model : CLIQUE, PROCLUS, FIRES or HiSC
+        A fitted model, or a pipeline that ends in one.
     max_clusters : int, default=20
-        Only the first so many are drawn.
+        The largest number of clusters to draw, from the first.
     names : list or dict, default=None
-        What to call the clusters, in their order or by label.
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a new figure.
+        Names for the clusters, in the order of their labels or keyed by label.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     integer(1).check("max_clusters", max_clusters)
     if not hasattr(final_step(model), "clusters_"):

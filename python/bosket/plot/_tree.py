@@ -50,23 +50,32 @@ def tree(
 ) -> Axes:
     """Draw a fitted tree from left to right, with a line for each leaf.
 
-    A branch is as thick as its share of the rows. A leaf shows its prediction, its size and a bar
-    of its class shares or of its mean; of several outputs, the first.
+    A branch is as thick as its fraction of the samples. A leaf shows its prediction, its size, and
+    a bar of its class proportions or of its mean. Of several outputs, the first is shown.
 
     Parameters
     ----------
-    model : a fitted tree, or a pipeline that ends in one
-    target : a class, or "mean" for a regressor, default=None
+    model : estimator
+        A fitted tree, or a pipeline that ends in one.
+    target : label or "mean", default=None
         Show each node's number, size, rate of this class and index (100 is the root's rate), and
-        each split's statistic. If all leaves predict the same of two classes, None is the last.
+        each split's statistic. For a regressor, pass "mean". If all leaves predict the same of two
+        classes, None is the last class.
     questions : dict, default=None
-        Texts to show with the columns' names, such as `attrs["questions"]` from `read_spss`.
+        Texts to show with the feature names, keyed by name, such as `attrs["questions"]` from
+        `read_spss`.
     max_leaves : int, default=32
-        A larger tree shows its largest nodes, and the others end in dots. Of the root's branches,
-        the smallest may be left out.
+        The largest number of leaves to draw. A larger tree shows its largest nodes, and the others
+        end in dots. The smallest branches of the root may be left out.
     max_depth : int, default=None
-    ax : matplotlib Axes, default=None
-        Where to draw. None opens a figure of a size that suits the tree.
+        The deepest level to draw. None sets no limit.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None opens a figure of a size that suits the tree.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     model = fitted_tree(model, "plot.tree")
     integer(1).check("max_leaves", max_leaves)

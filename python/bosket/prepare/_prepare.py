@@ -46,40 +46,57 @@ _DECIMALS = 11
 
 @parameters
 class Prepare(TransformerMixin, Estimator):
-    """Turns a raw table into numbers that are fit for clustering. Print it to see what it did.
+    """Turn a raw table into numeric features that suit clustering.
 
-    It leaves out identifiers and constant columns, takes dates and times as numbers and ordered
-    levels as their ranks, takes logs of long tails, scales, gives each level a column, and fills
-    gaps with the column's mean. With scaling, the result does not depend on a column's unit.
+    It drops identifiers and constant features, converts dates and times to numbers and ordered
+    categories to ranks, log-transforms long tails, scales, one-hot encodes nominal features, and
+    imputes missing values by the mean. With scaling, the result does not depend on a feature's
+    unit. Print the fitted transformer to see what it did.
 
-    An identifier is text with nearly a value a row, or whole numbers that are named like "id" or
-    that never repeat where measurements in their range would.
+    An identifier is text with a different value in nearly every sample, or whole numbers that are
+    named like "id" or that never repeat where measurements in their range would.
 
     Parameters
     ----------
     scale : {"standard", "range", "local"} or None, default="standard"
-        Centre each column, and divide it by its standard deviation, by its range, or by its
-        spread among near rows, which makes clusters rounder. Two levels, or the values of a column
-        that has only two, end up √2 apart however rare they are; under "range", 1 apart.
+        Centre each feature, and divide it by its standard deviation, by its range, or by its spread
+        among near neighbours, which makes clusters rounder. Two categories, or the values of a
+        binary feature, end up `sqrt(2)` apart however rare they are; with "range", 1 apart. None
+        does not scale.
     log : bool, default=True
-        Whether a column with a skewness above 1.5 becomes log(1 + (x - least) / c), where c is the
-        first decile of the positive x - least.
+        Whether a feature with a skewness above 1.5 becomes `log(1 + (x - min) / c)`, where c is the
+        first decile of the positive values of `x - min`.
     encode : bool, default=True
-        Whether to give each of a column's 50 commonest levels a column, and to fill gaps. Rarer
-        levels count as gaps. With False, levels become their codes and gaps NaN, for a method that
-        takes those.
-    categorical_features : sequence, default=None
-        Names or positions of columns that hold levels, such as integer codes.
+        Whether to one-hot encode the 50 most frequent categories of a feature, and to impute
+        missing values. Rarer categories count as missing. With False, categories become integer
+        codes and missing values NaN.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
 
     Attributes
     ----------
     summary_ : Table
-        What was done to each column.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        What was done to each feature.
+    schema_ : list of dict
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    Gower : A distance for mixed tables that needs no encoding.
+    recommend : Chooses a method, a scaling and a number of clusters.
+
+    References
+    ----------
+    Milligan, G. W. and Cooper, M. C. (1988). A study of standardization of variables in cluster
+    analysis. Journal of Classification, 5(2).
 
     Examples
     --------
@@ -104,19 +121,55 @@ class Prepare(TransformerMixin, Estimator):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Decide what to do with each column of X; y is ignored."""
+        """Decide how to treat each feature.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         self._learn(*read_table(X, self.categorical_features))
         self._forget_rare_levels()
         return self
 
     @needs_fit
     def transform(self, X: Data) -> Floats:
-        """The prepared rows. X need not have the identifiers."""
+        """Prepare the samples.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values. The
+            identifiers may be absent.
+
+        Returns
+        -------
+        X_new : ndarray of shape (n_samples, n_features_out)
+            The prepared features, in the order of `get_feature_names_out()`.
+        """
         return self._apply(read_like(X, self._schema_, self, must_know=self._must_know))
 
     @needs_fit
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Such as "age", "log(spend)" and "plan=pro"."""
+        """Name the prepared features, such as "age", "log(spend)" and "plan=pro".
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the input features. None uses those seen in `fit`.
+
+        Returns
+        -------
+        names : ndarray of str
+            One name for each column of `transform`.
+        """
         names = []
         for at, treatment in self._kept.items():
             column = self._schema_[at]

@@ -30,48 +30,71 @@ _RECALL = 0.9  # the neighbours that are missed are mostly the furthest, and rep
 
 @parameters
 class Leiden(NearestRowClusterer):
-    """Communities in the graph of nearest neighbours (Traag, Waltman and van Eck 2019).
+    """Community detection in the nearest-neighbour graph, by the Leiden algorithm.
 
-    It suits embeddings and other rows of many columns, where distances are all alike but the
-    ranks of neighbours still tell. It needs no number of clusters, and calls no row noise. Each
-    community is connected. Copies of a row are one node, whose edges weigh more.
+    It maximises modularity, and suits embeddings and other high-dimensional data, where distances
+    are all alike but the ranks of neighbours are still informative. It needs no number of clusters,
+    and labels no sample as noise. Each community is connected. Duplicate samples form one node,
+    whose edges weigh more.
 
     Parameters
     ----------
     n_neighbors : int, default=None
-        Not counting the row itself. None is 20, or the square root of the rows if that is less.
+        The number of neighbours of a sample, not counting itself. None is `min(20, isqrt(n))`, for
+        n distinct samples.
     resolution : float or "auto", default="auto"
-        Higher gives more communities, and 1 is Newman's modularity. "auto" tries the powers of
-        two, and takes a partition that tells much, cuts few edges, and persists.
+        Higher values give more communities, and 1 is Newman's modularity. "auto" tries powers of
+        two, and takes a partition that is informative, cuts few edges, and persists across
+        resolutions.
     n_clusters : int, default=None
         If given, `labels_` is `cut(n_clusters)`.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`. With "precomputed", a sparse X is the
-        graph itself: edge weights, symmetric or all equal. A dense X holds distances.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", a dense
+        X holds distances, and a sparse X is the graph itself, whose edge weights must be symmetric
+        or all equal.
     exact : bool, default=False
-        False lets the search of many rows find only 90% of the neighbours; see `neighbor_graph`.
+        Whether the neighbour search must be exact. With False, it may find only 90% of the true
+        neighbours in large data.
     n_iterations : int, default=3
-        Of the Leiden algorithm. More can only improve the partition.
-    random_state : int, RandomState or None, default=None
+        The number of iterations of the Leiden algorithm. More can only improve the partition.
+    random_state : int or RandomState, default=None
+        Seeds the random choices. Pass an int for reproducible results.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        Clusters are numbered by their first row. A row that has no distance gets -1.
+        The cluster of each training sample. Clusters are numbered in the order of their first
+        sample. A sample for which the metric is undefined gets -1.
     n_clusters_ : int
+        The number of clusters found.
     resolution_ : float
-        That of the chosen level, which is `labels_` unless `n_clusters` is given.
+        The resolution of the chosen level, which is `labels_` unless `n_clusters` is given.
     modularity_ : float
-        Of `labels_`, at a resolution of 1.
+        The modularity of `labels_`, at a resolution of 1.
     levels_ : ndarray of shape (n_levels, n_samples)
         Nested partitions from coarse to fine. One of them is the chosen level.
     resolutions_ : ndarray of shape (n_levels,)
+        The resolution of each level.
     recall_ : float
-        The share of the true neighbours that the search found, on a sample; 1 if it was exact.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The fraction of the true neighbours that the search found, estimated on a subsample; 1 if it
+        was exact.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    neighbor_graph : The nearest-neighbour graph as a sparse matrix.
+    SpectralClustering : Clusters from the eigenvectors of a graph.
+    HDBSCAN : Density-based clusters of varying density, without `eps`.
+
+    References
+    ----------
+    Traag, V. A., Waltman, L. and van Eck, N. J. (2019). From Louvain to Leiden: guaranteeing
+    well-connected communities. Scientific Reports, 9.
 
     Examples
     --------
@@ -105,9 +128,23 @@ class Leiden(NearestRowClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Find the communities of X; y is ignored.
+        """Build the graph and find its communities.
 
-        A whole weight equals repeating the row. A row of weight 0 is labelled as a new one.
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, a dense matrix of distances or a sparse
+            matrix of edge weights.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A whole weight equals repeating the sample. One of weight 0 is
+            labelled like a new sample.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         seed = draw_seed(self.random_state)
         self._is_given = self._distance.precomputed and is_sparse(X)
@@ -137,21 +174,43 @@ class Leiden(NearestRowClusterer):
 
     @needs_fit
     def cut(self, n_clusters: int) -> Integers:
-        """The labels for any number of clusters. They nest with `levels_` and with each other.
+        """Label the training samples with any number of clusters, without fitting again.
 
-        Between two levels, the finer one's closest communities merge first. Below the number of
-        the graph's components, these merge by the distances between their first rows; in a given
-        graph, the smallest are pooled.
+        The cuts nest with `levels_` and with each other. Between two levels, the closest
+        communities of the finer one merge first. Connected components merge by the distances
+        between their first samples or, in a precomputed graph, from the smallest up.
+
+        Parameters
+        ----------
+        n_clusters : int
+            The number of clusters.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
         """
         return self._of_rows(self._cut_nodes(n_clusters))
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, and of equally near ones the lowest.
+        """Label each sample like its nearest training sample.
 
-        On the training rows this is `labels_`. The model keeps a copy of them. If it was given a
-        graph, X holds the weights of edges to its nodes, and a row takes the community to which
-        they weigh most, or -1 without any. That need not be `labels_` on a community's border.
+        Ties go to the lowest index. On the training data this gives `labels_`. The model keeps a
+        copy of the training samples. After a fit on a precomputed graph, a sample takes the
+        community to which its edges weigh most, which need not be `labels_` on the border of a
+        community.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances or edge weights to the
+            training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 if it has no edge or no distance.
         """
         if self._is_given:
             edges: Any = sparse.csr_array(read_affinities(X, self, reset=False))

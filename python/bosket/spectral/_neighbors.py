@@ -81,33 +81,46 @@ def neighbor_graph(
     random_state: RandomStateLike = None,
     n_jobs: int | None = None,
 ) -> Sparse:
-    """The distances from each row to its nearest other rows, as a sparse matrix.
+    """Compute the k-nearest-neighbour graph, exactly or approximately.
 
     Parameters
     ----------
-    X : a table, dense or sparse, or a dense matrix of distances
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples or, with `metric="precomputed"`, the square matrix of their distances. That
+        matrix must be dense.
     n_neighbors : int, default=15
-        Not counting the row itself. Of equally near rows, the exact search takes the lowest.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`.
+        The number of neighbours of a sample, not counting itself. In the exact search, ties go to
+        the lowest index.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
     mode : {"distance", "connectivity"}, default="distance"
-        "connectivity" stores 1 in place of each distance.
+        Whether an edge stores its distance, or 1.
     exact : bool, default=True
-        False allows NN-descent (Dong, Charikar and Li 2011), which takes about n log n time. The
-        stored distances are still exact. Where the exact search is as quick, it is used anyway.
+        False allows NN-descent, which takes about O(n log n) time. The stored distances are still
+        exact. Where the exact search is as fast, it is used anyway.
     recall : float, default=0.95
-        The share of the true neighbours that `exact=False` must find. It is measured on a sample
-        of the rows, and the search goes on until it holds.
-    random_state : int, RandomState or None, default=None
-        With the same one, any number of threads gives the same graph.
+        The fraction of the true neighbours that `exact=False` must find. It is measured on a
+        subsample, and the search continues until it is reached.
+    random_state : int or RandomState, default=None
+        Seeds the approximate search. With the same int, any number of threads gives the same graph.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Returns
     -------
-    scipy.sparse.csr_matrix of shape (n_samples, n_samples)
-        Each row's entries are stored from near to far, and a copy of it is a stored 0. A row that
-        has no distance, such as zeros under the cosine, has no entries.
+    graph : scipy.sparse.csr_matrix of shape (n_samples, n_samples)
+        Each row is stored from near to far, and a duplicate is a stored 0. A sample for which the
+        metric is undefined, such as zeros under the cosine, has no entries.
+
+    See Also
+    --------
+    Leiden : Communities in the nearest-neighbour graph.
+
+    References
+    ----------
+    Dong, W., Charikar, M. and Li, K. (2011). Efficient k-nearest neighbor graph construction for
+    generic similarity measures. International Conference on World Wide Web (WWW).
 
     Examples
     --------

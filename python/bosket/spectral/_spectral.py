@@ -50,66 +50,97 @@ def next_is_equal(values: Floats, used: int) -> bool:
 
 @parameters
 class SpectralClustering(NearestRowClusterer):
-    """Clusters of any shape, from the lowest eigenvectors of a Laplacian (von Luxburg 2007).
+    """Clusters of any shape, from the lowest eigenvectors of a graph Laplacian.
 
-    Rows are the nodes of a graph with weights W and degrees D, and its Laplacian is L = D - W. Each
-    row is placed at its entries in the eigenvectors, and those points are clustered. Clusters are
-    numbered by their first row.
+    The samples are the nodes of a graph with the affinity matrix W and the degree matrix D. Its
+    Laplacian is `L = D - W`. The eigenvectors of the smallest eigenvalues give an embedding of the
+    samples, in which they are clustered.
 
     Parameters
     ----------
     n_clusters : int or "auto", default=8
-        "auto" takes the number, up to 10 and further while the last is best, after which the
-        eigenvalues grow by the largest factor; or 1, if no factor up to the 40th reaches 2.5.
-    eigen_solver
-        Accepted for scikit-learn's sake and ignored: the solver is chosen from the graph.
+        The number of clusters. "auto" uses the eigengap: it takes the number after which the
+        eigenvalues grow by the largest factor, searching up to 10 and further while the last is
+        best. It gives 1 if no factor up to the 40th reaches 2.5.
+    eigen_solver : {"arpack", "lobpcg", "amg"}, default=None
+        Ignored: the solver is chosen from the graph.
     n_components : int, default=None
-        The number of eigenvectors. None is `n_clusters`.
-    random_state : int, RandomState or None, default=None
+        The number of eigenvectors in the embedding. None is `n_clusters`.
+    random_state : int or RandomState, default=None
+        Seeds the random choices. Pass an int for reproducible results.
     n_init : int, default=10
-        The starts of k-means.
+        The number of initialisations of k-means, for `assign_labels="kmeans"`.
     gamma : float, default=1.0
-        For "rbf", in one over the squared unit of X.
+        The coefficient of the "rbf" kernel, in the inverse squared units of X.
     affinity : str or callable, default="rbf"
-        "rbf" is exp(-gamma d^2) for every pair, in quadratic memory. "nearest_neighbors" is 1 for
-        mutual neighbours and 1/2 for one-sided ones. "self_tuning" multiplies that by
-        exp(-d^2 / (s s')), where s is a row's distance to its seventh neighbour. X may also be the
-        matrix W ("precomputed") or distances ("precomputed_nearest_neighbors"), dense or sparse. A
-        callable gives the affinity of two rows.
+        How W is built. "rbf" is `exp(-gamma d^2)` for every pair, in quadratic memory.
+        "nearest_neighbors" is 1 for mutual neighbours and 1/2 for one-sided ones. "self_tuning"
+        multiplies that by `exp(-d^2 / (s_i s_j))`, where s_i is the distance from sample i to its
+        seventh neighbour. X may also be W itself ("precomputed") or distances
+        ("precomputed_nearest_neighbors"), dense or sparse. A callable returns the affinity of two
+        samples.
     n_neighbors : int, default=10
-        A row counts as its own first neighbour. Of equally near rows the lowest are taken.
+        The number of neighbours in a nearest-neighbour graph, counting the sample itself. Ties go
+        to the lowest index.
     eigen_tol : float or "auto", default="auto"
-        The largest residual, relative to the eigenvalues sought. "auto" is 1e-6.
+        The largest residual of an eigenvector, relative to the eigenvalues sought. "auto" is 1e-6.
     assign_labels : {"kmeans", "discretize", "cluster_qr"}, default="kmeans"
-        The last two make a cluster for each eigenvector.
-    degree, coef0
-        Only their defaults are allowed.
+        How the embedding is turned into labels: by k-means, by rotating it towards the axes, or by
+        a pivoted QR factorisation. The last two make one cluster for each eigenvector.
+    degree : float, default=3
+        Only the default is allowed, as there is no polynomial kernel.
+    coef0 : float, default=1
+        Only the default is allowed, as there is no polynomial or sigmoid kernel.
     kernel_params : dict, default=None
-        Arguments for a callable affinity.
+        Keyword arguments for a callable `affinity`.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
     verbose : bool, default=False
-        Whether to print the graph's components and eigenvalues.
+        Whether to print the number of connected components and the eigenvalues.
     laplacian : {"random_walk", "symmetric", "unnormalized"}, default="random_walk"
-        Solve L u = lambda D u (Shi and Malik), the same with each point scaled to unit length (Ng,
-        Jordan and Weiss), or L u = lambda u.
-    metric : str or callable, default="euclidean"
+        "random_walk" solves `L u = lambda D u` (Shi and Malik). "symmetric" also scales each
+        embedded sample to unit length (Ng, Jordan and Weiss). "unnormalized" solves
+        `L u = lambda u`.
+    metric : str, Gower or callable, default="euclidean"
         The distance d: any metric of `bosket.metrics.pairwise_distances`.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
+        The cluster of each training sample. Clusters are numbered in the order of their first
+        sample.
     n_clusters_ : int
+        The number of clusters found.
     embedding_ : ndarray of shape (n_samples, n_components)
+        The spectral embedding of the training samples.
     eigenvalues_ : ndarray
-        Ascending: those of the embedding and the next one; after "auto", all that were compared.
-    affinity_matrix_ : ndarray or sparse matrix of shape (n_samples, n_samples)
+        In ascending order: those of the embedding and the next one or, after "auto", all that were
+        compared.
+    affinity_matrix_ : {ndarray, sparse matrix} of shape (n_samples, n_samples)
         W. Its diagonal has no effect.
     n_connected_components_ : int
-        Of W. A neighbour graph with more of them than clusters is first connected by the shortest
-        links between them. Any other such graph is refused.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The number of connected components of W. A nearest-neighbour graph with more components than
+        clusters is first connected by the shortest edges between them. Any other such graph is
+        refused.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    Leiden : Communities in the nearest-neighbour graph.
+    bosket.plot.eigenvalues : Draws the eigengap.
+
+    References
+    ----------
+    von Luxburg, U. (2007). A tutorial on spectral clustering. Statistics and Computing, 17(4).
+
+    Shi, J. and Malik, J. (2000). Normalized cuts and image segmentation. IEEE Transactions on
+    Pattern Analysis and Machine Intelligence, 22(8).
+
+    Zelnik-Manor, L. and Perona, P. (2004). Self-tuning spectral clustering. Advances in Neural
+    Information Processing Systems.
 
     Examples
     --------
@@ -149,7 +180,21 @@ class SpectralClustering(NearestRowClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Find the clusters of X; y is ignored."""
+        """Embed the samples and cluster them.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, if `affinity` is precomputed, the square matrix of their affinities or
+            distances.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         part = self._read_nodes(X)
         rows, distance, params = part.rows, self._distance, self.kernel_params or {}
         affinity = Affinity(
@@ -191,12 +236,23 @@ class SpectralClustering(NearestRowClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, and of equally near ones the lowest.
+        """Label each sample like its nearest training sample.
 
-        On the training rows this is `labels_`, unless copies of one row have different labels. The
-        model keeps a copy of them. With "precomputed", X holds the affinities to the training
-        rows, the highest counts as nearest, and a row without any gets -1; that gives `labels_` if
-        each row's highest affinity is to itself.
+        Ties go to the lowest index. On the training data this gives `labels_`, unless duplicates
+        have different labels. The model keeps a copy of the training samples. With
+        `affinity="precomputed"`, the highest affinity counts as nearest, which gives `labels_` if
+        each sample's highest affinity is to itself.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, if `affinity` is precomputed, their affinities or distances to the
+            training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 if it has no affinity or no distance to any.
         """
         if self.affinity != "precomputed":
             return super().predict(X)

@@ -38,46 +38,62 @@ class _Grown(NamedTuple):
 
 @parameters
 class CLIQUE(SubspaceClusterer):
-    """The dense regions of a grid, in every subspace (Agrawal and others 1998).
+    """Grid-based subspace clustering: the dense regions in every subset of the features.
 
-    Each column's range is cut into equal intervals. A *unit* is one interval in each of some
-    columns, and a cluster is a group of dense units that are connected by faces. Every projection
+    The range of each feature is cut into equal intervals. A unit is one interval in each of some
+    features, and a cluster is a group of dense units that are connected by faces. Every projection
     of a cluster is dense too, so `clusters_` is long and its members overlap.
 
-    For `labels_`, the clusters are ranked by how unlikely their size is for uniform rows. Each gets
-    a label unless chance explains it, half of its rows have one already, or it is made up of
-    smaller clusters.
+    For `labels_`, the clusters are ranked by how unlikely their size is under a uniform
+    distribution. Each gets a label unless chance explains it, half of its samples have a label
+    already, or it is made up of smaller clusters.
 
     Parameters
     ----------
     n_intervals : int, default=10
-        For each column; at most 255.
+        The number of intervals of each feature; at most 255.
     density_threshold : float, default=None
-        A unit is dense if it holds more than this share of the rows. None is just above what the
-        fullest interval would put in each unit if it were spread evenly along another column.
-        Labelled clusters then take in their thin borders, far outliers stretch no interval, and the
-        middle of bell-shaped columns gets no label. A given threshold is the published method.
+        A unit is dense if it holds more than this fraction of the samples. A number gives the
+        published method. None is just above what a unit would hold if the fullest interval were
+        spread evenly along another feature. Labelled clusters then include their sparse borders,
+        far outliers do not stretch the intervals, and the centre of bell-shaped features gets no
+        label.
     max_dims : int, default=None
-        Subspaces of more columns are not searched.
+        The largest number of features in a subspace. None sets no limit.
     prune : bool, default=False
-        At each level, drop the subspaces that cover few rows, by minimum description length. This
-        is faster, and can lose clusters.
-    max_candidates : int, default=1_000_000
-        A search that would count more units is refused. A cluster in q columns brings 2**q.
+        Whether to drop, at each dimensionality, the subspaces that cover few samples, by minimum
+        description length. This is faster, and can lose clusters.
+    max_candidates : int, default=1000000
+        A search that would count more candidate units is refused. A cluster in q features brings at
+        least `2^q - 1`.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     clusters_ : list of SubspaceCluster
-        Those of all subspaces: first the ones with labels, then the others by rank.
+        The clusters of all subspaces: first those with labels, then the others by rank.
     maximal_clusters_ : list of SubspaceCluster
-        Those of which no unit is the projection of another dense unit.
+        The clusters of which no unit is the projection of another dense unit.
     labels_ : ndarray of shape (n_samples,)
-        The first labelled cluster that holds each row; -1 for none.
+        The first labelled cluster that holds each training sample, or -1 for none.
     density_threshold_ : float
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The threshold that was used.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    PROCLUS : A partition in which each cluster has its own features.
+    FIRES : Subspace clusters merged from one-dimensional clusters.
+    HiSC : A hierarchy of nested subspace clusters.
+
+    References
+    ----------
+    Agrawal, R., Gehrke, J., Gunopulos, D. and Raghavan, P. (1998). Automatic subspace clustering of
+    high dimensional data for data mining applications. ACM SIGMOD.
 
     Examples
     --------
@@ -113,7 +129,20 @@ class CLIQUE(SubspaceClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Find the clusters of X in all subspaces; y is ignored."""
+        """Find the clusters in all subspaces.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = self._read(X, reset=True)
         self._n_intervals = int(self.n_intervals)
         given = self.density_threshold
@@ -143,10 +172,21 @@ class CLIQUE(SubspaceClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The first labelled cluster with a unit that holds each row; -1 if there is none.
+        """Assign each sample to the first labelled cluster with a unit that holds it.
 
-        On the training rows this is `labels_`. The model keeps their intervals, a byte each, for
-        the `rows` of its clusters. A file has those only with `training_rows=True`.
+        On the training data this gives `labels_`. For the `rows` of its clusters, the model keeps
+        the interval of each training value, in a byte. `save` keeps those only with
+        `training_rows=True`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 for noise.
         """
         return self._label(self._cells_of(self._read(X, reset=False)))
 

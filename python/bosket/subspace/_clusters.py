@@ -18,19 +18,23 @@ from bosket._typing import Booleans, Data, Floats, Integers, Reals
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SubspaceCluster:
-    """Rows that lie together in some columns.
+    """Samples that lie close together in some of the features.
 
     Attributes
     ----------
     rows : ndarray of int
-        Ascending. `size` is their number.
+        The indices of the samples, ascending.
+    size : int
+        Their number.
     dims : tuple of int
-        The columns' numbers, ascending. `columns` has their names.
+        The indices of the features, ascending.
+    columns : tuple of str
+        The names of those features.
     ranges : list of dict
-        Boxes that together hold the rows, each with a (low, high) for every name in `columns`.
-        For CLIQUE they hold no other rows; the other methods give the one bounding box.
+        Boxes that together hold the samples, each with a (low, high) for every name in `columns`.
+        For CLIQUE they hold no other samples. The other methods give the one bounding box.
     description : str
-        The same in words.
+        The boxes in words.
     """
 
     dims: tuple[int, ...]

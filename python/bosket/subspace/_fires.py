@@ -37,45 +37,66 @@ class _Refined(NamedTuple):
 
 @parameters
 class FIRES(SubspaceClusterer):
-    """Clusters of single columns, merged into subspace clusters (Kriegel and others 2005).
+    """Subspace clustering by merging one-dimensional clusters.
 
-    DBSCAN finds *base clusters* in each column. Those that share many rows are merged, and DBSCAN
-    refines each group in its columns. No subspaces are enumerated, so a cluster may have many
-    columns; but it must stand out in each of them alone.
+    DBSCAN finds base clusters in each feature. Those that share many samples are merged, and DBSCAN
+    refines each group in its subspace. No subspaces are enumerated, so a cluster may have many
+    features, but it must stand out in each of them alone.
 
-    For `labels_`, the clusters are ranked by their number of columns and then by density. Each gets
-    a label unless half of its rows have one already, or it is made up of smaller clusters.
+    For `labels_`, the clusters are ranked by their number of features and then by density. Each
+    gets a label unless half of its samples have one already, or it is made up of smaller clusters.
 
     Parameters
     ----------
     eps : float, default=None
-        For the base clusters. None is a fiftieth of each column's range, less the outer 1%,
-        and enough to link finely rounded values.
+        DBSCAN's radius for the base clusters. None is 2% of each feature's range without its outer
+        1%, and enough to link finely rounded values.
     min_samples : int, default=None
-        For the base clusters. None is clearly more than a uniform column has within `eps`.
-        Clusters then take in their slopes, and the middle of bell-shaped columns gets no label.
+        DBSCAN's number of neighbours for the base clusters. None is clearly more than a uniform
+        feature has within `eps`. Clusters then include their tails, and the centre of bell-shaped
+        features gets no label.
     min_size : float, default=0.25
-        Clusters below this share of the mean base cluster are dropped.
+        Clusters smaller than this fraction of the mean size of the base clusters are dropped.
     split_size : float, default=0.66
-        A base cluster is split between two others if both parts keep this share of the mean one.
+        A base cluster is split between two others if both parts keep this fraction of the mean
+        size.
     n_neighbors : int, default=10
-        A base cluster's neighbourhood is itself and so many most similar ones: the paper's k.
+        The neighbourhood of a base cluster is itself and this many most similar ones: the paper's
+        k.
     min_shared : int, default=2
-        Two are merge candidates if their neighbourhoods share so many members: the paper's mu.
+        Two base clusters are merge candidates if their neighbourhoods share this many members: the
+        paper's mu.
     min_merges : int, default=1
-        One with so many candidates is merged with them: the paper's minClu.
+        A base cluster with this many merge candidates is merged with them: the paper's minClu.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     clusters_ : list of SubspaceCluster
-        First the ones with labels, then the others by rank. They may overlap.
+        First the clusters with labels, then the others by rank. They may overlap.
     labels_ : ndarray of shape (n_samples,)
-        The first labelled cluster that holds each row; -1 for none.
-    eps_, min_samples_ : ndarray of shape (n_features,)
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The first labelled cluster that holds each training sample, or -1 for none.
+    eps_ : ndarray of shape (n_features,)
+        The radius that was used for each feature.
+    min_samples_ : ndarray of shape (n_features,)
+        The number of neighbours that was used for each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    CLIQUE : Dense grid regions in every subspace.
+    PROCLUS : A partition in which each cluster has its own features.
+    HiSC : A hierarchy of nested subspace clusters.
+
+    References
+    ----------
+    Kriegel, H.-P., Kröger, P., Renz, M. and Wurst, S. (2005). A generic framework for efficient
+    subspace clustering of high-dimensional data. IEEE International Conference on Data Mining
+    (ICDM).
 
     Examples
     --------
@@ -106,7 +127,20 @@ class FIRES(SubspaceClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Find the clusters of X; y is ignored."""
+        """Find the subspace clusters.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         if self.min_shared > self.n_neighbors + 1:
             raise ValueError(f"min_shared={self.min_shared} should be <= n_neighbors + 1.")
         rows = self._read(X, reset=True)
@@ -149,11 +183,22 @@ class FIRES(SubspaceClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The first labelled cluster that has a core near each row; -1 if there is none.
+        """Assign each sample to the first labelled cluster that has a core point near it.
 
-        The row must also lie in one of that cluster's base clusters. On the training rows this is
-        `labels_`. The model keeps the cores, in their cluster's columns, so a file needs
-        `training_rows=True` for this method, unless each cluster has one column.
+        The sample must also lie in one of that cluster's base clusters. On the training data this
+        gives `labels_`. The model keeps the core points, in the features of their cluster. So this
+        method works on a loaded model only if it was saved with `training_rows=True`, unless each
+        cluster has one feature.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 for noise.
         """
         return self._label(self._read(X, reset=False))
 

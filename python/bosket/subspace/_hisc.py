@@ -21,46 +21,73 @@ _LEAST_CONTRAST = 50
 
 @parameters
 class HiSC(SubspaceClusterer, NearestRowClusterer):
-    """Nested lines, planes and higher flats along the axes (Achtert and others 2006).
+    """A hierarchy of subspace clusters: nested axis-parallel lines, planes and hyperplanes.
 
-    A row *prefers* the columns in which its neighbours hardly vary. Two rows are as far apart as
-    the dimension of the flat through both: the number of columns that not both prefer, plus 1 if
-    they lie on parallel flats. Ties go by the distance within the flat. The next row in the order
-    is the nearest to any before it. Time is quadratic in the rows, and memory linear.
+    A sample's subspace preference vector marks the features in which its neighbours hardly vary.
+    The subspace distance of two samples is the number of features that not both prefer, plus 1 if
+    they lie in parallel subspaces. Ties are broken by the distance within the subspace. The samples
+    are then ordered as in OPTICS. Time is quadratic in the number of samples, and memory linear.
 
-    A cluster is a stretch of the order that stays within some dimension, and has enough rows of
-    just that dimension outside the clusters within it. Its `dims` are those that most such rows
-    prefer, and a row's label is the innermost cluster that holds it.
+    A cluster is a stretch of the ordering that stays within some dimensionality, and that has
+    enough samples of just that dimensionality outside the clusters within it. Its `dims` are the
+    features that most of those samples prefer.
 
     Parameters
     ----------
     alpha : float, default=None
-        A row prefers a column if its neighbours' mean squared difference from it is below this.
-        None parts the thin from the wide; if all are alike, every row prefers every column.
+        A sample prefers a feature if the mean squared difference of its neighbours from it is below
+        this. None separates the small variances from the large ones; if all are alike, every sample
+        prefers every feature.
     n_neighbors : int, default=None
-        Counting the row itself. None is three for each column, and at least 10.
+        The number of neighbours, counting the sample itself. None is `max(10, 3 * n_features)`, or
+        all samples if they are fewer.
     max_gap : float, default=None
-        Rows that differ by more in their preferred columns lie on parallel flats. None is `alpha`,
-        as in the paper; if that is None too, a multiple of the neighbourhoods' thickness.
+        Samples that differ by more than this in their preferred features lie in parallel subspaces.
+        None is `alpha`, as in the paper, or, if that is None too, a multiple of the thickness of
+        the neighbourhoods.
     min_cluster_size : int, default=None
-        None is `n_neighbors`, or 2% of the rows if that is more.
+        The least number of samples in a cluster. None is `n_neighbors`, or 2% of the samples if
+        that is more.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Attributes
     ----------
     clusters_ : list of SubspaceCluster
-        One for each label, lower flats first. Each includes the rows of those within it.
+        One for each label, from low dimensionality to high. Each includes the samples of the
+        clusters within it.
     parents_ : ndarray of shape (n_clusters,)
-        The innermost cluster around each; -1 for none.
+        The innermost cluster around each cluster, or -1 for none.
     labels_ : ndarray of shape (n_samples,)
+        The innermost cluster that holds each training sample, or -1 for noise.
     ordering_ : ndarray of shape (n_samples,)
-    subspace_dims_, reachability_ : ndarray of shape (n_samples,)
-        By row, the two parts of the distance at which it was reached; infinite for row 0.
+        The indices of the samples, in the cluster ordering.
+    subspace_dims_ : ndarray of shape (n_samples,)
+        The subspace distance at which each sample was reached; infinite for sample 0.
+    reachability_ : ndarray of shape (n_samples,)
+        The distance within that subspace; infinite for sample 0.
     preferences_ : ndarray of bool of shape (n_samples, n_features)
-    alpha_, max_gap_ : float
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The subspace preference vector of each sample.
+    alpha_ : float
+        The `alpha` that was used.
+    max_gap_ : float
+        The `max_gap` that was used.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    OPTICS : An ordering that shows the density-based clusters at every `eps`.
+    CLIQUE : Dense grid regions in every subspace.
+    PROCLUS : A partition in which each cluster has its own features.
+
+    References
+    ----------
+    Achtert, E., Böhm, C., Kriegel, H.-P., Kröger, P., Müller-Gorman, I. and Zimek, A. (2006).
+    Finding hierarchies of subspace clusters. Principles and Practice of Knowledge Discovery in
+    Databases (PKDD).
 
     Examples
     --------
@@ -91,7 +118,20 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Order the rows of X and find its flats; y is ignored."""
+        """Order the samples and extract the hierarchy of subspace clusters.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = self._read(X, reset=True)
         n_rows, count = len(rows), self._count_neighbors(rows)
         if count > n_rows:
@@ -114,11 +154,22 @@ class HiSC(SubspaceClusterer, NearestRowClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, or -1 beyond that cluster's reach.
+        """Label each sample like its nearest training sample, or as noise if that is too far.
 
-        A cluster's reach is the greatest root mean square distance from one of its rows to that
-        row's neighbours. On the training rows this is `labels_`. The model keeps a copy of them,
-        so a file needs `training_rows=True` for this method.
+        The limit is the greatest root mean square distance from a sample of that cluster to its
+        neighbours. On the training data this gives `labels_`. The model keeps a copy of the
+        training samples, so this method works on a loaded model only if it was saved with
+        `training_rows=True`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 for noise.
         """
         return self._nearest_labels(self._read(X, reset=False), self.labels_, self._reaches)
 

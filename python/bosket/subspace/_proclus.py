@@ -21,28 +21,32 @@ _BLOCK = 2**20  # distances held at once
 
 @parameters
 class PROCLUS(SubspaceClusterer):
-    """k-medoids in which each cluster has its own columns (Aggarwal and others 1999).
+    """Projected clustering: k-medoids in which each cluster has its own features.
 
-    A row joins the medoid at the least *segmental distance*: the mean absolute difference over
-    that medoid's columns. So the columns need comparable units.
+    A sample joins the medoid at the least Manhattan segmental distance, `mean_j |x_j - m_j|` over
+    the features j of that medoid. So the features need comparable units.
 
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     n_dims : float, default=None
-        The mean number of columns for a cluster; each gets at least two. None searches again until
-        it is the number in which a cluster's rows are twice as near to their medoid as all rows.
+        The mean number of features of a cluster; each gets at least two. None repeats the search
+        until it is the number of features in which a cluster's samples are twice as near to their
+        medoid as all samples are.
     n_init : int, default=5
-        The number of restarts. That of the least `cost_` is kept.
+        The number of restarts, of which the one with the lowest `cost_` is kept.
     max_no_improvement : int, default=20
-        A restart ends after so many exchanges of medoids without a gain.
+        A restart ends after this many exchanges of medoids without a gain.
     sample_size : int, default=None
-        The rows on which medoids compete; the winners' columns are then chosen from all rows. None
-        is 500 for each cluster. The paper takes all, but draws the medoids from 30 for each.
+        The size of the subsample on which medoids are compared. The features of the best medoids
+        are then chosen from all samples. None is `500 * n_clusters`. The paper uses all samples,
+        but draws the medoids from `30 * n_clusters`.
     outliers : bool, default=True
-        Label -1 the rows beyond the reach of every medoid. It ends at the nearest other one, or at
-        four times the median distance of its own rows.
-    random_state : int, RandomState or None, default=None
+        Whether to label as -1 the samples outside every medoid's sphere of influence. That ends at
+        the nearest other medoid, or at four times the median distance of the medoid's own samples.
+    random_state : int or RandomState, default=None
+        Seeds the random choices. Pass an int for reproducible results.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
@@ -51,13 +55,30 @@ class PROCLUS(SubspaceClusterer):
     clusters_ : list of SubspaceCluster
         One for each label. They do not overlap.
     labels_ : ndarray of shape (n_samples,)
+        The cluster of each training sample, or -1 for an outlier.
     medoid_indices_ : ndarray of shape (n_clusters,)
+        The index of each cluster's medoid in the training data.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The medoids.
     n_dims_ : float
+        The mean number of features of a cluster.
     cost_ : float
-        The mean segmental distance of a row to the mean of its cluster, outliers included.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The mean segmental distance from a sample to the mean of its cluster, outliers included.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    CLIQUE : Dense grid regions in every subspace.
+    FIRES : Subspace clusters merged from one-dimensional clusters.
+    KMedoids : Clusters around actual samples, under any metric.
+
+    References
+    ----------
+    Aggarwal, C. C., Procopiuc, C., Wolf, J. L., Yu, P. S. and Park, J. S. (1999). Fast algorithms
+    for projected clustering. ACM SIGMOD.
 
     Examples
     --------
@@ -87,7 +108,20 @@ class PROCLUS(SubspaceClusterer):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Find the medoids of X and their columns; y is ignored."""
+        """Find the medoids and the features of each.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = self._read(X, reset=True)
         check_cluster_count(self.n_clusters, len(rows))
         if self.n_dims is not None and self.n_dims > rows.shape[1]:
@@ -114,15 +148,37 @@ class PROCLUS(SubspaceClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The nearest medoid by segmental distance, or -1 for an outlier.
+        """Assign each sample to its nearest medoid by segmental distance.
 
-        On the training rows this is `labels_`. The model keeps no rows but the medoids.
+        On the training data this gives `labels_`. The model keeps no training samples but the
+        medoids.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 for an outlier.
         """
         return self._label(self._read(X, reset=False))
 
     @needs_fit
     def segmental_distances(self, X: Data) -> Floats:
-        """From each row to each medoid, in that medoid's columns."""
+        """Compute the segmental distance from each sample to each medoid.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            The mean absolute difference over the features of each medoid.
+        """
         return self._distances(self._read(X, reset=False))
 
     @property

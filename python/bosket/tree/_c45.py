@@ -18,47 +18,74 @@ from bosket.tree._tree import Tree
 
 @parameters
 class C45Classifier(Tree, Classifier):
-    """C4.5 release 8 (Quinlan 1993, 1996), as Weka's J48 grows it.
+    """A C4.5 tree (release 8), as Weka's J48 grows it.
 
-    A node takes the test of best gain ratio among those of at least average gain: a branch for each
-    level of a nominal or ordinal column, or a threshold that is a training value. A row that lacks
-    the value, or has a level never seen, goes down every branch in proportion to their sizes. The
-    grown tree is then pruned by an upper confidence limit on its errors. Ties go to the first
-    column and the lowest threshold. Rows without a class are left out.
+    A node takes the split with the best gain ratio among those of at least average information
+    gain. It has a branch for each category of a nominal or ordinal feature, or a threshold that is
+    a training value. A sample with a missing value, or an unseen category, goes down every branch
+    in proportion to their sizes. The grown tree is then pruned by an upper confidence limit on its
+    error rate. Ties go to the first feature and the lowest threshold. Samples without a class are
+    left out.
 
     Parameters
     ----------
     confidence : float, default=0.25
-        Lower values prune more. At most 0.5.
-    min_samples_leaf : float, default=2
-        A test needs two branches with at least this many rows, or this much weight.
-    prune : bool, default=True
-    subtree_raising : bool, default=True
-        Whether pruning may put a node's largest branch in its place.
+        The confidence factor of error-based pruning, at most 0.5. Lower values prune more, which
+        reduces overfitting.
     max_depth : int, default=None
-        The most tests on the way to a leaf.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        The maximum depth of the tree. None sets no limit. Lower values reduce overfitting.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
-    weight_type : {"auto", "frequency", "relative"}, default="auto"
-        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
-        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    min_samples_leaf : float, default=2
+        A split needs two branches with at least this many samples, or this much weight.
+    prune : bool, default=True
+        Whether to prune the grown tree.
+    subtree_raising : bool, default=True
+        Whether pruning may replace a node by its largest branch.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    n_classes_ : int
+        The number of classes.
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of the information gained.
+        Each feature's fraction of the total information gain.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
     n_missing_targets_ : int
-        The rows that were left out for lack of a target.
+        The number of training samples that were left out because their target is missing.
     tree_ : dict of ndarray
         The nodes as flat arrays. `to_dict()` is easier to read.
     schema_ : list of dict
-        The name, kind and levels of each column.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    ID3Classifier : An unpruned tree with multiway splits, chosen by information gain.
+    DecisionTreeClassifier : A CART tree for classification.
+    CHAIDClassifier : A tree whose splits are chosen by chi-squared tests.
+
+    References
+    ----------
+    Quinlan, J. R. (1993). C4.5: Programs for Machine Learning. Morgan Kaufmann.
+
+    Quinlan, J. R. (1996). Improved use of continuous attributes in C4.5. Journal of Artificial
+    Intelligence Research, 4.
 
     Examples
     --------

@@ -80,7 +80,26 @@ class CART(Tree):
     def cost_complexity_pruning_path(
         self, X: Data, y: Data, sample_weight: Data | None = None
     ) -> Bunch:
-        """The `ccp_alphas` at which pruning takes each step, and the leaves' `impurities` then."""
+        """Grow the tree without pruning, and list the steps of minimal cost-complexity pruning.
+
+        The estimator itself is not changed. Choose `ccp_alpha` among the results by
+        cross-validation.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The training samples.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The class labels or numeric targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of weight w counts as w copies of itself.
+
+        Returns
+        -------
+        path : sklearn.utils.Bunch
+            `ccp_alphas` holds the values, ascending from 0, at which a subtree is pruned, and
+            `impurities` the total weighted impurity of the leaves at each.
+        """
         grown = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
         tree = grown.tree_
         gains = grown._impurity_decreases() / _flat.node_weights(tree)[0]
@@ -183,51 +202,105 @@ def _weakest_links(tree: _flat.FlatTree, gains: Floats) -> tuple[list[float], li
 
 @parameters
 class DecisionTreeClassifier(CART, Classifier):
-    """CART (Breiman and others 1984): scikit-learn's tree, with categories and missing values.
+    """A CART classification tree that takes categorical features and missing values.
 
-    Each node takes the two-way split that lowers the impurity most; ties go to the first column and
-    the lowest threshold. Thresholds are float64, halfway between two values. A nominal column is
-    split into two sets of levels. Missing values go to the side that suits them best or, where the
-    node had none, to the larger side.
+    Each node takes the binary split with the largest impurity decrease. Ties go to the first
+    feature and the lowest threshold. Thresholds are float64, halfway between two values. A nominal
+    feature is split into two sets of categories. Missing values go to the side where they lower the
+    impurity most or, if the node had none in training, to the larger side.
+
+    By default the tree is grown in full, and overfits. `max_depth`, `min_samples_leaf`,
+    `max_leaf_nodes` and `ccp_alpha` limit it.
 
     Parameters
     ----------
-    criterion : {"gini", "entropy", "log_loss"}, default="gini"
-    splitter : {"best", "random"}, default="best"
-        "random" draws one cut for each column, and takes the best of those.
-    max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
-        As in scikit-learn.
-    max_features : int, float, "sqrt" or "log2", default=None
-        How many columns to draw at each node; ties then go to the first drawn. None takes all.
-    random_state : int or RandomState, default=None
-        Only drawn columns and random cuts depend on it.
-    max_leaf_nodes, min_impurity_decrease, ccp_alpha
-        As in scikit-learn.
-    monotonic_cst : array-like of shape (n_features,) or dict, default=None
-        For each column, or by name: 1 if the prediction must not fall as the column rises, -1 if it
-        must not rise, and 0 for no constraint. A classifier must have two classes, and the
-        probability of `classes_[1]` is constrained.
-    category_penalty : float, default=1.0
-        A nominal column with many levels can fit noise. At 1, it competes with the other columns on
-        its gain less what chance would give each level beyond the second. 0 is plain CART.
-    class_weight : dict, list of dicts or "balanced", default=None
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+    max_depth : int, default=None
+        The maximum depth of the tree. None sets no limit. Lower values reduce overfitting.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+        The impurity of a node with class proportions p: `1 - sum_k p_k^2` for "gini", and
+        `-sum_k p_k log2(p_k)` for the other two.
+    splitter : {"best", "random"}, default="best"
+        "best" tries every threshold. "random" draws one split for each feature, and takes the best
+        of those.
+    min_samples_split : int or float, default=2
+        A node with fewer samples is a leaf. A float is a fraction of the training samples, rounded
+        up.
+    min_samples_leaf : int or float, default=1
+        The least number of samples on each side of a split. A float is a fraction of the training
+        samples, rounded up. Higher values reduce overfitting.
+    min_weight_fraction_leaf : float, default=0.0
+        The least fraction of the total sample weight on each side of a split.
+    max_features : int, float, {"sqrt", "log2"} or None, default=None
+        The number of features to draw at each node: a count, a fraction of n_features, or its
+        square root or binary logarithm. Ties then go to the first one drawn. None takes all in
+        order.
+    random_state : int or RandomState, default=None
+        Seeds `max_features` and the random splitter. Without them the tree does not depend on it.
+    max_leaf_nodes : int, default=None
+        Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
+    min_impurity_decrease : float, default=0.0
+        A node is split only if its impurity decrease, times its fraction of the total sample
+        weight, is at least this.
+    ccp_alpha : float, default=0.0
+        The price of a leaf in minimal cost-complexity pruning, which keeps the subtree of least
+        `R(T) + ccp_alpha * n_leaves`, where R(T) is the weighted impurity of the leaves. Higher
+        values prune more, and 0 not at all.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        For each feature, or keyed by name: 1 if the probability of `classes_[1]` must not fall as
+        the feature rises, -1 if it must not rise, and 0 for no constraint. It needs two classes and
+        one output.
+    category_penalty : float, default=1.0
+        Keeps nominal features with many categories from overfitting. At 1, such a feature competes
+        on its impurity decrease minus the decrease that chance would give each category beyond the
+        second. 0 is plain CART.
+    class_weight : dict, list of dict or "balanced", default=None
+        A weight for each class, as `{label: weight}`, which multiplies `sample_weight`; for several
+        outputs, a list of such dicts. "balanced" weighs the classes inversely to their frequencies,
+        for imbalanced data. None weighs all alike.
 
     Attributes
     ----------
-    classes_, n_classes_, n_outputs_, max_features_, feature_importances_
-        As in scikit-learn.
+    classes_ : ndarray of shape (n_classes,), or a list of such arrays
+        The class labels, sorted; one array for each output if there are several.
+    n_classes_ : int or list of int
+        The number of classes of each output.
+    n_outputs_ : int
+        The number of outputs.
+    max_features_ : int
+        The number of features that a node considers.
+    feature_importances_ : ndarray of shape (n_features,)
+        Impurity-based feature importance: each feature's fraction of the total impurity decrease.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
     tree_ : dict of ndarray
-        The nodes as flat arrays, with scikit-learn's attributes, such as `children_left`,
+        The nodes as flat arrays, with the attributes of scikit-learn's, such as `children_left`,
         `threshold` and `value`. `to_dict()` is easier to read.
     schema_ : list of dict
-        The name, kind and levels of each column.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    DecisionTreeRegressor : A CART tree for regression.
+    C45Classifier : A pruned tree with multiway splits, chosen by gain ratio.
+    CHAIDClassifier : A tree whose splits are chosen by chi-squared tests.
+    RandomForestClassifier : Bagged trees with random features at each node.
+
+    References
+    ----------
+    Breiman, L., Friedman, J. H., Olshen, R. A. and Stone, C. J. (1984). Classification and
+    Regression Trees. Wadsworth.
 
     Examples
     --------
@@ -248,47 +321,97 @@ class DecisionTreeClassifier(CART, Classifier):
 
 @parameters
 class DecisionTreeRegressor(CART, Regressor):
-    """CART for numeric targets: as `DecisionTreeClassifier`, with a mean in each leaf.
+    """A CART regression tree that takes categorical features and missing values.
+
+    Each node takes the binary split with the largest impurity decrease, and each leaf predicts the
+    mean of its targets. Ties go to the first feature and the lowest threshold. Thresholds are
+    float64, halfway between two values. A nominal feature is split into two sets of categories.
+    Missing values go to the side where they lower the impurity most or, if the node had none in
+    training, to the larger side.
+
+    By default the tree is grown in full, and overfits. `max_depth`, `min_samples_leaf`,
+    `max_leaf_nodes` and `ccp_alpha` limit it.
 
     Parameters
     ----------
-    criterion : {"squared_error", "friedman_mse", "absolute_error", "poisson"}
-        The default is "squared_error", and "friedman_mse" is the same. Under "absolute_error" a
-        leaf predicts its median.
-    splitter : {"best", "random"}, default="best"
-        "random" draws one cut for each column, and takes the best of those.
-    max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
-        As in scikit-learn.
-    max_features : int, float, "sqrt" or "log2", default=None
-        How many columns to draw at each node; ties then go to the first drawn. None takes all.
-    random_state : int or RandomState, default=None
-        Only drawn columns and random cuts depend on it.
-    max_leaf_nodes, min_impurity_decrease, ccp_alpha
-        As in scikit-learn.
-    monotonic_cst : array-like of shape (n_features,) or dict, default=None
-        For each column, or by name: 1 if the prediction must not fall as the column rises, -1 if it
-        must not rise, and 0 for no constraint. A classifier must have two classes, and the
-        probability of `classes_[1]` is constrained.
-    category_penalty : float, default=1.0
-        A nominal column with many levels can fit noise. At 1, it competes with the other columns on
-        its gain less what chance would give each level beyond the second. 0 is plain CART.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+    max_depth : int, default=None
+        The maximum depth of the tree. None sets no limit. Lower values reduce overfitting.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    criterion : str, default="squared_error"
+        The impurity of a node. "squared_error" is the variance, and "friedman_mse" is the same.
+        "absolute_error" is the mean absolute deviation from the median, which a leaf then predicts.
+        "poisson" is half the mean Poisson deviance, for targets that are not negative.
+    splitter : {"best", "random"}, default="best"
+        "best" tries every threshold. "random" draws one split for each feature, and takes the best
+        of those.
+    min_samples_split : int or float, default=2
+        A node with fewer samples is a leaf. A float is a fraction of the training samples, rounded
+        up.
+    min_samples_leaf : int or float, default=1
+        The least number of samples on each side of a split. A float is a fraction of the training
+        samples, rounded up. Higher values reduce overfitting.
+    min_weight_fraction_leaf : float, default=0.0
+        The least fraction of the total sample weight on each side of a split.
+    max_features : int, float, {"sqrt", "log2"} or None, default=None
+        The number of features to draw at each node: a count, a fraction of n_features, or its
+        square root or binary logarithm. Ties then go to the first one drawn. None takes all in
+        order.
+    random_state : int or RandomState, default=None
+        Seeds `max_features` and the random splitter. Without them the tree does not depend on it.
+    max_leaf_nodes : int, default=None
+        Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
+    min_impurity_decrease : float, default=0.0
+        A node is split only if its impurity decrease, times its fraction of the total sample
+        weight, is at least this.
+    ccp_alpha : float, default=0.0
+        The price of a leaf in minimal cost-complexity pruning, which keeps the subtree of least
+        `R(T) + ccp_alpha * n_leaves`, where R(T) is the weighted impurity of the leaves. Higher
+        values prune more, and 0 not at all.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        For each feature, or keyed by name: 1 if the prediction must not fall as the feature rises,
+        -1 if it must not rise, and 0 for no constraint. It needs one output.
+    category_penalty : float, default=1.0
+        Keeps nominal features with many categories from overfitting. At 1, such a feature competes
+        on its impurity decrease minus the decrease that chance would give each category beyond the
+        second. 0 is plain CART.
 
     Attributes
     ----------
-    n_outputs_, max_features_, feature_importances_
-        As in scikit-learn.
+    n_outputs_ : int
+        The number of outputs.
+    max_features_ : int
+        The number of features that a node considers.
+    feature_importances_ : ndarray of shape (n_features,)
+        Impurity-based feature importance: each feature's fraction of the total impurity decrease.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
     tree_ : dict of ndarray
-        The nodes as flat arrays, with scikit-learn's attributes, such as `children_left`,
+        The nodes as flat arrays, with the attributes of scikit-learn's, such as `children_left`,
         `threshold` and `value`. `to_dict()` is easier to read.
     schema_ : list of dict
-        The name, kind and levels of each column.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    DecisionTreeClassifier : A CART tree for classification.
+    CHAIDRegressor : A regression tree whose splits are chosen by F tests.
+    RandomForestRegressor : Bagged regression trees with random features at each node.
+
+    References
+    ----------
+    Breiman, L., Friedman, J. H., Olshen, R. A. and Stone, C. J. (1984). Classification and
+    Regression Trees. Wadsworth.
 
     Examples
     --------

@@ -43,8 +43,22 @@ class CHAID(Tree):
     ) -> Self:
         """Grow the tree.
 
-        `weight_type` says what `sample_weight` means. `case_weight` is SPSS's: it weighs the class
-        shares, means and tests, leaves sizes and degrees of freedom alone, and has no scale.
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : array-like of shape (n_samples,)
+            The class labels or numeric targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, whose meaning is set by `weight_type`.
+        case_weight : array-like of shape (n_samples,), default=None
+            Case weights in SPSS's sense. They weigh the class proportions, means and tests, but not
+            the node sizes or the degrees of freedom. Their scale does not matter.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         training, weights, settings = self._problem(X, y, sample_weight)
         if vars(self).get("costs"):
@@ -141,60 +155,90 @@ class CHAID(Tree):
 
 @parameters
 class CHAIDClassifier(CHAID, Classifier):
-    """Chi-squared automatic interaction detection (Kass 1980), with SPSS's method and defaults.
+    """Chi-squared automatic interaction detection, with SPSS's method and defaults.
 
-    At each node, the categories of each column that the classes do not tell apart are merged: any
-    two of a nominal column, and neighbours of an ordinal or numeric one. Missing is a category that
-    may join any group. The column whose groups have the smallest Bonferroni-adjusted p-value, the
-    first on ties, gets a branch for each. A value that no group holds takes the largest branch.
-    Rows that lack the class, or every predictor, are left out.
+    At each node, the categories of a feature are merged if their classes do not differ
+    significantly: any two of a nominal feature, and adjacent ones of an ordinal or numeric feature.
+    Missing values form a category that may join any group. The feature whose groups have the
+    smallest Bonferroni-adjusted p-value, the first on ties, gets a branch for each group. A value
+    that no group holds takes the largest branch. Samples that lack the target, or every feature,
+    are left out.
 
     Parameters
     ----------
-    alpha_merge : float, default=0.05
-        Two groups of categories are joined if their test has a larger p-value.
-    alpha_split : float, default=0.05
-        The largest adjusted p-value at which a node is split.
     max_depth : int or None, default=3
-    min_samples_split : float, default=100
-        A node with fewer rows, or less weight, is a leaf.
-    min_samples_leaf : float, default=50
-        A smaller group is joined to the one most like it.
-    exhaustive : bool, default=False
-        Merge down to two groups and keep the most significant grouping met on the way (Biggs, de
-        Ville and Suen 1991).
-    n_bins : int, default=10
-        Numeric columns are cut once into this many bins of about equal size.
-    first_split : name or position of a column, default=None
-        The root splits on this column, whether or not that is significant.
-    statistic : {"auto", "pearson", "likelihood_ratio", "ordinal"}, default="auto"
-        "ordinal" tests whether groups lie higher or lower among ordered classes, by Goodman's row
-        effects model. "auto" is that if y is an ordered categorical, and Pearson's otherwise.
-    costs : dict, default=None
-        From (true class, predicted class) to the cost of that prediction. Other errors cost 1. A
-        leaf predicts the class of least expected cost; the tree and its probabilities stay.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        The maximum depth of the tree. None sets no limit. Lower values reduce overfitting.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
-    weight_type : {"auto", "frequency", "relative"}, default="auto"
-        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
-        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    alpha_merge : float, default=0.05
+        Two groups of categories are merged if their test has a p-value above this.
+    alpha_split : float, default=0.05
+        The largest adjusted p-value at which a node is split. Lower values give smaller trees.
+    min_samples_split : float, default=100
+        A node with fewer samples, or less weight, is a leaf.
+    min_samples_leaf : float, default=50
+        A group with fewer samples, or less weight, is merged with the most similar one.
+    exhaustive : bool, default=False
+        Whether to use exhaustive CHAID, which merges down to two groups and keeps the most
+        significant grouping on the way.
+    n_bins : int, default=10
+        Each numeric feature is cut once into this many bins of about equal size.
+    first_split : str or int, default=None
+        The name or index of a feature on which the root must split, whether or not that is
+        significant.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
+    statistic : {"auto", "pearson", "likelihood_ratio", "ordinal"}, default="auto"
+        The test. "ordinal" tests whether groups lie higher or lower among ordered classes, by
+        Goodman's row effects model. "auto" is that if y is an ordered categorical, and otherwise
+        Pearson's chi-squared.
+    costs : dict, default=None
+        Misclassification costs, as `{(true class, predicted class): cost}`. Other errors cost 1. A
+        leaf predicts the class of least expected cost. The tree and its probabilities do not
+        change.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    n_classes_ : int
+        The number of classes.
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of the decrease of Gini's index.
+        Each feature's fraction of the total decrease in Gini impurity.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
     n_missing_targets_ : int
-        The rows that were left out for lack of a target.
+        The number of training samples that were left out because their target is missing.
     tree_ : dict of ndarray
         The nodes as flat arrays. `to_dict()` is easier to read.
     schema_ : list of dict
-        The name, kind and levels of each column.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    CHAIDRegressor : A regression tree whose splits are chosen by F tests.
+    DecisionTreeClassifier : A CART tree for classification.
+    bosket.plot.gains : Draws the gains chart.
+
+    References
+    ----------
+    Kass, G. V. (1980). An exploratory technique for investigating large quantities of categorical
+    data. Applied Statistics, 29(2).
+
+    Biggs, D., de Ville, B. and Suen, E. (1991). A method of choosing multiway partitions for
+    classification and decision trees. Journal of Applied Statistics, 18(1).
 
     Examples
     --------
@@ -214,47 +258,77 @@ class CHAIDClassifier(CHAID, Classifier):
 
 
 class CHAIDRegressor(CHAID, Regressor):
-    """CHAID for a numeric target: as `CHAIDClassifier`, with the F test of equal means.
+    """CHAID for a numeric target, with the F test of equal means.
+
+    At each node, the categories of a feature are merged if their means do not differ significantly:
+    any two of a nominal feature, and adjacent ones of an ordinal or numeric feature. Missing values
+    form a category that may join any group. The feature whose groups have the smallest
+    Bonferroni-adjusted p-value, the first on ties, gets a branch for each group. A value that no
+    group holds takes the largest branch. Samples that lack the target, or every feature, are left
+    out.
 
     Parameters
     ----------
-    alpha_merge : float, default=0.05
-        Two groups of categories are joined if their test has a larger p-value.
-    alpha_split : float, default=0.05
-        The largest adjusted p-value at which a node is split.
     max_depth : int or None, default=3
-    min_samples_split : float, default=100
-        A node with fewer rows, or less weight, is a leaf.
-    min_samples_leaf : float, default=50
-        A smaller group is joined to the one most like it.
-    exhaustive : bool, default=False
-        Merge down to two groups and keep the most significant grouping met on the way (Biggs, de
-        Ville and Suen 1991).
-    n_bins : int, default=10
-        Numeric columns are cut once into this many bins of about equal size.
-    first_split : name or position of a column, default=None
-        The root splits on this column, whether or not that is significant.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        The maximum depth of the tree. None sets no limit. Lower values reduce overfitting.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
-    weight_type : {"auto", "frequency", "relative"}, default="auto"
-        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
-        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    alpha_merge : float, default=0.05
+        Two groups of categories are merged if their test has a p-value above this.
+    alpha_split : float, default=0.05
+        The largest adjusted p-value at which a node is split. Lower values give smaller trees.
+    min_samples_split : float, default=100
+        A node with fewer samples, or less weight, is a leaf.
+    min_samples_leaf : float, default=50
+        A group with fewer samples, or less weight, is merged with the most similar one.
+    exhaustive : bool, default=False
+        Whether to use exhaustive CHAID, which merges down to two groups and keeps the most
+        significant grouping on the way.
+    n_bins : int, default=10
+        Each numeric feature is cut once into this many bins of about equal size.
+    first_split : str or int, default=None
+        The name or index of a feature on which the root must split, whether or not that is
+        significant.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
 
     Attributes
     ----------
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of the variance explained.
+        Each feature's fraction of the explained variance.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
     n_missing_targets_ : int
-        The rows that were left out for lack of a target.
+        The number of training samples that were left out because their target is missing.
     tree_ : dict of ndarray
         The nodes as flat arrays. `to_dict()` is easier to read.
     schema_ : list of dict
-        The name, kind and levels of each column.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    CHAIDClassifier : A tree whose splits are chosen by chi-squared tests.
+    DecisionTreeRegressor : A CART tree for regression.
+
+    References
+    ----------
+    Kass, G. V. (1980). An exploratory technique for investigating large quantities of categorical
+    data. Applied Statistics, 29(2).
+
+    Biggs, D., de Ville, B. and Suen, E. (1991). A method of choosing multiway partitions for
+    classification and decision trees. Journal of Applied Statistics, 18(1).
 
     Examples
     --------

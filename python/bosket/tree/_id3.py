@@ -16,40 +16,62 @@ from bosket.tree._tree import Tree
 
 @parameters
 class ID3Classifier(Tree, Classifier):
-    """The tree of highest information gain, with a branch for each level (Quinlan 1986).
+    """An ID3 tree: splits by information gain, with a branch for each category.
 
-    Each node takes the column that gains most, the first on ties, until none gains anything. There
-    is no pruning. A row that reaches an empty leaf gets the classes of its parent. Missing is a
-    level of its own in the nodes that have it; elsewhere it takes the largest branch.
+    Each node takes the feature with the highest information gain, the first on ties, until none
+    gains anything. There is no pruning, so the tree overfits noisy data. A sample that reaches an
+    empty leaf gets the class proportions of its parent. A missing value is a category of its own in
+    the nodes that had some in training; elsewhere it takes the largest branch.
 
     Parameters
     ----------
     max_depth : int, default=None
-        The most tests on the way to a leaf.
-    n_bins : int, default=10
-        A numeric column with more values than this is cut into bins of about equal size.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        The maximum depth of the tree. None sets no limit. Lower values reduce overfitting.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
-    weight_type : {"auto", "frequency", "relative"}, default="auto"
-        Whether a weight counts rows, or is scaled to a mean of 1. "auto" takes fractions as
-        relative and whole numbers with a mean up to 10 as frequencies, and refuses larger ones.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
+    n_bins : int, default=10
+        A numeric feature with more distinct values than this is cut into this many bins of about
+        equal size.
+    weight_type : {"auto", "frequency", "relative"}, default="auto"
+        What `sample_weight` means. Frequency weights count repeated samples, and relative weights
+        are scaled to a mean of 1. "auto" takes fractional weights as relative and whole weights
+        with a mean up to 10 as frequencies, and refuses larger whole weights as ambiguous.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    n_classes_ : int
+        The number of classes.
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of the information gained.
+        Each feature's fraction of the total information gain.
+    expected_value_ : float or ndarray
+        The base value from which `shap_values` start.
     n_missing_targets_ : int
-        The rows that were left out for lack of a target.
+        The number of training samples that were left out because their target is missing.
     tree_ : dict of ndarray
         The nodes as flat arrays. `to_dict()` is easier to read.
     schema_ : list of dict
-        The name, kind and levels of each column.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    C45Classifier : A pruned tree with multiway splits, chosen by gain ratio.
+    DecisionTreeClassifier : A CART tree for classification.
+
+    References
+    ----------
+    Quinlan, J. R. (1986). Induction of decision trees. Machine Learning, 1(1).
 
     Examples
     --------

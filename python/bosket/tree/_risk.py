@@ -29,9 +29,20 @@ from bosket.tree._costs import costs_of
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Risk(Result):
-    """`risk`, its `standard_error` and `classification` are cross-validated if that was asked for.
+    """The result of a tree's `risk`.
 
-    `table` has the risk of the tree as fitted too. A regressor has no `classification`.
+    Attributes
+    ----------
+    risk : float
+        The misclassification rate, mean cost or mean squared error; cross-validated if `cv` was
+        given.
+    standard_error : float
+        The standard error of `risk`.
+    classification : Table or None
+        The confusion matrix, with a row for each true class; cross-validated if `cv` was given.
+        None for a regressor.
+    table : Table
+        The risk of the fitted tree and, with `cv`, the cross-validated risk.
     """
 
     risk: float

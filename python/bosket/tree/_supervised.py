@@ -95,23 +95,72 @@ class Classifier(ClassifierMixin, Estimator):
     def _sum(self) -> TreeSum: ...
 
     def predict(self, X: Data) -> NDArray[Any]:
-        """The likeliest class of each row, or under `costs` the cheapest; the first on ties."""
+        """Predict the class of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The most probable class or, with CHAID's `costs`, the one of least expected cost. Ties
+            go to the first class.
+        """
         answers = merits(answers_to(self, X), costs_of(self))
         return decide(answers, classes_of(self), self._tie_slack)
 
     def predict_proba(self, X: Data) -> Any:
-        """Each row's probabilities of `classes_`; a list of such arrays for several outputs."""
+        """Predict the class probabilities of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`. For several outputs, a list of such arrays.
+        """
         return self._by_output(answers_to(self, X))
 
     def predict_log_proba(self, X: Data) -> Any:
-        """The logarithm of `predict_proba`."""
+        """Predict the natural logarithms of the class probabilities.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`. For several outputs, a list of such arrays.
+        """
         shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):
             return [*map(np.log, shares)] if isinstance(shares, list) else np.log(shares)
 
     @needs_fit
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
-        """The accuracy on the rows that have a target."""
+        """Compute the accuracy.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        accuracy : float
+            The weighted fraction of correct predictions, among the samples that have a target.
+        """
         return score_of(self.predict(X), self._reader, y, sample_weight)
 
     @property
@@ -121,19 +170,25 @@ class Classifier(ClassifierMixin, Estimator):
 
     @needs_fit
     def shap_values(self, X: Data) -> Any:
-        """Each column's exact contribution to each class's probability, by TreeSHAP.
+        """Compute each feature's contribution to each class probability, exactly, by TreeSHAP.
 
-        A row's values and `expected_value_` add up to `predict_proba`; for AdaBoost, to
+        A sample's values and `expected_value_` sum to `predict_proba`, or for AdaBoost to
         `decision_function`.
 
         Parameters
         ----------
-        X : table of shape (n_samples, n_features)
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
 
         Returns
         -------
-        ndarray of shape (n_samples, n_features, n_classes)
-            A list of such arrays for several outputs.
+        values : ndarray of shape (n_samples, n_features, n_classes)
+            The Shapley values. For several outputs, a list of such arrays.
+
+        References
+        ----------
+        Lundberg, S. M. et al. (2020). From local explanations to global understanding with
+        explainable AI for trees. Nature Machine Intelligence, 2(1).
         """
         return self._by_output(_shapley.shapley_values(self._sum(), self._reader.rows(X)))
 
@@ -145,23 +200,24 @@ class Classifier(ClassifierMixin, Estimator):
 
     @needs_fit
     def reasons(self, X: Data, *, target: Any = None, top: int = 3, output: int = 0) -> Table:
-        """Reason codes: the columns that most raise each row's probability of a class.
+        """List reason codes: the features that most raise each sample's probability of a class.
 
         Parameters
         ----------
-        X : table of shape (n_samples, n_features)
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
         target : label, default=None
-            The class. None is the last, in the order of y's categories if it had some.
+            The class to explain. None is the last, in the order of y's categories if it had some.
         top : int, default=3
-            The most reasons for a row.
+            The largest number of reasons for a sample.
         output : int, default=0
-            Which of several outputs.
+            The index of the output, if the model has several.
 
         Returns
         -------
-        Table
-            The `row`, the reason's `rank`, its `column`, the row's `value` there, and its
-            `contribution`, which is the Shapley value.
+        reasons : Table
+            The sample's index (`row`), the reason's `rank`, its feature (`column`), the sample's
+            `value` of it, and the Shapley value (`contribution`).
         """
         first = self._sum().first
         place = first.of_output(output).place_of(target) + sum(map(len, first.classes[:output]))
@@ -169,20 +225,21 @@ class Classifier(ClassifierMixin, Estimator):
 
     @needs_fit
     def to_sklearn(self, feature_names: Sequence[str] | None = None) -> BaseEstimator:
-        """An equal estimator of scikit-learn's own, for shap, treelite, `plot_tree` and the like.
+        """Convert the model to scikit-learn's own classes, for shap, treelite and the like.
 
-        scikit-learn rounds X to float32, so it gives what this model gives for float32 rows.
+        scikit-learn rounds X to float32, so the result predicts what this model predicts for
+        float32 input.
 
         Parameters
         ----------
         feature_names : list of str, default=None
-            Other names for the columns.
+            Names to use for the features. None uses those seen in `fit`.
 
         Returns
         -------
-        estimator
-            A tree, a forest or AdaBoost. For a table with levels it is the last step of a
-            `Pipeline`, whose first encodes them.
+        estimator : estimator
+            A fitted tree, forest or AdaBoost. If X had categorical features, it is the last step of
+            a `Pipeline` whose first step encodes them.
 
         Raises
         ------
@@ -193,20 +250,20 @@ class Classifier(ClassifierMixin, Estimator):
 
     @needs_fit
     def to_onnx(self, feature_names: Sequence[str] | None = None, *, output: int = 0) -> Any:
-        """The model in ONNX, with float64 thresholds. It needs the extra `onnx`.
+        """Convert the model to ONNX, with float64 thresholds. It needs `bosket[onnx]`.
 
         Parameters
         ----------
         feature_names : list of str, default=None
-            Other names for the columns.
+            Names to use for the features. None uses those seen in `fit`.
         output : int, default=0
-            Which of several outputs.
+            The index of the output, if the model has several.
 
         Returns
         -------
-        onnx.ModelProto
-            It has an input of shape (n, 1) for each column: float64 with NaN for missing, or text
-            with "". Its outputs are `prediction` and `probabilities`.
+        model : onnx.ModelProto
+            It has an input of shape (n, 1) for each feature: float64 with NaN for a missing value,
+            or text with "". Its outputs are `prediction` and `probabilities`.
         """
         return onnx_of(self, feature_names, output)
 
@@ -219,24 +276,25 @@ class Classifier(ClassifierMixin, Estimator):
         output: int = 0,
         feature_names: Sequence[str] | None = None,
     ) -> str:
-        """An SQL expression that equals `predict`, and treats NULL and unseen levels as it does.
+        """Write an SQL expression that equals `predict`, also for NULL and unseen categories.
 
         Parameters
         ----------
         dialect : str, default=None
-            "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery", "snowflake", "spark" or
-            "clickhouse". Without it, each of these either reads the expression alike or rejects
-            it, and names and levels must be plain ASCII.
+            The SQL dialect: "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery",
+            "snowflake", "spark" or "clickhouse". With None, each of these either reads the
+            expression alike or rejects it, and names and categories must be plain ASCII.
         probability_of : label, default=None
-            Give the probability of this class instead.
+            If given, the expression is the probability of this class instead.
         output : int, default=0
-            Which of several outputs.
+            The index of the output, if the model has several.
         feature_names : list of str, default=None
-            The columns' names in the database, if not those of the training table.
+            The names of the columns in the database. None uses those seen in `fit`.
 
         Returns
         -------
-        str
+        sql : str
+            The expression, for use in a SELECT list.
         """
         trees = self._sum().named(feature_names).of_output(output)
         return _sql.to_sql(trees, probability_of, dialect)
@@ -264,12 +322,39 @@ class Regressor(RegressorMixin, Estimator):
     def _sum(self) -> TreeSum: ...
 
     def predict(self, X: Data) -> Floats:
-        """The predicted value of each row; a column for each output if there are several."""
+        """Predict the target of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predicted values.
+        """
         return decide(answers_to(self, X), [])
 
     @needs_fit
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
-        """R squared on the rows that have a target."""
+        """Compute the coefficient of determination.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        r2 : float
+            `R^2 = 1 - sum (y - prediction)^2 / sum (y - mean)^2`, weighted, over the samples that
+            have a target.
+        """
         return score_of(self.predict(X), self._reader, y, sample_weight)
 
     @property
@@ -279,18 +364,24 @@ class Regressor(RegressorMixin, Estimator):
 
     @needs_fit
     def shap_values(self, X: Data) -> Floats:
-        """Each column's exact contribution to each prediction, by TreeSHAP.
+        """Compute each feature's contribution to each prediction, exactly, by TreeSHAP.
 
-        A row's values and `expected_value_` add up to `predict`.
+        A sample's values and `expected_value_` sum to `predict`.
 
         Parameters
         ----------
-        X : table of shape (n_samples, n_features)
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
 
         Returns
         -------
-        ndarray of shape (n_samples, n_features)
-            With a last axis for the outputs, if there are several.
+        values : ndarray of shape (n_samples, n_features)
+            The Shapley values. Several outputs add a last axis.
+
+        References
+        ----------
+        Lundberg, S. M. et al. (2020). From local explanations to global understanding with
+        explainable AI for trees. Nature Machine Intelligence, 2(1).
         """
         values = _shapley.shapley_values(self._sum(), self._reader.rows(X))
         return values[:, :, 0] if self.n_outputs_ == 1 else values
@@ -304,23 +395,24 @@ class Regressor(RegressorMixin, Estimator):
 
     @needs_fit
     def reasons(self, X: Data, *, target: str = "high", top: int = 3, output: int = 0) -> Table:
-        """Reason codes: the columns that most raise, or lower, each row's prediction.
+        """List reason codes: the features that most raise, or lower, each sample's prediction.
 
         Parameters
         ----------
-        X : table of shape (n_samples, n_features)
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
         target : {"high", "low"}, default="high"
-            Whether to give the reasons for a high prediction, or for a low one.
+            Whether to give the reasons for a high prediction or for a low one.
         top : int, default=3
-            The most reasons for a row.
+            The largest number of reasons for a sample.
         output : int, default=0
-            Which of several outputs.
+            The index of the output, if the model has several.
 
         Returns
         -------
-        Table
-            The `row`, the reason's `rank`, its `column`, the row's `value` there, and its
-            `contribution`, which is the Shapley value.
+        reasons : Table
+            The sample's index (`row`), the reason's `rank`, its feature (`column`), the sample's
+            `value` of it, and the Shapley value (`contribution`).
         """
         one_of("high", "low").check("target", target)
         between(0, self.n_outputs_ - 1).check("output", output)
@@ -328,20 +420,21 @@ class Regressor(RegressorMixin, Estimator):
 
     @needs_fit
     def to_sklearn(self, feature_names: Sequence[str] | None = None) -> BaseEstimator:
-        """An equal estimator of scikit-learn's own, for shap, treelite, `plot_tree` and the like.
+        """Convert the model to scikit-learn's own classes, for shap, treelite and the like.
 
-        scikit-learn rounds X to float32, so it gives what this model gives for float32 rows.
+        scikit-learn rounds X to float32, so the result predicts what this model predicts for
+        float32 input.
 
         Parameters
         ----------
         feature_names : list of str, default=None
-            Other names for the columns.
+            Names to use for the features. None uses those seen in `fit`.
 
         Returns
         -------
-        estimator
-            A tree, a forest or AdaBoost. For a table with levels it is the last step of a
-            `Pipeline`, whose first encodes them.
+        estimator : estimator
+            A fitted tree, forest or AdaBoost. If X had categorical features, it is the last step of
+            a `Pipeline` whose first step encodes them.
 
         Raises
         ------
@@ -352,20 +445,20 @@ class Regressor(RegressorMixin, Estimator):
 
     @needs_fit
     def to_onnx(self, feature_names: Sequence[str] | None = None, *, output: int = 0) -> Any:
-        """The model in ONNX, with float64 thresholds. It needs the extra `onnx`.
+        """Convert the model to ONNX, with float64 thresholds. It needs `bosket[onnx]`.
 
         Parameters
         ----------
         feature_names : list of str, default=None
-            Other names for the columns.
+            Names to use for the features. None uses those seen in `fit`.
         output : int, default=0
-            Which of several outputs.
+            The index of the output, if the model has several.
 
         Returns
         -------
-        onnx.ModelProto
-            It has an input of shape (n, 1) for each column: float64 with NaN for missing, or text
-            with "". Its output is `prediction`.
+        model : onnx.ModelProto
+            It has an input of shape (n, 1) for each feature: float64 with NaN for a missing value,
+            or text with "". Its output is `prediction`.
         """
         return onnx_of(self, feature_names, output)
 
@@ -378,24 +471,25 @@ class Regressor(RegressorMixin, Estimator):
         output: int = 0,
         feature_names: Sequence[str] | None = None,
     ) -> str:
-        """An SQL expression that equals `predict`, and treats NULL and unseen levels as it does.
+        """Write an SQL expression that equals `predict`, also for NULL and unseen categories.
 
         Parameters
         ----------
         dialect : str, default=None
-            "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery", "snowflake", "spark" or
-            "clickhouse". Without it, each of these either reads the expression alike or rejects
-            it, and names and levels must be plain ASCII.
-        probability_of : label, default=None
-            For classifiers only.
+            The SQL dialect: "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery",
+            "snowflake", "spark" or "clickhouse". With None, each of these either reads the
+            expression alike or rejects it, and names and categories must be plain ASCII.
+        probability_of : None, default=None
+            It must be None, as a regressor has no classes.
         output : int, default=0
-            Which of several outputs.
+            The index of the output, if the model has several.
         feature_names : list of str, default=None
-            The columns' names in the database, if not those of the training table.
+            The names of the columns in the database. None uses those seen in `fit`.
 
         Returns
         -------
-        str
+        sql : str
+            The expression, for use in a SELECT list.
         """
         trees = self._sum().named(feature_names).of_output(output)
         return _sql.to_sql(trees, probability_of, dialect)

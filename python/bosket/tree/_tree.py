@@ -59,17 +59,58 @@ class Tree(Estimator):
 
     @fits
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
-        """Grow the tree. A row of whole weight w counts as w such rows."""
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values. ID3,
+            C4.5 and CHAID take no sparse matrix.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The class labels or numeric targets. Only CART takes several outputs.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A sample of whole weight w counts as w copies of itself, unless
+            `weight_type` says otherwise.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         return self._grow(*self._problem(X, y, sample_weight), self._key())
 
     @needs_fit
     def apply(self, X: Data) -> Integers:
-        """The number of each row's leaf. A row that C4.5 shares out follows the largest branch."""
+        """Find the leaf that each sample reaches.
+
+        In C4.5, a sample with a missing value follows the largest branch.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        leaves : ndarray of shape (n_samples,)
+            The node index of each leaf. Nodes are numbered breadth-first.
+        """
         return self._predictor().leaves(self._reader.rows(X))[:, 0].astype(np.intp)
 
     @needs_fit
     def decision_path(self, X: Data) -> Any:
-        """A sparse matrix of rows by nodes that marks the way to each row's leaf."""
+        """Find the nodes on each sample's path from the root to its leaf.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        indicator : scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
+            Nonzero where a sample passes through a node.
+        """
         rows = self._reader.rows(X)
         return sparse.csr_matrix(
             self._predictor().paths(rows), (rows.shape[0], len(self.tree_["nodes"]))
@@ -77,12 +118,24 @@ class Tree(Estimator):
 
     @needs_fit
     def get_n_leaves(self) -> int:
-        """The number of leaves, empty ones included."""
+        """Count the leaves.
+
+        Returns
+        -------
+        n_leaves : int
+            The number of leaves, empty ones included.
+        """
         return int(np.sum(self.tree_["nodes"]["column"] < 0))
 
     @needs_fit
     def get_depth(self) -> int:
-        """The most tests on the way to a leaf."""
+        """Find the depth of the tree.
+
+        Returns
+        -------
+        depth : int
+            The largest number of splits on a path from the root to a leaf.
+        """
         return _flat.depth(self.tree_)
 
     @property
@@ -94,27 +147,75 @@ class Tree(Estimator):
     def to_text(
         self, max_depth: int | None = None, *, feature_names: Sequence[str] | None = None
     ) -> str:
-        """The tree in J48's layout: a leaf shows its prediction and (its size/its errors)."""
+        """Write the tree as text, in the layout of Weka's J48.
+
+        Parameters
+        ----------
+        max_depth : int, default=None
+            The deepest level to show. None shows all.
+        feature_names : list of str, default=None
+            Names to use for the features. None uses those seen in `fit`.
+
+        Returns
+        -------
+        text : str
+            One line for each branch. A leaf shows its prediction and (its size/its errors).
+        """
         return _exports.to_text(self._outline(feature_names), max_depth)
 
     @needs_fit
     def to_dot(
         self, max_depth: int | None = None, *, feature_names: Sequence[str] | None = None
     ) -> str:
-        """The tree in Graphviz's language. `bosket.plot.tree` draws it without Graphviz."""
+        """Write the tree in Graphviz's DOT language. `bosket.plot.tree` draws it without Graphviz.
+
+        Parameters
+        ----------
+        max_depth : int, default=None
+            The deepest level to show. None shows all.
+        feature_names : list of str, default=None
+            Names to use for the features. None uses those seen in `fit`.
+
+        Returns
+        -------
+        dot : str
+            The source of the graph.
+        """
         return _exports.to_dot(self._outline(feature_names), max_depth)
 
     @needs_fit
     def to_dict(self, *, feature_names: Sequence[str] | None = None) -> dict[str, Any]:
-        """The tree as nested dicts and lists, with the statistics of each split."""
+        """Convert the tree to nested dicts and lists.
+
+        Parameters
+        ----------
+        feature_names : list of str, default=None
+            Names to use for the features. None uses those seen in `fit`.
+
+        Returns
+        -------
+        root : dict
+            Each node has `node`, `size`, `prediction` and, for a classifier, `counts`. An inner
+            node also has `column`, the statistics of its split and `children`, each of which has
+            its `condition`.
+        """
         return _exports.to_dict(self._outline(feature_names), self._split_statistics())
 
     @needs_fit
     def rules(self, *, feature_names: Sequence[str] | None = None) -> Table:
-        """One rule for each leaf, with the conditions on each column merged into one.
+        """List one decision rule for each leaf, with the conditions on each feature merged.
 
-        `support` is the leaf's share of the training rows, and `confidence` the share of those that
-        it predicts rightly.
+        Parameters
+        ----------
+        feature_names : list of str, default=None
+            Names to use for the features. None uses those seen in `fit`.
+
+        Returns
+        -------
+        rules : Table
+            Each `leaf` with its `prediction`, `size`, `support` (its fraction of the training
+            samples) and `rule`. A classifier's also has `confidence`, the fraction of those that it
+            predicts correctly.
         """
         return _exports.rules(self._outline(feature_names))
 
@@ -128,11 +229,29 @@ class Tree(Estimator):
         target: Any = None,
         output: int = 0,
     ) -> Table:
-        """The leaves from the highest response to the lowest, with their lift and running totals.
+        """Compute the gains table: the leaves from the highest response to the lowest.
 
-        The response is the share of the class `target`, or a regressor's mean. By default it is
-        the last class, in the order of the categories if y had some. The table names it.
-        With X and y it is measured on those rows, and the leaves keep their order from training.
+        The response is the proportion of the class `target`, or a regressor's mean.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features), default=None
+            Samples on which to measure the response, such as a test set. The leaves keep their
+            order from training. None uses the training statistics.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            Their true targets. Give both X and y, or neither.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+        target : label, default=None
+            The class of interest. None is the last, in the order of y's categories if it had some.
+        output : int, default=0
+            The index of the output, if the model has several.
+
+        Returns
+        -------
+        gains : Table
+            Each `leaf` with its `size`, `response`, `lift` and `rule`, and the cumulative size,
+            response, gain and lift. Lift and gain are left out if a response is negative.
         """
         outline = self._outline().of_output(output)
         place = outline.place_of(target)
@@ -176,14 +295,33 @@ class Tree(Estimator):
         random_state: RandomStateLike = 0,
         **fit_params: Any,
     ) -> _risk.Risk:
-        """The share of rows misclassified, or the mean squared error, and a classification table.
+        """Estimate the misclassification rate, or the mean squared error, with its standard error.
 
-        Under CHAID's `costs` it is the mean cost of a row.
+        With CHAID's `costs`, the risk is the mean cost of a sample. On the training data the
+        estimate is too low, so pass `cv` or a test set.
 
-        On the training rows that is too low. `cv`, a number of stratified folds or one of
-        scikit-learn's splitters, adds the risk of trees that are grown like this one, with
-        `fit_params`, on the other folds. The result has `.risk`, `.standard_error`, `.table` and
-        `.classification`.
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+        cv : int or cross-validation splitter, default=None
+            The number of stratified folds, or one of scikit-learn's splitters. For each fold, a
+            tree with the same parameters is grown on the others. None evaluates this tree alone.
+        output : int, default=0
+            The index of the output, if the model has several.
+        random_state : int or RandomState, default=0
+            Seeds the assignment to folds.
+        **fit_params : dict
+            Further arguments of `fit`, for the trees of the folds.
+
+        Returns
+        -------
+        risk : Risk
+            It has `risk`, `standard_error`, `table` and the confusion matrix `classification`.
         """
         return _risk.risk(self, X, y, sample_weight, cv, output, random_state, fit_params)
 

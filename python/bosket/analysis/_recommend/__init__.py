@@ -60,7 +60,20 @@ _PURPOSES = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Recommendation(Result):
-    """`estimators` are configured and unfitted, in the order of `table`; `best` is the first."""
+    """The result of `recommend`.
+
+    Attributes
+    ----------
+    best : estimator
+        The first of `estimators`.
+    estimators : list of estimators
+        Configured and unfitted, in the order of `table`. Each is a pipeline that starts with
+        `Prepare`, unless the method needs none.
+    in_doubt : bool
+        Whether the best score is low, or the data show no sign of clusters.
+    table : Table
+        The best clustering of each method, with its score.
+    """
 
     estimators: list[Any]
     in_doubt: bool
@@ -95,30 +108,38 @@ def recommend(
     sample_weight: Data | None = None,
     random_state: RandomStateLike = 0,
 ) -> Recommendation:
-    """Choose a method, a scaling and a number of clusters for a table.
+    """Choose a clustering method, a scaling and a number of clusters for a table.
 
-    The methods that suit the table cluster a sample of it, under up to four scalings by `Prepare`.
-    A clustering is plausible if gaps or valleys part its clusters, if it is the mixture of lowest
-    BIC, or if other methods find it too. The first choice agrees best with the plausible ones, also
-    when it is fitted again on all rows or on a large sample. No column's unit affects it.
+    The methods that suit the table cluster a subsample of it, under up to four scalings by
+    `Prepare`. A clustering is plausible if empty space or low density separates its clusters, if it
+    is the mixture with the lowest BIC, or if other methods find it too. The first choice agrees
+    best with the plausible ones, also when it is refitted on all samples or on a large subsample.
+    The units of the features do not affect it.
 
-    Embeddings are the exception. They are known by 32 columns or more and rows of one length, or
-    by 96 or more on one scale and clear communities. They get `Leiden` under the cosine, unscaled,
-    and the score is the agreement with a second run.
+    Embeddings are the exception. They are recognised by 32 features or more and samples of equal
+    norm, or by 96 or more on one scale and clear communities. They get `Leiden` under the cosine
+    metric, unscaled, and the score is the agreement with a second run.
 
     Parameters
     ----------
-    X : a table of any kinds of columns
-    k : int, iterable of int, or None, default=None
+    X : {array-like, data frame} of shape (n_samples, n_features)
+        The samples. Features may be numeric or categorical, and may have missing values.
+    k : int or iterable of int, default=None
         The number of clusters, or those to choose from. None is 2 to 200.
-    sample_weight : array-like, default=None
-    random_state : int, RandomState or None, default=0
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
+    random_state : int or RandomState, default=0
+        Seeds the subsample and the methods.
 
     Returns
     -------
-    Recommendation
-        `.best`, `.estimators`, `.in_doubt`, and `.table` with each method's best clustering. An
-        estimator is a pipeline that starts with `Prepare`, unless the method needs none.
+    recommendation : Recommendation
+        `best` is the chosen estimator, ready to fit, and `table` has each method's best clustering.
+
+    See Also
+    --------
+    select_k : Chooses the number of clusters.
+    Prepare : Scales and encodes a raw table.
 
     Examples
     --------

@@ -27,33 +27,44 @@ def report(
     random_state: RandomStateLike = 0,
     **options: Any,
 ) -> None:
-    """Write one self-contained HTML page, or a formatted workbook. It needs `bosket[report]`.
+    """Write a self-contained HTML page or a formatted workbook. It needs `bosket[report]`.
 
-    For a clustering it holds the sizes, what sets each segment apart, the profile, rules, the
-    choice of k, stability and pictures. For a tree it holds the picture, gains and risk.
+    For a clustering, it holds the sizes, what sets each cluster apart, the profile, rules, the
+    choice of k, the stability and plots. For a tree, it holds the plot, the gains and the risk.
 
     Parameters
     ----------
-    X : the table that the model was fitted on
-        Further columns are profiled too. It may hold other rows, or the same in another order.
-    model : a fitted clusterer, tree or pipeline, the result of `select_k`, or labels
-        Labels alone cannot be fitted again, so they get no choice of k and no stability.
-    path : str or path
-        It ends in .html or .xlsx.
-    y : array-like, default=None
-        For a tree, the target of the rows of X. Without it there is no risk estimate.
-    target : a class, default=None
-        For a tree, the response. None is the last class; of three or more, each gets its gains.
+    X : {array-like, data frame} of shape (n_samples, n_features)
+        The samples, usually those on which the model was fitted. They may be others, or in another
+        order. Further features are profiled too.
+    model : estimator, Selection or array-like of shape (n_samples,)
+        A fitted clusterer, tree or pipeline, the result of `select_k`, or labels. Labels cannot be
+        refitted, so they get no choice of k and no stability.
+    path : str or path-like
+        The file to write, which ends in .html or .xlsx.
+    y : array-like of shape (n_samples,), default=None
+        For a tree, the true targets. Without them there is no risk estimate.
+    target : label, default=None
+        For a tree, the class of interest. None is the last class; of three or more, each gets its
+        gains.
     names : list or dict, default=None
-        What to call the segments, in their order or by label.
-    selection : the result of `select_k`, default=None
-        How k was chosen. None compares the model's k with others on a sample.
-    sample_weight : array-like, default=None
+        Names for the clusters, in the order of their labels or keyed by label.
+    selection : Selection, default=None
+        The result of `select_k`, to show how k was chosen. None compares the model's k with others
+        on a subsample.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights. None gives every sample a weight of 1.
     title : str, default=None
-    random_state : int, RandomState or None, default=0
-    **options
-        For `profile`, such as `totals` or `categorical_features`; or for a tree's `risk`, such as
-        `cv`, which is 10 for the training rows and None for others.
+        The heading. None is "Segments" or "Decision tree".
+    random_state : int or RandomState, default=0
+        Seeds the random choices. Pass an int for reproducible results.
+    **options : dict
+        Arguments of `profile`, such as `totals` or `categorical_features`, or of a tree's `risk`,
+        such as `cv`, which is 10 for the training data and None for other data.
+
+    See Also
+    --------
+    profile : Cross-tabulates the clusters, with significance tests.
     """
     from bosket.analysis._report import _contents, _page, _workbook
 
