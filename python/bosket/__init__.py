@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from bosket import metrics, reference
+from bosket import cluster, metrics, mixture, reference
 from bosket._check import crosscheck
 from bosket._config import __version__, show_config
 from bosket._distance import Gower
@@ -91,12 +91,14 @@ __all__ = [
     "SpectralClustering",
     "WaveCluster",
     "__version__",
+    "cluster",
     "crosscheck",
     "describe",
     "explain",
     "linkage",
     "load",
     "metrics",
+    "mixture",
     "neighbor_graph",
     "plot",
     "profile",

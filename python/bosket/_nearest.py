@@ -12,6 +12,7 @@ from bosket._distance import Distance, GowerState, Measurable, Whitening, tag_me
 from bosket._estimator import Estimator, needs_fit
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
+from bosket._warn import warn
 
 # For each of some rows, its k nearest targets and the distances to them.
 Search: TypeAlias = Callable[[Rows, int], tuple[Integers, Floats]]
@@ -41,6 +42,13 @@ class MetricClusterer(ClusterMixin, Estimator):
     @property
     def _distance(self) -> Distance:
         return Distance.for_estimator(self)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        settings = vars(self)
+        p, other = settings.get("p"), (settings.get("metric_params") or {}).get("p")
+        if other is not None and p not in (other, getattr(type(self), "p", None)):
+            warn(f"metric_params has p={other}, so p={p} is ignored.", SyntaxWarning)
 
     def _training_rows(self) -> list[str]:
         """Gower's levels go where the rows do, as they serve only to compare with those."""

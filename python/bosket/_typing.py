@@ -27,6 +27,7 @@ class Sparse(Protocol):
     """What bosket uses of SciPy's CSR arrays and matrices, which have no annotations."""
 
     shape: tuple[int, int]
+    format: str
     ndim: int
     size: int  # of the stored values
     dtype: np.dtype[Any]

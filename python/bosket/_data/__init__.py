@@ -38,7 +38,7 @@ from bosket._data._schema import (
     positions_of,
 )
 from bosket._data._serials import are_serial_numbers
-from bosket._data._sources import Source, header_of, is_one_column, open_table
+from bosket._data._sources import Source, header_of, is_one_column, open_as_given, open_table
 from bosket._data._survey import Survey
 from bosket._data._tables import (
     HANDLE_UNKNOWN,
@@ -119,6 +119,7 @@ __all__ = [
     "match",
     "mean_r_squared",
     "native_rows",
+    "open_as_given",
     "open_table",
     "plain_labels",
     "positions_of",

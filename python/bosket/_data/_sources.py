@@ -86,7 +86,7 @@ class _Array(Source):
     """Also a sparse matrix."""
 
     def __init__(self, array: Any) -> None:
-        self.native, self.shape = array, array.shape
+        self.native, self.shape = array, array.shape[:2]
         self.is_sparse = not isinstance(array, np.ndarray)
 
     @cached_property
@@ -220,6 +220,13 @@ def open_table(X: Data, *, accept_sparse: bool = False, name: str = "X") -> Sour
     if max(source.shape) > MOST_ROWS:
         raise ValueError(f"{name} has shape {source.shape}; the limit is {MOST_ROWS:,} either way.")
     return source
+
+
+def open_as_given(X: Data) -> Source:
+    """For another library's estimator, which may want CSC, or an array of more dimensions."""
+    if (is_sparse(X) and X.format == "csc") or (isinstance(X, np.ndarray) and X.ndim > 2):
+        return open_table(_Array(X))
+    return open_table(X, accept_sparse=is_sparse(X))
 
 
 def header_of(X: Data) -> Source:

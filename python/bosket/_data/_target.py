@@ -76,6 +76,8 @@ def read_outputs(y: Data | None, n_rows: int, owner: str, *, several: bool) -> N
     if is_sparse(y):
         raise ValueError("y must be dense, but a sparse matrix was passed. Use y.toarray().")
     outputs = as_array(y)
+    if isinstance(y, list | tuple) and _mixes_text_and_numbers(outputs):
+        outputs = np.asarray(y)  # all text, as in scikit-learn
     if outputs.dtype.kind == "c":
         raise ValueError("Complex data not supported in y.")
     if outputs.ndim != 2 or not several or outputs.shape[1] == 0:
@@ -84,6 +86,11 @@ def read_outputs(y: Data | None, n_rows: int, owner: str, *, several: bool) -> N
     if len(outputs) != n_rows:
         raise ValueError(f"y has {len(outputs)} rows, but X has {n_rows}.")
     return outputs
+
+
+def _mixes_text_and_numbers(labels: NDArray[Any]) -> bool:
+    kinds = set(map(type, labels)) if labels.dtype == object and labels.ndim == 1 else None
+    return kinds == {str, int}
 
 
 def read_classes(outputs: NDArray[Any]) -> Target:

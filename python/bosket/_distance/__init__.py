@@ -3,7 +3,7 @@
 from bosket._distance._distance import EXPONENT, METRIC, Distance, MetricLike, listed, tag_metric
 from bosket._distance._gower import Gower, GowerState, by_name
 from bosket._distance._measurable import Measurable
-from bosket._distance._precomputed import as_pairs, rounding_of
+from bosket._distance._precomputed import as_pairs, rounding_of, with_zeros_filled_in
 from bosket._distance._whitening import Whitening
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "listed",
     "rounding_of",
     "tag_metric",
+    "with_zeros_filled_in",
 ]

@@ -4,7 +4,11 @@ import numpy as np
 
 from bosket import _core
 from bosket._data import locate, stored_values, with_stored_values
-from bosket._typing import Reals, Rows, is_sparse
+from bosket._memory import require_distances
+from bosket._typing import Reals, Rows, Sparse, is_sparse
+
+# A distance from dot products is off by the square root of their rounding.
+_ROOT_OF_ROUNDING = 1e-2
 
 
 def as_distances(rows: Rows, name: str, *, square: bool, infinite: bool) -> Rows:
@@ -53,8 +57,7 @@ def rounding_of(largest: float) -> float:
 
 
 def _check_square(rows: Reals, name: str, largest: float) -> None:
-    # A distance from dot products is the square root of their rounding.
-    if (diagonal := rows.diagonal()).max() > 1e-2 * largest:
+    if (diagonal := rows.diagonal()).max() > _ROOT_OF_ROUNDING * largest:
         row = int(diagonal.argmax())
         raise ValueError(
             f"Row {row} of {name} is at distance {diagonal[row]:g} from itself. If these are "
@@ -91,3 +94,23 @@ def _mirrored(rows: Rows, *, among_themselves: bool) -> Rows:
 
 def _is_blank_below(matrix: Reals) -> bool:
     return not any((abs(matrix[at, :at]) > 0).any() for at in range(len(matrix) - 1, 0, -1))
+
+
+def with_zeros_filled_in(matrix: Sparse) -> Reals:
+    """Sparse distances as dense ones, where a pair that is not stored is at distance 0.
+
+    Two such samples are equally far from every other. In a neighbour graph they are not.
+    """
+    require_distances(*matrix.shape, "Pass the samples and their metric instead.")
+    distances = matrix.toarray()
+    tolerance = _ROOT_OF_ROUNDING * distances.max()
+    for sample, row in enumerate(distances):
+        other = int(row.argmin())  # the first of its duplicates
+        if abs(row - distances[other]).max() > tolerance:
+            raise ValueError(
+                f"X stores no distance between samples {sample} and {other}, which are not "
+                "duplicates. This index needs every distance, which a neighbour graph lacks. Pass "
+                "the samples and their metric instead."
+            )
+    _check_square(distances, "X", float(distances.max()))
+    return distances

@@ -199,6 +199,11 @@ class HDBSCAN(NearestRowClusterer):
         found = self._engine.hdbscan(
             self._distance, part.rows, weights, min_samples, self.alpha, self._selection
         )
+        if is_sparse(rows) and np.isinf(found.linkage_matrix[:, 2]).all():
+            raise ValueError(
+                f"X links no two samples that each have min_samples={min_samples} neighbours, "
+                "counting themselves. Store more distances, or lower min_samples."
+            )
         self._linkage_matrix = found.linkage_matrix
         self._reaches = np.append(found.reaches * self.alpha, 0)
         self._keep_rows(part)

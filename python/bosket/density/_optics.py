@@ -10,11 +10,23 @@ from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, DICT, MEMORY, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers
+from bosket._warn import warn
 from bosket.density._engines import CoreOptics, OpticsEngine
 
 _SIZE = integer(2) | real(0, 1, ends="[]")
 _EPS = real(0, ends="[]")
 _XI = real(0, 1)
+
+
+def cut_plot(
+    reachability: Floats, core_distances: Floats, ordering: Integers, eps: float
+) -> Integers:
+    """DBSCAN's clusters: each starts at a core point that is not reached within eps."""
+    reached = np.isfinite(reachability) & (reachability <= eps)
+    core = np.isfinite(core_distances) & (core_distances <= eps)
+    labels = np.empty_like(ordering)
+    labels[ordering] = np.cumsum((core & ~reached)[ordering]) - 1
+    return np.where(reached | core, labels, -1)
 
 
 @parameters
@@ -153,6 +165,11 @@ class OPTICS(NearestRowClusterer):
         ordering, cores, reachability, predecessors = self._engine.optics(
             self._distance, part.rows, min_samples, self.max_eps
         )
+        if np.isinf(reachability).all():
+            warn(
+                f"No sample has min_samples={min_samples} neighbours within max_eps="
+                f"{self.max_eps:g}, so all are noise. Raise max_eps, or lower min_samples."
+            )
         # The rows that have no distance come last, out of all reach.
         self.ordering_ = np.append(part.numbers(ordering), part.dropped)
         self.core_distances_ = part.spread(cores, np.inf)
@@ -196,11 +213,7 @@ class OPTICS(NearestRowClusterer):
         _EPS.check("eps", eps)
         if eps > self.max_eps:
             raise ValueError(f"eps={eps} must be at most max_eps={self.max_eps}.")
-        reached = np.isfinite(self.reachability_) & (self.reachability_ <= eps)
-        core = np.isfinite(self.core_distances_) & (self.core_distances_ <= eps)
-        labels = np.empty_like(self.ordering_)
-        labels[self.ordering_] = np.cumsum((core & ~reached)[self.ordering_]) - 1
-        return np.where(reached | core, labels, -1)
+        return cut_plot(self.reachability_, self.core_distances_, self.ordering_, eps)
 
     @needs_fit
     def predict(self, X: Data) -> Integers:

@@ -29,6 +29,7 @@ from bosket._data import (
     with_class_weights,
 )
 from bosket._estimator import Estimator, needs_fit
+from bosket._random import tree_keys
 from bosket._typing import Data, Floats, Shaped
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import beside, require_rows, uniforms, weights_beside
@@ -88,7 +89,8 @@ class BlockSample:
         assert isinstance(model, Forest)
         reader = _weigh(model, Reader(model.to_local(), self.labels), self.shards)
         trees = _grow_in_groups(model, key, reader, self.shards)
-        return [model._trees.holding(tree, self.training) for tree in trees]
+        fitted = [model._trees.holding(tree, self.training) for tree in trees]
+        return model._trees.seeded(fitted, tree_keys(key, members))
 
 
 @needs_fit

@@ -141,8 +141,9 @@ class AdaBoost(Estimator):
     def _grown(self, training: Training, weights: Floats, key: int, at: int) -> Tree:
         part = training.predictors
         settings = self.estimator_._settings(part, len(part.schema))
-        tree = self._engine.grow(part, weights, (key + at) % 2**64, settings)
-        return Trees(self, self._engine).holding(training.placed(tree), training)
+        tree = self._engine.grow(part, weights, own := (key + at) % 2**64, settings)
+        member = Trees(self, self._engine).holding(training.placed(tree), training)
+        return Trees.seeded([member], [own])[0]
 
     @abstractmethod
     def _default_member(self) -> Tree: ...
@@ -319,10 +320,9 @@ class AdaBoostClassifier(AdaBoost, Classifier):
         self, training: Training, shares: Floats, total: float, key: int, at: int
     ) -> BaseEstimator:
         if isinstance(members := self._members, OtherEstimators):
-            labels = training.target.labels()
-            return members.seeded_copy(key, at).fit(
-                training.rows, labels, sample_weight=shares.copy()
-            )
+            member = members.seeded_copy(key, at)
+            member.fit(training.rows, training.target.labels(), sample_weight=shares.copy())
+            return member
         return self._grown(training, self._row_weights(training, shares, total), key, at)
 
     def _row_weights(self, training: Training, shares: Floats, total: float) -> Floats:
@@ -476,7 +476,8 @@ class AdaBoostRegressor(AdaBoost, Regressor):
         def fit_member(at: int, shares: Floats) -> Floats:
             drawn = self._engine.bags(Plan(key, len(y), draws, True, shares)).rows_of(at)
             if isinstance(members, OtherEstimators):
-                member = members.seeded_copy(key, at).fit(take(training.rows, drawn), y[drawn])
+                member = members.seeded_copy(key, at)
+                member.fit(take(training.rows, drawn), y[drawn])
             else:
                 member = self._grown(
                     training, np.bincount(drawn, minlength=len(y)).astype(float), key, at

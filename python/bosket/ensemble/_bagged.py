@@ -2,7 +2,8 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypedDict
 
@@ -68,7 +69,7 @@ def _shuffled(X: Any, column: int, donors: Integers) -> Any:
     if isinstance(frame, nw.DataFrame):
         return frame.with_columns(frame[:, column][donors]).to_native()
     if is_sparse(X):
-        return sparse.hstack([X[:, :column], X[donors][:, [column]], X[:, column + 1 :]], "csr")
+        return sparse.hstack([X[:, :column], X[donors][:, [column]], X[:, column + 1 :]], X.format)
     X = X.copy()
     X[:, column] = X[donors, column]
     return X
@@ -107,7 +108,7 @@ class Bagged(Estimator):
             The training samples. For bosket's trees, features may be categorical and may have
             missing values.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            The class labels or numeric targets. Only forests take several outputs.
+            The class labels or numeric targets.
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights, in proportion to which the samples are drawn.
 
@@ -116,13 +117,29 @@ class Bagged(Estimator):
         self : object
             The fitted estimator.
         """
+        return self._fit(X, y, sample_weight)
+
+    def _fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data | None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Self:
         self._check_bootstrap()
         if self.warm_start and hasattr(self, "estimators_"):
+            if self.n_estimators == len(self.estimators_):
+                warn("warm_start fits no new trees unless n_estimators grows.")
+                if not (self.oob_score or hasattr(self, "oob_score_")):
+                    return self
             sample, key = self._resume(X, y, sample_weight), self._draws_[0]["key"]
         else:
             self._start()
             sample = self._engine.read(self, X, y, sample_weight)
             key = draw_seed(self.random_state)
+
+        if metadata and isinstance(sample, LocalSample):
+            sample = sample._replace(training=replace(sample.training, metadata=metadata))
 
         first = len(self.estimators_)
         if members := list(range(first, self.n_estimators)):
@@ -250,7 +267,7 @@ class Bagged(Estimator):
         self.estimators_, self._draws_, self._draw_weights_ = [], [], None
 
     def _record_draw(self, batch: Batch, training: Training) -> None:
-        key, rows, draws, replace, weights = batch.plan
+        key, rows, draws, with_replacement, weights = batch.plan
         if weights is not None or self._draw_weights_:
             earlier = self._draw_weights_ or [None] * len(self._draws_)
             self._draw_weights_ = [*earlier, None if weights is None else weights.copy()]
@@ -260,7 +277,7 @@ class Bagged(Estimator):
             key=key,
             rows=rows,
             draws=draws,
-            replace=replace,
+            replace=with_replacement,
         )
         self._draws_ = [*self._draws_, draw]
 
@@ -271,8 +288,6 @@ class Bagged(Estimator):
             raise ValueError(
                 f"n_estimators must be at least the {len(self.estimators_)} that warm_start keeps."
             )
-        if self.n_estimators == len(self.estimators_):
-            warn("warm_start fits no new trees unless n_estimators grows.")
         before, self.estimator_ = type(self._members), checked_copy(self._template(), self)
         if not isinstance(self._members, before):
             raise ValueError("warm_start needs the same kind of estimator as before.")

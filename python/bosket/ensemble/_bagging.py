@@ -1,35 +1,47 @@
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    _raise_for_params,
+    get_routing_for_object,
+    process_routing,
+)
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import _check_method_params, has_fit_parameter
 
 from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN
-from bosket._estimator import needs_fit, parameters
+from bosket._estimator import continues_fit, needs_fit, parameters
 from bosket._job import steps
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, VERBOSE, integer, real
+from bosket._random import tree_keys
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket._warn import warn
 from bosket.ensemble._bagged import VOTING, Bagged
 from bosket.ensemble._engines import Batch, Plan
-from bosket.ensemble._members import ESTIMATOR, Trees
+from bosket.ensemble._members import ESTIMATOR, OtherEstimators, Trees, is_own_tree
 from bosket.tree._cart import CART, DecisionTreeClassifier, DecisionTreeRegressor, fraction
-from bosket.tree._supervised import Classifier, Regressor
-from bosket.tree._training import Training, take
+from bosket.tree._decisions import decide
+from bosket.tree._supervised import Classifier, Regressor, answers_to
+from bosket.tree._training import Training, classes_of, take
 
 
 def _fit_other(estimator: Any, training: Training, drawn: Integers, columns: Integers) -> Any:
-    X, y = take(training.rows, None, columns), training.target.labels()
+    X, target = take(training.rows, None, columns), training.target
+    y = target.labels() if target.values.shape[1] == 1 else target.values
+    metadata = training.metadata or {}
     if has_fit_parameter(estimator, "sample_weight"):
-        return estimator.fit(X, y, sample_weight=np.bincount(drawn, minlength=len(y)))
-    return estimator.fit(take(X, drawn), y[drawn])
+        estimator.fit(X, y, sample_weight=np.bincount(drawn, minlength=len(y)), **metadata)
+    else:
+        estimator.fit(take(X, drawn), y[drawn], **_check_method_params(X, metadata, drawn))
+    return estimator
 
 
 def draw_columns(model: Bagged, batch: Batch, wanted: float, *, replace: bool) -> list[Integers]:
@@ -70,19 +82,88 @@ class Bagging(Bagged):
 
     estimators_features_: list[Integers] = learnt()
 
-    def get_metadata_routing(self) -> Any:
-        """Get the metadata that the ensemble asks for: `sample_weight`, if its member does.
+    @continues_fit
+    def fit(self, X: Data, y: Data, sample_weight: Data | None = None, **params: Any) -> Self:
+        """Fit the members of the ensemble.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The training samples. For bosket's trees, features may be categorical and may have
+            missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The class labels or numeric targets. Only a regressor takes several outputs, if its
+            `estimator` does.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights, in proportion to which the samples are drawn.
+        **params : dict
+            Metadata for the members' `fit`. It needs scikit-learn's metadata routing to be enabled.
 
         Returns
         -------
-        routing : MetadataRequest
-            The request, for scikit-learn's metadata routing.
+        self : object
+            The fitted estimator.
+        """
+        metadata = self._routed("fit", params)
+        sample_weight = metadata.pop("sample_weight", sample_weight)  # under an alias
+        if metadata and is_own_tree(self._template()):
+            raise TypeError(f"The trees of an ensemble take no {next(iter(metadata))}.")
+        return self._fit(X, y, sample_weight, metadata)
+
+    def predict(self, X: Data, **params: Any) -> NDArray[Any]:
+        """Predict the target of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        **params : dict
+            Metadata for the members' predictions. It needs scikit-learn's metadata routing to be
+            enabled.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The most probable class, the first on ties, or the mean of the members' predictions.
+        """
+        if params:
+            return decide(self._answers_with(X, "predict", params), classes_of(self))
+        return cast(NDArray[Any], super().predict(X))
+
+    def get_metadata_routing(self) -> Any:
+        """Get the routing of metadata to the members. The ensemble asks for what they do.
+
+        Returns
+        -------
+        routing : MetadataRouter
+            The routing, for scikit-learn's meta-estimators.
         """
         request = get_routing_for_object(super().get_metadata_routing())
         wanted = get_routing_for_object(self.estimator).consumes("fit", ["sample_weight"])
         if wanted and request.fit.requests["sample_weight"] is None:
             request.fit.add_request(param="sample_weight", alias=True)
-        return request
+        mapping = MethodMapping()
+        for caller, callee in self._callees.items():
+            mapping.add(caller=caller, callee=callee)
+        router = MetadataRouter(owner=self).add_self_request(request)
+        return router.add(estimator=self._template(), method_mapping=mapping)
+
+    @property
+    def _callees(self) -> dict[str, str]:
+        """The members' method behind each of the ensemble's."""
+        return {"fit": "fit", "predict": "predict"}
+
+    def _routed(self, caller: str, params: dict[str, Any]) -> dict[str, Any]:
+        """The metadata that the members have requested, under their own names for it."""
+        if not params:
+            return {}
+        _raise_for_params(params, self, caller)
+        return dict(process_routing(self, caller, **params).estimator[self._callees[caller]])
+
+    @needs_fit
+    def _answers_with(self, X: Data, caller: str, params: dict[str, Any]) -> Floats:
+        members = OtherEstimators(self, self._engine, self._routed(caller, params))
+        return members.sum_answers(self._reader.rows(X), votes=self._votes) / len(self.estimators_)
 
     def _template(self) -> BaseEstimator:
         if self.estimator is not None:
@@ -90,13 +171,12 @@ class Bagging(Bagged):
         return self._tree_type(max_features=1.0)
 
     def _plan(self, key: int, training: Training, weights: Floats | None) -> Plan:
-        draws = self._draw_count(training.size, weights)
-        positive = np.ones(1) if weights is None else weights[weights > 0]
-        if not self.bootstrap and draws >= len(positive) and np.ptp(positive) > 0:
+        if not self.bootstrap and weights is not None and np.ptp(weights[weights > 0]) > 0:
             warn(
-                "Every member draws every row once, so sample_weight has no effect. Use "
-                "bootstrap=True, or a lower max_samples."
+                "Without replacement no sample is drawn twice, so sample_weight has less effect "
+                "than repeating samples, and no effect if all are drawn. Use bootstrap=True."
             )
+        draws = self._draw_count(training.size, weights)
         return Plan(key, training.size, draws, bool(self.bootstrap), weights)
 
     def _fit_members(self, training: Training, batch: Batch) -> list[BaseEstimator]:
@@ -106,7 +186,8 @@ class Bagging(Bagged):
             batch = batch._replace(columns=np.array(columns), factors=factors)
             settings = self.estimator_._settings(training, len(columns[0]))
             pairs = zip(self._engine.grow_batch(training, batch, settings), columns, strict=True)
-            return [members.holding(tree, training, own) for tree, own in pairs]
+            fitted = [members.holding(tree, training, own) for tree, own in pairs]
+            return members.seeded(fitted, tree_keys(batch.plan.key, batch.members))
         bags, numbers = self._engine.bags(batch.plan), batch.members
 
         def task(at: int) -> Any:
@@ -213,15 +294,55 @@ class BaggingClassifier(Bagging, Classifier):
     classes_: NDArray[Any] = learnt()
     n_classes_: int = learnt()
 
+    def predict_proba(self, X: Data, **params: Any) -> Floats:
+        """Predict the class probabilities of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        **params : dict
+            Metadata for the members' predictions. It needs scikit-learn's metadata routing to be
+            enabled.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        return self._answers_with(X, "predict_proba", params) if params else answers_to(self, X)
+
+    def predict_log_proba(self, X: Data, **params: Any) -> Floats:
+        """Predict the natural logarithms of the class probabilities.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+        **params : dict
+            Metadata for the members' predictions. It needs scikit-learn's metadata routing to be
+            enabled.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X, **params))
+
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
     @needs_fit
-    def decision_function(self, X: Data) -> Floats:
+    def decision_function(self, X: Data, **params: Any) -> Floats:
         """Average the decision functions of the members.
 
         Parameters
         ----------
         X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
             The samples. The columns of a data frame are matched by name.
+        **params : dict
+            Metadata for the members' predictions. It needs scikit-learn's metadata routing to be
+            enabled.
 
         Returns
         -------
@@ -230,10 +351,19 @@ class BaggingClassifier(Bagging, Classifier):
         """
         if any(len(member.classes_) < self.n_classes_ for member in self.estimators_):
             raise ValueError("A member has not seen every class. Use predict_proba instead.")
-        rows = self._reader.rows(X)
-        pairs = zip(self.estimators_, self.estimators_features_, strict=True)
-        total = sum(member.decision_function(take(rows, None, own)) for member, own in pairs)
+        rows, metadata = self._reader.rows(X), self._routed("decision_function", params)
+        total = sum(
+            member.decision_function(take(rows, None, own), **metadata)
+            for member, own in zip(self.estimators_, self.estimators_features_, strict=True)
+        )
         return np.asarray(total / len(self.estimators_))
+
+    @property
+    def _callees(self) -> dict[str, str]:
+        votes = self._votes or not hasattr(self._template(), "predict_proba")
+        callers = "predict", "predict_proba", "predict_log_proba"
+        answering = dict.fromkeys(callers, "predict" if votes else "predict_proba")
+        return {"fit": "fit", "decision_function": "decision_function", **answering}
 
 
 class BaggingRegressor(Bagging, Regressor):
@@ -315,3 +445,4 @@ class BaggingRegressor(Bagging, Regressor):
     """
 
     _tree_type = DecisionTreeRegressor
+    _takes_several_outputs = True

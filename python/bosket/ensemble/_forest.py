@@ -18,6 +18,7 @@ from bosket._parameters import (
     one_of,
     real,
 )
+from bosket._random import tree_keys
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.ensemble import _quantiles
@@ -115,6 +116,11 @@ class Forest(Bagged):
     def feature_importances_(self) -> Floats:
         return _flat.shares(sum(member.feature_importances_ for member in self.estimators_))
 
+    @property
+    def estimator(self) -> CART:
+        """An unfitted tree with the forest's parameters."""
+        return self._template()
+
     def _template(self) -> CART:
         return self._tree_type(
             criterion=self.criterion,
@@ -156,7 +162,8 @@ class Forest(Bagged):
         return Plan(key, training.size, draws, bool(self.bootstrap), weights)
 
     def _fit_members(self, training: Training, batch: Batch) -> list[Tree]:
-        return [self._trees.holding(tree, training) for tree in self._grown(training, batch)]
+        members = [self._trees.holding(tree, training) for tree in self._grown(training, batch)]
+        return Trees.seeded(members, tree_keys(batch.plan.key, batch.members))
 
     def _grown(self, training: Training, batch: Batch) -> list[FlatTree]:
         part, batch = training.predictors, batch._replace(balance=self._balances_each_bag)

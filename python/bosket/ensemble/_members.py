@@ -5,9 +5,9 @@ engine. Any other estimator gets X as the user gave it.
 """
 
 import copy
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NoReturn, TypeVar, cast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
@@ -85,6 +85,7 @@ def tags_for(tags: Tags, given: BaseEstimator | None, *, several_outputs: bool =
     if hasattr(given, "__sklearn_tags__"):
         for name in ("sparse", "allow_nan", "categorical"):
             setattr(tags.input_tags, name, getattr(get_tags(given).input_tags, name))
+        tags.target_tags.multi_output &= get_tags(given).target_tags.multi_output
     return tags
 
 
@@ -116,8 +117,9 @@ class Trees(Members):
         reader: Reader = self.ensemble.estimator_._reader
         if (marked := self.ensemble.categorical_features) is not None:
             reader = reader._replace(categorical_features=marked)
+        several = several_outputs and reader.several_outputs
         return reader._replace(
-            model=self.ensemble, must_know=self._must_know, several_outputs=several_outputs
+            model=self.ensemble, must_know=self._must_know, several_outputs=several
         )
 
     def sum_answers(
@@ -192,6 +194,14 @@ class Trees(Members):
             member._leaf_targets_ = kept
         return member
 
+    @staticmethod
+    def seeded(members: list[Tree], keys: Sequence[int]) -> list[Tree]:
+        """With the `random_state` under which a clone grows the same tree from the same bag."""
+        for member, key in zip(members, keys, strict=True):
+            if "random_state" in member._rules:
+                member.random_state = key
+        return members
+
     def drop_untested_levels(self, first: int = 0) -> None:
         """From the ensemble's schema, and from those of the members from `first` on."""
         ensemble = self.ensemble
@@ -209,9 +219,12 @@ class Trees(Members):
         return "missing" not in settings and at in self._tested()
 
 
+@dataclass
 class OtherEstimators(Members):
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # for the members' predictions
+
     def reader(self, *, several_outputs: bool = False) -> Reader:
-        return Reader(self.ensemble, as_given=True)
+        return Reader(self.ensemble, several_outputs=several_outputs, as_given=True)
 
     def sum_answers(
         self,
@@ -253,10 +266,14 @@ class OtherEstimators(Members):
 
     def _answers(self, member: BaseEstimator, X: Rows, votes: bool) -> Floats:
         if not classes_of(self.ensemble):
-            return np.asarray(member.predict(X), np.float64).reshape(-1, 1)
+            return np.asarray(member.predict(X, **self.metadata), np.float64).reshape(
+                X.shape[0], -1
+            )
         (classes,) = classes_of(self.ensemble)
         if votes or not hasattr(member, "predict_proba"):
-            return np.asarray(np.reshape(member.predict(X), (-1, 1)) == classes, np.float64)
+            predicted = np.reshape(member.predict(X, **self.metadata), (-1, 1))
+            return np.asarray(predicted == classes, np.float64)
         answers = np.zeros((X.shape[0], len(classes)))
-        answers[:, np.searchsorted(classes, member.classes_)] = member.predict_proba(X)
+        own = np.searchsorted(classes, member.classes_)
+        answers[:, own] = member.predict_proba(X, **self.metadata)
         return answers

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bosket._random import is_key
 from bosket._state import conforms, fields_of
 from bosket._typing import Integers
 from bosket.tree._tree import Tree
@@ -23,6 +24,12 @@ class Pack(TypedDict):
     lengths: Integers  # a row for each of those arrays, and a column for each other tree
 
 
+class SeededPack(Pack):
+    """Of trees that also differ in their `random_state`."""
+
+    seeds: NDArray[np.uint64]  # the others'
+
+
 def packs_of(trees: list[Tree], withheld: list[str]) -> Iterator[Pack]:
     starts = [at for at, tree in enumerate(trees) if not at or not _are_alike(trees[at - 1], tree)]
     for begin, end in pairwise([*starts, len(trees)]):
@@ -37,18 +44,24 @@ def packs_of(trees: list[Tree], withheld: list[str]) -> Iterator[Pack]:
             name: {key: np.concatenate(own[key], dtype=own[key][0].dtype) for key in own}
             for name, own in parts.items()
         }
-        yield Pack(first=trees[begin], arrays=arrays, lengths=np.array(lengths, np.int64))
+        pack = Pack(first=trees[begin], arrays=arrays, lengths=np.array(lengths, np.int64))
+        if others and is_key(first.get("random_state")):
+            seeds = np.array([each["random_state"] for each in others], np.uint64)
+            pack = SeededPack(**pack, seeds=seeds)
+        yield pack
 
 
 def _are_alike(one: Tree, other: Tree) -> bool:
     """Copies of one template share all their other values."""
     ours, theirs = vars(one), vars(other)
+    are_seeded = is_key(ours.get("random_state")) and is_key(theirs.get("random_state"))
+    own = (*_OWN, "random_state") if are_seeded else _OWN
     return (
         type(one) is type(other)
         and "tree_" in ours
         and ours.keys() == theirs.keys()
-        and all(name in _OWN or _is_same(value, theirs[name]) for name, value in ours.items())
-        and all(_can_join(ours["tree_"][key], own) for key, own in theirs["tree_"].items())
+        and all(name in own or _is_same(value, theirs[name]) for name, value in ours.items())
+        and all(_can_join(ours["tree_"][key], each) for key, each in theirs["tree_"].items())
     )
 
 
@@ -64,7 +77,7 @@ def _is_same(one: Any, other: Any) -> bool:
 
 def unpacked(pack: Pack) -> list[Tree]:
     """It raises unless each tree is one that could have been loaded alone."""
-    if not conforms(pack, Pack):
+    if not conforms(pack, Pack | SeededPack):
         raise ValueError("A pack of trees is corrupt")
     first, fields, rows = pack["first"], pack["arrays"], iter(pack["lengths"])
     if not fields:
@@ -84,6 +97,9 @@ def unpacked(pack: Pack) -> list[Tree]:
             ends = [0, *next(rows).cumsum().tolist()]
             for state, (begin, end) in zip(states, pairwise(ends), strict=True):
                 state[name][key] = whole[begin:end]
+    if "seeds" in pack:
+        for state, seed in zip(states, cast(SeededPack, pack)["seeds"].tolist(), strict=True):
+            state["random_state"] = seed
     with first._job():
         first._engine.predictor([state["tree_"] for state in states], first.n_features_in_)
     others = [object.__new__(type(first)) for _ in states]

@@ -146,6 +146,8 @@ class AgglomerativeClustering(HierarchyModel):
         self : object
             The fitted estimator.
         """
+        if self.distance_threshold is not None and not self.compute_full_tree:
+            raise ValueError("distance_threshold needs compute_full_tree=True or 'auto'.")
         check_geometry(self._distance, self.linkage)
         rows = self._distance.read(X, self)
         self._check_level(rows)

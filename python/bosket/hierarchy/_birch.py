@@ -17,6 +17,7 @@ from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 from bosket._warn import warn
+from bosket.hierarchy._cf_tree import Node, linked_nodes
 from bosket.hierarchy._engines import BirchEngine, CoreHierarchy, Tree
 
 _CLUSTERER = Rule("a clusterer", lambda value: hasattr(value, "fit_predict"))
@@ -62,6 +63,11 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
         The cluster of each subcluster.
     threshold_ : float
         The threshold after any rebuilding.
+    root_ : Node
+        The root of a copy of the CF tree. A node has `subclusters_`, each with `n_samples_`,
+        `centroid_`, `radius` and `child_`.
+    dummy_leaf_ : Node
+        An empty node from which `next_leaf_` leads through all leaves.
     labels_ : ndarray of shape (n_samples,)
         The cluster of each sample of the last call. Only with `compute_labels`.
     n_features_in_ : int
@@ -104,7 +110,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
     subcluster_labels_: Integers = learnt()
     threshold_: float = learnt()
     labels_: Integers = learnt(optional=True)
-    _tree: Tree = learnt(training_rows=True, needed_by=["partial_fit"])
+    _tree: Tree = learnt(training_rows=True, needed_by=["partial_fit", "root_"])
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
@@ -210,6 +216,19 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
         )
         squared = self._engine.observe(_SQUARED, rows, None).distances(self.subcluster_centers_)
         return np.sqrt(squared, out=squared)
+
+    @property
+    @needs_fit
+    def root_(self) -> Node:
+        return self._linked_nodes()[0]
+
+    @property
+    @needs_fit
+    def dummy_leaf_(self) -> Node:
+        return self._linked_nodes()[1]
+
+    def _linked_nodes(self) -> tuple[Node, Node]:
+        return self._native(lambda: linked_nodes(self._tree), name="nodes")
 
     def _add(self, batches: list[Rows]) -> None:
         if "threshold_" not in vars(self):

@@ -25,7 +25,7 @@ from bosket._data import (
     read_weights,
     row_frequencies,
 )
-from bosket._distance import Distance, MetricLike
+from bosket._distance import Distance, MetricLike, with_zeros_filled_in
 from bosket._job import job
 from bosket._parameters import N_JOBS, NONE, integer
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
@@ -48,6 +48,8 @@ def labelled_rows(
         distance, rows = Distance.of(metric, params=params).fitted_to(
             X, sample_weight=sample_weight
         )
+        if distance.precomputed and is_sparse(rows):
+            rows = with_zeros_filled_in(rows)
         rows, weights = ignoring_unmeasurable(
             distance, rows, read_weights(sample_weight, rows.shape[0])
         )
@@ -85,7 +87,8 @@ def silhouette_samples(
     Parameters
     ----------
     X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
-        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        The samples or, with `metric="precomputed"`, the square matrix of their distances. In a
+        sparse matrix, a pair that is not stored is at distance 0.
     labels : array-like of shape (n_samples,)
         The cluster of each sample.
     metric : str, Gower or callable, default="euclidean"
@@ -148,7 +151,8 @@ def silhouette_score(
     Parameters
     ----------
     X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
-        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        The samples or, with `metric="precomputed"`, the square matrix of their distances. In a
+        sparse matrix, a pair that is not stored is at distance 0.
     labels : array-like of shape (n_samples,)
         The cluster of each sample.
     metric : str, Gower or callable, default="euclidean"

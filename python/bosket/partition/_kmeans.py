@@ -146,14 +146,24 @@ class KMeans(MeansModel):
 
         for start in range(self._count_starts(random_starts=10)):
             centers = self._start(rows, data, random)
+            if self.verbose:
+                print(f"Initialization complete for run {start + 1}")
             centers, labels, inertia, steps = data.lloyd(centers, self.max_iter, tolerance)
             if self.verbose:
-                print(f"Start {start + 1}: inertia {inertia:.10g} after {steps} steps")
+                print(f"Iteration {steps}, inertia {inertia:.10g}: {self._stop(steps, tolerance)}")
             # Starts that reach one optimum may differ by rounding; the first is kept.
             if start == 0 or inertia < self.inertia_ * (1 - 1e-10):
                 self.cluster_centers_, best = centers, labels
                 self.inertia_, self.n_iter_ = finite_inertia(inertia), steps
         return best
+
+    def _stop(self, n_iter: int, tolerance: float) -> str:
+        """Why a run ended."""
+        if n_iter == self.max_iter:
+            return "max_iter reached"
+        if tolerance == 0:
+            return "strict convergence"
+        return f"center shift of at most {tolerance:.3g}, within tolerance"
 
     def _warn_of_empty_clusters(self, sizes: Integers) -> None:
         found = np.count_nonzero(sizes)

@@ -22,6 +22,7 @@ from bosket._parameters import (
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike, Rows
+from bosket._warn import warn
 from bosket.partition._engines import LocalObservations
 from bosket.partition._means import Init, MeansModel, finite_inertia
 
@@ -60,8 +61,8 @@ class MiniBatchKMeans(MeansModel):
         Stop after this many batches without a new minimum of the smoothed inertia. None turns this
         off.
     init_size : int, default=None
-        The number of samples drawn for the initialisation. None is `3 * batch_size`. If that is
-        less than `n_clusters`, `3 * n_clusters` is used.
+        The number of samples drawn for the initialisation. None is `3 * batch_size`. If it is less
+        than `n_clusters`, `3 * n_clusters` is used.
     n_init : int or "auto", default="auto"
         The number of initialisations. Only the one with the lowest inertia on a subsample is run.
         "auto" is 3 for "random" or a callable, and otherwise 1.
@@ -156,16 +157,21 @@ class MiniBatchKMeans(MeansModel):
         random = check_random_state(self.random_state)
         batch_size = min(self.batch_size, n_rows)
         patience = _UNLIMITED if self.max_no_improvement is None else self.max_no_improvement
+        max_steps = min(int(self.max_iter) * n_rows // int(batch_size), _UNLIMITED)
 
         state, self.n_steps_, mean_distance = data.minibatch(
             self._best_start(rows, data, random),
             batch_size=batch_size,
-            max_steps=min(int(self.max_iter) * n_rows // int(batch_size), _UNLIMITED),
+            max_steps=max_steps,
             max_no_improvement=patience,
             tolerance=self._tolerance(data),
             reassignment_ratio=self.reassignment_ratio,
             seed=draw_seed(random),
         )
+        if self.verbose and self.n_steps_ < max_steps:
+            causes = ["small centers change"] * (self.tol > 0)
+            causes += ["lack of improvement in inertia"] * (self.max_no_improvement is not None)
+            print(f"Converged ({' or '.join(causes)}) at batch {self.n_steps_} of {max_steps}")
         # Drawn rows count once each. Later calls of partial_fit need the weight they stood for.
         mean_weight = 1.0 if weights is None else float(weights.mean())
         self.cluster_centers_, draws, self._rows_since_review = state
@@ -217,6 +223,9 @@ class MiniBatchKMeans(MeansModel):
         self._check_size(rows)
         size = self.init_size or 3 * self.batch_size
         size = size if size >= self.n_clusters else 3 * self.n_clusters
+        if self.init_size not in (None, size):
+            message = f"init_size={self.init_size} is less than n_clusters, so {size} is used."
+            warn(message, RuntimeWarning)
 
         def sample() -> tuple[Rows, LocalObservations]:
             if size >= rows.shape[0]:

@@ -96,7 +96,8 @@ class SpectralClustering(NearestRowClusterer):
     n_jobs : int, default=None
         The number of threads. None uses all cores.
     verbose : bool, default=False
-        Whether to print the number of connected components and the eigenvalues.
+        Whether to print the number of connected components, the eigenvalues and the runs of
+        k-means.
     laplacian : {"random_walk", "symmetric", "unnormalized"}, default="random_walk"
         "random_walk" solves `L u = lambda D u` (Shi and Malik). "symmetric" also scales each
         embedded sample to unit length (Ng, Jordan and Weiss). "unnormalized" solves
@@ -319,6 +320,8 @@ class SpectralClustering(NearestRowClusterer):
 
     def _assign(self, spectrum: Spectrum, random: np.random.RandomState) -> Integers:
         embedding = self.embedding_
+        if self.verbose:
+            print(f"Computing label assignment using {self.assign_labels}")
         if spectrum.components == self.n_clusters_ == embedding.shape[1] and not spectrum.isolated:
             return np.asarray(embedding.argmax(axis=1))  # each component is a point on its own axis
         points = embedding / abs(embedding).max()
@@ -327,7 +330,11 @@ class SpectralClustering(NearestRowClusterer):
         if self.assign_labels == "discretize":
             return rounding.discretize(points, random)
         kmeans = self._engine.kmeans(
-            self.n_clusters_, n_init=self.n_init, random_state=random, n_jobs=self.n_jobs
+            self.n_clusters_,
+            n_init=self.n_init,
+            verbose=self.verbose,
+            random_state=random,
+            n_jobs=self.n_jobs,
         )
         return kmeans.fit(points).labels_
 

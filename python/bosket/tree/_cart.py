@@ -11,8 +11,8 @@ from sklearn.utils import Bunch
 
 from bosket._data import with_class_weights
 from bosket._estimator import needs_fit, parameters
-from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, integer, one_of, real
-from bosket._random import draw_seed
+from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, between, integer, one_of, real
+from bosket._random import draw_seed, is_key
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.tree import _flat
@@ -45,6 +45,7 @@ CLASS_WEIGHT = (
     | Rule("a list of dicts", lambda each: isinstance(each, list) and all(map(DICT.allows, each)))
     | one_of("balanced")
 )
+_KEY = Rule("the seed of an ensemble's tree", between(2**32, 2**64 - 1).allows)
 
 
 @parameters
@@ -56,7 +57,7 @@ class CART(Tree):
     min_samples_leaf: Annotated[float, LEAF_SIZE] = 1
     min_weight_fraction_leaf: Annotated[float, LEAF_FRACTION] = 0.0
     max_features: Annotated[float | str | None, MAX_FEATURES] = None
-    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    random_state: Annotated[RandomStateLike, RANDOM_STATE | _KEY] = None
     max_leaf_nodes: Annotated[int | None, NONE | integer(2)] = None
     min_impurity_decrease: Annotated[float, real(0)] = 0.0
     ccp_alpha: Annotated[float, real(0)] = 0.0
@@ -145,6 +146,8 @@ class CART(Tree):
         return {"impurity": self._impurities(), "gain": decreases / _flat.node_weights(self.tree_)}
 
     def _key(self) -> int:
+        if is_key(self.random_state):
+            return int(self.random_state)
         is_random = self.splitter == "random" or self.max_features is not None
         return draw_seed(self.random_state) if is_random else 0
 
@@ -244,6 +247,7 @@ class DecisionTreeClassifier(CART, Classifier):
         order.
     random_state : int or RandomState, default=None
         Seeds `max_features` and the random splitter. Without them the tree does not depend on it.
+        The trees of an ensemble have 64-bit seeds.
     max_leaf_nodes : int, default=None
         Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
     min_impurity_decrease : float, default=0.0
@@ -281,8 +285,8 @@ class DecisionTreeClassifier(CART, Classifier):
     expected_value_ : float or ndarray
         The base value from which `shap_values` start.
     tree_ : dict of ndarray
-        The nodes as flat arrays, with the attributes of scikit-learn's, such as `children_left`,
-        `threshold` and `value`. `to_dict()` is easier to read.
+        The nodes as flat arrays, with the interface of scikit-learn's, such as `children_left`,
+        `threshold`, `value` and `apply`. `to_dict()` is easier to read.
     schema_ : list of dict
         The name, kind and categories of each feature.
     n_features_in_ : int
@@ -365,6 +369,7 @@ class DecisionTreeRegressor(CART, Regressor):
         order.
     random_state : int or RandomState, default=None
         Seeds `max_features` and the random splitter. Without them the tree does not depend on it.
+        The trees of an ensemble have 64-bit seeds.
     max_leaf_nodes : int, default=None
         Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
     min_impurity_decrease : float, default=0.0
@@ -393,8 +398,8 @@ class DecisionTreeRegressor(CART, Regressor):
     expected_value_ : float or ndarray
         The base value from which `shap_values` start.
     tree_ : dict of ndarray
-        The nodes as flat arrays, with the attributes of scikit-learn's, such as `children_left`,
-        `threshold` and `value`. `to_dict()` is easier to read.
+        The nodes as flat arrays, with the interface of scikit-learn's, such as `children_left`,
+        `threshold`, `value` and `apply`. `to_dict()` is easier to read.
     schema_ : list of dict
         The name, kind and categories of each feature.
     n_features_in_ : int

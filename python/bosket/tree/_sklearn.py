@@ -12,6 +12,7 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from bosket._data import NUMERIC, Schema
 from bosket._estimator import Estimator
+from bosket._random import is_key
 from bosket._typing import Floats, Integers
 from bosket.tree._binary import BinaryTree, binary_tree
 from bosket.tree._conditions import Condition, in_words
@@ -91,6 +92,8 @@ def _like(model: Estimator, cls: type[BaseEstimator], n_features: int) -> Any:
     estimator = cls()
     for name in own.keys() & estimator.get_params(deep=False).keys() - {*_NOT_COPIED}:
         setattr(estimator, name, own[name])
+    if is_key(own.get("random_state")):
+        estimator.random_state = None
     estimator.n_features_in_, estimator.n_outputs_ = n_features, model.n_outputs_
     if classes_of(model):
         estimator.classes_, estimator.n_classes_ = model.classes_, model.n_classes_

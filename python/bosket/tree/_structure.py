@@ -5,10 +5,14 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+from scipy import sparse
 
+from bosket._data import read_rows
+from bosket._job import job
 from bosket._state import Field
-from bosket._typing import Floats, Integers
+from bosket._typing import Data, Floats, Integers, Rows
 from bosket.tree import _flat
+from bosket.tree._engines import Predictor, TreeEngine
 from bosket.tree._flat import FlatTree
 
 LEAF, UNDEFINED = -1, -2
@@ -18,10 +22,15 @@ class Structure(dict[str, Any]):
     """Nodes are numbered as by `apply`. A test of a set of levels has the threshold NaN."""
 
     def __init__(
-        self, arrays: FlatTree, n_features: int, n_classes: list[int], impurity: str
+        self,
+        arrays: FlatTree,
+        n_features: int,
+        n_classes: list[int],
+        impurity: str,
+        engine: TreeEngine[Any],
     ) -> None:
         super().__init__(arrays)
-        self._arrays, self._impurity = arrays, impurity
+        self._arrays, self._impurity, self._engine = arrays, impurity, engine
         self.n_features, self.node_count = n_features, len(arrays["nodes"])
         self.n_classes, self.n_outputs = np.array(n_classes), len(n_classes)
         self.capacity, self.max_n_classes = self.node_count, max(n_classes)
@@ -72,6 +81,32 @@ class Structure(dict[str, Any]):
     def n_leaves(self) -> int:
         return int(np.sum(self.feature < 0))
 
+    def apply(self, X: Data) -> Integers:
+        """The leaf of each sample. X is numeric, with the index of each category."""
+        with job("tree_.apply", None):
+            return self._predictor().leaves(self._read(X))[:, 0].astype(np.intp)
+
+    def predict(self, X: Data) -> Floats:
+        """The `value` of each sample's leaf, without the axis of outputs if there is one."""
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Data) -> Any:
+        """A sparse matrix of samples by nodes that marks the path to each leaf."""
+        with job("tree_.decision_path", None):
+            rows = self._read(X)
+            paths = self._predictor().paths(rows)
+        return sparse.csr_matrix(paths, (rows.shape[0], self.node_count))
+
+    def _predictor(self) -> Predictor:
+        return self._engine.predictor([self._arrays], self.n_features)
+
+    def _read(self, X: Data) -> Rows:
+        rows = read_rows(X, finite=False)
+        if rows.shape[1] != self.n_features:
+            raise ValueError(f"X has {rows.shape[1]} features, but the tree {self.n_features}.")
+        return rows
+
 
 def counts_of(weights: Floats) -> Integers:
     return np.ceil(np.minimum(weights * (1 - 1e-12), 2**62)).astype(np.intp)
@@ -96,7 +131,7 @@ class StructureField(Field):
         view = _views.get(model)
         if view is None or view._arrays is not arrays:
             counts = np.atleast_1d(vars(model).get("n_classes_", [1] * model.n_outputs_)).tolist()
-            view = Structure(arrays, model.n_features_in_, counts, model._impurity)
+            view = Structure(arrays, model.n_features_in_, counts, model._impurity, model._engine)
             _views[model] = view
         return view
 

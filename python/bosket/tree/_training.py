@@ -1,6 +1,6 @@
 """How trees and their ensembles read X, y and the weights."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +23,7 @@ from bosket._data import (
     declared_order,
     is_ordered,
     match,
+    open_as_given,
     open_table,
     positions_of,
     read_classes,
@@ -56,6 +57,7 @@ class Training:
     class_order: Integers | None = None  # if y declares one
     has_ordered_classes: bool = False
     directions: Integers | None = None  # by column, of its monotonic constraint
+    metadata: Mapping[str, Any] | None = None  # for the `fit` of other libraries' estimators
 
     @property
     def size(self) -> int:
@@ -240,4 +242,4 @@ class Reader(NamedTuple):
             model.classes_, model.n_classes_ = list(classes), [*map(len, classes)]
 
     def _open(self, X: Data) -> Source:
-        return open_table(X, accept_sparse=is_sparse(X) if self.as_given else self.sparse)
+        return open_as_given(X) if self.as_given else open_table(X, accept_sparse=self.sparse)
