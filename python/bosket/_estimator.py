@@ -26,7 +26,7 @@ from bosket._bases import Base
 from bosket._data import Column, Schema
 from bosket._job import job
 from bosket._migrations import FORMAT_VERSION, upgraded
-from bosket._parameters import Rule
+from bosket._parameters import Rule, with_choices
 from bosket._state import fields_of, learnt
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -143,13 +143,15 @@ class Estimator(Base, ABC):
 def parameters(cls: type[Model]) -> type[Model]:
     """Give an estimator the `__init__` of a dataclass: `name: Annotated[type, rule] = default`.
 
-    Its bases' parameters come first. The rules wait for `fit`, as scikit-learn requires.
+    Its bases' parameters come first. The rules wait for `fit`, as scikit-learn requires. The
+    choices of a `Literal` in the type need no rule.
     """
     declared, rules, kw_only = dict(cls._declared), dict(cls._rules), False
     for name, annotation in inspect.get_annotations(cls).items():
         kw_only |= annotation is KW_ONLY
         if hasattr(annotation, "__metadata__"):
-            kind, rules[name] = get_args(annotation)
+            kind, rule = get_args(annotation)
+            rules[name] = with_choices(kind, rule)
             declared[name] = kind, field(default=vars(cls)[name], kw_only=kw_only)
     cls._declared, cls._rules = declared, rules
     plain = make_dataclass(cls.__name__, [(name, *each) for name, each in declared.items()])

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
@@ -59,10 +60,29 @@ def one_of(*names: str) -> Rule:
     )
 
 
+def literals(annotation: Any) -> tuple[str, ...]:
+    """The choices of a `Literal`, or of those in a union."""
+    if get_origin(annotation) in (Union, UnionType):
+        return sum(map(literals, get_args(annotation)), ())
+    return get_args(annotation) if get_origin(annotation) is Literal else ()
+
+
+def choices(annotation: Any) -> Rule:
+    return one_of(*literals(annotation))
+
+
+def with_choices(annotation: Any, rule: Rule) -> Rule:
+    """A parameter takes the choices of its type, and whatever else its rule allows."""
+    if rule is CHOICE:
+        return choices(annotation)
+    return rule if all(map(rule.allows, literals(annotation))) else choices(annotation) | rule
+
+
 def instance(description: str, *types: type) -> Rule:
     return Rule(description, lambda value: isinstance(value, types))
 
 
+CHOICE = Rule("nothing but the choices of its type", lambda value: False)
 NONE = instance("None", type(None))
 BOOLEAN = instance("True or False", bool, np.bool_)
 DICT = instance("a dict", dict)

@@ -26,7 +26,7 @@ def tree_keys(key: int, members: Sequence[int]) -> list[int]:
     def mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:  # SplitMix64's
         words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
         words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
-        return words ^ (words >> 31)
+        return np.asarray(words ^ (words >> 31), np.uint64)
 
     keys = np.array([key], np.uint64)
     for stream in (members, [1]):

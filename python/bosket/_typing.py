@@ -1,7 +1,7 @@
 """Names for the types that recur in signatures."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -53,6 +53,10 @@ Data: TypeAlias = ArrayLike | Shaped | Sequence[Any] | Mapping[Any, Any]
 Rows: TypeAlias = Reals | Sparse
 
 RandomStateLike: TypeAlias = int | np.random.RandomState | None
+WeightType: TypeAlias = Literal["auto", "frequency", "relative"]
+Noise: TypeAlias = Literal["cluster", "drop"]
+Algorithm: TypeAlias = Literal["auto", "ball_tree", "kd_tree", "brute"]
+HandleUnknown: TypeAlias = Literal["auto", "missing"]
 
 
 def is_sparse(rows: object) -> "TypeIs[Sparse]":

@@ -23,7 +23,7 @@ class DbscanCheck(Check[DBSCAN], of=[DBSCAN]):
 
     def shows_nothing(self, twin: DBSCAN) -> str | None:
         if len(twin.core_sample_indices_) == len(twin.labels_) and twin.labels_.max() == 0:
-            return "every row is a core of one cluster"
+            return "every row is a core point of one cluster"
         return super().shows_nothing(twin)
 
     def facts(self, model: DBSCAN, evidence: Evidence) -> Iterator[Comparison]:
@@ -37,7 +37,7 @@ class DbscanCheck(Check[DBSCAN], of=[DBSCAN]):
         offers = [labels[row & is_core] for row in near]
         yield compare("their labels", labels[picked], [min(each, default=-1) for each in offers])
         linked = [len(set(each)) == 1 for each, core in zip(offers, dense, strict=True) if core]
-        yield holds("neighbouring cores share a cluster", linked)
+        yield holds("neighbouring core points share a cluster", linked)
         sizes = np.bincount(labels[is_core & (labels >= 0)])
         small = np.flatnonzero((sizes > 0) & (sizes**2 * space.cost <= BUDGET))
         if len(small):
@@ -46,7 +46,7 @@ class DbscanCheck(Check[DBSCAN], of=[DBSCAN]):
             ]
             groups = (np.flatnonzero(is_core & (labels == label)) for label in chosen)
             is_whole = [not parts_of(space.between(own, own) <= model.eps).any() for own in groups]
-            yield holds(f"the cores of {len(chosen)} clusters are connected", is_whole)
+            yield holds(f"the core points of {len(chosen)} clusters are connected", is_whole)
         if not model._distance.precomputed:  # a sparse matrix need not store its diagonal
             yield labels_are_predicted(model, evidence)
 
@@ -60,7 +60,7 @@ class OpticsCheck(Check[OPTICS], of=[OPTICS]):
     needs_neighborhood = True
 
     def shows_nothing(self, twin: OPTICS) -> str | None:
-        return None if np.isfinite(twin.core_distances_).any() else "no row is a core"
+        return None if np.isfinite(twin.core_distances_).any() else "no row is a core point"
 
     def facts(self, model: OPTICS, evidence: Evidence) -> Iterator[Comparison]:
         space = Space.of(model._distance, model, evidence)
@@ -110,7 +110,7 @@ class HdbscanCheck(Check[HDBSCAN], of=[HDBSCAN]):
         first_merges[hierarchy[:, :2].astype(np.intp)] = hierarchy[:, 2:3]
         picked = evidence.pick(len(space), 2 * min_samples * len(space) * space.cost, most=30)
         lightest = [_lightest_link(space, weights, row, min_samples, model.alpha) for row in picked]
-        yield compare(f"lightest links of {len(picked)} rows", first_merges[picked], lightest)
+        yield compare(f"lightest edges of {len(picked)} rows", first_merges[picked], lightest)
 
         tree, is_finite = Dendrogram(hierarchy), model.labels_ >= -1
         labels = space.own(model.labels_[is_finite])

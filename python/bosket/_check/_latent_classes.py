@@ -19,7 +19,7 @@ def _perplexities(model: LatentClasses, log_likelihoods: Any) -> Any:
 
 class ClassesCheck(Check[LatentClasses], of=[LatentClasses]):
     compared = ("labels_", "weights_", "n_iter_")
-    shared = "the starts, the priors, and the choice among starts and of n_classes"
+    shared = "the initialisations, the priors, and the choice of the best run and of n_classes"
 
     def affordable_rows(self, model: LatentClasses, n_columns: int) -> int:
         rows = super().affordable_rows(model, n_columns) // 5
@@ -42,7 +42,9 @@ class ClassesCheck(Check[LatentClasses], of=[LatentClasses]):
         picked = evidence.pick(evidence.n_rows, 10 * cost, most=2000)
         log_likelihoods, shares = posterior(picked)
         chosen = shares[np.arange(len(picked)), model.labels_[picked]]
-        yield holds(f"likeliest classes of {len(picked):,} rows", chosen >= shares.max(1) - 1e-6)
+        yield holds(
+            f"most probable classes of {len(picked):,} rows", chosen >= shares.max(1) - 1e-6
+        )
         found = model.score_samples(evidence.X)[picked]
         yield compare(
             "their perplexities",
@@ -58,5 +60,5 @@ class ClassesCheck(Check[LatentClasses], of=[LatentClasses]):
             mean = np.average(each, weights=evidence.weights[counted])
             slack = 10 * model.tol + 1e-6 * abs(mean)
             yield holds(
-                "the likelihood is the last step's", mean >= model.lower_bounds_[-1] - slack
+                "the likelihood is the last iteration's", mean >= model.lower_bounds_[-1] - slack
             )

@@ -12,14 +12,16 @@ from bosket.reference._mixture import MixtureRows
 
 class MixtureCheck(Check[GaussianMixture], of=[GaussianMixture]):
     compared = ("labels_", "weights_", "means_", "covariances_", "lower_bounds_", "n_iter_")
-    shared = "the choice among starts and models, and of reg_covar"
+    shared = "the choice among runs and models, and of reg_covar"
 
     def facts(self, model: GaussianMixture, evidence: Evidence) -> Iterator[Comparison]:
         rows, mixture, (k, d) = model._read(evidence.X), model._mixture, model.means_.shape
         picked = evidence.pick(len(rows), k * d * d, most=2000)
         _, densities, shares = MixtureRows(rows[picked], None).posterior(mixture)
         chosen = shares[np.arange(len(picked)), model.labels_[picked]]
-        yield holds(f"likeliest components of {len(picked):,} rows", chosen >= shares.max(1) - 1e-6)
+        yield holds(
+            f"most probable components of {len(picked):,} rows", chosen >= shares.max(1) - 1e-6
+        )
         yield compare(
             "their log densities", model.score_samples(evidence.X)[picked], densities, 1e-6
         )

@@ -15,7 +15,7 @@ from bosket.reference._distances import distances
 
 class MeansCheck(Check[MeansModel], of=[KMeans, MiniBatchKMeans]):
     compared = ("labels_", "cluster_centers_", "inertia_", "n_iter_", "n_steps_")
-    shared = "the choice among several starts"
+    shared = "the choice among several runs"
 
     def affordable_rows(self, model: MeansModel, n_columns: int) -> int:
         return max(min(20_000, 20_000_000 // (n_columns * model.n_clusters)), 3 * model.n_clusters)

@@ -68,7 +68,7 @@ class CliqueCheck(SubspaceCheck[CLIQUE], of=[CLIQUE]):
 
 class ProclusCheck(SubspaceCheck[PROCLUS], of=[PROCLUS]):
     compared = ("labels_", "medoid_indices_", "cost_", "n_dims_")
-    shared = "the search for the default n_dims, and the reach that decides outliers"
+    shared = "the search for the default n_dims, and the radius that decides outliers"
 
     def affordable_rows(self, model: PROCLUS, n_columns: int) -> int:
         return max(200_000 // (n_columns * model.n_clusters), 30 * model.n_clusters)
@@ -105,7 +105,7 @@ class FiresCheck(SubspaceCheck[FIRES], of=[FIRES]):
         twin.__dict__ = dict(vars(model))
         picked = evidence.pick(len(rows), 10 * sum(each.size for each in model._cores), most=2000)
         labels = twin._label(rows[picked])
-        yield compare(f"cores that reach {len(picked):,} rows", model.labels_[picked], labels)
+        yield compare(f"core points that reach {len(picked):,} rows", model.labels_[picked], labels)
         labelled = model.clusters_[: len(model._frames)]
         holders = first_holders(len(rows), (cluster.rows for cluster in labelled))
         yield compare("labels_ against clusters_", model.labels_, holders)
@@ -114,7 +114,7 @@ class FiresCheck(SubspaceCheck[FIRES], of=[FIRES]):
             <= set(map(bytes, rows[np.ix_(each.rows, frame[:, 0].astype(int))]))
             for each, frame, cores in zip(labelled, model._frames, model._cores, strict=True)
         ]
-        yield holds("cores are rows of their cluster", own)
+        yield holds("core points are rows of their cluster", own)
 
 
 class HiscCheck(SubspaceCheck[HiSC], of=[HiSC]):

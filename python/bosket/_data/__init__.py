@@ -62,7 +62,6 @@ from bosket._data._text import LEAST_IDENTIFIED_ROWS, are_identifiers
 from bosket._data._ticks import NOT_TICKED, tick_boxes
 from bosket._data._values import LevelIndex, as_number, canonical, comparable, in_unit, short_cut
 from bosket._data._weights import (
-    WEIGHT_TYPE,
     Frequencies,
     WeightTotals,
     are_whole,
@@ -81,7 +80,6 @@ __all__ = [
     "NOMINAL",
     "NOT_TICKED",
     "NUMERIC",
-    "WEIGHT_TYPE",
     "Clusters",
     "Column",
     "Frequencies",

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from bosket._data._labels import encode_labels
 from bosket._data._weights import read_weights
-from bosket._parameters import one_of
-from bosket._typing import Data, Floats, Integers
+from bosket._parameters import choices
+from bosket._typing import Data, Floats, Integers, Noise
 
 
 def individuals(weights: Floats | None, n_rows: int) -> float:
@@ -33,7 +33,7 @@ class Clusters:
     def read(
         cls, labels: Data, n_rows: int, sample_weight: Data | None, noise: str = "drop"
     ) -> "Clusters":
-        one_of("cluster", "drop").check("noise", noise)
+        choices(Noise).check("noise", noise)
         codes, names = encode_labels(labels)
         if len(codes) != n_rows:
             raise ValueError(f"labels has {len(codes)} rows, and X has {n_rows}.")

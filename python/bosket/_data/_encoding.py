@@ -128,8 +128,8 @@ def _refuse_other_codes(
     if unseen.sum() >= _UNSEEN_SHARE * max(counts.sum(), _LEAST_BATCH) and must_know(at):
         examples = [found.levels[code] for code in np.argsort(-unseen)[:3] if unseen[code]]
         raise ValueError(
-            f"Column {schema.names[at]!r} has unseen levels, such as {examples}, in "
-            f"{unseen.sum():,} of {len(found.codes):,} rows; in training it had levels such as "
+            f"Column {schema.names[at]!r} has unseen categories, such as {examples}, in "
+            f"{unseen.sum():,} of {len(found.codes):,} rows; in training it had categories such as "
             f"{schema.levels[at][:3]}. Use the codes of training, or set handle_unknown='missing' "
             "to take these as missing."
         )

@@ -68,7 +68,7 @@ def _refuse_moved_columns(schema: Schema, given: list[Name], name: str) -> None:
     for at, column in enumerate(given):
         if fitted.get(column, at) != at:
             raise ValueError(
-                f"Column {column!r} of {name} is at position {at}, but was at {fitted[column]} in "
+                f"Column {column!r} of {name} is at index {at}, but was at {fitted[column]} in "
                 "the training table. The columns must be the same, in the same order."
             )
 

@@ -91,7 +91,7 @@ class Schema:
         if feature_names is None:
             return self
         if isinstance(feature_names, str) or len(feature_names) != len(self):
-            raise ValueError(f"feature_names must list a name for each of {len(self)} columns.")
+            raise ValueError(f"feature_names must list a name for each of {len(self)} features.")
         return replace(self, names=[*map(str, feature_names)], labelled=True)
 
     def keeping_levels_of(self, used: Integers) -> "Schema":

@@ -20,10 +20,10 @@ from bosket._data._schema import IDENTIFIER, NUMERIC, Column, Schema, positions_
 from bosket._data._sources import BOOLEAN, FLOAT32, OTHER, Name, Source, gather, open_table
 from bosket._data._survey import Survey, in_order, parsed
 from bosket._data._weights import Frequencies
-from bosket._parameters import one_of
-from bosket._typing import Booleans, Data, Reals, Rows, is_sparse
+from bosket._parameters import choices
+from bosket._typing import Booleans, Data, HandleUnknown, Reals, Rows, is_sparse
 
-HANDLE_UNKNOWN = one_of("auto", "missing")
+HANDLE_UNKNOWN = choices(HandleUnknown)
 
 
 def read_table(

@@ -7,10 +7,10 @@ import numpy as np
 from bosket._data._arrays import contiguous
 from bosket._data._columns import as_numbers
 from bosket._data._series import read_series
-from bosket._parameters import one_of
-from bosket._typing import Data, Floats
+from bosket._parameters import choices
+from bosket._typing import Data, Floats, WeightType
 
-WEIGHT_TYPE = one_of("auto", "frequency", "relative")
+_WEIGHT_TYPE = choices(WeightType)
 LARGEST_MEAN_FREQUENCY = 10
 
 
@@ -80,7 +80,7 @@ def read_counts(sample_weight: Data | None, n_rows: int, weight_type: str) -> Fl
 
     Frequencies stay as they are, and relative weights are scaled to a mean of 1.
     """
-    WEIGHT_TYPE.check("weight_type", weight_type)
+    _WEIGHT_TYPE.check("weight_type", weight_type)
     weights = read_weights(sample_weight, n_rows)
     if weights is None:
         return None

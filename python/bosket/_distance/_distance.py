@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -29,16 +29,19 @@ from bosket._distance._measurable import Measurable, constant_rows, rows_where_a
 from bosket._distance._precomputed import as_distances
 from bosket._distance._whitening import Whitening, fit_whitening, whitened
 from bosket._memory import require_memory
-from bosket._parameters import CALLABLE, instance, one_of, real
+from bosket._parameters import CALLABLE, choices, instance, real
 from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 
-MetricLike: TypeAlias = str | Callable[..., float] | Gower
+# fmt: off
+MetricName: TypeAlias = Literal[
+    "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation",
+    "mahalanobis", "seuclidean", "canberra", "braycurtis", "jensenshannon", "jaccard", "dice",
+    "hamming", "haversine", "geographic", "gower", "precomputed",
+    "l2", "l1", "cityblock", "infinity", "p",
+]
+# fmt: on
+MetricLike: TypeAlias = MetricName | Callable[..., float] | Gower
 
-_NAMES = (
-    *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation"),
-    *("mahalanobis", "seuclidean", "canberra", "braycurtis", "jensenshannon", "jaccard", "dice"),
-    *("hamming", "haversine", "geographic", "gower", "precomputed"),
-)
 # These are another distance in other coordinates.
 _COMPUTED_AS = {"correlation": "cosine", "mahalanobis": "euclidean", "seuclidean": "euclidean"}
 _ON_SPHERE = ("haversine", "geographic")
@@ -51,7 +54,7 @@ _ALIASES = {
 }
 _NAMED_EXPONENTS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 
-METRIC = one_of(*_NAMES, *_ALIASES) | instance("a Gower", Gower) | CALLABLE
+METRIC = choices(MetricName) | instance("a Gower", Gower) | CALLABLE
 EXPONENT = real(0, ends="(]")
 
 
@@ -88,7 +91,7 @@ class Distance:
         if params:
             raise ValueError(
                 f"The {metric} metric takes no parameter {next(iter(params))!r} in metric_params."
-                + (" To weight the columns, scale them." if "w" in params else "")
+                + (" To weight the features, scale them." if "w" in params else "")
             )
         EXPONENT.check("p", p)
         if name == "minkowski" and p in _NAMED_EXPONENTS:
@@ -209,7 +212,7 @@ class Distance:
         if self.name == "jensenshannon" and (negative := stored_values(rows) < 0).any():
             raise ValueError(
                 f"Negative values in data: {name} has {locate(rows, negative)}, but the "
-                "jensenshannon metric compares counts or shares."
+                "jensenshannon metric compares counts or proportions."
             )
         if is_sparse(rows) and (self.name in _ON_SPHERE or self.name in _COMPUTED_AS):
             purpose = f"The {self.name} metric, which makes the rows dense,"

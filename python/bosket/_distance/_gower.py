@@ -18,7 +18,7 @@ from bosket._data import (
     read_table,
     record,
 )
-from bosket._typing import Data, Floats, Reals
+from bosket._typing import Data, Floats, HandleUnknown, Reals
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Gower:
     weights: Sequence[float] | Mapping[Any, float] | None = None
     asymmetric: Sequence[Any] | Mapping[Any, Any] = ()
     categorical_features: Sequence[Any] | None = None
-    handle_unknown: str = "auto"
+    handle_unknown: HandleUnknown = "auto"
 
 
 class GowerState(TypedDict):
@@ -134,7 +134,7 @@ def _weights(gower: Gower, names: list[Any]) -> Floats:
     given = gower.weights if named is None else [named.get(name, 1) for name in names]
     weights = np.array(given, dtype=np.float64)
     if weights.shape != (len(names),):
-        raise ValueError(f"Gower has {weights.size} weights, but X has {len(names)} columns.")
+        raise ValueError(f"Gower has {weights.size} weights, but X has {len(names)} features.")
     if not (np.isfinite(weights.sum()) and weights.min() >= 0 and weights.any()):
         raise ValueError("Gower's weights must be finite, not negative, and not all zero.")
     return weights

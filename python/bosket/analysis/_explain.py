@@ -14,6 +14,7 @@ from bosket.analysis._segments import Names, read_segments
 from bosket.tree import DecisionTreeClassifier
 from bosket.tree._decisions import ROUNDING, first_largest
 from bosket.tree._flat import summary_values
+from bosket.tree._sql import DialectName
 
 _HELD_OUT = 0.25
 _POOR = 0.8
@@ -36,7 +37,7 @@ class Explanation(Result):
     tree: DecisionTreeClassifier
     fidelity: float
 
-    def to_sql(self, *, dialect: str | None = None) -> str:
+    def to_sql(self, *, dialect: DialectName | None = None) -> str:
         """Write an SQL expression that assigns a sample to its cluster by the rules.
 
         Parameters

@@ -4,12 +4,12 @@ import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from string import ascii_uppercase
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bosket._data import Clusters, Column, effective_rows, in_unit, positions_of
-from bosket._parameters import integer, one_of, real
+from bosket._parameters import choices, integer, real
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers
@@ -30,6 +30,8 @@ _MOST_CLUSTERS = 100
 _CIRCULAR, _SMALL = "†", "*"
 # A significant difference from another cluster is shaded if it also lies so far from the total.
 _SHADED_SHARE, _SHADED_DEVIATIONS = 0.05, 0.2
+
+Correction: TypeAlias = Literal["row", "table", "none"]
 
 
 class _Whole(Table):
@@ -92,7 +94,7 @@ def profile(
     totals: Data | None = None,
     categorical_features: Data | None = None,
     alpha: float = 0.05,
-    correction: str = "row",
+    correction: Correction = "row",
     min_base: float = 30,
     max_levels: int = 30,
 ) -> Profile:
@@ -151,7 +153,7 @@ def profile(
               yes     55%    70% B    40%
     """
     real(0, 1, ends="()").check("alpha", alpha)
-    one_of("row", "table", "none").check("correction", correction)
+    choices(Correction).check("correction", correction)
     real(2).check("min_base", min_base)
     integer(2).check("max_levels", max_levels)
     rows, schema = read_answers(X, sample_weight, categorical_features)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
@@ -14,10 +14,10 @@ from sklearn.utils import check_random_state
 from bosket import metrics
 from bosket._data import Clusters, as_dense
 from bosket._job import steps
-from bosket._parameters import integer, one_of, real
+from bosket._parameters import choices, integer, real
 from bosket._result import Result
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._typing import Data, Floats, Integers, RandomStateLike, WeightType
 from bosket.analysis._problem import Problem, fit_labels, unwrap, without_outliers
 from bosket.analysis._references import OneCloud, uniform_box
 from bosket.analysis._stability import STABLE, stability_of
@@ -29,6 +29,8 @@ _SEGMENT_ROWS, _SEGMENT_RUNS = 4000, 10
 # To count as clustered, data must beat the references by this many of their standard deviations,
 # and by this much in any case, since the references are only a model of the data.
 _LEAST_DEVIATIONS, _LEAST_MARGIN = 3, 0.05
+
+Purpose: TypeAlias = Literal["discover", "segment"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,10 +61,10 @@ def select_k(
     X: Data,
     k: Iterable[int] = range(2, 11),
     *,
-    purpose: str = "discover",
+    purpose: Purpose = "discover",
     min_share: float = 0.05,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
+    weight_type: WeightType = "auto",
     n_references: int = 10,
     random_state: RandomStateLike = 0,
 ) -> Selection:
@@ -131,7 +133,7 @@ def select_k(
     3
     """
     integer(0).check("n_references", n_references)
-    one_of("discover", "segment").check("purpose", purpose)
+    choices(Purpose).check("purpose", purpose)
     real(0, 0.5, ends="[]").check("min_share", min_share)
     estimator, X, earlier_steps = unwrap(estimator, X)
     problem = Problem.of(estimator, X, sample_weight, weight_type)

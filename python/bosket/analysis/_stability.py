@@ -1,12 +1,12 @@
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from bosket._data import Clusters, as_dense
 from bosket._job import steps
-from bosket._parameters import integer, one_of, real
+from bosket._parameters import choices, integer, real
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
@@ -16,6 +16,8 @@ from bosket.metrics import adjusted_rand_score, contingency_matrix
 
 # Hennig's (2007) guide to the mean Jaccard index.
 STABLE, _DISSOLVED = 0.75, 0.5
+
+Method: TypeAlias = Literal["subsample", "perturb"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,7 +42,7 @@ def stability(
     estimator: Any,
     X: Data,
     *,
-    method: str = "subsample",
+    method: Method = "subsample",
     amount: float = 0.2,
     n_runs: int = 20,
     sample_weight: Data | None = None,
@@ -91,7 +93,7 @@ def stability(
     >>> stability(KMeans(2), [[at + 100 * (at % 2)] for at in range(20)]).per_cluster.tolist()
     [1.0, 1.0]
     """
-    one_of("subsample", "perturb").check("method", method)
+    choices(Method).check("method", method)
     real(0, 1, ends="()").check("amount", amount)
     integer(1).check("n_runs", n_runs)
     estimator, X, _ = unwrap(estimator, X)
@@ -99,7 +101,7 @@ def stability(
     random = check_random_state(random_state)
     is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard", "dice")
     if method == "perturb" and (is_discrete or not problem.has_coordinates):
-        raise ValueError("method='perturb' needs dense, continuous columns. Use 'subsample'.")
+        raise ValueError("method='perturb' needs dense, continuous features. Use 'subsample'.")
     labels = estimator.predict(X) if hasattr(estimator, "n_features_in_") else problem.fit()[1]
     clusters = Clusters.read(labels, len(problem), problem.weights)
     return stability_of(problem, clusters, method, amount, n_runs, random)
@@ -114,7 +116,7 @@ def stability_of(
     random: np.random.RandomState,
 ) -> Stability:
     if method == "subsample" and np.ndim(getattr(problem.estimator, "init", "")) == 1:
-        raise ValueError("init gives row numbers, which a subsample would change. Leave it out.")
+        raise ValueError("init gives sample indices, which a subsample would change. Leave it out.")
     if len(clusters) == 0:
         raise ValueError("Every row is noise, so there is no cluster to test.")
 

@@ -18,6 +18,7 @@ from bosket.analysis._discriminant import Design, Functions, Moments, logits, st
 from bosket.analysis._segments import Names, question_texts, read_answers, read_segments
 from bosket.tree._decisions import first_largest
 from bosket.tree._risk import classification_table, dealt
+from bosket.tree._sql import DialectName
 from bosket.tree._sql._scores import highest_score
 
 _MOST_LEVELS = 60
@@ -82,7 +83,7 @@ class TypingTool(Result):
         """
         return np.asarray(special.softmax(self._scores(X), axis=1))
 
-    def to_sql(self, *, dialect: str | None = None) -> str:
+    def to_sql(self, *, dialect: DialectName | None = None) -> str:
         """Write an SQL expression that equals `predict`.
 
         Parameters
@@ -209,14 +210,14 @@ def typing_tool(
     askable = np.flatnonzero(whole.holds_numbers | ((n_levels > 0) & (n_levels <= _MOST_LEVELS)))
     if not len(askable):
         raise ValueError(
-            f"X has no column of numbers, or of at most {_MOST_LEVELS} levels, to ask."
+            f"X has no column of numbers, or of at most {_MOST_LEVELS} categories, to ask."
         )
     rows, schema = _by_column(rows, counted, askable), whole.take(askable)
     codes, weights = clusters.codes[counted], clusters.weights[counted]
     weights = weights / weights.mean()
     design, most = Design.of(rows, schema, weights), min(max_questions, len(schema))
     purpose = f"Comparing {design.width:,} answers"
-    require_memory(8.0 * (cv + 4) * design.width**2, purpose, "Pass fewer columns.")
+    require_memory(8.0 * (cv + 4) * design.width**2, purpose, "Pass fewer features.")
 
     # On such small products, the thread pools of NumPy and SciPy get in each other's way.
     with threadpool_limits(1, "blas"):
@@ -244,7 +245,9 @@ def typing_tool(
     if weak := clusters.names[hits[last] < sizes / 2].tolist():
         verdict += f" Most of cluster {', '.join(map(str, weak))} is missed."
     if unasked := [whole[at]["title"] for at in np.setdiff1d(whole.usable, askable)]:
-        verdict += f" Left out for holding times, or no or too many levels: {', '.join(unasked)}."
+        verdict += (
+            f" Left out for holding times, or no or too many categories: {', '.join(unasked)}."
+        )
     asked = schema.take(np.array(steps[last].questions))
     return TypingTool(
         verdict,

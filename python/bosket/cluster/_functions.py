@@ -11,7 +11,7 @@ from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._parameters import RANDOM_STATE, real
 from bosket._random import draw_seed
-from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._typing import Algorithm, Data, Floats, Integers, RandomStateLike
 from bosket.density import DBSCAN
 from bosket.density._optics import cut_plot
 from bosket.partition import KMeans
@@ -186,7 +186,7 @@ def dbscan(
     min_samples: int = 5,
     metric: MetricLike = "minkowski",
     metric_params: dict[str, Any] | None = None,
-    algorithm: Literal["auto", "ball_tree", "kd_tree", "brute"] = "auto",
+    algorithm: Algorithm = "auto",
     leaf_size: int = 30,
     p: float = 2,
     sample_weight: Data | None = None,

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from bosket._distance import EXPONENT, METRIC, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import MetricClusterer
-from bosket._parameters import DICT, N_JOBS, NONE, integer, one_of, real
+from bosket._parameters import CHOICE, DICT, N_JOBS, NONE, integer, real
 from bosket._state import learnt
-from bosket._typing import Data, Integers, Rows
+from bosket._typing import Algorithm, Data, Integers, Rows
 from bosket.density._engines import Clustering, CoreDbscan, DbscanEngine
 
 
@@ -84,7 +84,7 @@ class DBSCAN(MetricClusterer):
     min_samples: Annotated[int, integer(1)] = 5
     metric: Annotated[MetricLike, METRIC] = "euclidean"
     metric_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
-    algorithm: Annotated[str, one_of("auto", "ball_tree", "kd_tree", "brute")] = "auto"
+    algorithm: Annotated[Algorithm, CHOICE] = "auto"
     leaf_size: Annotated[int, integer(1)] = 30
     p: Annotated[float | None, NONE | EXPONENT] = None
     n_jobs: Annotated[int | None, N_JOBS] = None

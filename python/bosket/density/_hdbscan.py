@@ -1,5 +1,5 @@
 import math
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,10 @@ from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_memory
 from bosket._nearest import NearestRowClusterer, Search
-from bosket._parameters import BOOLEAN, DICT, N_JOBS, NONE, integer, one_of, real
+from bosket._parameters import BOOLEAN, CHOICE, DICT, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, Rows, is_sparse
+from bosket._typing import Algorithm, Data, Floats, Integers, Rows, is_sparse
 from bosket.density._condensed import Arrivals, SelectedClusters, rows_by_label
 from bosket.density._engines import CondensedTree, CoreHdbscan, HdbscanEngine, Selection
 from bosket.hierarchy import merges_up_to
@@ -141,12 +141,12 @@ class HDBSCAN(NearestRowClusterer):
     metric: Annotated[MetricLike, METRIC] = "euclidean"
     metric_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
     alpha: Annotated[float, real(0, ends="()")] = 1.0
-    algorithm: Annotated[str, one_of("auto", "ball_tree", "kd_tree", "brute")] = "auto"
+    algorithm: Annotated[Algorithm, CHOICE] = "auto"
     leaf_size: Annotated[int, integer(1)] = 40
     n_jobs: Annotated[int | None, N_JOBS] = None
-    cluster_selection_method: Annotated[str, one_of("eom", "leaf")] = "eom"
+    cluster_selection_method: Annotated[Literal["eom", "leaf"], CHOICE] = "eom"
     allow_single_cluster: Annotated[bool, BOOLEAN] = False
-    store_centers: Annotated[str | None, NONE | one_of("centroid", "medoid", "both")] = None
+    store_centers: Annotated[Literal["centroid", "medoid", "both"] | None, NONE] = None
     copy: Annotated[bool, BOOLEAN | one_of("warn")] = True
 
     _engine: ClassVar[HdbscanEngine] = CoreHdbscan()
@@ -466,7 +466,7 @@ def _require_rows(n_rows: int, weights: Floats | None, min_samples: int) -> None
     if weights is not None and math.fsum(weights.tolist()) < min_samples:
         raise ValueError(
             f"min_samples={min_samples} needs that much weight, but sample_weight adds up to "
-            f"{weights.sum():g}. A weight counts rows, so scale shares to a mean of 1."
+            f"{weights.sum():g}. A weight counts rows, so scale fractional weights to a mean of 1."
         )
 
 

@@ -1,15 +1,15 @@
 import math
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from bosket._distance import EXPONENT, METRIC, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import NearestRowClusterer
-from bosket._parameters import BOOLEAN, DICT, MEMORY, N_JOBS, NONE, integer, one_of, real
+from bosket._parameters import BOOLEAN, CHOICE, DICT, MEMORY, N_JOBS, NONE, integer, real
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers
+from bosket._typing import Algorithm, Data, Floats, Integers
 from bosket._warn import warn
 from bosket.density._engines import CoreOptics, OpticsEngine
 
@@ -123,12 +123,12 @@ class OPTICS(NearestRowClusterer):
     metric: Annotated[MetricLike, METRIC] = "minkowski"
     p: Annotated[float, EXPONENT] = 2
     metric_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
-    cluster_method: Annotated[str, one_of("xi", "dbscan")] = "xi"
+    cluster_method: Annotated[Literal["xi", "dbscan"], CHOICE] = "xi"
     eps: Annotated[float | None, NONE | _EPS] = None
     xi: Annotated[float, _XI] = 0.05
     predecessor_correction: Annotated[bool, BOOLEAN] = True
     min_cluster_size: Annotated[float | None, NONE | _SIZE] = None
-    algorithm: Annotated[str, one_of("auto", "ball_tree", "kd_tree", "brute")] = "auto"
+    algorithm: Annotated[Algorithm, CHOICE] = "auto"
     leaf_size: Annotated[int, integer(1)] = 30
     memory: Annotated[Any, MEMORY] = None
     n_jobs: Annotated[int | None, N_JOBS] = None

@@ -60,7 +60,9 @@ class Engine(CoreBagging):
         assert isinstance(model, Forest)
         for name in ("oob_score", "warm_start"):
             if getattr(model, name):
-                raise ValueError(f"{name} needs the bags, which a fit on Dask does not keep.")
+                raise ValueError(
+                    f"{name} needs the bootstrap samples, which a fit on Dask does not keep."
+                )
         if y is None:
             raise ValueError(f"{type(model).__name__} requires y to be passed, but y is None.")
         graph.require_table(X)

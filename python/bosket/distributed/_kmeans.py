@@ -3,7 +3,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial, reduce
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bosket import _core, partition
 from bosket._distance import Distance
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._job import steps
-from bosket._parameters import ARRAY, CALLABLE, one_of
+from bosket._parameters import ARRAY, CALLABLE
 from bosket._typing import Data, Floats, Integers
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
@@ -29,8 +29,6 @@ _STEPS_IN_A_GRAPH = 5
 # Up to so many values, every block takes all totals and moves the centres itself. A task for that
 # would cost the scheduler another turn, which is longer than sending a few megabytes.
 _SMALL_CENTERS = 8192
-
-_INIT = one_of("k-means++", "k-means||", "random") | CALLABLE | ARRAY
 
 
 @parameters
@@ -106,7 +104,7 @@ class KMeans(partition.KMeans):
     """
 
     _: KW_ONLY
-    init: Annotated[Init, _INIT] = "k-means++"
+    init: Annotated[Init | Literal["k-means||"], CALLABLE | ARRAY] = "k-means++"
 
     predict = lazy_on_dask("predict")
     transform = lazy_on_dask("transform")
@@ -270,7 +268,7 @@ class BlockObservations:
     ) -> tuple[Floats, Integers, float, int]:
         loss, start, run = self.loss, centers, Run(centers)
 
-        for step in steps("KMeans", "k-means steps", max_iter):
+        for step in steps("KMeans", "k-means iterations", max_iter):
             if step == run.steps and not run.stopped:
                 run = self._advance(run, start, max_iter - step, tolerance)
             if step == run.steps and (totals := run.with_empty) is not None:

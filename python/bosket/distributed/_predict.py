@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from bosket._estimator import Estimator
-from bosket._parameters import one_of
+from bosket._parameters import choices
 from bosket._typing import Data
 from bosket.density import HDBSCAN
 from bosket.distributed import _graph as graph
@@ -21,10 +21,10 @@ from bosket.tree._training import classes_of
 
 Model = TypeVar("Model", bound=Estimator)
 
-_METHODS = one_of("predict", "predict_proba", "transform", "score_samples", "apply")
+Method: TypeAlias = Literal["predict", "predict_proba", "transform", "score_samples", "apply"]
 
 
-def predict(model: Any, X: Data, *, method: str = "predict", n_jobs: int | None = None) -> Any:
+def predict(model: Any, X: Data, *, method: Method = "predict", n_jobs: int | None = None) -> Any:
     """Apply any fitted bosket model to a Dask collection, lazily.
 
     Parameters
@@ -51,7 +51,7 @@ def predict(model: Any, X: Data, *, method: str = "predict", n_jobs: int | None 
     >>> predict(model, da.arange(0, 12, 3, chunks=2)[:, None]).compute().tolist()
     ['ash', 'ash', 'oak', 'oak']
     """
-    _METHODS.check("method", method)
+    choices(Method).check("method", method)
     check_is_fitted(model)
     graph.require_table(X)
     if not hasattr(model, method):
@@ -104,7 +104,7 @@ def local_copy(model: Estimator, cls: type[Model]) -> Model:
     return local
 
 
-def lazy_on_dask(method: str) -> Callable[..., Any]:
+def lazy_on_dask(method: Method) -> Callable[..., Any]:
     """A method that is lazy on a Dask collection, and the ordinary one on other data."""
 
     def answer(self: Estimator, X: Data) -> Any:
@@ -113,5 +113,16 @@ def lazy_on_dask(method: str) -> Callable[..., Any]:
         return getattr(self.to_local(), method)(X)
 
     answer.__name__ = method
-    answer.__doc__ = f"The ordinary `{method}`; a lazy Dask array if X is a Dask collection."
+    answer.__doc__ = f"""Call the ordinary model's `{method}`, lazily on a Dask collection.
+
+    Parameters
+    ----------
+    X : {{Dask collection, array-like}} of shape (n_samples, n_features)
+        The samples.
+
+    Returns
+    -------
+    result : Dask array or ndarray
+        What `{method}` gives; a lazy Dask array if X is a Dask collection.
+    """
     return answer

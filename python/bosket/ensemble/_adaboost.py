@@ -1,7 +1,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +9,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN, read_weights
+from bosket._data import CATEGORICAL_FEATURES, read_weights
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._job import steps
 from bosket._memory import require_memory
-from bosket._parameters import N_JOBS, RANDOM_STATE, integer, one_of, real
+from bosket._parameters import CHOICE, N_JOBS, RANDOM_STATE, integer, real
 from bosket._random import draw_seed
 from bosket._state import learnt
-from bosket._typing import Data, Floats, RandomStateLike, Rows
+from bosket._typing import Data, Floats, HandleUnknown, RandomStateLike, Rows
 from bosket.ensemble._engines import BoostingEngine, CoreBoosting, Plan
 from bosket.ensemble._members import (
     ESTIMATOR,
@@ -45,7 +45,7 @@ class AdaBoost(Estimator):
     learning_rate: Annotated[float, real(0, 1e100, ends="(]")] = 1.0
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[BoostingEngine] = CoreBoosting()
@@ -440,7 +440,7 @@ class AdaBoostRegressor(AdaBoost, Regressor):
     """
 
     _: KW_ONLY
-    loss: Annotated[str, one_of("linear", "square", "exponential")] = "linear"
+    loss: Annotated[Literal["linear", "square", "exponential"], CHOICE] = "linear"
 
     def staged_predict(self, X: Data) -> Iterator[Floats]:
         """Compute `predict` after each boosting iteration.

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Self, TypedDict
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypedDict
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -17,7 +17,6 @@ from sklearn.utils.metaestimators import available_if
 from bosket._data import Target, read_request
 from bosket._estimator import Estimator, continues_fit, needs_fit
 from bosket._memory import require_memory
-from bosket._parameters import one_of
 from bosket._random import draw_seed
 from bosket._state import WithheldError, fields_of, learnt
 from bosket._table import Table
@@ -39,7 +38,7 @@ from bosket.tree._flat import EVERY_BRANCH
 from bosket.tree._sum import TreeSum
 from bosket.tree._training import Reader, Training, classes_of, take
 
-VOTING = one_of("soft", "hard")
+Voting: TypeAlias = Literal["soft", "hard"]
 
 
 class Draw(TypedDict):
@@ -197,7 +196,7 @@ class Bagged(Estimator):
         increases = increases[~np.isnan(increases[:, 0])]
         if len(increases) < 2:
             raise ValueError(
-                "importances needs two members with rows out of the bag. Use bootstrap=True."
+                "importances needs two members with out-of-bag samples. Use bootstrap=True."
             )
         means, errors = (
             increases.mean(axis=0),
@@ -258,7 +257,7 @@ class Bagged(Estimator):
 
     def _check_bootstrap(self) -> None:
         if self.oob_score and not self.bootstrap:
-            raise ValueError("oob_score needs bootstrap=True, which leaves rows out of each bag.")
+            raise ValueError("oob_score needs bootstrap=True, which leaves out-of-bag samples.")
 
     def _start(self) -> None:
         for name in fields_of(type(self)):
@@ -308,7 +307,7 @@ class Bagged(Estimator):
             count = max(int(self.max_samples * (n_rows if weights is None else weights.sum())), 1)
             if count < max(10, n_rows ** (1 / 3)) and weights is not None:
                 message = (
-                    f"max_samples is a share of the total weight, and draws only {count} rows."
+                    f"max_samples is a fraction of the total weight, and draws only {count} rows."
                 )
                 warn(f"{message} Give a number of rows.")
         if count > n_rows and not self.bootstrap:
@@ -323,7 +322,9 @@ class Bagged(Estimator):
     def _batches(self, purpose: str) -> list[Batch]:
         """The members as they were drawn."""
         if not self._draws_:
-            raise WithheldError(f"{purpose} needs the bags, which a fit on Dask does not keep.")
+            raise WithheldError(
+                f"{purpose} needs the bootstrap samples, which a fit on Dask does not keep."
+            )
         if self._draws_[-1]["members"][-1] != len(self.estimators_) - 1:
             raise ValueError(
                 f"{purpose} needs estimators_ as it was fitted, with no member dropped."
@@ -370,7 +371,9 @@ class Bagged(Estimator):
                     )
                     counts[chosen] += 1
         if not (scored := counts > 0).all():
-            message = f"{np.sum(~scored)} rows are in every bag, and have no out-of-bag prediction."
+            message = (
+                f"{np.sum(~scored)} samples are in every bag, and have no out-of-bag prediction."
+            )
             warn(f"{message} Raise n_estimators.")
         answers = sums / np.where(scored, counts, np.nan)[:, None]
 

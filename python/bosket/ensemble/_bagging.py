@@ -1,6 +1,6 @@
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Annotated, Any, ClassVar, Self, cast
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +16,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import _check_method_params, has_fit_parameter
 
-from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN
+from bosket._data import CATEGORICAL_FEATURES
 from bosket._estimator import continues_fit, needs_fit, parameters
 from bosket._job import steps
-from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, VERBOSE, integer, real
+from bosket._parameters import BOOLEAN, CHOICE, N_JOBS, NONE, RANDOM_STATE, VERBOSE, integer, real
 from bosket._random import tree_keys
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike
 from bosket._warn import warn
-from bosket.ensemble._bagged import VOTING, Bagged
+from bosket.ensemble._bagged import Bagged, Voting
 from bosket.ensemble._engines import Batch, Plan
 from bosket.ensemble._members import ESTIMATOR, OtherEstimators, Trees, is_own_tree
 from bosket.tree._cart import CART, DecisionTreeClassifier, DecisionTreeRegressor, fraction
@@ -50,7 +50,7 @@ def draw_columns(model: Bagged, batch: Batch, wanted: float, *, replace: bool) -
     total = len(usable)
     count = int(wanted * (1 if isinstance(wanted, Integral) else total))
     if count > total:
-        raise ValueError(f"max_features is {count}, but X has only {total} columns.")
+        raise ValueError(f"max_features is {count}, but X has only {total} features.")
     columns = [
         usable.copy()
         if count == total and not replace
@@ -76,7 +76,7 @@ class Bagging(Bagged):
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
     verbose: Annotated[int, VERBOSE] = 0
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
 
     _tree_type: ClassVar[type[CART]]
 
@@ -126,9 +126,8 @@ class Bagging(Bagged):
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The most probable class, the first on ties, or the mean of the members' predictions.
         """
-        if params:
-            return decide(self._answers_with(X, "predict", params), classes_of(self))
-        return cast(NDArray[Any], super().predict(X))
+        answers = self._answers_with(X, "predict", params) if params else answers_to(self, X)
+        return decide(answers, classes_of(self))
 
     def get_metadata_routing(self) -> Any:
         """Get the routing of metadata to the members. The ensemble asks for what they do.
@@ -287,7 +286,7 @@ class BaggingClassifier(Bagging, Classifier):
     """
 
     _: KW_ONLY
-    voting: Annotated[str, VOTING] = "soft"
+    voting: Annotated[Voting, CHOICE] = "soft"
 
     _tree_type = DecisionTreeClassifier
 

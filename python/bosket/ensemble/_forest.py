@@ -1,42 +1,44 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from scipy import sparse
 
-from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN, with_class_weights
+from bosket._data import CATEGORICAL_FEATURES, with_class_weights
 from bosket._estimator import needs_fit, parameters
 from bosket._parameters import (
     BOOLEAN,
     CALLABLE,
+    CHOICE,
     N_JOBS,
     NONE,
     RANDOM_STATE,
     VERBOSE,
     integer,
-    one_of,
     real,
 )
 from bosket._random import tree_keys
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike
 from bosket.ensemble import _quantiles
-from bosket.ensemble._bagged import VOTING, Bagged
+from bosket.ensemble._bagged import Bagged, Voting
 from bosket.ensemble._engines import Batch, Plan
 from bosket.ensemble._members import Trees
 from bosket.tree import _flat
 from bosket.tree._cart import (
     CART,
-    CLASS_CRITERION,
     CLASS_WEIGHT,
     LEAF_FRACTION,
     LEAF_SIZE,
     MAX_FEATURES,
-    NUMBER_CRITERION,
     SPLIT_SIZE,
+    ClassCriterion,
+    ClassWeight,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
+    MaxFeatures,
+    NumberCriterion,
 )
 from bosket.tree._flat import FlatTree
 from bosket.tree._monotonic import MONOTONIC_CST
@@ -49,12 +51,12 @@ from bosket.tree._tree import MAX_DEPTH, Tree
 class Forest(Bagged):
     n_estimators: Annotated[int, integer(1)] = 100
     _: KW_ONLY
-    criterion: Annotated[str, CLASS_CRITERION] = "gini"
+    criterion: Annotated[ClassCriterion | NumberCriterion, CHOICE] = "gini"
     max_depth: Annotated[int | None, MAX_DEPTH] = None
     min_samples_split: Annotated[float, SPLIT_SIZE] = 2
     min_samples_leaf: Annotated[float, LEAF_SIZE] = 1
     min_weight_fraction_leaf: Annotated[float, LEAF_FRACTION] = 0.0
-    max_features: Annotated[float | str | None, MAX_FEATURES] = "sqrt"
+    max_features: Annotated[MaxFeatures, MAX_FEATURES] = "sqrt"
     max_leaf_nodes: Annotated[int | None, NONE | integer(2)] = None
     min_impurity_decrease: Annotated[float, real(0)] = 0.0
     bootstrap: Annotated[bool, BOOLEAN] = True
@@ -68,11 +70,11 @@ class Forest(Bagged):
     monotonic_cst: Annotated[Any, MONOTONIC_CST] = None
     category_penalty: Annotated[float, real(0)] = 1.0
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
 
     _takes_several_outputs = True
     _tree_type: ClassVar[type[CART]]
-    _splitter: ClassVar[str] = "best"
+    _splitter: ClassVar[Literal["best", "random"]] = "best"
 
     @needs_fit
     def apply(self, X: Data) -> Integers:
@@ -299,8 +301,9 @@ class RandomForestClassifier(Forest, Classifier):
     """
 
     _: KW_ONLY
-    class_weight: Annotated[Any, CLASS_WEIGHT | one_of("balanced_subsample")] = None
-    voting: Annotated[str, VOTING] = "soft"
+    criterion: Annotated[ClassCriterion, CHOICE] = "gini"
+    class_weight: Annotated[ClassWeight | Literal["balanced_subsample"], CLASS_WEIGHT] = None
+    voting: Annotated[Voting, CHOICE] = "soft"
 
     _tree_type = DecisionTreeClassifier
 
@@ -425,8 +428,8 @@ class RandomForestRegressor(Forest, Regressor):
     """
 
     _: KW_ONLY
-    criterion: Annotated[str, NUMBER_CRITERION] = "squared_error"
-    max_features: Annotated[float | str | None, MAX_FEATURES] = 1.0
+    criterion: Annotated[NumberCriterion, CHOICE] = "squared_error"
+    max_features: Annotated[MaxFeatures, MAX_FEATURES] = 1.0
 
     _tree_type = DecisionTreeRegressor
 
@@ -564,8 +567,9 @@ class ExtraTreesClassifier(Forest, Classifier):
 
     _: KW_ONLY
     bootstrap: Annotated[bool, BOOLEAN] = False
-    class_weight: Annotated[Any, CLASS_WEIGHT | one_of("balanced_subsample")] = None
-    voting: Annotated[str, VOTING] = "soft"
+    criterion: Annotated[ClassCriterion, CHOICE] = "gini"
+    class_weight: Annotated[ClassWeight | Literal["balanced_subsample"], CLASS_WEIGHT] = None
+    voting: Annotated[Voting, CHOICE] = "soft"
 
     _tree_type, _splitter = DecisionTreeClassifier, "random"
 
@@ -687,8 +691,8 @@ class ExtraTreesRegressor(Forest, Regressor):
     """
 
     _: KW_ONLY
-    criterion: Annotated[str, NUMBER_CRITERION] = "squared_error"
-    max_features: Annotated[float | str | None, MAX_FEATURES] = 1.0
+    criterion: Annotated[NumberCriterion, CHOICE] = "squared_error"
+    max_features: Annotated[MaxFeatures, MAX_FEATURES] = 1.0
     bootstrap: Annotated[bool, BOOLEAN] = False
 
     _tree_type, _splitter = DecisionTreeRegressor, "random"

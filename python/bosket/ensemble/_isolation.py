@@ -2,18 +2,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from numbers import Integral
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from bosket._bases import OutlierMixin
-from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN
+from bosket._data import CATEGORICAL_FEATURES
 from bosket._estimator import continues_fit, needs_fit, parameters
-from bosket._parameters import BOOLEAN, N_JOBS, RANDOM_STATE, VERBOSE, integer, one_of, real
+from bosket._parameters import BOOLEAN, CHOICE, N_JOBS, RANDOM_STATE, VERBOSE, integer, real
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike
 from bosket._warn import warn
 from bosket.ensemble._bagged import Bagged
 from bosket.ensemble._bagging import draw_columns
@@ -22,6 +22,7 @@ from bosket.ensemble._members import Trees
 from bosket.tree import _flat, _shapley, _sql
 from bosket.tree._cart import DecisionTreeRegressor, fraction
 from bosket.tree._flat import FlatTree
+from bosket.tree._sql import DialectName
 from bosket.tree._sum import TreeSum
 from bosket.tree._supervised import answers_to, onnx_of, reasons_for, sklearn_of
 from bosket.tree._training import Training
@@ -124,8 +125,8 @@ class IsolationForest(OutlierMixin, Bagged):
 
     _: KW_ONLY
     n_estimators: Annotated[int, integer(1)] = 100
-    max_samples: Annotated[Any, one_of("auto") | integer(1) | fraction("(]")] = "auto"
-    contamination: Annotated[float | str, one_of("auto") | real(0, 0.5, ends="(]")] = "auto"
+    max_samples: Annotated[float | Literal["auto"], integer(1) | fraction("(]")] = "auto"  # type: ignore[assignment]
+    contamination: Annotated[float | Literal["auto"], real(0, 0.5, ends="(]")] = "auto"
     max_features: Annotated[float, integer(1) | fraction("(]")] = 1.0
     bootstrap: Annotated[bool, BOOLEAN] = False
     n_jobs: Annotated[int | None, N_JOBS] = None
@@ -133,7 +134,7 @@ class IsolationForest(OutlierMixin, Bagged):
     verbose: Annotated[int, VERBOSE] = 0
     warm_start: Annotated[bool, BOOLEAN] = False
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
 
     oob_score = False
 
@@ -297,7 +298,7 @@ class IsolationForest(OutlierMixin, Bagged):
 
     @needs_fit
     def to_sql(
-        self, *, dialect: str | None = None, feature_names: Sequence[str] | None = None
+        self, *, dialect: DialectName | None = None, feature_names: Sequence[str] | None = None
     ) -> str:
         """Write an SQL expression that equals `score_samples`.
 

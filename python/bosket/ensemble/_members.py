@@ -170,7 +170,9 @@ class Trees(Members):
             or any(theirs.levels.get(column) != ours.levels.get(column) for column in tested)
             or not all(map(np.array_equal, classes_of(member), classes_of(self.ensemble)))
         ):
-            raise ValueError("estimators_ holds a tree that has other columns, levels or classes.")
+            raise ValueError(
+                "estimators_ holds a tree that has other features, categories or classes."
+            )
         return (
             member.tree_
             if columns is None or ours is whole

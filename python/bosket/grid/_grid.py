@@ -279,7 +279,7 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
         cells, weights, _ = self._pool(whole.cells // self._refinement, whole.weights)
         if _defaults.is_outgrown(weights, _in_box(cells * self._refinement, self.n_cells_)):
             raise _UnsuitedError(
-                f"Most rows now lie outside the box {self.bounds_.tolist()} of the first ones, at "
+                f"Most rows now lie outside the bounds {self.bounds_.tolist()} of the first ones, at "
                 "a density that its cells do not suit. Shuffle the stream, or set bounds and "
                 "n_cells for all of it."
             )
@@ -290,7 +290,7 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
             raise _UnsuitedError(
                 f"X fills {n_occupied:,} cells of a grid in {dimensions} coordinates. From "
                 f"{_MANY_COORDINATES} coordinates on, the limit is {_MOST_CELLS_THEN:,} cells. "
-                "Keep fewer columns, lower n_cells, or use HDBSCAN or a subspace method."
+                "Keep fewer features, lower n_cells, or use HDBSCAN or a subspace method."
             )
 
     @property

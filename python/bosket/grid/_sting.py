@@ -5,12 +5,12 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from bosket._data import COLUMNS, WEIGHT_TYPE, WeightTotals, positions_of
+from bosket._data import COLUMNS, WeightTotals, positions_of
 from bosket._estimator import needs_fit, parameters
-from bosket._parameters import BOOLEAN, NONE, Rule, integer, real
+from bosket._parameters import BOOLEAN, CHOICE, NONE, Rule, integer, real
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, Reals
+from bosket._typing import Data, Floats, Integers, Reals, WeightType
 from bosket.grid._defaults import at_least
 from bosket.grid._engines import CoreSting, Occupancy, StingEngine
 from bosket.grid._grid import GridClusterer
@@ -156,7 +156,7 @@ class STING(GridClusterer):
     density: Annotated[float | None, NONE | real(0)] = None
     corners: Annotated[bool, BOOLEAN] = True
     attributes: Annotated[Data | None, COLUMNS] = None
-    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+    weight_type: Annotated[WeightType, CHOICE] = "auto"
 
     _engine: ClassVar[StingEngine] = CoreSting()
 

@@ -1,13 +1,13 @@
 from dataclasses import KW_ONLY
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from bosket._estimator import needs_fit, parameters
-from bosket._parameters import NONE, between, one_of, real
+from bosket._parameters import CHOICE, NONE, between, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers
-from bosket.grid._engines import WAVELETS, CoreWaves, WaveEngine
+from bosket.grid._engines import CoreWaves, WaveEngine
 from bosket.grid._grid import GridClusterer, picked
 
 _LEVEL = between(0, 12)
@@ -104,7 +104,7 @@ class WaveCluster(GridClusterer):
     """
 
     _: KW_ONLY
-    wavelet: Annotated[str, one_of(*WAVELETS)] = "cdf22"
+    wavelet: Annotated[Literal["cdf22", "haar"], CHOICE] = "cdf22"
     level: Annotated[int, _LEVEL] = 1
     threshold: Annotated[float | None, NONE | real(0)] = None
 

@@ -1,7 +1,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,12 +10,12 @@ from bosket._data import as_dense, read_rows
 from bosket._distance import Distance, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_distances, require_memory
-from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, MEMORY, NONE, one_of
+from bosket._parameters import ARRAY, BOOLEAN, CALLABLE, CHOICE, MEMORY, NONE
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
 from bosket._warn import warn
 from bosket.hierarchy._engines import AgglomerativeEngine, CoreHierarchy
-from bosket.hierarchy._linkage import GEOMETRIC, METHOD, check_geometry, check_memory
+from bosket.hierarchy._linkage import GEOMETRIC, Linkage, check_geometry, check_memory
 from bosket.hierarchy._model import HierarchyModel
 
 _LEAST_BATCH = 256  # of new rows, for a metric that takes the whole table
@@ -119,8 +119,8 @@ class AgglomerativeClustering(HierarchyModel):
     _: KW_ONLY
     memory: Annotated[Any, MEMORY] = None
     connectivity: Annotated[Data | None, NONE | ARRAY | CALLABLE] = None
-    compute_full_tree: Annotated[str | bool, one_of("auto") | BOOLEAN] = "auto"
-    linkage: Annotated[str, METHOD] = "ward"
+    compute_full_tree: Annotated[Literal["auto"] | bool, BOOLEAN] = "auto"
+    linkage: Annotated[Linkage, CHOICE] = "ward"
     compute_distances: Annotated[bool, BOOLEAN] = False
 
     _engine: ClassVar[AgglomerativeEngine] = CoreHierarchy()
@@ -225,8 +225,10 @@ class AgglomerativeClustering(HierarchyModel):
             raise ValueError(f"connectivity has shape {links.shape}, for {self.n_leaves_} rows.")
         parts = self.n_connected_components_ = self._engine.count_parts(links)
         if parts > 1:
-            purpose = f"Linking the {parts:,} parts of connectivity"
+            purpose = f"Linking the {parts:,} components of connectivity"
             require_memory(64 * parts**2, purpose, "Link more rows, or use no connectivity.")
-            message = f"connectivity has {parts} parts, which are linked at their closest rows."
+            message = (
+                f"connectivity has {parts} connected components, now linked at their closest rows."
+            )
             warn(message)
         return links

@@ -1,9 +1,9 @@
 from dataclasses import KW_ONLY
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from bosket._distance import Distance
 from bosket._estimator import fits, parameters
-from bosket._parameters import RANDOM_STATE, one_of
+from bosket._parameters import CHOICE, RANDOM_STATE
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, RandomStateLike, is_sparse
@@ -78,7 +78,7 @@ class DivisiveClustering(HierarchyModel):
     """
 
     _: KW_ONLY
-    method: Annotated[str, one_of("diana", "bisecting")] = "diana"
+    method: Annotated[Literal["diana", "bisecting"], CHOICE] = "diana"
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
 
     _engine: ClassVar[DivisiveEngine] = CoreHierarchy()

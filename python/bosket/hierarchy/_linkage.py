@@ -1,4 +1,5 @@
 import math
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -7,17 +8,19 @@ from bosket._data import dense, is_one_column, read_rows
 from bosket._distance import Distance, MetricLike, rounding_of
 from bosket._job import job
 from bosket._memory import require_memory
-from bosket._parameters import BOOLEAN, N_JOBS, one_of
+from bosket._parameters import BOOLEAN, N_JOBS, choices
 from bosket._typing import Data, Floats, Reals, Rows, is_sparse
 from bosket._warn import warn
 
 GEOMETRIC = ("ward", "centroid", "median")
-METHOD = one_of("single", "complete", "average", "weighted", *GEOMETRIC)
+Linkage: TypeAlias = Literal[
+    "single", "complete", "average", "weighted", "ward", "centroid", "median"
+]
 
 
 def linkage(
     y: Data,
-    method: str = "single",
+    method: Linkage = "single",
     metric: MetricLike = "euclidean",
     optimal_ordering: bool = False,
     *,
@@ -81,7 +84,7 @@ def linkage(
 
 def read_observations(y: Data, method: str, metric: MetricLike) -> tuple[Distance, Rows, int]:
     """The distance, the rows or the condensed matrix, and the number of rows."""
-    METHOD.check("method", method)
+    choices(Linkage).check("method", method)
     if is_one_column(y):
         return Distance("precomputed"), *_read_condensed(np.asanyarray(y))
     distance = Distance.of(metric)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -17,8 +17,9 @@ from bosket import _core
 from bosket._data import encode_labels, individuals, read_counts
 from bosket._job import job
 from bosket._parameters import one_of, real
-from bosket._typing import Data, Floats, Integers
+from bosket._typing import Data, Floats, Integers, WeightType
 
+Average: TypeAlias = Literal["min", "geometric", "arithmetic", "max"]
 AVERAGES: dict[str, Callable[[float, float], float]] = {
     "min": min,
     "geometric": lambda a, b: math.sqrt(a * b),
@@ -127,7 +128,7 @@ def rand_score(
     labels_pred: Data,
     *,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
+    weight_type: WeightType = "auto",
 ) -> float:
     """Compute the Rand index: the fraction of pairs of samples on which two clusterings agree.
 
@@ -170,7 +171,7 @@ def adjusted_rand_score(
     labels_pred: Data,
     *,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
+    weight_type: WeightType = "auto",
 ) -> float:
     """Compute the Rand index RI corrected for chance: `(RI - E[RI]) / (max(RI) - E[RI])`.
 
@@ -217,7 +218,7 @@ def fowlkes_mallows_score(
     labels_pred: Data,
     *,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
+    weight_type: WeightType = "auto",
 ) -> float:
     """Compute the Fowlkes-Mallows index: `TP / sqrt((TP + FP) * (TP + FN))`.
 
@@ -316,7 +317,7 @@ def normalized_mutual_info_score(
     labels_true: Data,
     labels_pred: Data,
     *,
-    average_method: str = "arithmetic",
+    average_method: Average = "arithmetic",
     sample_weight: Data | None = None,
 ) -> float:
     """Compute the mutual information over the mean entropy: `MI / mean(H(true), H(pred))`.
@@ -358,9 +359,9 @@ def adjusted_mutual_info_score(
     labels_true: Data,
     labels_pred: Data,
     *,
-    average_method: str = "arithmetic",
+    average_method: Average = "arithmetic",
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
+    weight_type: WeightType = "auto",
 ) -> float:
     """Compute the mutual information MI, normalised and corrected for chance.
 
@@ -414,7 +415,9 @@ def whole_margins(rows: Floats, columns: Floats, count: float) -> tuple[int, lis
     """The margins as whole individuals, which is what chance is reckoned on."""
     total = round(count)
     if total > 2**40:
-        raise ValueError("sample_weight stands for too many rows to reckon chance on. Rescale it.")
+        raise ValueError(
+            "sample_weight stands for too many samples to correct for chance. Rescale it."
+        )
 
     def whole(sizes: Floats) -> list[int]:
         rounded = np.diff(np.round(np.cumsum(sizes) / sizes.sum() * total), prepend=0)

@@ -28,7 +28,16 @@ from bosket._data import (
 from bosket._distance import Distance, MetricLike, with_zeros_filled_in
 from bosket._job import job
 from bosket._parameters import N_JOBS, NONE, integer
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
+from bosket._typing import (
+    Data,
+    Floats,
+    Integers,
+    Noise,
+    RandomStateLike,
+    Rows,
+    WeightType,
+    is_sparse,
+)
 
 
 @contextmanager
@@ -75,8 +84,8 @@ def silhouette_samples(
     *,
     metric: MetricLike = "euclidean",
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
-    noise: str = "cluster",
+    weight_type: WeightType = "auto",
+    noise: Noise = "cluster",
     **kwds: Any,
 ) -> Floats:
     """Compute the silhouette coefficient of each sample, exactly and in linear memory.
@@ -138,8 +147,8 @@ def silhouette_score(
     sample_size: int | None = None,
     random_state: RandomStateLike = None,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
-    noise: str = "cluster",
+    weight_type: WeightType = "auto",
+    noise: Noise = "cluster",
     **kwds: Any,
 ) -> float:
     """Compute the mean silhouette coefficient.
@@ -221,7 +230,7 @@ def dunn_score(
     *,
     metric: MetricLike = "euclidean",
     sample_weight: Data | None = None,
-    noise: str = "drop",
+    noise: Noise = "drop",
     **kwds: Any,
 ) -> float:
     """Compute Dunn's index: the least distance between clusters over the greatest diameter.
@@ -270,7 +279,7 @@ def dbcv_score(
     metric: MetricLike = "euclidean",
     dimensions: int | None = None,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
+    weight_type: WeightType = "auto",
     **kwds: Any,
 ) -> float:
     """Compute the density-based clustering validation index, for clusters of any shape.
@@ -387,7 +396,7 @@ class _Moments:
 
 
 def sum_of_squares(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
+    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: Noise = "drop"
 ) -> SumOfSquares:
     """Decompose the total sum of squares into its parts within and between the clusters.
 
@@ -420,8 +429,8 @@ def calinski_harabasz_score(
     labels: Data,
     *,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
-    noise: str = "cluster",
+    weight_type: WeightType = "auto",
+    noise: Noise = "cluster",
 ) -> float:
     """Compute the Calinski-Harabasz index, or variance ratio: `(B / (k - 1)) / (W / (n - k))`.
 
@@ -465,7 +474,7 @@ def variance_ratio(sums: SumOfSquares, clusters: Clusters) -> float:
 
 
 def davies_bouldin_score(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "cluster"
+    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: Noise = "cluster"
 ) -> float:
     """Compute the Davies-Bouldin index: `mean_i max_j (s_i + s_j) / d_ij`.
 
@@ -507,7 +516,7 @@ def davies_bouldin_score(
 
 
 def xie_beni_score(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
+    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: Noise = "drop"
 ) -> float:
     """Compute the Xie-Beni index: `W / (n * min_ij d_ij^2)`.
 
@@ -544,7 +553,7 @@ def xie_beni_score(
 
 
 def category_utility(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
+    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: Noise = "drop"
 ) -> float:
     """Compute the category utility: how much the clusters help to guess categorical values.
 

@@ -106,7 +106,7 @@ def read_pair(
         schema = Schema.of_numbers(first) if alike else None
         others = distance.read(second, reset=False, name="Y", like=rows, schema=schema)
     if rows.shape[1] != others.shape[1]:
-        raise ValueError(f"X has {rows.shape[1]} columns and Y has {others.shape[1]}.")
+        raise ValueError(f"X has {rows.shape[1]} features and Y has {others.shape[1]}.")
     require_distances(
         rows.shape[0],
         others.shape[0],

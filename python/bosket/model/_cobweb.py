@@ -93,7 +93,7 @@ class COBWEB(ConceptClusterer):
             return Attribute(kind="values", count=len(points), points=points, medians=[])
         if old:
             raise ValueError(
-                f"Column {self.schema_[at]['name']!r} had too few values to place bins by in the "
+                f"Column {self.schema_[at]['name']!r} had too few values to choose bins from in the "
                 "first call of partial_fit, and now has many. Start with more rows, or list it in "
                 "categorical_features."
             )

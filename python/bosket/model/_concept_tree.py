@@ -12,7 +12,6 @@ from sklearn.utils import Tags
 from bosket._bases import ClusterMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
-    HANDLE_UNKNOWN,
     MOST_ROWS,
     Column,
     in_unit,
@@ -25,10 +24,10 @@ from bosket._data import (
 from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._incremental import Incremental
 from bosket._memory import require_memory
-from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer
+from bosket._parameters import BOOLEAN, CHOICE, N_JOBS, NONE, RANDOM_STATE, integer
 from bosket._random import draw_seed
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
+from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike, Reals
 from bosket.model._concept_engine import ConceptEngine, CoreConcepts
 from bosket.model._concepts import Attribute, Concepts, Layout, Stored, encode, slots
 from bosket.model._taxonomy import taxonomy
@@ -45,7 +44,7 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
     shuffle: Annotated[bool, BOOLEAN] = True
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = 0
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[ConceptEngine] = CoreConcepts()
@@ -290,7 +289,7 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
         require_memory(
             2 * each * (len(tree.sizes) + 2 * n_rows),
             f"A concept tree of {n_rows:,} rows",
-            "Drop columns of many levels, or fit a sample and predict the rest.",
+            "Drop features of many categories, or fit a sample and predict the rest.",
         )
 
     def _down_to(self, level: float) -> Concepts:
@@ -329,8 +328,8 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
 def _refuse_many_levels(column: Column) -> None:
     if len(column["levels"]) > MOST_LEVELS:
         raise ValueError(
-            f"Column {column['name']!r} has {len(column['levels']):,} levels, and the limit is "
-            f"{MOST_LEVELS:,}. Drop it, or pool its rare levels."
+            f"Column {column['name']!r} has {len(column['levels']):,} categories, and the limit is "
+            f"{MOST_LEVELS:,}. Drop it, or pool its rare ones."
         )
 
 

@@ -70,8 +70,8 @@ class EM:
         size = sum(d if kind[2] == "I" else d * d for kind in kinds)
         require_memory(
             8 * sum(counts) * size * (7 + 3 * self.n_starts),
-            f"Fitting {sum(counts) * len(kinds):,} covariances in {d:,} columns",
-            "Use covariance_type='diag', or fewer columns.",
+            f"Fitting {sum(counts) * len(kinds):,} covariances in {d:,} features",
+            "Use covariance_type='diag', or fewer features.",
         )
         starts = dict(self._starts(sample.filled(), counts, kinds))
         runs = self.likeliest_of_each(sample, [*starts.values()])
@@ -105,7 +105,7 @@ class EM:
             if self.verbose:
                 print(
                     f"{len(start.means)} components, {start.kind}: mean log-likelihood "
-                    f"{run.lower_bound:.10g} after {len(run.history)} steps"
+                    f"{run.lower_bound:.10g} after {len(run.history)} iterations"
                 )
             return run
 

@@ -1,20 +1,21 @@
 """The parameters of a mixture, and the checks of those that users give."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bosket import _core
+from bosket._parameters import literals
 from bosket._typing import Booleans, Data, Floats, Reals
 
 _STARTING_NOISE = 0.1
 
 # The covariance models by volume, shape and orientation: equal, varying, or the identity's.
-KINDS = (
-    *("EII", "VII", "EEI", "VEI", "EVI", "VVI"),
-    *("EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV"),
-)
+Kind: TypeAlias = Literal[
+    "EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV"
+]
+KINDS = literals(Kind)
 # Each of scikit-learn's types is one of them, and names a way to store covariances.
 LAYOUTS = {"full": "VVV", "tied": "EEE", "diag": "VVI", "spherical": "VII"}
 

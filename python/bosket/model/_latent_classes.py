@@ -1,7 +1,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import special
@@ -11,8 +11,6 @@ from sklearn.utils import Tags, check_random_state
 from bosket._bases import ClusterMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
-    HANDLE_UNKNOWN,
-    WEIGHT_TYPE,
     open_table,
     read_counts,
     read_like,
@@ -22,10 +20,10 @@ from bosket._data import (
 )
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._memory import require_memory
-from bosket._parameters import N_JOBS, RANDOM_STATE, integer, one_of, real
+from bosket._parameters import CHOICE, N_JOBS, RANDOM_STATE, integer, real
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike, WeightType
 from bosket._warn import warn
 from bosket.model._classes_engine import (
     Answers,
@@ -138,15 +136,15 @@ class LatentClasses(ClusterMixin, Estimator):
     ([0.75, 0.25], [1])
     """
 
-    n_classes: Annotated[int | str, integer(1) | one_of("auto")] = "auto"
+    n_classes: Annotated[int | Literal["auto"], integer(1)] = "auto"
     _: KW_ONLY
     n_init: Annotated[int, integer(1)] = 20
     max_iter: Annotated[int, integer(1)] = 1000
     tol: Annotated[float, real(0)] = 1e-6
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
-    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
+    weight_type: Annotated[WeightType, CHOICE] = "auto"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[ClassesEngine] = CoreClasses()
@@ -204,7 +202,7 @@ class LatentClasses(ClusterMixin, Estimator):
 
         def judge(counts: Sequence[int]) -> list[Candidate[Classes]]:
             size = 8 * counts[-1] * (n_rows + 3 * self.n_init * (sum(table.levels) + each_class))
-            require_memory(size, f"Fitting {counts[-1]:,} classes", "Use fewer, or fewer starts.")
+            require_memory(size, f"Fitting {counts[-1]:,} classes", "Lower n_classes or n_init.")
             runs = (self._best_run(answers, margins, k) for k in counts)
             return [_judged(run, answers, weights, each_class) for run in runs]
 
@@ -271,7 +269,7 @@ class LatentClasses(ClusterMixin, Estimator):
         """
         log_likelihoods, probabilities = self._posterior(X)
         if (lost := ~np.isfinite(log_likelihoods)).any():
-            raise ValueError(f"Row {lost.argmax()} is too far from every class to place. Drop it.")
+            raise ValueError(f"Row {lost.argmax()} is too far from every class to assign. Drop it.")
         return probabilities
 
     def score_samples(self, X: Data) -> Floats:
@@ -393,7 +391,7 @@ class LatentClasses(ClusterMixin, Estimator):
         self.lower_bounds_, self.n_iter_ = run.history, len(run.history)
         self.converged_ = run.converged
         if not run.converged:
-            message = f"EM did not converge in {self.max_iter} steps. Raise max_iter or tol."
+            message = f"EM did not converge in {self.max_iter} iterations. Raise max_iter or tol."
             warn(message, ConvergenceWarning)
 
     def _read(self, X: Data) -> Encoded:

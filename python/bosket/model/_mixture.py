@@ -1,33 +1,32 @@
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
 from bosket._bases import DensityMixin
-from bosket._data import WEIGHT_TYPE
 from bosket._estimator import Estimator, continues_fit, needs_fit, parameters
 from bosket._memory import require_memory
 from bosket._parameters import (
     ARRAY,
     BOOLEAN,
+    CHOICE,
     N_JOBS,
     NONE,
     RANDOM_STATE,
     VERBOSE,
     integer,
-    one_of,
     real,
 )
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals, WeightType
 from bosket._warn import warn
 from bosket.model import _gaussians as gaussians
 from bosket.model import _regularization as regularization
 from bosket.model._em import EM, Given, Start, standard_units
-from bosket.model._gaussians import KINDS, LAYOUTS, CollapseError, Mixture
+from bosket.model._gaussians import LAYOUTS, CollapseError, Kind, Mixture
 from bosket.model._mixture_engines import (
     CoreMixture,
     EmptyColumnError,
@@ -171,14 +170,16 @@ class GaussianMixture(DensityMixin, Estimator):
     ([0.6, 0.4], [0, 1])
     """
 
-    n_components: Annotated[int | str, integer(1) | one_of("auto")] = 1
+    n_components: Annotated[int | Literal["auto"], integer(1)] = 1
     _: KW_ONLY
-    covariance_type: Annotated[str, one_of(*LAYOUTS, *KINDS, "auto")] = "full"
+    covariance_type: Annotated[
+        Literal["full", "tied", "diag", "spherical", "auto"] | Kind, CHOICE
+    ] = "full"
     tol: Annotated[float, real(0)] = 1e-3
-    reg_covar: Annotated[float | str, real(0) | one_of("auto")] = "auto"
+    reg_covar: Annotated[float | Literal["auto"], real(0)] = "auto"
     max_iter: Annotated[int, integer(0)] = 100
     n_init: Annotated[int, integer(1)] = 1
-    init_params: Annotated[str, one_of("kmeans", "k-means++", "random", "random_from_data")] = (
+    init_params: Annotated[Literal["kmeans", "k-means++", "random", "random_from_data"], CHOICE] = (
         "kmeans"
     )
     weights_init: Annotated[Data | None, NONE | ARRAY] = None
@@ -189,7 +190,7 @@ class GaussianMixture(DensityMixin, Estimator):
     verbose: Annotated[int, VERBOSE] = 0
     verbose_interval: Annotated[int, integer(1)] = 10
     noise: Annotated[bool, BOOLEAN] = False
-    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+    weight_type: Annotated[WeightType, CHOICE] = "auto"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[MixtureEngine] = CoreMixture()
@@ -477,7 +478,7 @@ class GaussianMixture(DensityMixin, Estimator):
         posterior = self._factored()(rows, with_probabilities)
         if (lost := np.isinf(posterior[1])).any():
             raise ValueError(
-                f"Row {lost.argmax()} is too far from every component to tell which is likeliest. "
+                f"Row {lost.argmax()} is too far from every component to compute responsibilities. "
                 "Drop it, or use noise=True."
             )
         return posterior
@@ -589,7 +590,7 @@ class GaussianMixture(DensityMixin, Estimator):
         self.n_iter_, self.converged_ = len(run.history), run.converged
 
         if not run.converged and self.max_iter > 0:
-            message = f"EM did not converge in {self.max_iter} steps. Raise max_iter or tol."
+            message = f"EM did not converge in {self.max_iter} iterations. Raise max_iter or tol."
             warn(message, ConvergenceWarning)
         if not self.weights_.all():
             message = (

@@ -29,8 +29,8 @@ class Questionnaire(NamedTuple):
         for at, levels in schema.levels.items():
             if len(levels) > MOST_LEVELS:
                 raise ValueError(
-                    f"Column {schema.names[at]!r} has {len(levels):,} levels, and the limit is "
-                    f"{MOST_LEVELS:,}. Drop it, or pool its rare levels."
+                    f"Column {schema.names[at]!r} has {len(levels):,} categories, and the limit is "
+                    f"{MOST_LEVELS:,}. Drop it, or pool its rare ones."
                 )
         scales, bins, numeric = {}, {}, []
         for at in np.flatnonzero(schema.kinds == NUMERIC).tolist():

@@ -1,13 +1,22 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 
 from bosket._data import as_dense, check_columns_of_start, read_rows, read_weights
 from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._memory import require_memory
-from bosket._parameters import ARRAY, N_JOBS, NONE, RANDOM_STATE, Rule, integer, one_of, real
+from bosket._parameters import (
+    ARRAY,
+    CHOICE,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    Rule,
+    integer,
+    real,
+)
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
@@ -97,8 +106,8 @@ class SOM(MeansModel):
 
     shape: Annotated[Sequence[int], _SHAPE] = (10, 10)
     _: KW_ONLY
-    topology: Annotated[str, one_of("rectangular", "hexagonal")] = "rectangular"
-    init: Annotated[str | Data, one_of("pca", "random") | ARRAY] = "pca"
+    topology: Annotated[Literal["rectangular", "hexagonal"], CHOICE] = "rectangular"
+    init: Annotated[Literal["pca", "random"] | Data, ARRAY] = "pca"
     n_epochs: Annotated[int, integer(0)] = 20
     sigma: Annotated[float | None, NONE | real(0, ends="()")] = None
     final_sigma: Annotated[float, real(0, ends="()")] = 0.7
@@ -266,7 +275,7 @@ class SOM(MeansModel):
 
     def _first_neurons(self, rows: Rows, weights: Floats | None) -> Floats:
         lattice, d = self._lattice, rows.shape[1]
-        purpose = f"A map of {lattice.size:,} neurons in {d:,} columns"
+        purpose = f"A map of {lattice.size:,} neurons in {d:,} features"
         require_memory(8 * 8 * lattice.size * (d + 4), purpose, "Use a smaller shape.")
         if isinstance(self.init, str):
             seed = draw_seed(self.random_state)

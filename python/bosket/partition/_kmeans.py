@@ -1,5 +1,5 @@
 from dataclasses import KW_ONLY
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -10,11 +10,11 @@ from bosket._parameters import (
     ARRAY,
     BOOLEAN,
     CALLABLE,
+    CHOICE,
     N_JOBS,
     RANDOM_STATE,
     VERBOSE,
     integer,
-    one_of,
     real,
 )
 from bosket._typing import Data, Integers, RandomStateLike, Shaped
@@ -103,15 +103,15 @@ class KMeans(MeansModel):
 
     n_clusters: Annotated[int, integer(1)] = 8
     _: KW_ONLY
-    init: Annotated[Init, one_of("k-means++", "random") | CALLABLE | ARRAY] = "k-means++"
-    n_init: Annotated[int | str, one_of("auto") | integer(1)] = "auto"
+    init: Annotated[Init, CALLABLE | ARRAY] = "k-means++"
+    n_init: Annotated[int | Literal["auto"], integer(1)] = "auto"
     max_iter: Annotated[int, integer(1)] = 300
     tol: Annotated[float, real(0)] = 1e-4
     verbose: Annotated[int, VERBOSE] = 0
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
     copy_x: Annotated[bool, BOOLEAN] = True
-    algorithm: Annotated[str, one_of("lloyd", "elkan")] = "lloyd"
-    metric: Annotated[str, one_of("euclidean", "l2", "cosine")] = "euclidean"
+    algorithm: Annotated[Literal["lloyd", "elkan"], CHOICE] = "lloyd"
+    metric: Annotated[Literal["euclidean", "l2", "cosine"], CHOICE] = "euclidean"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     @fits

@@ -1,12 +1,12 @@
 from dataclasses import KW_ONLY
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bosket._distance import Measurable
 from bosket._estimator import parameters
-from bosket._parameters import ARRAY, integer, one_of
+from bosket._parameters import ARRAY, CHOICE, integer
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers
@@ -93,8 +93,8 @@ class KMedoids(MedoidsModel):
     """
 
     _: KW_ONLY
-    method: Annotated[str, one_of("fasterpam", "pam")] = "fasterpam"
-    init: Annotated[str | Data, one_of("auto", "build", "random") | ARRAY] = "auto"
+    method: Annotated[Literal["fasterpam", "pam"], CHOICE] = "fasterpam"
+    init: Annotated[Literal["auto", "build", "random"] | Data, ARRAY] = "auto"
     n_init: Annotated[int, integer(1)] = 3
     max_iter: Annotated[int, integer(0)] = 300
 
@@ -109,16 +109,16 @@ class KMedoids(MedoidsModel):
         swaps = Swaps(start, random_starts, seed, self.method == "fasterpam", self.max_iter)
         medoids, self.n_iter_, converged = self._engine.pam(population, swaps)
         if not converged and self.max_iter > 0:
-            message = f"Swaps still helped after max_iter={self.max_iter} passes. Raise it."
+            message = f"Swaps still helped after max_iter={self.max_iter} iterations. Raise it."
             warn(message, ConvergenceWarning)
         return medoids
 
     def _read_start(self, part: Measurable, weights: Floats | None) -> Any:
         start, n_rows = np.asarray(self.init), part.size
         if start.shape != (self.n_clusters,) or start.dtype.kind not in "iu":
-            raise ValueError(f"init must be n_clusters={self.n_clusters} row numbers.")
+            raise ValueError(f"init must be n_clusters={self.n_clusters} sample indices.")
         if start.min() < 0 or start.max() >= n_rows or len(set(start)) < len(start):
-            raise ValueError(f"init must be distinct row numbers from 0 to {n_rows - 1}.")
+            raise ValueError(f"init must be distinct sample indices from 0 to {n_rows - 1}.")
         own = part.spread(np.arange(part.rows.shape[0]))[start]
         if own.min() < 0:
             raise ValueError(f"init has row {start[own.argmin()]}, which {part.reason}.")

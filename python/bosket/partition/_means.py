@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from sklearn.utils import Tags
@@ -24,7 +24,7 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Shaped
 from bosket._warn import warn
 from bosket.partition._engines import CoreMeans, LocalObservations, MeansEngine, Observations
 
-Init: TypeAlias = str | Callable[..., Any] | Data
+Init: TypeAlias = Literal["k-means++", "random"] | Callable[..., Any] | Data
 
 
 class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
@@ -170,8 +170,8 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         check_cluster_count(self.n_clusters, rows.shape[0])
         require_memory(
             5 * 8 * self.n_clusters * rows.shape[1],
-            f"Fitting {self.n_clusters:,} centres in {rows.shape[1]:,} columns",
-            "Use fewer clusters or fewer columns.",
+            f"Fitting {self.n_clusters:,} centres in {rows.shape[1]:,} features",
+            "Use fewer clusters or fewer features.",
         )
 
     def _count_starts(self, random_starts: int) -> int:
@@ -179,7 +179,7 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             automatic = random_starts if callable(self.init) or self.init == "random" else 1
             return automatic if isinstance(self.n_init, str) else self.n_init
         if self.n_init not in ("auto", 1):
-            message = f"init gives the centres, so there is one start and not n_init={self.n_init}."
+            message = f"init gives the centres, so there is one run and not n_init={self.n_init}."
             warn(message, RuntimeWarning)
         return 1
 
@@ -202,7 +202,7 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         if given.shape != (self.n_clusters, rows.shape[1]):
             raise ValueError(
                 f"init has shape {given.shape}, but must have n_clusters={self.n_clusters} rows "
-                f"and the {rows.shape[1]} columns of X."
+                f"and the {rows.shape[1]} features of X."
             )
         centers = as_dense(given).copy()
         if self.metric == "cosine":

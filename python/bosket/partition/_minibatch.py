@@ -1,6 +1,6 @@
 import math
 from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -11,12 +11,12 @@ from bosket._parameters import (
     ARRAY,
     BOOLEAN,
     CALLABLE,
+    CHOICE,
     N_JOBS,
     NONE,
     RANDOM_STATE,
     VERBOSE,
     integer,
-    one_of,
     real,
 )
 from bosket._random import draw_seed
@@ -114,7 +114,7 @@ class MiniBatchKMeans(MeansModel):
 
     n_clusters: Annotated[int, integer(1)] = 8
     _: KW_ONLY
-    init: Annotated[Init, one_of("k-means++", "random") | CALLABLE | ARRAY] = "k-means++"
+    init: Annotated[Init, CALLABLE | ARRAY] = "k-means++"
     max_iter: Annotated[int, integer(1)] = 100
     batch_size: Annotated[int, integer(1)] = 1024
     verbose: Annotated[int, VERBOSE] = 0
@@ -123,9 +123,9 @@ class MiniBatchKMeans(MeansModel):
     tol: Annotated[float, real(0)] = 0.0
     max_no_improvement: Annotated[int | None, NONE | integer(0)] = 10
     init_size: Annotated[int | None, NONE | integer(1)] = None
-    n_init: Annotated[int | str, one_of("auto") | integer(1)] = "auto"
+    n_init: Annotated[int | Literal["auto"], integer(1)] = "auto"
     reassignment_ratio: Annotated[float, real(0)] = 0.01
-    metric: Annotated[str, one_of("euclidean", "l2", "cosine")] = "euclidean"
+    metric: Annotated[Literal["euclidean", "l2", "cosine"], CHOICE] = "euclidean"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     n_steps_: int = learnt()

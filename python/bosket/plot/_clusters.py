@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,7 +22,7 @@ from bosket._data._sources import OTHER
 from bosket._distance import Distance, Gower, Measurable, as_pairs
 from bosket._estimator import Estimator
 from bosket._fitted import as_seen_by, final_step, own_columns, own_metric
-from bosket._parameters import one_of
+from bosket._parameters import choices
 from bosket._typing import Data, Floats, Rows, is_sparse
 from bosket.analysis._segments import Names, question_texts, read_segments, with_question
 from bosket.plot._coordinates import centred, tame_tail, with_dummies
@@ -38,9 +38,11 @@ from bosket.spectral import Leiden
 _MOST_MARKERS = 50_000
 _LARGEST_MARKER = 400  # square points
 
+Layout: TypeAlias = Literal["auto", "components", "map"]
+
 
 def clusters(
-    X: Data, labels: Any, *, names: Names = None, layout: str = "auto", ax: Axes | None = None
+    X: Data, labels: Any, *, names: Names = None, layout: Layout = "auto", ax: Axes | None = None
 ) -> Axes:
     """Draw a scatter plot of the samples in the colours of their clusters, with noise in grey.
 
@@ -74,7 +76,7 @@ def clusters(
     ax : matplotlib.axes.Axes
         The axes that were drawn on.
     """
-    one_of("auto", "components", "map").check("layout", layout)
+    choices(Layout).check("layout", layout)
     found = read_segments(X, labels)
     palette = colors_of(found)
     if names is not None:

@@ -1,15 +1,17 @@
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from bosket._fitted import as_seen_by
-from bosket._parameters import NONE, one_of
+from bosket._parameters import NONE, choices
 from bosket._typing import Data
 from bosket.plot._style import NOISE_COLOR, axes_or_new, axis_titles, cluster_colors
 from bosket.plot._tree import fitted_tree
 from bosket.tree._conditions import shown
+
+Measure: TypeAlias = Literal["gain", "index", "response"]
 
 
 def gains(
@@ -19,7 +21,7 @@ def gains(
     sample_weight: Data | None = None,
     *,
     target: Any = None,
-    measure: str | None = None,
+    measure: Measure | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a gains or lift chart: the yield of a tree's best leaves against their size.
@@ -48,7 +50,7 @@ def gains(
     ax : matplotlib.axes.Axes
         The axes that were drawn on.
     """
-    (NONE | one_of("gain", "index", "response")).check("measure", measure)
+    (NONE | choices(Measure)).check("measure", measure)
     tree = fitted_tree(model, "plot.gains")
     tables = {"training": tree.gains(target=target)}
     if X is not None or y is not None:

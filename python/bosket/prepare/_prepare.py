@@ -1,5 +1,5 @@
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,6 @@ from sklearn.utils import Tags
 from bosket._bases import TransformerMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
-    HANDLE_UNKNOWN,
     Column,
     Schema,
     read_like,
@@ -17,10 +16,10 @@ from bosket._data import (
 )
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._memory import require_memory
-from bosket._parameters import BOOLEAN, NONE, one_of
+from bosket._parameters import BOOLEAN, CHOICE, NONE
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Reals
+from bosket._typing import Data, Floats, HandleUnknown, Reals
 from bosket.prepare._columns import (
     FEW_VALUES,
     MOST_LEVELS,
@@ -104,16 +103,16 @@ class Prepare(TransformerMixin, Estimator):
     >>> print(Prepare().fit(table))
     column  treatment
     id      left out: an identifier
-    age     standardised, gaps filled
-    plan    2 levels encoded
+    age     standardised, missing values imputed
+    plan    2 categories encoded
     """
 
-    scale: Annotated[str | None, NONE | one_of("standard", "range", "local")] = "standard"
+    scale: Annotated[Literal["standard", "range", "local"] | None, NONE] = "standard"
     _: KW_ONLY
     log: Annotated[bool, BOOLEAN] = True
     encode: Annotated[bool, BOOLEAN] = True
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
 
     n_jobs = None
 
@@ -301,15 +300,17 @@ class Prepare(TransformerMixin, Estimator):
         count, encoded = len(column["levels"]), max(len(treatment["codes"]), 2)
         if treatment["codes"]:
             some = f"the {encoded} commonest" if encoded == MOST_LEVELS else encoded
-            done = [f"{some} levels encoded" if self.encode else f"{count:,} levels as codes"]
+            done = [
+                f"{some} categories encoded" if self.encode else f"{count:,} categories as codes"
+            ]
         else:
             done = [
-                f"{count} ordered levels as ranks" * (column["kind"] == "ordinal"),
+                f"{count} ordered categories as ranks" * (column["kind"] == "ordinal"),
                 f"{column['unit']} as a number" * (column["unit"] not in ("", "number")),
                 "log of a long tail" * bool(treatment["knee"]),
                 _SCALES.get(self.scale or "", ""),
             ]
-        done.append("gaps filled" * bool(self.encode and column["has_missing"]))
+        done.append("missing values imputed" * bool(self.encode and column["has_missing"]))
         return ", ".join(filter(None, done)) or "unchanged"
 
     def _must_know(self, at: int) -> bool:

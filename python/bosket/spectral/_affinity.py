@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -13,11 +13,15 @@ from bosket._distance import Distance, as_pairs
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
 from bosket._nearest import nearest_stored
+from bosket._parameters import literals
 from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
 from bosket._warn import warn
 from bosket.spectral._engines import SpectralEngine
 
-NEIGHBOR_GRAPHS = ("nearest_neighbors", "self_tuning", "precomputed_nearest_neighbors")
+NeighborGraph: TypeAlias = Literal[
+    "nearest_neighbors", "self_tuning", "precomputed_nearest_neighbors"
+]
+NEIGHBOR_GRAPHS = literals(NeighborGraph)
 _SCALE_NEIGHBOR = 7  # Zelnik-Manor and Perona's choice
 
 

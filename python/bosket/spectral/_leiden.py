@@ -1,5 +1,5 @@
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +8,7 @@ from bosket._data import check_cluster_count, read_rows, read_weights
 from bosket._distance import METRIC, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import NearestRowClusterer
-from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, one_of, real
+from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, real
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Sparse, is_sparse
@@ -105,7 +105,7 @@ class Leiden(NearestRowClusterer):
 
     n_neighbors: Annotated[int | None, NONE | integer(1)] = None
     _: KW_ONLY
-    resolution: Annotated[float | str, real(0, 1e100) | one_of("auto")] = "auto"
+    resolution: Annotated[float | Literal["auto"], real(0, 1e100)] = "auto"
     n_clusters: Annotated[int | None, NONE | integer(1)] = None
     metric: Annotated[MetricLike, METRIC] = "euclidean"
     exact: Annotated[bool, BOOLEAN] = False

@@ -1,6 +1,6 @@
 """Each row's nearest other rows, exactly or approximately."""
 
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -10,12 +10,14 @@ from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._memory import require_memory
 from bosket._nearest import NeighborEngine
-from bosket._parameters import BOOLEAN, N_JOBS, RANDOM_STATE, integer, one_of, real
+from bosket._parameters import BOOLEAN, N_JOBS, RANDOM_STATE, choices, integer, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Sparse, is_sparse
 
 # These rise with the Euclidean distance between the rows, once scaled, centred or whitened.
 _EUCLIDEAN = ("euclidean", "sqeuclidean", "cosine", "correlation", "mahalanobis", "seuclidean")
+
+Mode: TypeAlias = Literal["distance", "connectivity"]
 
 
 class Neighbors(NamedTuple):
@@ -75,7 +77,7 @@ def neighbor_graph(
     n_neighbors: int = 15,
     *,
     metric: MetricLike = "euclidean",
-    mode: str = "distance",
+    mode: Mode = "distance",
     exact: bool = True,
     recall: float = 0.95,
     random_state: RandomStateLike = None,
@@ -128,7 +130,7 @@ def neighbor_graph(
     [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 2.0, 0.0]]
     """
     integer(1).check("n_neighbors", n_neighbors)
-    one_of("distance", "connectivity").check("mode", mode)
+    choices(Mode).check("mode", mode)
     BOOLEAN.check("exact", exact)
     real(0, 1, ends="(]").check("recall", recall)
     RANDOM_STATE.check("random_state", random_state)

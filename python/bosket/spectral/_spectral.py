@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -13,6 +13,7 @@ from bosket._memory import require_memory
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import (
     CALLABLE,
+    CHOICE,
     DICT,
     N_JOBS,
     NONE,
@@ -20,7 +21,6 @@ from bosket._parameters import (
     VERBOSE,
     Rule,
     integer,
-    one_of,
     real,
 )
 from bosket._random import draw_seed
@@ -28,7 +28,7 @@ from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket._warn import warn
 from bosket.spectral import _rounding as rounding
-from bosket.spectral._affinity import NEIGHBOR_GRAPHS, Affinity, read_affinities
+from bosket.spectral._affinity import NEIGHBOR_GRAPHS, Affinity, NeighborGraph, read_affinities
 from bosket.spectral._engines import CoreSpectral, Iteration, SpectralEngine, Spectrum
 
 _FURTHEST_GAP = 40
@@ -150,25 +150,27 @@ class SpectralClustering(NearestRowClusterer):
     ([0, 0, 0, 1, 1], [0.0, 0.0, 1.05])
     """
 
-    n_clusters: Annotated[int | str, integer(1) | one_of("auto")] = 8
+    n_clusters: Annotated[int | Literal["auto"], integer(1)] = 8
     _: KW_ONLY
-    eigen_solver: Annotated[str | None, NONE | one_of("arpack", "lobpcg", "amg")] = None
+    eigen_solver: Annotated[Literal["arpack", "lobpcg", "amg"] | None, NONE] = None
     n_components: Annotated[int | None, NONE | integer(1)] = None
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
     n_init: Annotated[int, integer(1)] = 10
     gamma: Annotated[float, real(0)] = 1.0
     affinity: Annotated[
-        str | Callable[..., float], one_of("rbf", *NEIGHBOR_GRAPHS, "precomputed") | CALLABLE
+        Literal["rbf", "precomputed"] | NeighborGraph | Callable[..., float], CALLABLE
     ] = "rbf"
     n_neighbors: Annotated[int, integer(1)] = 10
-    eigen_tol: Annotated[float | str, real(0) | one_of("auto")] = "auto"
-    assign_labels: Annotated[str, one_of("kmeans", "discretize", "cluster_qr")] = "kmeans"
+    eigen_tol: Annotated[float | Literal["auto"], real(0)] = "auto"
+    assign_labels: Annotated[Literal["kmeans", "discretize", "cluster_qr"], CHOICE] = "kmeans"
     degree: Annotated[float, _only(3)] = 3
     coef0: Annotated[float, _only(1)] = 1
     kernel_params: Annotated[dict[str, Any] | None, NONE | DICT] = None
     n_jobs: Annotated[int | None, N_JOBS] = None
     verbose: Annotated[bool, VERBOSE] = False
-    laplacian: Annotated[str, one_of("random_walk", "symmetric", "unnormalized")] = "random_walk"
+    laplacian: Annotated[Literal["random_walk", "symmetric", "unnormalized"], CHOICE] = (
+        "random_walk"
+    )
     metric: Annotated[MetricLike, METRIC] = "euclidean"
 
     _engine: ClassVar[SpectralEngine] = CoreSpectral()
@@ -295,7 +297,7 @@ class SpectralClustering(NearestRowClusterer):
             k = n if spectrum.isolated == n else rounding.eigengap(spectrum.values)
             if (parts := max(k, spectrum.components)) > limit:
                 raise ValueError(
-                    f"The graph falls into {parts:,} parts or more, too many for {n:,} rows to "
+                    f"The graph falls into {parts:,} components or more, too many for {n:,} rows to "
                     f"have an eigengap. To join them, {self._remedy}."
                 )
             if k == 1 and most < furthest:
@@ -352,7 +354,7 @@ class SpectralClustering(NearestRowClusterer):
             return
         is_tied = spectrum.components > used and next_is_equal(values, used)
         if values[needed] == 0 or is_tied:
-            found = f"falls into more than {needed} parts"
+            found = f"falls into more than {needed} connected components"
         elif np.mean(~placed) > _MOST_OUTLIERS and np.sum(~placed) > 1:
             found = f"leaves {np.sum(~placed):,} of {len(placed):,} rows without an edge"
         else:
@@ -373,7 +375,7 @@ class SpectralClustering(NearestRowClusterer):
             print(f"Connected components: {parts}. Lowest eigenvalues: {shown}")
         if not spectrum.converged:
             message = (
-                f"The eigenvectors did not converge in {_MOST_STEPS} steps, so the clusters "
+                f"The eigenvectors did not converge in {_MOST_STEPS} iterations, so the clusters "
                 "may be wrong. A higher eigen_tol accepts rougher ones."
             )
             warn(message, ConvergenceWarning)

@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bosket._data import WEIGHT_TYPE
 from bosket._estimator import parameters
-from bosket._parameters import BOOLEAN, real
+from bosket._parameters import BOOLEAN, CHOICE, real
 from bosket._state import learnt
+from bosket._typing import WeightType
 from bosket.tree._engines import C45, CoreTrees, TreeEngine
 from bosket.tree._supervised import Classifier
 from bosket.tree._training import Training
@@ -104,7 +104,7 @@ class C45Classifier(Tree, Classifier):
     min_samples_leaf: Annotated[float, real(1)] = 2
     prune: Annotated[bool, BOOLEAN] = True
     subtree_raising: Annotated[bool, BOOLEAN] = True
-    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+    weight_type: Annotated[WeightType, CHOICE] = "auto"
 
     _engine: ClassVar[TreeEngine[C45]] = CoreTrees()
     _tie_slack = 1e-6

@@ -3,7 +3,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
@@ -11,7 +11,16 @@ from sklearn.utils import Bunch
 
 from bosket._data import with_class_weights
 from bosket._estimator import needs_fit, parameters
-from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, between, integer, one_of, real
+from bosket._parameters import (
+    CHOICE,
+    DICT,
+    NONE,
+    RANDOM_STATE,
+    Rule,
+    between,
+    integer,
+    real,
+)
 from bosket._random import draw_seed, is_key
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike
@@ -36,27 +45,28 @@ def fraction(ends: str) -> Rule:
 SPLIT_SIZE = integer(2) | fraction("(]")
 LEAF_SIZE = integer(1) | fraction("()")
 LEAF_FRACTION = real(0, 0.5, ends="[]")
-MAX_FEATURES = NONE | integer(1) | fraction("(]") | one_of("sqrt", "log2")
-CLASS_CRITERION = one_of("gini", "entropy", "log_loss")
-NUMBER_CRITERION = one_of("squared_error", "friedman_mse", "absolute_error", "poisson")
+MAX_FEATURES = NONE | integer(1) | fraction("(]")
 CLASS_WEIGHT = (
     NONE
     | DICT
     | Rule("a list of dicts", lambda each: isinstance(each, list) and all(map(DICT.allows, each)))
-    | one_of("balanced")
 )
+MaxFeatures: TypeAlias = float | Literal["sqrt", "log2"] | None
+ClassCriterion: TypeAlias = Literal["gini", "entropy", "log_loss"]
+NumberCriterion: TypeAlias = Literal["squared_error", "friedman_mse", "absolute_error", "poisson"]
+ClassWeight: TypeAlias = dict[Any, float] | list[dict[Any, float]] | Literal["balanced"] | None
 _KEY = Rule("the seed of an ensemble's tree", between(2**32, 2**64 - 1).allows)
 
 
 @parameters
 class CART(Tree):
     _: KW_ONLY
-    criterion: Annotated[str, CLASS_CRITERION] = "gini"
-    splitter: Annotated[str, one_of("best", "random")] = "best"
+    criterion: Annotated[ClassCriterion | NumberCriterion, CHOICE] = "gini"
+    splitter: Annotated[Literal["best", "random"], CHOICE] = "best"
     min_samples_split: Annotated[float, SPLIT_SIZE] = 2
     min_samples_leaf: Annotated[float, LEAF_SIZE] = 1
     min_weight_fraction_leaf: Annotated[float, LEAF_FRACTION] = 0.0
-    max_features: Annotated[float | str | None, MAX_FEATURES] = None
+    max_features: Annotated[MaxFeatures, MAX_FEATURES] = None
     random_state: Annotated[RandomStateLike, RANDOM_STATE | _KEY] = None
     max_leaf_nodes: Annotated[int | None, NONE | integer(2)] = None
     min_impurity_decrease: Annotated[float, real(0)] = 0.0
@@ -317,7 +327,8 @@ class DecisionTreeClassifier(CART, Classifier):
     """
 
     _: KW_ONLY
-    class_weight: Annotated[Any, CLASS_WEIGHT] = None
+    criterion: Annotated[ClassCriterion, CHOICE] = "gini"
+    class_weight: Annotated[ClassWeight, CLASS_WEIGHT] = None
 
     def _weigh(self, training: Training, weights: Floats | None) -> Floats | None:
         return with_class_weights(weights, self.class_weight, training.target)
@@ -426,7 +437,7 @@ class DecisionTreeRegressor(CART, Regressor):
     """
 
     _: KW_ONLY
-    criterion: Annotated[str, NUMBER_CRITERION] = "squared_error"
+    criterion: Annotated[NumberCriterion, CHOICE] = "squared_error"
 
     # Of a forest's member, if a leaf has several targets.
     _leaf_targets_: _flat.LeafTargets = learnt(

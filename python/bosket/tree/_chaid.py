@@ -1,16 +1,16 @@
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from bosket._data import WEIGHT_TYPE, positions_of, read_weights
+from bosket._data import positions_of, read_weights
 from bosket._estimator import fits, parameters
-from bosket._parameters import BOOLEAN, NONE, instance, integer, one_of, real
+from bosket._parameters import BOOLEAN, CHOICE, NONE, instance, integer, real
 from bosket._state import learnt
-from bosket._typing import Data, Floats
+from bosket._typing import Data, Floats, WeightType
 from bosket.tree._costs import COSTS, costs_of
 from bosket.tree._engines import Chaid, CoreTrees, TreeEngine
 from bosket.tree._supervised import Classifier, Regressor
@@ -32,7 +32,7 @@ class CHAID(Tree):
     exhaustive: Annotated[bool, BOOLEAN] = False
     n_bins: Annotated[int, integer(2)] = 10
     first_split: Annotated[str | int | None, NONE | instance("a name", str) | integer(0)] = None
-    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+    weight_type: Annotated[WeightType, CHOICE] = "auto"
 
     _engine: ClassVar[TreeEngine[Chaid]] = CoreTrees()
     _bins_numbers: ClassVar[bool] = True
@@ -126,8 +126,8 @@ class CHAID(Tree):
                 count := np.isfinite(np.unique(np.asarray(training.rows[:, at]))).sum()
             ) > MOST_LEVELS:
                 raise ValueError(
-                    f"Column {training.schema.names[at]!r} has {count:,} levels, and CHAID takes "
-                    f"at most {MOST_LEVELS:,}. Drop it, or pool its rare levels."
+                    f"Column {training.schema.names[at]!r} has {count:,} categories, and CHAID takes "
+                    f"at most {MOST_LEVELS:,}. Drop it, or pool its rare ones."
                 )
 
     def _case_weights(self) -> Floats:
@@ -250,7 +250,7 @@ class CHAIDClassifier(CHAID, Classifier):
     """
 
     _: KW_ONLY
-    statistic: Annotated[str, one_of("auto", "pearson", "likelihood_ratio", "ordinal")] = "auto"
+    statistic: Annotated[Literal["auto", "pearson", "likelihood_ratio", "ordinal"], CHOICE] = "auto"
     costs: Annotated[dict[tuple[Any, Any], float] | None, COSTS] = None
 
     classes_: NDArray[Any] = learnt()

@@ -4,10 +4,10 @@ from typing import Annotated, Any, ClassVar
 
 from numpy.typing import NDArray
 
-from bosket._data import WEIGHT_TYPE
 from bosket._estimator import parameters
-from bosket._parameters import integer
+from bosket._parameters import CHOICE, integer
 from bosket._state import learnt
+from bosket._typing import WeightType
 from bosket.tree._engines import CoreTrees, Id3, TreeEngine
 from bosket.tree._supervised import Classifier
 from bosket.tree._training import Training
@@ -88,7 +88,7 @@ class ID3Classifier(Tree, Classifier):
 
     _: KW_ONLY
     n_bins: Annotated[int, integer(2)] = 10
-    weight_type: Annotated[str, WEIGHT_TYPE] = "auto"
+    weight_type: Annotated[WeightType, CHOICE] = "auto"
 
     _engine: ClassVar[TreeEngine[Id3]] = CoreTrees()
     _bins_numbers: ClassVar[bool] = True

@@ -35,7 +35,7 @@ def directions_of(constraints: Any, schema: Schema, target: Target) -> Integers 
     for at in np.flatnonzero((given != 0) & (schema.kinds == NOMINAL) & ~schema.dummies).tolist():
         if len(schema.levels[at]) > 1:
             raise ValueError(
-                f"monotonic_cst constrains column {schema.names[at]!r}, whose levels have no "
+                f"monotonic_cst constrains column {schema.names[at]!r}, whose categories have no "
                 "order. Make it an ordered categorical."
             )
     return given.astype(np.intp)

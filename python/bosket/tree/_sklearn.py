@@ -40,7 +40,7 @@ def to_sklearn(model: Estimator, trees: TreeSum) -> BaseEstimator:
     features += {(int(own.columns[at]), own.levels[at]): 0 for own in binaries for at in own.levels}
     if (sets := sum(levels is not None for _, levels in features)) > _MOST_SETS:
         _refuse(
-            f"its trees split numbers only, and these test {sets:,} sets of levels, each of which "
+            f"its trees split numbers only, and these test {sets:,} sets of categories, each of which "
             f"would need a column (the limit is {_MOST_SETS:,}). Limit max_depth, or fit on codes"
         )
     places = {feature: at for at, feature in enumerate(features)}
@@ -62,7 +62,7 @@ def _refuse(reason: str) -> NoReturn:
 
 def _require_an_equal(trees: TreeSum, binaries: list[BinaryTree]) -> None:
     if trees.first.costs is not None:
-        _refuse("its trees predict the likeliest class, not the cheapest. Fit without costs")
+        _refuse("its trees predict the most probable class, not the cheapest. Fit without costs")
     shares_rows = any(term.shares_rows for term in trees.terms)
     columns = np.concatenate([own.columns for own in binaries])
     thresholds = np.concatenate([own.thresholds for own in binaries])
@@ -72,7 +72,9 @@ def _require_an_equal(trees: TreeSum, binaries: list[BinaryTree]) -> None:
         column, cuts = trees.schema[at], thresholds[order[begin:end]]
         name, cuts = repr(column["name"]), cuts[np.isfinite(cuts)]
         if shares_rows and column["has_missing"]:
-            _refuse(f"C4.5 shares out the rows that lack column {name}. Use CART or CHAID")
+            _refuse(
+                f"C4.5 splits the samples with a missing value in column {name}. Use CART or CHAID"
+            )
         if column["kind"] != "numeric" or not len(cuts):
             continue
         if column["unit"] != "number":

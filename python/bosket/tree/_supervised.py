@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,18 @@ from sklearn.utils import Tags
 from bosket._bases import ClassifierMixin, RegressorMixin
 from bosket._data import NUMERIC, read_weights
 from bosket._estimator import Estimator, needs_fit
-from bosket._parameters import between, one_of
+from bosket._parameters import between, choices
 from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers, Rows
 from bosket.tree import _shapley, _sql
 from bosket.tree._costs import costs_of
 from bosket.tree._decisions import ROUNDING, by_output, decide, merits
+from bosket.tree._sql import DialectName
 from bosket.tree._sum import TreeSum
 from bosket.tree._training import Reader, classes_of
+
+Direction: TypeAlias = Literal["high", "low"]
 
 
 def score_of(predicted: NDArray[Any], reader: Reader, y: Data, sample_weight: Data | None) -> float:
@@ -271,7 +274,7 @@ class Classifier(ClassifierMixin, Estimator):
     def to_sql(
         self,
         *,
-        dialect: str | None = None,
+        dialect: DialectName | None = None,
         probability_of: Any = None,
         output: int = 0,
         feature_names: Sequence[str] | None = None,
@@ -394,7 +397,9 @@ class Regressor(RegressorMixin, Estimator):
         return float(means[0]) if self.n_outputs_ == 1 else means
 
     @needs_fit
-    def reasons(self, X: Data, *, target: str = "high", top: int = 3, output: int = 0) -> Table:
+    def reasons(
+        self, X: Data, *, target: Direction = "high", top: int = 3, output: int = 0
+    ) -> Table:
         """List reason codes: the features that most raise, or lower, each sample's prediction.
 
         Parameters
@@ -414,7 +419,7 @@ class Regressor(RegressorMixin, Estimator):
             The sample's index (`row`), the reason's `rank`, its feature (`column`), the sample's
             `value` of it, and the Shapley value (`contribution`).
         """
-        one_of("high", "low").check("target", target)
+        choices(Direction).check("target", target)
         between(0, self.n_outputs_ - 1).check("output", output)
         return reasons_for(self, X, output, 1 if target == "high" else -1, top)
 
@@ -466,7 +471,7 @@ class Regressor(RegressorMixin, Estimator):
     def to_sql(
         self,
         *,
-        dialect: str | None = None,
+        dialect: DialectName | None = None,
         probability_of: Any = None,
         output: int = 0,
         feature_names: Sequence[str] | None = None,

@@ -101,7 +101,7 @@ class Training:
         except _core.OvergrowthError as error:
             widest = self.schema[int(self.schema.level_counts().argmax())]
             raise ValueError(
-                f"{error} Column {widest['name']!r} has {len(widest['levels']):,} levels. "
+                f"{error} Column {widest['name']!r} has {len(widest['levels']):,} categories. "
                 "Pool or drop such columns, set max_depth, or use DecisionTreeClassifier."
             ) from None
 

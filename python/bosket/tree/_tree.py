@@ -12,7 +12,6 @@ from sklearn.utils import Tags
 
 from bosket._data import (
     CATEGORICAL_FEATURES,
-    HANDLE_UNKNOWN,
     are_whole,
     find_labels,
     plain_labels,
@@ -20,10 +19,10 @@ from bosket._data import (
     read_weights,
 )
 from bosket._estimator import Estimator, fits, needs_fit, parameters
-from bosket._parameters import N_JOBS, NONE, integer
+from bosket._parameters import CHOICE, N_JOBS, NONE, integer
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike, Rows
 from bosket.tree import _exports, _flat, _risk
 from bosket.tree._costs import costs_of
 from bosket.tree._cuts import with_short_cuts
@@ -45,7 +44,7 @@ class Tree(Estimator):
     _: KW_ONLY
     max_depth: Annotated[int | None, MAX_DEPTH] = None
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[TreeEngine[Any]]  # for the subclass's kind of settings

@@ -1,12 +1,12 @@
 """A tree as text and as boxes, in the layouts of scikit-learn's `export_text` and `plot_tree`."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bosket._parameters import NONE, integer, one_of
+from bosket._parameters import NONE, choices, integer
 from bosket._typing import Floats
 from bosket.tree import _flat
 from bosket.tree._conditions import Condition, in_words
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _LARGEST_FONT = 20
 _FOLDED = "\n  (...)  \n"
+
+Label: TypeAlias = Literal["all", "root", "none"]
 
 
 def export_text(
@@ -111,7 +113,7 @@ def plot_tree(
     max_depth: int | None = None,
     feature_names: Iterable[str] | None = None,
     class_names: Iterable[str] | bool | None = None,
-    label: Literal["all", "root", "none"] = "all",
+    label: Label = "all",
     filled: bool = False,
     impurity: bool = True,
     node_ids: bool = False,
@@ -169,7 +171,7 @@ def plot_tree(
     from matplotlib.text import Text
 
     (NONE | integer(0)).check("max_depth", max_depth)
-    one_of("all", "root", "none").check("label", label)
+    choices(Label).check("label", label)
     integer(0).check("precision", precision)
     outline, names = _read(decision_tree, feature_names, "x[{}]")
     if isinstance(class_names, bool):

@@ -42,14 +42,14 @@ _PURPOSES = {
     "KMeans": "compact groups",
     "LatentClasses": "answers to questions, some of them skipped",
     "GaussianMixture": "groups that overlap, or differ in shape and size",
-    "PROCLUS": "groups that show in a few of many columns",
-    "KMedoids": "compact groups in mixed columns",
+    "PROCLUS": "groups that show in a few of many features",
+    "KMedoids": "compact groups in mixed features",
     "CLARA": "compact groups among very many mixed rows",
     "Genie": "odd shapes, also with outliers",
     "HDBSCAN": "odd shapes, and noise between them",
     "AgglomerativeClustering": "nested groups",
     "Birch": "nested groups among very many rows",
-    "SpectralClustering": "connected groups in many columns",
+    "SpectralClustering": "connected groups in many features",
     "Leiden": "embeddings, and topics within topics",
     "STING": "odd shapes and noise among very many rows",
     "WaveCluster": "odd shapes in heavy noise among very many rows",
@@ -338,8 +338,8 @@ def _verdict(
             lines.append(f"{words}: {', '.join(names[:_MOST_NAMED])}{more}.")
     if consensus.has_subspaces:
         lines.append(
-            "The clusters show in a few columns each, so see also FIRES for heavy noise, CLIQUE "
-            "for readable ranges, and HiSC for nested flats."
+            "The clusters show in a few features each, so see also FIRES for heavy noise, CLIQUE "
+            "for readable ranges, and HiSC for nested subspaces."
         )
     if is_cloud:
         lines.append(_NO_CLUSTERS)

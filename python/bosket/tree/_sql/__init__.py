@@ -5,6 +5,7 @@
 tests of a tree together. `_sums` combines the trees of an ensemble.
 """
 
+from bosket.tree._sql._dialects import DialectName
 from bosket.tree._sql._sums import to_sql
 
-__all__ = ["to_sql"]
+__all__ = ["DialectName", "to_sql"]

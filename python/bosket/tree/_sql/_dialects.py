@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from bosket._data import as_number, in_unit
 from bosket._parameters import NONE, one_of
@@ -127,6 +127,9 @@ _POSTGRES = Dialect(
     clocks=_STANDARD_CLOCKS,
 )
 
+DialectName: TypeAlias = Literal[
+    "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery", "snowflake", "spark", "clickhouse"
+]
 DIALECTS = {
     "sqlite": Dialect(
         name=quoting.backticks,

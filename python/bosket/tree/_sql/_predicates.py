@@ -66,7 +66,7 @@ class _Column:
         types = sorted(self.index.types) if self.index else [column["unit"]]
         if len(types) > 1:
             raise ValueError(
-                f"The levels of column {column['title']!r} mix {' and '.join(types)}, while a "
+                f"The categories of column {column['title']!r} mix {' and '.join(types)}, while a "
                 "column in SQL has one type. Convert them to one type, and fit again."
             )
         self.unit = comparable(types[0])
