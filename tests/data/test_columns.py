@@ -170,7 +170,7 @@ def test_a_bad_target_is_named():
     with pytest.raises(ValueError, match="missing value in row 2"):
         DecisionTreeRegressor().fit(X, pd.array([1, 2, None]))
     with pytest.raises(TypeError, match="one sortable type"):
-        C45Classifier().fit(X, ["a", 1, "b"])
+        C45Classifier().fit(X, np.array(["a", 1, "b"], object))
     with pytest.raises(ValueError, match="needs numbers"):
         DecisionTreeRegressor().fit(X, ["a", "b", "c"])
     with pytest.raises(ValueError, match="Rescale"):

@@ -13,7 +13,9 @@ PEERS = [
     "scipy.cluster.hierarchy",
 ]
 OURS = {
-    name: getattr(module, name) for module in (bosket, bosket.metrics) for name in module.__all__
+    name: getattr(module, name)
+    for module in (bosket, bosket.cluster, bosket.tree, bosket.metrics)
+    for name in module.__all__
 }
 NAMESAKES = {
     name: getattr(peer, name)
@@ -23,18 +25,40 @@ NAMESAKES = {
 }
 
 
-def read_exceptions():
+def table(heading):
+    """The rows of the table in a section of the page."""
     page = (Path(__file__).parents[2] / "docs" / "scikit-learn.md").read_text(encoding="utf-8")
-    rows = [line.split(" | ") for line in page.splitlines() if line.startswith("| ")][2:]
-    return [
-        (owner, kind, name)
-        for owners, kind, names, _ in rows
-        for owner in owners.removeprefix("| ").split(", ")
-        for name in re.findall("`(.+?)`", names)
-    ]
+    lines = page.split(f"\n## {heading}\n")[1].split("\n## ")[0].splitlines()
+    return [line.removeprefix("| ").split(" | ") for line in lines if line.startswith("| ")][2:]
 
 
-EXCEPTIONS = read_exceptions()
+def quoted(cell):
+    return re.findall("`(.+?)`", cell)
+
+
+_TASKS = "Classifier", "Regressor"
+FAMILIES = {
+    "CART": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
+    "forests": [f"{a}{b}" for a in ("RandomForest", "ExtraTrees") for b in _TASKS],
+    "bagging": [f"Bagging{task}" for task in _TASKS],
+    "AdaBoost": [f"AdaBoost{task}" for task in _TASKS],
+}
+HEADINGS = {
+    "different": "Differences",
+    "hint": "Ignored parameters",
+    "refused": "Refused values",
+    "absent": "Missing attributes and arguments",
+    "check": "Estimator checks",
+}
+EXCEPTIONS = [
+    (owner, kind, name)
+    for kind, heading in HEADINGS.items()
+    for families, names, _ in table(heading)
+    for family in families.split(", ")
+    for owner in FAMILIES.get(family, [family])
+    for name in quoted(names)
+]
+LACKING = {name for _, names, _ in table("What bosket lacks") for name in quoted(names)}
 
 
 def excepted(name, kind):

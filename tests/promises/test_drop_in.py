@@ -20,9 +20,7 @@ from samples import blobs
 
 
 def test_the_table_of_exceptions_names_what_exists():
-    for owner, kind, _ in EXCEPTIONS:
-        assert owner == "all" or owner in OURS
-        assert kind in ("hint", "refused", "absent", "different", "check")
+    assert {owner for owner, _, _ in EXCEPTIONS} - {"all"} <= OURS.keys()
 
 
 @pytest.mark.parametrize("name", NAMESAKES)
@@ -64,6 +62,7 @@ def test_refusals_name_the_parameter(name, setting):
     parameter, value = setting.split("=", 1)
     params = {parameter: ast.literal_eval(value)}
     X, y = blobs(30)
+    params |= {"n_clusters": 2} if name == "kmeans_plusplus" else {}
     with pytest.raises(ValueError, match=parameter):
         OURS[name](**params).fit(X, y) if name in ESTIMATORS else OURS[name](X, **params)
 

@@ -268,8 +268,8 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
         strays = (batch.cell_of_row < 0) & (True if weights is None else weights > 0)
         if strays.any():
             raise _UnsuitedError(
-                f"Row {strays.argmax()} of X is out of the grid's reach, a billion cells from the "
-                f"box {self.bounds_.tolist()}. A column that was constant when the grid was "
+                f"Row {strays.argmax()} of X lies a billion cells or more from the "
+                f"bounds {self.bounds_.tolist()}. A column that was constant when the grid was "
                 "laid out has no width at all. Set bounds to cover all rows."
             )
 
@@ -279,8 +279,8 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
         cells, weights, _ = self._pool(whole.cells // self._refinement, whole.weights)
         if _defaults.is_outgrown(weights, _in_box(cells * self._refinement, self.n_cells_)):
             raise _UnsuitedError(
-                f"Most rows now lie outside the bounds {self.bounds_.tolist()} of the first ones, at "
-                "a density that its cells do not suit. Shuffle the stream, or set bounds and "
+                f"Most rows now lie outside the bounds {self.bounds_.tolist()} of the first ones, "
+                "at a density that its cells do not suit. Shuffle the stream, or set bounds and "
                 "n_cells for all of it."
             )
 

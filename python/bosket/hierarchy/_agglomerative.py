@@ -63,7 +63,7 @@ class AgglomerativeClustering(HierarchyModel):
     compute_full_tree : "auto" or bool, default="auto"
         With `connectivity`, whether `children_` continues past `n_clusters`. "auto" stops there if
         `n_clusters` is at least 100 and at least 2% of the samples. `linkage_matrix_` is always
-        complete.
+        complete. It must not be False with `distance_threshold`.
     linkage : str, default="ward"
         The distance between two clusters. "ward" is `sqrt(2 * D)`, where D is the increase in the
         within-cluster sum of squares. "complete", "average" and "single" are the largest, mean and

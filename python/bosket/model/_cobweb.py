@@ -93,9 +93,9 @@ class COBWEB(ConceptClusterer):
             return Attribute(kind="values", count=len(points), points=points, medians=[])
         if old:
             raise ValueError(
-                f"Column {self.schema_[at]['name']!r} had too few values to choose bins from in the "
-                "first call of partial_fit, and now has many. Start with more rows, or list it in "
-                "categorical_features."
+                f"Column {self.schema_[at]['name']!r} had too few values to choose bins from in "
+                "the first call of partial_fit, and now has many. Start with more rows, or list it "
+                "in categorical_features."
             )
         # A value goes where its middle rank does, as in metrics.category_utility.
         ranks = counts.cumsum()

@@ -297,8 +297,8 @@ class SpectralClustering(NearestRowClusterer):
             k = n if spectrum.isolated == n else rounding.eigengap(spectrum.values)
             if (parts := max(k, spectrum.components)) > limit:
                 raise ValueError(
-                    f"The graph falls into {parts:,} components or more, too many for {n:,} rows to "
-                    f"have an eigengap. To join them, {self._remedy}."
+                    f"The graph falls into {parts:,} components or more, too many for {n:,} rows "
+                    f"to have an eigengap. To join them, {self._remedy}."
                 )
             if k == 1 and most < furthest:
                 most = furthest

@@ -160,7 +160,7 @@ class CLIQUE(SubspaceClusterer):
             raise ValueError(
                 f"CLIQUE would count more than max_candidates={self.max_candidates:,} units. Raise "
                 f"density_threshold from {self.density_threshold_:.3g}, set max_dims, or raise "
-                "max_candidates. For clusters that are tight in many features, use PROCLUS or FIRES."
+                "max_candidates. For clusters that span many features, use PROCLUS or FIRES."
             )
         self._items, self._starts, self._n_dims, self._sizes = found[:4]
         self._maximal, self._n_labelled = found[4:]

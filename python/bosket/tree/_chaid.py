@@ -126,8 +126,8 @@ class CHAID(Tree):
                 count := np.isfinite(np.unique(np.asarray(training.rows[:, at]))).sum()
             ) > MOST_LEVELS:
                 raise ValueError(
-                    f"Column {training.schema.names[at]!r} has {count:,} categories, and CHAID takes "
-                    f"at most {MOST_LEVELS:,}. Drop it, or pool its rare ones."
+                    f"Column {training.schema.names[at]!r} has {count:,} categories, and CHAID "
+                    f"takes at most {MOST_LEVELS:,}. Drop it, or pool its rare ones."
                 )
 
     def _case_weights(self) -> Floats:

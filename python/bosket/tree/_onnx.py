@@ -98,8 +98,8 @@ def _is_text(schema: Schema, at: int) -> bool:
     types = schema.indexes[at].types if schema.levels.get(at) else {"text"}
     if "text" in types and len(types) > 1:
         raise ValueError(
-            f"The categories of column {schema.names[at]!r} mix {' and '.join(sorted(types))}, while "
-            "an input of ONNX has one type. Convert them to one type, and fit again."
+            f"The categories of column {schema.names[at]!r} mix {' and '.join(sorted(types))}, "
+            "while an input of ONNX has one type. Convert them to one type, and fit again."
         )
     return "text" in types
 

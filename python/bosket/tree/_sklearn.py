@@ -40,8 +40,8 @@ def to_sklearn(model: Estimator, trees: TreeSum) -> BaseEstimator:
     features += {(int(own.columns[at]), own.levels[at]): 0 for own in binaries for at in own.levels}
     if (sets := sum(levels is not None for _, levels in features)) > _MOST_SETS:
         _refuse(
-            f"its trees split numbers only, and these test {sets:,} sets of categories, each of which "
-            f"would need a column (the limit is {_MOST_SETS:,}). Limit max_depth, or fit on codes"
+            f"its trees split numbers only, and these test {sets:,} sets of categories, each "
+            f"needing a column (the limit is {_MOST_SETS:,}). Limit max_depth, or fit on codes"
         )
     places = {feature: at for at, feature in enumerate(features)}
     members = [

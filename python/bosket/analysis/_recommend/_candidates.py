@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import clone
@@ -161,7 +161,7 @@ class Search:
         return max(_MODEL_ROWS if self.sample.n_columns <= 10 else 1000, 20 * self.counts[-1])
 
     def _lowest_bic(self, scaling: Scaling) -> Iterator[Trial]:
-        def search(k: int | str) -> tuple[Any, Integers]:
+        def search(k: int | Literal["auto"]) -> tuple[Any, Integers]:
             mixture = GaussianMixture(k, covariance_type="auto", random_state=self.seed)
             return self._fitted(mixture, scaling.rows, self._mixture_rows)
 
