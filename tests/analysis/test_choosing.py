@@ -274,7 +274,7 @@ def test_what_an_analysis_cannot_honour_is_refused():
         bosket.select_k(AgglomerativeClustering(), X, sample_weight=np.arange(30))
     with pytest.raises(ValueError, match="continuous"):
         bosket.stability(KMedoids(2, metric="jaccard"), X > 9, method="perturb")
-    with pytest.raises(ValueError, match="row numbers"):
+    with pytest.raises(ValueError, match="sample indices"):
         bosket.stability(KMedoids(2, init=[0, 1]), X)
 
 

@@ -224,7 +224,7 @@ def test_changed_members_are_noticed():
     model.predict(X)
     assert_array_equal(model[0].fit(X, -y).predict(X), model.predict(X))
     model.estimators_ += RandomForestRegressor(2).fit(X.replace("Ayr", "York"), y).estimators_
-    with pytest.raises(ValueError, match="other columns, levels"):
+    with pytest.raises(ValueError, match="other features, categories"):
         model.predict(X)
 
 

@@ -49,7 +49,7 @@ def test_equals_the_twin_along_links(table, method, density):
 
 
 def test_separate_parts_are_linked_with_a_warning():
-    with pytest.warns(UserWarning, match="connectivity has 3 parts"):
+    with pytest.warns(UserWarning, match="connectivity has 3 connected components"):
         model = AgglomerativeClustering(3, connectivity=lambda X: kneighbors_graph(X, 6)).fit(
             blobs(90)[0]
         )

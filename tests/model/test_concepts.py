@@ -226,7 +226,7 @@ def test_the_taxonomy_keeps_a_concept_on_one_line():
 
 @both
 def test_too_many_levels_are_refused_by_name(method):
-    with pytest.raises(ValueError, match="'key' has 1,001 levels"):
+    with pytest.raises(ValueError, match="'key' has 1,001 categories"):
         method().fit(pd.DataFrame({"key": [f"k{at}" for at in range(1001)] * 2}))
 
 

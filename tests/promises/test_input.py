@@ -190,7 +190,7 @@ def test_numbered_columns_in_other_places_are_matched_or_refused(name):
     expected = model.fit(frame, y).predict(frame)
     assert_array_equal(model.predict(pd.DataFrame(X)), expected)
     assert_array_equal(model.predict(frame[[2020, 2019]]), expected)
-    with pytest.raises(ValueError, match="Column 2020 of X is at position 0"):
+    with pytest.raises(ValueError, match="Column 2020 of X is at index 0"):
         model.predict(frame.set_axis([2020, 2021], axis=1))
 
 

@@ -102,7 +102,7 @@ def unseen_levels(model):
     assert_array_equal(answers(clean, strays), answers(clean, gaps))
     recoded, missing = with_plan([each[0] for each in PLAN]), with_plan([None] * N)
     assert_array_equal(answers(clean, recoded[:19]), answers(clean, missing[:19]))
-    with pytest.raises(ValueError, match=r"'plan' has unseen levels.*handle_unknown"):
+    with pytest.raises(ValueError, match=r"'plan' has unseen categories.*handle_unknown"):
         clean.predict(recoded[:20])
     lenient = fitted(for_levels(type(model).__name__, handle_unknown="missing"), TABLE)
     assert_array_equal(answers(lenient, recoded), answers(clean, missing))

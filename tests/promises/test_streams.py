@@ -79,7 +79,7 @@ def test_a_batch_keeps_the_parameters_that_it_came_under():
 def test_a_refused_batch_is_not_kept():
     model, fields = MODELS["STING"]
     refused = streamed(model)
-    with pytest.raises(ValueError, match="out of the grid's reach"):
+    with pytest.raises(ValueError, match="a billion cells"):
         refused.partial_fit([[1e30, 0]])
     assert_same(refused.partial_fit(X[:1]), streamed(model).partial_fit(X[:1]), fields)
 

@@ -99,5 +99,5 @@ def test_the_exports_take_feature_names():
     for export in model.to_text, model.to_dot, model.to_dict, model.rules, model.to_sql:
         assert "height" in str(export(feature_names=["width", "height"]))
     assert model.to_sklearn(["width", "height"]).feature_names_in_[1] == "height"
-    with pytest.raises(ValueError, match="each of 2 columns"):
+    with pytest.raises(ValueError, match="each of 2 features"):
         model.to_text(feature_names=["width"])

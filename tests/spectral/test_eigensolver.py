@@ -104,7 +104,7 @@ def test_weights_over_a_hundred_orders_of_magnitude():
 def test_a_solve_that_does_not_converge_says_so(monkeypatch):
     model = SpectralClustering(3, affinity="precomputed")
     monkeypatch.setattr("bosket.spectral._spectral._MOST_STEPS", 2)
-    with pytest.warns(ConvergenceWarning, match="did not converge in 2 steps"):
+    with pytest.warns(ConvergenceWarning, match="did not converge in 2 iterations"):
         model.fit(path(1000))
 
 

@@ -140,7 +140,7 @@ def test_components_are_joined_by_given_distances(cls):
     model = cls(2, affinity="precomputed_nearest_neighbors", random_state=0)
     for distances in (cdist(X, X), kneighbors_graph(X, 25, mode="distance", include_self=True)):
         assert_array_equal(model.fit_predict(distances), clump // 2)
-    with pytest.raises(ValueError, match="more than 2 parts"):
+    with pytest.raises(ValueError, match="more than 2 connected"):
         model.fit(kneighbors_graph(X, 12, mode="distance", include_self=True))
 
 

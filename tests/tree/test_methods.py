@@ -154,7 +154,7 @@ def test_the_scale_of_case_weights_changes_nothing(method):
 
 def test_chaid_refuses_too_many_levels():
     X = pd.DataFrame({"id": [f"r{row}" for row in range(3000)]}, dtype="category")
-    with pytest.raises(ValueError, match="'id' has 3,000 levels"):
+    with pytest.raises(ValueError, match="'id' has 3,000 categories"):
         CHAIDClassifier().fit(X, np.arange(3000) % 2)
 
 
@@ -253,7 +253,7 @@ def test_a_corrupt_tree_is_refused(part):
 def test_a_flood_of_empty_leaves_is_refused(model):
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.integers(0, [2000, 2500], (10_000, 2)), columns=["shop", "street"])
-    with pytest.raises(ValueError, match=r"Column 'street' has 2,4\d\d levels"):
+    with pytest.raises(ValueError, match=r"Column 'street' has 2,4\d\d categories"):
         model.fit(X.astype(str), random.integers(0, 2, 10_000))
 
 

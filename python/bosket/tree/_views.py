@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from bosket._parameters import NONE, choices, integer
 from bosket._typing import Floats
 from bosket.tree import _flat
-from bosket.tree._conditions import Condition, in_words
+from bosket.tree._conditions import Condition, in_words, predicate
 from bosket.tree._outline import Outline, Visit
 from bosket.tree._structure import counts_of
 from bosket.tree._tree import Tree
@@ -207,7 +207,7 @@ def plot_tree(
     ax.clear()
     ax.set_axis_off()
     visits = [*outline.walk(None if max_depth is None else max_depth + 1)]
-    positions, room = _lay_out(visits)
+    positions = _lay_out(visits)
     common: dict[str, Any] = {"xycoords": "axes fraction", "va": "center", "parse_math": False}
     common["fontsize"] = fontsize or _LARGEST_FONT
     drawn, boxes = [], []
@@ -229,14 +229,18 @@ def plot_tree(
             )
         )
         drawn.append(boxes[-1])
-        if branch := _branch_text(outline, visit, names, is_folded):
+        if branch := _branch_text(outline, visit, is_folded):
             middle = tuple(np.mean([own, positions[visit.parent]], axis=0))
             side = "right" if own[0] < positions[visit.parent][0] else "left"
-            drawn.append(ax.annotate(branch, middle, ha=side, zorder=101, **common))
+            style: dict[str, Any] = {"ha": side}
+            if len(outline.children(visit.parent)) != 2:
+                style = {"ha": "center", "bbox": {"fc": ax.get_facecolor(), "lw": 0, "pad": 1}}
+            drawn.append(ax.annotate(branch, middle, zorder=101, **style, **common))
     if fontsize is None:
         # The extent of the text alone, as that of an annotation includes its arrow.
         extents = np.array([Text.get_window_extent(each).size for each in boxes])
-        scale = min(1, *(ax.bbox.size * room / extents.max(axis=0) / (1.15, 1.5)))
+        room = ax.bbox.size * _room(np.array([positions[visit.node] for visit in visits]))
+        scale = min(1, (room / extents / (1.2, 1.5)).min())
         pyplot.setp(drawn, fontsize=max(_LARGEST_FONT * scale, 1))
     return drawn
 
@@ -298,19 +302,19 @@ def _value(outline: Outline, node: int, proportion: bool, precision: int) -> str
     return "\n".join(str(each.tolist()) for each in np.split(shown, ends))
 
 
-def _branch_text(outline: Outline, visit: Visit, names: Sequence[str], is_folded: bool) -> str:
+def _branch_text(outline: Outline, visit: Visit, is_folded: bool) -> str:
     """A box holds the test of a binary split. The branches of any other hold their own."""
     if not visit.test:
         return ""
     if len(siblings := outline.children(visit.parent)) != 2:
-        return _in_words(outline, visit.test, names).replace(f"{names[visit.test.column]} ", "", 1)
+        return predicate(visit.test, outline.schema[visit.test.column], rounded=True)
     if visit.parent or is_folded:
         return ""
     return "True  " if visit.node == siblings[0] else "  False"
 
 
-def _lay_out(visits: list[Visit]) -> tuple[dict[int, tuple[float, float]], Floats]:
-    """Each node's centre and the room for a box, as fractions of the axes.
+def _lay_out(visits: list[Visit]) -> dict[int, tuple[float, float]]:
+    """Each node's centre, as fractions of the axes.
 
     The leaves are evenly spaced, and a parent lies midway between its outer children.
     """
@@ -322,7 +326,18 @@ def _lay_out(visits: list[Visit]) -> tuple[dict[int, tuple[float, float]], Float
         across = sum(spans[visit.node]) / 2
         positions[visit.node] = (across + 0.5) * room[0], 1 - (visit.depth + 0.5) * room[1]
         spans[visit.parent] = across, spans.get(visit.parent, (across, across))[1]
-    return positions, room
+    return positions
+
+
+def _room(centers: Floats) -> Floats:
+    """The width and height that each box may take. Those of a level come from left to right."""
+    levels = np.unique(centers[:, 1])
+    room = np.full(centers.shape, 1 / len(levels))
+    for level in levels:
+        across = centers[is_own := centers[:, 1] == level, 0]
+        distances = np.diff([-across[0], *across, 2 - across[-1]])
+        room[is_own, 0] = np.minimum(distances[:-1], distances[1:])
+    return room
 
 
 def _fill(outline: Outline, node: int) -> tuple[float, ...]:
