@@ -41,6 +41,7 @@ every_tree = pytest.mark.parametrize("tree", TREES, ids=lambda tree: type(tree).
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:Without replacement")
 def test_bagging_agrees_with_its_twin(tree, params):
     X, score = survey(120)
     model = BaggingClassifier(tree, 3, random_state=0, **params)

@@ -108,7 +108,7 @@ def test_a_file_holds_only_the_levels_that_are_encoded(tmp_path):
     prepared = loaded.transform(table)
     assert prepared[:250, :50].tolist() == np.zeros((250, 50)).tolist()
     assert (prepared[-50:, :50] > 0).tolist() == np.eye(50, dtype=bool).tolist()
-    assert "the 50 commonest levels" in str(prepare)
+    assert "the 50 commonest categories" in str(prepare)
 
 
 def test_a_few_distinct_names_are_identifiers():

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
@@ -131,8 +132,39 @@ CHANGES = {
     "Y": (X[:3], {}),
     "sample_size": (50, {}),
     "silhouette_score.random_state": (1, {"sample_size": 50}),
+    "sample_weight": (1 + 9 * Y, {}),
+    "return_n_iter": (True, {}),
+    "feature_names": ([*"abc"], {}),
+    "class_names": ([*"abc"], {}),
+    "spacing": (1, {}),
+    "decimals": (1, {}),
+    "show_weights": (True, {}),
+    "label": ("none", {}),
+    "filled": (True, {}),
+    "impurity": (False, {}),
+    "node_ids": (True, {}),
+    "proportion": (True, {}),
+    "rounded": (True, {}),
+    "precision": (1, {}),
+    "fontsize": (7, {}),
+    "ax": (Figure(figsize=(3, 3)).subplots(), {}),
 }
-SETTINGS = {"GaussianMixture": {"n_components": 4}, "n_estimators": 5, "random_state": 0}
+TREE = bosket.DecisionTreeClassifier(max_leaf_nodes=7).fit(X, Y)
+SETTINGS = {
+    "GaussianMixture": {"n_components": 4},
+    "k_means": {"n_clusters": 8},
+    "kmeans_plusplus": {"n_clusters": 8},
+    "n_estimators": 5,
+    "random_state": 0,
+    "decision_tree": TREE,
+    "ax": Figure().subplots(),
+}
+
+
+def looks(annotation):
+    box = annotation.get_bbox_patch()
+    style = box and (box.get_facecolor(), type(box.get_boxstyle()))
+    return annotation.get_text(), annotation.get_fontsize(), style
 
 
 def outcome(name, settings, capsys, y=Y):
@@ -142,9 +174,9 @@ def outcome(name, settings, capsys, y=Y):
     settings = common | SETTINGS.get(name, {}) | settings
     if name not in ESTIMATORS:
         data = {"X": X, "y": X, "labels": Y, "labels_true": Y, "labels_pred": LABELS}
-        return pickle.dumps(
-            OURS[name](**{key: data[key] for key in known if key in data}, **settings)
-        )
+        found = OURS[name](**{key: data[key] for key in known if key in data}, **settings)
+        found = [*map(looks, found)] if name == "plot_tree" else found
+        return pickle.dumps((found, capsys.readouterr().out))
     model = OURS[name](**settings).fit(X[::-1] * 2, y).fit(X, y)
     found = {key: getattr(model, key) for key in learnt(model) if not key.startswith("estimator")}
     answers = getattr(model, "predict_proba", model.predict)(X + 0.1)

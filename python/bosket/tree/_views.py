@@ -230,12 +230,13 @@ def plot_tree(
         )
         drawn.append(boxes[-1])
         if branch := _branch_text(outline, visit, is_folded):
-            middle = tuple(np.mean([own, positions[visit.parent]], axis=0))
-            side = "right" if own[0] < positions[visit.parent][0] else "left"
-            style: dict[str, Any] = {"ha": side}
+            parent, along = positions[visit.parent], 0.5
+            style: dict[str, Any] = {"ha": "right" if own[0] < parent[0] else "left"}
             if len(outline.children(visit.parent)) != 2:
                 style = {"ha": "center", "bbox": {"fc": ax.get_facecolor(), "lw": 0, "pad": 1}}
-            drawn.append(ax.annotate(branch, middle, zorder=101, **style, **common))
+                along = 0.65  # where the branches have spread out
+            point = tuple(np.average([own, parent], axis=0, weights=[along, 1 - along]))
+            drawn.append(ax.annotate(branch, point, zorder=101, **style, **common))
     if fontsize is None:
         # The extent of the text alone, as that of an annotation includes its arrow.
         extents = np.array([Text.get_window_extent(each).size for each in boxes])
