@@ -58,7 +58,7 @@ class Estimator(Base, ABC):
 
     @property
     def schema_(self) -> list[Column]:
-        """How each column of the training table was read."""
+        """The name, kind and categories of each feature seen in `fit`."""
         return self._schema_.columns
 
     def __getstate__(self) -> dict[str, Any]:

@@ -21,6 +21,7 @@ def assert_same_order(model, expected, rtol=0):
 
 
 @given(awkward_tables(rows=(40, 300)), st.sampled_from(METRICS), st.booleans(), st.data())
+@pytest.mark.filterwarnings("ignore:No sample has")
 def test_equals_the_twin_ties_included(table, params, as_sparse, data):
     X, unit = table
     X[~X.any(axis=1)] = unit

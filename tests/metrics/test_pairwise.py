@@ -93,7 +93,7 @@ def test_a_callable_gets_rows_and_arguments():
         ({"X": [[48.9, 2.4]], "metric": "haversine"}, "48.9 in row 0.*geographic"),
         ({"X": [[139.7, 35.7]], "metric": "geographic"}, "Latitude comes first"),
         ({"X": [[1, 1, 1]], "metric": "geographic"}, "two columns"),
-        ({"X": [[1, 1]], "Y": [[1]]}, "2 columns and Y has 1"),
+        ({"X": [[1, 1]], "Y": [[1]]}, "2 features and Y has 1"),
         ({"X": [[1, -1]], "metric": "jensenshannon"}, "-1 in row 0, column 1"),
         ({"X": [[1, 5], [2, 5]], "metric": "seuclidean"}, "Column 1 is constant"),
         ({"X": [[1, 2], [2, 4], [4, 8]], "metric": "mahalanobis"}, "Column 1 .* follows from"),

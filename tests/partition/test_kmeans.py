@@ -1,3 +1,4 @@
+import re
 import warnings
 
 import numpy as np
@@ -154,7 +155,7 @@ def test_the_start_is_as_good_as_scikit_learns():
 
 def test_the_best_of_several_starts_is_kept(capsys):
     model = KMeans(12, n_init=5, verbose=1, random_state=0).fit(blobs(300)[0])
-    inertias = [float(line.split()[3]) for line in capsys.readouterr().out.splitlines()]
+    inertias = [*map(float, re.findall("inertia (.*):", capsys.readouterr().out))]
     assert len(set(inertias)) == 5
     assert model.inertia_ == pytest.approx(min(inertias))
 

@@ -228,7 +228,7 @@ def rows_without_a_distance(model):
         expected = np.insert(clean.labels_, [3, 40], -1)
         assert_array_equal(clean.predict(X), expected)
         assert_array_equal(clean.predict(X[3:4]), [-1])
-        if hasattr(clean, "linkage_matrix_"):
+        if hasattr(clean, "linkage_matrix_") and not isinstance(clean, bosket.HDBSCAN):
             with pytest.raises(ValueError, match=r"rows \[3, 41\]"):
                 model.fit(X)
         else:

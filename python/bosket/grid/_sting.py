@@ -32,9 +32,9 @@ class Regions:
     table : Table
         Each region's cells, weight, density and extent, and the mean of each attribute.
     cells : ndarray of shape (n, n_coordinates)
-        The cells of all regions.
+        The integer coordinates of the cells of all regions.
     cell_labels : ndarray of shape (n,)
-        The region of each.
+        The region of each of those cells.
     """
 
     table: Table

@@ -168,7 +168,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     @property
     def is_categorical_(self) -> Booleans | None:
-        """Which columns hold levels; None if none does."""
+        """A mask of the categorical features; None if there are none."""
         return _categorical(self)
 
     @needs_fit
@@ -362,7 +362,7 @@ class Regressor(RegressorMixin, Estimator):
 
     @property
     def is_categorical_(self) -> Booleans | None:
-        """Which columns hold levels; None if none does."""
+        """A mask of the categorical features; None if there are none."""
         return _categorical(self)
 
     @needs_fit
