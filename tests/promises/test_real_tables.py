@@ -264,9 +264,9 @@ def applies(check, model):
         return takes(model, "cosine")
     if check is distances_off_by_rounding:
         return takes(model, "precomputed")
-    if check is relative_weights:  # DBSCAN compares them with min_samples, as in scikit-learn
+    if check is relative_weights:  # these compare them with min_samples, as in scikit-learn
         has_weights = "sample_weight" in model.fit.__wrapped__.__code__.co_varnames
-        return has_weights and not isinstance(model, bosket.DBSCAN)
+        return has_weights and not isinstance(model, bosket.DBSCAN | bosket.HDBSCAN)
     return True
 
 

@@ -91,11 +91,11 @@ class _Trait(NamedTuple):
 
 
 def _are_clear(effects: Floats | float, rows: Floats | float) -> Any:
-    return (abs(effects) >= _LEAST_EFFECT) & (effects**2 * rows >= _LEAST_ERRORS**2)
+    return (np.abs(effects) >= _LEAST_EFFECT) & (effects**2 * rows >= _LEAST_ERRORS**2)
 
 
 def _cohens_h(shares: Floats, others: Floats) -> Floats:
-    return 2 * (np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(others)))
+    return np.asarray(2 * (np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(others))))
 
 
 def describe(
@@ -161,7 +161,9 @@ def describe(
         if categorical_features is not None:
             raise ValueError("A sparse matrix holds terms, so it takes no categorical_features.")
         clusters = read_segments(X, labels, sample_weight, names)
-        return _by_terms(read_rows(X), clusters, feature_names, max_traits or _TERMS, is_weighted)
+        terms = read_rows(X)
+        assert is_sparse(terms)
+        return _by_terms(terms, clusters, feature_names, max_traits or _TERMS, is_weighted)
 
     rows, schema = read_answers(X, sample_weight, categorical_features)
     given = _read_feature_names(feature_names, len(schema))

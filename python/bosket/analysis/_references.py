@@ -14,7 +14,7 @@ _FEW_VALUES = 10
 
 
 def uniform_box(rows: Floats, random: np.random.RandomState) -> Floats:
-    """Uniform over the rows' box along their principal axes (Tibshirani and others 2001)."""
+    """Uniform over the rows' box along their principal axes (Tibshirani et al. 2001)."""
     centred = rows - rows.mean(axis=0)
     axes = np.linalg.svd(centred, full_matrices=False)[2]
     scores = centred @ axes.T

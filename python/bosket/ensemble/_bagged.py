@@ -109,7 +109,8 @@ class Bagged(Estimator):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The class labels or numeric targets.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights, in proportion to which the samples are drawn.
+            Non-negative weights, in proportion to which the samples are drawn. A forest without
+            `bootstrap` passes them to its trees.
 
         Returns
         -------

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from bosket._bases import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from bosket._data import read_rows
+from bosket._data import dense, read_rows
 from bosket._distance import Distance
 from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._incremental import Incremental
@@ -292,4 +292,4 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
 def _stacked(batches: list[Rows]) -> Rows:
     if any(map(is_sparse, batches)):
         return read_rows(sparse.vstack([sparse.csr_array(batch) for batch in batches]))
-    return np.vstack(batches)
+    return np.vstack([*map(dense, batches)])

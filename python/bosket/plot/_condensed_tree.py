@@ -52,7 +52,7 @@ def condensed_tree(
         levels = 1 / table["lambda_val"]
     is_branch = table["child"] > root
     parents = np.r_[-1, holders[is_branch]]
-    totals = np.bincount(holders, sizes)
+    totals = np.bincount(holders, sizes).astype(np.float64)
     labels = np.r_[-1, table["label"][is_branch]]
     if model.labels_.max() == 0 and (labels[1:] == 0).all():  # the root is the one cluster
         labels[0] = 0

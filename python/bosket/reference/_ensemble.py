@@ -131,7 +131,7 @@ def samme(
     n_classes: int,
     rate: float,
 ) -> Iterator[tuple[float, float]]:
-    """SAMME as Zhu and others give it, with the rows' weights updated as logarithms."""
+    """SAMME as Zhu et al. give it, with the rows' weights updated as logarithms."""
     shares, live = weights / weights.sum(), weights > 0
     for at in rounds:
         shares = np.maximum(shares, LEAST_SHARE) * live
