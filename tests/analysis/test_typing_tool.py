@@ -112,7 +112,7 @@ def test_the_workbook_computes_what_predict_does(tool, tmp_path):
 def test_it_names_what_it_cannot_use():
     table, group = respondents(90)
     table["seen"] = pd.Timestamp("2020")
-    assert "too many levels: seen." in bosket.typing_tool(table, group).verdict
+    assert "too many categories: seen." in bosket.typing_tool(table, group).verdict
     with pytest.raises(ValueError, match="two clusters"):
         bosket.typing_tool(table, np.minimum(group - 1, 0))
     group[0] = 3

@@ -107,7 +107,7 @@ def test_categories_that_differ_between_partitions():
 @pytest.mark.parametrize(
     ("params", "y", "message"),
     [
-        ({"oob_score": True}, GROUPS, "oob_score needs the bags"),
+        ({"oob_score": True}, GROUPS, "oob_score needs the bootstrap samples"),
         ({}, GROUPS[1:], "y has 1,199 rows"),
         ({}, np.where(GROUPS == 4, np.nan, GROUPS), "y contains NaN"),
     ],

@@ -82,6 +82,7 @@ def test_dbscan_equals_its_twin(path, X, metric, share, data):
 
 
 @given(corpora(rows=(10, 140)), st.sampled_from(INDEXED), st.sampled_from([2, 6]), st.data())
+@pytest.mark.filterwarnings("ignore:No sample has")
 def test_spanning_trees_equal_their_twins(path, X, metric, min_samples, data):
     name, params, compared = data.draw(
         st.sampled_from(

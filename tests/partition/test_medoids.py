@@ -175,8 +175,8 @@ def test_warnings():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (KMedoids(2, init=[1]), "2 row numbers"),
-        (KMedoids(2, init=[[8, 7], [3, 7]]), "2 row numbers"),
+        (KMedoids(2, init=[1]), "2 sample indices"),
+        (KMedoids(2, init=[[8, 7], [3, 7]]), "2 sample indices"),
         (KMedoids(2, init=[1, 1]), "distinct"),
         (KMedoids(2, init=[1, 10]), "0 to 9"),
         (KMedoids(2, init=[1, 0]), "row 0, whose sample_weight"),

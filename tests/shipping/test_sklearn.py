@@ -83,7 +83,7 @@ def test_several_outputs():
 @pytest.mark.parametrize(
     ("model", "x", "reason"),
     [
-        (bosket.C45Classifier(), [*range(39), np.nan], "shares out the rows that lack column 'x'"),
+        (bosket.C45Classifier(), [*range(39), np.nan], "a missing value in column 'x'"),
         (bosket.DecisionTreeClassifier(), 1.75e9 + np.arange(40), "float32"),
         (bosket.DecisionTreeClassifier(), pd.date_range("2024", periods=40), "of type datetime"),
         (bosket.CHAIDClassifier(costs={(0, 1): 5}), range(40), "cheapest"),

@@ -148,7 +148,7 @@ def test_components_are_joined_by_given_distances(cls):
 @pytest.mark.parametrize(
     ("params", "X", "message"),
     [
-        ({"affinity": "precomputed"}, cycles([5, 30, 5, 20]), "more than 3 parts.*add edges"),
+        ({"affinity": "precomputed"}, cycles([5, 30, 5, 20]), "more than 3 conn.*add edges"),
         ({}, 1000 * blobs(90)[0], "underflowed.*lower gamma"),
         ({}, load_wine().data, "underflowed.*lower gamma"),
         ({}, clumps([0, 10, 20, 30], [9] * 4)[0], "underflowed.*lower gamma"),
@@ -268,7 +268,7 @@ def test_a_callable_affinity():
         ({"affinity": "precomputed"}, [[0, -1], [-1, 0]], "-1 in row 0, column 1"),
         ({"affinity": "precomputed"}, np.ones((3, 2)), "square"),
         ({"affinity": "nearest_neighbors"}, np.eye(9), "n_neighbors=10"),
-        ({"n_clusters": "auto"}, 100 * np.eye(30), "30 parts.*lower gamma"),
+        ({"n_clusters": "auto"}, 100 * np.eye(30), "30 components.*lower gamma"),
         ({"affinity": lambda a, b: np.inf}, np.eye(3), "not finite"),
         ({"affinity": lambda a, b: -1}, np.eye(3), "affinity returned -1"),
         ({"n_clusters": "auto"}, 1000 * blobs(500)[0], "lower gamma"),

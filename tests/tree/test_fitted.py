@@ -47,7 +47,7 @@ def failures(report):
     return " ".join(each.name for each in report.facts if not each.agree)
 
 
-@pytest.mark.filterwarnings("ignore:.*in every bag")
+@pytest.mark.filterwarnings("ignore:.*in every bag", "ignore:Without replacement")
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("model", TREES + ENSEMBLES, ids=lambda model: type(model).__name__)
 def test_a_real_table_raises_no_alarm(credit, model, weighted):

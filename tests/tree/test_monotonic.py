@@ -65,7 +65,7 @@ def test_missing_values_may_lie_either_way():
 @pytest.mark.parametrize(
     ("constraints", "classes", "message"),
     [
-        ({"soil": 1}, 2, "'soil', whose levels have no order"),
+        ({"soil": 1}, 2, "'soil', whose categories have no order"),
         ({"rian": 1}, 2, "'rian', which is not a column"),
         ([1], 2, "has 2 features"),
         ([0, 2], 2, "-1, 0 or 1"),
