@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import entr
 
-from bosket._typing import Floats, Integers, Sparse
+from bosket._typing import Floats, Integers, Sparse, is_sparse
 
 NODE = np.dtype([("threshold", "f8"), ("column", "i4"), ("first_child", "i4")], align=True)
 STEP = np.dtype([("limit", "f8"), ("branch", "i4")], align=True)
@@ -103,7 +103,7 @@ def impurity_decreases(tree: FlatTree, measure: str) -> Floats:
     """
     above = parents(tree)[1:]
     values, summary = tree["values"], tree["summary"]
-    take = values.__getitem__ if sparse.issparse(values) else partial(values.take, axis=0)
+    take: Any = values.__getitem__ if is_sparse(values) else partial(values.take, axis=0)
     own, theirs = take(summary[1:]), take(summary[above])
     if measure == "variance":
         distances = (own - theirs) ** 2 @ np.ones(own.shape[1])
