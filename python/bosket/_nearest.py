@@ -12,6 +12,7 @@ from bosket._distance import Distance, GowerState, Measurable, Whitening, tag_me
 from bosket._estimator import Estimator, needs_fit
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
+from bosket._warn import warn
 
 # For each of some rows, its k nearest targets and the distances to them.
 Search: TypeAlias = Callable[[Rows, int], tuple[Integers, Floats]]
@@ -42,6 +43,13 @@ class MetricClusterer(ClusterMixin, Estimator):
     def _distance(self) -> Distance:
         return Distance.for_estimator(self)
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        settings = vars(self)
+        p, other = settings.get("p"), (settings.get("metric_params") or {}).get("p")
+        if other is not None and p not in (other, getattr(type(self), "p", None)):
+            warn(f"metric_params has p={other}, so p={p} is ignored.", SyntaxWarning)
+
     def _training_rows(self) -> list[str]:
         """Gower's levels go where the rows do, as they serve only to compare with those."""
         marked = super()._training_rows()
@@ -64,11 +72,21 @@ class NearestRowClusterer(MetricClusterer):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest training row, and of equally near ones the lowest.
+        """Label each sample like its nearest training sample.
 
-        On the training rows this is `labels_`, unless copies of one row have different labels.
-        The model keeps a copy of the training rows. With precomputed distances it keeps none, and
-        X holds the distances to them. A row that has no distance gets -1.
+        Ties go to the lowest index. On the training data this gives `labels_`, unless duplicates
+        have different labels. The model keeps a copy of the training samples, unless the distances
+        were precomputed.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples or, with `metric="precomputed"`, their distances to the training samples.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 if the metric is undefined for it.
         """
         return self._nearest_labels(self._read_new(X), self.labels_)
 

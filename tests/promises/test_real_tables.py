@@ -102,7 +102,7 @@ def unseen_levels(model):
     assert_array_equal(answers(clean, strays), answers(clean, gaps))
     recoded, missing = with_plan([each[0] for each in PLAN]), with_plan([None] * N)
     assert_array_equal(answers(clean, recoded[:19]), answers(clean, missing[:19]))
-    with pytest.raises(ValueError, match=r"'plan' has unseen levels.*handle_unknown"):
+    with pytest.raises(ValueError, match=r"'plan' has unseen categories.*handle_unknown"):
         clean.predict(recoded[:20])
     lenient = fitted(for_levels(type(model).__name__, handle_unknown="missing"), TABLE)
     assert_array_equal(answers(lenient, recoded), answers(clean, missing))
@@ -228,7 +228,7 @@ def rows_without_a_distance(model):
         expected = np.insert(clean.labels_, [3, 40], -1)
         assert_array_equal(clean.predict(X), expected)
         assert_array_equal(clean.predict(X[3:4]), [-1])
-        if hasattr(clean, "linkage_matrix_"):
+        if hasattr(clean, "linkage_matrix_") and not isinstance(clean, bosket.HDBSCAN):
             with pytest.raises(ValueError, match=r"rows \[3, 41\]"):
                 model.fit(X)
         else:
@@ -264,9 +264,9 @@ def applies(check, model):
         return takes(model, "cosine")
     if check is distances_off_by_rounding:
         return takes(model, "precomputed")
-    if check is relative_weights:  # DBSCAN compares them with min_samples, as in scikit-learn
+    if check is relative_weights:  # these compare them with min_samples, as in scikit-learn
         has_weights = "sample_weight" in model.fit.__wrapped__.__code__.co_varnames
-        return has_weights and not isinstance(model, bosket.DBSCAN)
+        return has_weights and not isinstance(model, bosket.DBSCAN | bosket.HDBSCAN)
     return True
 
 

@@ -83,7 +83,7 @@ def test_several_outputs():
 @pytest.mark.parametrize(
     ("model", "x", "reason"),
     [
-        (bosket.C45Classifier(), [*range(39), np.nan], "shares out the rows that lack column 'x'"),
+        (bosket.C45Classifier(), [*range(39), np.nan], "a missing value in column 'x'"),
         (bosket.DecisionTreeClassifier(), 1.75e9 + np.arange(40), "float32"),
         (bosket.DecisionTreeClassifier(), pd.date_range("2024", periods=40), "of type datetime"),
         (bosket.CHAIDClassifier(costs={(0, 1): 5}), range(40), "cheapest"),
@@ -99,5 +99,5 @@ def test_the_exports_take_feature_names():
     for export in model.to_text, model.to_dot, model.to_dict, model.rules, model.to_sql:
         assert "height" in str(export(feature_names=["width", "height"]))
     assert model.to_sklearn(["width", "height"]).feature_names_in_[1] == "height"
-    with pytest.raises(ValueError, match="each of 2 columns"):
+    with pytest.raises(ValueError, match="each of 2 features"):
         model.to_text(feature_names=["width"])

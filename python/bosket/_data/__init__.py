@@ -38,7 +38,7 @@ from bosket._data._schema import (
     positions_of,
 )
 from bosket._data._serials import are_serial_numbers
-from bosket._data._sources import Source, header_of, is_one_column, open_table
+from bosket._data._sources import Source, header_of, is_one_column, open_as_given, open_table
 from bosket._data._survey import Survey
 from bosket._data._tables import (
     HANDLE_UNKNOWN,
@@ -62,7 +62,6 @@ from bosket._data._text import LEAST_IDENTIFIED_ROWS, are_identifiers
 from bosket._data._ticks import NOT_TICKED, tick_boxes
 from bosket._data._values import LevelIndex, as_number, canonical, comparable, in_unit, short_cut
 from bosket._data._weights import (
-    WEIGHT_TYPE,
     Frequencies,
     WeightTotals,
     are_whole,
@@ -81,7 +80,6 @@ __all__ = [
     "NOMINAL",
     "NOT_TICKED",
     "NUMERIC",
-    "WEIGHT_TYPE",
     "Clusters",
     "Column",
     "Frequencies",
@@ -119,6 +117,7 @@ __all__ = [
     "match",
     "mean_r_squared",
     "native_rows",
+    "open_as_given",
     "open_table",
     "plain_labels",
     "positions_of",

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from bosket._bases import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from bosket._data import read_rows
+from bosket._data import dense, read_rows
 from bosket._distance import Distance
 from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._incremental import Incremental
@@ -17,6 +17,7 @@ from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 from bosket._warn import warn
+from bosket.hierarchy._cf_tree import Node, linked_nodes
 from bosket.hierarchy._engines import BirchEngine, CoreHierarchy, Tree
 
 _CLUSTERER = Rule("a clusterer", lambda value: hasattr(value, "fit_predict"))
@@ -27,38 +28,63 @@ _FEW_CENTERS = 256  # up to here, measuring them all is quicker than a search
 
 @parameters
 class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Incremental[Rows]):
-    """One pass that sums the rows up as small subclusters, which are then clustered.
+    """BIRCH: one pass that summarises the data as subclusters, which are then clustered.
 
-    Each row descends a tree to its nearest subcluster, and joins it if the radius (the root mean
-    square distance to the centre) stays within `threshold`. Memory follows the subclusters and not
-    the rows, so `partial_fit` can take a stream of any length (Zhang, Ramakrishnan and Livny 1996).
+    Each sample descends a clustering feature (CF) tree to its nearest subcluster, and joins it if
+    the radius, the root mean square distance to the centroid, stays within `threshold`. Memory
+    grows with the subclusters and not with the samples, so `partial_fit` can take a stream of any
+    length.
 
     Parameters
     ----------
     threshold : float, default=0.5
-        The largest radius of a subcluster.
+        The largest radius of a subcluster, in the units of X. Lower values give more subclusters.
     branching_factor : int, default=50
-        The most entries in a node of the tree.
+        The maximum number of entries in a node of the CF tree.
     n_clusters : int, clusterer or None, default=3
-        How the subclusters' centres are clustered: into this many by Ward's linkage, by a copy of
-        the given clusterer, or not at all.
+        How the subcluster centroids are clustered: into this many clusters by Ward's linkage, by a
+        clone of the given clusterer, or not at all.
     compute_labels : bool, default=True
-        Whether to label the rows of each call.
+        Whether to label the samples of each call.
     max_subclusters : int, default=None
-        Whenever there are more subclusters, the threshold rises and the tree is rebuilt.
+        Whenever there are more subclusters than this, the threshold rises and the tree is rebuilt.
+        None sets no limit.
     n_jobs : int, default=None
         The number of threads for labelling and for Ward's linkage. None uses all cores.
 
     Attributes
     ----------
     subcluster_centers_ : ndarray of shape (n_subclusters, n_features)
-    subcluster_sizes_, subcluster_radii_, subcluster_labels_ : ndarray of shape (n_subclusters,)
+        The centroid of each subcluster.
+    subcluster_sizes_ : ndarray of shape (n_subclusters,)
+        The number of samples in each subcluster.
+    subcluster_radii_ : ndarray of shape (n_subclusters,)
+        The radius of each subcluster.
+    subcluster_labels_ : ndarray of shape (n_subclusters,)
+        The cluster of each subcluster.
     threshold_ : float
         The threshold after any rebuilding.
+    root_ : Node
+        The root of a copy of the CF tree. A node has `subclusters_`, each with `n_samples_`,
+        `centroid_`, `radius` and `child_`.
+    dummy_leaf_ : Node
+        An empty node from which `next_leaf_` leads through all leaves.
     labels_ : ndarray of shape (n_samples,)
-        If `compute_labels`; after `partial_fit`, for its rows.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The cluster of each sample of the last call. Only with `compute_labels`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    MiniBatchKMeans : k-means on batches, for streams and very large data.
+    AgglomerativeClustering : A hierarchy built bottom-up.
+
+    References
+    ----------
+    Zhang, T., Ramakrishnan, R. and Livny, M. (1996). BIRCH: An efficient data clustering method for
+    very large databases. ACM SIGMOD.
 
     Examples
     --------
@@ -85,17 +111,43 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
     subcluster_labels_: Integers = learnt()
     threshold_: float = learnt()
     labels_: Integers = learnt(optional=True)
-    _tree: Tree = learnt(training_rows=True, needed_by=["partial_fit"])
+    _tree: Tree = learnt(training_rows=True, needed_by=["partial_fit", "root_"])
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Sum X up and cluster it; y is ignored."""
+        """Build the CF tree and cluster its subclusters.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         self._add([read_rows(X, self, reset=True)])
         return self
 
     @continues_fit
     def partial_fit(self, X: Data | None = None, y: object = None) -> Self:
-        """Add rows and cluster the subclusters again. Without X, only the latter."""
+        """Add samples to the CF tree and cluster the subclusters again.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features), default=None
+            The samples. With None, only the subclusters are clustered again.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         first = "_schema_" not in vars(self)
         if X is None:
             if first:
@@ -110,27 +162,74 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
         return self
 
     def fit_predict(self, X: Data, y: object = None) -> Integers:
-        """Fit, and return the rows' labels."""
+        """Fit, and return the cluster of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
+        """
         return self.fit(X).labels_ if self.compute_labels else self.fit(X).predict(X)
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest subcluster, and of equally near ones the lowest.
+        """Label each sample like its nearest subcluster.
 
-        On the training rows this is `labels_`. The model keeps only the subclusters, which count as
-        training rows if any is a single row.
+        Ties go to the lowest index. On the training data this gives `labels_`. The model keeps only
+        the subclusters, which `save` treats as training data if any is a single sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
         """
         return self.subcluster_labels_[self._nearest(read_rows(X, self, reset=False))]
 
     @needs_fit
     def transform(self, X: Data) -> Floats:
-        """The distance from each row to each subcluster's centre."""
+        """Compute the distance from each sample to each subcluster centroid.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_subclusters)
+            Euclidean distances.
+        """
         rows = read_rows(X, self, reset=False)
         require_distances(
             rows.shape[0], len(self.subcluster_centers_), "Use predict, or transform X in parts."
         )
         squared = self._engine.observe(_SQUARED, rows, None).distances(self.subcluster_centers_)
         return np.sqrt(squared, out=squared)
+
+    @property
+    @needs_fit
+    def root_(self) -> Node:
+        return self._linked_nodes()[0]
+
+    @property
+    @needs_fit
+    def dummy_leaf_(self) -> Node:
+        return self._linked_nodes()[1]
+
+    def _linked_nodes(self) -> tuple[Node, Node]:
+        return self._native(lambda: linked_nodes(self._tree), name="nodes")
 
     def _add(self, batches: list[Rows]) -> None:
         if "threshold_" not in vars(self):
@@ -194,4 +293,4 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
 def _stacked(batches: list[Rows]) -> Rows:
     if any(map(is_sparse, batches)):
         return read_rows(sparse.vstack([sparse.csr_array(batch) for batch in batches]))
-    return np.vstack(batches)
+    return np.vstack([*map(dense, batches)])

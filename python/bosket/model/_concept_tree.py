@@ -12,7 +12,6 @@ from sklearn.utils import Tags
 from bosket._bases import ClusterMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
-    HANDLE_UNKNOWN,
     MOST_ROWS,
     Column,
     in_unit,
@@ -25,10 +24,10 @@ from bosket._data import (
 from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._incremental import Incremental
 from bosket._memory import require_memory
-from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer
+from bosket._parameters import BOOLEAN, CHOICE, N_JOBS, NONE, RANDOM_STATE, integer
 from bosket._random import draw_seed
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
+from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike, Reals
 from bosket.model._concept_engine import ConceptEngine, CoreConcepts
 from bosket.model._concepts import Attribute, Concepts, Layout, Stored, encode, slots
 from bosket.model._taxonomy import taxonomy
@@ -45,7 +44,7 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
     shuffle: Annotated[bool, BOOLEAN] = True
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = 0
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[ConceptEngine] = CoreConcepts()
@@ -67,7 +66,20 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Insert the rows one by one; y is ignored."""
+        """Grow the concept tree by inserting the samples one by one.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows, _ = read_table(X, self.categorical_features, self, unused_levels=False)
         self._attributes = self._attributes_for(rows, [])
         self._tree = Concepts.empty().widened([], self._attributes)[:]
@@ -76,9 +88,21 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None) -> Self:
-        """Insert further rows, which may bring new levels. `labels_` is then for these rows.
+        """Insert further samples, which may bring new categories.
 
-        The first call fixes COBWEB's bins.
+        `labels_` is then for these samples. The first call fixes COBWEB's bins.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         if "_schema_" not in vars(self):
             self.fit(X)._open_buffer(self.n_concepts_)
@@ -97,11 +121,24 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
 
     @needs_fit
     def predict(self, X: Data, *, level: int = 1) -> Integers:
-        """The concept at `level` that each row reaches by way of the children that it suits best.
+        """Sort each sample down the tree, by way of the children that it fits best.
 
-        On the training rows this is `labels_`, or `cut(level)`. An unseen level counts as missing.
-        The leaves of the tree amount to the distinct training rows. So without `training_rows=True`
-        a file holds the first level alone, and not even that if a cluster has a single row.
+        On the training data this gives `labels_`, or `cut(level)`. The leaves of the tree amount to
+        the distinct training samples. So without `training_rows=True`, `save` keeps the first level
+        alone, and not even that if a cluster is a single sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values. An
+            unseen category is a missing value.
+        level : int, default=1
+            The depth at which to stop. The children of the root are at 1.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The concept that each sample reaches at that depth.
         """
         integer(0).check("level", level)
         rows = read_like(X, self._schema_, self, must_know=self._must_know)
@@ -110,20 +147,42 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
 
     @needs_fit
     def cut(self, level: int) -> Integers:
-        """The labels of the training rows at a depth of the tree; level 1 is `labels_`.
+        """Label the training samples by the concepts at a depth of the tree.
 
-        A leaf above that depth is a cluster of its own.
+        Parameters
+        ----------
+        level : int
+            The depth, where 1 gives `labels_`. A leaf above that depth is a cluster of its own.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
         """
         integer(0).check("level", level)
         return Concepts(*self._tree).labels(level)[self._leaves]
 
     @needs_fit
     def predict_column(self, X: Data, column: str | int, *, min_support: int = 10) -> NDArray[Any]:
-        """Guess one column from the others. Its values in X are ignored, and a frame may lack it.
+        """Predict one feature from the others.
 
-        Each row descends the tree, and the last concept on its way that has seen `min_support`
-        values of the column answers: with its commonest level, its mean, or for a binned column the
-        median of its commonest bin.
+        Each sample descends the tree. The last concept on its path that has seen `min_support`
+        values of the feature gives the prediction.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Their values of `column` are ignored, and a data frame may lack it.
+        column : str or int
+            The name or index of the feature to predict.
+        min_support : int, default=10
+            The least number of values on which a prediction may rest.
+
+        Returns
+        -------
+        values : ndarray of shape (n_samples,)
+            The concept's most frequent category, its mean or, for a binned feature, the median of
+            its most frequent bin.
         """
         integer(1).check("min_support", min_support)
         (at,) = positions_of([column], self._schema_.names, "column")
@@ -146,9 +205,21 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
 
     @needs_fit
     def to_text(self, max_depth: int | None = 2, n_traits: int = 3) -> str:
-        """The taxonomy: each concept's rows, and the traits that most set it apart from its parent.
+        """Describe the concept tree as text.
 
-        The first number of a concept's name is its label.
+        Parameters
+        ----------
+        max_depth : int or None, default=2
+            The deepest level to show. None shows all.
+        n_traits : int, default=3
+            The number of traits to show for each concept: those that most set it apart from its
+            parent.
+
+        Returns
+        -------
+        text : str
+            One line for each concept, with its size and its traits. The first number of a concept's
+            name is its label.
         """
         (NONE | integer(1)).check("max_depth", max_depth)
         integer(0).check("n_traits", n_traits)
@@ -218,7 +289,7 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
         require_memory(
             2 * each * (len(tree.sizes) + 2 * n_rows),
             f"A concept tree of {n_rows:,} rows",
-            "Drop columns of many levels, or fit a sample and predict the rest.",
+            "Drop features of many categories, or fit a sample and predict the rest.",
         )
 
     def _down_to(self, level: float) -> Concepts:
@@ -257,8 +328,8 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
 def _refuse_many_levels(column: Column) -> None:
     if len(column["levels"]) > MOST_LEVELS:
         raise ValueError(
-            f"Column {column['name']!r} has {len(column['levels']):,} levels, and the limit is "
-            f"{MOST_LEVELS:,}. Drop it, or pool its rare levels."
+            f"Column {column['name']!r} has {len(column['levels']):,} categories, and the limit is "
+            f"{MOST_LEVELS:,}. Drop it, or pool its rare ones."
         )
 
 

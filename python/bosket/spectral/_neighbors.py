@@ -1,6 +1,6 @@
 """Each row's nearest other rows, exactly or approximately."""
 
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -10,12 +10,14 @@ from bosket._distance import Distance, MetricLike
 from bosket._job import job
 from bosket._memory import require_memory
 from bosket._nearest import NeighborEngine
-from bosket._parameters import BOOLEAN, N_JOBS, RANDOM_STATE, integer, one_of, real
+from bosket._parameters import BOOLEAN, N_JOBS, RANDOM_STATE, choices, integer, real
 from bosket._random import draw_seed
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Sparse, is_sparse
 
 # These rise with the Euclidean distance between the rows, once scaled, centred or whitened.
 _EUCLIDEAN = ("euclidean", "sqeuclidean", "cosine", "correlation", "mahalanobis", "seuclidean")
+
+Mode: TypeAlias = Literal["distance", "connectivity"]
 
 
 class Neighbors(NamedTuple):
@@ -75,39 +77,52 @@ def neighbor_graph(
     n_neighbors: int = 15,
     *,
     metric: MetricLike = "euclidean",
-    mode: str = "distance",
+    mode: Mode = "distance",
     exact: bool = True,
     recall: float = 0.95,
     random_state: RandomStateLike = None,
     n_jobs: int | None = None,
 ) -> Sparse:
-    """The distances from each row to its nearest other rows, as a sparse matrix.
+    """Compute the k-nearest-neighbour graph, exactly or approximately.
 
     Parameters
     ----------
-    X : a table, dense or sparse, or a dense matrix of distances
+    X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+        The samples or, with `metric="precomputed"`, the square matrix of their distances. That
+        matrix must be dense.
     n_neighbors : int, default=15
-        Not counting the row itself. Of equally near rows, the exact search takes the lowest.
-    metric : str or callable, default="euclidean"
-        Any metric of `bosket.metrics.pairwise_distances`.
+        The number of neighbours of a sample, not counting itself. In the exact search, ties go to
+        the lowest index.
+    metric : str, Gower or callable, default="euclidean"
+        The distance: any metric of `bosket.metrics.pairwise_distances`. With "precomputed", X is a
+        square matrix of distances.
     mode : {"distance", "connectivity"}, default="distance"
-        "connectivity" stores 1 in place of each distance.
+        Whether an edge stores its distance, or 1.
     exact : bool, default=True
-        False allows NN-descent (Dong, Charikar and Li 2011), which takes about n log n time. The
-        stored distances are still exact. Where the exact search is as quick, it is used anyway.
+        False allows NN-descent, which takes about O(n log n) time. The stored distances are still
+        exact. Where the exact search is as fast, it is used anyway.
     recall : float, default=0.95
-        The share of the true neighbours that `exact=False` must find. It is measured on a sample
-        of the rows, and the search goes on until it holds.
-    random_state : int, RandomState or None, default=None
-        With the same one, any number of threads gives the same graph.
+        The fraction of the true neighbours that `exact=False` must find. It is measured on a
+        subsample, and the search continues until it is reached.
+    random_state : int or RandomState, default=None
+        Seeds the approximate search. With the same int, any number of threads gives the same graph.
     n_jobs : int, default=None
         The number of threads. None uses all cores.
 
     Returns
     -------
-    scipy.sparse.csr_matrix of shape (n_samples, n_samples)
-        Each row's entries are stored from near to far, and a copy of it is a stored 0. A row that
-        has no distance, such as zeros under the cosine, has no entries.
+    graph : scipy.sparse.csr_matrix of shape (n_samples, n_samples)
+        Each row is stored from near to far, and a duplicate is a stored 0. A sample for which the
+        metric is undefined, such as zeros under the cosine, has no entries.
+
+    See Also
+    --------
+    Leiden : Communities in the nearest-neighbour graph.
+
+    References
+    ----------
+    Dong, W., Charikar, M. and Li, K. (2011). Efficient k-nearest neighbor graph construction for
+    generic similarity measures. International Conference on World Wide Web (WWW).
 
     Examples
     --------
@@ -115,7 +130,7 @@ def neighbor_graph(
     [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 2.0, 0.0]]
     """
     integer(1).check("n_neighbors", n_neighbors)
-    one_of("distance", "connectivity").check("mode", mode)
+    choices(Mode).check("mode", mode)
     BOOLEAN.check("exact", exact)
     real(0, 1, ends="(]").check("recall", recall)
     RANDOM_STATE.check("random_state", random_state)
