@@ -1,9 +1,11 @@
-"""Brings the texts at the top of the repository, and the examples, into the site."""
+"""Brings the top-level texts and the examples into the site, and typesets its formulas."""
 
+import html
 import re
 from pathlib import Path
 
 from griffe import Extension, Function, Parameter, ParameterKind, Parameters
+from latex2mathml.converter import convert
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
@@ -13,6 +15,12 @@ PAGES = {
     "CHANGELOG.md": "CHANGELOG.md",
 }
 LINKS = {"](docs/": "](", "](../examples/": "](examples/", "](README.md": "](index.md"}
+
+# GitHub's two notations, $`x`$ and a `math` block, after Markdown has taken them for code.
+FORMULAS = {
+    "inline": r"\$<code>(.*?)</code>\$",
+    "block": r'(?s)<pre class="math"><code>(.*?)</code></pre>',
+}
 
 
 def on_files(files, config):
@@ -28,6 +36,17 @@ def on_page_markdown(markdown, **_):
     for in_repository, in_site in LINKS.items():
         markdown = markdown.replace(in_repository, in_site)
     return re.sub(r"\[([^]]+)\]\([\w/]*LICENSE[\w.]*\)", r"\1", markdown)
+
+
+def on_page_content(content, **_):
+    """Browsers draw MathML themselves, so the site needs no script and works offline."""
+    for display, pattern in FORMULAS.items():
+        content = re.sub(
+            pattern,
+            lambda match, display=display: convert(html.unescape(match[1]), display=display),
+            content,
+        )
+    return content
 
 
 class UngroupParameters(Extension):

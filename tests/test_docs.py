@@ -1,4 +1,4 @@
-"""Every example in the docstrings, the manual and examples/ runs."""
+"""Every example in the docstrings, the manual and examples/ runs, and prints what is shown."""
 
 import doctest
 import pkgutil
@@ -15,10 +15,8 @@ import bosket
 
 ROOT = Path(__file__).parents[1]
 MODULES = [module.name for module in pkgutil.walk_packages(bosket.__path__, "bosket.")]
-
-
-def snippets(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+REFRESH = runpy.run_path(str(ROOT / "docs" / "refresh.py"))
+TEXTS = {page: page.read_text(encoding="utf-8") for page in REFRESH["PAGES"]}
 
 
 @pytest.fixture(autouse=True)
@@ -37,14 +35,34 @@ def test_docstrings():
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if snippets(page)],
+    [page for page, text in TEXTS.items() if "```python" in text],
     ids=lambda page: page.name,
 )
-def test_the_snippets_of_a_page_run_in_order(page):
-    namespace = {}
-    for snippet in snippets(page):
-        exec(snippet, namespace)
-    assert len(namespace) > 1
+def test_a_page_shows_what_its_snippets_print(page):
+    fresh, _ = REFRESH["run"](page)
+    assert fresh == TEXTS[page], f"Run: python docs/refresh.py {page}"
+
+
+def test_a_stale_output_is_replaced(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\nprint(1 + 1)\n```\n\n```text\n3\n```\n\nMore.\n")
+    assert REFRESH["run"](page)[0] == page.read_text().replace("3", "2")
+
+
+def test_a_figure_without_its_image_is_refused(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\nfrom matplotlib import pyplot\npyplot.figure()\n```\n")
+    with pytest.raises(ValueError, match="links 0 images below a snippet that draws 1"):
+        REFRESH["run"](page)
+
+
+def test_the_images_are_those_that_the_pages_show():
+    shown = {
+        (page.parent / path).resolve()
+        for page, text in TEXTS.items()
+        for path in re.findall(r"!\[[^]]*\]\(([^)]*)\)", text)
+    }
+    assert shown == {path.resolve() for path in ROOT.glob("docs/images/*.png")}
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
@@ -53,9 +71,9 @@ def test_an_example_prints_its_result(script, capsys):
     assert capsys.readouterr().out
 
 
-def test_the_tutorial_prints_what_it_shows():
+def test_the_textbook_examples_print_what_they_show():
     outcome = doctest.testfile(
-        str(ROOT / "docs" / "tutorial.md"), module_relative=False, encoding="utf-8"
+        str(ROOT / "docs" / "textbook.md"), module_relative=False, encoding="utf-8"
     )
     assert outcome.attempted > 20
     assert outcome.failed == 0
