@@ -6,13 +6,17 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 3
+extra_css: [site.css]
 hooks: [docs/hooks.py]
-exclude_docs: "/hooks.py\n__pycache__"
+exclude_docs: "/hooks.py\n/refresh.py\n__pycache__"
 validation:
   omitted_files: warn
   anchors: warn
   unrecognized_links: warn
-markdown_extensions: [pymdownx.superfences]
+markdown_extensions:
+  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.superfences:
+      custom_fences: [{ name: math, class: math }]
 plugins:
   - search
   - mkdocstrings:
@@ -36,6 +40,18 @@ nav:
   - install.md
   - tutorial.md
   - gallery.md
+  - Guides:
+      - segment-a-survey.md
+      - cluster-embeddings.md
+      - hot-spots.md
+      - response-model.md
+      - shipping.md
+      - distributed.md
+  - Switching:
+      - scikit-learn.md
+      - from-hdbscan.md
+      - from-r.md
+      - from-spss.md
   - Clustering:
       - kmeans.md
       - medoids.md
@@ -49,31 +65,44 @@ nav:
       - grids.md
       - subspace.md
       - concepts.md
+  - Judging clusters:
       - choosing.md
+      - scores.md
       - surveys.md
   - Trees:
       - trees.md
       - c45.md
       - chaid.md
-      - sql.md
       - ensembles.md
-      - shipping.md
+      - sql.md
   - For all methods:
-      - prepare.md
       - input.md
-      - estimators.md
+      - prepare.md
       - metrics.md
+      - estimators.md
       - pictures.md
       - files.md
-      - distributed.md
-      - limits.md
-      - scikit-learn.md
-      - performance.md
   - API reference:
       - api/clustering.md
       - api/trees.md
       - api/functions.md
-  - The project:
+  - Background:
+      - performance.md
+      - accuracy.md
+      - limits.md
+      - glossary.md
+      - textbook.md
+      - bibliography.md
+  - Internals:
       - architecture.md
+      - internals/clustering.md
+      - internals/trees.md
+      - internals/defaults.md
+      - internals/departures.md
+      - internals/choosing.md
+      - internals/crosscheck.md
+      - internals/dask.md
+      - internals/file-format.md
+  - The project:
       - CONTRIBUTING.md
       - CHANGELOG.md
