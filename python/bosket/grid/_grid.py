@@ -5,13 +5,14 @@ from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Self, TypeAlias
 
 import numpy as np
 
 from bosket._bases import ClusterMixin
 from bosket._data import read_rows, read_weights
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
+from bosket._estimator import continues_fit, fits, needs_fit, parameters
+from bosket._incremental import Incremental
 from bosket._parameters import ARRAY, N_JOBS, NONE, between, real
 from bosket._state import learnt
 from bosket._typing import Booleans, Data, Floats, Integers, Reals
@@ -27,6 +28,8 @@ _WIDEST_BORDER = 4  # cells
 
 _ROWS_FOR_A_GRID = 2**15  # from which a default cell holds as many rows as it ever will
 
+Batch: TypeAlias = tuple[Reals, Floats | None]  # rows and their weights
+
 
 class _UnsuitedError(ValueError):
     """The rows do not suit the grid that has been laid out."""
@@ -37,12 +40,16 @@ def picked(labels: Integers, positions: Integers) -> Integers:
     return np.append(labels, -1)[positions]
 
 
+def _or_ones(rows: Reals, weights: Floats | None) -> Floats:
+    return np.ones(len(rows)) if weights is None else weights
+
+
 def _in_box(cells: Integers, side: int) -> Booleans:
     return np.asarray(((cells >= 0) & (cells < side)).all(axis=1))
 
 
 @parameters
-class GridClusterer(ClusterMixin, Estimator):
+class GridClusterer(ClusterMixin, Incremental[Batch]):
     """A subclass labels `cells_`, or coarser cells, in `_cluster`."""
 
     n_cells: Annotated[int | None, NONE | between(1, MOST_CELLS)] = None
@@ -53,6 +60,7 @@ class GridClusterer(ClusterMixin, Estimator):
 
     _engine: ClassVar[GridEngine]
     _refinement: ClassVar[int] = 1  # of the default grid, for a method that coarsens it again
+    _not_outdated = Incremental._not_outdated | {"_axes", "bounds_", "n_cells_", "_early_rows_"}
 
     labels_: Integers = learnt()
     n_clusters_: int = learnt()
@@ -75,29 +83,60 @@ class GridClusterer(ClusterMixin, Estimator):
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Count the rows into cells and cluster those; y is ignored."""
+        """Count the samples into cells and cluster the cells.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         rows = read_rows(X, self, reset=True, accept_sparse=False)
         return self._absorb(rows, read_weights(sample_weight, len(rows)), first=True)
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
-        """Add rows to their cells and cluster the cells again.
+        """Add samples to their cells and cluster the cells again.
 
-        A few rows, or the start of a sorted stream, would make a poor grid. So unless `bounds` and
-        `n_cells` are both given, the model keeps the rows until there are 32,768, and is fitted on
-        all of them again whenever they have doubled, or no longer suit the grid. From then on the
-        cells are fixed, and go on beyond the box.
+        A few samples, or the start of a sorted stream, would make a poor grid. So unless `bounds`
+        and `n_cells` are both given, the model keeps the samples until there are 32,768, and is
+        refitted on all of them whenever they have doubled or no longer suit the grid. From then on
+        the cell size is fixed, and cells continue beyond the bounds.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. None gives every sample a weight of 1.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         first = not hasattr(self, "_schema_")
         rows = read_rows(X, self, reset=first, accept_sparse=False)
         weights = read_weights(sample_weight, len(rows))
         early = (rows[:0], np.zeros(0), 0) if first else self._early_rows_
         is_given = first and self.bounds is not None and self.n_cells is not None
-        if early is None or is_given or (first and len(rows) >= _ROWS_FOR_A_GRID):
-            return self._absorb(rows, weights, first=first)
+        if early is None:
+            return self._add_to_fixed_grid(rows, weights)
+        if is_given or (first and len(rows) >= _ROWS_FOR_A_GRID):
+            return self._absorb(rows, weights, first=True)
 
         all_rows = np.vstack([rows, early[0]])
-        all_weights = np.r_[np.ones(len(rows)) if weights is None else weights, early[1]]
+        all_weights = np.r_[_or_ones(rows, weights), early[1]]
         if len(all_rows) < min(2 * early[2], _ROWS_FOR_A_GRID):
             with suppress(_UnsuitedError):
                 self._absorb(rows, weights, first=False)
@@ -111,10 +150,21 @@ class GridClusterer(ClusterMixin, Estimator):
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's cell, for WaveCluster its coarse cell; -1 in an empty one.
+        """Label each sample like its cell, which for WaveCluster is the coarse cell.
 
-        On the training rows this is `labels_`. A cell of one row counts as a training row, so if a
-        cluster has one, a file needs `training_rows=True` for this method.
+        On the training data this gives `labels_`. A cell of one sample counts as training data, so
+        if a cluster has one, this method works on a loaded model only if it was saved with
+        `training_rows=True`.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples, which must be numeric.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample, or -1 if its cell is noise or empty.
         """
         return self._predict(self._read(X))
 
@@ -131,7 +181,24 @@ class GridClusterer(ClusterMixin, Estimator):
             return [name for name in marked if name != "_clustered"]
         return [name for name in marked if name in ("_summary", "_early_rows_")]
 
-    def _absorb(self, rows: Reals, weights: Floats | None, *, first: bool) -> Self:
+    def _add_to_fixed_grid(self, rows: Reals, weights: Floats | None) -> Self:
+        if self._buffered((rows, weights), len(rows)):
+            self._refuse_strays(self._occupancy(rows, weights), weights)
+            return self
+        self._absorb(rows, weights, first=False)
+        # The grid's suitability is judged here, and so again before the stream has grown by much.
+        self._open_buffer(min(len(self.cells_), int(self._cell_sizes.sum()) // 16))
+        return self
+
+    def _add(self, batches: list[Batch]) -> None:
+        is_weighted = any(weights is not None for _, weights in batches)
+        weights = np.concatenate([_or_ones(*batch) for batch in batches]) if is_weighted else None
+        self._absorb(np.vstack([rows for rows, _ in batches]), weights, first=False, judge=False)
+        self.labels_ = self.labels_[-len(batches[-1][0]) :]
+
+    def _absorb(
+        self, rows: Reals, weights: Floats | None, *, first: bool, judge: bool = True
+    ) -> Self:
         if first:
             self._lay_out(rows, weights)
         batch = self._occupancy(rows, weights)
@@ -147,9 +214,11 @@ class GridClusterer(ClusterMixin, Estimator):
             whole = self._pool(
                 np.vstack([self.cells_, batch.cells]), np.r_[self.cell_weights_, batch.weights]
             )
-            self._refuse_outgrown(whole)
+            if judge:
+                self._refuse_outgrown(whole)
             sizes = np.bincount(whole.cell_of_row, np.r_[self._cell_sizes, sizes]).astype(float)
-        self._refuse_quadratic_search(len(whole.cells))
+        if judge:
+            self._refuse_quadratic_search(len(whole.cells))
         self._record(rows, weights, batch, None if first else whole)
         self.cells_, self.cell_weights_, self._cell_sizes = whole.cells, whole.weights, sizes
         cells, labels = self._cluster()

@@ -2,6 +2,7 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -9,7 +10,8 @@ from sklearn.utils import Tags
 from bosket._bases import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from bosket._data import read_rows
 from bosket._distance import Distance
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
+from bosket._estimator import continues_fit, fits, needs_fit, parameters
+from bosket._incremental import Incremental
 from bosket._memory import require_distances
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
 from bosket._state import learnt
@@ -23,39 +25,59 @@ _NEED_CENTERS = ("predict", "transform", "partial_fit")
 
 
 @parameters
-class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):
-    """One pass that sums the rows up as small subclusters, which are then clustered.
+class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Incremental[Rows]):
+    """BIRCH: one pass that summarises the data as subclusters, which are then clustered.
 
-    Each row descends a tree to its nearest subcluster, and joins it if the radius (the root mean
-    square distance to the centre) stays within `threshold`. Memory follows the subclusters and not
-    the rows, so `partial_fit` can take a stream of any length (Zhang, Ramakrishnan and Livny 1996).
+    Each sample descends a clustering feature (CF) tree to its nearest subcluster, and joins it if
+    the radius, the root mean square distance to the centroid, stays within `threshold`. Memory
+    grows with the subclusters and not with the samples, so `partial_fit` can take a stream of any
+    length.
 
     Parameters
     ----------
     threshold : float, default=0.5
-        The largest radius of a subcluster.
+        The largest radius of a subcluster, in the units of X. Lower values give more subclusters.
     branching_factor : int, default=50
-        The most entries in a node of the tree.
+        The maximum number of entries in a node of the CF tree.
     n_clusters : int, clusterer or None, default=3
-        How the subclusters' centres are clustered: into this many by Ward's linkage, by a copy of
-        the given clusterer, or not at all.
+        How the subcluster centroids are clustered: into this many clusters by Ward's linkage, by a
+        clone of the given clusterer, or not at all.
     compute_labels : bool, default=True
-        Whether to label the rows of each call.
+        Whether to label the samples of each call.
     max_subclusters : int, default=None
-        Whenever there are more subclusters, the threshold rises and the tree is rebuilt.
+        Whenever there are more subclusters than this, the threshold rises and the tree is rebuilt.
+        None sets no limit.
     n_jobs : int, default=None
         The number of threads for labelling and for Ward's linkage. None uses all cores.
 
     Attributes
     ----------
     subcluster_centers_ : ndarray of shape (n_subclusters, n_features)
-    subcluster_sizes_, subcluster_radii_, subcluster_labels_ : ndarray of shape (n_subclusters,)
+        The centroid of each subcluster.
+    subcluster_sizes_ : ndarray of shape (n_subclusters,)
+        The number of samples in each subcluster.
+    subcluster_radii_ : ndarray of shape (n_subclusters,)
+        The radius of each subcluster.
+    subcluster_labels_ : ndarray of shape (n_subclusters,)
+        The cluster of each subcluster.
     threshold_ : float
         The threshold after any rebuilding.
     labels_ : ndarray of shape (n_samples,)
-        If `compute_labels`; after `partial_fit`, for its rows.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The cluster of each sample of the last call. Only with `compute_labels`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    MiniBatchKMeans : k-means on batches, for streams and very large data.
+    AgglomerativeClustering : A hierarchy built bottom-up.
+
+    References
+    ----------
+    Zhang, T., Ramakrishnan, R. and Livny, M. (1996). BIRCH: An efficient data clustering method for
+    very large databases. ACM SIGMOD.
 
     Examples
     --------
@@ -86,38 +108,102 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Sum X up and cluster it; y is ignored."""
-        return self._absorb(X)
+        """Build the CF tree and cluster its subclusters.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        self._add([read_rows(X, self, reset=True)])
+        return self
 
     @continues_fit
     def partial_fit(self, X: Data | None = None, y: object = None) -> Self:
-        """Add rows and cluster the subclusters again. Without X, only the latter.
+        """Add samples to the CF tree and cluster the subclusters again.
 
-        On a long stream, set `n_clusters=None` and `compute_labels=False` until the last call.
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features), default=None
+            The samples. With None, only the subclusters are clustered again.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
-        if X is not None:
-            return self._absorb(X)
-        if not hasattr(self, "threshold_"):
-            raise ValueError("The first call of partial_fit needs X.")
-        self._relabel()
+        first = "_schema_" not in vars(self)
+        if X is None:
+            if first:
+                raise ValueError("The first call of partial_fit needs X.")
+            self._flush()
+            self._relabel()
+            return self
+        rows = read_rows(X, self, reset=first)
+        if not self._buffered(rows, rows.shape[0]):
+            self._add([rows])
+            self._open_buffer(len(self.subcluster_sizes_))
         return self
 
     def fit_predict(self, X: Data, y: object = None) -> Integers:
-        """Fit, and return the rows' labels."""
+        """Fit, and return the cluster of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
+        """
         return self.fit(X).labels_ if self.compute_labels else self.fit(X).predict(X)
 
     @needs_fit
     def predict(self, X: Data) -> Integers:
-        """The label of each row's nearest subcluster, and of equally near ones the lowest.
+        """Label each sample like its nearest subcluster.
 
-        On the training rows this is `labels_`. The model keeps only the subclusters, which count as
-        training rows if any is a single row.
+        Ties go to the lowest index. On the training data this gives `labels_`. The model keeps only
+        the subclusters, which `save` treats as training data if any is a single sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
         """
         return self.subcluster_labels_[self._nearest(read_rows(X, self, reset=False))]
 
     @needs_fit
     def transform(self, X: Data) -> Floats:
-        """The distance from each row to each subcluster's centre."""
+        """Compute the distance from each sample to each subcluster centroid.
+
+        Parameters
+        ----------
+        X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
+            The samples. The columns of a data frame are matched by name.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_subclusters)
+            Euclidean distances.
+        """
         rows = read_rows(X, self, reset=False)
         require_distances(
             rows.shape[0], len(self.subcluster_centers_), "Use predict, or transform X in parts."
@@ -125,16 +211,14 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         squared = self._engine.observe(_SQUARED, rows, None).distances(self.subcluster_centers_)
         return np.sqrt(squared, out=squared)
 
-    def _absorb(self, X: Data) -> Self:
-        first = not hasattr(self, "threshold_")
-        rows = read_rows(X, self, reset=first)
-        if first:
+    def _add(self, batches: list[Rows]) -> None:
+        if "threshold_" not in vars(self):
             nothing = np.empty(0)
             self._tree = (nothing.astype(np.intp), nothing, nothing, nothing, 0.0)
         sizes, counts, means, deviations, threshold = self._tree
         self._tree = sizes, counts, means, deviations, self.threshold_ = self._engine.grow(
             (sizes, counts, means, deviations, max(threshold, self.threshold)),
-            rows,
+            batches[0] if len(batches) == 1 else _stacked(batches),
             self.branching_factor,
             self.max_subclusters or 2**62,
         )
@@ -144,8 +228,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         self.subcluster_radii_ = np.sqrt(deviations[leaves] / counts[leaves])
         self._relabel()
         if self.compute_labels:
-            self.labels_ = self.subcluster_labels_[self._nearest(rows)]
-        return self
+            self.labels_ = self.subcluster_labels_[self._nearest(batches[-1])]
 
     def _relabel(self) -> None:
         self.subcluster_labels_ = self._cluster_centers()
@@ -185,3 +268,9 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _stacked(batches: list[Rows]) -> Rows:
+    if any(map(is_sparse, batches)):
+        return read_rows(sparse.vstack([sparse.csr_array(batch) for batch in batches]))
+    return np.vstack(batches)

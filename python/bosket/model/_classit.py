@@ -1,6 +1,6 @@
 import math
 from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from bosket._data import positions_of
 from bosket._estimator import parameters
 from bosket._parameters import DICT, NONE, Rule, real
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, Reals
-from bosket.model._concept_tree import ConceptClusterer
+from bosket._typing import Floats, Integers, Reals
+from bosket.model._concept_tree import Batch, ConceptClusterer
 from bosket.model._concepts import Attribute, Concepts, slots
 from bosket.model._pseudo_rows import pseudo_rows
 
@@ -25,46 +25,64 @@ _BY_COLUMN = Rule(
 
 @parameters
 class CLASSIT(ConceptClusterer):
-    """COBWEB for numeric and mixed tables (Gennari, Langley and Fisher 1989).
+    """Incremental conceptual clustering of numeric and mixed features.
 
-    A concept holds a normal distribution for each numeric column, and the narrower that is, the
-    more the column is worth. A column known to within its acuity is worth as much as a nominal one
-    known for certain. The tree depends on the order of the rows.
+    It is COBWEB with a normal distribution for each numeric feature of a concept. The smaller the
+    standard deviation, the more the feature adds to the category utility. A feature that is known
+    to within its acuity adds as much as a nominal one that is known for certain. The tree depends
+    on the order of the samples.
 
     Parameters
     ----------
-    acuity : float or dict, default=None
-        The least difference that matters, in the unit of the data; microseconds for times. A dict
-        gives it by column. None, or no entry, is a quarter of the spread of the column, and more
-        beyond 16 columns. If `partial_fit` widens that spread, the tree is grown again.
-    cutoff : float, default=0.1
-        A leaf takes a row in, and stays a leaf, if that loses no more than this many correct
-        guesses. The default is a difference of about half the acuity in one column; a different
-        nominal value loses 1 or more. Higher values give smaller trees.
     shuffle : bool, default=True
-        Whether to insert the rows of each call in random order. Sorted rows make a poor tree.
-    random_state : int, RandomState or None, default=0
-        Decides that order.
-    categorical_features : list of names, positions or booleans, default=None
-        Further columns to treat as nominal, such as integer codes.
+        Whether to insert the samples of each call in random order. Sorted samples make a poor tree.
+    random_state : int or RandomState, default=0
+        Seeds that order.
+    categorical_features : list of str, int or bool, default=None
+        Further features to treat as nominal, such as integer codes, given by name, by index or as a
+        mask. Strings, booleans and categorical dtypes are always categorical.
     handle_unknown : {"auto", "missing"}, default="auto"
-        A level that the training table lacked is missing. With "auto", a batch in which nine in ten
-        of a column's values are unseen is an error.
+        A category that was not seen in training is treated as a missing value. With "auto", a batch
+        of 20 samples or more is an error if 90% of a feature's values in it are unseen.
     n_jobs : int, default=None
         The number of threads for labelling. None uses all cores.
+    acuity : float or dict, default=None
+        The least difference that matters, in the units of the data; microseconds for times. A dict
+        gives it by feature. None, or no entry, is a quarter of the feature's spread, and more
+        beyond 16 features. If `partial_fit` widens that spread, the tree is grown again.
+    cutoff : float, default=0.1
+        A leaf absorbs a sample, and stays a leaf, if that lowers the expected number of correctly
+        guessed values by no more than this. The default corresponds to a difference of about half
+        the acuity in one feature; a different category costs 1 or more. Higher values give smaller
+        trees.
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n_samples,)
-        The child of the root that each row suits best in the finished tree.
     acuity_ : ndarray of shape (n_features,)
-        NaN for a nominal column, and 0 for a constant one.
-    n_clusters_, n_concepts_, depth_ : int
-        The children of the root, all concepts, and the deepest level.
+        The acuity of each feature: NaN for a nominal one, and 0 for a constant one.
+    labels_ : ndarray of shape (n_samples,)
+        The child of the root that each sample of the last call fits best in the finished tree.
+    n_clusters_ : int
+        The number of children of the root.
+    n_concepts_ : int
+        The number of concepts in the tree.
+    depth_ : int
+        The depth of the tree.
     schema_ : list of dict
-        The name, kind and levels of each column.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+        The name, kind and categories of each feature.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features, if X had names that are all strings.
+
+    See Also
+    --------
+    COBWEB : Conceptual clustering of categorical features.
+
+    References
+    ----------
+    Gennari, J. H., Langley, P. and Fisher, D. (1989). Models of incremental concept formation.
+    Artificial Intelligence, 40.
 
     Examples
     --------
@@ -81,10 +99,9 @@ class CLASSIT(ConceptClusterer):
 
     acuity_: Floats = learnt()
 
-    def _absorb(self, X: Data) -> Self:
-        super()._absorb(X)
+    def _add(self, batches: list[Batch]) -> None:
+        super()._add(batches)
         self.acuity_ = np.array([[*each["points"], np.nan, np.nan][1] for each in self._attributes])
-        return self
 
     @property
     def _cutoff(self) -> float:
@@ -100,7 +117,7 @@ class CLASSIT(ConceptClusterer):
         with np.errstate(over="ignore", invalid="ignore"):
             offsets = np.r_[0, values - center]
             # A column that has been constant is 0 in every concept, whatever its acuity.
-            if acuity and not self._given_acuity(at):
+            if acuity and self._is_review_due(len(values)) and not self._given_acuity(at):
                 acuity = self._widened(at, acuity, offsets[1:])
             acuity = acuity or self._given_acuity(at) or _spread(offsets) * self._share
         if not float(np.abs(offsets).max()) <= 1e100 * float(acuity) or acuity == np.inf:
@@ -109,6 +126,13 @@ class CLASSIT(ConceptClusterer):
                 "its extreme values, or raise acuity."
             )
         return Attribute(kind="normal", count=0, points=[float(center), float(acuity)], medians=[])
+
+    def _is_review_due(self, n_rows: int) -> bool:
+        """A review reads every leaf, so it waits until the stream has grown by 3 to 6%."""
+        (_, sizes, *_), waiting = self._unflushed("_tree")
+        seen = int(sizes[0]) + waiting
+        shift = max(seen.bit_length() - 5, 0)
+        return seen >> shift != (seen + n_rows) >> shift
 
     def _widened(self, at: int, acuity: float, offsets: Floats) -> float:
         """The default acuity of the whole stream, if that has outgrown the present one."""
@@ -121,15 +145,16 @@ class CLASSIT(ConceptClusterer):
         whole = float(np.ptp(values[order[ends]])) / _DEVIATIONS * self._share
         return whole if whole > _OUTGROWN * acuity else acuity
 
-    def _insert(self, tree: Concepts, rows: Reals, old: list[Attribute]) -> Concepts:
+    def _recount(self, attributes: list[Attribute], rows: Reals) -> Reals:
         """Concepts that were formed under a finer acuity are too many, so they are formed anew."""
-        pairs = zip(old, self._attributes, strict=False)
+        old = self._attributes
+        super()._recount(attributes, rows)
+        pairs = zip(old, attributes, strict=True)
         if any(a["kind"] == "normal" and 0 < a["points"][1] < b["points"][1] for a, b in pairs):
-            empty = Concepts.empty()
+            tree, empty = Concepts(*self._tree), Concepts.empty().widened([], attributes)
             self._require_room(empty, int(tree.sizes[0]) + len(rows))
-            rows = np.vstack([pseudo_rows(tree, old, self._attributes), rows])
-            tree = empty.widened([], self._attributes)
-        return super()._insert(tree, rows, old)
+            rows, self._tree = np.vstack([pseudo_rows(tree, old, attributes), rows]), empty[:]
+        return rows
 
     def _given_acuity(self, at: int) -> float | None:
         if not isinstance(self.acuity, dict):

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,8 @@ from bosket._data import (
     read_table,
     read_without,
 )
-from bosket._estimator import Estimator, continues_fit, fits, needs_fit, parameters
+from bosket._estimator import continues_fit, fits, needs_fit, parameters
+from bosket._incremental import Incremental
 from bosket._memory import require_memory
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer
 from bosket._random import draw_seed
@@ -35,9 +36,11 @@ from bosket.model._taxonomy import taxonomy
 # Every concept has a count for every level, so a column of very many would take quadratic memory.
 MOST_LEVELS = 1000
 
+Batch: TypeAlias = tuple[Reals, Integers]  # encoded rows, and the order in which to insert them
+
 
 @parameters
-class ConceptClusterer(ClusterMixin, Estimator):
+class ConceptClusterer(ClusterMixin, Incremental[Batch]):
     _: KW_ONLY
     shuffle: Annotated[bool, BOOLEAN] = True
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = 0
@@ -46,6 +49,7 @@ class ConceptClusterer(ClusterMixin, Estimator):
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[ConceptEngine] = CoreConcepts()
+    _not_outdated = Incremental._not_outdated | {"_attributes"}
 
     labels_: Integers = learnt()
     n_clusters_: int = learnt()
@@ -63,24 +67,79 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
     @fits
     def fit(self, X: Data, y: object = None) -> Self:
-        """Insert the rows one by one; y is ignored."""
-        return self._absorb(X)
+        """Grow the concept tree by inserting the samples one by one.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        rows, _ = read_table(X, self.categorical_features, self, unused_levels=False)
+        self._attributes = self._attributes_for(rows, [])
+        self._tree = Concepts.empty().widened([], self._attributes)[:]
+        self._add([self._batch(rows)])
+        return self
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None) -> Self:
-        """Insert further rows, which may bring new levels. `labels_` is then for these rows.
+        """Insert further samples, which may bring new categories.
 
-        The first call fixes COBWEB's bins. Each call copies the tree, so pass batches.
+        `labels_` is then for these samples. The first call fixes COBWEB's bins.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values.
+        y : ignored
+            Accepted so that the estimator works in a pipeline.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
-        return self._absorb(X)
+        if "_schema_" not in vars(self):
+            self.fit(X)._open_buffer(self.n_concepts_)
+            return self
+        if len(set(map(len, self._unflushed("_tree")[0]))) > 1:
+            raise ValueError("Expected an entry for each concept in every array of the tree.")
+        given = rows = read_more(X, self._schema_, self.categorical_features, self)
+        if (attributes := self._attributes_for(rows, self._attributes)) != self._attributes:
+            self._flush()
+            rows = self._recount(attributes, rows)
+        if not self._buffered(batch := self._batch(rows), len(rows)):
+            self._add([batch])
+            self._leaves, self.labels_ = self._leaves[-len(given) :], self.labels_[-len(given) :]
+            self._open_buffer(self.n_concepts_)
+        return self
 
     @needs_fit
     def predict(self, X: Data, *, level: int = 1) -> Integers:
-        """The concept at `level` that each row reaches by way of the children that it suits best.
+        """Sort each sample down the tree, by way of the children that it fits best.
 
-        On the training rows this is `labels_`, or `cut(level)`. An unseen level counts as missing.
-        The leaves of the tree amount to the distinct training rows. So without `training_rows=True`
-        a file holds the first level alone, and not even that if a cluster has a single row.
+        On the training data this gives `labels_`, or `cut(level)`. The leaves of the tree amount to
+        the distinct training samples. So without `training_rows=True`, `save` keeps the first level
+        alone, and not even that if a cluster is a single sample.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Features may be numeric or categorical, and may have missing values. An
+            unseen category is a missing value.
+        level : int, default=1
+            The depth at which to stop. The children of the root are at 1.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The concept that each sample reaches at that depth.
         """
         integer(0).check("level", level)
         rows = read_like(X, self._schema_, self, must_know=self._must_know)
@@ -89,20 +148,42 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
     @needs_fit
     def cut(self, level: int) -> Integers:
-        """The labels of the training rows at a depth of the tree; level 1 is `labels_`.
+        """Label the training samples by the concepts at a depth of the tree.
 
-        A leaf above that depth is a cluster of its own.
+        Parameters
+        ----------
+        level : int
+            The depth, where 1 gives `labels_`. A leaf above that depth is a cluster of its own.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each sample.
         """
         integer(0).check("level", level)
         return Concepts(*self._tree).labels(level)[self._leaves]
 
     @needs_fit
     def predict_column(self, X: Data, column: str | int, *, min_support: int = 10) -> NDArray[Any]:
-        """Guess one column from the others. Its values in X are ignored, and a frame may lack it.
+        """Predict one feature from the others.
 
-        Each row descends the tree, and the last concept on its way that has seen `min_support`
-        values of the column answers: with its commonest level, its mean, or for a binned column the
-        median of its commonest bin.
+        Each sample descends the tree. The last concept on its path that has seen `min_support`
+        values of the feature gives the prediction.
+
+        Parameters
+        ----------
+        X : {array-like, data frame} of shape (n_samples, n_features)
+            The samples. Their values of `column` are ignored, and a data frame may lack it.
+        column : str or int
+            The name or index of the feature to predict.
+        min_support : int, default=10
+            The least number of values on which a prediction may rest.
+
+        Returns
+        -------
+        values : ndarray of shape (n_samples,)
+            The concept's most frequent category, its mean or, for a binned feature, the median of
+            its most frequent bin.
         """
         integer(1).check("min_support", min_support)
         (at,) = positions_of([column], self._schema_.names, "column")
@@ -125,38 +206,55 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
     @needs_fit
     def to_text(self, max_depth: int | None = 2, n_traits: int = 3) -> str:
-        """The taxonomy: each concept's rows, and the traits that most set it apart from its parent.
+        """Describe the concept tree as text.
 
-        The first number of a concept's name is its label.
+        Parameters
+        ----------
+        max_depth : int or None, default=2
+            The deepest level to show. None shows all.
+        n_traits : int, default=3
+            The number of traits to show for each concept: those that most set it apart from its
+            parent.
+
+        Returns
+        -------
+        text : str
+            One line for each concept, with its size and its traits. The first number of a concept's
+            name is its label.
         """
         (NONE | integer(1)).check("max_depth", max_depth)
         integer(0).check("n_traits", n_traits)
         depth = max_depth or math.inf
         return taxonomy(self._down_to(depth), self._schema_, self._attributes, depth, n_traits)
 
-    def _absorb(self, X: Data) -> Self:
-        if hasattr(self, "_schema_"):
-            rows = read_more(X, self._schema_, self.categorical_features, self)
-            tree, old = Concepts(*self._tree), self._attributes
-            if len(set(map(len, tree))) > 1:
-                raise ValueError("Expected an entry for each concept in every array of the tree.")
-        else:
-            rows, _ = read_table(X, self.categorical_features, self, unused_levels=False)
-            tree, old = Concepts.empty(), []
-        self._attributes = [
+    def _attributes_for(self, rows: Reals, old: list[Attribute]) -> list[Attribute]:
+        return [
             self._attribute(at, rows[:, at], old[at] if old else None)
             for at in range(rows.shape[1])
         ]
+
+    def _recount(self, attributes: list[Attribute], rows: Reals) -> Reals:
+        """Make room in the tree for new levels or columns. Returns the rows to insert."""
+        tree, old, self._attributes = Concepts(*self._tree), self._attributes, attributes
         self._require_room(tree, len(rows))
-        encoded = encode(rows, self._attributes)
-        tree = self._insert(tree.widened(old, self._attributes), encoded, old)
-        self._tree = tree[:]
-        self._top = tree.top()
+        self._tree = tree.widened(old, attributes)[:]
+        return rows
+
+    def _batch(self, rows: Reals) -> Batch:
+        return encode(rows, self._attributes), self._order(len(rows))
+
+    def _add(self, batches: list[Batch]) -> None:
+        tables, orders = zip(*batches, strict=True)
+        firsts = np.cumsum([0, *map(len, orders)])
+        rows = np.vstack(tables) if len(tables) > 1 else tables[0]
+        order = np.concatenate(orders) + firsts[:-1].repeat(np.diff(firsts))
+        self._require_room(tree := Concepts(*self._tree), len(rows))
+        tree = self._engine.grow(self._layout, tree, rows, order, self._cutoff)
+        self._tree, self._top = tree[:], tree.top()
         self.n_concepts_, self.n_clusters_ = len(tree.sizes), max(int(tree.children[0]), 1)
         self.depth_ = len(tree.layers()) - 1
-        self._leaves = self._engine.classifier(self._layout, tree)(encoded)
+        self._leaves = self._engine.classifier(self._layout, tree)(tables[-1])
         self.labels_ = tree.labels(1)[self._leaves]
-        return self
 
     def _check_state(self) -> None:
         for name in {"_tree", "_top"} & vars(self).keys():
@@ -169,10 +267,6 @@ class ConceptClusterer(ClusterMixin, Estimator):
 
     def _must_know(self, at: int) -> bool:
         return self.handle_unknown != "missing"
-
-    def _insert(self, tree: Concepts, rows: Reals, old: list[Attribute]) -> Concepts:
-        """The tree, which was counted under the `old` attributes, with these rows too."""
-        return self._engine.grow(self._layout, tree, rows, self._order(len(rows)), self._cutoff)
 
     def _attribute(self, at: int, values: Reals, old: Attribute | None) -> Attribute:
         column = self.schema_[at]
