@@ -6,6 +6,7 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 3
+  sticky_navigation: false
 extra_css: [site.css]
 hooks: [docs/hooks.py]
 exclude_docs: "/hooks.py\n/refresh.py\n__pycache__"
@@ -14,7 +15,7 @@ validation:
   anchors: warn
   unrecognized_links: warn
 markdown_extensions:
-  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.highlight: { noclasses: true, pygments_lang_class: true }
   - pymdownx.superfences:
       custom_fences: [{ name: math, class: math }]
 plugins:

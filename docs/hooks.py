@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import partial
 from pathlib import Path
 
 from griffe import Extension, Function, Parameter, ParameterKind, Parameters
@@ -41,12 +42,16 @@ def on_page_markdown(markdown, **_):
 def on_page_content(content, **_):
     """Browsers draw MathML themselves, so the site needs no script and works offline."""
     for display, pattern in FORMULAS.items():
-        content = re.sub(
-            pattern,
-            lambda match, display=display: convert(html.unescape(match[1]), display=display),
-            content,
-        )
+        content = re.sub(pattern, partial(as_mathml, display=display), content)
     return content
+
+
+def as_mathml(match, display):
+    latex = html.unescape(match[1])
+    # The converter would space these bars as operators.
+    latex = re.sub(r"\\l([vV]ert)", r"\\left\\\1", latex)
+    latex = re.sub(r"\\r([vV]ert)", r"\\right\\\1", latex)
+    return convert(latex, display=display)
 
 
 class UngroupParameters(Extension):
