@@ -1,7 +1,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +9,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from bosket._data import CATEGORICAL_FEATURES, HANDLE_UNKNOWN, read_weights
+from bosket._data import CATEGORICAL_FEATURES, read_weights
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._job import steps
 from bosket._memory import require_memory
-from bosket._parameters import N_JOBS, RANDOM_STATE, integer, one_of, real
+from bosket._parameters import CHOICE, N_JOBS, RANDOM_STATE, integer, real
 from bosket._random import draw_seed
 from bosket._state import learnt
-from bosket._typing import Data, Floats, RandomStateLike, Rows
+from bosket._typing import Data, Floats, HandleUnknown, RandomStateLike, Rows
 from bosket.ensemble._engines import BoostingEngine, CoreBoosting, Plan
 from bosket.ensemble._members import (
     ESTIMATOR,
@@ -45,7 +45,7 @@ class AdaBoost(Estimator):
     learning_rate: Annotated[float, real(0, 1e100, ends="(]")] = 1.0
     random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
     categorical_features: Annotated[Data | None, CATEGORICAL_FEATURES] = None
-    handle_unknown: Annotated[str, HANDLE_UNKNOWN] = "auto"
+    handle_unknown: Annotated[HandleUnknown, CHOICE] = "auto"
     n_jobs: Annotated[int | None, N_JOBS] = None
 
     _engine: ClassVar[BoostingEngine] = CoreBoosting()
@@ -141,8 +141,9 @@ class AdaBoost(Estimator):
     def _grown(self, training: Training, weights: Floats, key: int, at: int) -> Tree:
         part = training.predictors
         settings = self.estimator_._settings(part, len(part.schema))
-        tree = self._engine.grow(part, weights, (key + at) % 2**64, settings)
-        return Trees(self, self._engine).holding(training.placed(tree), training)
+        tree = self._engine.grow(part, weights, own := (key + at) % 2**64, settings)
+        member = Trees(self, self._engine).holding(training.placed(tree), training)
+        return Trees.seeded([member], [own])[0]
 
     @abstractmethod
     def _default_member(self) -> Tree: ...
@@ -319,10 +320,9 @@ class AdaBoostClassifier(AdaBoost, Classifier):
         self, training: Training, shares: Floats, total: float, key: int, at: int
     ) -> BaseEstimator:
         if isinstance(members := self._members, OtherEstimators):
-            labels = training.target.labels()
-            return members.seeded_copy(key, at).fit(
-                training.rows, labels, sample_weight=shares.copy()
-            )
+            member = members.seeded_copy(key, at)
+            member.fit(training.rows, training.target.labels(), sample_weight=shares.copy())
+            return member
         return self._grown(training, self._row_weights(training, shares, total), key, at)
 
     def _row_weights(self, training: Training, shares: Floats, total: float) -> Floats:
@@ -440,7 +440,7 @@ class AdaBoostRegressor(AdaBoost, Regressor):
     """
 
     _: KW_ONLY
-    loss: Annotated[str, one_of("linear", "square", "exponential")] = "linear"
+    loss: Annotated[Literal["linear", "square", "exponential"], CHOICE] = "linear"
 
     def staged_predict(self, X: Data) -> Iterator[Floats]:
         """Compute `predict` after each boosting iteration.
@@ -476,7 +476,8 @@ class AdaBoostRegressor(AdaBoost, Regressor):
         def fit_member(at: int, shares: Floats) -> Floats:
             drawn = self._engine.bags(Plan(key, len(y), draws, True, shares)).rows_of(at)
             if isinstance(members, OtherEstimators):
-                member = members.seeded_copy(key, at).fit(take(training.rows, drawn), y[drawn])
+                member = members.seeded_copy(key, at)
+                member.fit(take(training.rows, drawn), y[drawn])
             else:
                 member = self._grown(
                     training, np.bincount(drawn, minlength=len(y)).astype(float), key, at

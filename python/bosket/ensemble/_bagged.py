@@ -2,9 +2,10 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Self, TypedDict
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypedDict
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,7 +17,6 @@ from sklearn.utils.metaestimators import available_if
 from bosket._data import Target, read_request
 from bosket._estimator import Estimator, continues_fit, needs_fit
 from bosket._memory import require_memory
-from bosket._parameters import one_of
 from bosket._random import draw_seed
 from bosket._state import WithheldError, fields_of, learnt
 from bosket._table import Table
@@ -38,7 +38,7 @@ from bosket.tree._flat import EVERY_BRANCH
 from bosket.tree._sum import TreeSum
 from bosket.tree._training import Reader, Training, classes_of, take
 
-VOTING = one_of("soft", "hard")
+Voting: TypeAlias = Literal["soft", "hard"]
 
 
 class Draw(TypedDict):
@@ -68,7 +68,7 @@ def _shuffled(X: Any, column: int, donors: Integers) -> Any:
     if isinstance(frame, nw.DataFrame):
         return frame.with_columns(frame[:, column][donors]).to_native()
     if is_sparse(X):
-        return sparse.hstack([X[:, :column], X[donors][:, [column]], X[:, column + 1 :]], "csr")
+        return sparse.hstack([X[:, :column], X[donors][:, [column]], X[:, column + 1 :]], X.format)
     X = X.copy()
     X[:, column] = X[donors, column]
     return X
@@ -107,7 +107,7 @@ class Bagged(Estimator):
             The training samples. For bosket's trees, features may be categorical and may have
             missing values.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            The class labels or numeric targets. Only forests take several outputs.
+            The class labels or numeric targets.
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights, in proportion to which the samples are drawn.
 
@@ -116,13 +116,29 @@ class Bagged(Estimator):
         self : object
             The fitted estimator.
         """
+        return self._fit(X, y, sample_weight)
+
+    def _fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data | None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Self:
         self._check_bootstrap()
         if self.warm_start and hasattr(self, "estimators_"):
+            if self.n_estimators == len(self.estimators_):
+                warn("warm_start fits no new trees unless n_estimators grows.")
+                if not (self.oob_score or hasattr(self, "oob_score_")):
+                    return self
             sample, key = self._resume(X, y, sample_weight), self._draws_[0]["key"]
         else:
             self._start()
             sample = self._engine.read(self, X, y, sample_weight)
             key = draw_seed(self.random_state)
+
+        if metadata and isinstance(sample, LocalSample):
+            sample = sample._replace(training=replace(sample.training, metadata=metadata))
 
         first = len(self.estimators_)
         if members := list(range(first, self.n_estimators)):
@@ -180,7 +196,7 @@ class Bagged(Estimator):
         increases = increases[~np.isnan(increases[:, 0])]
         if len(increases) < 2:
             raise ValueError(
-                "importances needs two members with rows out of the bag. Use bootstrap=True."
+                "importances needs two members with out-of-bag samples. Use bootstrap=True."
             )
         means, errors = (
             increases.mean(axis=0),
@@ -241,7 +257,7 @@ class Bagged(Estimator):
 
     def _check_bootstrap(self) -> None:
         if self.oob_score and not self.bootstrap:
-            raise ValueError("oob_score needs bootstrap=True, which leaves rows out of each bag.")
+            raise ValueError("oob_score needs bootstrap=True, which leaves out-of-bag samples.")
 
     def _start(self) -> None:
         for name in fields_of(type(self)):
@@ -250,7 +266,7 @@ class Bagged(Estimator):
         self.estimators_, self._draws_, self._draw_weights_ = [], [], None
 
     def _record_draw(self, batch: Batch, training: Training) -> None:
-        key, rows, draws, replace, weights = batch.plan
+        key, rows, draws, with_replacement, weights = batch.plan
         if weights is not None or self._draw_weights_:
             earlier = self._draw_weights_ or [None] * len(self._draws_)
             self._draw_weights_ = [*earlier, None if weights is None else weights.copy()]
@@ -260,7 +276,7 @@ class Bagged(Estimator):
             key=key,
             rows=rows,
             draws=draws,
-            replace=replace,
+            replace=with_replacement,
         )
         self._draws_ = [*self._draws_, draw]
 
@@ -271,8 +287,6 @@ class Bagged(Estimator):
             raise ValueError(
                 f"n_estimators must be at least the {len(self.estimators_)} that warm_start keeps."
             )
-        if self.n_estimators == len(self.estimators_):
-            warn("warm_start fits no new trees unless n_estimators grows.")
         before, self.estimator_ = type(self._members), checked_copy(self._template(), self)
         if not isinstance(self._members, before):
             raise ValueError("warm_start needs the same kind of estimator as before.")
@@ -293,7 +307,7 @@ class Bagged(Estimator):
             count = max(int(self.max_samples * (n_rows if weights is None else weights.sum())), 1)
             if count < max(10, n_rows ** (1 / 3)) and weights is not None:
                 message = (
-                    f"max_samples is a share of the total weight, and draws only {count} rows."
+                    f"max_samples is a fraction of the total weight, and draws only {count} rows."
                 )
                 warn(f"{message} Give a number of rows.")
         if count > n_rows and not self.bootstrap:
@@ -308,7 +322,9 @@ class Bagged(Estimator):
     def _batches(self, purpose: str) -> list[Batch]:
         """The members as they were drawn."""
         if not self._draws_:
-            raise WithheldError(f"{purpose} needs the bags, which a fit on Dask does not keep.")
+            raise WithheldError(
+                f"{purpose} needs the bootstrap samples, which a fit on Dask does not keep."
+            )
         if self._draws_[-1]["members"][-1] != len(self.estimators_) - 1:
             raise ValueError(
                 f"{purpose} needs estimators_ as it was fitted, with no member dropped."
@@ -355,7 +371,9 @@ class Bagged(Estimator):
                     )
                     counts[chosen] += 1
         if not (scored := counts > 0).all():
-            message = f"{np.sum(~scored)} rows are in every bag, and have no out-of-bag prediction."
+            message = (
+                f"{np.sum(~scored)} samples are in every bag, and have no out-of-bag prediction."
+            )
             warn(f"{message} Raise n_estimators.")
         answers = sums / np.where(scored, counts, np.nan)[:, None]
 

@@ -25,10 +25,19 @@ from bosket._data import (
     read_weights,
     row_frequencies,
 )
-from bosket._distance import Distance, MetricLike
+from bosket._distance import Distance, MetricLike, with_zeros_filled_in
 from bosket._job import job
 from bosket._parameters import N_JOBS, NONE, integer
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
+from bosket._typing import (
+    Data,
+    Floats,
+    Integers,
+    Noise,
+    RandomStateLike,
+    Rows,
+    WeightType,
+    is_sparse,
+)
 
 
 @contextmanager
@@ -48,6 +57,8 @@ def labelled_rows(
         distance, rows = Distance.of(metric, params=params).fitted_to(
             X, sample_weight=sample_weight
         )
+        if distance.precomputed and is_sparse(rows):
+            rows = with_zeros_filled_in(rows)
         rows, weights = ignoring_unmeasurable(
             distance, rows, read_weights(sample_weight, rows.shape[0])
         )
@@ -73,8 +84,8 @@ def silhouette_samples(
     *,
     metric: MetricLike = "euclidean",
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
-    noise: str = "cluster",
+    weight_type: WeightType = "auto",
+    noise: Noise = "cluster",
     **kwds: Any,
 ) -> Floats:
     """Compute the silhouette coefficient of each sample, exactly and in linear memory.
@@ -85,7 +96,8 @@ def silhouette_samples(
     Parameters
     ----------
     X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
-        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        The samples or, with `metric="precomputed"`, the square matrix of their distances. In a
+        sparse matrix, a pair that is not stored is at distance 0.
     labels : array-like of shape (n_samples,)
         The cluster of each sample.
     metric : str, Gower or callable, default="euclidean"
@@ -135,8 +147,8 @@ def silhouette_score(
     sample_size: int | None = None,
     random_state: RandomStateLike = None,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
-    noise: str = "cluster",
+    weight_type: WeightType = "auto",
+    noise: Noise = "cluster",
     **kwds: Any,
 ) -> float:
     """Compute the mean silhouette coefficient.
@@ -148,7 +160,8 @@ def silhouette_score(
     Parameters
     ----------
     X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
-        The samples or, with `metric="precomputed"`, the square matrix of their distances.
+        The samples or, with `metric="precomputed"`, the square matrix of their distances. In a
+        sparse matrix, a pair that is not stored is at distance 0.
     labels : array-like of shape (n_samples,)
         The cluster of each sample.
     metric : str, Gower or callable, default="euclidean"
@@ -217,7 +230,7 @@ def dunn_score(
     *,
     metric: MetricLike = "euclidean",
     sample_weight: Data | None = None,
-    noise: str = "drop",
+    noise: Noise = "drop",
     **kwds: Any,
 ) -> float:
     """Compute Dunn's index: the least distance between clusters over the greatest diameter.
@@ -266,7 +279,7 @@ def dbcv_score(
     metric: MetricLike = "euclidean",
     dimensions: int | None = None,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
+    weight_type: WeightType = "auto",
     **kwds: Any,
 ) -> float:
     """Compute the density-based clustering validation index, for clusters of any shape.
@@ -383,7 +396,7 @@ class _Moments:
 
 
 def sum_of_squares(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
+    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: Noise = "drop"
 ) -> SumOfSquares:
     """Decompose the total sum of squares into its parts within and between the clusters.
 
@@ -416,8 +429,8 @@ def calinski_harabasz_score(
     labels: Data,
     *,
     sample_weight: Data | None = None,
-    weight_type: str = "auto",
-    noise: str = "cluster",
+    weight_type: WeightType = "auto",
+    noise: Noise = "cluster",
 ) -> float:
     """Compute the Calinski-Harabasz index, or variance ratio: `(B / (k - 1)) / (W / (n - k))`.
 
@@ -461,7 +474,7 @@ def variance_ratio(sums: SumOfSquares, clusters: Clusters) -> float:
 
 
 def davies_bouldin_score(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "cluster"
+    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: Noise = "cluster"
 ) -> float:
     """Compute the Davies-Bouldin index: `mean_i max_j (s_i + s_j) / d_ij`.
 
@@ -503,7 +516,7 @@ def davies_bouldin_score(
 
 
 def xie_beni_score(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
+    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: Noise = "drop"
 ) -> float:
     """Compute the Xie-Beni index: `W / (n * min_ij d_ij^2)`.
 
@@ -540,7 +553,7 @@ def xie_beni_score(
 
 
 def category_utility(
-    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: str = "drop"
+    X: Data, labels: Data, *, sample_weight: Data | None = None, noise: Noise = "drop"
 ) -> float:
     """Compute the category utility: how much the clusters help to guess categorical values.
 

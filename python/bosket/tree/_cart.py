@@ -3,7 +3,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
@@ -11,8 +11,17 @@ from sklearn.utils import Bunch
 
 from bosket._data import with_class_weights
 from bosket._estimator import needs_fit, parameters
-from bosket._parameters import DICT, NONE, RANDOM_STATE, Rule, integer, one_of, real
-from bosket._random import draw_seed
+from bosket._parameters import (
+    CHOICE,
+    DICT,
+    NONE,
+    RANDOM_STATE,
+    Rule,
+    between,
+    integer,
+    real,
+)
+from bosket._random import draw_seed, is_key
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.tree import _flat
@@ -36,27 +45,29 @@ def fraction(ends: str) -> Rule:
 SPLIT_SIZE = integer(2) | fraction("(]")
 LEAF_SIZE = integer(1) | fraction("()")
 LEAF_FRACTION = real(0, 0.5, ends="[]")
-MAX_FEATURES = NONE | integer(1) | fraction("(]") | one_of("sqrt", "log2")
-CLASS_CRITERION = one_of("gini", "entropy", "log_loss")
-NUMBER_CRITERION = one_of("squared_error", "friedman_mse", "absolute_error", "poisson")
+MAX_FEATURES = NONE | integer(1) | fraction("(]")
 CLASS_WEIGHT = (
     NONE
     | DICT
     | Rule("a list of dicts", lambda each: isinstance(each, list) and all(map(DICT.allows, each)))
-    | one_of("balanced")
 )
+MaxFeatures: TypeAlias = float | Literal["sqrt", "log2"] | None
+ClassCriterion: TypeAlias = Literal["gini", "entropy", "log_loss"]
+NumberCriterion: TypeAlias = Literal["squared_error", "friedman_mse", "absolute_error", "poisson"]
+ClassWeight: TypeAlias = dict[Any, float] | list[dict[Any, float]] | Literal["balanced"] | None
+_KEY = Rule("the seed of an ensemble's tree", between(2**32, 2**64 - 1).allows)
 
 
 @parameters
 class CART(Tree):
     _: KW_ONLY
-    criterion: Annotated[str, CLASS_CRITERION] = "gini"
-    splitter: Annotated[str, one_of("best", "random")] = "best"
+    criterion: Annotated[ClassCriterion | NumberCriterion, CHOICE] = "gini"
+    splitter: Annotated[Literal["best", "random"], CHOICE] = "best"
     min_samples_split: Annotated[float, SPLIT_SIZE] = 2
     min_samples_leaf: Annotated[float, LEAF_SIZE] = 1
     min_weight_fraction_leaf: Annotated[float, LEAF_FRACTION] = 0.0
-    max_features: Annotated[float | str | None, MAX_FEATURES] = None
-    random_state: Annotated[RandomStateLike, RANDOM_STATE] = None
+    max_features: Annotated[MaxFeatures, MAX_FEATURES] = None
+    random_state: Annotated[RandomStateLike, RANDOM_STATE | _KEY] = None
     max_leaf_nodes: Annotated[int | None, NONE | integer(2)] = None
     min_impurity_decrease: Annotated[float, real(0)] = 0.0
     ccp_alpha: Annotated[float, real(0)] = 0.0
@@ -145,6 +156,8 @@ class CART(Tree):
         return {"impurity": self._impurities(), "gain": decreases / _flat.node_weights(self.tree_)}
 
     def _key(self) -> int:
+        if is_key(self.random_state):
+            return int(self.random_state)
         is_random = self.splitter == "random" or self.max_features is not None
         return draw_seed(self.random_state) if is_random else 0
 
@@ -244,6 +257,7 @@ class DecisionTreeClassifier(CART, Classifier):
         order.
     random_state : int or RandomState, default=None
         Seeds `max_features` and the random splitter. Without them the tree does not depend on it.
+        The trees of an ensemble have 64-bit seeds.
     max_leaf_nodes : int, default=None
         Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
     min_impurity_decrease : float, default=0.0
@@ -281,8 +295,8 @@ class DecisionTreeClassifier(CART, Classifier):
     expected_value_ : float or ndarray
         The base value from which `shap_values` start.
     tree_ : dict of ndarray
-        The nodes as flat arrays, with the attributes of scikit-learn's, such as `children_left`,
-        `threshold` and `value`. `to_dict()` is easier to read.
+        The nodes as flat arrays, with the interface of scikit-learn's, such as `children_left`,
+        `threshold`, `value` and `apply`. `to_dict()` is easier to read.
     schema_ : list of dict
         The name, kind and categories of each feature.
     n_features_in_ : int
@@ -313,7 +327,8 @@ class DecisionTreeClassifier(CART, Classifier):
     """
 
     _: KW_ONLY
-    class_weight: Annotated[Any, CLASS_WEIGHT] = None
+    criterion: Annotated[ClassCriterion, CHOICE] = "gini"
+    class_weight: Annotated[ClassWeight, CLASS_WEIGHT] = None
 
     def _weigh(self, training: Training, weights: Floats | None) -> Floats | None:
         return with_class_weights(weights, self.class_weight, training.target)
@@ -365,6 +380,7 @@ class DecisionTreeRegressor(CART, Regressor):
         order.
     random_state : int or RandomState, default=None
         Seeds `max_features` and the random splitter. Without them the tree does not depend on it.
+        The trees of an ensemble have 64-bit seeds.
     max_leaf_nodes : int, default=None
         Grow best-first, by impurity decrease, up to this many leaves. None sets no limit.
     min_impurity_decrease : float, default=0.0
@@ -393,8 +409,8 @@ class DecisionTreeRegressor(CART, Regressor):
     expected_value_ : float or ndarray
         The base value from which `shap_values` start.
     tree_ : dict of ndarray
-        The nodes as flat arrays, with the attributes of scikit-learn's, such as `children_left`,
-        `threshold` and `value`. `to_dict()` is easier to read.
+        The nodes as flat arrays, with the interface of scikit-learn's, such as `children_left`,
+        `threshold`, `value` and `apply`. `to_dict()` is easier to read.
     schema_ : list of dict
         The name, kind and categories of each feature.
     n_features_in_ : int
@@ -421,7 +437,7 @@ class DecisionTreeRegressor(CART, Regressor):
     """
 
     _: KW_ONLY
-    criterion: Annotated[str, NUMBER_CRITERION] = "squared_error"
+    criterion: Annotated[NumberCriterion, CHOICE] = "squared_error"
 
     # Of a forest's member, if a leaf has several targets.
     _leaf_targets_: _flat.LeafTargets = learnt(
