@@ -6,7 +6,6 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 3
-  sticky_navigation: false
 extra_css: [site.css]
 hooks: [docs/hooks.py]
 exclude_docs: "/hooks.py\n/refresh.py\n__pycache__"

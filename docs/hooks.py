@@ -67,6 +67,17 @@ class UngroupParameters(Extension):
             obj.docstring.value = re.sub(grouped, apart, obj.docstring.value, flags=re.MULTILINE)
 
 
+class ListSeeAlso(Extension):
+    """Makes a list of the section, whose lines Markdown would join."""
+
+    def on_instance(self, *, obj, **_):
+        def listed(match):
+            return re.sub(r"(?m)^(\S.*?) : ", r"* `\1`: ", match[0])
+
+        if obj.docstring:
+            obj.docstring.value = re.sub(r"See Also\n-+\n(?:.+\n?)+", listed, obj.docstring.value)
+
+
 class DeclaredParameters(Extension):
     """Shows what an estimator declares under `@parameters` as the arguments of its `__init__`."""
 

@@ -14,8 +14,7 @@ def main():
     survey = bosket.read_spss("survey.sav")
     weights = survey.pop("weight")
     basis = survey[["importance", "abortion", "education", "urban"]]
-    model = bosket.LatentClasses(random_state=0).fit(basis, sample_weight=weights)
-    print(model.candidates_, end="\n\n")
+    model = bosket.LatentClasses(n_classes=3, random_state=0).fit(basis, sample_weight=weights)
     print(bosket.profile(survey, model, sample_weight=weights), end="\n\n")
     for path in ("segments.html", "segments.xlsx"):
         bosket.report(survey, model, path, sample_weight=weights, title="Canadian voters, 2011")
