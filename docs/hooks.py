@@ -67,6 +67,17 @@ class UngroupParameters(Extension):
             obj.docstring.value = re.sub(grouped, apart, obj.docstring.value, flags=re.MULTILINE)
 
 
+class SpellOutChoices(Extension):
+    """Writes `{a, b}` as `a or b`, or a would be shown as the default whatever that is."""
+
+    def on_instance(self, *, obj, **_):
+        def spelled(match):
+            return match[1] + match[2].replace(", ", " or ")
+
+        if obj.docstring:
+            obj.docstring.value = re.sub(r"(?m)^(\w+ : )\{(.*?)\}", spelled, obj.docstring.value)
+
+
 class ListSeeAlso(Extension):
     """Makes a list of the section, whose lines Markdown would join."""
 
