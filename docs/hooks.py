@@ -1,9 +1,12 @@
-"""Brings the texts at the top of the repository, and the examples, into the site."""
+"""Brings the top-level texts and the examples into the site, and typesets its formulas."""
 
+import html
 import re
+from functools import partial
 from pathlib import Path
 
 from griffe import Extension, Function, Parameter, ParameterKind, Parameters
+from latex2mathml.converter import convert
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
@@ -13,6 +16,12 @@ PAGES = {
     "CHANGELOG.md": "CHANGELOG.md",
 }
 LINKS = {"](docs/": "](", "](../examples/": "](examples/", "](README.md": "](index.md"}
+
+# GitHub's two notations, $`x`$ and a `math` block, after Markdown has taken them for code.
+FORMULAS = {
+    "inline": r"\$<code>(.*?)</code>\$",
+    "block": r'(?s)<pre class="math"><code>(.*?)</code></pre>',
+}
 
 
 def on_files(files, config):
@@ -30,6 +39,21 @@ def on_page_markdown(markdown, **_):
     return re.sub(r"\[([^]]+)\]\([\w/]*LICENSE[\w.]*\)", r"\1", markdown)
 
 
+def on_page_content(content, **_):
+    """Browsers draw MathML themselves, so the site needs no script and works offline."""
+    for display, pattern in FORMULAS.items():
+        content = re.sub(pattern, partial(as_mathml, display=display), content)
+    return content
+
+
+def as_mathml(match, display):
+    latex = html.unescape(match[1])
+    # The converter would space these bars as operators.
+    latex = re.sub(r"\\l([vV]ert)", r"\\left\\\1", latex)
+    latex = re.sub(r"\\r([vV]ert)", r"\\right\\\1", latex)
+    return convert(latex, display=display)
+
+
 class UngroupParameters(Extension):
     """Gives each of `a, b` an entry, or b would be shown with the type and the default of a."""
 
@@ -41,6 +65,28 @@ class UngroupParameters(Extension):
         if obj.docstring:
             grouped = r"^(\w*[^\W_](?:, \w+)+)(?: : .*)?\n((?:    .*\n)*)"
             obj.docstring.value = re.sub(grouped, apart, obj.docstring.value, flags=re.MULTILINE)
+
+
+class SpellOutChoices(Extension):
+    """Writes `{a, b}` as `a or b`, or a would be shown as the default whatever that is."""
+
+    def on_instance(self, *, obj, **_):
+        def spelled(match):
+            return match[1] + match[2].replace(", ", " or ")
+
+        if obj.docstring:
+            obj.docstring.value = re.sub(r"(?m)^(\w+ : )\{(.*?)\}", spelled, obj.docstring.value)
+
+
+class ListSeeAlso(Extension):
+    """Makes a list of the section, whose lines Markdown would join."""
+
+    def on_instance(self, *, obj, **_):
+        def listed(match):
+            return re.sub(r"(?m)^(\S.*?) : ", r"* `\1`: ", match[0])
+
+        if obj.docstring:
+            obj.docstring.value = re.sub(r"See Also\n-+\n(?:.+\n?)+", listed, obj.docstring.value)
 
 
 class DeclaredParameters(Extension):
