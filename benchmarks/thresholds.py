@@ -127,7 +127,7 @@ JOBS = [
     ("met_rows", inf, lambda: fit(bosket.HDBSCAN(metric="cosine"), texts(5000, 200))),
     ("few_centers", 0, lambda: lloyd(table(1_000_000, 3, "uniform"), 8)),
     ("dot_products", 0, lambda: lloyd(table(50_000, 256, "uniform"), 2)),
-    ("quantized_centers", inf, lambda: lloyd(datasets.fashion()[:20_000], 256)),
+    ("quantized_centers", inf, lambda: lloyd(table(20_000, 256, "uniform"), 1024)),
     ("merged_panels", inf, lambda: linkage(texts(2000, 8), "average")),
     ("medoid_matrix", 0, lambda: fit(bosket.KMedoids(10), table(2000, 512))),
     ("center_matrix", 0, lambda: linkage(table(2000, 512, "uniform"), "ward")),

@@ -47,7 +47,7 @@ THRESHOLD(met_rows, 0.25);              // a query's listed entries / rows: it n
 THRESHOLD(merged_panels, 8);            // rows of a sparse tile: each pair is merged by itself
 THRESHOLD(few_centers, 257);            // centres * (dimensions + 5): k-means keeps no bounds
 THRESHOLD(dot_products, 1.001);         // their relative cost: a dimension in each lane
-THRESHOLD(quantized_centers, 128);      // centres: groups are not screened in six bits
+THRESHOLD(quantized_centers, 256);      // centres: groups are not screened in six bits
 THRESHOLD(medoid_matrix, 20001);        // rows^2 / dimensions: swaps are priced on a matrix
 THRESHOLD(center_matrix, 8193);         // about rows^2 / dimensions: Ward searches a matrix
 THRESHOLD(bulk_merges, 0.125);          // share of clusters: the index follows the merges
