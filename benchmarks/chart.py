@@ -7,19 +7,13 @@ from pathlib import Path
 from matplotlib import pyplot
 
 DOCS = Path(__file__).parents[1] / "docs"
-ROW = r"^\| `([\w-]+)` \|.*\| ([\d,.]+)x \| ([\d.]+)x[^|]*\|$"
+ROW = r"^\| `([\w-]+)` \|.*\| ([\d,.]+)x \|$"
 
 rows = re.findall(ROW, (DOCS / "performance.md").read_text(encoding="utf-8"), re.MULTILINE)
-ratios, goals, names = zip(
-    *sorted((float(ratio.replace(",", "")), float(goal), name) for name, ratio, goal in rows),
-    strict=True,
-)
-colors = ["tab:blue" if met else "tab:red" for met in map(float.__ge__, ratios, goals)]
-figure, ax = pyplot.subplots(figsize=(8, 0.22 * len(rows) + 0.8), layout="constrained")
-ax.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colors)
-ax.scatter(goals, names, marker="|", color="black", zorder=3, label="goal")
+ratios, names = zip(*sorted((float(x.replace(",", "")), name) for name, x in rows), strict=True)
+figure, ax = pyplot.subplots(figsize=(8, 0.16 * len(rows) + 0.8), layout="constrained")
+ax.barh(names, [ratio - 1 for ratio in ratios], left=1)
 ax.set(xscale="log", xlim=(0.9, None), xlabel="times faster than the fastest peer")
 ax.margins(y=0.01)
 ax.xaxis.set_major_formatter("{x:,g}")
-ax.legend(loc="lower right", frameon=False)
 figure.savefig(DOCS / "images" / "ratios.png", dpi=90)

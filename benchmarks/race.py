@@ -29,10 +29,18 @@ from workloads import WORKLOADS, Workload
 
 MEMORY_CAP = 20 << 30
 TIME_CAP_S = 400
+COMPILING = ("evoc", "fast_hdbscan")  # their first run only warms up
 
 
 def megabytes(field: str) -> float:
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def wants_another(times: list[float], warms_up: bool) -> bool:
+    """Only a run of ten seconds stands alone."""
+    if len(times) == 1:
+        return warms_up or times[0] < 10
+    return len(times) < 7 and sum(times) < 3
 
 
 def run_here(name: str, entrant: str) -> None:
@@ -44,7 +52,8 @@ def run_here(name: str, entrant: str) -> None:
             import_module(module)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     loaded, times = megabytes("VmRSS"), []
-    while len(times) < 2 or (len(times) < 7 and sum(times) < 6):  # the first run warms up
+    warms_up = entrant in COMPILING or name.startswith("forest-predict")
+    while wants_another(times, warms_up):
         start = time.perf_counter()
         answer = entrants[entrant]()
         times.append(time.perf_counter() - start)

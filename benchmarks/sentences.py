@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from datasets import cached
+from datasets import cached, shuffled
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -26,9 +26,8 @@ def embed(texts):
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-@cached
-def embedded_glosses():
-    """117,659 definitions, and the lexicographers' file of each as a loose class."""
+def glosses():
+    """117,659 definitions, shuffled, and the lexicographers' file of each as a loose class."""
     texts, files = [], []
     for path in sorted(Path("/usr/share/wordnet").glob("data.*")):
         for line in path.read_text(encoding="utf-8").splitlines():
@@ -36,4 +35,11 @@ def embedded_glosses():
             if gloss:
                 texts.append(gloss.partition(";")[0].strip())
                 files.append(int(fields.split()[1]))
-    return embed(texts), np.array(files)
+    order = shuffled(np.arange(len(texts)))
+    return [texts[at] for at in order], np.array(files)[order]
+
+
+@cached
+def embedded_glosses():
+    texts, files = glosses()
+    return embed(texts), files

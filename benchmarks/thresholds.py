@@ -61,6 +61,13 @@ def levels(rows, count):
     return X, random.random(count)[X[:, 0]] + random.random(count)[X[:, 1]] > 1
 
 
+def c45_on_codes(rows, count):
+    """A column of codes under Zipf's law, which tells nothing of the class."""
+    X, y = labelled(rows, 4, decimals=1)
+    X = np.c_[(count ** weights(rows)).astype(int), X]
+    return fit(bosket.C45Classifier(categorical_features=[0]), X, y)
+
+
 def fit(model, *data):
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
@@ -140,6 +147,11 @@ JOBS = [
     ("hashed_ranks", 0, lambda: cart(labelled(500_000, 8, decimals=1), max_depth=3)),
     ("row_records", inf, lambda: forest((datasets.fashion(), datasets.fashion_labels()))),
     ("all_cuts", 0, lambda: fit(bosket.RandomForestRegressor(10), *labelled(20_000, 9, 1000))),
+    (
+        "all_branches",
+        inf,
+        lambda: c45_on_codes(50_000, 20_000),
+    ),
     ("many_classes", inf, lambda: cart(labelled(20_000, 4, 500))),
     ("row_columns", 0, lambda: cart((texts(5000, 8), np.arange(5000) % 3))),
     ("dense_column", inf, lambda: forest(words(20_000, 50, 0.5))),

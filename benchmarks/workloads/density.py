@@ -87,3 +87,9 @@ def hdbscan_cities():
 @workload("hdbscan_rs quitefastmst sklearn", goal=8, slack=0.02)
 def hdbscan_32d():
     return hdbscan(datasets.fashion32()[:20_000])
+
+
+@workload("quitefastmst", goal=2, judge="quitefastmst", slack=0.05)
+def hdbscan_7d():
+    X = datasets.from_r("ggplot2", "diamonds").select_dtypes("number")
+    return hdbscan(np.ascontiguousarray((X - X.mean()) / X.std()))

@@ -67,3 +67,32 @@ def birch_pixels():
         )
 
     return float, drop_ins("cluster", job) | {"betulars": betulars}
+
+
+@workload("sklearn", goal=20, slack=0.1)
+def birch_stream():
+    batches = datasets.fashion32()[:40_000].reshape(1000, 40, -1)
+
+    def job(lib):
+        model = lib.Birch(threshold=1.5, n_clusters=None, compute_labels=False)
+        for batch in batches:
+            model.partial_fit(batch)
+        return model.subcluster_centers_
+
+    return len, drop_ins("cluster", job)
+
+
+@workload("sklearn", goal=20, better="lower", slack=0.02)
+def ward_image():
+    """Twenty connected regions of an overexposed picture, scored by their sum of squares."""
+    grey = use("sklearn.datasets").load_sample_image("china.jpg")[::2, ::2].mean(axis=2)
+    links = use("sklearn.feature_extraction").grid_to_graph(*grey.shape)
+    X = grey.clip(max=120).reshape(-1, 1)
+
+    def job(lib):
+        return lib.AgglomerativeClustering(20, connectivity=links).fit_predict(X)
+
+    def within(labels):
+        return sum(X[labels == each].var() * np.sum(labels == each) for each in range(20))
+
+    return within, drop_ins("cluster", job)

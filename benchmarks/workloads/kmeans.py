@@ -3,6 +3,7 @@ from importlib import import_module as use
 import numpy as np
 
 import datasets
+import sentences
 from workload import drop_ins, workload
 
 
@@ -57,3 +58,8 @@ def kmeans_32d():
 @workload("sklearn superkmeans sklearnex faiss", goal=2, better="lower", slack=1e-4)
 def kmeans_784d():
     return lloyd(datasets.fashion(), 256, 25)
+
+
+@workload("superkmeans faiss", goal=2, judge="superkmeans", better="lower", slack=2e-3)
+def kmeans_wordnet():
+    return lloyd(sentences.embedded_glosses()[0], 2048, 10)

@@ -172,3 +172,28 @@ def adaboost_r2():
 @workload("sklearn", goal=2, better="higher", slack=0.01)
 def cart_medians():
     return _regression("tree", lambda lib: lib.DecisionTreeRegressor(criterion="absolute_error"))
+
+
+@workload("sklearnex sklearn", goal=3, better="higher", slack=0.001)
+def forest_regression():
+    table = datasets.from_r("ggplot2", "diamonds")
+    X, y = as_codes(table.drop(columns="price")), np.log(table["price"].to_numpy())
+
+    def job(lib):
+        model = lib.RandomForestRegressor(n_jobs=-1, random_state=0).fit(X[5000:], y[5000:])
+        return model.score(X[:5000], y[:5000])
+
+    return float, drop_ins("ensemble", job)
+
+
+@workload("sklearn", goal=3, better="higher", slack=0.05, max_mb=500)
+def forest_classes():
+    """Which of 1,000 cities is nearest."""
+    X = datasets.cities()[:32_000]
+    y = use("scipy.spatial").KDTree(X[:1000]).query(X)[1]
+
+    def job(lib):
+        model = lib.RandomForestClassifier(20, n_jobs=-1, random_state=0).fit(X[2000:], y[2000:])
+        return model.score(X[:2000], y[:2000])
+
+    return float, drop_ins("ensemble", job)

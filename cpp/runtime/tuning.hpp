@@ -69,6 +69,7 @@ THRESHOLD(column_bounds, 4);            // columns drawn: none over columns
 THRESHOLD(all_cuts, 33);                // rows: columns are screened by trying every cut at once
 THRESHOLD(coarse_ties, 0.5);            // share of ties: a coarse histogram is tried
 THRESHOLD(cut_bounds, 32);              // values: C4.5 tries every cut
+THRESHOLD(all_branches, 0.25);          // levels / rows: C4.5 makes empty branches at once
 THRESHOLD(any_classes, 5);              // classes: a scan compiled for their number
 THRESHOLD(many_classes, 12);            // classes, and their sums / rows: no scan by rows
 THRESHOLD(row_columns, 4);       // a sparse node's cells / columns drawn: it lists its columns

@@ -144,7 +144,7 @@ FITS = {
         many_classes all_cuts""",
     coarse_cart: "column_bounds coarse_ties",
     sparse_cart: "dense_column zero_bin_stored zero_bin_share row_columns",
-    c45: "cut_bounds branch_table",
+    c45: "cut_bounds branch_table all_branches",
     forests: "compiled_rows compiled_nodes compiled_columns",
 }
 FIT_OF = {name: fit for fit, names in FITS.items() for name in names.split()}

@@ -352,3 +352,13 @@ def test_sparse_rows_take_the_paths_of_dense_ones(name):
     for tree in getattr(model, "estimators_", [model])[:2]:
         expected = tree.to_sklearn().decision_path(X.astype(np.float32))
         assert (tree.decision_path(X) != expected).nnz == 0
+
+
+@pytest.mark.parametrize("gaps", [0, 0.2])
+@pytest.mark.parametrize("seed", range(6))
+def test_c45_raises_subtrees_into_branches_that_were_empty(seed, gaps):
+    random = np.random.default_rng(seed)
+    X = np.c_[(60 ** random.random((300, 2))).astype(int), random.normal(size=(300, 2)).round(1)]
+    y = X[:, 2] + (X[:, 0] % 2) + random.normal(0, 0.7, 300) > 0.5
+    X[random.random(X.shape) < gaps] = np.nan
+    assert_agrees(bosket.C45Classifier(confidence=0.5, categorical_features=[0, 1]), X, y)

@@ -1,6 +1,6 @@
 #include "tree/c45/c45.hpp"
 
-#include "tree/grow/descent.hpp"
+#include "tree/c45/level_branches.hpp"
 #include "tree/split/gain_bound.hpp"
 
 namespace bosket {
@@ -44,7 +44,8 @@ class Grower {
     });
   }
 
-  void expand(TreeBuilder& builder, GrowingNode& node, Samples rows, Index depth) {
+  void expand(TreeBuilder& builder, LevelBranches& branches, GrowingNode& node, Samples rows,
+              Index depth) {
     node.count_classes(rows);
     node.cost = errors_as_leaf(node);
     const double weight = node.weight;
@@ -64,13 +65,15 @@ class Grower {
     const Index column = choose(candidates);
     if (column < 0) return;
     const SplitCandidate& candidate = candidates[column];
-    Test test = table_[column].type.numeric()
-                    ? Test{.column = column, .threshold = threshold(column, candidate)}
-                    : test_of_each_level(table_, column);
-    test.missing = every_branch;
     node.statistics()[0] = candidate.gain;
     node.statistics()[1] = candidate.ratio;
-    builder.split(node, test);
+    if (table_[column].type.numeric()) {
+      return builder.split(
+          node,
+          {.column = column, .missing = every_branch, .threshold = threshold(column, candidate)});
+    }
+    node.column = static_cast<std::int32_t>(column);
+    branches.make_for(node, rows);
   }
 
  private:
@@ -190,15 +193,18 @@ void collapse(GrowingNode& node) {
 }  // namespace
 
 Learner c45(const C45Options& options) {
-  return {
-      [options](const RankedTable& table, const Target& target, Buffer<Sample>& samples, Random) {
-        Grower grower(table, target.width, samples, options);
-        TreeBuilder builder(target.width, /*recorded=*/2);
-        grow_downwards(table, builder.root(), samples,
-                       std::bind_front(&Grower::expand, &grower, std::ref(builder)), collapse);
-        if (options.prune) prune_by_errors(table, builder, samples, options);
-        return builder.finish(/*empty=*/slack);
-      }};
+  return {[options](const RankedTable& table, const Target& target, Buffer<Sample>& samples,
+                    Random) {
+    Grower grower(table, target.width, samples, options);
+    TreeBuilder builder(target.width, /*recorded=*/2);
+    LevelBranches branches(table, builder);
+    grow_downwards(table, builder.root(), samples,
+                   std::bind_front(&Grower::expand, &grower, std::ref(builder), std::ref(branches)),
+                   collapse);
+    if (options.prune) prune_by_errors(table, builder, samples, options);
+    branches.complete(std::ssize(samples));
+    return builder.finish(/*empty=*/slack);
+  }};
 }
 
 }  // namespace bosket

@@ -1,5 +1,5 @@
 #include "tree/c45/c45.hpp"
-#include "tree/grow/descent.hpp"
+#include "tree/c45/level_branches.hpp"
 
 namespace bosket {
 namespace {
@@ -11,6 +11,7 @@ class Pruner {
  public:
   Pruner(const RankedTable& table, TreeBuilder& builder, const C45Options& options)
       : builder_(builder),
+        branches_(table, builder),
         options_(options),
         complete_(std::ranges::none_of(table.columns(), &RankedColumn::has_missing)),
         trial_{table, /*row_cost=*/8,
@@ -20,6 +21,7 @@ class Pruner {
   void prune(std::span<Sample> samples) {
     const auto enter = [&](GrowingNode& node, Samples rows, Index) {
       node.count_classes(rows);  // a raised subtree has gained rows
+      branches_.make_for(node, rows);
       node.cost = estimate(node.weight, errors_as_leaf(node));
       return true;
     };
@@ -88,6 +90,7 @@ class Pruner {
   // A node's trial cost is what the rows sent add to its estimate.
   bool try_rows(GrowingNode& node, Samples arrived) {
     node.trial_cost = 0;
+    branches_.make_for(node, arrived);
     if (arrived.empty() || !node.is_leaf()) return !arrived.empty();
     std::vector<double>& totals = totals_.local(node.values.size());
     std::ranges::transform(node.values, totals.begin(),
@@ -104,6 +107,7 @@ class Pruner {
   }
 
   TreeBuilder& builder_;
+  LevelBranches branches_;
   const C45Options& options_;
   bool complete_;
   Descent trial_;

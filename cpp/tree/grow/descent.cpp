@@ -113,8 +113,7 @@ void grow_downwards(const RankedTable& table, GrowingNode& root, std::span<Sampl
     expand(node, rows, depth);
     if (node.is_leaf() && !rows.empty())
       stage.advance(std::llround(node.weight / root.weight * count));
-    if (!node.is_leaf() && (nodes += std::ssize(node.children)) >= 1'000'000 + 50 * count)
-      throw Overgrowth();
+    if (!node.is_leaf()) Overgrowth::check(nodes += std::ssize(node.children), count);
     return true;
   };
   const auto leave = [&](GrowingNode& node, const NodePartition&) {

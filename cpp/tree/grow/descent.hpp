@@ -53,6 +53,9 @@ struct Descent {
 // Columns with many levels can flood a tree with empty leaves.
 struct Overgrowth : std::length_error {
   Overgrowth() : std::length_error("The tree would have more than 50 nodes for each row.") {}
+  static void check(Index nodes, Index rows) {
+    if (nodes >= 1'000'000 + 50 * rows) throw Overgrowth();
+  }
 };
 
 // Top-down induction. expand(node, rows, depth) describes a node by its rows, and may split it;
