@@ -227,7 +227,7 @@ inline Vec<double> sqrt(Vec<double> a) { return vsqrtq_f64(a); }
 #error "bosket runs on x86-64 and aarch64"
 #endif
 
-// The products of the lanes, added in twos.
+// The products of the lanes, each even one added to the next.
 inline Vec<std::int32_t> paired_products(Vec<std::int16_t> a, Vec<std::int16_t> b) {
 #if defined(__AVX512F__)
   return Vec<std::int32_t>(_mm512_madd_epi16(__m512i(a), __m512i(b)));
@@ -236,7 +236,7 @@ inline Vec<std::int32_t> paired_products(Vec<std::int16_t> a, Vec<std::int16_t> 
 #elif defined(__x86_64__)
   return Vec<std::int32_t>(_mm_madd_epi16(__m128i(a), __m128i(b)));
 #else
-  return vmlal_high_s16(vmull_s16(vget_low_s16(a), vget_low_s16(b)), a, b);
+  return vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
 #endif
 }
 

@@ -52,6 +52,7 @@ class Incremental(Estimator, Generic[Batch]):
         if (
             buffer is None
             or buffer.rows + n_rows > buffer.capacity
+            or not buffer.outdated.keys().isdisjoint(state)  # one has been assigned to
             or any(state[name] is not value for name, value in buffer.parameters.items())
         ):
             self._flush()

@@ -63,3 +63,31 @@ def test_a_file_has_the_targets_only_on_request():
 def test_bad_levels(q):
     with pytest.raises(ValueError, match="q must be"):
         bosket.RandomForestRegressor(1).fit([[0]], [0]).predict_quantiles([[0]], q)
+
+
+@pytest.mark.parametrize("case", ["monotonic", "weighted"])
+def test_intervals_hold_under_constraints_and_weights(case):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(4000, 4))
+    y, weights = 3 * X[:, 0] + random.normal(size=4000), random.exponential(size=2000)
+    model = bosket.RandomForestRegressor(random_state=0)
+    model.set_params(monotonic_cst=[1, 0, 0, 0] if case == "monotonic" else None)
+    model.fit(X[:2000], y[:2000], weights if case == "weighted" else None)
+    low, high = model.predict_quantiles(X[2000:], [0.05, 0.95]).T
+    assert np.mean((low <= y[2000:]) & (y[2000:] <= high)) == pytest.approx(0.9, abs=0.035)
+
+
+def test_clipped_leaves_give_their_targets():
+    X, y = np.arange(40.0)[:, None], np.arange(40.0) + 9 * (np.arange(40) % 3)
+    ours, twin = (
+        package.RandomForestRegressor(3, monotonic_cst=[1], random_state=0).fit(X, y)
+        for package in (bosket, bosket.reference)
+    )
+    assert_array_equal(ours.predict_quantiles(X, LEVELS), twin.predict_quantiles(X, LEVELS))
+    assert np.isin(ours.predict_quantiles(X, LEVELS), y).all()
+
+
+def test_small_leaves_without_a_bootstrap_are_refused():
+    X, score = survey(200)
+    with pytest.raises(ValueError, match="bootstrap=True"):
+        bosket.RandomForestRegressor(2, bootstrap=False).fit(X, score).predict_quantiles(X, 0.5)

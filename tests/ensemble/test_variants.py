@@ -89,3 +89,30 @@ def test_rows_that_are_all_alike_are_no_outliers():
 def test_contamination_is_the_share_of_outliers():
     X = np.random.default_rng(0).normal(size=(1000, 2))
     assert (bosket.IsolationForest(contamination=0.05).fit_predict(X) == -1).sum() == 50
+
+
+def test_constraints_by_name_survive_a_file(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).random((50, 2)), columns=["income", "amount"])
+    model = bosket.DecisionTreeRegressor(monotonic_cst=pd.Series({"amount": -1, "income": 1}))
+    bosket.save(model.fit(X, X["income"] - X["amount"]), tmp_path / "tree")
+    assert bosket.load(tmp_path / "tree").monotonic_cst == {"amount": -1, "income": 1}
+
+
+def test_contamination_is_a_share_of_the_weight():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    X[200:] += 50
+    model = bosket.IsolationForest(contamination=0.1, random_state=0)
+    model.fit(X, sample_weight=np.arange(300) < 200)
+    assert np.sum(model.predict(X[:200]) == -1) == 20
+
+
+def test_a_median_gives_nothing_to_a_column_without_effect_on_the_row():
+    X = np.random.default_rng(0).random((300, 3))
+    y = np.where(X[:, 0] > 0.5, X[:, 1], X[:, 2])
+    model = bosket.AdaBoostRegressor(n_estimators=9, random_state=0).fit(X, y)
+    values = model.shap_values(X)
+    weights = model.estimator_weights_ / model.estimator_weights_.sum()
+    of_mean = sum(w * tree.shap_values(X) for w, tree in zip(weights, model, strict=True))
+    np.testing.assert_allclose(values.sum(axis=1) + model.expected_value_, model.predict(X))
+    shares = (values - of_mean) / abs(of_mean)
+    np.testing.assert_allclose(shares, shares[:, :1].repeat(3, axis=1), atol=1e-6)

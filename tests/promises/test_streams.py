@@ -91,3 +91,17 @@ def test_dense_and_sparse_batches_may_alternate():
     assert_array_equal(
         model.subcluster_centers_, bosket.Birch(threshold=0.1).fit(X).subcluster_centers_
     )
+
+
+def test_a_clusterer_that_fails_does_so_in_the_call_that_is_undone():
+    model = bosket.Birch(threshold=0.01, max_subclusters=100, n_clusters=bosket.KMeans(90))
+    model.partial_fit(X[:100])
+    with pytest.raises(ValueError, match="n_clusters=90"):
+        model.partial_fit(X[100:105])
+    assert model.subcluster_sizes_.sum() == 100
+
+
+def test_a_later_batch_replaces_an_attribute_that_was_assigned():
+    model = streamed(MODELS["Birch"][0])
+    model.labels_ = np.zeros(99, int)
+    assert len(model.partial_fit(X[:3]).labels_) == 3

@@ -80,3 +80,15 @@ def test_a_name_that_is_taken():
     with pytest.raises(ValueError, match="column 'prediction'"):
         model.to_onnx()
     assert_array_equal(run(model, X, feature_names=["earlier"])[0], [3, 4])
+
+
+@pytest.mark.parametrize("padding", ["{}\r", "{}\xa0", "\t{}"])
+def test_white_space_other_than_spaces(padding):
+    X = pd.DataFrame({"score": [padding.format(level) for level in "ab" * 10]})
+    assert_equal_answers(bosket.DecisionTreeClassifier().fit(X, [0, 1] * 10), X)
+
+
+def test_codes_that_float64_merges_are_refused():
+    X = pd.DataFrame({"code": pd.Categorical([2**60, 2**60 + 1] * 10)})
+    with pytest.raises(ValueError, match="cannot tell them apart"):
+        bosket.DecisionTreeClassifier().fit(X, [0, 1] * 10).to_onnx()

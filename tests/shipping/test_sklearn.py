@@ -101,3 +101,35 @@ def test_the_exports_take_feature_names():
     assert model.to_sklearn(["width", "height"]).feature_names_in_[1] == "height"
     with pytest.raises(ValueError, match="each of 2 features"):
         model.to_text(feature_names=["width"])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["a ", "b\t"], ["e\u0301", "a\u0301"], [b"a", b"b"], pd.cut([1, 9], 2), ["none", None]],
+    ids=str,
+)
+def test_it_reads_the_training_values_as_they_were_spelt(values):
+    X, y = pd.DataFrame({"kind": values}).iloc[[0, 1] * 10], [0, 1] * 10
+    pipeline = pickle.loads(pickle.dumps(bosket.DecisionTreeClassifier().fit(X, y).to_sklearn()))
+    assert_array_equal(pipeline.predict(X), y)
+    assert pipeline.predict(pd.DataFrame({"kind": [np.nan]})).shape == (1,)
+
+
+@pytest.mark.parametrize("period", [30, 1])
+def test_whole_numbers_beyond_float32_are_refused(period):
+    days = pd.date_range("2020-01-01", periods=60 * 25).strftime("%Y%m%d").astype(int)
+    X, y = pd.DataFrame({"day": days}), np.arange(1500) // (25 * period) % 2
+    with pytest.raises(ValueError, match="float32"):
+        bosket.DecisionTreeClassifier().fit(X, y).to_sklearn()
+
+
+def test_adaboost_on_missing_values_is_refused():
+    model = bosket.AdaBoostClassifier(n_estimators=2).fit([[0], [1], [np.nan], [3]], [0, 0, 1, 1])
+    with pytest.raises(ValueError, match="AdaBoost takes no missing values"):
+        model.to_sklearn()
+
+
+def test_the_attributes_of_a_tree_cannot_be_edited():
+    model = bosket.DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    with pytest.raises(ValueError, match="read-only"):
+        model.tree_.threshold[0] = 5

@@ -20,7 +20,8 @@ SparseRows view_of(const Adjacency& graph) {
 [[gnu::always_inline]] inline void prefetch_edges(const SparseRows& graph, RowId soon,
                                                   RowId later) {
   __builtin_prefetch(graph.starts + later);
-  const Index first = graph.starts[soon], last = std::min(graph.starts[soon + 1], first + 64);
+  const Index first = graph.starts[soon],
+              last = std::min<Index>(graph.starts[soon + 1], first + 64);
   for (Index at = first; at < last + 15; at += 16) __builtin_prefetch(graph.indices + at);
   for (Index at = first; at < last + 7; at += 8)
     __builtin_prefetch(static_cast<const double*>(graph.values.data) + at);

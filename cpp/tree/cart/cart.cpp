@@ -213,7 +213,8 @@ struct Subtree {
   // A systematic sample of a leaf's targets by weight. A light leaf of a bootstrap keeps them all.
   void keep_targets() const {
     const Index most = growth->options.kept_targets;
-    if (most == 0 || node->statistics()[0] == 0) return;
+    // A pure leaf's value is its target, unless a constraint has clipped it.
+    if (most == 0 || (node->statistics()[0] == 0 && !growth->table.is_constrained())) return;
     const double wanted = std::max<double>(std::round(node->weight), rows.size());
     const std::span targets = growth->builder.make_numbers(std::min<double>(wanted, most));
     const double step = node->weight / targets.size(), start = Random(random).uniform();

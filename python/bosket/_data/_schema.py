@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosket._data._sources import FLOAT32, Name, Source
-from bosket._data._values import UNITS, LevelIndex
+from bosket._data._values import UNITS, LevelIndex, usual_spellings
 from bosket._parameters import ARRAY, NONE, Rule, instance
 from bosket._typing import Booleans, Integers
 
@@ -93,6 +93,12 @@ class Schema:
         if isinstance(feature_names, str) or len(feature_names) != len(self):
             raise ValueError(f"feature_names must list a name for each of {len(self)} features.")
         return replace(self, names=[*map(str, feature_names)], labelled=True)
+
+    def codes_by_spelling(self, at: int) -> dict[str, int]:
+        """The usual spellings of a column's text levels, and the code of each; -1 for none."""
+        texts = (each.decode() if isinstance(each, bytes) else each for each in self.levels[at])
+        spellings = (spelling for text in texts for spelling in usual_spellings(text))
+        return {spelling: self.indexes[at].find(spelling) for spelling in spellings}
 
     def keeping_levels_of(self, used: Integers) -> "Schema":
         """Without the levels of the other columns, dummies aside."""

@@ -98,6 +98,12 @@ def canonical(value: Any) -> Any:
     return value
 
 
+def usual_spellings(text: str) -> list[str]:
+    """For an export that can only look text up: its usual cases, in both normal forms."""
+    cases = text, text.lower(), text.upper(), text.title(), text.capitalize()
+    return [unicodedata.normalize(form, case.strip()) for case in cases for form in ("NFC", "NFD")]
+
+
 def caseless(text: str) -> str:
     """Unicode's key for compatibility caseless matching, which also folds full-width letters."""
     return unicodedata.normalize("NFKC", text).casefold()

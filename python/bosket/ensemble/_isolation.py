@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from bosket._bases import OutlierMixin
-from bosket._data import CATEGORICAL_FEATURES
+from bosket._data import CATEGORICAL_FEATURES, read_weights
 from bosket._estimator import continues_fit, needs_fit, parameters
 from bosket._parameters import BOOLEAN, CHOICE, N_JOBS, RANDOM_STATE, VERBOSE, integer, real
 from bosket._state import learnt
@@ -166,7 +166,9 @@ class IsolationForest(OutlierMixin, Bagged):
         super().fit(X, (), sample_weight)
         self.offset_ = -0.5
         if not isinstance(self.contamination, str):
-            self.offset_ = float(np.quantile(self.score_samples(X), self.contamination))
+            scores = self.score_samples(X)
+            weights = read_weights(sample_weight, len(scores))
+            self.offset_ = _quantile(scores, weights, self.contamination)
         return self
 
     def score_samples(self, X: Data) -> Floats:
@@ -354,3 +356,12 @@ class IsolationForest(OutlierMixin, Bagged):
         )
         pairs = zip(map(_with_path_lengths, trees), columns, strict=True)
         return [Trees(self, self._engine).holding(tree, training, own) for tree, own in pairs]
+
+
+def _quantile(values: Floats, weights: Floats | None, level: float) -> float:
+    """Interpolated as by NumPy, which it equals if the weights are the same."""
+    if weights is None:
+        return float(np.quantile(values, level))
+    order = np.flatnonzero(weights)[np.argsort(values[weights > 0])]
+    below = weights[order].cumsum() - weights[order]
+    return float(np.interp(level * below[-1], below, values[order]))

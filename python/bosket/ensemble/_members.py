@@ -18,7 +18,7 @@ from bosket._parameters import NONE, Rule
 from bosket._typing import Floats, Integers, Rows
 from bosket.tree._engines import Predictor, Settings, TreeEngine
 from bosket.tree._flat import FlatTree, LeafTargets, tested_columns, with_columns
-from bosket.tree._sum import TreeSum
+from bosket.tree._sum import HALF, TreeSum
 from bosket.tree._supervised import for_tables
 from bosket.tree._training import Reader, Training, classes_of, take
 from bosket.tree._tree import Tree
@@ -256,7 +256,7 @@ class OtherEstimators(Members):
         fitted = self.ensemble.estimators_[: len(weights)]
         answers = np.hstack([self._answers(member, rows, False) for member in fitted])
         order = np.argsort(answers, axis=1)
-        middle = np.argmax(np.cumsum(weights[order], axis=1) >= weights.sum() / 2, axis=1)
+        middle = np.argmax(np.cumsum(weights[order], axis=1) >= HALF * weights.sum(), axis=1)
         return np.take_along_axis(answers, np.take_along_axis(order, middle[:, None], 1), 1)
 
     def seeded_copy(self, key: int, member: int) -> BaseEstimator:

@@ -1,6 +1,6 @@
 """Quantile regression forests."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,8 @@ POOLED_ROWS = 20 * (1 + 1e-9)
 
 # So many rows, by so many trees, tell the coverage to within about one per cent.
 _CALIBRATION_ROWS, _CALIBRATION_TREES = 1000, 100
+
+_UNBIASED_LEAF = 50  # rows
 
 
 def calibrate(self: Bagged, training: Training, first: int) -> None:
@@ -51,7 +53,9 @@ def calibrate(self: Bagged, training: Training, first: int) -> None:
             sums += self._engine.out_of_bag_ranks(training, own, trees, chosen, POOLED_ROWS)
     below, up_to, all_trees = sums.T
     ranks = below + jitter * (up_to - below)  # spread evenly over the targets that equal the row's
-    self._ranks_ = np.sort(ranks[all_trees > 0] / all_trees[all_trees > 0])
+    # A heavy row is out of few bags, and so few trees would put its rank too far out.
+    counted = all_trees > (0 if weights is None else np.quantile(all_trees, 0.9) / 2)
+    self._ranks_ = np.sort(ranks[counted] / all_trees[counted])
 
 
 @needs_fit
@@ -84,13 +88,14 @@ def predict_quantiles(self: Bagged, X: Data, q: ArrayLike) -> Floats:
     if self.n_outputs_ > 1:
         raise ValueError("predict_quantiles needs a forest with one output.")
     trees = [_with_targets(self, at) for at in range(len(self.estimators_))]
-    if any(map(_lacks_targets, trees)):
+    if any(map(_lacks_targets, self.estimators_)):
         raise WithheldError(
             "predict_quantiles needs the training targets of the leaves, which this forest was "
             "stored without. Fit it again, and save it with training_rows=True."
         )
     pooled = np.full(len(trees), POOLED_ROWS)
     if self._draws_ and not self._draws_[0]["draws"]:  # the weights are the user's, not counts
+        _refuse_overfitted(self, trees[0])
         pooled *= trees[0]["weights"][trees[0]["summary"][0]] / self._draws_[0]["rows"]
     ranks = [0, *vars(self).get("_ranks_", ()), 1]
     calibrated = np.interp(levels.ravel(), np.linspace(0, 1, len(ranks)), ranks).tolist()
@@ -99,10 +104,24 @@ def predict_quantiles(self: Bagged, X: Data, q: ArrayLike) -> Floats:
     return np.asarray(found.reshape(len(found), *levels.shape))
 
 
+def _refuse_overfitted(forest: Bagged, tree: FlatTree) -> None:
+    """Trees that all choose their splits on the same rows leave those too little spread."""
+    leaves = np.count_nonzero(tree["nodes"]["column"] < 0)
+    if forest._splitter == "best" and forest._draws_[0]["rows"] < _UNBIASED_LEAF * leaves:
+        raise ValueError(
+            "Without out-of-bag samples, the quantiles of such small leaves would be too narrow. "
+            f"Fit with bootstrap=True, or with min_samples_leaf={_UNBIASED_LEAF}."
+        )
+
+
 def _with_targets(forest: Bagged, at: int) -> FlatTree:
     kept = vars(forest.estimators_[at]).get("_leaf_targets_", {})
     return cast(FlatTree, {**forest._trees.tree(at), **kept})
 
 
-def _lacks_targets(tree: FlatTree) -> bool:
-    return "targets" not in tree and bool(tree["statistics"][tree["nodes"]["column"] < 0].any())
+def _lacks_targets(member: Any) -> bool:
+    if "_leaf_targets_" in vars(member):
+        return False
+    tree = vars(member)["tree_"]
+    is_impure = tree["statistics"][tree["nodes"]["column"] < 0].any()
+    return bool(is_impure) or "_leaf_targets_" in vars(member).get("_withheld_", ())

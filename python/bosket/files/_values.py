@@ -180,6 +180,9 @@ class Encoder:
             rows.sum_duplicates()
             return kind, self._each([rows.data, rows.indices, rows.indptr, *map(int, rows.shape)])
         if hasattr(value, "__array__") and not callable(value):
+            named = by_name(value)
+            if named and all(isinstance(key, str) for key in named) and np.ndim(value) == 1:
+                return "dict", [self._each(pair) for pair in named.items()]
             return self._array(np.asarray(value))
         what = "a callable" if callable(value) else f"a {type(value).__module__}.{name}"
         raise TypeError(

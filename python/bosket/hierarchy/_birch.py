@@ -158,7 +158,8 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
         rows = read_rows(X, self, reset=first)
         if not self._buffered(rows, rows.shape[0]):
             self._add([rows])
-            self._open_buffer(len(self.subcluster_sizes_))
+            if not _CLUSTERER.allows(self.n_clusters):  # which may fail, and must do so at once
+                self._open_buffer(len(self.subcluster_sizes_))
         return self
 
     def fit_predict(self, X: Data, y: object = None) -> Integers:

@@ -48,8 +48,9 @@ def cart(training: Training, weights: Floats | None, key: int, settings: Cart) -
             np.ptp(cases.Y, axis=0).any(),
         )
         if settings.kept_targets and not cases.of_classes and cases.outputs == 1:
+            start = Random(random.key).uniform()
             node.targets = Targets(
-                cases.Y[:, 0], cases.w, settings.kept_targets, Random(random.key).uniform()
+                cases.Y[:, 0], cases.w, settings.kept_targets, start, bool(is_constrained)
             )
         if is_mixed and depth != settings.max_depth and len(X) >= settings.min_split_rows:
             split = best_split(X, training, cases, w.sum(), settings, random)

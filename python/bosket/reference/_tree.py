@@ -75,6 +75,7 @@ class Targets(NamedTuple):
     w: Floats
     most: int
     start: float  # uniform from 0 to 1
+    may_be_clipped: bool  # else a pure leaf's value is its target
 
     def sample(self) -> Floats:
         """At even steps of the running weight: all, if the weights are counts and few."""
@@ -127,7 +128,8 @@ def flatten(root: Node) -> FlatTree:
     kept = [
         (at, target)
         for at, node in enumerate(order)
-        if node.targets and not node.children and np.ptp(node.targets.y)
+        if node.targets and not node.children
+        if np.ptp(node.targets.y) or node.targets.may_be_clipped
         for target in node.targets.sample()
     ]
     extra = zip(LeafTargets.__annotations__, map(np.array, zip(*kept, strict=True)), strict=False)

@@ -11,7 +11,7 @@ from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, real
 from bosket._random import draw_seed
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Sparse, is_sparse
+from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals, Rows, Sparse, is_sparse
 from bosket.spectral._affinity import read_affinities
 from bosket.spectral._engines import CoreLeiden, LeidenEngine
 from bosket.spectral._levels import Hierarchy, modularity
@@ -23,6 +23,7 @@ from bosket.spectral._nodes import (
     linked_to_neighbors,
     read_graph,
     weighted,
+    with_loops,
 )
 
 _RECALL = 0.9  # the neighbours that are missed are mostly the furthest, and replaced by like ones
@@ -234,7 +235,7 @@ class Leiden(NearestRowClusterer):
         """Set the graph, each row's node, and each node's first row. Returns all rows."""
         rows = self._distance.read(X, self, sample_weight=sample_weight)
         distance, n_rows = self._distance, rows.shape[0]
-        if distance.precomputed and 2 * np.count_nonzero(rows) < n_rows * (n_rows - 1):  # type: ignore[arg-type]
+        if distance.precomputed and _is_adjacency(np.asarray(rows)):
             raise ValueError(
                 "A dense X holds distances, but most of these are 0. If they are edge weights, "
                 "pass scipy.sparse.csr_array(X)."
@@ -248,7 +249,10 @@ class Leiden(NearestRowClusterer):
         graph, self.recall_ = linked_to_neighbors(
             self._engine, distance, part.rows, firsts, self.n_neighbors, recall, seed
         )
-        self._graph = weighted(graph, np.bincount(nodes, weights[counted]).astype(np.float64))
+        masses = np.bincount(nodes, weights[counted]).astype(np.float64)
+        are_counts = weights.mean() <= 10 and not (weights % 1).any()
+        copies = masses if are_counts else np.bincount(nodes).astype(np.float64)
+        self._graph = with_loops(weighted(graph, masses), copies, self.n_neighbors)
         self._measured = part.numbers(firsts)
 
         own = np.empty(len(weights), np.int32)
@@ -291,3 +295,11 @@ class Leiden(NearestRowClusterer):
 
     def _of_rows(self, labels: Integers) -> Integers:
         return np.asarray(np.append(labels, -1)[self._nodes], np.int32)
+
+
+def _is_adjacency(matrix: Reals) -> bool:
+    """Whether it is mostly 0, and not as distances are: between rows that are copies."""
+    if 2 * np.count_nonzero(matrix) >= len(matrix) * (len(matrix) - 1):
+        return False
+    sample = matrix[:: len(matrix) // 100 + 1]
+    return not all((matrix[row == 0][:100] == row).all() for row in sample)

@@ -64,7 +64,8 @@ def linked_to_neighbors(
 def is_flat(graph: Sparse, k: int | None) -> bool:
     """Whether most neighbours are mutual, as they are in up to some three dimensions."""
     n = graph.shape[0]
-    return 2 - graph.size / (n * (k or usual_neighbors(n))) > 0.78
+    edges = graph.size - np.count_nonzero(graph.diagonal())
+    return 2 - edges / (n * (k or usual_neighbors(n))) > 0.78
 
 
 def weighted(graph: Sparse, masses: Floats) -> Sparse:
@@ -83,10 +84,20 @@ def weighted(graph: Sparse, masses: Floats) -> Sparse:
     return found
 
 
+def with_loops(graph: Sparse, copies: Floats, k: int | None) -> Sparse:
+    """A row's copies are its nearest neighbours, and each counts as one of its k edges does."""
+    if copies.max() <= 1:
+        return graph
+    shares = (copies - 1) / (k or usual_neighbors(len(copies)))
+    found: Sparse = graph + sparse.diags(shares * (graph @ np.ones(len(copies))), format="csr")
+    return found
+
+
 def read_graph(rows: Sparse) -> Sparse:
     """A matrix of edge weights, as a symmetric graph whose heaviest edge weighs about 1."""
     given, largest = as_pairs(rows, "X", "edge weights", square=True)
     graph: Any = sparse.csr_matrix(given, dtype=np.float64, copy=True)
+    graph.eliminate_zeros()
     graph.data = np.ldexp(graph.data, -math.frexp(largest)[1])
     is_unweighted = graph.data.min(initial=1) >= graph.data.max(initial=0)
     if not is_unweighted and abs(graph - graph.T).max() > 1e-6:

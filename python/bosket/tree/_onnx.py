@@ -1,6 +1,5 @@
 """A sum of trees as an ONNX model, in float64 throughout."""
 
-import unicodedata
 from collections import Counter
 from itertools import count
 from typing import Any
@@ -15,11 +14,12 @@ from bosket._typing import Floats
 from bosket.tree._binary import BinaryTree, binary_tree
 from bosket.tree._decisions import merits
 from bosket.tree._flat import parents
-from bosket.tree._sum import Term, TreeSum
+from bosket.tree._sum import HALF, Term, TreeSum
 
 _OPSETS, _IR_VERSION = {"": 21, "ai.onnx.ml": 5}, 10
 _AT_MOST, _AMONG = 0, 6  # TreeEnsemble's BRANCH_LEQ and BRANCH_MEMBER
-_OUTPUTS = "prediction", "probabilities", "score"
+# StringSplit strips only spaces.
+_OTHER_PADDINGS = "{}\t", "{}\r", "{}\n", "{}\r\n", "{}\xa0", "\t{}", "\xa0{}"
 
 
 class Graph:
@@ -55,8 +55,10 @@ class Graph:
 
 def to_onnx(trees: TreeSum) -> onnx.ModelProto:
     titles = [column["title"] for column in trees.schema]
+    names = ["prediction"] + ["probabilities"] * bool(trees.first.classes)
+    names += ["score"] * (trees.combination == "isolation")
     if clashes := [
-        name for name, times in Counter([*titles, *_OUTPUTS]).items() if times > 1 or not name
+        name for name, times in Counter([*titles, *names]).items() if times > 1 or not name
     ]:
         raise ValueError(
             f"ONNX cannot name column {clashes[0]!r}: it is empty, or another column or an output "
@@ -114,20 +116,20 @@ def _encoded(graph: Graph, schema: Schema, at: int) -> str:
         parts = graph.add("StringSplit", name, results=2, maxsplit=0)
         padded = graph.add("Concat", parts, graph.add("Unsqueeze", name, [2]), axis=2)
         name = graph.add("Gather", padded, 0, axis=2)
-        texts = [each.decode() if isinstance(each, bytes) else each for each in column["levels"]]
-        cased = (
-            own
-            for text in texts
-            for own in (text, text.lower(), text.upper(), text.title(), text.capitalize())
-        )
-        spellings = (
-            unicodedata.normalize(form, text.strip()) for text in cased for form in ("NFC", "NFD")
-        )
-        codes: dict[Any, int] = {text: schema.indexes[at].find(text) for text in (*spellings, "")}
+        codes: dict[Any, int] = {"": -1}
+        if column["levels"]:
+            codes |= schema.codes_by_spelling(at) | {"": schema.indexes[at].find("")}
+        known = [(text, code) for code, text in enumerate(column["levels"]) if type(text) is str]
+        codes |= {pad.format(text): code for text, code in known for pad in _OTHER_PADDINGS}
         keys: Any = np.array([*codes], object)
     else:
         codes = {as_number(level): code for code, level in enumerate(column["levels"])}
         keys = np.array([*codes], float)
+        if len(np.unique(keys)) < len(column["levels"]):
+            raise ValueError(
+                f"ONNX takes the codes of column {name!r} as float64, which cannot tell them "
+                "apart. Convert them to text, and fit again."
+            )
     numbers = np.array([*codes.values()], float)
     return graph.add(
         "LabelEncoder",
@@ -222,7 +224,7 @@ def _combined(graph: Graph, trees: TreeSum, answers: str) -> str:
         return graph.add("ReduceSum", weighted, [1], keepdims=0)
     ascending = graph.add("TopK", answers, [len(trees.terms)], results=2, axis=1, largest=0)
     running = graph.add("CumSum", graph.add("Gather", trees.weights, graph.sibling()), 1)
-    beyond = graph.add("Where", graph.add("Less", running, 0.5 - 5e-11), np.inf, ascending)
+    beyond = graph.add("Where", graph.add("Less", running, HALF), np.inf, ascending)
     return graph.add("ReduceMin", beyond, [1], keepdims=0)
 
 

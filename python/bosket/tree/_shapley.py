@@ -79,10 +79,13 @@ class Game:
         is_additive = not (trees.votes and any(term.shares_rows for term in trees.terms))
         if (is_additive and trees.combination != "median") or not (tested := trees.tested):
             return values
-        # What a median, or a vote on a row that is shared out, adds to the mean of the leaves is
-        # known only once all columns are. Shapley's rule gives each an equal part of such a sum.
+        # What a median, or a vote on a row that is shared out, adds to the mean of the leaves goes
+        # to the columns in proportion to their values, so that one without effect gets none.
         answers = slope * trees.combined(rows) + intercept - expected_values(trees)
-        values[:, tested] += (answers[:, self.places] - values.sum(axis=1))[:, None] / len(tested)
+        sizes = np.abs(values[:, tested])
+        sizes += ~sizes.any(axis=1, keepdims=True)
+        rest = answers[:, self.places] - values.sum(axis=1)
+        values[:, tested] += rest[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))
         return values
 
     @cached_property

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn import ensemble, tree
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import TargetEncoder
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
-from bosket._data import NUMERIC, Schema
+from bosket._data import NUMERIC, Column, Schema
 from bosket._estimator import Estimator
 from bosket._random import is_key
 from bosket._typing import Floats, Integers
@@ -24,6 +24,7 @@ from bosket.tree._training import classes_of
 _MOST_SETS = 1000
 # Of the range of a column's thresholds.
 _COARSEST_FLOAT32_STEP = 1e-4
+_MISSING = "nan", "None", "<NA>"  # as text
 _NOT_COPIED = "estimator", "categorical_features", "monotonic_cst"
 
 # A column of scikit-learn's table: one of ours, as numbers or codes; or 0 for some levels, else 1.
@@ -75,13 +76,16 @@ def _require_an_equal(trees: TreeSum, binaries: list[BinaryTree]) -> None:
             _refuse(
                 f"C4.5 splits the samples with a missing value in column {name}. Use CART or CHAID"
             )
+        if trees.combination in ("samme", "median") and column["has_missing"]:
+            _refuse(f"its AdaBoost takes no missing values, as in column {name}. Impute them")
         if column["kind"] != "numeric" or not len(cuts):
             continue
         if column["unit"] != "number":
             _refuse(f"column {name} is of type {column['unit']}. Fit on it as a number")
         size, spread = np.abs(cuts).max(), np.ptp(cuts)
-        is_blurred = 0 < spread * _COARSEST_FLOAT32_STEP < size * 2**-24 and not column["float32"]
-        if is_blurred or size > np.finfo(np.float32).max:
+        is_blurred = 0 < spread * _COARSEST_FLOAT32_STEP < size * 2**-24
+        is_blurred |= size >= 2**24 and spread < size / 100  # whole numbers such as 20240131
+        if (is_blurred and not column["float32"]) or size > np.finfo(np.float32).max:
             _refuse(
                 f"it rounds to float32, which cannot tell the values of column {name} apart. "
                 "Centre or scale the column"
@@ -169,10 +173,18 @@ def _encoder(schema: Schema, features: list[Feature]) -> ColumnTransformer:
         if schema.kinds[at] == NUMERIC:
             steps.append((name, "passthrough", selected))
             continue
-        codes = np.arange(len(column["levels"]))
-        known = np.array(column["levels"], None if _are_numbers(column["levels"]) else object)
-        encodings[name] = known, 1.0 * (~np.isin(codes, [*levels]) if levels else codes)
-        steps.append((name, TargetEncoder(target_type="continuous"), selected))
+        known, codes = column["levels"], np.arange(len(column["levels"]))
+        lookup: Any = TargetEncoder(target_type="continuous")
+        if _is_plain_text(column):
+            found = schema.codes_by_spelling(at).items()
+            spelt = {text: code for text, code in found if code >= 0 and text not in _MISSING}
+            known, codes = [*spelt], np.array([*spelt.values()])
+            lookup = make_pipeline(
+                _elementwise(np.asarray, dtype="U"), _elementwise(np.char.strip), lookup
+            )
+        known_array = np.array(known, None if _are_numbers(known) else object)
+        encodings[name] = known_array, 1.0 * (~np.isin(codes, [*levels]) if levels else codes)
+        steps.append((name, lookup, selected))
 
     table: Any = np.zeros((10, len(schema)))
     if schema.has_text_names:
@@ -181,11 +193,23 @@ def _encoder(schema: Schema, features: list[Feature]) -> ColumnTransformer:
         table = pandas.DataFrame(table, columns=schema.names)
     encoder = ColumnTransformer(steps, verbose_feature_names_out="{transformer_name}")
     fitted = encoder.fit(table, np.arange(10.0)).named_transformers_
-    for name, (known, numbers) in encodings.items():
-        order = np.argsort(known) if known.dtype != object else slice(None)
-        own = fitted[name]
-        own.categories_, own.encodings_, own.target_mean_ = [known[order]], [numbers[order]], np.nan
+    for name, (keys, numbers) in encodings.items():
+        order = np.argsort(keys) if keys.dtype != object else slice(None)
+        own = fitted[name][-1] if isinstance(fitted[name], Pipeline) else fitted[name]
+        own.categories_, own.encodings_, own.target_mean_ = [keys[order]], [numbers[order]], np.nan
     return encoder
+
+
+def _elementwise(function: Any, **options: Any) -> FunctionTransformer:
+    return FunctionTransformer(function, kw_args=options, feature_names_out="one-to-one")
+
+
+def _is_plain_text(column: Column) -> bool:
+    """Whether its values can be made text without a missing one turning into a level."""
+    levels = column["levels"]
+    return bool(levels) and all(
+        isinstance(each, str | bytes) and each not in _MISSING for each in levels
+    )
 
 
 def _are_numbers(levels: list[Any]) -> bool:

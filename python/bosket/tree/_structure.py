@@ -1,8 +1,9 @@
 """CART's `tree_`: the stored arrays, which also answer to scikit-learn's names."""
 
 import weakref
-from functools import cached_property
-from typing import Any, cast
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +17,20 @@ from bosket.tree._engines import Predictor, TreeEngine
 from bosket.tree._flat import FlatTree
 
 LEAF, UNDEFINED = -1, -2
+
+Array = TypeVar("Array", bound=np.ndarray[Any, Any])
+
+
+def _read_only(compute: Callable[[Any], Array]) -> "cached_property[Array]":
+    """These arrays are derived from the tree, which a change to them would not reach."""
+
+    @wraps(compute)
+    def frozen(self: Any) -> Array:
+        array = compute(self).view()
+        array.flags.writeable = False
+        return array
+
+    return cached_property(frozen)
 
 
 class Structure(dict[str, Any]):
@@ -35,40 +50,40 @@ class Structure(dict[str, Any]):
         self.n_classes, self.n_outputs = np.array(n_classes), len(n_classes)
         self.capacity, self.max_n_classes = self.node_count, max(n_classes)
 
-    @cached_property
+    @_read_only
     def children_left(self) -> Integers:
         return np.where(self.feature < 0, LEAF, self["nodes"]["first_child"].astype(np.intp))
 
-    @cached_property
+    @_read_only
     def children_right(self) -> Integers:
         return np.where(self.feature < 0, LEAF, self.children_left + 1)
 
-    @cached_property
+    @_read_only
     def feature(self) -> Integers:
         columns = self["nodes"]["column"].astype(np.intp)
         return np.where(columns < 0, UNDEFINED, columns)
 
-    @cached_property
+    @_read_only
     def threshold(self) -> Floats:
         return np.where(self.feature < 0, UNDEFINED, self["nodes"]["threshold"])
 
-    @cached_property
+    @_read_only
     def missing_go_to_left(self) -> Integers:
         return np.asarray((self["missing"] == 0) & (self.feature >= 0), np.uint8)
 
-    @cached_property
+    @_read_only
     def value(self) -> Floats:
         return by_output_and_class(_flat.node_values(self._arrays), self.n_classes.tolist())
 
-    @cached_property
+    @_read_only
     def impurity(self) -> Floats:
         return _flat.impurities(self._arrays, self._impurity, self.n_outputs)
 
-    @cached_property
+    @_read_only
     def weighted_n_node_samples(self) -> Floats:
         return _flat.node_weights(self._arrays)
 
-    @cached_property
+    @_read_only
     def n_node_samples(self) -> Integers:
         """The weights, rounded up: a tree does not keep the number of its rows."""
         return counts_of(self.weighted_n_node_samples)

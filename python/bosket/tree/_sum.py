@@ -25,6 +25,9 @@ class Term(NamedTuple):
         return EVERY_BRANCH in self.outline.tree["missing"]
 
 
+HALF = 0.5 - 5e-11  # of the weight, less rounding: what a weighted median must reach
+
+
 @dataclass(frozen=True)
 class TreeSum:
     """The trees' answers, or their votes, are combined by a weighted mean or median m.

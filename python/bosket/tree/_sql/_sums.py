@@ -7,7 +7,7 @@ from bosket.tree._sql._dialects import DIALECTS, dialect_named, double
 from bosket.tree._sql._predicates import Predicates
 from bosket.tree._sql._syntax import joined
 from bosket.tree._sql._writer import TreeWriter, bound, likeliest
-from bosket.tree._sum import Term, TreeSum
+from bosket.tree._sum import HALF, Term, TreeSum
 
 
 def to_sql(trees: TreeSum, probability_of: Any, dialect: str | None) -> str:
@@ -83,7 +83,7 @@ def _median(trees: TreeSum, predicates: Predicates) -> str:
             ]
             return f"({joined(' + ', terms)})"
 
-        half = double(0.5 - 5e-11)
+        half = double(HALF)
         whens = [
             f"  WHEN {weight('<= ' + name)} >= {half}\n"
             f"    AND {weight('< ' + name)} < {half} THEN {name}"
