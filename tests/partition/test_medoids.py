@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -196,3 +197,56 @@ def test_pam_breaks_ties_as_r_does(cls):
     # Row 2 may replace either medoid, and the lower row goes, whatever its slot.
     model = cls(2, method="pam", init=[1, 0]).fit([[0], [1], [9]])
     assert model.medoid_indices_.tolist() == [1, 2]
+
+
+def birds():
+    """Three kinds, of which the first two share an island. Rows 0 and 2 have only their island."""
+    random, kind = np.random.default_rng(0), np.arange(90) % 3
+    table = pd.DataFrame(random.normal(10.0 * kind[:, None], 2, (90, 3)), columns=list("abc"))
+    table.loc[[0, 2]] = np.nan
+    return table.assign(island=np.where(kind < 2, "Dream", "Biscoe")), kind
+
+
+@pytest.mark.parametrize("package", [bosket, bosket.reference])
+@pytest.mark.parametrize(
+    ("name", "params"), [("KMedoids", {}), ("KMedoids", {"method": "pam"}), ("CLARA", {})]
+)
+def test_a_nearly_empty_row_is_no_medoid(package, name, params):
+    X, kind = birds()
+    model = getattr(package, name)(3, metric="gower", random_state=0, **params).fit(X)
+    complete = KMedoids(3, metric="gower", method="pam").fit(X.dropna())
+    assert sorted(model.medoid_indices_) == sorted(X.dropna().index[complete.medoid_indices_])
+    assert adjusted_rand_score(kind[1:], model.labels_[1:]) == 1
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+def test_crosscheck_and_select_k_leave_nearly_empty_rows_out_too():
+    X, _ = birds()
+    model = KMedoids(3, metric="gower", random_state=0).fit(X)
+    assert bosket.crosscheck(model, X).agree
+    choice = bosket.select_k(model, X, [3], n_references=0)
+    silhouette = bosket.metrics.silhouette_score(X, model.labels_, metric="gower")
+    assert_allclose(choice.table["silhouette"], [silhouette])
+
+
+def test_a_nearly_empty_row_that_init_names_stays():
+    model = KMedoids(2, metric="gower", init=[0, 2], max_iter=0).fit(birds()[0])
+    assert model.medoid_indices_.tolist() == [0, 2]
+
+
+def test_a_segment_that_skipped_most_questions_has_its_own_medoid():
+    X, kind = birds()
+    X = X[3:].copy()
+    X.loc[kind[3:] == 2, ["a", "b", "c"]] = np.nan
+    model = KMedoids(3, metric="gower", random_state=0).fit(X)
+    assert sorted(kind[3:][model.medoid_indices_]) == [0, 1, 2]
+
+
+def test_a_few_gaps_leave_the_medoids_those_of_the_matrix():
+    X, _ = birds()
+    X = X.dropna().mask(np.eye(4, dtype=bool)[np.arange(88) % 4] & [True, True, True, False])
+    D = bosket.metrics.pairwise_distances(X, metric="gower")
+    assert_array_equal(
+        KMedoids(3, metric="gower", method="pam").fit(X).medoid_indices_,
+        KMedoids(3, metric="precomputed", method="pam").fit(D).medoid_indices_,
+    )

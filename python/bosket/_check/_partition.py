@@ -69,10 +69,12 @@ class MedoidsCheck(Check[MedoidsModel], of=[KMedoids, CLARA]):
         yield compare("medoids are their rows", own, theirs)
         weights, between = space.own(evidence.weights), space.between(medoids)
         yield compare("nearest medoids", space.own(model.labels_), between.argmin(axis=0))
-        yield compare("inertia_", model.inertia_, inertia := between.min(axis=0) @ weights)
+        yield compare("inertia_", model.inertia_, between.min(axis=0) @ weights)
 
         if isinstance(model, KMedoids) and len(medoids) > 1 and model.n_iter_ < model.max_iter:
-            counted = np.flatnonzero(weights)
+            left_out = np.isin(np.arange(space.part.size), getattr(model, "_left_out", []))
+            weights = np.where(space.own(left_out), 0, weights)
+            counted, inertia = np.flatnonzero(weights), between.min(axis=0) @ weights
             picked = counted[evidence.pick(len(counted), len(space) * space.cost)]
             nearest, (first, second) = between.argmin(axis=0), np.partition(between, 1, axis=0)[:2]
             least = []

@@ -232,6 +232,13 @@ class Distance:
             return Measurable.without(rows, constant_rows(dense(rows)), "is constant")
         return Measurable(rows, rows.shape[0])
 
+    def completeness(self, rows: Rows) -> Floats | None:
+        """Each row's number of values, in Gower's weights; None if all have half of the most."""
+        if self.gower_state is None:
+            return None
+        counts: Floats = np.einsum("ij,j->i", ~np.isnan(dense(rows)), self.gower_state["weights"])
+        return counts if 2 * counts.min() < counts.max() else None
+
     def metric(self, rows: Rows, own_columns: Integers | None = None) -> _core.Metric:
         """The core's view of measurable rows.
 

@@ -191,6 +191,9 @@ class Problem:
             return self
         if self.distance.measurable(self.rows).kept is not None:
             return self
+        is_uneven = self.distance.completeness(self.rows) is not None
+        if is_uneven and isinstance(self.estimator, KMedoids):  # a matrix hides nearly empty rows
+            return self
         with job("distances", self.estimator.n_jobs):
             matrix = self.distance.between(self.rows, self.rows)
         estimator = clone(self.estimator).set_params(metric="precomputed")

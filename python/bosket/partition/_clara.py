@@ -16,7 +16,7 @@ class CLARA(MedoidsModel):
 
     Each subsample includes the best medoids so far, and its medoids are evaluated on all samples.
     Time and memory are linear in the number of samples. A cluster that is too small to show in a
-    subsample is missed.
+    subsample is missed. As in `KMedoids`, a nearly empty sample is no medoid.
 
     Parameters
     ----------

@@ -24,6 +24,9 @@ class KMedoids(MedoidsModel):
     swap lowers that sum. The time is quadratic in the number of samples; beyond about 100,000, use
     `CLARA`.
 
+    Under Gower's distance, a sample with under half as many values as is usual in its cluster is
+    no medoid, unless `init` names it.
+
     Parameters
     ----------
     n_clusters : int, default=8
@@ -112,6 +115,10 @@ class KMedoids(MedoidsModel):
             message = f"Swaps still helped after max_iter={self.max_iter} iterations. Raise it."
             warn(message, ConvergenceWarning)
         return medoids
+
+    @property
+    def _given_rows(self) -> Any:
+        return [] if isinstance(self.init, str) else self.init
 
     def _read_start(self, part: Measurable, weights: Floats | None) -> Any:
         start, n_rows = np.asarray(self.init), part.size

@@ -1,7 +1,7 @@
 """What KMedoids and CLARA share: the model of medoids."""
 
 from abc import abstractmethod
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from bosket._memory import require_distances
 from bosket._nearest import MetricClusterer
 from bosket._parameters import DICT, N_JOBS, NONE, RANDOM_STATE, integer, real
 from bosket._state import learnt
-from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows
+from bosket._typing import Booleans, Data, Floats, Integers, RandomStateLike, Rows
 from bosket._warn import warn
 from bosket.partition._engines import CoreMedoids, MedoidsEngine, Population
 from bosket.partition._means import finite_inertia
@@ -38,6 +38,7 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClus
     medoid_indices_: Integers = learnt()
     cluster_centers_: Rows = learnt()
     inertia_: float = learnt()
+    _left_out: Integers = learnt(optional=True)  # the rows that the search did without
 
     @fits
     def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
@@ -68,7 +69,7 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClus
                 f"n_samples={counted}{which} should be >= n_clusters={self.n_clusters}."
             )
         population = Population(self._distance, rows, weights, self.n_clusters, self.working_memory)
-        self.medoid_indices_ = part.numbers(self._find_medoids(population, part))
+        self.medoid_indices_ = part.numbers(self._representative_medoids(population, part))
         self.cluster_centers_ = whole[self.medoid_indices_]
         labels, inertia = self._assign(rows, weights)
         self.labels_ = part.spread(labels)
@@ -169,6 +170,33 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClus
     @abstractmethod
     def _find_medoids(self, population: Population, part: Measurable) -> Integers: ...
 
+    @property
+    def _given_rows(self) -> Any:
+        """Those that the user chose to start from."""
+        return []
+
+    def _representative_medoids(self, population: Population, part: Measurable) -> Integers:
+        """Gower's distance skips missing values, so a nearly empty row is near to many others.
+
+        While a medoid is such a row, the search is repeated without all of them.
+        """
+        distance, rows = population.distance, population.rows
+        medoids = self._find_medoids(population, part)
+        if (completeness := distance.completeness(rows)) is None:
+            return medoids
+        weights = np.ones(len(completeness)) if population.weights is None else population.weights
+        left_out = np.zeros(len(weights), bool)
+        while True:
+            labels, _ = self._engine.assign(distance, rows, None, rows[medoids], medoids)
+            empty = _nearly_empty(completeness, labels, weights)
+            empty[np.isin(part.numbers(np.arange(len(empty))), self._given_rows)] = False
+            left_out |= empty
+            kept = np.where(left_out, 0.0, weights)
+            if not empty[medoids].any() or np.count_nonzero(kept) < self.n_clusters:
+                return medoids
+            self._left_out = part.numbers(np.flatnonzero(left_out))
+            medoids = self._find_medoids(replace(population, weights=kept), part)
+
     def _assign(self, rows: Rows, weights: Floats | None) -> tuple[Integers, float]:
         medoids = self.cluster_centers_, self.medoid_indices_
         return self._engine.assign(self._distance, rows, weights, *medoids)
@@ -183,3 +211,17 @@ class MedoidsModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClus
 
     def __sklearn_tags__(self) -> Tags:
         return tag_metric(super().__sklearn_tags__(), self.metric, sparse_distances=False)
+
+
+def _nearly_empty(completeness: Floats, labels: Integers, weights: Floats) -> Booleans:
+    """The rows with under half as many values as the median row of their cluster.
+
+    It is not the table's median, as a whole segment may have skipped most questions.
+    """
+    order = np.lexsort((completeness, labels))
+    empty = np.zeros(len(labels), bool)
+    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+        reached = weights[members].cumsum()
+        median = completeness[members[np.searchsorted(reached, reached[-1] / 2)]]
+        empty[members] = 2 * completeness[members] < median
+    return empty
