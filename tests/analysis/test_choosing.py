@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.datasets import load_wine, make_circles, make_moons
 
 import bosket
 from bosket import DBSCAN, AgglomerativeClustering, GaussianMixture, KMeans, KMedoids, metrics
+from bosket.analysis._select_k import count_parameter
 from samples import blobs
 
 RANDOM = np.random.default_rng(0)
@@ -284,3 +286,30 @@ def test_recommend_does_not_depend_on_what_transformers_return(container):
     with config_context(transform_output=container):
         found = bosket.recommend(X, random_state=0)
     assert repr(found) == repr(bosket.recommend(X, random_state=0))
+
+
+@pytest.mark.parametrize("is_fitted", [False, True])
+@pytest.mark.parametrize(
+    "model",
+    [
+        bosket.LatentClasses(n_init=2, random_state=0),
+        GaussianMixture("auto", covariance_type="auto", random_state=0),
+        bosket.SpectralClustering("auto", random_state=0),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_stability_keeps_what_auto_chose(model, is_fitted, monkeypatch):
+    X, fits, fit = blobs(90)[0], [], type(model).fit_predict
+    model = clone(model).fit(X) if is_fitted else model
+
+    def recorded(self, *arguments):
+        fits.append(self)
+        return fit(self, *arguments)
+
+    monkeypatch.setattr(type(model), "fit_predict", recorded)
+    assert_allclose(bosket.stability(model, X, n_runs=2).per_cluster, [1, 1, 1])
+    searches = [
+        "auto" in (vars(each).get("covariance_type"), getattr(each, count_parameter(each)))
+        for each in fits
+    ]
+    assert searches == [True] * (not is_fitted) + [False, False]

@@ -167,3 +167,16 @@ def test_a_mixture_with_gaps_gets_every_section(tmp_path):
     page = page_of(tmp_path, X, bosket.GaussianMixture(3, random_state=0).fit(X))
     assert "Not available" not in page
     assert "k = 3 has the lowest BIC" in page
+
+
+def test_the_number_of_classes_is_not_sought_again(tmp_path, monkeypatch):
+    X, counts, fit = blobs(90)[0], [], bosket.LatentClasses.fit
+    model = bosket.LatentClasses(n_init=2, random_state=0).fit(X)
+
+    def recorded(self, *arguments, **options):
+        counts.append(self.n_classes)
+        return fit(self, *arguments, **options)
+
+    monkeypatch.setattr(bosket.LatentClasses, "fit", recorded)
+    assert "3 of 3 clusters are stable" in page_of(tmp_path, X, model)
+    assert counts == [3] * 20

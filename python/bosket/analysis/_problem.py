@@ -32,7 +32,7 @@ from bosket.hierarchy._model import HierarchyModel
 from bosket.metrics._internal import ignoring_unmeasurable, mean_silhouette
 from bosket.model import GaussianMixture, LatentClasses
 from bosket.partition import KMedoids
-from bosket.spectral import Leiden
+from bosket.spectral import Leiden, SpectralClustering
 from bosket.subspace import PROCLUS
 
 _MATRIX_ROWS = 5000  # 200 MB
@@ -175,6 +175,16 @@ class Problem:
             estimator.connectivity = sparse.csr_array(estimator.connectivity)[chosen][:, chosen]
         weights = None if self.weights is None else self.weights[chosen]
         return replace(self, estimator=estimator, rows=rows, weights=weights)
+
+    def as_chosen_by(self, fitted: Any) -> "Problem":
+        """With the number of clusters and the covariance model that "auto" chose in that fit."""
+        if not isinstance(fitted, GaussianMixture | LatentClasses | SpectralClustering):
+            return self
+        names = ("n_clusters", "n_components", "n_classes", "covariance_type")
+        chosen = {
+            name: getattr(fitted, f"{name}_") for name in names if vars(fitted).get(name) == "auto"
+        }
+        return replace(self, estimator=clone(self.estimator).set_params(**chosen))
 
     def sample(self, size: int, random: np.random.RandomState) -> "Problem":
         counted = np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)

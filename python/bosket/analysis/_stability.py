@@ -59,6 +59,7 @@ def stability(
     ----------
     estimator : clusterer
         It is not changed. If it is already fitted, the clusters that it predicts for X are tested.
+        A number of clusters or a covariance model that is "auto" is chosen once, not in each run.
     X : {array-like, data frame, sparse matrix} of shape (n_samples, n_features)
         The samples, in any form that the estimator takes.
     method : {"subsample", "perturb"}, default="subsample"
@@ -102,9 +103,10 @@ def stability(
     is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard", "dice")
     if method == "perturb" and (is_discrete or not problem.has_coordinates):
         raise ValueError("method='perturb' needs dense, continuous features. Use 'subsample'.")
-    labels = estimator.predict(X) if hasattr(estimator, "n_features_in_") else problem.fit()[1]
+    is_fitted = hasattr(estimator, "n_features_in_")
+    fitted, labels = (estimator, estimator.predict(X)) if is_fitted else problem.fit()
     clusters = Clusters.read(labels, len(problem), problem.weights)
-    return stability_of(problem, clusters, method, amount, n_runs, random)
+    return stability_of(problem.as_chosen_by(fitted), clusters, method, amount, n_runs, random)
 
 
 def stability_of(

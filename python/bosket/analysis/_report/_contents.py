@@ -103,9 +103,8 @@ def of_segments(
         # A density depends on the number of rows, so only a method with a given k is sampled.
         most = _STABILITY_ROWS if count_parameter(estimator) else len(clusters.codes)
         rows = _sample(clusters, most, random)
-        found = stability_of(
-            problem().subset(rows), _subset(clusters, rows), "subsample", 0.2, 20, random
-        )
+        some = problem().subset(rows).as_chosen_by(estimator)
+        found = stability_of(some, _subset(clusters, rows), "subsample", 0.2, 20, random)
         table = _columns(
             found.table, segment="cluster", mean="jaccard", worst="worst", verdict="verdict"
         )
