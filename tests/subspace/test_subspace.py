@@ -330,6 +330,14 @@ def test_stored_columns_are_checked():
             model.predict(X)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_outliers_hide_no_feature_from_proclus(seed):
+    X, _ = planted(3000, 10, subspaces=[(0, 1, 2), (2, 7)])
+    X[2000:] = np.random.default_rng(1).uniform(0, 100, (1000, 10))
+    model = PROCLUS(2, random_state=seed).fit(X)
+    assert sorted(cluster.dims for cluster in model.clusters_) == [(0, 1, 2), (2, 7)]
+
+
 def test_select_k_and_stability_judge_proclus_in_its_subspaces():
     X = pd.DataFrame(planted(600)[0]).add_prefix("column ")
     choice = bosket.select_k(PROCLUS(random_state=0), X, range(2, 6), n_references=3)

@@ -34,14 +34,10 @@ def proclus(
     streams = map(random.stream, range(restarts))
     climbs = (climb(sample, clusters, total_dims, patience, stream) for stream in streams)
     found = min((_refine(sample, each) for each in climbs), key=lambda each: each.cost)
-
-    everywhere = np.array([_means(abs(sample - sample[at])) for at in found.medoids])
-    several = np.bincount(found.labels, minlength=clusters) > 1
-    tight = int((2 * _cluster_spreads(sample, found) < everywhere)[several].sum())
     if len(X) > sample_size:
         found = _refine(X, assign(X, [drawn[at] for at in found.medoids], found.dims))
     dims = [[columns[at] for at in own] for own in found.dims]
-    return np.array(found.medoids), dims, found.cost, tight
+    return np.array(found.medoids), dims, found.cost
 
 
 def climb(X: Floats, k: int, total_dims: int, patience: int, random: Random) -> Clustering:

@@ -1,7 +1,7 @@
 """What the subspace methods ask of an engine, and the core's answers."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -17,8 +17,8 @@ NO_INTERVAL = 255
 # CLIQUE's clusters: their units as column * n_intervals + interval, where each cluster starts among
 # those, its number of columns, its size and whether it is maximal; and how many have a label.
 Units: TypeAlias = tuple[Integers, Integers, Integers, Integers, Booleans, int]
-# PROCLUS's medoids, their columns, the cost, and in how many columns the clusters are tight.
-Medoids: TypeAlias = tuple[Integers, list[list[int]], float, int]
+# PROCLUS's medoids, their columns, and the cost.
+Medoids: TypeAlias = tuple[Integers, list[list[int]], float]
 
 
 class CliqueEngine(Protocol):
@@ -63,8 +63,10 @@ class ProclusEngine(Protocol):
 
 
 class CoreProclus:
-    proclus = staticmethod(_core.proclus)
     segmental_distances = staticmethod(_core.segmental_distances)
+
+    def proclus(self, *arguments: Any) -> Medoids:
+        return _core.proclus(*arguments)[:3]
 
 
 class FiresEngine(Protocol):

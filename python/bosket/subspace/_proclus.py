@@ -32,8 +32,8 @@ class PROCLUS(SubspaceClusterer):
         The number of clusters.
     n_dims : float, default=None
         The mean number of features of a cluster; each gets at least two. None repeats the search
-        until it is the number of features in which a cluster's samples are twice as near to their
-        medoid as all samples are.
+        until it is the number of features in which a cluster's samples, outliers aside, are twice
+        as near to their medoid as all samples are.
     n_init : int, default=5
         The number of restarts, of which the one with the lowest `cost_` is kept.
     max_no_improvement : int, default=20
@@ -130,7 +130,7 @@ class PROCLUS(SubspaceClusterer):
             raise ValueError(
                 f"sample_size={self.sample_size} should be >= n_clusters={self.n_clusters}."
             )
-        medoids, subspaces, self.cost_, _ = self._find_medoids(rows)
+        medoids, subspaces, self.cost_ = self._find_medoids(rows)
         self.medoid_indices_ = medoids.astype(np.intp)
         self.cluster_centers_ = rows[medoids].astype(np.float64)
         self._subspaces = np.array([np.isin(range(rows.shape[1]), dims) for dims in subspaces])
@@ -197,13 +197,26 @@ class PROCLUS(SubspaceClusterer):
         tried = [allowed(count * math.sqrt(len(columns)))]
         while True:
             found = self._search(rows, columns, tried[-1], seed)
-            if (tight := allowed(found[3])) in tried or len(tried) == _MOST_SEARCHES:
+            tight = allowed(self._count_tight_dims(rows, found))
+            if tight in tried or len(tried) == _MOST_SEARCHES:
                 return found
             tried.append(tight)
 
+    def _count_tight_dims(self, rows: Reals, found: Medoids) -> int:
+        """Over all clusters. Outliers are spread in every column, and would hide the tight ones."""
+        medoids, dims, _ = found
+        sample, centers = _spaced(rows, 500 * self.n_clusters), rows[medoids].astype(np.float64)
+        distances = self._engine.segmental_distances(sample, centers, dims)
+        nearest, least, count = distances.argmin(axis=1), distances.min(axis=1), 0
+        for label, center in enumerate(centers):
+            if len(own := np.flatnonzero(nearest == label)) > 1:
+                own, gaps = own[least[own] <= _FENCE * np.median(least[own])], abs(sample - center)
+                count += int(np.sum(2 * gaps[own].mean(axis=0) < gaps.mean(axis=0)))
+        return count
+
     def _fences(self, rows: Reals) -> Floats:
         """Infinite for a cluster that is mostly equal rows, which give no scale."""
-        sample = np.ascontiguousarray(rows[:: max(len(rows) // (2000 * self.n_clusters), 1)])
+        sample = _spaced(rows, 2000 * self.n_clusters)
         found = [(block.argmin(axis=1), block.min(axis=1)) for block in self._blocks(sample)]
         nearest, distances = map(np.concatenate, zip(*found, strict=True))
         own = (distances[nearest == label] for label in range(self.n_clusters))
@@ -229,3 +242,8 @@ class PROCLUS(SubspaceClusterer):
     def _distances(self, rows: Reals) -> Floats:
         dims = [np.flatnonzero(mask).tolist() for mask in self._subspaces]
         return self._engine.segmental_distances(rows, self.cluster_centers_, dims)
+
+
+def _spaced(rows: Reals, least: int) -> Reals:
+    """Evenly spaced rows: at least so many, or all."""
+    return np.ascontiguousarray(rows[:: max(len(rows) // least, 1)])
