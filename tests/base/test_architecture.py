@@ -77,3 +77,7 @@ def test_no_module_imports_itself_in_a_circle():
 
     graph = {name: set(imported(path)) & modules.keys() for name, path in modules.items()}
     assert len([*graphlib.TopologicalSorter(graph).static_order()]) == len(modules)
+
+
+def test_the_hierarchy_package_exports_only_public_names():
+    assert set(bosket.hierarchy.__all__) <= set(bosket.__all__)

@@ -7,11 +7,11 @@ import numpy as np
 from bosket import _core
 from bosket._distance import Distance, Measurable, MetricLike
 from bosket._job import job
+from bosket._merges import merges_up_to
 from bosket._parameters import N_JOBS, integer
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats
-from bosket.hierarchy._model import merges_up_to
 
 _STEPS = 30
 _WIDER = 1.25  # clusters should survive an eps this much larger

@@ -11,6 +11,7 @@ from bosket._data import as_dense, contiguous, read_weights, stored_values, with
 from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_memory
+from bosket._merges import merges_up_to
 from bosket._nearest import NearestRowClusterer, Search
 from bosket._parameters import BOOLEAN, CHOICE, DICT, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
@@ -18,7 +19,6 @@ from bosket._table import Table
 from bosket._typing import Algorithm, Data, Floats, Integers, Rows, is_sparse
 from bosket.density._condensed import Arrivals, SelectedClusters, rows_by_label
 from bosket.density._engines import CondensedTree, CoreHdbscan, HdbscanEngine, Selection
-from bosket.hierarchy import merges_up_to
 
 INFINITE, MISSING = -2, -3
 _NEED_WEIGHTS = (

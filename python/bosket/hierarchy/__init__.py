@@ -5,7 +5,6 @@ from bosket.hierarchy._birch import Birch
 from bosket.hierarchy._divisive import DivisiveClustering
 from bosket.hierarchy._genie import Genie
 from bosket.hierarchy._linkage import linkage
-from bosket.hierarchy._model import merges_up_to
 
 __all__ = [
     "AgglomerativeClustering",
@@ -13,5 +12,4 @@ __all__ = [
     "DivisiveClustering",
     "Genie",
     "linkage",
-    "merges_up_to",
 ]

@@ -8,31 +8,13 @@ import numpy as np
 from bosket._data import check_cluster_count
 from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import needs_fit, parameters
+from bosket._merges import merges_up_to
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import N_JOBS, NONE, integer, real
 from bosket._state import learnt
 from bosket._typing import Floats, Integers, Rows
 from bosket.hierarchy._engines import HierarchyEngine
 from bosket.hierarchy._linkage import check_two_rows
-
-
-def merges_up_to(linkage_matrix: Floats, height: float) -> int:
-    """Count the merges that come before the first one above a height.
-
-    Parameters
-    ----------
-    linkage_matrix : ndarray of shape (n_samples - 1, 4)
-        A dendrogram in SciPy's format.
-    height : float
-        The greatest height to keep.
-
-    Returns
-    -------
-    n_merges : int
-        The number of merges.
-    """
-    higher = linkage_matrix[:, 2] > height
-    return int(higher.argmax()) if higher.any() else len(higher)
 
 
 @parameters

@@ -6,10 +6,10 @@ from matplotlib.collections import LineCollection
 
 from bosket import _core
 from bosket._fitted import final_step
+from bosket._merges import merges_up_to
 from bosket._parameters import integer
 from bosket._typing import Data, Floats, Integers
 from bosket.analysis._segments import Names
-from bosket.hierarchy._model import merges_up_to
 from bosket.metrics._cophenetic import read_linkage
 from bosket.plot._style import (
     axes_or_new,
