@@ -18,5 +18,5 @@ print(bosket.stability(spots, places), end="\n\n")
 facts = sales[["Neighborhood", "Year_Built", "Sale_Price", "Bldg_Type", "Lot_Area"]]
 print(bosket.describe(facts, spots, max_traits=3))
 
-ax = bosket.plot.clusters(sales[["Longitude", "Latitude"]], spots.labels_)
+ax = bosket.plot.clusters(places, spots)
 ax.figure.savefig("hot_spots.png")

@@ -49,3 +49,10 @@ def test_piles_and_infinite_distances_stay_on_the_axis(ax, X, params, color):
 def test_other_models_are_refused(ax):
     with pytest.raises(ValueError, match="fitted HDBSCAN"):
         bosket.plot.condensed_tree(bosket.OPTICS().fit(blobs(30)[0]), ax=ax)
+
+
+def test_all_ticks_are_plain_decimals(ax):
+    bosket.plot.condensed_tree(bosket.HDBSCAN().fit(blobs(90)[0]), ax=ax)
+    ax.set_ylim(0.09, 0.9)
+    ax.figure.draw_without_rendering()
+    assert {"0.1", "0.2", "0.6"} <= {each.get_text() for each in ax.get_yticklabels(which="both")}

@@ -174,3 +174,19 @@ def test_a_pipeline_is_drawn_as_its_last_step(picture, model, takes_rows):
     whole, last = picture(pipeline, *[X] * takes_rows), picture(model, *[scale(X)] * takes_rows)
     assert_allclose(whole.axis(), last.axis())
     assert texts(whole.texts) == texts(last.texts)
+
+
+@pytest.mark.parametrize("columns", [["lat", "lon"], ["lon", "lat"]])
+def test_a_geographic_model_has_north_up(columns, ax):
+    places = pd.DataFrame({"lat": [42.0, 42.1, 42.2], "lon": [-93.6, -93.7, -93.5]})
+    model = bosket.DBSCAN(min_samples=1, metric="geographic").fit(places)
+    plot.clusters(places[columns], model, ax=ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("lon", "lat")
+    assert_allclose(ax.collections[0].get_offsets(), places[["lon", "lat"]])
+
+
+def test_the_legend_of_an_eps_scan_lies_beside_the_data():
+    ax = plot.eps_scan(bosket.scan_eps(blobs(90)[0]))
+    ax.figure.draw_without_rendering()
+    assert ax.get_window_extent().x1 <= ax.get_legend().get_window_extent().x0
+    assert ax.get_legend().get_window_extent().x1 <= ax.figure.bbox.x1

@@ -34,3 +34,10 @@ def test_the_reachability_of_hisc_is_the_dimension_of_the_flat():
     heights = [path.vertices[:, 1].max() for path in ax.collections[1].get_paths()]
     assert 2 <= np.median(heights) <= 2.5
     assert np.sum(np.array(heights) >= 4) == 2
+
+
+@pytest.mark.parametrize(("names", "angle"), [("abcd", 0), (["a", "b", "c", "altitude"], 90)])
+def test_only_long_names_are_turned(names, angle, ax):
+    model = bosket.PROCLUS(2, 2, random_state=0).fit(pd.DataFrame(two_flats(), columns=[*names]))
+    bosket.plot.subspaces(model, ax=ax)
+    assert {label.get_rotation() for label in ax.get_xticklabels()} == {angle}

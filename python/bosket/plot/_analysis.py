@@ -164,7 +164,7 @@ def eps_scan(scan: EpsScan, *, ax: Axes | None = None) -> Axes:
         The axes that were drawn on.
     """
     table = scan.table
-    ax = axes_or_new(ax, size=(7.5, 4.8))
+    ax = axes_or_new(ax, size=(8.5, 4.8))
     ax.stackplot(
         table["eps"],
         [table["largest"], 1 - table["largest"] - table["noise"], table["noise"]],
@@ -177,7 +177,7 @@ def eps_scan(scan: EpsScan, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_formatter("{x:g}")
     ax.minorticks_off()
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="lower right", reverse=True)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, reverse=True)
     top, shown = ax.secondary_xaxis("top"), slice(None, None, 1 + len(table) // 12)
     top.set_xticks(table["eps"][shown], [f"{count:,}" for count in table["clusters"][shown]])
     top.minorticks_off()

@@ -59,7 +59,7 @@ def clusters(
     labels : array-like of shape (n_samples,), or a fitted clusterer or pipeline
         The cluster of each sample, or the model that gives it. Negative labels are noise. With a
         model, the plot shows what it saw: the samples after a pipeline's earlier steps, and only
-        their directions under the cosine metric.
+        their directions under the cosine metric. A model of latitude and longitude has north up.
     names : list or dict, default=None
         Names for the clusters, in the order of their labels or keyed by label.
     layout : {"auto", "components", "map"}, default="auto"
@@ -149,6 +149,10 @@ def _coordinates(X: Data, model: Any) -> tuple[Rows, list[str], Gower | None]:
     """
     source = open_table(X := own_columns(model, X), accept_sparse=True)
     metric = getattr(final_step(model), "metric", None)
+    if metric in ("geographic", "haversine"):  # latitude comes first, but north is up
+        source = open_table(as_seen_by(model, X), accept_sparse=True)
+        titles = [*map(str, source.names or ("latitude", "longitude"))]
+        return read_rows(source, finite=False)[:, ::-1], titles[::-1], None
     if source.shape[1] > 2 or not _is_numeric(source):
         source = open_table(as_seen_by(model, X), accept_sparse=True)
     is_gower = source.shape[1] > 2 and (isinstance(metric, Gower) or metric == "gower")

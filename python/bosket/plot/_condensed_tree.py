@@ -15,6 +15,13 @@ from bosket.plot._style import axes_or_new, cluster_colors, count_clusters, name
 _MOST_STEPS = 200
 
 
+class _PlainLogFormatter(LogFormatter):
+    """It labels the same ticks, but with 0.6 for 6e-01."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}" if super().__call__(x, pos) else ""
+
+
 def condensed_tree(
     model: Any, *, names: Names = None, max_branches: int = 100, ax: Axes | None = None
 ) -> Axes:
@@ -77,7 +84,7 @@ def condensed_tree(
     ax.set(yscale="log", ylim=(bottom, top), ylabel="distance", xticks=[])
     ax.autoscale_view(scaley=False)
     ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.7)))
+    ax.yaxis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(2, 0.7)))
     ax.spines[["top", "right", "bottom"]].set_visible(False)
     left_out = f"; {len(drawn):,} of {len(totals):,} branches" * (len(drawn) < len(totals))
     ax.set_title(count_clusters(model.labels_) + left_out)

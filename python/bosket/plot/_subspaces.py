@@ -55,11 +55,13 @@ def subspaces(
     colors = np.where(used[..., None], cluster_colors(range(len(clusters)))[:, None], 0.94)
     shown = range(0, len(dims), 1 + (len(dims) - 1) // _MOST_COLUMNS)
     ticks = fitted([headings[dims[at]] for at in shown], 2.6)
-    height = 1.2 + 0.3 * len(clusters) + max(map(width, ticks))
+    longest = max(map(width, ticks))
+    is_upright = longest < 0.25  # of a column's 0.3 inches
+    height = 1.2 + 0.3 * len(clusters) + longest
     ax = axes_or_new(ax, size=(3 + 0.3 * len(shown), height))
     edges = np.arange(len(dims) + 1) - 0.5, np.arange(len(clusters) + 1) - 0.5
     ax.pcolormesh(*edges, colors, edgecolors="white", linewidth=2 if shown.step == 1 else 0)
-    ax.set_xticks(shown, map(literal, ticks), rotation=90)
+    ax.set_xticks(shown, map(literal, ticks), rotation=0 if is_upright else 90)
     numbers = np.arange(model.labels_.max() + 1)
     called = fitted(read_segments(numbers[:, None], numbers, names=names).names, 1.7)
     ax.set_yticks(
