@@ -1,8 +1,9 @@
 import html
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from bosket._table import Table
+from bosket._table import LINE_WIDTH, Table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -13,7 +14,9 @@ class Result:
     table: Table
 
     def __repr__(self) -> str:
-        return "\n\n".join([self.verdict, *map(repr, self._tables())])
+        wrapper = textwrap.TextWrapper(LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
+        verdict = "\n".join(map(wrapper.fill, self.verdict.splitlines()))
+        return "\n\n".join([verdict, *map(repr, self._tables())])
 
     def _repr_html_(self) -> str:
         text = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(self.verdict)}</p>'

@@ -127,3 +127,13 @@ def test_explain_is_the_same_under_any_names(seed):
 def test_the_rules_of_explain_have_no_needless_digits(dtype):
     X = np.array([[1 / 7], [1 / 3]] * 20, dtype)
     assert bosket.explain(X, [0, 1] * 20).table["rule"][0] == "x0 <= 0.238"
+
+
+def test_years_have_no_thousands_separator():
+    X = {"built": [1966] * 20 + [2004] * 30, "price": [1500] * 20 + [9000] * 30}
+    labels = [0] * 20 + [1] * 30
+    assert bosket.describe(X, labels).traits[0] == [
+        "built is low: median 1966, against 2004 overall",
+        "price is low: median 1,500, against 9,000 overall",
+    ]
+    assert "1966.0" in str(bosket.profile(X, labels))

@@ -117,3 +117,18 @@ def test_it_names_what_it_cannot_use():
         bosket.typing_tool(table, np.minimum(group - 1, 0))
     group[0] = 3
     assert "cluster 3 is missed" in bosket.typing_tool(table, group).verdict
+
+
+@pytest.mark.parametrize(("size", "text"), [(600, "99.8%"), (5000, "99.98%")])
+def test_one_miss_is_not_rounded_away(size, text):
+    labels = np.arange(size) % 2
+    pets = np.array(["cat", "dog"])[labels]
+    pets[0] = "dog"
+    assert f"puts {text} of" in bosket.typing_tool({"pet": pets}, labels).verdict
+
+
+def test_wordings_have_a_column_only_if_there_are_any():
+    X, labels = pd.DataFrame({"pet": ["cat", "dog"] * 30}), [0, 1] * 30
+    assert "question" not in bosket.typing_tool(X, labels).table.columns
+    X.attrs["questions"] = {"pet": "Which pet?"}
+    assert bosket.typing_tool(X, labels).table["question"].tolist() == ["Which pet?"]

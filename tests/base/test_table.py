@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from bosket._result import Result
 from bosket._table import Table
 
 TABLE = Table({"rule": ["x < 1", "<b>&"], "rows": [3, 12_000], "lift": [np.nan, 12345.678]})
@@ -26,3 +27,32 @@ def test_a_long_table_shows_its_ends():
 def test_ragged_columns_are_refused():
     with pytest.raises(ValueError, match="one length"):
         Table({"a": [1], "b": [1, 2]})
+
+
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [
+        ([0.11136, 0.088462, 0.5], ["0.1114", "0.0885", "0.5000"]),
+        ([0.7381, 1], ["0.738", "1.000"]),
+        ([496.0, 2061.0], ["496", "2,061"]),
+        ([0.5, 0.25, -0.0], ["0.50", "0.25", "0.00"]),
+        ([1297.2, 3.75], ["1,297.2", "3.8"]),
+        ([0.5, 3e-12, np.inf], ["0.5", "3e-12", "inf"]),
+        ([1.5e-9, 2e-9], ["1.5e-09", "2e-09"]),
+        ([0.0], ["0"]),
+    ],
+)
+def test_a_column_has_one_number_of_decimals(values, cells):
+    assert repr(Table({"x": values})).split()[1:] == cells
+
+
+def test_a_wide_table_prints_in_blocks_that_repeat_its_first_column():
+    table = Table({"leaf": [7], "a" * 45: [1], "b" * 45: [2], "rule": ["x" * 70]})
+    first, second = repr(table).split("\n\n")
+    assert first.split() == ["leaf", "a" * 45, "b" * 45, "7", "1", "2"]
+    assert second == "leaf  rule\n   7  " + "x" * 70
+
+
+def test_a_verdict_is_wrapped_and_keeps_its_own_lines():
+    result = Result("word " * 29 + "end.\nNext.", TABLE)
+    assert repr(result).splitlines()[:3] == ["word " * 19 + "word", "word " * 9 + "end.", "Next."]

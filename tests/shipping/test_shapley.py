@@ -105,3 +105,10 @@ def test_members_of_other_libraries_are_refused():
     assert not hasattr(model, "expected_value_")
     with pytest.raises(TypeError, match="holds LinearRegression"):
         model.shap_values([[0]])
+
+
+def test_a_missing_value_is_printed_as_such():
+    X = pd.DataFrame({"debt": [np.nan, 1, 2, 3] * 10})
+    table = bosket.DecisionTreeRegressor().fit(X, 4.0 * X["debt"].isna()).reasons(X[:1])
+    assert table["value"].tolist() == [None]
+    assert repr(table).splitlines()[1].split() == ["0", "1", "debt", "missing", "3"]

@@ -19,7 +19,7 @@ from bosket._parameters import NONE, integer
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers, Sparse, is_sparse
-from bosket.analysis._cells import percent
+from bosket.analysis._cells import could_be_years, percent
 from bosket.analysis._segments import (
     Names,
     for_showing,
@@ -349,7 +349,8 @@ def _of_ranks(
     cells = clusters.weights[known], (clusters.codes[known] + 1, places)
     by_cluster = sparse.csr_array(cells, shape=(len(clusters) + 1, len(distinct)))
     low, median, high = _deciles(distinct, masses)
-    amount = functools.partial(_amount, column=column, spread=high - low or np.ptp(distinct))
+    spread, grouped = high - low or np.ptp(distinct), not could_be_years(np.array([low, high]))
+    amount = functools.partial(_amount, column=column, spread=spread, grouped=grouped)
     overall = amount(median)
     measures = effects(ranks), effects(abs(ranks)), _effective_rows(clusters, counted)
 
@@ -426,11 +427,11 @@ def _of_levels(
         )
 
 
-def _amount(value: float, column: Column, spread: float) -> str:
+def _amount(value: float, column: Column, spread: float, grouped: bool) -> str:
     """To about a thousandth of the spread, in the column's own unit."""
     if column["kind"] == "ordinal":
         return shown(column["levels"][int(value)])
     if column["unit"] != "number" or not spread:
         return shown(in_unit(value, column["unit"]))
     rounded = round(float(value), 2 - int(np.floor(np.log10(spread))))
-    return f"{rounded + 0.0:,.15g}"
+    return format(rounded + 0.0, ",.15g" if grouped else ".15g")

@@ -10,6 +10,7 @@ from bosket._data import as_dense
 from bosket._parameters import NONE, integer
 from bosket._result import Result
 from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket.analysis._cells import percent
 from bosket.analysis._segments import Names, read_segments
 from bosket.tree import DecisionTreeClassifier
 from bosket.tree._decisions import ROUNDING, first_largest
@@ -146,8 +147,8 @@ def explain(
     _round_thresholds(tree, X)
     guess = clusters.sizes.max() / clusters.sizes.sum()
     verdict = (
-        f"{tree.get_n_leaves()} rules put {found:.0%} of {len(held_out):,} held-out rows in their "
-        f"own cluster; naming the largest cluster would get {guess:.0%}."
+        f"{tree.get_n_leaves()} rules put {percent(found)} of {len(held_out):,} held-out rows in "
+        f"their own cluster; naming the largest cluster would get {percent(guess)}."
     )
     if found < _POOR or found <= guess:
         verdict += " So few rules do not capture these clusters."

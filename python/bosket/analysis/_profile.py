@@ -14,7 +14,7 @@ from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers
 from bosket.analysis import _significance
-from bosket.analysis._cells import Cell, decimals_for, percent
+from bosket.analysis._cells import Cell, could_be_years, decimals_for, percent
 from bosket.analysis._segments import (
     Names,
     basis_of,
@@ -35,7 +35,7 @@ Correction: TypeAlias = Literal["row", "table", "none"]
 
 
 class _Whole(Table):
-    _MOST_SHOWN = sys.maxsize
+    _MOST_SHOWN = _WIDTH = sys.maxsize
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -404,13 +404,14 @@ class _Layout:
         shades = 1 * (exceeded.any(axis=1) & (gaps >= far)) - (
             exceeded.any(axis=0) & (gaps <= -far)
         )
+        commas = not could_be_years(values)
         cells: list[str] = []
         for value, letters, shade in zip(values, [*marks, None], [*shades, 0], strict=True):
             if block.kind != "mean":
                 cells.append(percent(value, letters, shade))
             elif block.column["unit"] == "number" or np.isnan(value):
                 decimals = decimals_for(block.deviation or abs(values[-1]))
-                cells.append(Cell.of(value, decimals, letters=letters, shade=shade))
+                cells.append(Cell.of(value, decimals, grouped=commas, letters=letters, shade=shade))
             else:
                 moment = in_unit(round(value, -6), block.column["unit"])
                 cells.append(f"{moment} {letters or ''}".strip())

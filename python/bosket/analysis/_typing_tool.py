@@ -14,6 +14,7 @@ from bosket._parameters import integer
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
+from bosket.analysis._cells import percent
 from bosket.analysis._discriminant import Design, Functions, Moments, logits, stepwise
 from bosket.analysis._segments import Names, question_texts, read_answers, read_segments
 from bosket.tree._decisions import first_largest
@@ -42,7 +43,7 @@ class TypingTool(Result):
     classification : Table
         The cross-validated confusion matrix.
     table : Table
-        The accuracy after each question that was tried.
+        The accuracy after each question that was tried, with its wording if X has any.
     """
 
     questions: tuple[Any, ...]
@@ -235,12 +236,13 @@ def typing_tool(
         "accuracy": accuracies,
         "worst_cluster": (hits / sizes).min(axis=1),
         "asked": np.arange(most) <= last,
-        "question": [texts.get(column["name"], "") for column in tried],
     }
+    if any(wordings := [texts.get(column["name"], "") for column in tried]):
+        table["question"] = wordings
     verdict = (
-        f"{last + 1} question{'s' * (last > 0)} put{'s' * (last == 0)} {accuracies[last]:.0%} of "
-        f"new respondents in their own cluster, by {cv}-fold cross-validation; naming the largest "
-        f"cluster would get {sizes.max() / sizes.sum():.0%}."
+        f"{last + 1} question{'s' * (last > 0)} put{'s' * (last == 0)} {percent(accuracies[last])} "
+        f"of new respondents in their own cluster, by {cv}-fold cross-validation; naming the "
+        f"largest cluster would get {percent(sizes.max() / sizes.sum())}."
     )
     if weak := clusters.names[hits[last] < sizes / 2].tolist():
         verdict += f" Most of cluster {', '.join(map(str, weak))} is missed."

@@ -40,6 +40,10 @@ def shapley_values(trees: TreeSum, rows: Rows) -> Floats:
     return np.concatenate([0 - others.sum(axis=2, keepdims=True), others], axis=2)
 
 
+class _Reasons(Table):
+    _NONE = "missing"
+
+
 def reasons(trees: TreeSum, rows: Rows, given: Rows, place: int, sign: int, top: int) -> Table:
     """Each row's columns that move one answer furthest in the direction `sign`."""
     integer(1).check("top", top)
@@ -55,7 +59,7 @@ def reasons(trees: TreeSum, rows: Rows, given: Rows, place: int, sign: int, top:
     described = {column: trees.schema[column] for column in np.unique(columns).tolist()}
     own = [described[column] for column in columns.tolist()]
     cells = np.asarray(given[at, columns]).ravel().tolist() if own else []
-    return Table(
+    return _Reasons(
         {
             "row": at,
             "rank": rank,

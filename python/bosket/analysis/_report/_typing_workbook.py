@@ -66,20 +66,13 @@ def write(
             f"A workbook takes up to {_MOST_QUESTIONS} questions and {_MOST_ROWS:,} rows. Use "
             "predict or to_sql."
         )
-    titles = [*map(with_question, steps["column"], steps["question"])][: len(schema)]
+    titles = [with_question(step["column"], step.get("question")) for step in steps][: len(schema)]
     with opened(Path(path)) as book:
         respondents = book.sheet("Respondents", "Typing tool")
         places = _points(book, functions, schema, titles, clusters)
         _answers(book, respondents, schema, titles, places, rows)
         _formulas(book, respondents, places, clusters, len(rows), slack)
-        filled = Table(
-            {
-                name: steps[name]
-                for name in steps.columns
-                if steps[name].tolist() != [""] * len(steps)
-            }
-        )
-        table = for_reading(filled, {"accuracy": fine_percent, "worst_cluster": fine_percent})
+        table = for_reading(steps, {"accuracy": fine_percent, "worst_cluster": fine_percent})
         book.section("Typing tool", Section("Accuracy", [verdict, table, classification(errors)]))
 
 
