@@ -32,7 +32,7 @@ from bosket.hierarchy._model import HierarchyModel
 from bosket.metrics._internal import ignoring_unmeasurable, mean_silhouette
 from bosket.model import GaussianMixture, LatentClasses
 from bosket.partition import KMedoids
-from bosket.spectral import Leiden
+from bosket.spectral import Leiden, SpectralClustering
 from bosket.subspace import PROCLUS
 
 _MATRIX_ROWS = 5000  # 200 MB
@@ -176,6 +176,16 @@ class Problem:
         weights = None if self.weights is None else self.weights[chosen]
         return replace(self, estimator=estimator, rows=rows, weights=weights)
 
+    def as_chosen_by(self, fitted: Any) -> "Problem":
+        """With the number of clusters and the covariance model that "auto" chose in that fit."""
+        if not isinstance(fitted, GaussianMixture | LatentClasses | SpectralClustering):
+            return self
+        names = ("n_clusters", "n_components", "n_classes", "covariance_type")
+        chosen = {
+            name: getattr(fitted, f"{name}_") for name in names if vars(fitted).get(name) == "auto"
+        }
+        return replace(self, estimator=clone(self.estimator).set_params(**chosen))
+
     def sample(self, size: int, random: np.random.RandomState) -> "Problem":
         counted = np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
         counted = np.setdiff1d(counted, self.distance.measurable(self.judged_rows).dropped)
@@ -190,6 +200,9 @@ class Problem:
         if not (self.distance.gower and takes_matrix and len(self) <= _MATRIX_ROWS):
             return self
         if self.distance.measurable(self.rows).kept is not None:
+            return self
+        is_uneven = self.distance.completeness(self.rows) is not None
+        if is_uneven and isinstance(self.estimator, KMedoids):  # a matrix hides nearly empty rows
             return self
         with job("distances", self.estimator.n_jobs):
             matrix = self.distance.between(self.rows, self.rows)
