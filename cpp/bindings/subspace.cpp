@@ -59,7 +59,7 @@ auto run_proclus(DenseRows table, Index clusters, const Subspace& columns, Index
   require(restarts >= 1 && patience >= 1, "Expected at least one round.");
   auto found =
       proclus(table, {clusters, columns, total_dims, sample_size, restarts, patience}, random);
-  return fields(found.medoids, found.dims, found.cost, found.tight_dims);
+  return fields(found.medoids, found.dims, found.cost);
 }
 
 Matrix find_segmental_distances(DenseRows table, const Array<double>& points,

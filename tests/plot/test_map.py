@@ -86,3 +86,9 @@ def test_a_sample_is_named_and_the_legend_counts_all(ax, monkeypatch):
     plot.clusters(WIDE, GROUP, ax=ax)
     assert ax.get_xlabel() == "map of the nearest neighbours among 100 of the rows"
     assert ax.get_legend().get_texts()[0].get_text() == "0 (50)"
+
+
+def test_hashed_terms_do_not_seem_to_lie_in_a_plane(ax):
+    columns = np.random.default_rng(0).integers(500, size=(300, 8)) * 2000
+    X = sparse.csr_array((np.ones(2400), (np.arange(2400) // 8, columns.ravel())), (300, 2**20))
+    assert "map" in plot.clusters(X, np.arange(300) % 2, ax=ax).get_xlabel()

@@ -167,3 +167,26 @@ def test_an_approximate_fit_states_its_recall_and_is_checked():
 def test_an_ambiguous_graph_is_refused(X, params, message):
     with pytest.raises(ValueError, match=message):
         Leiden(metric="precomputed", **params).fit(X)
+
+
+@pytest.mark.parametrize("groups", [2, 5, 12, 50])
+def test_groups_of_copies_are_the_clusters(groups):
+    X = np.repeat(np.random.default_rng(0).normal(size=(groups, 30)), 50, axis=0)
+    assert_array_equal(bosket.Leiden(random_state=0).fit_predict(X), np.arange(len(X)) // 50)
+
+
+def test_distances_among_copies_are_not_taken_for_edges():
+    X = np.repeat(np.eye(3), [50, 5, 5], axis=0)
+    model = bosket.Leiden(metric="precomputed").fit(bosket.metrics.pairwise_distances(X))
+    assert len(set(model.labels_[:50])) == 1
+
+
+def test_a_stored_zero_is_no_edge():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    graph = bosket.neighbor_graph(X, 5, mode="connectivity")
+    graph.data[0] = 0
+    labels = bosket.Leiden(metric="precomputed", random_state=0).fit_predict(graph)
+    graph.eliminate_zeros()
+    assert_array_equal(
+        labels, bosket.Leiden(metric="precomputed", random_state=0).fit_predict(graph)
+    )

@@ -66,17 +66,6 @@ class Search {
     return refine(assign(medoids, dims));
   }
 
-  Index count_tight_dims(const Clustering& found) const {
-    const std::vector<Spreads> own = cluster_spreads(found), all = cluster_spreads(found, true);
-    Index count = 0;
-    for (Index at = 0; at < k_; ++at) {
-      for (const Index dim : options_.columns) {
-        count += found.sizes[at] > 1 && 2 * own[at][dim] < all[at][dim];
-      }
-    }
-    return count;
-  }
-
  private:
   // Replaces the bad medoids of the best clustering for as long as that gains anything.
   Clustering climb(Random random) const {
@@ -216,13 +205,11 @@ class Search {
   }
 
   // Over each cluster's rows, or for comparison over all rows.
-  std::vector<Spreads> cluster_spreads(const Clustering& found, bool of_all_rows = false) const {
+  std::vector<Spreads> cluster_spreads(const Clustering& found) const {
     const Matrix points = points_of(found.medoids);
     const Totals totals = total_over_rows(k_, [&](const auto& block, Totals& part) {
       for (Index at = 0; at < k_; ++at) {
-        kernel::Choice choice = members(found, block, at);
-        if (of_all_rows) choice.low = 0, choice.high = k_;
-        add_chosen(block, options_.columns, points, at, true, choice, part);
+        add_chosen(block, options_.columns, points, at, true, members(found, block, at), part);
       }
     });
     std::vector<Spreads> spreads;
@@ -308,7 +295,7 @@ ProclusResult proclus(const DenseRows& table, const ProclusOptions& options, Ran
   const Search all(table, options);
   if (table.rows <= options.sample_size) {
     const Clustering found = all.best_climb(random);
-    return {found.medoids, found.dims, found.cost, all.count_tight_dims(found)};
+    return {found.medoids, found.dims, found.cost};
   }
   const Buffer<RowId> drawn = sample_distinct(table.rows, options.sample_size, random);
   Matrix points(options.sample_size, table.columns);
@@ -318,7 +305,7 @@ ProclusResult proclus(const DenseRows& table, const ProclusOptions& options, Ran
   Medoids medoids = best.medoids;
   for (RowId& medoid : medoids) medoid = drawn[medoid];
   const Clustering found = all.extend(medoids, best.dims);
-  return {found.medoids, found.dims, found.cost, sample.count_tight_dims(best)};
+  return {found.medoids, found.dims, found.cost};
 }
 
 Matrix segmental_distances(const DenseRows& table, const Matrix& centers,

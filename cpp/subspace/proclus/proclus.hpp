@@ -22,8 +22,6 @@ struct ProclusResult {
   Buffer<RowId> medoids;
   std::vector<Subspace> dims;
   double cost = infinity;  // the mean segmental distance of a row to its cluster's mean
-  Index tight_dims = 0;    // in how many columns, over all clusters, the rows are twice as near to
-                           // their medoid as all rows are
 };
 
 ProclusResult proclus(const DenseRows& table, const ProclusOptions& options, Random random);

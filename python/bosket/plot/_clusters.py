@@ -180,7 +180,13 @@ def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str], float]:
     if n_columns <= 2:
         points = np.column_stack([as_dense(rows), np.arange(n_rows)])
         return points[:, :2], [*names, "row"], 1
-    sample = as_dense(rows[:: 1 + n_rows * n_columns // 4_000_000])
+    # Fewer rows would always seem to lie in a plane. Of sparse ones, their commonest columns count.
+    sample = rows[:: max(min(1 + n_rows * n_columns // 4_000_000, n_rows // 200), 1)]
+    if is_sparse(rows):
+        columns, counts = np.unique(sample.nonzero()[1], return_counts=True)
+        kept = np.union1d(columns[np.argsort(-counts)[: 4_000_000 // sample.shape[0]]], [0, 1])
+        rows, sample = rows[:, kept], sample[:, kept]
+    sample = as_dense(sample)
     mean = sample.mean(axis=0)
     _, spreads, axes = np.linalg.svd(np.vstack([sample, mean]) - mean, full_matrices=False)
     shares = spreads**2 / ((spreads**2).sum() or 1)

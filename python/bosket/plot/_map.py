@@ -69,6 +69,9 @@ def write_names(ax: Axes, points: Floats, clusters: Clusters) -> None:
         place = _densest(points[clusters.codes == code])
         center = ax.transData.transform(place) / figure.dpi
         size = np.array([width(name, _FONT_SIZE), (name.count("\n") + 1.1) * 1.2 * _FONT_SIZE / 72])
+        left, right = ax.bbox.intervalx / figure.dpi
+        center[0] = min(max(center[0], left + size[0] / 2), right - size[0] / 2)
+        place = ax.transData.inverted().transform(center * figure.dpi)
         if all((abs(center - other) > (size + room) / 2).any() for other, room in taken):
             taken.append((center, size))
             halo = withStroke(linewidth=2.5, foreground="white", alpha=0.85)

@@ -1,7 +1,7 @@
 """What the subspace methods ask of an engine, and the core's answers."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -65,8 +65,7 @@ class ProclusEngine(Protocol):
 class CoreProclus:
     segmental_distances = staticmethod(_core.segmental_distances)
 
-    def proclus(self, *arguments: Any) -> Medoids:
-        return _core.proclus(*arguments)[:3]
+    proclus = staticmethod(_core.proclus)
 
 
 class FiresEngine(Protocol):

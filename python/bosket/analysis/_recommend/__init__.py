@@ -16,7 +16,7 @@ from bosket._job import job
 from bosket._parameters import integer
 from bosket._result import Result
 from bosket._table import Table
-from bosket._typing import Data, Integers, RandomStateLike
+from bosket._typing import Data, Integers, RandomStateLike, is_sparse
 from bosket.analysis._problem import Problem, fit_labels
 from bosket.analysis._recommend._candidates import Search, Trial
 from bosket.analysis._recommend._embeddings import Embeddings
@@ -147,6 +147,10 @@ def recommend(
     >>> len(set(recommend(rows).best.fit_predict(rows)))
     3
     """
+    if is_sparse(X):
+        raise TypeError(
+            "recommend needs a dense table. For sparse text, use Leiden(metric='cosine')."
+        )
     random, asked = check_random_state(random_state), _read_counts(k)
     with job("recommend", None), warnings.catch_warnings(action="ignore"):
         if embeddings := Embeddings.of(X, sample_weight, random):
