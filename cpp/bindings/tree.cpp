@@ -144,15 +144,6 @@ auto paths_of(const Predictor& self, const py::object& rows) {
   return fields(found.ones, found.nodes, found.starts);
 }
 
-Buffer<std::int64_t> winners_of(const Array<double>& shares, double slack) {
-  require(shares.ndim() == 2 && shares.shape(1) > 0 && slack >= 0, "Expected rows of shares.");
-  const Index rows = shares.shape(0), width = shares.shape(1);
-  Buffer<std::int64_t> winners(rows);
-  for (Index row = 0; row < rows; ++row)
-    winners[row] = first_largest(shares.data() + row * width, width, slack);
-  return winners;
-}
-
 auto shares_of(const Predictor& self, const py::object& rows) {
   const Queries queries = queries_of(rows, self.columns);
   LeafShares found = compute([&] { return leaf_shares(self.trees[0], queries); });
@@ -296,7 +287,6 @@ void bind_tree(py::module_& module) {
       .def(py::init(&rank_dense), "rows"_a, "levels"_a, "nominal"_a, "directions"_a)
       .def(py::init(&rank_sparse), "transposed"_a, "directions"_a);
   bind_learners(module);
-  module.def("first_largest", winners_of, "shares"_a, "slack"_a);
   py::class_<Predictor>(module, "Predictor")
       .def(py::init(&predictor_of), "trees"_a, "columns"_a)
       .def("sum_answers", sum_of_answers, "rows"_a, "chosen"_a, "weights"_a, "classes"_a, "slack"_a)

@@ -85,10 +85,14 @@ def weighted(graph: Sparse, masses: Floats) -> Sparse:
 
 
 def with_loops(graph: Sparse, copies: Floats, k: int | None) -> Sparse:
-    """A row's copies are its nearest neighbours, and each counts as one of its k edges does."""
-    if copies.max() <= 1:
+    """Where most rows have copies, those are their nearest neighbours, each worth one of k edges.
+
+    No node counts more than the median row has, or one pile would outweigh all other structure.
+    """
+    ascending = np.sort(copies)
+    if (usual := ascending[np.searchsorted(ascending.cumsum(), copies.sum() / 2)]) <= 1:
         return graph
-    shares = (copies - 1) / (k or usual_neighbors(len(copies)))
+    shares = (np.minimum(copies, usual) - 1) / (k or usual_neighbors(len(copies)))
     found: Sparse = graph + sparse.diags(shares * (graph @ np.ones(len(copies))), format="csr")
     return found
 

@@ -210,8 +210,10 @@ class PROCLUS(SubspaceClusterer):
         nearest, least, count = distances.argmin(axis=1), distances.min(axis=1), 0
         for label, center in enumerate(centers):
             if len(own := np.flatnonzero(nearest == label)) > 1:
-                own, gaps = own[least[own] <= _FENCE * np.median(least[own])], abs(sample - center)
-                count += int(np.sum(2 * gaps[own].mean(axis=0) < gaps.mean(axis=0)))
+                own = own[least[own] <= _FENCE * np.median(least[own])]
+                for columns in np.array_split(np.arange(len(center)), min(len(center), 8)):
+                    gaps = abs(sample[:, columns] - center[columns])  # in float64, hence in parts
+                    count += int(np.sum(2 * gaps[own].mean(axis=0) < gaps.mean(axis=0)))
         return count
 
     def _fences(self, rows: Reals) -> Floats:

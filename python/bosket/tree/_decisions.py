@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosket import _core
 from bosket._typing import Floats
 
 # Class shares this close are tied, and the first class wins.
@@ -14,7 +13,18 @@ ROUNDING = 1e-12
 
 def first_largest(shares: Floats, slack: float) -> NDArray[np.intp]:
     """For each row, the first column that is within `slack` of the largest."""
-    return _core.first_largest(shares, slack)
+    if len(shares) == 1:
+        return (shares >= max(shares[0].tolist()) - slack).argmax(axis=1)
+    if len(shares) < 64 * shares.shape[1]:
+        return (shares >= shares.max(axis=1, keepdims=True) - slack).argmax(axis=1)
+    # NumPy reduces short rows slowly, and long columns fast.
+    columns = np.ascontiguousarray(shares.T)
+    least, is_beaten = columns.max(axis=0) - slack, np.ones(len(shares), bool)
+    winners = np.zeros(len(shares), np.intp)
+    for column in columns[:-1]:
+        is_beaten &= column < least
+        winners += is_beaten
+    return winners
 
 
 def merits(shares: Floats, costs: Floats | None) -> Floats:

@@ -108,9 +108,11 @@ def impurity_decreases(tree: FlatTree, measure: str) -> Floats:
     if measure == "variance":
         distances = (own - theirs) ** 2 @ np.ones(own.shape[1])
     else:
-        cells = own.nonzero()
+        cells = (own > 0).nonzero()
         logarithm = np.log2 if measure == "entropy" else np.log
-        terms = own[cells] * logarithm(own[cells] / theirs[cells])
+        terms = own[cells] * logarithm(
+            own[cells] / np.where((had := theirs[cells]) > 0, had, own[cells])
+        )
         distances = np.bincount(cells[0], terms, len(above))
     decreases = np.bincount(above, node_weights(tree)[1:] * distances, len(above) + 1)
     return np.maximum(decreases, 0.0)
