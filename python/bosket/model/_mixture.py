@@ -504,6 +504,9 @@ class GaussianMixture(DensityMixin, Estimator):
     def _regularized(self, sample: Sample, warm: bool) -> Run[Mixture]:
         """The fit under `reg_covar`. "auto" fits again while it outweighs a variance."""
         d, is_given = sample.shape[1], not isinstance(self.reg_covar, str)
+        if LAYOUTS.get(self.covariance_type, self.covariance_type)[-1] in "EV":
+            purpose = f"A covariance in {d:,} features"  # before any pass over the rows
+            require_memory(8 * d * d, purpose, "Use covariance_type='diag', or fewer features.")
         scales = [] if is_given and not self._searches else sample.tally().scales()
         if is_given:
             return self._fit_with(self._em(np.full(d, float(self.reg_covar))), sample, scales, warm)
