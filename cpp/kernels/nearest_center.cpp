@@ -430,7 +430,7 @@ LeastKeys least_keys(double* products, const double* offsets, const double* fact
   }
   const Vec<double> least = least_lane(firsts);
   const Vec<double> place = least_lane(firsts == least ? places : splat(infinity));
-  const Vec<double> others = least_lane((firsts == least) & (places == place) ? seconds : firsts);
+  const Vec<double> others = least_lane(((firsts == least) & (places == place)) ? seconds : firsts);
   return {static_cast<Index>(place[0]), least[0], others[0]};
 }
 
