@@ -216,9 +216,9 @@ Index nearest_in_panel(const double* point, Index dimensions, Panel<double> pane
   });
 }
 
-void binary_row(const Mask* row, const Mask* table, Index width, RowIds columns, Distance kind,
+void binary_row(const Mask* row, const Mask* table, Index bits, RowIds columns, Distance kind,
                 double* out) {
-  const Index words = divide_up(width, mask_width);
+  const Index words = divide_up(bits, mask_width);
   for (const RowId column : columns) {
     const Mask* other = table + column * words;
     Index unequal = 0, either = 0;
@@ -226,7 +226,7 @@ void binary_row(const Mask* row, const Mask* table, Index width, RowIds columns,
       unequal += std::popcount(row[word] ^ other[word]);
       either += std::popcount(row[word] | other[word]);
     }
-    const Index scale = kind == Distance::hamming ? width
+    const Index scale = kind == Distance::hamming ? bits
                         : kind == Distance::dice  ? 2 * either - unequal
                                                   : either;
     *out++ = static_cast<double>(unequal) / static_cast<double>(std::max<Index>(scale, 1));

@@ -183,7 +183,7 @@ def _plane(rows: Rows, names: list[str]) -> tuple[Floats, list[str], float]:
     # Fewer rows would always seem to lie in a plane. Of sparse ones, their commonest columns count.
     sample = rows[:: max(min(1 + n_rows * n_columns // 4_000_000, n_rows // 200), 1)]
     if is_sparse(rows):
-        columns, counts = np.unique(sample.nonzero()[1], return_counts=True)
+        columns, counts = np.unique(sparse.csr_array(sample).indices, return_counts=True)
         kept = np.union1d(columns[np.argsort(-counts)[: 4_000_000 // sample.shape[0]]], [0, 1])
         rows, sample = rows[:, kept], sample[:, kept]
     sample = as_dense(sample)

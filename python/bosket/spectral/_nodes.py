@@ -64,7 +64,7 @@ def linked_to_neighbors(
 def is_flat(graph: Sparse, k: int | None) -> bool:
     """Whether most neighbours are mutual, as they are in up to some three dimensions."""
     n = graph.shape[0]
-    edges = graph.size - np.count_nonzero(graph.diagonal())
+    edges = graph.size - int(np.count_nonzero(graph.diagonal()))
     return 2 - edges / (n * (k or usual_neighbors(n))) > 0.78
 
 

@@ -13,10 +13,9 @@ ROUNDING = 1e-12
 
 def first_largest(shares: Floats, slack: float) -> NDArray[np.intp]:
     """For each row, the first column that is within `slack` of the largest."""
-    if len(shares) == 1:
-        return (shares >= max(shares[0].tolist()) - slack).argmax(axis=1)
     if len(shares) < 64 * shares.shape[1]:
-        return (shares >= shares.max(axis=1, keepdims=True) - slack).argmax(axis=1)
+        top = max(shares[0].tolist()) if len(shares) == 1 else shares.max(axis=1, keepdims=True)
+        return np.asarray((shares >= top - slack).argmax(axis=1))
     # NumPy reduces short rows slowly, and long columns fast.
     columns = np.ascontiguousarray(shares.T)
     least, is_beaten = columns.max(axis=0) - slack, np.ones(len(shares), bool)
