@@ -404,8 +404,8 @@ void sparse_products(const SparseRows& table, Index row, const double* centers, 
   // Strips of 8, 4, 2 and 1 vectors, each summed in registers.
   Index first = 0;
   unrolled<4>([&](auto halvings) {
-    constexpr int vectors = 8 >> halvings, width = vectors * lanes<double>;
-    for (; first + width <= stride; first += width) {
+    constexpr int vectors = 8 >> halvings, strip = vectors * lanes<double>;
+    for (; first + strip <= stride; first += strip) {
       Vec<double> sums[vectors] = {};
       table.for_each(row, [&](Index column, double value) {
         const double* from = centers + column * stride + first;
