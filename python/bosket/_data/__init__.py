@@ -60,8 +60,17 @@ from bosket._data._target import (
 )
 from bosket._data._text import LEAST_IDENTIFIED_ROWS, are_identifiers
 from bosket._data._ticks import NOT_TICKED, tick_boxes
-from bosket._data._values import LevelIndex, as_number, canonical, comparable, in_unit, short_cut
+from bosket._data._values import (
+    LevelIndex,
+    as_number,
+    canonical,
+    comparable,
+    in_unit,
+    short_cut,
+    usual_cases,
+)
 from bosket._data._weights import (
+    LARGEST_MEAN_FREQUENCY,
     Frequencies,
     WeightTotals,
     are_whole,
@@ -75,6 +84,7 @@ __all__ = [
     "CATEGORICAL_FEATURES",
     "COLUMNS",
     "HANDLE_UNKNOWN",
+    "LARGEST_MEAN_FREQUENCY",
     "LEAST_IDENTIFIED_ROWS",
     "MOST_ROWS",
     "NOMINAL",
@@ -140,6 +150,7 @@ __all__ = [
     "stored_values",
     "survey_table",
     "tick_boxes",
+    "usual_cases",
     "with_class_weights",
     "with_stored_values",
 ]

@@ -98,9 +98,13 @@ def canonical(value: Any) -> Any:
     return value
 
 
+def usual_cases(text: str) -> list[str]:
+    return [text, text.lower(), text.upper(), text.title(), text.capitalize()]
+
+
 def usual_spellings(text: str) -> list[str]:
     """For an export that can only look text up: its usual cases, in both normal forms."""
-    cases = text, text.lower(), text.upper(), text.title(), text.capitalize()
+    cases = usual_cases(text)
     return [unicodedata.normalize(form, case.strip()) for case in cases for form in ("NFC", "NFD")]
 
 

@@ -4,7 +4,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from scipy import sparse
 
-from bosket._data import check_cluster_count, read_rows, read_weights
+from bosket._data import (
+    LARGEST_MEAN_FREQUENCY,
+    are_whole,
+    check_cluster_count,
+    read_rows,
+    read_weights,
+)
 from bosket._distance import METRIC, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import NearestRowClusterer
@@ -250,7 +256,7 @@ class Leiden(NearestRowClusterer):
             self._engine, distance, part.rows, firsts, self.n_neighbors, recall, seed
         )
         masses = np.bincount(nodes, weights[counted]).astype(np.float64)
-        are_counts = weights.mean() <= 10 and not (weights % 1).any()
+        are_counts = are_whole(weights) and weights.mean() <= LARGEST_MEAN_FREQUENCY
         copies = masses if are_counts else np.bincount(nodes).astype(np.float64)
         self._graph = with_loops(weighted(graph, masses), copies, self.n_neighbors)
         self._measured = part.numbers(firsts)

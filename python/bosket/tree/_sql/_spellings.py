@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from bosket._data import LevelIndex, canonical
+from bosket._data import LevelIndex, canonical, usual_cases
 from bosket.tree._sql._dialects import PORTABLE, Dialect
 from bosket.tree._sql._syntax import NEVER, among, any_of
 
@@ -72,7 +72,7 @@ class Spellings:
         if level.isascii():
             self.dialect.literal(level)  # so that an error shows the user's own spelling
             return [self.dialect.literal(level.lower())]
-        cases = [level, level.lower(), level.upper(), level.title(), level.capitalize()]
+        cases = usual_cases(level)
         spellings = _in_both_forms(case for case in cases if case.casefold() == level.casefold())
         distinct = {spelling.translate(_ASCII_LOWER): spelling for spelling in spellings[::-1]}
         return [self._folded(self.dialect.literal(each)) for each in reversed(distinct.values())]
