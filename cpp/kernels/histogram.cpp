@@ -141,39 +141,6 @@ Index drop_empty_bins(Index count, Index labels, const HistogramSpace& space) {
   });
 }
 
-// A column in each lane. Every row's value is tried as the last one on the left, which takes rows^2
-// steps but no sorting and no branch.
-void best_gains(const SmallNode& node, double* out) {
-  using Doubles = Vec<double>;
-  constexpr int cuts = 4;
-  const auto [rows, weights, excesses, weight, all_ranks, stride] = node;
-  for (Index column = 0; column < stride; column += lanes<double>) {
-    const auto rank = [own = all_ranks + column, step = stride](Index row) {
-      return load(own + row * step);
-    };
-    Doubles greatest = rank(0), best = splat(-infinity);
-    for (Index row = 1; row < rows; ++row) greatest = max(greatest, rank(row));
-    for (Index first = 0; first < rows; first += cuts) {
-      Doubles limits[cuts], left[cuts] = {}, excess[cuts] = {};
-      for (int at = 0; at < cuts; ++at) limits[at] = rank(std::min(first + at, rows - 1));
-      for (Index row = 0; row < rows; ++row) {
-        const Doubles own = rank(row), w = splat(weights[row]), e = splat(excesses[row]);
-        unrolled<cuts>([&](int at) {
-          const auto is_left = own <= limits[at];
-          left[at] = is_left ? left[at] + w : left[at];
-          excess[at] = is_left ? excess[at] + e : excess[at];
-        });
-      }
-      for (int at = 0; at < cuts; ++at) {
-        const Doubles right = max(weight - left[at], splat(1e-13 * weight));
-        const Doubles gain = excess[at] * excess[at] / (left[at] * right) * weight;
-        best = limits[at] < greatest ? max(best, gain) : best;
-      }
-    }
-    store(out + column, best);
-  }
-}
-
 Index coarse_histogram(const Ranks& ranks, RankBins binning, const LabelStatistics& terms,
                        const HistogramSpace& space, std::uint16_t* row_bins) {
   ranks.visit([&](auto rank_of) {

@@ -80,20 +80,6 @@ Index drop_empty_bins(Index count, Index width, const HistogramSpace& space);
 Index sparse_histogram(const Ranks& ranks, const LabelStatistics& terms,
                        const HistogramSpace& space, bool by_comparing);
 
-// For a node of a few rows, where building a histogram would cost more than filling it.
-struct SmallNode {
-  Index rows;
-  const double* weights;
-  const double* excesses;  // weight times the deviation from the node's mean
-  double weight;
-  const double* ranks;  // [row][column]
-  Index stride;         // a multiple of 8
-};
-
-// The greatest sum of squares between the sides of any cut, for each of `stride` columns; minus
-// infinity for a constant one.
-void best_gains(const SmallNode& node, double* out);
-
 // Bins of 2^shift ranks from `low` to `high`. The first and the last take the ranks beyond.
 struct RankBins {
   Rank low;

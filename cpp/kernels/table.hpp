@@ -12,6 +12,7 @@
 #include "kernels/nearest_center.hpp"
 #include "kernels/product.hpp"
 #include "kernels/rows.hpp"
+#include "kernels/small_node.hpp"
 #include "kernels/split.hpp"
 #include "kernels/subspace.hpp"
 #include "kernels/swap_filter.hpp"
@@ -42,6 +43,7 @@ struct Kernels {
   BOSKET_KERNEL(sparse_histogram);
   BOSKET_KERNEL(coarse_histogram);
   BOSKET_KERNEL(best_gains);
+  BOSKET_KERNEL(random_gains);
 
   BOSKET_KERNEL(near_box);
   BOSKET_KERNEL(kth_in_leaf);

@@ -75,13 +75,13 @@ class Splitter {
     };
     const auto split_on = [&](Index column, CartSearch& own) {
       return own(table_, column, node, options_,
-                 options_.random_cuts ? random.stream(2 + column) : random);
+                 options_.random_cuts ? stream_of_column(random, column) : random);
     };
 
     list_columns(node.terms);
     draw_beyond(drawn_);
     splits_[0] = {};
-    const std::span<const Index> places = contenders(node);
+    const std::span<const Index> places = contenders(node, random);
     for_each_column(std::ssize(places), node.terms.rows, searches_, [&](Index at, CartSearch& own) {
       splits_[at] = split_on(order_[places[at]], own);
     });
@@ -119,7 +119,7 @@ class Splitter {
   bool is_all_zero(Index column) const { return has_list_ && !is_listed_[column]; }
 
   // The positions in that order of the drawn columns, less those that are sure to be beaten.
-  std::span<const Index> contenders(const CartNode& node) {
+  std::span<const Index> contenders(const CartNode& node, Random random) {
     if (has_list_ && options_.columns_drawn == 0) {
       std::ranges::sort(listed_);
       return listed_;
@@ -129,7 +129,7 @@ class Splitter {
     if (has_list_)
       std::erase_if(contenders_, [&](Index place) { return is_all_zero(order_[place]); });
     if (!table_.is_sparse() && drawn_ > 2 && SmallNodeScreen::suits(node, options_)) {
-      screen_(table_, node, order_, contenders_);
+      screen_(table_, node, order_, contenders_, options_, random);
       return contenders_;
     }
     if (table_.is_sparse() || !CartSearch::repays_bounds(node, options_) ||

@@ -5,6 +5,8 @@
 namespace bosket {
 namespace {
 
+using kernel::weight_of_rest;
+
 // With more than two classes no order of the levels is sure to hold the best cut.
 constexpr Index most_levels_for_all_subsets = 8;
 
@@ -28,11 +30,6 @@ std::vector<Index> leading_measures(const CartNode& node, Index count) {
                            [&](Index k) { return -std::nearbyint(node.means[k] / node.grid); });
   measures.resize(most_classes_sorted_by);
   return measures;
-}
-
-// The right side is the node less the left, so a tiny one may come out as nothing, or less.
-double weight_of_rest(double weight, double left) {
-  return std::max(weight - left, 1e-13 * weight);
 }
 
 // The sum of squares between the two sides. `measures` is a constant where the width is fixed.
@@ -245,60 +242,6 @@ CartSplit CartSearch::split_nominal(const RankedColumn& column, const Histogram&
   return split;
 }
 
-// A random cut needs only the range of the values, and then the sums on either side of it and of
-// the missing values. Each of these bins has the greatest of its ranks.
-Histogram CartSearch::draw_cut(const RankedColumn& column, const Ranks& ranks,
-                               const LabelStatistics& terms, Random& random, double& drawn) {
-  const Rank missing = column.missing();
-  Rank* own = room_for(gathered_, terms.rows);
-  Rank least = missing, beyond = 0, greatest = 0;  // `beyond` follows the greatest known
-  ranks.visit([&](auto rank_of) {
-    for (Index at = 0; at < terms.rows; ++at) {
-      const Rank rank = own[at] = rank_of(terms.samples[at * terms.per_row].row);
-      least = std::min(least, rank), greatest = std::max(greatest, rank);
-      beyond = std::max(beyond, rank == missing ? 0 : rank + 1);
-    }
-  });
-  if (least == greatest) return {};
-  const bool has_cut = least + 1 < beyond;
-  const double low = column.values[least];
-  if (has_cut) {
-    const double high = column.values[beyond - 1], share = random.uniform();
-    drawn = low * (1 - share) + high * share;
-    if (!(low <= drawn && drawn < high)) drawn = low;
-  }
-  const Index count = 1 + has_cut + (greatest == missing);
-  drawn_sums_.assign(count * terms.width, 0);
-  Rank last_left = least;
-  const auto for_each_row = [&, values = column.values.data(), cut = drawn](auto add) {
-    for (Index at = 0; at < terms.rows; ++at) {
-      const Rank rank = own[at],
-                 bin = (values[std::min(rank, beyond - 1)] > cut) + (rank == missing);
-      last_left = std::max(last_left, rank & -Rank{bin == 0});
-      add(bin, terms.samples + at * terms.per_row);
-    }
-  };
-  if (count == 2 &&
-      terms.width == 2) {  // in registers, where an addition need not wait for a store
-    using Pair = double __attribute__((vector_size(16)));
-    constexpr Pair marks[] = {{1, 0}, {0, 1}}, ones[] = {{0, 0}, {1, 1}};
-    Pair left = {}, right = {};
-    for_each_row([&, is_number = terms.per_row == 2](Rank bin, const Sample* term) {
-      const Pair both =
-          is_number ? Pair{term[0].weight, term[1].weight} : marks[term->label] * term->weight;
-      left += both - both * ones[bin], right += both * ones[bin];
-    });
-    drawn_sums_ = {left[0], left[1], right[0], right[1]};
-  } else {
-    for_each_row([&](Rank bin, const Sample* first) {
-      for (const Sample& term : std::span(first, terms.per_row))
-        drawn_sums_[bin * terms.width + term.label] += term.weight;
-    });
-  }
-  drawn_ranks_ = {last_left, has_cut ? beyond - 1 : missing, missing};
-  return {drawn_ranks_.data(), drawn_sums_.data(), count, terms.width};
-}
-
 // The zero bin of a sparse column by histogram subtraction: statistics for the stored rows, and for
 // one row that holds zero and stands for all the rest.
 // Poisson's test for a sum of zero, medians and a light remainder need all rows.
@@ -402,11 +345,11 @@ CartSplit CartSearch::operator()(const RankedTable& table, Index column, const C
                                                   : node.terms;
   if (terms.rows == 0) return {};
   const auto ranks = [&] { return table.ranks(column, terms, unpacked_); };
-  double drawn = infinity;
-  const Histogram histogram = options.random_cuts && !own.type.nominal
-                                  ? draw_cut(own, ranks(), terms, random, drawn)
+  const bool draws = options.random_cuts && !own.type.nominal;
+  const Histogram histogram = draws           ? random_cut_(own, ranks(), terms, random)
                               : has_bins(own) ? branch_and_bound(table, column)
                                               : build_histogram_(table, column, terms);
+  const double drawn = draws ? random_cut_.threshold() : infinity;
   if (histogram.count < 2) return {};
   if (by_rows_) row_scan_.group(node, ranks(), histogram);
   CartSplit split = own.type.nominal ? split_nominal(own, histogram, random)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tree/cart/cart.hpp"
+#include "tree/cart/random_cut.hpp"
 #include "tree/cart/row_scan.hpp"
 #include "tree/split/coarse_histogram.hpp"
 #include "tree/split/scan.hpp"
@@ -57,8 +58,6 @@ class CartSearch {
  private:
   CartSplit split_ordered(const RankedColumn& column, const Histogram& histogram, double drawn);
   CartSplit split_nominal(const RankedColumn& column, const Histogram& histogram, Random& random);
-  Histogram draw_cut(const RankedColumn& column, const Ranks& ranks, const LabelStatistics& terms,
-                     Random& random, double& drawn);
   LabelStatistics condensed(const RankedColumn& column);
   Histogram reordered(const Histogram& histogram);
   Cut scan(const Histogram& histogram, CutRange cuts, double incumbent, int direction = 0);
@@ -72,15 +71,14 @@ class CartSearch {
   const CartOptions* options_ = nullptr;
   HistogramBuilder build_histogram_;
   CoarseHistogram coarse_;
+  RandomCut random_cut_;
   RowScan row_scan_;
   bool by_rows_ = false;  // whether the present column takes that scan
   std::vector<Index> order_, promising_;
   std::vector<std::pair<double, Index>> keyed_;
   std::vector<Sample> condensed_;
   Buffer<double> reordered_, left_;
-  Buffer<Rank> unpacked_, gathered_;
-  std::array<Rank, 3> drawn_ranks_;
-  std::vector<double> drawn_sums_;
+  Buffer<Rank> unpacked_;
 };
 
 }  // namespace bosket

@@ -14,10 +14,19 @@ class SmallNodeScreen {
 
   // Drops from `positions`, which index `columns`, those that are sure not to be chosen.
   void operator()(const RankedTable& table, const CartNode& node, RowIds columns,
-                  std::vector<Index>& positions);
+                  std::vector<Index>& positions, const CartOptions& options, Random random);
 
  private:
-  Buffer<double> terms_, ranks_, gains_;
+  // Where a column's ranks are. Each is read as four bytes, and masked.
+  struct Lane {
+    const std::byte* ranks;
+    Index stride;
+    Rank mask;
+    const double* values;
+  };
+
+  Buffer<Lane> lanes_;
+  Buffer<double> terms_, keys_, shares_, gains_;
   Buffer<Rank> unpacked_;
 };
 

@@ -1,0 +1,73 @@
+// A column in each lane, so nothing is sorted and nothing branches.
+#include "kernels/small_node.hpp"
+
+#include <algorithm>
+
+#include "kernels/simd.hpp"
+
+namespace bosket::kernel {
+namespace {
+
+using Doubles = Vec<double>;
+
+// The columns that one vector holds.
+struct Columns {
+  const SmallNode& node;
+  Index first;
+
+  Doubles operator[](Index row) const { return load(node.keys + row * node.stride + first); }
+
+  std::pair<Doubles, Doubles> range() const {
+    Doubles least = (*this)[0], greatest = least;
+    for (Index row = 1; row < node.rows; ++row)
+      least = min(least, (*this)[row]), greatest = max(greatest, (*this)[row]);
+    return {least, greatest};
+  }
+
+  // The best gain of cuts that put the keys up to a limit on the left.
+  template <int Cuts>
+  Doubles gain(const Doubles (&limits)[Cuts], Doubles greatest) const {
+    Doubles left[Cuts] = {}, excess[Cuts] = {}, best = splat(-infinity);
+    for (Index row = 0; row < node.rows; ++row) {
+      const Doubles own = (*this)[row], w = splat(node.weights[row]), e = splat(node.excesses[row]);
+      unrolled<Cuts>([&](int at) {
+        const auto is_left = own <= limits[at];
+        left[at] = is_left ? left[at] + w : left[at];
+        excess[at] = is_left ? excess[at] + e : excess[at];
+      });
+    }
+    unrolled<Cuts>([&](int at) {
+      const Doubles right = weight_of_rest(node.weight, left[at]);
+      const Doubles own = excess[at] * excess[at] / (left[at] * right) * node.weight;
+      best = limits[at] < greatest ? max(best, own) : best;
+    });
+    return best;
+  }
+};
+
+}  // namespace
+
+// Every row's key is tried as the last one on the left, which takes rows^2 steps.
+void best_gains(const SmallNode& node, double* out) {
+  constexpr int cuts = 4;
+  for (Columns keys{node, 0}; keys.first < node.stride; keys.first += lanes<double>) {
+    const Doubles greatest = keys.range().second;
+    Doubles best = splat(-infinity);
+    for (Index first = 0; first < node.rows; first += cuts) {
+      Doubles limits[cuts];
+      unrolled<cuts>([&](int at) { limits[at] = keys[std::min(first + at, node.rows - 1)]; });
+      best = max(best, keys.gain(limits, greatest));
+    }
+    store(out + keys.first, best);
+  }
+}
+
+void random_gains(const SmallNode& node, const double* shares, double* out) {
+  for (Columns values{node, 0}; values.first < node.stride; values.first += lanes<double>) {
+    const auto [least, greatest] = values.range();
+    const Doubles limits[] = {threshold_at(load(shares + values.first), least, greatest)};
+    store(out + values.first, values.gain(limits, greatest));
+  }
+}
+
+}  // namespace bosket::kernel
