@@ -74,7 +74,7 @@ std::vector<Tree> grow_bagged(const Learner& learner, const RankedTable& table,
                               const Target& target, const Bags& bags,
                               const BaggingOptions& options) {
   std::vector<Tree> trees(options.members);
-  budget_threads(100.0 * table.rows() +
+  budget_threads(130.0 * table.rows() +
                  histogram_bytes(table, target));  // samples and their copies
   Stage stage("growing trees", options.members);
   parallel_for(options.members, [&](Index at) {

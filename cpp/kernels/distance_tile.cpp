@@ -212,7 +212,11 @@ Index nearest_in_panel(const double* point, Index dimensions, Panel<double> pane
         positions += lanes<double>;
       });
     }
-    return static_cast<Index>(least_lane(least == least_lane(least) ? least_places : infinity)[0]);
+    const Doubles overall = least_lane(least);
+    if (const Mask holders = at_most(least, overall); std::has_single_bit(holders)) [[likely]] {
+      return static_cast<Index>(least_places[lowest(holders)]);
+    }
+    return static_cast<Index>(least_lane(least == overall ? least_places : infinity)[0]);
   });
 }
 

@@ -2,6 +2,7 @@
 // reaches it only through kernels(). A call should do a tile's or a leaf's worth of work.
 #pragma once
 
+#include "kernels/cuts.hpp"
 #include "kernels/dense.hpp"
 #include "kernels/distance_tile.hpp"
 #include "kernels/gathered.hpp"
@@ -12,7 +13,6 @@
 #include "kernels/nearest_center.hpp"
 #include "kernels/product.hpp"
 #include "kernels/rows.hpp"
-#include "kernels/small_node.hpp"
 #include "kernels/split.hpp"
 #include "kernels/subspace.hpp"
 #include "kernels/swap_filter.hpp"
@@ -44,6 +44,8 @@ struct Kernels {
   BOSKET_KERNEL(coarse_histogram);
   BOSKET_KERNEL(best_gains);
   BOSKET_KERNEL(random_gains);
+  BOSKET_KERNEL(rank_ranges);
+  BOSKET_KERNEL(sum_sides);
 
   BOSKET_KERNEL(near_box);
   BOSKET_KERNEL(kth_in_leaf);

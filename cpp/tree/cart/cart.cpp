@@ -73,27 +73,28 @@ class Splitter {
       }
       if (!has_list_) table_.prefetch(RowIds(order_).subspan(first, last - first));
     };
-    const auto split_on = [&](Index column, CartSearch& own) {
-      return own(table_, column, node, options_,
-                 options_.random_cuts ? stream_of_column(random, column) : random);
-    };
 
     list_columns(node.terms);
     draw_beyond(drawn_);
     splits_[0] = {};
-    const std::span<const Index> places = contenders(node, random);
-    for_each_column(std::ssize(places), node.terms.rows, searches_, [&](Index at, CartSearch& own) {
-      splits_[at] = split_on(order_[places[at]], own);
-    });
+    const RowIds columns = contenders(node, random);
+    const Index count = std::ssize(columns), batch = CartSearch::batch(table_, options_);
+    for_each_column(divide_up(count, batch), batch * node.terms.rows, searches_,
+                    [&](Index at, CartSearch& own) {
+                      const Index first = at * batch;
+                      own(table_, columns.subspan(first, std::min(batch, count - first)), node,
+                          options_, random, &splits_[first]);
+                    });
     CartSplit* best = splits_.data();
-    for (CartSplit& split : std::span(splits_).first(places.size())) {
+    for (CartSplit& split : std::span(splits_).first(count)) {
       if (split.merit > best->merit + node.slack) best = &split;
     }
     for (Index place = drawn_; best->merit < -node.slack && place < table_.size(); ++place) {
       if (place % 256 == 0) checkpoint();
       draw_beyond(place + 1);
       if (is_all_zero(order_[place])) continue;
-      CartSplit split = split_on(order_[place], searches_.local());
+      CartSplit split;
+      searches_.local()(table_, {&order_[place], 1}, node, options_, random, &split);
       if (split.merit > best->merit + node.slack) *best = std::move(split);
     }
     for (; !swaps_.empty(); swaps_.pop_back()) {
@@ -118,18 +119,16 @@ class Splitter {
   }
   bool is_all_zero(Index column) const { return has_list_ && !is_listed_[column]; }
 
-  // The positions in that order of the drawn columns, less those that are sure to be beaten.
-  std::span<const Index> contenders(const CartNode& node, Random random) {
+  // The drawn columns in their order, less those that are sure to be beaten.
+  RowIds contenders(const CartNode& node, Random random) {
     if (has_list_ && options_.columns_drawn == 0) {
       std::ranges::sort(listed_);
       return listed_;
     }
-    contenders_.resize(drawn_);
-    std::iota(contenders_.begin(), contenders_.end(), 0);
-    if (has_list_)
-      std::erase_if(contenders_, [&](Index place) { return is_all_zero(order_[place]); });
+    contenders_.assign(order_.begin(), order_.begin() + drawn_);
+    if (has_list_) std::erase_if(contenders_, [&](RowId column) { return is_all_zero(column); });
     if (!table_.is_sparse() && drawn_ > 2 && SmallNodeScreen::suits(node, options_)) {
-      screen_(table_, node, order_, contenders_, options_, random);
+      screen_(table_, node, options_, random, contenders_);
       return contenders_;
     }
     if (table_.is_sparse() || !CartSearch::repays_bounds(node, options_) ||
@@ -141,7 +140,10 @@ class Splitter {
     });
     const double incumbent =
         std::ranges::max(ranges, {}, &GainBounds::lower).lower - node.wide_gap();
-    std::erase_if(contenders_, [&](Index place) { return ranges[place].upper < incumbent; });
+    contenders_.clear();
+    for (Index place = 0; place < drawn_; ++place) {
+      if (!(ranges[place].upper < incumbent)) contenders_.push_back(order_[place]);
+    }
     return contenders_;
   }
 
@@ -152,7 +154,8 @@ class Splitter {
   SmallNodeScreen screen_;
   PerThread<CartSearch>& searches_;
   Buffer<RowId> order_;  // the columns, in their order between two searches
-  std::vector<Index> swaps_, contenders_, listed_;
+  std::vector<Index> swaps_;
+  std::vector<RowId> contenders_, listed_;
   std::vector<std::uint8_t> is_listed_;
   bool has_list_ = false;
   std::vector<CartSplit> splits_;

@@ -180,7 +180,7 @@ CartSplit CartSearch::split_ordered(const RankedColumn& column, const Histogram&
 // two classes or one number (Breiman and others, theorem 4.5). Otherwise every subset of a few
 // levels is tried, and many are sorted by each class or output in turn.
 CartSplit CartSearch::split_nominal(const RankedColumn& column, const Histogram& histogram,
-                                    Random& random) {
+                                    Random random) {
   const CartNode& node = *node_;
   const Index count = histogram.count;
   CartSplit split;
@@ -333,28 +333,37 @@ Histogram CartSearch::branch_and_bound(const RankedTable& table, Index column) {
   return coarse_.refine(table, column, node_->terms, promising_, build_histogram_);
 }
 
-CartSplit CartSearch::operator()(const RankedTable& table, Index column, const CartNode& node,
-                                 const CartOptions& options, Random random) {
+void CartSearch::operator()(const RankedTable& table, RowIds columns, const CartNode& node,
+                            const CartOptions& options, Random random, CartSplit* splits) {
   node_ = &node;
   options_ = &options;
-  const RankedColumn& own = table[column];
-  const bool without_classes = has_many_classes(own);
+  const RankedColumn& first = table[columns[0]];  // the columns of a batch are alike in this
+  const bool without_classes = has_many_classes(first);
   by_rows_ = without_classes || !node.targets.empty();
-  const LabelStatistics terms = own.sparse        ? condensed(own)
+  const LabelStatistics terms = first.sparse      ? condensed(first)
                                 : without_classes ? node.sizes
                                                   : node.terms;
-  if (terms.rows == 0) return {};
-  const auto ranks = [&] { return table.ranks(column, terms, unpacked_); };
-  const bool draws = options.random_cuts && !own.type.nominal;
-  const Histogram histogram = draws           ? random_cut_(own, ranks(), terms, random)
+  if (terms.rows == 0) return void(*splits = {});
+  if (options.random_cuts) random_cuts_.draw(table, columns, terms, random);
+  for (Index lane = 0; lane < std::ssize(columns); ++lane)
+    splits[lane] = split_on(table, columns[lane], terms, lane, random);
+}
+
+CartSplit CartSearch::split_on(const RankedTable& table, Index column, const LabelStatistics& terms,
+                               Index lane, Random random) {
+  const CartNode& node = *node_;
+  const RankedColumn& own = table[column];
+  const bool is_drawn = options_->random_cuts && !own.type.nominal;
+  const Histogram histogram = is_drawn        ? random_cuts_.histogram(lane)
                               : has_bins(own) ? branch_and_bound(table, column)
                                               : build_histogram_(table, column, terms);
-  const double drawn = draws ? random_cut_.threshold() : infinity;
   if (histogram.count < 2) return {};
-  if (by_rows_) row_scan_.group(node, ranks(), histogram);
-  CartSplit split = own.type.nominal ? split_nominal(own, histogram, random)
-                                     : split_ordered(own, histogram, drawn);
-  if (own.type.nominal && also_cuts_in_order(options, histogram.count)) {
+  if (by_rows_) row_scan_.group(node, table.ranks(column, terms, unpacked_), histogram);
+  const double drawn = is_drawn ? random_cuts_.threshold(lane) : infinity;
+  CartSplit split = own.type.nominal
+                        ? split_nominal(own, histogram, stream_of_column(random, column))
+                        : split_ordered(own, histogram, drawn);
+  if (own.type.nominal && also_cuts_in_order(*options_, histogram.count)) {
     CartSplit in_order = split_ordered(own, histogram, drawn);
     if (in_order.merit > split.merit + node.slack) split = std::move(in_order);
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tree/cart/cart.hpp"
-#include "tree/cart/random_cut.hpp"
+#include "tree/cart/random_cuts.hpp"
 #include "tree/cart/row_scan.hpp"
 #include "tree/split/coarse_histogram.hpp"
 #include "tree/split/scan.hpp"
@@ -51,13 +51,21 @@ class CartSearch {
   GainBounds bound_gain(const RankedTable& table, Index column, const CartNode& node,
                         const CartOptions& options);
 
-  // `random` serves random cuts only. The column is negative if there is no admissible split.
-  CartSplit operator()(const RankedTable& table, Index column, const CartNode& node,
-                       const CartOptions& options, Random random);
+  // How many columns a call may take.
+  static Index batch(const RankedTable& table, const CartOptions& options) {
+    return options.random_cuts && !table.is_sparse() ? kernel::column_batch : 1;
+  }
+
+  // Writes a split for each column, whose own column is negative if none is admissible. The node's
+  // `random` serves random cuts only.
+  void operator()(const RankedTable& table, RowIds columns, const CartNode& node,
+                  const CartOptions& options, Random random, CartSplit* splits);
 
  private:
+  CartSplit split_on(const RankedTable& table, Index column, const LabelStatistics& terms,
+                     Index lane, Random random);
   CartSplit split_ordered(const RankedColumn& column, const Histogram& histogram, double drawn);
-  CartSplit split_nominal(const RankedColumn& column, const Histogram& histogram, Random& random);
+  CartSplit split_nominal(const RankedColumn& column, const Histogram& histogram, Random random);
   LabelStatistics condensed(const RankedColumn& column);
   Histogram reordered(const Histogram& histogram);
   Cut scan(const Histogram& histogram, CutRange cuts, double incumbent, int direction = 0);
@@ -71,7 +79,7 @@ class CartSearch {
   const CartOptions* options_ = nullptr;
   HistogramBuilder build_histogram_;
   CoarseHistogram coarse_;
-  RandomCut random_cut_;
+  RandomCuts random_cuts_;
   RowScan row_scan_;
   bool by_rows_ = false;  // whether the present column takes that scan
   std::vector<Index> order_, promising_;

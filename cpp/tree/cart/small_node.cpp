@@ -1,8 +1,6 @@
 #include "tree/cart/small_node.hpp"
 
-#include <cstring>
-
-#include "tree/cart/random_cut.hpp"
+#include "tree/cart/random_cuts.hpp"
 
 namespace bosket {
 namespace {
@@ -20,8 +18,9 @@ bool SmallNodeScreen::suits(const CartNode& node, const CartOptions& options) {
          node.terms.rows < tuning::all_cuts;
 }
 
-void SmallNodeScreen::operator()(const RankedTable& table, const CartNode& node, RowIds columns,
-                                 std::vector<Index>& positions, const CartOptions& options, Random random) {
+void SmallNodeScreen::operator()(const RankedTable& table, const CartNode& node,
+                                 const CartOptions& options, Random random,
+                                 std::vector<RowId>& columns) {
   const auto [samples, rows, per_row, _] = node.terms;
   double *weights = room_for(terms_, 2 * rows), *excesses = weights + rows;
   for (Index at = 0; at < rows; ++at) {
@@ -30,35 +29,20 @@ void SmallNodeScreen::operator()(const RankedTable& table, const CartNode& node,
     excesses[at] = (own->label == 0 ? own->weight : 0) - weights[at] * node.means[0];
   }
 
-  const Index count = std::ssize(positions), stride = round_up(count, 8);
-  Lane* lanes = room_for(lanes_, count);
-  double *shares = room_for(shares_, stride), *gains = room_for(gains_, stride);
-  for (Index lane = 0; lane < count; ++lane) {
-    const Index column = columns[positions[lane]];
-    const Ranks ranks = table.ranks(column, node.terms, unpacked_);
-    const Rank mask = is_plain(table[column]) ? UINT32_MAX >> (32 - 8 * ranks.bytes) : 0;
-    static constexpr double constant = 0;
-    lanes[lane] = {ranks.data, ranks.stride, mask, mask ? table[column].values.data() : &constant};
-    if (options.random_cuts) shares[lane] = stream_of_column(random, column).uniform();
-  }
-  double* keys = room_for(keys_, rows * stride);
-  const auto gather = [=, terms = node.terms, weight = node.weight](auto key_of) {
-    for (Index at = 0; at < terms.rows; ++at) {
-      const Index row = terms.samples[at * terms.per_row].row;
-      std::fill_n(keys + (at + 1) * stride - 8, 8, 0.0);
-      for (Index lane = 0; lane < count; ++lane) {
-        Rank word;
-        std::memcpy(&word, lanes[lane].ranks + row * lanes[lane].stride, sizeof word);
-        keys[at * stride + lane] = key_of(lanes[lane], word & lanes[lane].mask);
-      }
-    }
-    return kernel::SmallNode{terms.rows, weights, excesses, weight, keys, stride};
-  };
+  lanes_.choose(table, columns, node.terms, is_plain);
+  const Index count = std::ssize(columns), stride = lanes_.stride();
+  kernel::SmallNode small{rows, weights, excesses, node.weight, nullptr, stride};
+  double* gains = room_for(gains_, stride);
   if (options.random_cuts) {
-    std::fill(shares + count, shares + stride, 0.0);
-    kernels().random_gains(gather([](const Lane& of, Rank rank) { return of.values[rank]; }), shares, gains);
+    double* shares = room_for(shares_, stride);
+    for (Index lane = 0; lane < stride; ++lane)
+      shares[lane] = lane < count ? stream_of_column(random, columns[lane]).uniform() : 0;
+    small.keys =
+        lanes_.gather(node.terms, keys_, [](auto& lane, Rank rank) { return lane.values[rank]; });
+    kernels().random_gains(small, shares, gains);
   } else {
-    kernels().best_gains(gather([](const Lane&, Rank rank) { return rank; }), gains);
+    small.keys = lanes_.gather(node.terms, keys_, [](auto&, Rank rank) { return rank; });
+    kernels().best_gains(small, gains);
   }
 
   // A column stays if it is near the best, unless it ties with an earlier one, which then wins.
@@ -68,10 +52,10 @@ void SmallNodeScreen::operator()(const RankedTable& table, const CartNode& node,
   for (Index lane = 0; lane < count; ++lane) {
     const bool contends = gains[lane] >= least && gains[lane] > earlier + node.slack / 16;
     if (contends) earlier = gains[lane];
-    positions[kept] = positions[lane];
-    kept += contends || !lanes[lane].mask;
+    columns[kept] = columns[lane];
+    kept += contends || !lanes_[lane].mask;
   }
-  positions.resize(kept);
+  columns.resize(kept);
 }
 
 }  // namespace bosket

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tree/cart/cart.hpp"
+#include "tree/cart/column_lanes.hpp"
 #include "tree/cart/node.hpp"
 
 namespace bosket {
@@ -12,22 +13,13 @@ class SmallNodeScreen {
   // For the variance of one number or of two classes, where every cut is admissible.
   static bool suits(const CartNode& node, const CartOptions& options);
 
-  // Drops from `positions`, which index `columns`, those that are sure not to be chosen.
-  void operator()(const RankedTable& table, const CartNode& node, RowIds columns,
-                  std::vector<Index>& positions, const CartOptions& options, Random random);
+  // Drops the columns that are sure not to be chosen.
+  void operator()(const RankedTable& table, const CartNode& node, const CartOptions& options,
+                  Random random, std::vector<RowId>& columns);
 
  private:
-  // Where a column's ranks are. Each is read as four bytes, and masked.
-  struct Lane {
-    const std::byte* ranks;
-    Index stride;
-    Rank mask;
-    const double* values;
-  };
-
-  Buffer<Lane> lanes_;
+  ColumnLanes lanes_;
   Buffer<double> terms_, keys_, shares_, gains_;
-  Buffer<Rank> unpacked_;
 };
 
 }  // namespace bosket

@@ -1,5 +1,4 @@
-// A column in each lane, so nothing is sorted and nothing branches.
-#include "kernels/small_node.hpp"
+#include "kernels/cuts.hpp"
 
 #include <algorithm>
 
@@ -45,9 +44,16 @@ struct Columns {
   }
 };
 
+Doubles load_ranks(const std::int32_t* from) {
+  Vec<std::int32_t, lanes<double>> ranks;
+  std::memcpy(&ranks, from, sizeof ranks);
+  return __builtin_convertvector(ranks, Doubles);
+}
+
 }  // namespace
 
-// Every row's key is tried as the last one on the left, which takes rows^2 steps.
+// Every row's key is tried as the last one on the left, which takes rows^2 steps but no sorting and
+// no branch.
 void best_gains(const SmallNode& node, double* out) {
   constexpr int cuts = 4;
   for (Columns keys{node, 0}; keys.first < node.stride; keys.first += lanes<double>) {
@@ -67,6 +73,44 @@ void random_gains(const SmallNode& node, const double* shares, double* out) {
     const auto [least, greatest] = values.range();
     const Doubles limits[] = {threshold_at(load(shares + values.first), least, greatest)};
     store(out + values.first, values.gain(limits, greatest));
+  }
+}
+
+void rank_ranges(const std::int32_t* ranks, Index rows, RankRanges& ranges) {
+  for (Index first = 0; first < column_batch; first += lanes<double>) {
+    const Doubles missing = load(&ranges.missing[first]);
+    Doubles least = splat(infinity), greatest = {}, last_known = {};
+    for (Index row = 0; row < rows; ++row) {
+      const Doubles own = load_ranks(ranks + row * column_batch + first);
+      least = min(least, own), greatest = max(greatest, own);
+      last_known = max(last_known, own < missing ? own : 0);
+    }
+    store(&ranges.least[first], least);
+    store(&ranges.greatest[first], greatest);
+    store(&ranges.last_known[first], last_known);
+  }
+}
+
+void sum_sides(const std::int32_t* ranks, const LabelStatistics& terms, const ByColumn& last_left,
+               const ByColumn* last_known, double* sums) {
+  const Index rows = terms.rows, side = terms.width * column_batch;
+  std::fill_n(sums, 3 * side, 0.0);
+  for (Index first = 0; first < column_batch; first += lanes<double>) {
+    const Doubles left = load(&last_left[first]);
+    const Doubles known = last_known ? load(&(*last_known)[first]) : splat(infinity);
+    with_small(terms.per_row, [=, term = terms.samples](auto per_row) mutable {
+      for (Index row = 0; row < rows; ++row) {
+        const Doubles own = load_ranks(ranks + row * column_batch + first);
+        for (Index k = 0; k < per_row; ++k, ++term) {
+          const auto add = [to = sums + term->label * column_batch + first](
+                               Index at, Doubles more) { store(to + at, load(to + at) + more); };
+          const Doubles weight = splat(term->weight), rest = own <= left ? 0 : weight;
+          add(0, weight - rest);
+          add(side, own <= known ? rest : 0);
+          if (last_known) add(2 * side, own <= known ? 0 : rest);
+        }
+      }
+    });
   }
 }
 
