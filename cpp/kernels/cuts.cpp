@@ -93,24 +93,36 @@ void rank_ranges(const std::int32_t* ranks, Index rows, RankRanges& ranges) {
 
 void sum_sides(const std::int32_t* ranks, const LabelStatistics& terms, const ByColumn& last_left,
                const ByColumn* last_known, double* sums) {
-  const Index rows = terms.rows, side = terms.width * column_batch;
-  std::fill_n(sums, 3 * side, 0.0);
+  const Index rows = terms.rows, width = terms.width;
+  std::fill_n(sums, 3 * width * column_batch, 0.0);
   for (Index first = 0; first < column_batch; first += lanes<double>) {
     const Doubles left = load(&last_left[first]);
     const Doubles known = last_known ? load(&(*last_known)[first]) : splat(infinity);
-    with_small(terms.per_row, [=, term = terms.samples](auto per_row) mutable {
+    const auto add_rows = [=, samples = terms.samples](auto per_row, auto add) {
+      const Sample* term = samples;
       for (Index row = 0; row < rows; ++row) {
         const Doubles own = load_ranks(ranks + row * column_batch + first);
         for (Index k = 0; k < per_row; ++k, ++term) {
-          const auto add = [to = sums + term->label * column_batch + first](
-                               Index at, Doubles more) { store(to + at, load(to + at) + more); };
           const Doubles weight = splat(term->weight), rest = own <= left ? 0 : weight;
-          add(0, weight - rest);
-          add(side, own <= known ? rest : 0);
-          if (last_known) add(2 * side, own <= known ? 0 : rest);
+          add(0, k, term->label, weight - rest);
+          add(1, k, term->label, own <= known ? rest : 0);
+          if (last_known) add(2, k, term->label, own <= known ? 0 : rest);
         }
       }
-    });
+    };
+    const auto add_to = [=](Index side, Index, Index label, Doubles more) {
+      double* to = sums + (side * width + label) * column_batch + first;
+      store(to, load(to) + more);
+    };
+    if (terms.per_row != 2 || width != 2) {
+      with_small(terms.per_row, [&](auto per_row) { add_rows(per_row, add_to); });
+      continue;
+    }
+    // A sum and its weight, in registers, where an addition need not wait for the last store.
+    Doubles own[3][2] = {};
+    add_rows(std::integral_constant<Index, 2>(),
+             [&](Index side, Index k, Index, Doubles more) { own[side][k] += more; });
+    unrolled<6>([&](int at) { add_to(at / 2, 0, at % 2, own[at / 2][at % 2]); });
   }
 }
 

@@ -362,3 +362,19 @@ def test_c45_raises_subtrees_into_branches_that_were_empty(seed, gaps):
     y = X[:, 2] + (X[:, 0] % 2) + random.normal(0, 0.7, 300) > 0.5
     X[random.random(X.shape) < gaps] = np.nan
     assert_agrees(bosket.C45Classifier(confidence=0.5, categorical_features=[0, 1]), X, y)
+
+
+@pytest.mark.parametrize("criterion", [*FOR_NUMBERS, "gini", "entropy"])
+def test_random_cuts_of_more_columns_and_values_than_one_step_takes(criterion):
+    random = np.random.default_rng(0)
+    X = random.lognormal(size=(150, 11))
+    X[:, 1], X[:, 2], X[:, 3] = X[:, 1].round(), np.nan, 1
+    y = np.floor(X[:, 0]).clip(max=3) + (X[:, 9] > 1)
+    X[:, 3:5][random.random((150, 2)) < 0.3] = np.nan
+    name = "DecisionTreeRegressor" if criterion in FOR_NUMBERS else "DecisionTreeClassifier"
+    ours, twin = (
+        getattr(module, name)(criterion=criterion, splitter="random", random_state=0).fit(X, y)
+        for module in (bosket, bosket.reference)
+    )
+    assert ours.get_n_leaves() > 10
+    assert ours.to_text() == twin.to_text()

@@ -48,7 +48,8 @@ class Splitter {
     const Rank missing = table_[split.column].missing();
     const Ranks ranks = table_.ranks(split.column, statistics_of(rows), unpacked_);
     if (split.levels.empty()) {
-      // One unsigned test asks whether a rank lies in (last_left, last_right].
+      // One unsigned test asks whether a rank goes right: it is beyond last_left, and known unless
+      // missing goes right.
       const Rank first = split.last_left + 1, span = missing + (split.missing != 0) - first;
       return partition_rows(rows, ranks, aside_, [=](Rank rank) { return rank - first < span; });
     }

@@ -74,6 +74,12 @@ bool NodeStatistics::describe_classes(GrowingNode& node, Samples rows) {
 
 bool NodeStatistics::describe_numbers(GrowingNode& node, Samples rows) {
   const Index outputs = target_.outputs;
+  if (rows.size() == 1) {  // half the nodes of a full tree
+    for (Index output = 0; output < outputs; ++output)
+      node.values[output] = target_.numbers[rows[0].row * outputs + output] + 0.0;
+    node.weight = rows[0].weight;
+    return false;
+  }
   double weight = 0;
   bool varies = false;
   variance_ = impurity_ = 0;

@@ -6,6 +6,29 @@ namespace bosket {
 
 using kernel::column_batch;
 
+namespace {
+
+// A value is a cache miss away. So many are sooner fetched side by side than one bisection ends.
+constexpr Index few_rows = 24;
+
+// Finds in each range the last value that is at most the lane's limit, or else the first value. The
+// lanes bisect in step, and so wait for memory together.
+std::array<Index, column_batch> last_at_most(const kernel::ByColumn& limits,
+                                             std::span<std::span<const double>> ranges) {
+  std::array<Index, column_batch> found = {};
+  std::size_t longest = 0;
+  for (const auto& range : ranges) longest = std::max(longest, range.size());
+  for (std::size_t step = std::bit_ceil(longest) / 2; step > 0; step /= 2) {
+    for (std::size_t lane = 0; lane < ranges.size(); ++lane) {
+      const Index next = std::min(found[lane] + step, ranges[lane].size() - 1);
+      found[lane] += (next - found[lane]) & -Index{ranges[lane][next] <= limits[lane]};
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
 void RandomCuts::draw(const RankedTable& table, RowIds columns, const LabelStatistics& terms,
                       Random of_node) {
   const Index count = std::ssize(columns);
@@ -26,43 +49,45 @@ void RandomCuts::draw(const RankedTable& table, RowIds columns, const LabelStati
         low < high ? kernel::threshold_at(share, values[low], values[high]) : infinity;
     has_missing |= ranges_.greatest[lane] > high;
   }
-  find_last_left(ranks, terms.rows, count);
+  terms.rows <= few_rows ? look_up_rows(ranks, terms.rows, count) : bisect(table, columns);
   width_ = terms.width;
   kernels().sum_sides(ranks, terms, last_left_, has_missing ? &ranges_.last_known : nullptr,
                       room_for(sums_, 3 * width_ * column_batch));
 }
 
-// The rank that stands for each threshold. A value is a cache miss away, so the columns bisect
-// their ranges in step, and wait together. A few rows are sooner looked up one by one.
-void RandomCuts::find_last_left(const std::int32_t* ranks, Index rows, Index count) {
-  std::array<Index, column_batch> last, spans;
-  Index widest = 0;
+void RandomCuts::look_up_rows(const std::int32_t* ranks, Index rows, Index count) {
   for (Index lane = 0; lane < count; ++lane) {
-    last[lane] = static_cast<Index>(std::min(ranges_.least[lane], ranges_.last_known[lane]));
-    spans[lane] = static_cast<Index>(ranges_.last_known[lane]) - last[lane];
-    widest = std::max(widest, spans[lane]);
+    const auto last_known = static_cast<std::int32_t>(ranges_.last_known[lane]);
+    std::int32_t last = 0;
+    for (Index at = 0; at < rows; ++at) {
+      const std::int32_t rank = std::min(ranks[at * column_batch + lane], last_known);
+      last = std::max(last, rank & -std::int32_t{lanes_[lane].values[rank] <= thresholds_[lane]});
+    }
+    last_left_[lane] = last;
   }
-  const auto try_rank = [&](Index lane, Index rank) {
-    const Index is_left = -Index{lanes_[lane].values[rank] <= thresholds_[lane]};
-    last[lane] = std::max(last[lane], rank & is_left);
+}
+
+// First among the fences, and then between two of them.
+void RandomCuts::bisect(const RankedTable& table, RowIds columns) {
+  static constexpr double nothing[] = {0};
+  constexpr std::size_t gap = RankedColumn::fence_gap;
+  std::array<std::span<const double>, column_batch> storage;
+  const std::span ranges = std::span(storage).first(columns.size());
+  const auto search = [&](auto range_of) {
+    for (std::size_t lane = 0; lane < ranges.size(); ++lane) {
+      ranges[lane] = range_of(lane, table[columns[lane]]);
+      if (ranges[lane].empty()) ranges[lane] = nothing;
+    }
+    return last_at_most(thresholds_, ranges);
   };
-  if (const Index steps = std::bit_width<std::size_t>(widest); rows > 2 * steps) {
-    for (Index step = 0; step < steps; ++step) {
-      for (Index lane = 0; lane < count; ++lane) {
-        const Index half = spans[lane] / 2;
-        spans[lane] -= half;
-        try_rank(lane, last[lane] + half);
-      }
-    }
-  } else {
-    for (Index lane = 0; lane < count; ++lane) {
-      const Index top = last[lane] + spans[lane];
-      for (Index at = 0; at < rows; ++at)
-        try_rank(lane, std::min<Index>(ranks[at * column_batch + lane], top));
-    }
-  }
-  last_left_ = ranges_.least;
-  std::copy_n(last.begin(), count, last_left_.begin());
+  const auto fences = search([](Index, const RankedColumn& own) { return std::span(own.fences); });
+  const auto beyond = search([&](Index lane, const RankedColumn& own) {
+    const auto rest = std::span(own.values).subspan(fences[lane] * gap);
+    return rest.first(std::min(rest.size(), gap));
+  });
+  for (Index lane = 0; lane < std::ssize(columns); ++lane)
+    last_left_[lane] =
+        std::min<double>(fences[lane] * gap + beyond[lane], ranges_.last_known[lane]);
 }
 
 Histogram RandomCuts::histogram(Index lane) {

@@ -25,12 +25,14 @@ class RandomCuts {
   Histogram histogram(Index lane);
 
  private:
-  void find_last_left(const std::int32_t* ranks, Index rows, Index count);
+  // Two ways to `last_left_`, the rank that stands for each threshold.
+  void look_up_rows(const std::int32_t* ranks, Index rows, Index count);
+  void bisect(const RankedTable& table, RowIds columns);
 
   ColumnLanes lanes_;
   Index width_ = 0;
   kernel::RankRanges ranges_;
-  kernel::ByColumn thresholds_, last_left_;
+  kernel::ByColumn thresholds_, last_left_ = {};
   Buffer<std::int32_t> ranks_;
   Buffer<double> sums_, bin_sums_;
   std::array<Rank, 3> bin_ranks_;

@@ -75,6 +75,9 @@ Buffer<Rank> rank(std::span<const double> values, RankedColumn& column) {
     rank_of[number] = column.missing() - 1;
   }
   column.values.shrink_to_fit();
+  for (Index at = 0; at < column.missing() && column.missing() > column.fence_gap;
+       at += column.fence_gap)
+    column.fences.push_back(column.values[at]);
   column.has_missing = has_missing;
   parallel_each(count, [&, missing = column.missing()](Index row) {
     numbers[row] = numbers[row] == unknown ? missing : rank_of[numbers[row]];
@@ -96,7 +99,7 @@ void add_records(const Drafts& columns, Index rows) {
   record_bytes = round_up(record_bytes, 4);
   if (rows * record_bytes < tuning::row_records) return;
 
-  const auto records = std::make_shared<Buffer<std::byte>>(rows * record_bytes);
+  const auto records = std::make_shared<Buffer<std::byte>>(rows * record_bytes + sizeof(Rank));
   for (Index at = 0; at < std::ssize(columns); ++at) {
     RankedColumn& column = *columns[at];
     column.records = records;

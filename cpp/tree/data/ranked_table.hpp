@@ -27,6 +27,8 @@ struct RankedColumn {
 
   ColumnType type;
   Buffer<double> values;  // distinct and ascending
+  static constexpr Index fence_gap = 32;
+  Buffer<double> fences;  // every so many of those, if there are more: an index that stays in cache
   bool has_missing = false;
 
   Buffer<std::byte> storage;
@@ -43,7 +45,7 @@ struct RankedColumn {
   void store(Index count, RankOf rank_of) {
     const Index ranks = std::ssize(values) + has_missing;
     const auto store_as = [&]<class Stored>(Stored) {
-      storage.resize(count * sizeof(Stored));
+      storage.resize(count * sizeof(Stored) + sizeof(Rank));  // as ColumnLanes reads whole words
       auto* stored = reinterpret_cast<Stored*>(storage.data());
       parallel_each(count, [=](Index i) { stored[i] = static_cast<Stored>(rank_of(i)); });
       by_column = {storage.data(), sizeof(Stored), sizeof(Stored), ranks};
