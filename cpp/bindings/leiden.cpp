@@ -2,7 +2,7 @@
 
 #include "bindings/runtime.hpp"
 #include "graph/dendrogram.hpp"
-#include "graph/union_find.hpp"
+#include "graph/spanning_tree.hpp"
 #include "spectral/layout.hpp"
 
 namespace bosket {
@@ -47,14 +47,12 @@ auto transformed(const SparseRows& graph, const Array<Label>& labels) {
 Matrix merge_in_order(Index nodes, const Array<RowId>& pairs) {
   require(nodes > 0 && pairs.size() % 2 == 0 && all_below(pairs, nodes),
           "Expected pairs of nodes.");
-  UnionFind sets(nodes);
-  Edges merges;
-  serial_each(pairs.size() / 2, [&](Index at) {
-    const RowId a = sets.find(pairs.data()[2 * at]), b = sets.find(pairs.data()[2 * at + 1]);
-    if (a == b) return;
-    sets.join(a, b);
-    merges.push_back(Edge::between(a, b, static_cast<double>(merges.size())));
+  Edges in_turn(pairs.size() / 2);
+  parallel_each(std::ssize(in_turn), [&](Index at) {
+    in_turn[at] = Edge::between(pairs.data()[2 * at], pairs.data()[2 * at + 1], at);
   });
+  Edges merges = kruskal(nodes, std::move(in_turn));
+  for (Index at = 0; at < std::ssize(merges); ++at) merges[at].weight = at;
   require(std::ssize(merges) == nodes - 1, "Expected pairs that connect the nodes.");
   return linkage_matrix(merges);
 }

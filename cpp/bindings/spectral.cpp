@@ -1,5 +1,6 @@
 #include "bindings/runtime.hpp"
 #include "graph/spanning_tree.hpp"
+#include "spectral/affinity.hpp"
 #include "spectral/spectrum.hpp"
 
 namespace bosket {

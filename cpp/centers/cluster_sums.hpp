@@ -59,8 +59,8 @@ class ClusterTotals {
   bool spherical_;
 };
 
-// Totals that are kept up to date by the rows that move. Being Sums, they equal what adding up the
-// present members would give.
+// Totals that are kept up to date by the rows that move. Being compensated, they equal what adding
+// up the present members would give.
 class ClusterSums : public ClusterTotals {
  public:
   ClusterSums(const Observations& data, Index clusters);

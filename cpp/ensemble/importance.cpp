@@ -5,15 +5,6 @@
 namespace bosket {
 namespace {
 
-template <class ValueAt>
-NodeId leaf_below(const TreeView& tree, NodeId node, ValueAt value_at) {
-  while (!tree.nodes[node].is_leaf()) {
-    node =
-        tree.nodes[node].first_child + tree.branch(node, value_at(node, tree.nodes[node].column));
-  }
-  return node;
-}
-
 double loss(const double* answer, RowId row, const Target& target, const Voting& voting) {
   double total = 0;
   for (Index output = 0, first = 0; output < target.outputs; ++output) {
@@ -56,14 +47,14 @@ Buffer<double> permutation_losses(std::span<const TreeView> trees, const Queries
         if (i % 1024 == 0) checkpoint();
         const RowId row = rows[i], donor = rows[donors[i]];
         first_tests.clear();
-        const NodeId leaf = leaf_below(tree, 0, [&](NodeId node, Index column) {
+        const NodeId leaf = descend(tree, 0, [&](NodeId node, Index column) {
           if (std::exchange(last_met_by[column], i) != i) first_tests.push_back(node);
           return value_of(row, column);
         });
         const double before = loss_in(leaf, row);
         for (const NodeId test : first_tests) {
           const Index shuffled = tree.nodes[test].column;
-          const NodeId other = leaf_below(tree, test, [&](NodeId, Index column) {
+          const NodeId other = descend(tree, test, [&](NodeId, Index column) {
             return value_of(column == shuffled ? donor : row, column);
           });
           if (other != leaf) rise[shuffled] += loss_in(other, row) - before;

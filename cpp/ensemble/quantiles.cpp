@@ -31,10 +31,10 @@ void for_each_target(const TreeView& tree, NodeId top, Visit visit) {
 NodeId node_reached(const TreeView& tree, const Queries& queries, Index query, double pooled) {
   NodeId node = 0;
   queries.visit([&](auto value_of) {
-    while (!tree.nodes[node].is_leaf() && tree.weight(node) > pooled) {
-      const double value = value_of(queries.row(query), tree.nodes[node].column);
-      node = tree.nodes[node].first_child + tree.branch(node, value);
-    }
+    const auto value_at = [&](NodeId, Index column) {
+      return value_of(queries.row(query), column);
+    };
+    node = descend(tree, 0, value_at, pooled);
   });
   return node;
 }

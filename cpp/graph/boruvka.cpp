@@ -95,7 +95,7 @@ class Boruvka {
       for (Index counted = at + 1; counted < reachability.min_samples;)
         counted += counts[nearest[++at].position];
       result_.core_distances[point] = nearest[at].distance;
-      result_.lowest_twins[point] = nearest[0].row;
+      result_.lowest_equals[point] = nearest[0].row;
       lower_bounds_[point] = cores_[point] = reachability.alpha * nearest[at].distance;
       for (at = 0; at < listed_; ++at) {
         neighbors_[point * listed_ + at] = nearest[at].position;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "graph/edge.hpp"
+#include "graph/labels.hpp"
 #include "linalg/matrix.hpp"
 #include "runtime/parallel.hpp"
 
@@ -24,17 +25,5 @@ Buffer<RowId> first_leaves(const Matrix& linkage);
 
 // The clusters after the first `merges` rows, numbered by their first row.
 Buffer<Index> cut(LinkageMatrix linkage, Index merges);
-
-// Renumbers labels below `count` by their first appearance. Negative labels stay.
-inline void number_by_first_row(std::span<Index> labels, Index count) {
-  Buffer<Label> numbers(count, noise);
-  Label next = 0;
-  serial_each(std::ssize(labels), [&](Index row) {
-    if (labels[row] < 0) return;
-    Label& number = numbers[labels[row]];
-    if (number == noise) number = next++;
-    labels[row] = number;
-  });
-}
 
 }  // namespace bosket

@@ -31,7 +31,7 @@ SpanningTree through_distinct_points(const Metric& metric, Reachability reachabi
     const RowId point = order[position];
     const double core = tree.core_distances[rows.first_row(point)] = found.core_distances[position];
     if (rows.count(point) == 1) return;
-    const RowId hub = rows.first_row(found.lowest_twins[position]);
+    const RowId hub = rows.first_row(found.lowest_equals[position]);
     Index at = edges.fetch_add(rows.count(point) - 1);
     rows.for_each_copy(point, [&](RowId copy) {
       tree.core_distances[copy] = core;

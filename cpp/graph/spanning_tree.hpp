@@ -41,7 +41,7 @@ Buffer<double> core_distances(const Metric& metric, Index min_samples);
 struct PointTree {
   Edges edges;
   Buffer<double> core_distances;
-  Buffer<RowId> lowest_twins;  // the lowest point at distance 0, which is usually the point itself
+  Buffer<RowId> lowest_equals;  // the lowest point at distance 0, which is usually the point itself
 };
 
 PointTree boruvka(const NearestNeighbors& points, const DistinctRows& rows,

@@ -17,8 +17,8 @@ constexpr Word bit(Rank at) { return Word(1) << at % word_bits; }
 inline Rank bits_below(Word word, Rank at) { return std::popcount(word & (bit(at) - 1)); }
 
 // Adds the terms of the i'th row to the sums of bin_of(i, row).
-template <class GroupOf>
-void accumulate(const LabelStatistics& terms, Index bins, double* sums, GroupOf bin_of) {
+template <class BinOf>
+void accumulate(const LabelStatistics& terms, Index bins, double* sums, BinOf bin_of) {
   const Index rows = terms.rows;
   std::fill_n(sums, bins * terms.width, 0.0);
   const auto add_all = [&](auto per_row, auto width) {

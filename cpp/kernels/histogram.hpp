@@ -90,7 +90,8 @@ struct RankBins {
   Index count() const { return (*this)(high) + 1; }
 };
 
-// The same for bins, with room for all of them. Unless null, `row_bins` gets that of each row.
+// A histogram of such bins, with room for all of them. Unless null, `row_bins` gets that of each
+// row.
 Index coarse_histogram(const Ranks& ranks, RankBins binning, const LabelStatistics& terms,
                        const HistogramSpace& space, std::uint16_t* row_bins);
 

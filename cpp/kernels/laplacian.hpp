@@ -6,8 +6,8 @@
 
 namespace bosket::kernel {
 
-// With (A x)_i = leaks_i x_i + the sum over i's edges of weight * (x_i - x_j). Summing differences
-// keeps the digits of a smooth x, whose image is tiny.
+// With (A x)_i = diagonal_i x_i + the sum over i's edges of weight * (x_i - x_j). Summing
+// differences keeps the digits of a smooth x, whose image is tiny.
 struct LaplacianRows {
   const std::int64_t* starts;
   const RowId* neighbors;

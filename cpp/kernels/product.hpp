@@ -1,4 +1,4 @@
-// A GEMM micro-kernel, for matrices small enough to stay in cache. They fuse, so their last bits
+// A GEMM micro-kernel, for matrices small enough to stay in cache. It fuses, so its last bits
 // depend on the instruction set.
 #pragma once
 

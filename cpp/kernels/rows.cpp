@@ -23,7 +23,7 @@ float squared_length(const float* row, Index columns) {
   return total;
 }
 
-// Adds sign * from to the Sums, in ever narrower vectors: a short row fills no wide one.
+// Adds sign * from to compensated sums, in ever narrower vectors: a short row fills no wide one.
 template <int Lanes = lanes<double>, class T>
 [[gnu::always_inline]] inline void add_row(const T* from, double sign, Index columns, double* highs,
                                            double* lows) {

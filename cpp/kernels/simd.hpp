@@ -177,8 +177,8 @@ Vec<double> least_lane(Vec<double> a) {
 inline Vec<float> abs(Vec<float> a) { return Vec<float>(Vec<std::int32_t>(a) & INT32_MAX); }
 inline Vec<double> abs(Vec<double> a) { return Vec<double>(Vec<std::int64_t>(a) & INT64_MAX); }
 
-// multiply_add is fused where the processor can, so it is for filters and never for a distance.
-// at_most has a bit for each lane where a <= b.
+// multiply_add is fused where the processor can, so it is for filters and sums, never for a
+// distance that is compared. at_most has a bit for each lane where a <= b.
 #if defined(__AVX512F__)
 inline Vec<float> multiply_add(Vec<float> a, Vec<float> b, Vec<float> c) {
   return _mm512_fmadd_ps(a, b, c);

@@ -57,6 +57,15 @@ void DenseMetric::tile(const Tile& tile) const {
   const Index dimensions = table_.columns, count = std::ssize(tile.columns);
   if (count == 1 && tile.stride == 1 && formula_.kind != Distance::braycurtis)
     return pairs(tile.rows, other, tile.columns, tile.out);
+  if (const Index fitting = std::max<Index>((1 << 22) / dimensions, 8); count > fitting) {
+    for (Index first = 0; first < count; first += fitting) {  // very wide rows, in less memory
+      Tile part = tile;
+      part.columns = tile.columns.subspan(first, std::min(fitting, count - first));
+      part.out += first;
+      DenseMetric::tile(part);
+    }
+    return;
+  }
   const Index stride = round_up(count, 8) | 8;  // no power of two, or coordinates evict each other
   const Index strip = std::clamp<Index>(2048 / dimensions / 8 * 8, 8, 256);
 
@@ -73,6 +82,7 @@ void DenseMetric::tile(const Tile& tile) const {
 
   for (Index first = 0; first < std::ssize(tile.rows); first += strip) {
     const RowIds part = tile.rows.subspan(first, std::min(strip, std::ssize(tile.rows) - first));
+    if (dimensions > light_block) checkpoint();
     kernels().gather_rows(table_, part, rows);
     if (!squares_.empty()) {
       std::ranges::transform(part, row_squares, [&](RowId row) { return squares_[row]; });

@@ -136,7 +136,7 @@ void for_each_leaf(const Proxy& proxy, std::span<RowId> rows, Index most, Random
 }
 
 // Fills the lists from the leaves of a forest. Returns the rows with near ones close together.
-Buffer<RowId> plant(const Proxy& proxy, Lists& lists, Random random) {
+Buffer<RowId> start_from_forest(const Proxy& proxy, Lists& lists, Random random) {
   std::vector<Buffer<RowId>> orders(trees, row_range(0, proxy.size()));
   PerThread<Scratch> scratch;
   const Index most = std::max(leaf_size, 2 * lists.length() + 2);  // any leaf fills its lists
@@ -148,9 +148,9 @@ Buffer<RowId> plant(const Proxy& proxy, Lists& lists, Random random) {
   return std::move(orders[0]);
 }
 
-// One round: each row introduces its neighbours, and a sample of the rows that list it, to each
+// One round: a row's neighbours, and a sample of the rows that list it, are measured against each
 // other. Returns the share of the lists' entries that had not been through a round before.
-double introduce(const Proxy& proxy, RowIds order, Lists& lists, Random random) {
+double local_join(const Proxy& proxy, RowIds order, Lists& lists, Random random) {
   const Index rows = proxy.size(), length = lists.length();
   Buffer<std::uint32_t> forward(rows * length), reverse(rows * length);  // the keys' lower halves
   const auto take = [&](Index begin, Index end) {
@@ -285,9 +285,9 @@ std::optional<ApproximateNeighbors> descend(const Metric& metric, const DescentO
   const Proxy& proxy = *chosen;
 
   Lists lists(proxy.size(), length);
-  const Buffer<RowId> order = plant(proxy, lists, Random(random.bits()));
+  const Buffer<RowId> order = start_from_forest(proxy, lists, Random(random.bits()));
   for (double before = 0;;) {
-    const double fresh = introduce(proxy, order, lists, Random(random.bits()));
+    const double fresh = local_join(proxy, order, lists, Random(random.bits()));
     const auto [recall, error] = probes->recall(lists);
     stage.advance(std::lround(100 * recall) - std::lround(100 * std::exchange(before, recall)));
     if (recall - 3 * error >= options.recall)
@@ -300,7 +300,7 @@ std::optional<ApproximateNeighbors> descend(const Metric& metric, const DescentO
     parallel_each(proxy.size(), block_for(length * length),
                   [&](Index row) { longer.offer(row, lists[row]); });
     lists = std::move(longer);
-    plant(proxy, lists, Random(random.bits()));
+    start_from_forest(proxy, lists, Random(random.bits()));
   }
 }
 

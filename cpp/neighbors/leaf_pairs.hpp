@@ -63,7 +63,8 @@ class LeafPairs {
     // Within one index the search spreads from the leaf itself, through its ancestors' siblings.
     NodeId covered = &queries_ == &targets_ ? leaf : KdTree::root;
     Waiting next{covered, gap(leaf, covered)};
-    for (Index waiting = 0;;) {
+    for (Index waiting = 0, steps = 1;; ++steps) {
+      if (steps % 256 == 0) checkpoint();
       const Action step = next.gap > bound ? Action::skip : visit(next.node, next.gap);
       if (step == Action::stop) return;
       if (const NodeId left = tree[next.node].left; step == Action::descend && left != 0) {
@@ -148,7 +149,7 @@ class LeafPairs {
   }
 
   // Called for each scan, so that no search needs checkpoints of its own.
-  // Direct scans are brief, and so few follow each other that the parallel loop's own suffice.
+  // Direct scans are so brief that those of the walk suffice.
   void count_work() const {
     if (layout() != Layout::direct) checkpoint();
   }

@@ -1,4 +1,5 @@
-#include "spectral/spectrum.hpp"
+
+#include "spectral/affinity.hpp"
 
 #include "kernels/table.hpp"
 #include "metric/tiles.hpp"

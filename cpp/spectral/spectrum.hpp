@@ -32,12 +32,4 @@ Spectrum lowest_spectrum(const Affinities& affinities, bool normalized, Index co
 // its nodes: contracting edges never brings a new one into that tree. Infinite links are left out.
 Edges links_between_components(const Affinities& affinities, const Edges& spanning_tree);
 
-// The graphs that spectral clustering makes of rows.
-// Writes exp(-gamma distance^2) for all pairs.
-void gaussian_affinities(const Metric& metric, double gamma, double* out);
-
-// (A + A') / 2 with ascending neighbours, where row i of A has the `count` entries that start at
-// i * count. Each row's columns are distinct.
-Adjacency symmetrized(Index nodes, Index count, const RowId* columns, Weights values);
-
 }  // namespace bosket

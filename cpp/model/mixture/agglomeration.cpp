@@ -1,6 +1,6 @@
 #include "model/mixture/agglomeration.hpp"
 
-#include "runtime/parallel.hpp"
+#include "graph/dendrogram.hpp"
 
 namespace bosket {
 namespace {
@@ -13,7 +13,6 @@ class Clusters {
     if (variance > 0) means_ /= std::sqrt(variance);
   }
 
-  double size(Index cluster) const { return sizes_[cluster]; }
   double loss(Index one, Index other) const {
     return cost(sizes_[one] + sizes_[other], squares(one, other)) - (costs_[one] + costs_[other]);
   }
@@ -58,8 +57,8 @@ Matrix agglomerate_gaussians(Matrix rows) {
     least[at] = later(at).minCoeff();
   });
 
-  Buffer<RowId> alive = row_range(0, count), names = row_range(0, count);
-  Matrix linkage(count - 1, 4);
+  Buffer<RowId> alive = row_range(0, count);
+  Edges merges;
   for (Index merge = 0; merge < count - 1; ++merge) {
     checkpoint();
     Index kept, gone;
@@ -71,9 +70,7 @@ Matrix agglomerate_gaussians(Matrix rows) {
     for (gone = kept + 1; losses(kept, gone) != least[kept];) ++gone;
 
     clusters.merge(kept, gone);
-    linkage.row(merge) << std::min(names[kept], names[gone]), std::max(names[kept], names[gone]),
-        static_cast<double>(merge), clusters.size(kept);
-    names[kept] = static_cast<RowId>(count + merge);
+    merges.push_back(Edge::between(kept, gone, merge));
     alive.erase(std::ranges::find(alive, gone));
     least[gone] = never;
     for (const Index other : alive) {
@@ -83,7 +80,7 @@ Matrix agglomerate_gaussians(Matrix rows) {
       least[low] = std::min(least[low], losses(low, high) = coarse(clusters.loss(low, high)));
     }
   }
-  return linkage;
+  return linkage_matrix(merges);
 }
 
 }  // namespace bosket

@@ -53,12 +53,12 @@ Matrix smooth(const Matrix& values, const Lattice& lattice, const Neighborhood& 
 }
 
 // Measured from a point among the rows, the sums lose no digits to a column's offset.
-struct Winnings {
+struct VoronoiSums {
   Eigen::RowVectorXd origin;  // the mean of the rows of the first neuron that wins the most
   Matrix sums;  // for each neuron, the sum of the offsets of the rows it wins, then their weight
 };
 
-Winnings winnings(const Observations& data, const Assignment& winners, Index neurons) {
+VoronoiSums voronoi_sums(const Observations& data, const Assignment& winners, Index neurons) {
   const Index dimensions = data.dimensions();
   const ClusterSums sums(data, neurons, winners.labels().data());
   Matrix won(neurons, dimensions + 1);
@@ -81,7 +81,7 @@ Matrix train_batch(const Observations& data, const Lattice& lattice, Matrix neur
   Assignment winners(data, neurons);
   for (const double width : widths) {
     winners.update(neurons);
-    const Winnings won = winnings(data, winners, lattice.size());
+    const VoronoiSums won = voronoi_sums(data, winners, lattice.size());
     const Matrix sums = smooth(won.sums, lattice, {lattice, width});
     for (Index at = 0; at < lattice.size(); ++at) {
       // A neuron that every winner's neighbourhood has all but left stays where it is.

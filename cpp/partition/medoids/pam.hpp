@@ -20,7 +20,7 @@ struct PamResult {
 };
 
 // Starts from the given rows, or if there are none from BUILD (Kaufman and Rousseeuw 1990). Of
-// equally good swaps, that of the lowest row and then of the lowest slot is made.
+// equally good swaps, that which brings in the lowest row, and then takes out the lowest, is made.
 PamResult pam(const Metric& metric, Weights weights, RowIds start, const PamOptions& options);
 
 // The first of the best results from random starts. It takes the rows in random order: on sorted

@@ -1,5 +1,8 @@
 #include "spectral/leiden/leiden.hpp"
 
+#include "graph/labels.hpp"
+#include "runtime/sampling.hpp"
+
 namespace bosket {
 namespace {
 
@@ -58,21 +61,6 @@ class Tally {
   Buffer<Term> terms_;
 };
 
-// Numbers the labels by their first node, and counts them.
-Index renumber(Buffer<Label>& labels, Index bound) {
-  Buffer<Label> numbers(bound, -1);
-  Label count = 0;
-  for (Label& label : labels)
-    label = numbers[label] < 0 ? numbers[label] = count++ : numbers[label];
-  return count;
-}
-
-Buffer<RowId> shuffled(Index count, Random& random) {
-  Buffer<RowId> order = row_range(0, count);
-  serial_each(count, [&](Index at) { std::swap(order[at], order[at + random.below(count - at)]); });
-  return order;
-}
-
 // A graph under modularity: joining two sets gains their link less `price` times their volumes.
 class Network {
  public:
@@ -90,7 +78,7 @@ class Network {
   void move_nodes(Buffer<Label>& communities, Random& random) const {
     const Index nodes = graph_.rows;
     Buffer<double> volumes = volumes_of(communities);
-    Buffer<RowId> sizes(nodes, 0), queue = shuffled(nodes, random);
+    Buffer<RowId> sizes(nodes, 0), queue = sample_distinct(nodes, nodes, random);
     for (const Label community : communities) ++sizes[community];
     Buffer<Label> unused = parallel_select(nodes, [&](Index at) { return sizes[at] == 0; });
     Buffer<char> queued(nodes, true);
@@ -162,7 +150,7 @@ class Network {
       links.clear(terms);
     };
 
-    const Buffer<RowId> order = shuffled(nodes, random);
+    const Buffer<RowId> order = sample_distinct(nodes, nodes, random);
     Buffer<RowId> members(nodes);
     const Index count = std::ranges::max(communities) + 1;
     const auto starts = counting_sort(
@@ -208,9 +196,9 @@ Buffer<Label> iterate(const SparseRows& whole, Buffer<Label> communities, double
   for (SparseRows graph = whole;; graph = view_of(aggregated)) {
     const Network network(graph, resolution);
     network.move_nodes(communities, random);
-    renumber(communities, graph.rows);
+    number_by_first_row(communities, graph.rows);
     Buffer<Label> parts = network.refine(communities, random);
-    const Index count = renumber(parts, graph.rows);
+    const Index count = number_by_first_row(parts, graph.rows);
     if (count == graph.rows) return node_of;
     Buffer<Label> inherited(count);
     for (Index node = 0; node < graph.rows; ++node) inherited[parts[node]] = communities[node];

@@ -1,7 +1,9 @@
 #include "tree/c45/c45.hpp"
 
 #include "tree/c45/level_branches.hpp"
+#include "tree/split/entropy.hpp"
 #include "tree/split/gain_bound.hpp"
+#include "tree/split/threshold.hpp"
 
 namespace bosket {
 namespace {

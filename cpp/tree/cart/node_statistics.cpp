@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include "tree/split/entropy.hpp"
+
 namespace bosket {
 
 NodeStatistics::NodeStatistics(const RankedTable& table, const Target& target,

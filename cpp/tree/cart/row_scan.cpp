@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "tree/split/entropy.hpp"
+
 namespace bosket {
 
 void RunningMedian::reset(std::span<const double> values) {

@@ -1,5 +1,6 @@
 #include "tree/cart/search.hpp"
 
+#include "tree/split/entropy.hpp"
 #include "tree/split/gain_bound.hpp"
 
 namespace bosket {

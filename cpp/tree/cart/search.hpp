@@ -6,6 +6,7 @@
 #include "tree/cart/row_scan.hpp"
 #include "tree/split/coarse_histogram.hpp"
 #include "tree/split/scan.hpp"
+#include "tree/split/threshold.hpp"
 
 namespace bosket {
 

@@ -2,6 +2,7 @@
 
 #include "tree/grow/descent.hpp"
 #include "tree/split/binning.hpp"
+#include "tree/split/entropy.hpp"
 #include "tree/split/scan.hpp"
 
 namespace bosket {

@@ -43,6 +43,17 @@ struct Queries {
   }
 };
 
+// Takes one row down from `node` until a leaf, or a node of at most this weight. It has the value
+// value_at(node, column) at each test.
+template <class ValueAt>
+NodeId descend(const TreeView& tree, NodeId node, ValueAt value_at, double least_weight = -1) {
+  while (!tree.nodes[node].is_leaf() && (least_weight < 0 || tree.weight(node) > least_weight)) {
+    node =
+        tree.nodes[node].first_child + tree.branch(node, value_at(node, tree.nodes[node].column));
+  }
+  return node;
+}
+
 // Where consecutive queries stop in one tree: in a leaf, or where they would take every branch.
 struct LeafIndices {
   Index tree;

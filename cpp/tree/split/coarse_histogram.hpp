@@ -7,7 +7,7 @@ namespace bosket {
 
 class CoarseHistogram {
  public:
-  // A bin for each bin of neighbouring values that has rows; its rank is the bin's number. The
+  // A bin for each run of neighbouring values that has rows; its rank is the bin's number. The
   // column has no missing values. It lasts until the next call, and is empty if most
   // rows seem to tie, as in a column of mostly zeros: their bin would always be refined.
   Histogram operator()(const RankedTable& table, Index column, const LabelStatistics& terms,

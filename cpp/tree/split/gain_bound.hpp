@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "tree/split/entropy.hpp"
 #include "tree/split/scan.hpp"
 
 namespace bosket {

@@ -1,7 +1,5 @@
-// The indices that set the gaps between clusters against the spread within them.
-#include "centers/centers.hpp"
-#include "centers/cluster_sums.hpp"
 #include "graph/spanning_tree.hpp"
+#include "metric/tiles.hpp"
 #include "validity/clustering.hpp"
 #include "validity/indices.hpp"
 
@@ -73,30 +71,6 @@ Skeleton skeleton_of(RowIds rows, const Edges& tree, Buffer<RowId>& degrees) {
 
 }  // namespace
 
-Extremes extremes(const Metric& metric, Labelling labelling) {
-  const Clustering clustering(labelling.labels, labelling.count, labelling.weights,
-                              row_range(0, metric.size()));
-  const RowIds rows = clustering.members();
-  Buffer<Extremes> by_row(rows.size(), {infinity, 0});
-  const Tiling tiling{TileOrder::by_row, 256, 256, /*for_sums=*/true};
-  for_each_tile(metric, rows, metric, rows, tiling, [&](PairTile& tile) {
-    if (tile.left < tile.top) return;
-    const double* distances = tile.measure();
-    for (Index at = tile.top; at < tile.top + tile.height; ++at) {
-      auto [separation, diameter] = by_row[at];
-      for (const RowId other : tile.request.columns) {
-        const bool together = labelling.labels[rows[at]] == labelling.labels[other];
-        diameter = std::max(diameter, together ? *distances : 0);
-        separation = std::min(separation, together ? infinity : *distances);
-        ++distances;
-      }
-      by_row[at] = {separation, diameter};
-    }
-  });
-  return {std::ranges::min(by_row, {}, &Extremes::separation).separation,
-          std::ranges::max(by_row, {}, &Extremes::diameter).diameter};
-}
-
 Buffer<double> density_validities(const Metric& metric, Labelling labelling, Index dimensions) {
   const Clustering clustering(labelling.labels, labelling.count, labelling.weights,
                               row_range(0, metric.size()));
@@ -131,14 +105,6 @@ Buffer<double> density_validities(const Metric& metric, Labelling labelling, Ind
     validities[cluster] = std::min(validities[cluster], validity);
   }
   return validities;
-}
-
-ClusterMeans cluster_means(const Metric& metric, Labelling labelling) {
-  const Observations data(metric, labelling.weights);
-  ClusterMeans found{Matrix::Zero(labelling.count, data.dimensions())};
-  ClusterSums(data, labelling.count, labelling.labels).update(found.means);
-  found.squares = distances_to(data, *Centers::prepare(data, found.means), labelling.labels);
-  return found;
 }
 
 }  // namespace bosket
