@@ -10,7 +10,7 @@ from bosket._check._report import TOLERANCE, Comparison, compare, holds
 from bosket._data import as_dense
 from bosket._distance import Distance
 from bosket._typing import Floats, Integers, Rows
-from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, Genie
+from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, Genie, linkage
 from bosket.hierarchy._agglomerative import takes_whole_table
 from bosket.hierarchy._linkage import GEOMETRIC, works_on_centers
 from bosket.reference._distances import distances
@@ -49,11 +49,15 @@ class Dendrogram:
         return numbered_by_first_row(clusters[np.argsort(self.order)])
 
 
+def _affordable(n_columns: int) -> int:
+    return int(min(1000, 7500 / n_columns**0.5))
+
+
 class AgglomerativeCheck(Check[AgglomerativeClustering], of=[AgglomerativeClustering]):
     compared = ("labels_", "children_", "linkage_matrix_")
 
     def affordable_rows(self, model: AgglomerativeClustering, n_columns: int) -> int:
-        return int(min(1000, 7500 / n_columns**0.5))
+        return _affordable(n_columns)
 
     def results(self, model: AgglomerativeClustering) -> dict[str, Any]:
         if not _is_plain_ward(model):
@@ -120,7 +124,7 @@ class GenieCheck(Check[Genie], of=[Genie]):
     compared = ("labels_", "linkage_matrix_")
 
     def affordable_rows(self, model: Genie, n_columns: int) -> int:
-        return int(min(1000, 7500 / n_columns**0.5))
+        return _affordable(n_columns)
 
     def facts(self, model: Genie, evidence: Evidence) -> Iterator[Comparison]:
         tree, space = Dendrogram(model.linkage_matrix_), Space.of(model._distance, model, evidence)
@@ -148,7 +152,7 @@ class BirchCheck(Check[Birch], of=[Birch]):
     )
 
     def affordable_rows(self, model: Birch, n_columns: int) -> int:
-        return int(min(1000, 7500 / n_columns**0.5))
+        return _affordable(n_columns)
 
     def fitted_on(self, model: Birch, evidence: Evidence) -> bool:
         return bool(model.subcluster_sizes_.sum() == evidence.n_rows)
@@ -159,6 +163,18 @@ class BirchCheck(Check[Birch], of=[Birch]):
             return ()
         _, is_tied = replay_ward(centers, agglomerate(Distance("euclidean"), centers, "ward", None))
         return ("labels_", "subcluster_labels_", "predict(X)") if is_tied else ()
+
+    def steps(self, model: Birch, twin: Birch, sample: Evidence) -> Iterator[Comparison]:
+        """Where ties leave the labels open, they must be a cut of some tree of Ward's."""
+        if self.left_open(twin):
+            centers, labels = model.subcluster_centers_, model.subcluster_labels_
+            merges = linkage(centers, "ward")
+            yield holds("each merge is one of Ward's", replay_ward(centers, merges)[0])
+            yield compare(
+                "subcluster_labels_ against the merges",
+                numbered_by_first_row(labels),
+                Dendrogram(merges).labels(model.n_clusters),
+            )
 
     def facts(self, model: Birch, evidence: Evidence) -> Iterator[Comparison]:
         loss, centers = Distance("sqeuclidean"), model.subcluster_centers_

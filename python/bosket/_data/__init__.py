@@ -28,6 +28,13 @@ from bosket._data._labels import as_array, encode_labels, find_labels, plain_lab
 from bosket._data._matching import match, record
 from bosket._data._numbers import check_cluster_count, check_columns_of_start, read_rows
 from bosket._data._order import declared_order, is_ordered
+from bosket._data._recoding import (
+    rows_by_level,
+    without_levels,
+    without_serial_numbers,
+    without_written_in,
+    written_in,
+)
 from bosket._data._schema import (
     CATEGORICAL_FEATURES,
     COLUMNS,
@@ -58,7 +65,7 @@ from bosket._data._target import (
     read_outputs,
     with_class_weights,
 )
-from bosket._data._text import LEAST_IDENTIFIED_ROWS, are_identifiers
+from bosket._data._text import are_identifiers
 from bosket._data._ticks import NOT_TICKED, tick_boxes
 from bosket._data._values import (
     LevelIndex,
@@ -85,7 +92,6 @@ __all__ = [
     "COLUMNS",
     "HANDLE_UNKNOWN",
     "LARGEST_MEAN_FREQUENCY",
-    "LEAST_IDENTIFIED_ROWS",
     "MOST_ROWS",
     "NOMINAL",
     "NOT_TICKED",
@@ -144,6 +150,7 @@ __all__ = [
     "read_without",
     "record",
     "row_frequencies",
+    "rows_by_level",
     "schema_from",
     "short_cut",
     "sparse_view",
@@ -153,4 +160,8 @@ __all__ = [
     "usual_cases",
     "with_class_weights",
     "with_stored_values",
+    "without_levels",
+    "without_serial_numbers",
+    "without_written_in",
+    "written_in",
 ]

@@ -53,6 +53,15 @@ class Clusters:
         return self.totals(1.0)
 
     @property
+    def counts(self) -> Integers:
+        """The rows of each cluster, whatever they weigh."""
+        return np.bincount(self.codes + 1, minlength=len(self) + 1)[1:]
+
+    @property
+    def has_noise(self) -> bool:
+        return self.coverage < 1 - 1e-9
+
+    @property
     def coverage(self) -> float:
         """The share of the weight that is in clusters."""
         return float(self.sizes.sum() / self.weights.sum())

@@ -19,15 +19,9 @@ from bosket._parameters import NONE, integer
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers, Sparse, is_sparse
+from bosket.analysis._answers import for_showing, question_texts, read_answers, with_question
 from bosket.analysis._cells import could_be_years, percent
-from bosket.analysis._segments import (
-    Names,
-    for_showing,
-    question_texts,
-    read_answers,
-    read_segments,
-    with_question,
-)
+from bosket.analysis._segments import Names, read_segments
 from bosket.analysis._terms import Terms
 from bosket.tree._conditions import shown
 
@@ -165,7 +159,7 @@ def describe(
         assert is_sparse(terms)
         return _by_terms(terms, clusters, feature_names, max_traits or _TERMS, is_weighted)
 
-    rows, schema = read_answers(X, sample_weight, categorical_features)
+    rows, schema = read_answers(X, labels, sample_weight, categorical_features)
     given = _read_feature_names(feature_names, len(schema))
     titles = None if given is None else [*map(str, given[schema.usable])]
     rows, schema = rows[:, schema.usable], schema.take(schema.usable)
@@ -181,7 +175,7 @@ def describe(
     ]
 
     records, strongest = [], []
-    counts = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
+    counts = clusters.counts
     shares = clusters.sizes / clusters.weights.sum()
     for at, name in enumerate(clusters.names.tolist()):
         traits = [column[at] for column in by_column]
@@ -277,7 +271,7 @@ def _read_feature_names(feature_names: Data | None, n_columns: int) -> NDArray[A
 
 def _verdict(clusters: Clusters, details: list[list[str]], is_weighted: bool) -> str:
     """Each cluster's size above its details, and then the size of the noise."""
-    counts = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
+    counts = clusters.counts
     shares = clusters.sizes / clusters.weights.sum()
     lines, of_weight = [], " by weight" * is_weighted
     for name, count, share, own in zip(

@@ -1,21 +1,23 @@
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from bosket._data import as_dense
+from bosket._data import as_dense, dense, without_serial_numbers, without_written_in
 from bosket._parameters import NONE, integer
 from bosket._result import Result
-from bosket._typing import Data, Floats, Integers, RandomStateLike
+from bosket._typing import Data, Floats, Integers, RandomStateLike, is_sparse
+from bosket.analysis._answers import basis_of
 from bosket.analysis._cells import percent
 from bosket.analysis._segments import Names, read_segments
 from bosket.tree import DecisionTreeClassifier
 from bosket.tree._decisions import ROUNDING, first_largest
 from bosket.tree._flat import summary_values
 from bosket.tree._sql import DialectName
+from bosket.tree._training import Training
 
 _HELD_OUT = 0.25
 _POOR = 0.8
@@ -128,7 +130,11 @@ def explain(
             categorical_features=categorical_features,
             random_state=0,
         )
-        return tree.fit(X, truth, sample_weight=only(chosen))
+        with tree._job():
+            training, weights, _ = tree._problem(X, truth, only(chosen))
+            training = _anonymous(training, labels, clusters.weights)
+            settings = tree._settings(training, len(training.schema.usable))
+            return tree._grow(training, weights, settings, tree._key())
 
     def fidelity(tree: DecisionTreeClassifier, chosen: Integers) -> float:
         return float(np.average(tree.predict(X) == truth, weights=only(chosen)))
@@ -157,9 +163,18 @@ def explain(
         name for name in np.asarray(tree.classes_).tolist() if name not in rules["prediction"]
     ]:
         verdict += f" No rule gives cluster {', '.join(map(str, lost))}."
-    if clusters.coverage < 1 - 1e-9:
+    if clusters.has_noise:
         verdict += f" The {1 - clusters.coverage:.0%} of the rows that are noise are left out."
     return Explanation(verdict, rules, tree, found)
+
+
+def _anonymous(training: Training, model: Any, weights: Floats) -> Training:
+    """Without written-in texts and serial numbers, so that no rule names a respondent."""
+    if is_sparse(training.rows):
+        return training
+    rows, schema = without_written_in(dense(training.rows), training.schema, weights)
+    schema = without_serial_numbers(rows, schema, basis_of(model, schema) or ())
+    return replace(training, rows=rows, schema=schema)
 
 
 def _rename_classes(tree: Any, names: NDArray[Any], order: Integers) -> None:
@@ -178,7 +193,7 @@ def _rename_classes(tree: Any, names: NDArray[Any], order: Integers) -> None:
 
 
 def _round_thresholds(tree: Any, X: Data) -> None:
-    """Give each the fewest digits that part the rows of X as it does."""
+    """Give each the fewest digits, from three, that part the rows of X as it does."""
     rows, nodes = tree._reader.rows(X), tree.tree_["nodes"].copy()
     for node in np.flatnonzero(np.isfinite(nodes["threshold"]) & (nodes["column"] >= 0)):
         threshold, at = nodes["threshold"][node], nodes["column"][node]

@@ -83,7 +83,7 @@ def for_encoded_rows(estimator: Any, schema: Schema) -> Any:
 def without_outliers(labels: Integers, weights: Floats | None) -> Integers:
     """Clusters of one row, or of a negligible share, become noise: they score well on any index."""
     clusters = Clusters.read(labels, len(labels), weights)
-    rows = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
+    rows = clusters.counts
     least = min(0.01, 0.1 / max(len(clusters), 1)) * clusters.weights.sum()
     is_real = np.append((rows > 1) & (clusters.sizes >= least), False)
     return np.where(is_real[clusters.codes], clusters.codes, -1)

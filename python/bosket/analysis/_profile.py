@@ -14,16 +14,15 @@ from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Booleans, Data, Floats, Integers
 from bosket.analysis import _significance
-from bosket.analysis._cells import Cell, could_be_years, decimals_for, percent
-from bosket.analysis._segments import (
-    Names,
+from bosket.analysis._answers import (
     basis_of,
     for_showing,
     question_texts,
     read_answers,
-    read_segments,
     with_question,
 )
+from bosket.analysis._cells import Cell, could_be_years, decimals_for, percent
+from bosket.analysis._segments import Names, read_segments
 
 _LETTERS = [first + second for first in ("", *"ABC") for second in ascii_uppercase]
 _MOST_CLUSTERS = 100
@@ -156,7 +155,7 @@ def profile(
     choices(Correction).check("correction", correction)
     real(2).check("min_base", min_base)
     integer(2).check("max_levels", max_levels)
-    rows, schema = read_answers(X, sample_weight, categorical_features)
+    rows, schema = read_answers(X, labels, sample_weight, categorical_features)
     clusters = read_segments(X, labels, sample_weight, names)
     if not 1 <= len(clusters) <= _MOST_CLUSTERS:
         raise ValueError(
@@ -299,7 +298,7 @@ def _notes(
         notes += " The tests are circular for any column that made the segments."
     elif made:
         notes += f" {_CIRCULAR} marks a column that made the segments, so its tests are circular."
-    if clusters.coverage < 1 - 1e-9:
+    if clusters.has_noise:
         notes += f" The total includes the {1 - clusters.coverage:.1%} that are in no segment."
     return notes
 

@@ -1,5 +1,6 @@
 """Data like the user's, but without clusters."""
 
+from collections.abc import Iterator
 from statistics import NormalDist
 
 import numpy as np
@@ -27,7 +28,7 @@ class OneCloud:
     Shuffling each column would call any correlated cloud clustered, and miss clusters that show in
     one column. A uniform box would call any skewed cloud clustered. So ordered columns get a
     Gaussian copula, and margins whose dips are filled in (after Helgeson, Vock and Bair 2021).
-    Nominal columns are shuffled.
+    Nominal columns are shuffled, and the dummies of one are shuffled together.
     """
 
     def __init__(
@@ -36,7 +37,8 @@ class OneCloud:
         self._rows, self._missing, self._asymmetric = rows, np.isnan(rows), asymmetric
         weights = np.ones(len(rows)) if weights is None else weights
         scores = np.zeros(rows.shape)
-        self._margins = []
+        self._margins, self._steps = [], np.zeros(rows.shape[1])
+        self._dummies, self._chances = [*_dummy_sets(rows, ~nominal)], weights / weights.sum()
         for at, known in enumerate(~self._missing.T):
             values, places = np.unique(rows[known, at], return_inverse=True)
             shares = np.bincount(places, weights[known]) / weights[known].sum()
@@ -49,6 +51,7 @@ class OneCloud:
                 self._margins.append(_filled_scale(values, shares))
             else:
                 self._margins.append(_unimodal(values, middles))
+                self._steps[at] = _lattice_step(values)
 
         scores -= np.average(scores, axis=0, weights=weights)
         scores *= np.sqrt(weights)[:, None]
@@ -69,10 +72,36 @@ class OneCloud:
                 rows[:, at] = np.interp(ranks[:, at], levels, values)
             elif len(values):
                 rows[:, at] = values[np.searchsorted(levels[:-1], ranks[:, at])]
+            if step := self._steps[at]:
+                rows[:, at] = values[0] + step * np.rint((rows[:, at] - values[0]) / step)
+        for columns in self._dummies:
+            rows[:, columns] = self._rows[random.choice(count, count, p=self._chances), columns]
         rows[self._missing] = np.nan
         # Two rows that say nothing but no have no distance, so such rows stay as they were.
         is_silent = (self._missing | (self._asymmetric & (rows == 0))).all(axis=1)
         return np.where(is_silent[:, None], self._rows, rows)
+
+
+def _dummy_sets(rows: Floats, eligible: Booleans) -> Iterator[slice]:
+    """Runs of columns, scaled or not, of which no two are on in one row. A gap may hold a mean."""
+    is_on = rows == rows.max(axis=0)
+    is_dummy = eligible & [1 < len(np.unique(column)) <= 3 for column in rows.T] & is_on.any(axis=0)
+    begin = 0
+    while begin < rows.shape[1]:
+        end, taken = begin, np.zeros(len(rows), bool)
+        while end < rows.shape[1] and is_dummy[end] and not (taken & is_on[:, end]).any():
+            taken, end = taken | is_on[:, end], end + 1
+        if end - begin > 1:
+            yield slice(begin, end)
+        begin = max(end, begin + 1)
+
+
+def _lattice_step(values: Floats) -> float:
+    """Of distinct values that ascend by multiples of one step, as counts do; else 0."""
+    gaps = np.diff(values)
+    multiples = gaps / gaps.min()
+    is_lattice = multiples.max() < 1e6 and np.allclose(multiples, multiples.round(), 0, 1e-6)
+    return float(gaps.min()) if is_lattice else 0.0
 
 
 def _filled_scale(values: Floats, shares: Floats) -> tuple[Floats, Floats, bool]:
@@ -91,13 +120,13 @@ def _unimodal(values: Floats, levels: Floats) -> tuple[Floats, Floats, bool]:
     steps = np.concatenate([[0.0], tail, np.arange(1, 40) / 40, 1 - tail[::-1], [1.0]])
     values, levels = np.interp(steps, levels, values), steps
     peak = 3 + int(((values[6:] - values[:-6]) / (levels[6:] - levels[:-6])).argmin())
-    left = _convex_hull(-values[peak::-1], -levels[peak::-1])
-    right = _convex_hull(values[peak:], levels[peak:])
+    left = _concave_majorant(-values[peak::-1], -levels[peak::-1])
+    right = _concave_majorant(values[peak:], levels[peak:])
     corners = [peak - at for at in reversed(left)] + [peak + at for at in right[1:]]
     return values[corners], levels[corners], True
 
 
-def _convex_hull(values: Floats, levels: Floats) -> list[int]:
+def _concave_majorant(values: Floats, levels: Floats) -> list[int]:
     """The corners of the least concave majorant of levels over values (Grenander 1956)."""
     x, y = values.tolist(), levels.tolist()
     corners: list[int] = []

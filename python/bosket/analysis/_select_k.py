@@ -135,12 +135,17 @@ def select_k(
     integer(0).check("n_references", n_references)
     choices(Purpose).check("purpose", purpose)
     real(0, 0.5, ends="[]").check("min_share", min_share)
+    last_name = estimator.steps[-1][0] if isinstance(estimator, Pipeline) else ""
     estimator, X, earlier_steps = unwrap(estimator, X)
+
+    def whole(model: Any) -> Any:
+        return Pipeline([*earlier_steps, (last_name, model)]) if earlier_steps else model
+
     problem = Problem.of(estimator, X, sample_weight, weight_type)
     random = check_random_state(random_state)
     counts = _read_counts(k, len(problem))
     if count_parameter(estimator) is None:
-        return _as_found(problem, X, earlier_steps)
+        return _as_found(problem, clone(estimator), X, whole)
 
     measured, fitted, rows = problem.measured(), estimator, X
     if measured is not problem:  # only the chosen model is fitted on X, and must come out the same
@@ -177,16 +182,11 @@ def select_k(
         models[chosen] = next(_fits(estimator, X, problem.weights, [chosen], earlier))[1]
     if tiny := int(table.get("tiny", np.zeros(len(counts))) @ (table["k"] == chosen)):
         verdict += f" {tiny} of these clusters {'holds' if tiny == 1 else 'hold'} only outliers."
-    return Selection(verdict, Table(table), chosen, _after(earlier_steps, models[chosen]))
+    return Selection(verdict, Table(table), chosen, whole(models[chosen]))
 
 
-def _after(steps: list[tuple[str, Any]], model: Any) -> Any:
-    return Pipeline([*steps, ("clusterer", model)]) if steps else model
-
-
-def _as_found(problem: Problem, X: Data, earlier_steps: list[tuple[str, Any]]) -> Selection:
+def _as_found(problem: Problem, model: Any, X: Data, whole: Callable[[Any], Any]) -> Selection:
     """For a method that finds the number of clusters itself."""
-    model = clone(problem.estimator)
     labels = fit_labels(model, X, problem.weights)
     count = len(np.unique(labels[labels >= 0]))
     scores = {"k": count} | _scores(problem, model, X, labels)
@@ -195,7 +195,7 @@ def _as_found(problem: Problem, X: Data, earlier_steps: list[tuple[str, Any]]) -
         "chance). Its other parameters change that; for eps, see scan_eps.",
         Table({name: np.array([score]) for name, score in scores.items()}),
         max(count, 1),
-        _after(earlier_steps, model),
+        whole(model),
     )
 
 

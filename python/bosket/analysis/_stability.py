@@ -5,12 +5,14 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from bosket._data import Clusters, as_dense
+from bosket._fitted import as_seen_by, final_step
 from bosket._job import steps
 from bosket._parameters import choices, integer, real
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._problem import Problem, unwrap
+from bosket.analysis._segments import labels_of
 from bosket.density import DBSCAN
 from bosket.metrics import adjusted_rand_score, contingency_matrix
 
@@ -97,14 +99,15 @@ def stability(
     choices(Method).check("method", method)
     real(0, 1, ends="()").check("amount", amount)
     integer(1).check("n_runs", n_runs)
-    estimator, X, _ = unwrap(estimator, X)
+    is_fitted = hasattr(final_step(estimator), "n_features_in_")
+    X = as_seen_by(estimator, X) if is_fitted else unwrap(estimator, X)[1]
+    estimator = final_step(estimator)
     problem = Problem.of(estimator, X, sample_weight, "relative")  # as whole rows are left out
     random = check_random_state(random_state)
     is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard", "dice")
     if method == "perturb" and (is_discrete or not problem.has_coordinates):
         raise ValueError("method='perturb' needs dense, continuous features. Use 'subsample'.")
-    is_fitted = hasattr(estimator, "n_features_in_")
-    fitted, labels = (estimator, estimator.predict(X)) if is_fitted else problem.fit()
+    fitted, labels = (estimator, labels_of(X, estimator)) if is_fitted else problem.fit()
     clusters = Clusters.read(labels, len(problem), problem.weights)
     return stability_of(problem.as_chosen_by(fitted), clusters, method, amount, n_runs, random)
 
@@ -155,7 +158,7 @@ def stability_of(
         f"{np.sum(per_cluster >= STABLE)} of {len(clusters)} clusters are stable over {n_runs} "
         f"runs, with a mean adjusted Rand index of {ari:.2f}."
     )
-    if clusters.coverage < 1 - 1e-9:
+    if clusters.has_noise:
         verdict += f" {1 - clusters.coverage:.0%} of the rows are noise."
     return Stability(verdict, Table(table), per_cluster, ari)
 

@@ -8,15 +8,16 @@ from scipy import special
 from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
-from bosket._data import Schema, open_table, plain_labels, read_like
+from bosket._data import Schema, open_table, plain_labels, read_like, without_written_in
 from bosket._memory import require_memory
 from bosket._parameters import integer
 from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals
+from bosket.analysis._answers import question_texts, read_answers
 from bosket.analysis._cells import percent
 from bosket.analysis._discriminant import Design, Functions, Moments, logits, stepwise
-from bosket.analysis._segments import Names, question_texts, read_answers, read_segments
+from bosket.analysis._segments import Names, read_segments
 from bosket.tree._decisions import first_largest
 from bosket.tree._risk import classification_table, dealt
 from bosket.tree._sql import DialectName
@@ -200,8 +201,9 @@ def typing_tool(
     """
     integer(1).check("max_questions", max_questions)
     integer(2).check("cv", cv)
-    rows, whole = read_answers(X, sample_weight, categorical_features)
+    rows, whole = read_answers(X, labels, sample_weight, categorical_features)
     clusters = read_segments(X, labels, sample_weight, names)
+    rows, whole = without_written_in(rows, whole, clusters.weights)
     counted = np.flatnonzero(clusters.codes >= 0)
     if len(clusters) < 2 or len(counted) < 2 * cv:
         raise ValueError(

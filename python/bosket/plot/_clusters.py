@@ -24,7 +24,8 @@ from bosket._estimator import Estimator
 from bosket._fitted import as_seen_by, final_step, own_columns, own_metric
 from bosket._parameters import choices
 from bosket._typing import Data, Floats, Rows, is_sparse
-from bosket.analysis._segments import Names, question_texts, read_segments, with_question
+from bosket.analysis._answers import question_texts, with_question
+from bosket.analysis._segments import Names, read_segments
 from bosket.plot._coordinates import centred, tame_tail, with_dummies
 from bosket.plot._map import mapped, write_names
 from bosket.plot._style import (
@@ -224,4 +225,5 @@ def _draw_image(ax: Axes, points: Floats, colors: Floats) -> None:
 
 def _is_numeric(source: Source) -> bool:
     others = np.flatnonzero(source.storage == OTHER).tolist()
-    return all(isinstance(source.column(at), Numbers) for at in others)
+    columns = map(source.column, others)
+    return all(isinstance(each, Numbers) and each.unit == "number" for each in columns)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import SymmetricalLogLocator
 
-from bosket._data import NOMINAL, Schema
+from bosket._data import NOMINAL, Schema, without_written_in
 from bosket._typing import Floats, Reals
 
 _MOST_DUMMIES = 30
@@ -17,6 +17,7 @@ _LEAST_SHARE = 0.1
 def with_dummies(rows: Reals, schema: Schema) -> tuple[Floats, list[str], Any]:
     """The columns, with a dummy for each of a nominal one's commonest levels; their titles, and
     the position of the column that each came from. Gaps stay."""
+    rows, schema = without_written_in(rows, schema)
     columns, titles, origins = list[Floats](), list[str](), list[int]()
     for at in schema.usable.tolist():
         column, values = schema[at], rows[:, at].astype(np.float64)

@@ -9,7 +9,8 @@ from bosket._data import dense, read_table
 from bosket._fitted import final_step
 from bosket._parameters import BOOLEAN
 from bosket._typing import Data, Floats, Integers
-from bosket.analysis._segments import Names, question_texts, read_segments, with_question
+from bosket.analysis._answers import question_texts, with_question
+from bosket.analysis._segments import Names, read_segments
 from bosket.density import HDBSCAN
 from bosket.hierarchy import linkage
 from bosket.metrics._cophenetic import leaf_order, read_linkage
@@ -83,6 +84,9 @@ def heatmap(
         by_row = read_linkage(model)
         if len(by_row) != n_rows - 1:
             raise ValueError(f"The hierarchy has {len(by_row) + 1} rows, and X {n_rows}.")
+        if not is_matrix and clusters is not None:
+            is_in_order = np.array_equal(clusters.codes, read_segments(X, last.labels_).codes)
+            by_row = by_row if is_in_order else None
     by_column = _ward(filled[:: 1 + n_rows // 20_000].T)
     across = np.arange(n_columns) if by_column is None else leaf_order(by_column)[0]
     down: Integers = np.arange(n_rows) if by_row is None else leaf_order(by_row)[0]

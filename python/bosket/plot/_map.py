@@ -59,7 +59,7 @@ def _rough_places(distance: Distance, rows: Rows) -> Floats:
 
 def write_names(ax: Axes, points: Floats, clusters: Clusters) -> None:
     """Each name where its cluster is densest, unless that of a larger cluster is in the way."""
-    sizes = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)[1:]
+    sizes = clusters.counts
     largest = np.argsort(-sizes, kind="stable")[: min(_MOST_NAMES, np.count_nonzero(sizes))]
     names = fitted(clusters.names[largest], 1.1, _FONT_SIZE, lines=2)
     figure: Any = ax.figure.figure  # the whole one, if that is a subfigure

@@ -17,7 +17,7 @@ from bosket.analysis._segments import Names, read_segments
 from bosket.plot._text import fitted
 
 NOISE_COLOR = to_rgb("0.72")
-_MOST_LEGEND_ENTRIES = 12
+MOST_LEGEND_ENTRIES = 12
 
 # Twenty colours in pairs of dark and light. The dark ones come first, and grey is kept for noise.
 _PAIRS = np.delete(colormaps["tab20"](np.arange(20))[:, :3], [14, 15], axis=0)
@@ -43,7 +43,7 @@ def colors_of(clusters: Clusters) -> Floats:
 def add_legend(ax: Axes, clusters: Clusters, colors: Floats, **where: Any) -> None:
     """Each cluster's name and rows. Of many clusters, the title gives only their number."""
     counts = np.bincount(clusters.codes + 1, minlength=len(clusters) + 1)
-    if len(present := np.flatnonzero(counts)) > _MOST_LEGEND_ENTRIES:
+    if len(present := np.flatnonzero(counts)) > MOST_LEGEND_ENTRIES:
         ax.set_title(count_clusters(clusters.codes))
         return
     names = fitted(["noise", *clusters.names], 1.7, lines=2)

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bosket._fitted import final_step
 from bosket._parameters import NONE, integer
-from bosket.analysis._segments import with_question
-from bosket.plot._style import axes_or_new, cluster_colors, literal, set_legend
+from bosket.analysis._answers import with_question
+from bosket.plot._style import MOST_LEGEND_ENTRIES, axes_or_new, cluster_colors, literal, set_legend
 from bosket.plot._text import fitted, width
 from bosket.tree._conditions import predicate, shown
 from bosket.tree._outline import Outline, Visit
@@ -23,7 +23,6 @@ _FONT_SIZE = 9
 _LINE, _TALL_LINE = 0.32, 0.48
 _LONGEST_TEST, _LONGEST_NAME = 3.2, 2.2
 _BAR, _GAP = 0.75, 0.08
-_MOST_LEGEND_ENTRIES = 12
 
 
 @dataclass
@@ -169,7 +168,7 @@ def _explanation(outline: Outline, response: int) -> str:
 
 def _legend(outline: Outline) -> list[str]:
     names = [*map(shown, outline.ordered_classes)]
-    return fitted(names, _LONGEST_TEST, _FONT_SIZE) if len(names) <= _MOST_LEGEND_ENTRIES else []
+    return fitted(names, _LONGEST_TEST, _FONT_SIZE) if len(names) <= MOST_LEGEND_ENTRIES else []
 
 
 def _branch_texts(outline: Outline, visits: list[Visit], lines: int) -> list[str]:

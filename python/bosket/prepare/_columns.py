@@ -12,7 +12,7 @@ MOST_LEVELS = 50
 FEW_VALUES = 11  # as on a scale from 0 to 10, which has no tail
 _LONG_TAIL = 1.5  # a skewness; that of the exponential distribution is 2
 
-Role: TypeAlias = Literal["identifier", "constant", "empty", "number", "levels"]
+Role: TypeAlias = Literal["identifier", "constant", "empty", "number", "levels", "tick box"]
 
 
 class Treatment(TypedDict):
@@ -75,6 +75,11 @@ def treat_numbers(known: Floats, scale: str | None, log: bool) -> Treatment:
     elif scale is not None:
         treatment["spread"] = span * (1 if scale == "range" else float((known / span).std()))
     return treatment
+
+
+def treat_ticks(share: float, scale: str | None) -> Treatment:
+    spread = 1.0 if scale is None else 1 / _level_distance(scale)
+    return plain("tick box") | {"center": share, "spread": spread}
 
 
 def treat_levels(known: Floats, scale: str | None) -> Treatment:

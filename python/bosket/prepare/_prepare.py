@@ -8,11 +8,16 @@ from sklearn.utils import Tags
 from bosket._bases import TransformerMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
+    NOMINAL,
     Column,
     Schema,
     read_like,
     read_table,
     record,
+    rows_by_level,
+    tick_boxes,
+    without_levels,
+    without_written_in,
 )
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._memory import require_memory
@@ -29,6 +34,7 @@ from bosket.prepare._columns import (
     role_of,
     treat_levels,
     treat_numbers,
+    treat_ticks,
 )
 from bosket.prepare._local import local_spreads
 
@@ -67,8 +73,8 @@ class Prepare(TransformerMixin, Estimator):
         first decile of the positive values of `x - min`.
     encode : bool, default=True
         Whether to one-hot encode the 50 most frequent categories of a feature, and to impute
-        missing values. Rarer categories count as missing. With False, categories become integer
-        codes and missing values NaN.
+        missing values. Rarer categories count as missing, as do texts that occur once among 50
+        samples or more. With False, categories become integer codes and missing values NaN.
     categorical_features : list of str, int or bool, default=None
         Further features to treat as nominal, such as integer codes, given by name, by index or as a
         mask. Strings, booleans and categorical dtypes are always categorical.
@@ -134,7 +140,13 @@ class Prepare(TransformerMixin, Estimator):
         self : object
             The fitted estimator.
         """
-        self._learn(*read_table(X, self.categorical_features))
+        rows, schema = without_written_in(*read_table(X, self.categorical_features))
+        unused = {
+            at: rows_by_level(rows[:, at], len(levels)) == 0
+            for at, levels in schema.levels.items()
+            if self.encode and schema.kinds[at] == NOMINAL
+        }
+        self._learn(*without_levels(rows, schema, unused))
         self._forget_rare_levels()
         return self
 
@@ -199,7 +211,10 @@ class Prepare(TransformerMixin, Estimator):
         }
 
     def _learn(self, rows: Reals, schema: Schema) -> Self:
-        self._treatments = [self._treat(schema[at], rows[:, at]) for at in range(len(schema))]
+        ticks = tick_boxes(rows, schema)
+        self._treatments = [
+            self._treat(schema[at], rows[:, at], at in ticks) for at in range(len(schema))
+        ]
         if not self._kept:
             raise ValueError(
                 f"Every column of X is constant, empty or an identifier (n_samples={len(rows)}), "
@@ -253,9 +268,11 @@ class Prepare(TransformerMixin, Estimator):
         has_logs = any(each["knee"] for each in self._treatments)
         return has_logs or len(self._schema_.usable) < len(schema.usable)
 
-    def _treat(self, column: Column, values: Reals) -> Treatment:
+    def _treat(self, column: Column, values: Reals, is_tick_box: bool) -> Treatment:
         known = values.astype(np.float64)
         known = known[~np.isnan(known)]
+        if is_tick_box and 0 < len(known) < len(values):
+            return treat_ticks(len(known) / len(values), self.scale)
         if len(known) and float(known.max()) - float(known.min()) > 1e300:
             raise ValueError(f"The range of column {column['name']!r} is too large. Rescale it.")
         match role := role_of(column, known):
@@ -279,6 +296,8 @@ class Prepare(TransformerMixin, Estimator):
         return prepared
 
     def _prepared(self, given: Reals, treatment: Treatment) -> Floats:
+        if treatment["role"] == "tick box":
+            given = 1.0 - np.isnan(given)
         values: Floats = given.astype(np.float64)
         means: Any = treatment["center"]
         if treatment["codes"] and not self.encode:
@@ -297,6 +316,8 @@ class Prepare(TransformerMixin, Estimator):
     def _in_words(self, column: Column, treatment: Treatment) -> str:
         if treatment["role"] in _LEFT_OUT:
             return f"left out: {_LEFT_OUT[treatment['role']]}"
+        if treatment["role"] == "tick box":
+            return "a tick box: ticked or blank"
         count, encoded = len(column["levels"]), max(len(treatment["codes"]), 2)
         if treatment["codes"]:
             some = f"the {encoded} commonest" if encoded == MOST_LEVELS else encoded

@@ -20,7 +20,7 @@ from bosket._typing import Data, Integers, RandomStateLike, is_sparse
 from bosket.analysis._problem import Problem, fit_labels
 from bosket.analysis._recommend._candidates import Search, Trial
 from bosket.analysis._recommend._embeddings import Embeddings
-from bosket.analysis._recommend._ranking import Consensus, rand_indices
+from bosket.analysis._recommend._ranking import Consensus, adjusted_rand_indices
 from bosket.analysis._recommend._sample import Sample
 from bosket.analysis._select_k import select_k
 from bosket.model import LatentClasses
@@ -170,7 +170,7 @@ def recommend(
 def _for_embeddings(sample: Embeddings, asked: list[int], seed: int) -> Recommendation:
     estimators, found = zip(*sample.trials(asked, seed), strict=True)
     weights = np.ones(len(sample.rows)) if sample.weights is None else sample.weights
-    scores = rand_indices(sample.second_opinion(estimators[0], seed + 1), found, weights)
+    scores = adjusted_rand_indices(sample.second_opinion(estimators[0], seed + 1), found, weights)
     problem = Problem.of(estimators[1], sample.rows, sample.weights, "relative")
     rows = [
         _row(type(estimator).__name__, labels, "none", problem, score)
@@ -335,8 +335,10 @@ def _verdict(
         f"Try {' then '.join(' '.join(repr(step).split()) for step in steps)}.",
         f"It was chosen on {tried} rows" + f", and checked on {checked}" * (tried != checked) + ".",
     ]
-    for words, start in ("Left out", "left out"), ("On a log scale", "log of"):
-        names = [row["column"] for row in prepare.summary_ if start in row["treatment"]]
+    titles, kept = prepare.summary_["column"].tolist(), prepare._kept
+    left_out = [title for at, title in enumerate(titles) if at not in kept]
+    logged = [titles[at] for at, treatment in kept.items() if treatment["knee"]]
+    for words, names in ("Left out", left_out), ("On a log scale", logged):
         if names:
             more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
             lines.append(f"{words}: {', '.join(names[:_MOST_NAMED])}{more}.")

@@ -128,7 +128,7 @@ def _dips(rows: Floats, labels: Integers, weights: Floats, contact: Floats) -> F
     return np.asarray((high - low) / (high + 1) * np.tanh(deviations / 3))
 
 
-def rand_indices(labels: Integers, others: Sequence[Integers], weights: Floats) -> Floats:
+def adjusted_rand_indices(labels: Integers, others: Sequence[Integers], weights: Floats) -> Floats:
     """The adjusted Rand index with each of the others, on the first rows. Noise is a cluster."""
     own, weights = labels[:_COMPARED_ROWS] + 1, weights[:_COMPARED_ROWS]
     theirs = np.array([each[:_COMPARED_ROWS] for each in others]) + 1
@@ -180,7 +180,7 @@ def _agreement(trial: Trial, voters: list[Trial], weights: Floats) -> float:
     if not (others := [each for each in voters if each.family != trial.family]):
         return 0.0
     best: dict[str, float] = defaultdict(float)
-    indices = rand_indices(trial.labels, [each.labels for each in others], weights)
+    indices = adjusted_rand_indices(trial.labels, [each.labels for each in others], weights)
     for other, index in zip(others, indices.tolist(), strict=True):
         best[other.family] = max(best[other.family], index)
     return sum(best.values()) / len(best)
@@ -205,9 +205,9 @@ class Consensus:
 
     def score(self, labels: Integers) -> float:
         """The expected adjusted Rand index with the right clustering."""
-        return float(rand_indices(labels, self._plausible, self._weights) @ self._chances)
+        return float(adjusted_rand_indices(labels, self._plausible, self._weights) @ self._chances)
 
     def rival(self, labels: Integers) -> Trial:
         """The plausible clustering that costs these labels most of their score."""
-        losses = (1 - rand_indices(labels, self._plausible, self._weights)) * self._chances
+        losses = (1 - adjusted_rand_indices(labels, self._plausible, self._weights)) * self._chances
         return self.ranked[int(losses.argmax())]

@@ -13,6 +13,7 @@ from bosket._data import (
     read_table,
     read_weights,
     row_frequencies,
+    without_written_in,
 )
 from bosket._distance import Distance
 from bosket._nearest import CoreNeighbors
@@ -139,6 +140,7 @@ class Sample:
         source = open_table(X)
         weights = read_weights(sample_weight, source.shape[0])
         table, schema = read_table(source, frequencies=row_frequencies(weights, "relative"))
+        table, schema = without_written_in(table, schema)
         order = random.permutation(len(table))
         order = order if weights is None else order[weights[order] > 0]
         if len(order) < LEAST_ROWS:
@@ -146,12 +148,15 @@ class Sample:
         if weights is not None:
             weights = weights / weights[order].mean()
 
-        prepares = [Prepare(**settings)._learn(table, schema) for settings in _SCALINGS]
+        counted = table if len(order) == len(table) else table[np.sort(order)]
+        prepares = [Prepare(**settings)._learn(counted, schema) for settings in _SCALINGS]
         has_shapes = len(prepares[0].get_feature_names_out()) <= 3
         size = _TRIAL_ROWS_OF_SHAPES if has_shapes else _TRIAL_ROWS
         size = max(size, _ROWS_A_CLUSTER * most_clusters)
         if schema.has_missing.any():
-            gaps: Any = np.isnan(table)[:, [*prepares[0]._kept]]
+            kept = prepares[0]._kept
+            gaps: Any = np.isnan(table)[:, [*kept]]
+            gaps &= [each["role"] != "tick box" for each in kept.values()]
             order = order[~gaps.all(axis=1)[order]]
             # Filled gaps line rows up on a column's mean, where they would pass for a cluster.
             has_gap = gaps.any(axis=1)[order]
@@ -197,7 +202,7 @@ class Sample:
     def levels(self) -> dict[int, int]:
         """How many, for those of the kept columns that have levels."""
         known = self.schema.levels
-        return {place: len(known[at]) for place, at in enumerate(self.kept) if at in known}
+        return {place: max(len(known[at]), 2) for place, at in enumerate(self.kept) if at in known}
 
     @cached_property
     def nominal(self) -> list[int]:

@@ -1,4 +1,7 @@
-"""A report for a client. `_contents` decides what it says, and `_page` or `_workbook` writes it."""
+"""A report for a client.
+
+`_of_segments` or `_of_tree` says it, and `_page` or `_workbook` writes it.
+"""
 
 import os
 from pathlib import Path
@@ -66,7 +69,7 @@ def report(
     --------
     profile : Cross-tabulates the clusters, with significance tests.
     """
-    from bosket.analysis._report import _contents, _page, _workbook
+    from bosket.analysis._report import _of_segments, _of_tree, _page, _workbook
 
     writers = {".html": _page.write, ".htm": _page.write, ".xlsx": _workbook.write}
     if (suffix := (path := Path(path)).suffix.lower()) not in writers:
@@ -83,7 +86,7 @@ def report(
     with threadpool_limits(1, "blas"):
         common = sample_weight, random_state, options
         if is_tree:
-            sections = _contents.of_tree(X, model, y, target, *common)
+            sections = _of_tree.of_tree(X, model, y, target, *common)
         else:
-            sections = _contents.of_segments(X, model, names, selection, *common)
+            sections = _of_segments.of_segments(X, model, names, selection, *common)
     writers[suffix](path, title or ("Decision tree" if is_tree else "Segments"), sections)

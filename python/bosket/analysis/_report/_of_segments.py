@@ -1,7 +1,5 @@
-"""What a report says."""
+"""What a report says of a clustering."""
 
-import copy
-import io
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -9,10 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from matplotlib import pyplot
-from matplotlib.axes import Axes
 from sklearn.utils import _safe_indexing, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from bosket import plot
 from bosket._data import Clusters, encode_labels, open_table, positions_of
@@ -25,31 +20,28 @@ from bosket.analysis._explain import explain
 from bosket.analysis._problem import Problem
 from bosket.analysis._profile import profile
 from bosket.analysis._report._parts import (
-    Picture,
+    UNWEIGHTED,
+    Parts,
     Section,
-    classification,
+    columns_of,
     fine_percent,
     for_reading,
+    key_of,
 )
-from bosket.analysis._segments import Names, labels_of, question_texts, read_segments
+from bosket.analysis._report._pictures import picture_of
+from bosket.analysis._segments import Names, labels_of, read_segments
 from bosket.analysis._select_k import Selection, count_parameter, select_k
 from bosket.analysis._stability import stability_of
-from bosket.tree._chaid import CHAID
-
-Parts = list[str | Table | Picture]
 
 # The most rows for the rules, for refits with the same k, and for other k and silhouettes.
 _RULE_ROWS, _STABILITY_ROWS, _TRIAL_ROWS = 40_000, 10_000, 2000
-_MOST_TARGETS = 8
 _LEAST_AGREEMENT = 0.9  # of predict with labels_, which some methods do not repeat exactly
-_DPI = 144
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "segment": str,
     **dict.fromkeys(["share", "right"], fine_percent),
     **dict.fromkeys(["mean", "worst"], lambda overlap: Cell.of(overlap, 2)),
 }
 _INDEX = "Each figure of the profile against the total's, which is 100."
-_UNWEIGHTED = " No weights were given to this report, so every row counts alike."
 _SHADES = " Red is well above the total and blue well below, where a test finds a difference."
 
 
@@ -81,7 +73,7 @@ def of_segments(
 
     def traits() -> Parts:
         caption = "How each segment differs from the rest, in the most telling columns."
-        return [_picture(plot.profiles(description), caption)]
+        return [picture_of(plot.profiles(description), caption)]
 
     def rules() -> Parts:
         coded = read["categorical_features"]
@@ -91,10 +83,10 @@ def of_segments(
             rows = _sample(clusters, _RULE_ROWS, random)
             part, own = _safe_indexing(inputs, rows), _subset(clusters, rows)
         found = explain(part, own, categorical_features=coded, random_state=random)
-        table = _columns(
+        table = columns_of(
             found.table, segment="prediction", share="support", right="confidence", rule="rule"
         )
-        return [found.verdict, for_reading(table, _FORMATS), *_key(found.tree, X)]
+        return [found.verdict, for_reading(table, _FORMATS), *key_of(found.tree, X)]
 
     def choice() -> Parts:
         return _choice(estimator, problem, trial, len(clusters), selection, random)
@@ -105,7 +97,7 @@ def of_segments(
         rows = _sample(clusters, most, random)
         some = problem().subset(rows).as_chosen_by(estimator)
         found = stability_of(some, _subset(clusters, rows), "subsample", 0.2, 20, random)
-        table = _columns(
+        table = columns_of(
             found.table, segment="cluster", mean="jaccard", worst="worst", verdict="verdict"
         )
         method = (
@@ -116,14 +108,14 @@ def of_segments(
 
     def scatter() -> Parts:
         caption = "The rows in two dimensions. Segments that overlap here may differ in others."
-        return [_picture(plot.clusters(inputs, model, names=names), caption)]
+        return [picture_of(plot.clusters(inputs, model, names=names), caption)]
 
     def silhouettes() -> Parts:
         problem()  # for its refusal of another table
         weights = np.zeros(len(clusters.weights))
         weights[trial] = clusters.weights[trial]
         ax = plot.silhouette(X, model, names=names, sample_weight=weights, weight_type="relative")
-        return [_picture(ax, f"How clearly {_rows(trial, clusters)} lie in their segments.")]
+        return [picture_of(ax, f"How clearly {_rows(trial, clusters)} lie in their segments.")]
 
     sections = [
         Section("Sizes", [*_sizes(clusters, description.traits, sample_weight), *_attempt(traits)]),
@@ -196,7 +188,7 @@ def _sizes(clusters: Clusters, traits: list[list[str]], sample_weight: Data | No
     }
     text = f"{counts.sum():,.0f} rows fall into {len(clusters)} segment{'s' * (len(clusters) > 1)}"
     text += f", apart from {counts[0]:,.0f} that are in none." if counts[0] else "."
-    text += _UNWEIGHTED if sample_weight is None else " Shares are weighted."
+    text += UNWEIGHTED if sample_weight is None else " Shares are weighted."
     return [text, for_reading(Table(table), _FORMATS)]
 
 
@@ -231,124 +223,6 @@ def _choice(
     known = ("k", "bic", "silhouette", "reproducibility", "smallest")
     shown = [name for name in known if name in selection.table.columns]
     tested = {"beats_chance": "clustered"} if "clustered" in selection.table.columns else {}
-    table = _columns(selection.table, **{name: name for name in shown}, **tested)
+    table = columns_of(selection.table, **{name: name for name in shown}, **tested)
     caption = "Filled points clearly beat similar data without clusters."
-    return [text, for_reading(table), _picture(plot.scores(selection), caption if tested else "")]
-
-
-def of_tree(
-    X: Data,
-    model: Any,
-    y: Data | None,
-    target: Any,
-    sample_weight: Data | None,
-    random_state: RandomStateLike,
-    options: dict[str, Any],
-) -> list[Section]:
-    check_is_fitted(tree := final_step(model))
-    rows = (None, None, None) if y is None else (as_seen_by(model, X), y, sample_weight)
-    if y is not None:  # warns once of the rows without a target
-        tree._reader.truth(y, open_table(X, accept_sparse=True).shape[0])
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* rows have no target in y")
-        return _tree_sections(X, tree, rows, target, random_state, options)
-
-
-def _tree_sections(
-    X: Data,
-    tree: Any,
-    rows: tuple[Any, Any, Any],
-    target: Any,
-    random_state: RandomStateLike,
-    options: dict[str, Any],
-) -> list[Section]:
-    outline, (_, y, sample_weight) = tree._outline().of_output(0), rows
-    classes = outline.ordered_classes
-    response = outline.classes[0][outline.place_of(target)] if classes else "mean"
-    target = response if len(classes) == 2 else target
-
-    shown = plot.tree(tree, target=response, questions=question_texts(X))
-    size = f"{tree.get_n_leaves():,} leaves, grown on {outline.weight(0):,.0f} rows."
-    gains: Parts = [
-        "The leaves in the order of their response in training, measured on "
-        f"{'the training rows' if y is None else 'the rows given to this report'}. "
-        "An index of 100 is the overall response."
-        + _UNWEIGHTED
-        * (y is not None and sample_weight is None)
-    ]
-    for each in classes[:_MOST_TARGETS] if target is None and classes else [target]:
-        table = tree.gains(*rows, target=each)
-        gains += [f"Response: {each}"] if classes else []
-        gains += [_gains(table, bool(classes)), _picture(plot.gains(tree, *rows, target=each), "")]
-    if target is None and len(classes) > _MOST_TARGETS:
-        gains.append(f"These are the first {_MOST_TARGETS} of {len(classes):,} classes.")
-
-    risk: Parts = ["Not available: the report was given no y."]
-    if y is not None:
-        # On other rows, cross-validation would judge other trees than this one.
-        is_training = _are_training_rows(tree, *rows, options.get("case_weight"))
-        found = tree.risk(
-            *rows, **{"cv": 10 if is_training else None, "random_state": random_state, **options}
-        )
-        are_shares = bool(classes) and not getattr(tree, "costs", None)
-        formats = dict.fromkeys(["risk", "standard_error"], fine_percent) if are_shares else {}
-        risk = [found.verdict, for_reading(found.table, formats)]
-        risk += [] if is_training else ["The tree was grown on other rows, or with other weights."]
-        risk += [classification(found.classification)] if classes else []
-    picture = Section("Tree", [size, _picture(shown, ""), *_key(tree, X)])
-    return [picture, Section("Gains", gains), Section("Risk", risk)]
-
-
-def _are_training_rows(
-    tree: Any, X: Data, y: Data, sample_weight: Data | None, case_weight: Data | None
-) -> bool:
-    """Whether they give each leaf the size and the response that it had in training."""
-    try:
-        training, weights, _ = copy.copy(tree)._problem(X, y, sample_weight)
-    except ValueError:  # no tree can have been grown on them
-        return False
-    weights = np.ones(training.size) if weights is None else weights
-    if isinstance(tree, CHAID):
-        weights = weights * ~np.isnan(training.predictors.rows).all(axis=1)
-    if not np.isclose(weights.sum(), tree._outline().weight(0)):
-        return False
-    cases = weights * (1 if case_weight is None else np.asarray(case_weight))
-    then, now = tree.gains(), tree.gains(X, y, cases)
-    return np.array_equal(then["leaf"], now["leaf"]) and all(
-        np.allclose(then[name], now[name], 0, 1e-3 * abs(then[name]).max())
-        for name in ("cumulative_size", "cumulative_response")
-    )
-
-
-def _gains(table: Table, are_shares: bool) -> Table:
-    renamed = {"leaf": "node", "lift": "index", "cumulative_lift": "cumulative_index"}
-    table = _columns(
-        table, **{renamed.get(name, name): name for name in table.columns if name != "target"}
-    )
-    shares = ["cumulative_size", "cumulative_gain"] + [
-        "response",
-        "cumulative_response",
-    ] * are_shares
-    indexes = dict.fromkeys(["index", "cumulative_index"], lambda lift: Cell.of(100 * lift))
-    return for_reading(table, {"size": Cell.of, **dict.fromkeys(shares, fine_percent), **indexes})
-
-
-def _key(tree: Any, X: Data) -> Parts:
-    """The question behind each column that the tree tests."""
-    texts, tested = question_texts(X), tree.tree_["nodes"]["column"]
-    names = [tree.schema_[at]["name"] for at in dict.fromkeys(tested[tested >= 0].tolist())]
-    asked = [name for name in names if name in texts]
-    table = Table({"column": asked, "question": [texts[name] for name in asked]})
-    return [for_reading(table)] if asked else []
-
-
-def _columns(table: Table, **sources: str) -> Table:
-    return Table({name: table[source] for name, source in sources.items()})
-
-
-def _picture(ax: Axes, caption: str) -> Picture:
-    figure: Any = ax.figure
-    figure.savefig(png := io.BytesIO(), format="png", dpi=_DPI, facecolor="white")
-    pyplot.close(figure)
-    width, height = (round(96 * inches) for inches in figure.get_size_inches())
-    return Picture(png.getvalue(), width, height, caption)
+    return [text, for_reading(table), picture_of(plot.scores(selection), caption if tested else "")]

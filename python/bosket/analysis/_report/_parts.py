@@ -7,7 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bosket._table import Table
+from bosket._typing import Data
+from bosket.analysis._answers import question_texts
 from bosket.analysis._cells import Cell, decimals_for, percent
+
+UNWEIGHTED = " No weights were given to this report, so every row counts alike."
 
 
 class Picture(NamedTuple):
@@ -67,3 +71,19 @@ def spans(table: Table) -> list[int]:
         [at == 0 or bool(cell) for at, cell in enumerate(table[table.columns[0]])]
     )
     return np.bincount(firsts, np.diff(firsts, append=len(table)), len(table)).astype(int).tolist()  # type: ignore[no-any-return]
+
+
+def columns_of(table: Table, **sources: str) -> Table:
+    return Table({name: table[source] for name, source in sources.items()})
+
+
+Parts = list[str | Table | Picture]
+
+
+def key_of(tree: Any, X: Data) -> Parts:
+    """The question behind each column that the tree tests."""
+    texts, tested = question_texts(X), tree.tree_["nodes"]["column"]
+    names = [tree.schema_[at]["name"] for at in dict.fromkeys(tested[tested >= 0].tolist())]
+    asked = [name for name in names if name in texts]
+    table = Table({"column": asked, "question": [texts[name] for name in asked]})
+    return [for_reading(table)] if asked else []

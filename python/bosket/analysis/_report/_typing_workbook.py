@@ -10,10 +10,10 @@ from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
 from bosket._data import Schema
 from bosket._table import Table
 from bosket._typing import Reals
+from bosket.analysis._answers import with_question
 from bosket.analysis._discriminant import Functions
 from bosket.analysis._report._parts import Section, classification, fine_percent, for_reading
 from bosket.analysis._report._workbook import HEADING, Book, n_lines, opened, write_text
-from bosket.analysis._segments import with_question
 
 _TOP = 3  # the row of the headings, on both sheets
 _FIRST_SCORE = 3  # the column of the first cluster's points
