@@ -20,25 +20,20 @@ void LevelBranches::make_for(GrowingNode& node, Samples rows) {
   for (Index at = 0; at < taken.count; ++at) levels.push_back(column.values[taken.ranks[at]]);
   std::inplace_merge(levels.begin(), levels.begin() + std::ssize(node.steps), levels.end());
   levels.erase(std::unique(levels.begin(), levels.end()), levels.end());
-  if (levels.size() > node.children.size()) rebranch(node, levels);
-}
-
-void LevelBranches::make_all(GrowingNode& node) {
-  std::vector<double> levels(levels_of(node));
-  std::iota(levels.begin(), levels.end(), 0.0);
-  rebranch(node, levels);
+  if (std::ssize(levels) == levels_of(node)) return make_all(node);
+  if (levels.size() == node.children.size()) return;
+  Test test = {.column = node.column, .branches = Branch(levels.size())};
+  for (Branch at = 0; at < test.branches; ++at) test.add_step(levels[at], at);
+  rebranch(node, std::move(test));
 }
 
 // A step's limit is its level, but for the last one of a node that has them all.
-void LevelBranches::rebranch(GrowingNode& node, std::span<const double> levels) {
-  Test test = {.column = node.column, .branches = Branch(levels.size()), .missing = every_branch};
-  for (Branch at = 0; at < test.branches; ++at) test.add_step(levels[at], at);
-  if (test.branches == levels_of(node)) test.steps.back().limit = infinity;
+void LevelBranches::rebranch(GrowingNode& node, Test test) {
   const GrowingNode before = node;
+  test.missing = every_branch;
   builder_.split(node, test);
   for (const Step& step : before.steps) {
-    node.children[std::ranges::lower_bound(levels, step.limit) - levels.begin()] =
-        before.children[step.branch];
+    node.children[branch_among(test.steps, step.limit)] = before.children[step.branch];
   }
 }
 

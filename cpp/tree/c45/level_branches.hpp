@@ -22,8 +22,8 @@ class LevelBranches {
   Index levels_of(const GrowingNode& node) const {
     return node.column < 0 ? 0 : table_[node.column].type.levels;
   }
-  void make_all(GrowingNode& node);
-  void rebranch(GrowingNode& node, std::span<const double> levels);
+  void make_all(GrowingNode& node) { rebranch(node, test_of_each_level(table_, node.column)); }
+  void rebranch(GrowingNode& node, Test test);
 
   const RankedTable& table_;
   TreeBuilder& builder_;
