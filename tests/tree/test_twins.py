@@ -310,6 +310,20 @@ def test_a_large_batch_reaches_the_leaves_that_single_rows_do(unit, dtype, gap):
     assert_array_equal(model.apply(rows), singly)
 
 
+@pytest.mark.parametrize(
+    "name", ["ID3Classifier", "C45Classifier", "CHAIDClassifier", "DecisionTreeClassifier"]
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_large_batch_takes_the_steps_that_single_rows_do(name, dtype):
+    random = np.random.default_rng(0)
+    X = np.c_[random.integers(0, [30, 3], (1500, 2)), random.normal(size=1500).round(1)]
+    y = X[:, 0] % 3 + X[:, 1] + X[:, 2] + random.normal(size=1500) > 2
+    model = getattr(bosket, name)(categorical_features=[0, 1], max_depth=3).fit(X, y)
+    assert len(model.tree_["steps"])
+    singly = np.concatenate([model.apply(part.astype(dtype)) for part in np.split(X, 10)])
+    assert_array_equal(model.apply(X.astype(dtype)), singly)
+
+
 @pytest.mark.parametrize("name", ["ID3Classifier", "C45Classifier", "CHAIDClassifier"])
 def test_subtrees_of_many_branches_grown_apart_are_the_twins(name):
     X, score = survey(2600, gaps=0.03)

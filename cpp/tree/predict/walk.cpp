@@ -131,8 +131,8 @@ Value rounded_down(double threshold) {
   return std::bit_cast<float>(bits - (nearest > threshold) * (bits >> 31 | 1));
 }
 
-// A copy of a tree of thresholds for rows that lack no value, laid out so that a step is six
-// instructions. A leaf is its own child, so a row can take several steps without a test.
+// A copy of a tree for rows that lack no value, with thresholds only, laid out so that a step is
+// six instructions. A leaf is its own child, so a row can take several steps without a test.
 template <class Value>
 class CompiledTree {
  public:
@@ -146,6 +146,13 @@ class CompiledTree {
       nodes_[at] = {std::uint32_t(node.column & inner),
                     std::uint32_t(at + ((node.first_child - at) & inner))};
       ++at;
+    }
+    // From the last node back, as a search ends in copies of the children.
+    for (auto at = tree.steps.empty() ? 0 : tree.nodes.size(); at-- > 0;) {
+      const Node& node = tree.nodes[at];
+      if (node.is_leaf() || !std::isnan(node.threshold)) continue;
+      const auto begin = tree.step_starts[at], end = tree.step_starts[at + 1];
+      lay_out_search(at, node, tree.steps.subspan(begin, end - begin));
     }
     stride_ = std::min<int>(std::bit_width(nodes_.size() / 2), longest_stride);
   }
@@ -183,6 +190,21 @@ class CompiledTree {
     std::uint32_t position;
   };
 
+  // A test with steps becomes a binary search among their limits, in added nodes.
+  void lay_out_search(std::size_t at, const Node& test, std::span<const Step> steps) {
+    if (steps.size() == 1) {
+      nodes_[at] = nodes_[test.first_child + steps[0].branch];
+      thresholds_[at] = thresholds_[test.first_child + steps[0].branch];
+      return;
+    }
+    const std::size_t half = steps.size() / 2, below = nodes_.size();
+    nodes_.resize(below + 2), thresholds_.resize(below + 2);
+    nodes_[at] = {std::uint32_t(test.column), std::uint32_t(below)};
+    thresholds_[at] = rounded_down<Value>(steps[half - 1].limit);
+    lay_out_search(below, test, steps.first(half));
+    lay_out_search(below + 1, test, steps.subspan(half));
+  }
+
   // The cursors' nodes stay in registers, and their loads overlap.
   void stride(Cursor* cursors) const {
     const FlatNode* flat = nodes_.data();
@@ -209,8 +231,9 @@ class CompiledTree {
 bool may_compile(std::span<const TreeView> trees, const Queries& queries, Index begin, Index end) {
   const auto* dense = std::get_if<DenseRows>(&queries.table);
   const auto suits = [&](const TreeView& tree) {
-    return tree.steps.empty() &&
-           1.0 * std::ssize(tree.nodes) / (end - begin) < tuning::compiled_nodes;
+    // Steps count for less than the nodes that they add, as searching them in place is slow.
+    const double size = std::ssize(tree.nodes) + std::ssize(tree.steps) / 4.0;
+    return size / (end - begin) < tuning::compiled_nodes;
   };
   if (!dense || end - begin < tuning::compiled_rows || !std::ranges::all_of(trees, suits))
     return false;
