@@ -139,6 +139,12 @@ def test_sizes_past_the_limits(path, monkeypatch):
         bosket.load(path)
 
 
+def test_more_features_than_the_schema_has_are_refused_on_loading(path):
+    """An array with an entry for each would take 16 GiB."""
+    edit_model(path, lambda model: model["state"].update(n_features_in_=2**31 - 1))
+    assert_refused(path, "n_features_in_ does not match")
+
+
 def test_a_tree_with_a_cycle_is_refused_on_loading(path):
     members = members_of(path)
     for name in [name for name in members if b"first_child" in members[name]]:

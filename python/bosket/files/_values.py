@@ -89,6 +89,8 @@ def _check(estimator: Estimator, version: int) -> None:
     estimator._check_parameters()
     if version > 1:  # format 1 took whatever a user had put in a field
         check_fields(estimator)
+    if (schema := vars(estimator).get("_schema_")) and estimator.n_features_in_ != len(schema):
+        raise ValueError(f"{type(estimator).__name__}.n_features_in_ does not match its schema")
     estimator._check_state()
 
 
