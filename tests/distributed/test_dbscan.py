@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import bosket
 from bosket import distributed
-from bosket.distributed import _dbscan
+from bosket.distributed import _dbscan, _fragments
 from bosket.distributed._cells import Cells
 from partitioned import ragged, ragged_frame
 
@@ -64,8 +64,8 @@ def test_clusters_cross_the_date_line_and_the_pole(metric):
 
 
 def test_the_driver_hears_only_of_clusters_that_cross_a_cut(monkeypatch):
-    heard, components = [], _dbscan._components
-    monkeypatch.setattr(_dbscan, "_components", lambda n, p: heard.append(n) or components(n, p))
+    heard, components = [], _fragments._components
+    monkeypatch.setattr(_fragments, "_components", lambda n, p: heard.append(n) or components(n, p))
     monkeypatch.setattr(_dbscan, "_FRAGMENTS_FOR_EACH_TASK", 1000)
     rows = np.random.default_rng(0).uniform(size=(8000, 2))
     ours, _ = assert_same(rows, ragged(rows), eps=0.008, min_samples=1)

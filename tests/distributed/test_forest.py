@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bosket
 from bosket import distributed
-from bosket.distributed import _forest, _graph
+from bosket.distributed import _graph, _groups
 from partitioned import blobs, ragged, ragged_frame
 
 X, GROUPS = blobs()
@@ -17,7 +17,7 @@ X, GROUPS = blobs()
 
 @pytest.fixture
 def small_groups(monkeypatch):
-    monkeypatch.setattr(_forest, "_SMALLEST_GROUP", 1)
+    monkeypatch.setattr(_groups, "_SMALLEST_GROUP", 1)
 
 
 def sorted_table():

@@ -15,7 +15,7 @@ import bosket
 import catalog
 from bosket import _core, distributed
 from bosket._distance import Distance
-from bosket.distributed import _graph, _kmeans
+from bosket.distributed import _graph, _observations
 from bosket.distributed._blocks import Block
 from partitioned import blobs, ragged
 
@@ -94,11 +94,11 @@ def test_a_cluster_does_not_limit_the_process_that_starts_it(at_launch, expected
 
 def test_a_step_that_fails_leaves_no_sums_for_its_retry():
     block, loss, start = Block(X, None, 0, {}), Distance("sqeuclidean"), X[::240]
-    with _kmeans._membership(block, loss, start) as first:
+    with _observations._membership(block, loss, start) as first:
         first.totals(start)
-    with pytest.raises(MemoryError), _kmeans._membership(block, loss, start) as second:
+    with pytest.raises(MemoryError), _observations._membership(block, loss, start) as second:
         raise MemoryError
-    with _kmeans._membership(block, loss, start) as third:
+    with _observations._membership(block, loss, start) as third:
         assert third is not second is first
 
 
@@ -160,7 +160,7 @@ def test_bounds_that_are_lost_with_a_worker_change_nothing(cluster, monkeypatch)
             yield step
 
     cluster.wait_for_workers(2)
-    monkeypatch.setattr(_kmeans, "steps", steps)
+    monkeypatch.setattr(_observations, "steps", steps)
     params = {"n_clusters": 40, "init": X[::30], "max_iter": 6, "tol": 0}
     model = distributed.KMeans(**params).fit(da.from_array(X, (300, 2)))
     assert model.n_iter_ == 6

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import bosket
 from bosket import distributed
-from bosket.distributed import _graph, _kmeans
+from bosket.distributed import _graph, _observations
 from bosket.distributed._blocks import Block, Blocks, Kept
 from bosket.metrics import adjusted_rand_score
 from partitioned import blobs, ragged, ragged_frame
@@ -76,7 +76,9 @@ def test_totals_that_halt_a_chain_of_steps_count_each_row_once(monkeypatch):
     monkeypatch.setattr(_graph, "has_room", lambda _: True)
     model, start = distributed.KMeans(2), np.c_[[0, 1e3]]
     blocks = Blocks.read(da.from_array(np.c_[np.arange(20.0)], chunks=2), None, model).kept(0)
-    run = _kmeans.BlockObservations(blocks, model._loss)._advance(_kmeans.Run(start), start, 5, 0)
+    run = _observations.BlockObservations(blocks, model._loss)._advance(
+        _observations.Run(start), start, 5, 0
+    )
     packed, _ = run.with_empty.__getstate__()
     assert packed[:, 0].tolist() == [20, 0]
 

@@ -1,12 +1,9 @@
-"""Forests on rows that are dealt at random into groups, each of which grows its share of trees."""
+"""Random forests on Dask collections."""
 
-import copy
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial, wraps
-from numbers import Integral
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,45 +11,32 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from bosket import ensemble
 from bosket._data import (
-    Frequencies,
-    Schema,
-    Survey,
-    Target,
-    are_whole,
-    contiguous,
-    header_of,
     mean_r_squared,
-    read_outputs,
-    row_frequencies,
-    schema_from,
-    survey_table,
-    with_class_weights,
 )
 from bosket._estimator import Estimator, needs_fit
 from bosket._random import tree_keys
 from bosket._typing import Data, Floats, Shaped
 from bosket.distributed import _graph as graph
-from bosket.distributed._blocks import beside, require_rows, uniforms, weights_beside
-from bosket.distributed._exchange import exchange
-from bosket.distributed._graph import Lazy
+from bosket.distributed._groups import grow_in_groups
 from bosket.distributed._order import (
-    fingerprint,
     is_matched_by_position,
     pinned,
     pinned_if_shuffled,
-    require_size,
 )
 from bosket.distributed._predict import lazy_on_dask, local_copy
-from bosket.ensemble._engines import Batch, CoreBagging, Sample
+from bosket.distributed._shards import (
+    Shard,
+    TargetReader,
+    call_on,
+    schema_of,
+    shards_of,
+    survey_columns,
+    survey_target,
+    with_weighted_classes,
+)
+from bosket.ensemble._engines import CoreBagging, Sample
 from bosket.ensemble._forest import Forest
-from bosket.tree._flat import FlatTree
-from bosket.tree._training import Training, classes_of
-
-# A group is as large as the largest partition, but small partitions do not make weak trees.
-_SMALLEST_GROUP = 100_000
-_COPIES_OF_A_GROUP = 3  # as it arrives, in order, and as the trees read it
-
-Surveyed: TypeAlias = tuple[list[tuple[int, Any]], list[Survey]]
+from bosket.tree._training import Training
 
 
 class Engine(CoreBagging):
@@ -68,12 +52,12 @@ class Engine(CoreBagging):
         graph.require_table(X)
 
         parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
-        seen, surveys = _survey(model, parts, [None] * len(parts))
+        seen, surveys = survey_columns(model, parts, [None] * len(parts))
         sizes, fingerprints = map(list, zip(*seen, strict=True))
         parts = pinned(parts, fingerprints) if is_matched_by_position(y, sample_weight) else parts
-        shards = _shards(parts, sizes, y, sample_weight)
-        labels = _survey_target(model, shards)
-        schema = _schema_of(model, X, surveys, shards)
+        shards = shards_of(parts, sizes, y, sample_weight)
+        labels = survey_target(model, shards)
+        schema = schema_of(model, X, surveys, shards)
         target = model._reader.target(labels, len(labels))
         model._reader.record(schema, target)
         training = Training(np.empty((0, len(schema))), schema, target)
@@ -84,13 +68,15 @@ class Engine(CoreBagging):
 class BlockSample:
     training: Training
     size: int
-    shards: list["Shard"]
+    shards: list[Shard]
     labels: NDArray[Any]  # rows of y with every class
 
     def fit_members(self, model: Estimator, key: int, members: list[int]) -> list[BaseEstimator]:
         assert isinstance(model, Forest)
-        reader = _weigh(model, Reader(model.to_local(), self.labels), self.shards)
-        trees = _grow_in_groups(model, key, reader, self.shards)
+        reader = with_weighted_classes(
+            model, TargetReader(model.to_local(), self.labels), self.shards
+        )
+        trees = grow_in_groups(model, key, reader, self.shards)
         fitted = [model._trees.holding(tree, self.training) for tree in trees]
         return model._trees.seeded(fitted, tree_keys(key, members))
 
@@ -117,9 +103,9 @@ def score(self: Forest, X: Data, y: Data, sample_weight: Data | None = None) -> 
         return float(self.to_local().score(X, y, sample_weight))
     parts, (y, sample_weight) = graph.partitions_with(X, y, sample_weight)
     parts = pinned_if_shuffled(parts) if is_matched_by_position(y, sample_weight) else parts
-    shards = _shards(parts, graph.compute([graph.call(len, p) for p in parts]), y, sample_weight)
+    shards = shards_of(parts, graph.compute([graph.call(len, p) for p in parts]), y, sample_weight)
     model = graph.constant(self.to_local())
-    tasks = [_call(self, _score_sums, s, model, s.part, s.y, s.weights) for s in shards]
+    tasks = [call_on(self, _score_sums, s, model, s.part, s.y, s.weights) for s in shards]
     weights, errors, means, spreads = map(np.array, zip(*graph.compute(tasks), strict=True))
     error = np.average(errors, 0, weights)
     if is_classifier(self):
@@ -385,226 +371,6 @@ class RandomForestRegressor(ensemble.RandomForestRegressor):
             The same trees.
         """
         return local_copy(self, ensemble.RandomForestRegressor)
-
-
-class Shard(NamedTuple):
-    """A partition that has rows, with its part of y and of the weights."""
-
-    partition: int
-    first: int
-    size: int
-    part: Lazy
-    y: Lazy
-    weights: Lazy | None
-
-
-def _shards(parts: list[Lazy], sizes: list[int], y: Data, weights: Data | None) -> list[Shard]:
-    require_rows(sizes)
-    firsts = np.cumsum([0, *sizes[:-1]]).tolist()
-    columns = firsts, sizes, parts, beside(y, sizes, "y"), weights_beside(weights, sizes)
-    shards = [Shard(at, *fields) for at, fields in enumerate(zip(*columns, strict=True))]
-    return [shard for shard in shards if shard.size]
-
-
-def _survey_part(
-    categorical_features: Data | None, part: Shaped, frequencies: Frequencies | None
-) -> Surveyed:
-    surveys = survey_table(part, categorical_features, frequencies) if part.shape[0] else []
-    return [(part.shape[0], fingerprint(part))], surveys
-
-
-def _pooled(a: Surveyed, b: Surveyed) -> Surveyed:
-    return a[0] + b[0], [*map(Survey.pooled, a[1], b[1])] or a[1] or b[1]
-
-
-@dataclass(frozen=True)
-class Reader:
-    """Reads any part of y under the classes of the whole."""
-
-    forest: Forest
-    labels: NDArray[Any]  # rows of y with every class
-    class_weight: Any = None
-
-    def target(self, y: NDArray[Any]) -> Target:
-        both = np.concatenate([y.reshape(len(y), -1), self.labels])
-        target = self.forest._reader.target(both, len(both))
-        return replace(target, values=target.values[: len(y)], missing=target.missing[: len(y)])
-
-    def weights(self, y: NDArray[Any], given: Floats | None) -> Floats:
-        weights = np.ones(len(y)) if given is None else given
-        if self.class_weight is None:
-            return weights
-        # With the other labels, as it is only the whole table that must have some weight.
-        target = self.target(np.concatenate([y.reshape(len(y), -1), self.labels]))
-        factors = with_class_weights(None, self.class_weight, target)
-        assert factors is not None
-        return weights * factors[: len(y)]
-
-    def total_weight(self, y: NDArray[Any], given: Floats | None) -> float:
-        return float(self.weights(y, given).sum())
-
-    def class_totals(self, y: NDArray[Any], given: Floats | None) -> Any:
-        target = self.target(y)
-        return sum(np.bincount(codes, given, target.width) for codes in target.values.T)
-
-
-@dataclass(frozen=True)
-class Allocation:
-    key: int
-    groups: int
-    used: int  # of the groups: fewer only if `max_samples` asks for fewer rows than there are
-    mean_weight: float
-    draws: int | None
-
-
-def _call(forest: Forest, function: Callable[..., object], shard: Shard, *inputs: Lazy) -> Lazy:
-    return graph.call(function, *inputs, n_jobs=forest.n_jobs, partition=shard.partition)
-
-
-def _survey(forest: Forest, parts: Sequence[Lazy], frequencies: Sequence[Lazy | None]) -> Surveyed:
-    """Each partition's size and fingerprint, and a summary of each column over them all."""
-    survey = partial(_survey_part, forest.categorical_features)
-    pairs = enumerate(zip(parts, frequencies, strict=True))
-    tasks = [graph.call(survey, *pair, partition=at) for at, pair in pairs]
-    whole: Surveyed = graph.merged(tasks, _pooled)
-    return whole
-
-
-def _schema_of(forest: Forest, X: Data, surveys: list[Survey], shards: list[Shard]) -> Schema:
-    """Weights tell identifiers from levels, so a table with text is surveyed again."""
-    if shards[0].weights is not None and any(len(each.levels) > 1 for each in surveys):
-        whole = graph.merged([graph.call(are_whole, s.weights) for s in shards], min)
-        counted = partial(row_frequencies, weight_type="auto" if whole else "relative")
-        frequencies = [graph.call(counted, shard.weights) for shard in shards]
-        _, surveys = _survey(forest, [shard.part for shard in shards], frequencies)
-    return schema_from(surveys, header_of(graph.header(X)).names)
-
-
-def _survey_target(forest: Forest, shards: list[Shard]) -> NDArray[Any]:
-    """A few rows of y with every class, or with the extremes."""
-    shell = forest.to_local()
-
-    def examples(y: NDArray[Any]) -> NDArray[Any]:
-        y = read_outputs(y, len(y), type(shell).__name__, several=True)
-        target = shell._reader.target(y, len(y))
-        if target.classes:
-            chosen = [np.unique(codes, return_index=True)[1] for codes in target.values.T]
-        else:
-            chosen = [target.values.argmin(axis=0), target.values.argmax(axis=0)]
-        return np.asarray(y[np.unique(np.concatenate(chosen))])
-
-    tasks = [_call(forest, examples, shard, shard.y) for shard in shards]
-    return np.asarray(graph.merged(tasks, lambda a, b: examples(np.concatenate([a, b]))))
-
-
-def _weigh(forest: Forest, reader: Reader, shards: list[Shard]) -> Reader:
-    """The reader with the weights of the classes, which the whole of y decides."""
-    setting = getattr(forest, "class_weight", None)
-    if setting is None or forest._balances_each_bag:
-        return reader
-    if isinstance(setting, str):
-        tasks = [_call(forest, reader.class_totals, s, s.y, s.weights) for s in shards]
-        by_output = np.split(
-            graph.merged(tasks, np.add), np.cumsum([*map(len, classes_of(forest))])
-        )
-        setting = [
-            dict(zip(classes, totals.mean() / np.where(totals, totals, 1), strict=True))
-            for classes, totals in zip(classes_of(forest), by_output, strict=False)
-        ]
-    return replace(reader, class_weight=setting)
-
-
-def _allocate(forest: Forest, key: int, reader: Reader, shards: list[Shard]) -> Allocation:
-    sizes = [shard.size for shard in shards]
-    tasks = [_call(forest, reader.total_weight, s, s.y, s.weights) for s in shards]
-    total, draws = graph.merged(tasks, np.add), forest.max_samples
-    groups = math.ceil(sum(sizes) / max(*sizes, _SMALLEST_GROUP))
-    if draws is None:  # every row must reach a tree
-        groups = min(groups, forest.n_estimators)
-        _require_room(forest, math.ceil(sum(sizes) / groups))
-    else:
-        draws = int(draws) if isinstance(draws, Integral) else max(int(draws * total), 1)
-        groups = max(min(groups, sum(sizes) // draws), 1)
-    used = min(groups, forest.n_estimators)
-    return Allocation(key, groups, used, total / sum(sizes), draws)
-
-
-def _require_room(forest: Forest, rows: int) -> None:
-    size = _COPIES_OF_A_GROUP * 8 * rows * (3 + forest.n_outputs_ + forest.n_features_in_)
-    if size > (limit := graph.task_memory()):
-        raise MemoryError(
-            f"To use all rows, each of the {forest.n_estimators:,} trees needs a group of "
-            f"{rows:,} rows and {size / 1e9:,.1f} GB, but a worker has {limit / 1e9:,.1f} GB. "
-            "Raise n_estimators, use smaller partitions, or set max_samples to the number of "
-            "rows that a tree should draw."
-        )
-
-
-def _grow_in_groups(
-    forest: Forest, key: int, reader: Reader, shards: list[Shard]
-) -> list[FlatTree]:
-    allocation, sent = _allocate(forest, key, reader, shards), graph.constant(reader)
-    tables = [
-        _call(
-            forest, partial(_scatter, allocation, s.first, s.size), s, sent, s.part, s.y, s.weights
-        )
-        for s in shards
-    ]
-    groups = exchange(tables, allocation.used)
-    # A group's trees are spread over several tasks, so that there is one for each partition.
-    batches = math.ceil(len(shards) / allocation.used)
-    members = np.array_split(np.arange(forest.n_estimators), allocation.used)
-    tasks = [
-        graph.call(partial(_grow, allocation, batch.tolist()), sent, group, n_jobs=forest.n_jobs)
-        for group, own in zip(groups, members, strict=True)
-        for batch in np.array_split(own, min(batches, len(own)))
-    ]
-    return [tree for trees in graph.compute(tasks) for tree in trees]
-
-
-def _scatter(
-    allocation: Allocation,
-    first: int,
-    size: int,
-    reader: Reader,
-    part: Shaped,
-    y: NDArray[Any],
-    given: Floats | None,
-) -> Floats:
-    """Each row goes to a random group. One of c times the mean weight goes to about c groups, with
-    its weight divided among them, so that no group lacks what weighs most.
-    """
-    require_size(part.shape[0], size)
-    rows = np.asarray(reader.forest._reader.rows(part, reader.forest._schema_))
-    weights = reader.weights(y, given)
-    spans = np.clip(weights / allocation.mean_weight, 1, allocation.groups)
-    starts, extra = np.divmod(uniforms([allocation.key], first, size) * allocation.groups, 1)
-    copies = np.minimum(spans.astype(int) + (extra < spans % 1), allocation.groups) * (weights > 0)
-    sent = np.repeat(np.arange(size), copies)
-    groups = (starts[sent] + np.arange(len(sent)) - np.searchsorted(sent, sent)) % allocation.groups
-    sent, groups = sent[groups < allocation.used], groups[groups < allocation.used]
-    values = reader.target(y).values
-    return np.column_stack(
-        [groups, first + sent, (weights / spans)[sent], values[sent], rows[sent]]
-    )
-
-
-def _grow(
-    allocation: Allocation, members: list[int], reader: Reader, table: Floats
-) -> list[FlatTree]:
-    if not len(table):
-        raise ValueError("Too few rows have weight to give each group some. Drop the others.")
-    forest, like = copy.copy(reader.forest), reader.target(reader.labels)
-    weights, values, rows = np.split(table[:, 1:], [1, 1 + forest.n_outputs_], axis=1)
-    target = Target(contiguous(values, like.values.dtype), np.zeros(len(rows), bool), like.classes)
-    training = forest._reader.constrained(Training(contiguous(rows), forest._schema_, target))
-    forest.max_samples = allocation.draws
-    if reader.class_weight is not None:  # it is already in the rows' weights
-        forest.class_weight = None
-    plan = forest._plan(
-        allocation.key, training, None if (weights == 1).all() else weights[:, 0].copy()
-    )
-    return forest._grown(training, Batch(plan, members))
 
 
 def _score_sums(

@@ -10,7 +10,7 @@ from bosket._estimator import Estimator
 from bosket._typing import Booleans, Data, Floats
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import Block, Blocks
-from bosket.distributed._kmeans import BlockObservations, observe
+from bosket.distributed._observations import BlockObservations, observe
 from bosket.distributed._predict import lazy_answers, lazy_on_dask, local_copy
 from bosket.model._gaussians import CollapseError, Mixture
 from bosket.model._mixture_engines import (
