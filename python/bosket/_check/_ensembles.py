@@ -8,9 +8,10 @@ from warnings import catch_warnings
 
 import numpy as np
 
+from bosket._check._growth import Growth
 from bosket._check._method import Check, Evidence
 from bosket._check._report import Comparison, compare
-from bosket._check._trees import Growth, reads_alike
+from bosket._check._trees import reads_alike
 from bosket._state import WithheldError
 from bosket._typing import Floats, Integers, Rows
 from bosket.ensemble import AdaBoostClassifier, AdaBoostRegressor, IsolationForest
@@ -142,8 +143,8 @@ class AdaBoostCheck(EnsembleCheck[AdaBoostClassifier], of=[AdaBoostClassifier]):
     def fitted_on(self, model: AdaBoostClassifier, evidence: Evidence) -> bool:
         """Only the first tree's root tells of the rows and their weights."""
         training, given = _training(model, evidence)
-        if not (reads_alike(model, training) and is_own_tree(model.estimator_)):
-            return reads_alike(model, training)
+        if not (is_alike := reads_alike(model, training)) or not is_own_tree(model.estimator_):
+            return is_alike
         weights = np.ones(training.size) if given is None else given
         first = model._row_weights(training, weights / weights.sum(), weights.sum())
         return _growth(model, 0, training, first).has_root()
@@ -188,8 +189,8 @@ class R2Check(EnsembleCheck[AdaBoostRegressor], of=[AdaBoostRegressor]):
     def fitted_on(self, model: AdaBoostRegressor, evidence: Evidence) -> bool:
         """The bags are not kept, so only the size of the first tells of the rows."""
         training, given = _training(model, evidence)
-        if not (reads_alike(model, training) and is_own_tree(model.estimator_)):
-            return reads_alike(model, training)
+        if not (is_alike := reads_alike(model, training)) or not is_own_tree(model.estimator_):
+            return is_alike
         return bool(_flat.node_weights(model[0].tree_)[0] == model._draw_count(training, given))
 
     def facts(self, model: AdaBoostRegressor, evidence: Evidence) -> Iterator[Comparison]:
