@@ -7,6 +7,7 @@
 #include "tree/c45/c45.hpp"
 #include "tree/cart/cart.hpp"
 #include "tree/chaid/chaid.hpp"
+#include "tree/explain/impurity.hpp"
 #include "tree/explain/shapley.hpp"
 #include "tree/grow/descent.hpp"
 #include "tree/id3/id3.hpp"
@@ -148,6 +149,12 @@ auto shares_of(const Predictor& self, const py::object& rows) {
   const Queries queries = queries_of(rows, self.columns);
   LeafShares found = compute([&] { return leaf_shares(self.trees[0], queries); });
   return fields(found.shares, found.leaves, found.starts);
+}
+
+Buffer<double> decreases_of(const Predictor& self, bool squares) {
+  Computing running;
+  return impurity_decreases(self.trees[0],
+                            squares ? Divergence::squares : Divergence::relative_entropy);
 }
 
 Shaped<double> shapley_values_of(const Predictor& self, const py::object& rows,
@@ -293,6 +300,7 @@ void bind_tree(py::module_& module) {
       .def("mean_of_few", mean_of_few)
       .def("leaves", leaves_of)
       .def("paths", paths_of)
+      .def("impurity_decreases", decreases_of, "squares"_a)
       .def("shapley_values", shapley_values_of, "rows"_a, "weights"_a)
       .def("quantiles", quantiles_of, "rows"_a, "weights"_a, "pooled"_a, "levels"_a)
       .def("leaf_shares", shares_of);

@@ -69,6 +69,14 @@ def test_codes_and_unseen_levels():
     assert_array_equal(model.to_sklearn().predict(new), model.predict(new))
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "Float32", "int64[pyarrow]"])
+def test_nullable_numbers_beside_levels(dtype):
+    X = pd.DataFrame({"count": pd.array([1, 5, None, 1] * 3, dtype), "kind": [*"aaab"] * 3})
+    y = [0, 1, 2, 3] * 3
+    pipeline = pickle.loads(pickle.dumps(bosket.DecisionTreeClassifier().fit(X, y).to_sklearn()))
+    assert_array_equal(pipeline.predict(X), y)
+
+
 def test_several_outputs():
     X, score = survey(200)
     model = bosket.RandomForestClassifier(3).fit(

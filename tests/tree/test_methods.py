@@ -209,6 +209,17 @@ def test_the_pruning_path_is_scikit_learns():
     assert_allclose(ours.impurities, theirs.impurities)
 
 
+def test_the_pruning_path_leaves_the_estimator_as_it_was():
+    X, y = load_diabetes(return_X_y=True)
+    model = DecisionTreeRegressor(
+        max_features=2, ccp_alpha=50, random_state=np.random.RandomState(0)
+    )
+    text = model.fit(X, y).to_text()
+    first, second = (model.cost_complexity_pruning_path(X[:50], y[:50]) for _ in range(2))
+    assert_array_equal(first.ccp_alphas, second.ccp_alphas)
+    assert (model.ccp_alpha, model.to_text()) == (50, text)
+
+
 @pytest.mark.parametrize(("classes", "column"), [(2, "trade"), (4, "town")])
 def test_cart_finds_the_best_set_of_levels(classes, column):
     X, score = survey(300, gaps=0)

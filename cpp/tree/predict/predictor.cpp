@@ -56,6 +56,28 @@ void add_answers(const TreeView& tree, const LeafIndices& reached, Width width, 
   }
 }
 
+// For each tree of one output that has fewer nodes than there are queries, the class that each
+// summary of a leaf votes for. The other trees get none.
+std::vector<std::vector<std::int32_t>> votes_by_summary(std::span<const TreeView> trees,
+                                                        const Queries& queries,
+                                                        const Voting& voting) {
+  std::vector<std::vector<std::int32_t>> votes(trees.size());
+  if (voting.classes.size() != 1) return votes;
+  parallel_each(std::ssize(trees), block_for(queries.count), [&](Index at) {
+    const TreeView& tree = trees[at];
+    if (std::ssize(tree.nodes) >= queries.count) return;
+    votes[at].assign(tree.weights.size(), -1);
+    std::vector<double> scratch;
+    for (NodeId node = 0; node < std::ssize(tree.nodes); ++node) {
+      std::int32_t& vote = votes[at][tree.summary[node]];
+      if (vote >= 0 || !tree.nodes[node].is_leaf()) continue;
+      const double* shares = tree.answer(node, tree.width(), scratch);
+      vote = static_cast<std::int32_t>(first_largest(shares, tree.width(), voting.slack));
+    }
+  });
+  return votes;
+}
+
 bool has_sound_values(const TreeView& tree) {
   if (!tree.sparse_width) return true;
   const auto is_class = [&](std::int32_t k) { return 0 <= k && k < tree.sparse_width; };
@@ -102,12 +124,18 @@ Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queri
                            const Voting& voting) {
   const Index width = trees[0].width();
   Buffer<double> sums(queries.count * width, 0.0);
+  const auto votes = votes_by_summary(trees, queries, voting);
   for_each_batch(trees, queries, [&](const LeafIndices& reached) {
     const TreeView& tree = trees[reached.tree];
     const double weight = voting.weights[reached.tree];
     double* sum = &sums[reached.first_query * width];
     if (reached.all_in_leaves && voting.classes.empty()) {
       return with_small(width, [&](auto fixed) { add_answers(tree, reached, fixed, weight, sum); });
+    }
+    if (reached.all_in_leaves && !votes[reached.tree].empty()) {
+      for (const NodeId leaf : reached.nodes)
+        sum[votes[reached.tree][tree.summary[leaf]]] += weight, sum += width;
+      return;
     }
     std::vector<double> mixed;
     for (Index query = reached.first_query; const NodeId stop : reached.nodes) {
@@ -208,12 +236,18 @@ DecisionPaths decision_paths(std::span<const TreeView> trees, const Queries& que
     NodeId parent, depth;
   };
   Buffer<Ascent> ascents(firsts.back(), Ascent{0, 0});
+  // By depth, the way to each tree's last node, which is a deepest. In a lopsided tree, as sparse
+  // rows give, most of any path lies along it, and is copied.
+  Buffer<NodeId> longest(firsts.back(), -1);
   parallel_for(members, [&](Index at) {
     Ascent* own = &ascents[firsts[at]];
     for (NodeId node = 0; node + 1 < std::ssize(trees[at].nodes); ++node) {
       std::fill_n(own + trees[at].nodes[node].first_child, trees[at].branches(node),
                   Ascent{node, own[node].depth + 1});
     }
+    auto node = static_cast<NodeId>(trees[at].nodes.size() - 1);
+    for (Index depth = own[node].depth; depth >= 0; --depth, node = own[node].parent)
+      longest[firsts[at] + depth] = static_cast<NodeId>(firsts[at] + node);
   });
   const Buffer<NodeId> leaves = leaves_reached(trees, queries);
   DecisionPaths paths = {.starts = Buffer<std::int64_t>(queries.count + 1, 0)};
@@ -227,13 +261,16 @@ DecisionPaths decision_paths(std::span<const TreeView> trees, const Queries& que
   paths.nodes.resize(paths.starts.back());
   paths.ones = parallel_fill<std::int64_t>(paths.starts.back(), 1);
   parallel_each(queries.count, block_for(32 * members), [&](Index query) {
-    NodeId* out = paths.nodes.data() + paths.starts[query + 1];
-    for (Index at = members - 1; at >= 0; --at) {
-      NodeId node = leaves[query * members + at];
-      for (Index left = ascents[firsts[at] + node].depth; left >= 0; --left) {
-        *--out = static_cast<NodeId>(firsts[at] + node);
-        node = ascents[firsts[at] + node].parent;
-      }
+    NodeId* out = paths.nodes.data() + paths.starts[query];
+    for (Index at = 0; at < members; ++at) {
+      const auto first = static_cast<NodeId>(firsts[at]);
+      NodeId node = first + leaves[query * members + at];
+      const Index length = 1 + ascents[node].depth;
+      Index depth = length - 1;
+      for (; depth >= 0 && node != longest[first + depth]; --depth)
+        out[depth] = std::exchange(node, first + ascents[node].parent);
+      std::copy_n(&longest[first], depth + 1, out);
+      out += length;
     }
   });
   return paths;

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from bosket._data import CATEGORICAL_FEATURES, read_weights
+from bosket._data import CATEGORICAL_FEATURES
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._job import steps
 from bosket._memory import require_memory
@@ -30,9 +30,10 @@ from bosket.ensemble._members import (
 )
 from bosket.tree import _flat
 from bosket.tree._cart import DecisionTreeClassifier, DecisionTreeRegressor
-from bosket.tree._decisions import decide
+from bosket.tree._classifier import Classifier
+from bosket.tree._decisions import ROUNDING, decide
+from bosket.tree._regressor import Regressor
 from bosket.tree._sum import TreeSum
-from bosket.tree._supervised import Classifier, Regressor
 from bosket.tree._training import Reader, Training, take
 from bosket.tree._tree import Tree
 
@@ -106,9 +107,8 @@ class AdaBoost(Estimator):
             The accuracy, or R^2, of the members so far.
         """
         check_is_fitted(self)
-        target = self._reader.truth(y, self._reader.rows(X).shape[0])
-        given = read_weights(sample_weight, len(target.values))
-        weights = ~target.missing * (1.0 if given is None else given)
+        count = self._reader.rows(X).shape[0]
+        target, weights = self._reader.weighted_truth(y, sample_weight, count)
         return (target.score(each, weights) for each in self.staged_predict(X))
 
     @property
@@ -264,7 +264,7 @@ class AdaBoostClassifier(AdaBoost, Classifier):
         margins : iterator of ndarray
             The margins of the members so far.
         """
-        return map(self._margins, self._staged_shares(X))
+        return (self._margins(votes / total) for votes, total in self._staged_votes(X))
 
     def staged_predict_proba(self, X: Data) -> Iterator[Floats]:
         """Compute `predict_proba` after each boosting iteration.
@@ -279,7 +279,7 @@ class AdaBoostClassifier(AdaBoost, Classifier):
         probabilities : iterator of ndarray of shape (n_samples, n_classes)
             The class probabilities of the members so far.
         """
-        return map(self._probabilities, self._staged_shares(X))
+        return (self._probabilities(votes / total) for votes, total in self._staged_votes(X))
 
     def staged_predict(self, X: Data) -> Iterator[NDArray[Any]]:
         """Compute `predict` after each boosting iteration.
@@ -294,7 +294,8 @@ class AdaBoostClassifier(AdaBoost, Classifier):
         y : iterator of ndarray of shape (n_samples,)
             The predictions of the members so far.
         """
-        return (decide(shares, [self.classes_]) for shares in self._staged_shares(X))
+        stages = self._staged_votes(X)
+        return (decide(votes, [self.classes_], ROUNDING * total) for votes, total in stages)
 
     def _default_member(self) -> Tree:
         return DecisionTreeClassifier(max_depth=1)
@@ -336,18 +337,18 @@ class AdaBoostClassifier(AdaBoost, Classifier):
             self._members.sum_answers(rows, votes=True, weights=alphas) / alphas.sum()
         )
 
-    def _staged_shares(self, X: Data) -> Iterator[Floats]:
+    def _staged_votes(self, X: Data) -> Iterator[tuple[Floats, float]]:
+        """The weighted votes so far, in an array that the next stage reuses, and their total."""
         check_is_fitted(self)
-        rows = self._reader.rows(X)
+        rows, members, alphas = self._reader.rows(X), self._members, self._alphas
 
-        def stages() -> Iterator[Floats]:
-            votes: Any = 0
-            for at, total in enumerate(np.cumsum(self._alphas)):
+        def stages() -> Iterator[tuple[Floats, float]]:
+            votes = np.zeros((rows.shape[0], self.n_classes_))
+            for at, total in enumerate(np.cumsum(alphas).tolist()):
                 with self._job():
-                    votes += self.estimator_weights_[at] * self._members.sum_answers(
-                        rows, votes=True, members=[at]
-                    )
-                yield votes / total
+                    own = alphas[at : at + 1]
+                    votes += members.sum_answers(rows, votes=True, members=[at], weights=own)
+                yield votes, total
 
         return stages()
 
@@ -381,7 +382,7 @@ class AdaBoostRegressor(AdaBoost, Regressor):
     errors, or at one whose mean loss reaches 1/2.
 
     A median is not a sum over trees. So `shap_values` are those of the members' weighted mean, and
-    the median's difference from it is divided equally among the features that the trees use.
+    the median's difference from it is divided among the features in proportion to those.
 
     Parameters
     ----------

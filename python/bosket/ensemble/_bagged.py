@@ -1,15 +1,13 @@
-"""What forests and bagging share: members fitted on drawn rows, and the rows left out of a bag."""
+"""What forests and bagging share: members fitted on drawn rows, and a record of the draws."""
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Literal, Self, TypeAlias, TypedDict
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, is_outlier_detector
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
@@ -22,6 +20,7 @@ from bosket._state import WithheldError, fields_of, learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, is_sparse
 from bosket._warn import warn
+from bosket.ensemble import _out_of_bag
 from bosket.ensemble._engines import BaggingEngine, Batch, CoreBagging, LocalSample, Plan, Sample
 from bosket.ensemble._members import (
     SEQUENCE_OF_MEMBERS,
@@ -32,11 +31,9 @@ from bosket.ensemble._members import (
     tags_for,
     without_untested_levels,
 )
-from bosket.tree._decisions import by_output, decide
 from bosket.tree._engines import Predictor
-from bosket.tree._flat import EVERY_BRANCH
 from bosket.tree._sum import TreeSum
-from bosket.tree._training import Reader, Training, classes_of, take
+from bosket.tree._training import Reader, Training, classes_of
 
 Voting: TypeAlias = Literal["soft", "hard"]
 
@@ -60,18 +57,6 @@ def _checksum(rows: Rows, target: Target) -> int:
     sample = rows[:: rows.shape[0] // 200 + 1, :1000]
     sample = np.asarray(sample.toarray() if is_sparse(sample) else sample, np.float64)
     return zlib.crc32(np.nan_to_num(sample + 0.0).tobytes(), checksum)
-
-
-def _shuffled(X: Any, column: int, donors: Integers) -> Any:
-    """A copy of any table in which row i has the value of row donors[i] in one column."""
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return frame.with_columns(frame[:, column][donors]).to_native()
-    if is_sparse(X):
-        return sparse.hstack([X[:, :column], X[donors][:, [column]], X[:, column + 1 :]], X.format)
-    X = X.copy()
-    X[:, column] = X[donors, column]
-    return X
 
 
 class Bagged(Estimator):
@@ -150,7 +135,7 @@ class Bagged(Estimator):
             self.__dict__.pop(name, None)
         self._calibrate(sample.training, first)
         if self.oob_score:
-            self._score_out_of_bag(sample.training)
+            _out_of_bag.score(self, sample.training)
         if self.verbose:
             print(f"Fitted {len(members)} estimators on {sample.size:,} rows.")
         return self
@@ -190,22 +175,7 @@ class Bagged(Estimator):
         ----------
         Breiman, L. (2001). Random forests. Machine Learning, 45(1).
         """
-        self._batches("importances")
-        training = self._reader.training_again(X, y)
-        batches = self._batches_of(training, "importances")
-        increases = np.vstack([self._loss_increases(training, batch) for batch in batches])
-        increases = increases[~np.isnan(increases[:, 0])]
-        if len(increases) < 2:
-            raise ValueError(
-                "importances needs two members with out-of-bag samples. Use bootstrap=True."
-            )
-        means, errors = (
-            increases.mean(axis=0),
-            increases.std(axis=0, ddof=1) / np.sqrt(len(increases)),
-        )
-        order = np.argsort(-means, kind="stable")
-        names = [self._schema_[at]["title"] for at in order]
-        return Table({"column": names, "importance": means[order], "standard_error": errors[order]})
+        return _out_of_bag.importances(self, X, y)
 
     __len__, __bool__, __getitem__ = SEQUENCE_OF_MEMBERS
     _without_unused_text = without_untested_levels
@@ -318,7 +288,7 @@ class Bagged(Estimator):
         require_memory(4.0 * count, f"Drawing {count:,} rows", "Lower max_samples.")
         return count
 
-    # Out of the bag.
+    # The bags of a fitted model.
 
     def _batches(self, purpose: str) -> list[Batch]:
         """The members as they were drawn."""
@@ -356,73 +326,3 @@ class Bagged(Estimator):
                     'blind to it. Use class_weight="balanced_subsample", or a lower max_samples.'
                 )
         return batches
-
-    def _left_out(self, plan: Plan, member: int) -> Integers:
-        drawn = self._engine.bags(plan).rows_of(member)
-        return np.flatnonzero(np.bincount(drawn, minlength=plan.rows) == 0)
-
-    def _score_out_of_bag(self, training: Training) -> None:
-        target, batches = training.target, self._batches_of(training, "oob_score")
-        sums, counts = np.zeros((training.size, target.width)), np.zeros(training.size)
-        for batch in batches:
-            for member in batch.members:
-                if len(chosen := self._left_out(batch.plan, member)):
-                    sums[chosen] += self._members.sum_answers(
-                        training.rows, votes=self._votes, members=[member], chosen=chosen
-                    )
-                    counts[chosen] += 1
-        if not (scored := counts > 0).all():
-            message = (
-                f"{np.sum(~scored)} samples are in every bag, and have no out-of-bag prediction."
-            )
-            warn(f"{message} Raise n_estimators.")
-        answers = sums / np.where(scored, counts, np.nan)[:, None]
-
-        if (weights := batches[0].plan.weights) is not None:
-            scored &= weights > 0
-        predicted = decide(np.nan_to_num(answers), classes_of(self))
-        if not scored.any():
-            self.oob_score_ = np.nan
-        elif callable(self.oob_score):
-            truth = np.column_stack([target.labels(at) for at in range(self.n_outputs_)])
-            self.oob_score_ = self.oob_score(
-                truth.reshape(predicted.shape)[scored], predicted[scored]
-            )
-        else:
-            self.oob_score_ = target.score(predicted, scored * 1.0)
-        if not target.classes:
-            self.oob_prediction_ = decide(answers, [])
-        else:
-            shares = by_output(answers, target.classes)
-            alike = len({each.shape for each in shares}) == 1
-            self.oob_decision_function_ = (
-                answers if len(shares) == 1 else np.stack(shares, -1) if alike else shares
-            )
-
-    def _loss_increases(self, training: Training, batch: Batch) -> Floats:
-        """Members by columns: the rise in loss when the column is shuffled."""
-        members, target, plan = self._members, training.target, batch.plan
-        if isinstance(members, Trees):
-            trees, slack = [*map(members.tree, batch.members)], self.estimator_._tie_slack
-            if not any(EVERY_BRANCH in tree["missing"] for tree in trees):
-                return self._engine.permutation_losses(training, batch, trees, slack)
-
-        def loss(member: Sequence[int], X: Rows, truth: Integers) -> float:
-            answers = members.sum_answers(X, votes=bool(target.classes), members=member)
-            if target.classes:
-                return float(1 - np.take_along_axis(answers, truth, axis=1).mean())
-            return float(np.mean((answers - truth) ** 2))
-
-        increases = np.full((len(batch.members), self.n_features_in_), np.nan)
-        for rise, member in zip(increases, batch.members, strict=True):
-            chosen = self._left_out(plan, member)
-            if plan.weights is not None:
-                chosen = chosen[plan.weights[chosen] > 0]
-            if len(chosen) < 2:
-                continue
-            X, truth = take(training.rows, chosen), target.values[chosen]
-            donors = self._engine.bags(plan).shuffle(member, len(chosen))
-            rise[:], before = 0, loss([member], X, truth)
-            for at in members.columns_read_by(member).tolist():
-                rise[at] = loss([member], _shuffled(X, at, donors), truth) - before
-        return increases

@@ -28,8 +28,10 @@ from bosket.ensemble._bagged import Bagged, Voting
 from bosket.ensemble._engines import Batch, Plan
 from bosket.ensemble._members import ESTIMATOR, OtherEstimators, Trees, is_own_tree
 from bosket.tree._cart import CART, DecisionTreeClassifier, DecisionTreeRegressor, fraction
+from bosket.tree._classifier import Classifier
 from bosket.tree._decisions import decide
-from bosket.tree._supervised import Classifier, Regressor, answers_to
+from bosket.tree._regressor import Regressor
+from bosket.tree._supervised import answers_to
 from bosket.tree._training import Training, classes_of, take
 
 

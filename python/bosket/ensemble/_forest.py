@@ -3,7 +3,6 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from scipy import sparse
 
 from bosket._data import CATEGORICAL_FEATURES, with_class_weights
 from bosket._estimator import needs_fit, parameters
@@ -40,9 +39,10 @@ from bosket.tree._cart import (
     MaxFeatures,
     NumberCriterion,
 )
+from bosket.tree._classifier import Classifier
 from bosket.tree._flat import FlatTree
 from bosket.tree._monotonic import MONOTONIC_CST
-from bosket.tree._supervised import Classifier, Regressor
+from bosket.tree._regressor import Regressor
 from bosket.tree._training import Training
 from bosket.tree._tree import MAX_DEPTH, Tree
 
@@ -108,10 +108,8 @@ class Forest(Bagged):
         offsets : ndarray of shape (n_estimators + 1,)
             Tree i has the columns from `offsets[i]` up to `offsets[i + 1]`.
         """
-        rows = self._reader.rows(X)
         starts = np.cumsum([0, *(len(member.tree_["nodes"]) for member in self.estimators_)])
-        marks = self._trees.predictor().paths(rows)
-        return sparse.csr_matrix(marks, (rows.shape[0], starts[-1])), starts
+        return self._trees.predictor().paths(self._reader.rows(X)), starts
 
     @property
     @needs_fit

@@ -19,12 +19,12 @@ from bosket.ensemble._bagged import Bagged
 from bosket.ensemble._bagging import draw_columns
 from bosket.ensemble._engines import Batch, Plan
 from bosket.ensemble._members import Trees
-from bosket.tree import _flat, _shapley, _sql
+from bosket.tree import _flat, _shapley
 from bosket.tree._cart import DecisionTreeRegressor, fraction
 from bosket.tree._flat import FlatTree
 from bosket.tree._sql import DialectName
 from bosket.tree._sum import TreeSum
-from bosket.tree._supervised import answers_to, onnx_of, reasons_for, sklearn_of
+from bosket.tree._supervised import answers_to, onnx_of, reasons_for, sklearn_of, sql_of
 from bosket.tree._training import Training
 
 # Rows that no tree can part have the score -0.5, but for this.
@@ -318,7 +318,7 @@ class IsolationForest(OutlierMixin, Bagged):
         sql : str
             The expression, for use in a SELECT list.
         """
-        return _sql.to_sql(self._sum().named(feature_names), None, dialect)
+        return sql_of(self, feature_names, 0, None, dialect)
 
     @property
     def _usual_length(self) -> float:

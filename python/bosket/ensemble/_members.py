@@ -17,7 +17,7 @@ from bosket._estimator import Estimator
 from bosket._parameters import NONE, Rule
 from bosket._typing import Floats, Integers, Rows
 from bosket.tree._engines import Predictor, Settings, TreeEngine
-from bosket.tree._flat import FlatTree, LeafTargets, tested_columns, with_columns
+from bosket.tree._flat import STEP, FlatTree, LeafTargets, tested_columns, with_columns
 from bosket.tree._sum import HALF, TreeSum
 from bosket.tree._supervised import for_tables
 from bosket.tree._training import Reader, Training, classes_of, take
@@ -32,6 +32,9 @@ ESTIMATOR = NONE | Rule(
         and all(hasattr(value, name) for name in ("fit", "predict", "get_params"))
     ),
 )
+
+# Trees without steps share these, which a pickle then holds once.
+_NO_STEPS = {"step_starts": np.empty(0, np.int64), "steps": np.empty(0, STEP)}
 
 
 class NotTreesError(TypeError, AttributeError):
@@ -188,12 +191,10 @@ class Trees(Members):
         """A fitted copy of the template that holds a tree grown for it."""
         member: Tree = copy.copy(self.ensemble.estimator_)
         member._reader.record(training.schema.take(columns), training.target)
-        kept = {key: value for key, value in tree.items() if key in LeafTargets.__annotations__}
-        member.tree_ = cast(
-            FlatTree, {key: value for key, value in tree.items() if key not in kept}
-        )
-        if kept:
+        arrays = {**tree} if len(tree["steps"]) else {**tree, **_NO_STEPS}
+        if kept := {key: arrays.pop(key) for key in LeafTargets.__annotations__ if key in tree}:
             member._leaf_targets_ = kept
+        member.tree_ = cast(FlatTree, arrays)
         return member
 
     @staticmethod

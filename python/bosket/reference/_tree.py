@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import entr
+from scipy.special import entr, rel_entr
 
 from bosket._data import as_dense
 from bosket._typing import Floats, Integers, Reals, Rows, Sparse
@@ -21,6 +21,7 @@ from bosket.tree._flat import (
     FlatTree,
     LeafTargets,
     node_values,
+    node_weights,
     parents,
     paths_to,
     tested_columns,
@@ -190,7 +191,7 @@ def descend(tree: FlatTree, X: Floats, *, whole: bool = False) -> Sparse:
 
     C4.5 shares out a row that lacks a value by the sizes of the branches, unless it stays whole.
     """
-    sizes = tree["weights"][tree["summary"]]
+    sizes = node_weights(tree)
     ends, waiting = [], [(0, np.arange(len(X)), np.ones(len(X)))]
     while waiting:
         node, rows, shares = waiting.pop()
@@ -231,13 +232,23 @@ class Predictor:
             [descend(tree, as_dense(rows), whole=True).indices for tree in self.trees]
         )
 
-    def paths(self, rows: Rows) -> tuple[Integers, Integers, Integers]:
-        marks = sparse.hstack([*map(paths_to, self.leaves(rows).T, self.trees)], "csr")
-        return marks.data, marks.indices, marks.indptr
+    def paths(self, rows: Rows) -> Any:
+        return sparse.hstack([*map(paths_to, self.leaves(rows).T, self.trees)], "csr")
 
-    def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
-        shares = descend(self.trees[0], as_dense(rows))
-        return np.asarray(shares.data, float), shares.indices, shares.indptr
+    def leaf_shares(self, rows: Rows) -> Any:
+        return descend(self.trees[0], as_dense(rows))
+
+    def impurity_decreases(self, measure: str) -> Floats:
+        (tree,) = self.trees
+        above, values = parents(tree)[1:], node_values(tree)
+        own, theirs = values[1:], values[above]
+        if measure == "variance":
+            terms = (own - theirs) ** 2
+        else:
+            terms = rel_entr(own, np.where(theirs > 0, theirs, own))
+            terms /= math.log(2) if measure == "entropy" else 1
+        decreases = np.bincount(above, node_weights(tree)[1:] * terms.sum(axis=1), len(values))
+        return np.maximum(decreases, 0.0)
 
     def mean_of_few(self, rows: Reals) -> None:
         return None
@@ -286,7 +297,7 @@ def shapley_values(tree: FlatTree, X: Floats) -> Floats:
 
 def targets_around(tree: FlatTree, leaf: int, pooled: float) -> tuple[Floats, Floats]:
     """The targets below the highest node above a leaf that is light enough, and their shares."""
-    above, sizes, top = parents(tree), tree["weights"][tree["summary"]], leaf
+    above, sizes, top = parents(tree), node_weights(tree), leaf
     while top > 0 and sizes[above[top]] <= pooled:
         top = above[top]
     arrays: dict[str, Any] = {"target_leaves": np.empty(0), "targets": np.empty(0), **tree}

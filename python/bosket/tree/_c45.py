@@ -10,8 +10,8 @@ from bosket._estimator import parameters
 from bosket._parameters import BOOLEAN, CHOICE, real
 from bosket._state import learnt
 from bosket._typing import WeightType
+from bosket.tree._classifier import Classifier
 from bosket.tree._engines import C45, CoreTrees, TreeEngine
-from bosket.tree._supervised import Classifier
 from bosket.tree._training import Training
 from bosket.tree._tree import Tree
 

@@ -1,4 +1,4 @@
-import heapq
+import copy
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from bosket._data import with_class_weights
@@ -25,10 +24,12 @@ from bosket._random import draw_seed, is_key
 from bosket._state import learnt
 from bosket._typing import Data, Floats, RandomStateLike
 from bosket.tree import _flat
+from bosket.tree._classifier import Classifier
 from bosket.tree._engines import Cart, CoreTrees, TreeEngine
 from bosket.tree._monotonic import MONOTONIC_CST
+from bosket.tree._pruning import pruning_path
+from bosket.tree._regressor import Regressor
 from bosket.tree._structure import structure
-from bosket.tree._supervised import Classifier, Regressor
 from bosket.tree._training import Training
 from bosket.tree._tree import Tree
 
@@ -111,13 +112,13 @@ class CART(Tree):
             `ccp_alphas` holds the values, ascending from 0, at which a subtree is pruned, and
             `impurities` the total weighted impurity of the leaves at each.
         """
-        grown = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
-        tree = grown.tree_
-        gains = grown._impurity_decreases() / _flat.node_weights(tree)[0]
-        alphas, rises = _weakest_links(tree, gains / grown.n_outputs_)
-        in_leaves = _flat.node_weights(tree) * grown._impurities() * (tree["nodes"]["column"] < 0)
-        impurities = in_leaves.sum() / _flat.node_weights(tree)[0] + np.cumsum([0, *rises])
-        return Bunch(ccp_alphas=np.array([0.0, *alphas]), impurities=impurities)
+        grown = copy.copy(self)  # `clone` would take as long as a small fit
+        grown.ccp_alpha, grown.random_state = 0.0, copy.deepcopy(self.random_state)
+        grown.fit(X, y, sample_weight)
+        with grown._job():
+            decreases = grown._impurity_decreases() / grown.n_outputs_
+        alphas, impurities = pruning_path(grown.tree_, grown._impurities(), decreases)
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
 
     def _columns_drawn(self, n_columns: int) -> int:
         """At each node; 0 takes them all in order."""
@@ -146,7 +147,7 @@ class CART(Tree):
         """They follow from the nodes' values, unless those are medians or have been clipped."""
         tree = self.tree_
         if self.monotonic_cst is None and self._measure != "absolute_error":
-            return _flat.impurity_decreases(tree, self._measure)
+            return self._predictor().impurity_decreases(self._measure)
         risks = _flat.node_weights(tree) * self._impurities() * self.n_outputs_
         below = np.bincount(_flat.parents(tree)[1:], risks[1:], len(risks))
         return np.maximum(risks - below, 0) * (tree["nodes"]["column"] >= 0)
@@ -189,28 +190,6 @@ class CART(Tree):
 
 def _is_count(value: object) -> bool:
     return isinstance(value, Integral)
-
-
-def _weakest_links(tree: _flat.FlatTree, gains: Floats) -> tuple[list[float], list[float]]:
-    """The alpha of each step of pruning, ascending, and the impurity that it adds.
-
-    A subtree is cut when alpha reaches its gain for each split. It then takes with it the cuts
-    below it that would have come later, which wait in a heap.
-    """
-    heaps: dict[int, list[tuple[float, float, int]]] = {}
-    for node in np.flatnonzero(tree["nodes"]["column"] >= 0)[::-1].tolist():
-        left = int(tree["nodes"]["first_child"][node])
-        smaller, heap = sorted((heaps.pop(left, []), heaps.pop(left + 1, [])), key=len)
-        for cut in smaller:
-            heapq.heappush(heap, cut)
-        gain, splits = float(gains[node]), 1
-        while heap and -heap[0][0] >= gain / splits:
-            _, its_gain, its_splits = heapq.heappop(heap)
-            gain, splits = gain + its_gain, splits + its_splits
-        heapq.heappush(heap, (-gain / splits, gain, splits))
-        heaps[node] = heap
-    cuts = sorted(heaps.get(0, []), reverse=True)
-    return [-alpha for alpha, _, _ in cuts], [gain for _, gain, _ in cuts]
 
 
 @parameters

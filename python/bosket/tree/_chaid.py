@@ -11,9 +11,10 @@ from bosket._estimator import fits, parameters
 from bosket._parameters import BOOLEAN, CHOICE, NONE, instance, integer, real
 from bosket._state import learnt
 from bosket._typing import Data, Floats, WeightType
+from bosket.tree._classifier import Classifier
 from bosket.tree._costs import COSTS, costs_of
 from bosket.tree._engines import Chaid, CoreTrees, TreeEngine
-from bosket.tree._supervised import Classifier, Regressor
+from bosket.tree._regressor import Regressor
 from bosket.tree._training import Training, classes_of
 from bosket.tree._tree import MAX_DEPTH, Tree
 

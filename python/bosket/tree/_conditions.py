@@ -63,7 +63,7 @@ def predicate(condition: Condition, column: Column, *, rounded: bool = False) ->
 
 def _threshold(end: float, column: Column, rounded: bool) -> str:
     """A long one is cut off and says so: rounded, it would put some rows on the wrong side."""
-    text = _limit(end, column)
+    text = limit(end, column)
     if not rounded or column["unit"] != "number" or "." not in text:
         return text
     digits, e, exponent = text.partition("e")
@@ -71,7 +71,7 @@ def _threshold(end: float, column: Column, rounded: bool) -> str:
     return text if len(digits) <= kept + 2 else f"{digits[:kept]}…{e}{exponent}"
 
 
-def _limit(end: float, column: Column) -> str:
+def limit(end: float, column: Column) -> str:
     """The shortest text that parts the column's values as the threshold does."""
     if column["unit"] != "number":
         return shown(in_unit(end, column["unit"]))
@@ -104,5 +104,5 @@ def in_words(condition: Condition, column: Column, name: str = "") -> str:
     name = name or shown(column["title"])
     if condition.levels is None and -math.inf < condition.low < condition.high < math.inf:
         above = predicate(condition._replace(low=-math.inf), column)
-        return f"{_limit(condition.low, column)} < {name} {above}"
+        return f"{limit(condition.low, column)} < {name} {above}"
     return f"{name} {predicate(condition, column)}"

@@ -13,10 +13,12 @@ ROUNDING = 1e-12
 
 def first_largest(shares: Floats, slack: float) -> NDArray[np.intp]:
     """For each row, the first column that is within `slack` of the largest."""
+    if len(shares) == 1:
+        return np.asarray((shares >= max(shares[0].tolist()) - slack).argmax(axis=1))
+    # NumPy finds the maximum of short rows slowly, its place faster, and that of long columns fast.
     if len(shares) < 64 * shares.shape[1]:
-        top = max(shares[0].tolist()) if len(shares) == 1 else shares.max(axis=1, keepdims=True)
-        return np.asarray((shares >= top - slack).argmax(axis=1))
-    # NumPy reduces short rows slowly, and long columns fast.
+        top = shares[np.arange(len(shares)), shares.argmax(axis=1)]
+        return np.asarray((shares >= (top - slack)[:, None]).argmax(axis=1))
     columns = np.ascontiguousarray(shares.T)
     least, is_beaten = columns.max(axis=0) - slack, np.ones(len(shares), bool)
     winners = np.zeros(len(shares), np.intp)

@@ -1,6 +1,9 @@
 """What trees ask of an engine, and the core's answers. A `max_depth` of -1 is no limit."""
 
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+import math
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+from scipy import sparse
 
 from bosket import _core
 from bosket._data import native_rows
@@ -74,11 +77,18 @@ class Predictor(Protocol):
     def leaves(self, rows: Rows) -> Integers:
         """Rows by trees. A row that would be shared out follows the largest branch."""
 
-    def paths(self, rows: Rows) -> tuple[Integers, Integers, Integers]:
+    def paths(self, rows: Rows) -> Any:
         """A CSR matrix of rows by the nodes of all trees, which marks the way to those leaves."""
 
-    def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
+    def leaf_shares(self, rows: Rows) -> Any:
         """For one tree, a CSR matrix of rows by nodes: the share of each row in each leaf."""
+
+    def impurity_decreases(self, measure: str) -> Floats:
+        """For one tree, what each node's split takes off the weighted impurity of all outputs.
+
+        It is how far the children's values lie from their parent's: in squares for "variance",
+        which on class shares is Gini's index, and by relative entropy for "entropy" and "poisson".
+        """
 
     def mean_of_few(self, rows: Reals) -> Floats | None:
         """Over the trees, without a job. None for many rows, bad ones or shared ones."""
@@ -115,6 +125,7 @@ def learner_for(settings: Settings) -> _core.Learner:
 class CorePredictor:
     def __init__(self, trees: list[FlatTree], n_columns: int) -> None:
         self._trees = _core.Predictor(trees, n_columns)
+        self._n_nodes = sum(len(tree["nodes"]) for tree in trees)
 
     def mean_of_few(self, rows: Reals) -> Floats | None:
         return self._trees.mean_of_few(rows)
@@ -138,11 +149,18 @@ class CorePredictor:
     def leaves(self, rows: Rows) -> Integers:
         return self._trees.leaves(native_rows(rows))
 
-    def paths(self, rows: Rows) -> tuple[Integers, Integers, Integers]:
-        return self._trees.paths(native_rows(rows))
+    def paths(self, rows: Rows) -> Any:
+        return sparse.csr_matrix(
+            self._trees.paths(native_rows(rows)), (rows.shape[0], self._n_nodes)
+        )
 
-    def leaf_shares(self, rows: Rows) -> tuple[Floats, Integers, Integers]:
-        return self._trees.leaf_shares(native_rows(rows))
+    def leaf_shares(self, rows: Rows) -> Any:
+        shares = self._trees.leaf_shares(native_rows(rows))
+        return sparse.csr_array(shares, (rows.shape[0], self._n_nodes))
+
+    def impurity_decreases(self, measure: str) -> Floats:
+        decreases = self._trees.impurity_decreases(squares=measure == "variance")
+        return decreases / math.log(2) if measure == "entropy" else decreases
 
 
 class CoreTrees:

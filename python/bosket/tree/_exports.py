@@ -1,16 +1,17 @@
-"""A tree as text, rules, a gains table, nested dicts and a Graphviz graph."""
+"""A tree as text, rules, nested dicts and a Graphviz graph."""
 
 import math
 import textwrap
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from bosket._data import in_unit
 from bosket._table import Table
-from bosket._typing import Floats
-from bosket.tree._conditions import Condition, predicate
+from bosket._typing import Booleans
+from bosket.tree._conditions import Condition, limit, predicate
 from bosket.tree._outline import Outline
 
 # Graphviz reads no string beyond 16,384 bytes, and lays out no label wider than 65,535 points.
@@ -22,19 +23,43 @@ def _amount(weight: float) -> str:
     return str(round(weight, 2)) if weight >= 0.1 or weight == 0 else f"{weight:.2g}"
 
 
-def _summary(outline: Outline, node: int) -> str:
-    weight = outline.weight(node)
-    errors = weight * (1 - outline.confidence(node)) if outline.classes else 0
-    sizes = f"{_amount(weight)}/{_amount(errors)}" if errors > 1e-9 * weight else _amount(weight)
-    return f"{outline.verdict(node)} ({sizes}){'' if outline.column(node) < 0 else ' ...'}"
+def _summaries(outline: Outline, nodes: list[int]) -> list[str]:
+    """Each one's prediction and (size/errors), and dots unless it is a leaf."""
+    amount, weights = cache(_amount), outline.weights[nodes]
+    sizes = [*map(amount, weights.tolist())]
+    if outline.classes:
+        errors = weights * (1 - outline.confidences(nodes))
+        for at in np.flatnonzero(errors > 1e-9 * weights).tolist():
+            sizes[at] += f"/{amount(errors.item(at))}"
+    columns = outline.tree["nodes"]["column"][nodes].tolist()
+    return [
+        f"{verdict} ({size})" if column < 0 else f"{verdict} ({size}) ..."
+        for verdict, size, column in zip(outline.verdicts(nodes), sizes, columns, strict=True)
+    ]
+
+
+def _plain_columns(outline: Outline) -> Booleans:
+    """Those of which a branch says no more than its threshold."""
+    return outline.schema.holds_numbers & ~outline.schema.has_missing
 
 
 def to_text(outline: Outline, max_depth: int | None) -> str:
-    lines = []
-    for visit in outline.walk(max_depth):
-        test = "|   " * (visit.depth - 1) + outline.words(visit.test) if visit.test else ""
-        if visit.is_end or test:
-            lines.append(f"{test}: {_summary(outline, visit.node)}" if visit.is_end else test)
+    described = outline.described
+
+    def of_cut(at: int, threshold: float) -> tuple[str, str]:
+        column, name = described(at)
+        return f"{name} <= {(text := limit(threshold, column))}", f"{name} > {text}"
+
+    lines: list[str] = []
+    ends = {}  # the line of each
+    listing = outline.listing(max_depth, _plain_columns(outline), of_cut, outline.words)
+    for node, _, depth, words, is_end in listing:
+        if is_end:
+            ends[node] = len(lines)
+        if is_end or node:
+            lines.append("|   " * (depth - 1) + words)
+    for at, summary in zip(ends.values(), _summaries(outline, [*ends]), strict=True):
+        lines[at] += f": {summary}"
     columns = outline.tree["nodes"]["column"]
     lines += [
         "",
@@ -54,17 +79,24 @@ def _quoted(label: str) -> str:
 
 
 def to_dot(outline: Outline, max_depth: int | None) -> str:
-    lines = ["digraph tree {"]
-    for visit in outline.walk(max_depth):
-        if visit.is_end:
-            label = _quoted(_summary(outline, visit.node))
-            lines.append(f"  {visit.node} [label={label}, shape=box, style=filled];")
+    described = outline.described
+
+    def of_cut(at: int, threshold: float) -> tuple[str, str]:
+        return f'"<= {(text := limit(threshold, described(at)[0]))}"', f'"> {text}"'
+
+    def of_test(test: Condition) -> str:
+        return _quoted(predicate(test, described(test.column)[0]))
+
+    listing = [*outline.listing(max_depth, _plain_columns(outline), of_cut, of_test)]
+    summaries = iter(_summaries(outline, [node for node, *_, is_end in listing if is_end]))
+    lines, title = ["digraph tree {"], cache(lambda at: _quoted(described(at)[1]))
+    for node, parent, _, label, is_end in listing:
+        if is_end:
+            lines.append(f"  {node} [label={_quoted(next(summaries))}, shape=box, style=filled];")
         else:
-            label = _quoted(outline.described(outline.column(visit.node))[1])
-            lines.append(f"  {visit.node} [label={label}];")
-        if visit.test:
-            label = _quoted(predicate(visit.test, outline.described(visit.test.column)[0]))
-            lines.append(f"  {visit.parent} -> {visit.node} [label={label}];")
+            lines.append(f"  {node} [label={title(outline.column(node))}];")
+        if node:
+            lines.append(f"  {parent} -> {node} [label={label}];")
     return "\n".join([*lines, "}"])
 
 
@@ -97,7 +129,7 @@ def _parts(outline: Outline, test: Condition) -> dict[str, Any]:
     return parts | {"takes_missing": test.missing}
 
 
-def _objects(values: list[Any]) -> Any:
+def objects(values: list[Any]) -> Any:
     return np.fromiter(values, object, len(values))
 
 
@@ -108,39 +140,10 @@ def rules(outline: Outline) -> Table:
     sizes = outline.weights[leaves]
     columns = {
         "leaf": leaves,
-        "prediction": predictions if np.ndim(predictions[0]) == 0 else _objects(predictions),
+        "prediction": predictions if np.ndim(predictions[0]) == 0 else objects(predictions),
         "size": sizes,
         "support": sizes / outline.weight(0),
     }
     if outline.classes:
-        columns["confidence"] = np.where(sizes > 0, [*map(outline.confidence, leaves)], np.nan)
-    return Table(columns | {"rule": _objects([outline.rule(visit) for visit in visits])})
-
-
-def gains(outline: Outline, place: int, sizes: Floats, hits: Floats) -> Table:
-    """`sizes` and `hits` hold, for each node, the weight of its rows and of their response."""
-    visits = [visit for visit in outline.walk() if visit.is_end and sizes[visit.node] > 0]
-    visits.sort(key=lambda visit: -outline.values[visit.node, place])
-    leaves = [visit.node for visit in visits]
-    sizes, hits = sizes[leaves], hits[leaves]
-    total = hits.sum() or np.nan
-    reached, found = np.cumsum(sizes) / sizes.sum(), np.cumsum(hits) / total
-    columns = {
-        "leaf": leaves,
-        "size": sizes,
-        "response": hits / sizes,
-        "lift": hits / sizes / (total / sizes.sum()),
-        "cumulative_size": reached,
-        "cumulative_response": np.cumsum(hits) / np.cumsum(sizes),
-        "cumulative_gain": found,
-        "cumulative_lift": found / reached,
-        **(
-            {"target": _objects([outline.classes[0][place]] * len(leaves))}
-            if outline.classes
-            else {}
-        ),
-        "rule": _objects([outline.rule(visit) for visit in visits]),
-    }
-    # Shares of a total mean nothing if its parts differ in sign.
-    ratios = ("lift", "cumulative_gain", "cumulative_lift") if (hits < 0).any() else ()
-    return Table({name: values for name, values in columns.items() if name not in ratios})
+        columns["confidence"] = np.where(sizes > 0, outline.confidences(leaves), np.nan)
+    return Table(columns | {"rule": objects([outline.rule(visit) for visit in visits])})

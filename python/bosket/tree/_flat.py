@@ -1,7 +1,6 @@
 """The fitted tree of every method, as the arrays that cpp/tree/tree.hpp describes."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import entr
 
-from bosket._typing import Floats, Integers, Sparse, is_sparse
+from bosket._typing import Floats, Integers, Sparse
 
 NODE = np.dtype([("threshold", "f8"), ("column", "i4"), ("first_child", "i4")], align=True)
 STEP = np.dtype([("limit", "f8"), ("branch", "i4")], align=True)
@@ -61,6 +60,11 @@ def tested_columns(tree: FlatTree) -> Integers:
     return np.unique(columns[columns >= 0])
 
 
+def shares_rows(tree: FlatTree) -> bool:
+    """Whether a row that lacks a value goes down every branch."""
+    return EVERY_BRANCH in tree["missing"]
+
+
 def branch_counts(tree: FlatTree) -> Integers:
     return np.diff(tree["nodes"]["first_child"], append=len(tree["nodes"]))
 
@@ -95,29 +99,6 @@ def paths_to(leaves: Integers, tree: FlatTree) -> Any:
     )
 
 
-def impurity_decreases(tree: FlatTree, measure: str) -> Floats:
-    """What each node's split takes off the weighted impurity, summed over the outputs.
-
-    It is how far the children's values lie from their parent's: in squares for "variance", which on
-    class shares is Gini's index, and by relative entropy for "entropy" and "poisson".
-    """
-    above = parents(tree)[1:]
-    values, summary = tree["values"], tree["summary"]
-    take: Any = values.__getitem__ if is_sparse(values) else partial(values.take, axis=0)
-    own, theirs = take(summary[1:]), take(summary[above])
-    if measure == "variance":
-        distances = (own - theirs) ** 2 @ np.ones(own.shape[1])
-    else:
-        cells = (own > 0).nonzero()
-        logarithm = np.log2 if measure == "entropy" else np.log
-        terms = own[cells] * logarithm(
-            own[cells] / np.where((had := theirs[cells]) > 0, had, own[cells])
-        )
-        distances = np.bincount(cells[0], terms, len(above))
-    decreases = np.bincount(above, node_weights(tree)[1:] * distances, len(above) + 1)
-    return np.maximum(decreases, 0.0)
-
-
 def impurities(tree: FlatTree, measure: str, n_outputs: int) -> Floats:
     """Of each node, as the mean over the outputs: from its class shares, or else as "recorded"."""
     if measure == "recorded":
@@ -127,9 +108,9 @@ def impurities(tree: FlatTree, measure: str, n_outputs: int) -> Floats:
     return np.asarray(parts.sum(axis=1)[tree["summary"]] / n_outputs)
 
 
-def explained_variances(tree: FlatTree) -> Floats:
+def explained_variances(tree: FlatTree, decreases: Floats) -> Floats:
     """Of each node, the variance among the means of the leaves below it."""
-    squares, above = impurity_decreases(tree, "variance"), parents(tree)
+    squares, above = decreases.copy(), parents(tree)
     for node in range(len(above) - 1, 0, -1):
         squares[above[node]] += squares[node]
     return squares / np.maximum(node_weights(tree), np.finfo(float).tiny)

@@ -66,7 +66,7 @@ def to_onnx(trees: TreeSum) -> onnx.ModelProto:
         )
     graph, tested = Graph(set(titles)), trees.tested or [0]
     table = graph.add("Concat", *(_encoded(graph, trees.schema, at) for at in tested), axis=1)
-    if any(term.shares_rows for term in trees.terms):
+    if trees.shares_rows:
         each = [_mixture(graph, table, tested, term) for term in trees.terms]
         answers = graph.add("Concat", *each, axis=1)
     else:

@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bosket._data import Column, Schema, find_labels
-from bosket._parameters import integer
-from bosket._typing import Floats, Integers
+from bosket._parameters import NONE, integer
+from bosket._typing import Booleans, Floats, Integers
 from bosket.tree._conditions import Condition, in_words, shown
 from bosket.tree._decisions import first_largest, merits
 from bosket.tree._flat import FlatTree, branch_counts
+
+Path: TypeAlias = Mapping[int, Condition]  # by column, all its conditions merged
 
 
 class Visit(NamedTuple):
@@ -24,7 +26,7 @@ class Visit(NamedTuple):
     parent: int
     depth: int
     test: Condition | None  # of the last branch, less the levels that could not get there
-    path: Mapping[int, Condition]  # by column, all its conditions merged
+    path: Path
     is_end: bool  # a leaf, or as deep as the walk goes
 
 
@@ -115,10 +117,17 @@ class Outline:
         return outputs[0] if len(outputs) == 1 else outputs
 
     def verdict(self, node: int) -> str:
-        """The prediction in print."""
+        return self.verdicts([node])[0]
+
+    def verdicts(self, nodes: list[int]) -> list[str]:
+        """Their predictions in print."""
+        outputs: Floats | Integers
+        spell: Callable[[Any], str]
         if self.classes:
-            return ", ".join([self._shown_labels[each] for each in self.winners[node].tolist()])
-        return ", ".join([f"{mean:.{self._digits}g}" for mean in self.values[node].tolist()])
+            outputs, spell = self.winners[nodes], self._shown_labels.__getitem__
+        else:
+            outputs, spell = self.values[nodes], f"%.{self._digits}g".__mod__
+        return [*map(", ".join, zip(*(map(spell, own) for own in outputs.T.tolist()), strict=True))]
 
     @cached_property
     def _shown_labels(self) -> list[str]:
@@ -131,13 +140,9 @@ class Outline:
         offsets = np.abs(self.values).max(axis=0) / np.where(spread > 0, spread, np.inf)
         return min(6 + int(math.log10(max(offsets.max(), 1))), 17)
 
-    @cached_property
-    def _confidences(self) -> list[float]:
-        shares: Floats = np.take_along_axis(self.values, self.winners, axis=1).mean(axis=1)
-        return [*shares.tolist()]
-
-    def confidence(self, node: int) -> float:
-        return self._confidences[node]
+    def confidences(self, nodes: list[int]) -> Floats:
+        """The share of each one's predicted class, as the mean over the outputs."""
+        return np.asarray(np.take_along_axis(self.values[nodes], self.winners[nodes], 1).mean(1))
 
     def tests(self, node: int, branches: Iterable[int] | None = None) -> list[Condition]:
         """The condition of each branch, or of some."""
@@ -177,9 +182,7 @@ class Outline:
         self, max_depth: int | None = None, top: int = 0, opens: Callable[[int], bool] | None = None
     ) -> Iterator[Visit]:
         """The nodes from `top` down, depth first, going on below those that `opens` allows."""
-        if max_depth is not None:
-            integer(0).check("max_depth", max_depth)
-
+        (NONE | integer(0)).check("max_depth", max_depth)
         nodes = self._nodes
 
         def ends(node: int, depth: int) -> bool:
@@ -191,15 +194,53 @@ class Outline:
             node, _, depth, _, path, is_end = visit
             if is_end:
                 continue
-            _, at, first, count, _ = nodes[node]
-            earlier, tests = path.get(at), self.tests(node)
-            for child in range(first + count - 1, first - 1, -1):
-                own = merged = tests[child - first]
-                if earlier is not None:
-                    merged = own & earlier
-                    own = Condition(at, merged.missing, own.low, own.high, merged.levels)
-                below = {**path, at: merged}
-                waiting.append(Visit(child, node, depth + 1, own, below, ends(child, depth + 1)))
+            for child, test, below in self._descents(node, path):
+                waiting.append(Visit(child, node, depth + 1, test, below, ends(child, depth + 1)))
+
+    def listing(
+        self,
+        max_depth: int | None,
+        plain: Booleans,
+        of_cut: Callable[[int, float], tuple[str, str]],
+        of_test: Callable[[Condition], str],
+    ) -> Iterator[tuple[int, int, int, str, bool]]:
+        """The same walk for a printout: each node, parent, depth, branch in words, and `is_end`.
+
+        `of_cut` words both branches of a threshold on a `plain` column. It needs no conditions,
+        which take longer to build and merge than to print.
+        """
+        (NONE | integer(0)).check("max_depth", max_depth)
+        nodes, cuts = self._nodes, self.cuts_on(plain).tolist()
+        waiting: list[tuple[int, int, int, str, Path]] = [(0, -1, 0, "", {})]
+        while waiting:
+            node, parent, depth, words, path = waiting.pop()
+            threshold, at, first, _, _ = nodes[node]
+            yield node, parent, depth, words, (is_end := at < 0 or depth == max_depth)
+            if is_end:
+                continue
+            if cuts[node]:
+                low, high = of_cut(at, threshold)
+                waiting.append((first + 1, node, depth + 1, high, path))
+                waiting.append((first, node, depth + 1, low, path))
+            else:
+                for child, test, below in self._descents(node, path):
+                    waiting.append((child, node, depth + 1, of_test(test), below))
+
+    def cuts_on(self, columns: Booleans) -> Booleans:
+        """Which nodes compare one of the marked columns with a threshold."""
+        nodes = self.tree["nodes"]
+        return np.asarray(columns[nodes["column"]] & np.isfinite(nodes["threshold"]))
+
+    def _descents(self, node: int, path: Path) -> Iterator[tuple[int, Condition, Path]]:
+        """Each child from the last to the first, with the `test` and the `path` of its visit."""
+        _, at, first, count, _ = self._nodes[node]
+        earlier, tests = path.get(at), self.tests(node)
+        for child in range(first + count - 1, first - 1, -1):
+            own = merged = tests[child - first]
+            if earlier is not None:
+                merged = own & earlier
+                own = Condition(at, merged.missing, own.low, own.high, merged.levels)
+            yield child, own, {**path, at: merged}
 
     def words(self, condition: Condition) -> str:
         return in_words(condition, *self.described(condition.column))

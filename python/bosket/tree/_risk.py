@@ -17,7 +17,6 @@ from bosket._data import (
     effective_rows,
     find_labels,
     plain_labels,
-    read_weights,
 )
 from bosket._fitted import own_columns
 from bosket._parameters import integer
@@ -71,9 +70,7 @@ def risk(
         return np.asarray(found if found.ndim == 1 else found[:, output])
 
     as_fitted = predictions(model)
-    target = model._reader.truth(y, len(as_fitted))
-    given = read_weights(sample_weight, len(as_fitted))
-    weights = np.where(target.missing, 0.0, 1.0 if given is None else given)
+    target, weights = model._reader.weighted_truth(y, sample_weight, len(as_fitted))
     if not weights.any():
         raise ValueError("No row has both a target and a positive sample_weight.")
     meaning = getattr(model, "weight_type", "frequency" if are_whole(weights) else "relative")

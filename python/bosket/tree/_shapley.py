@@ -80,7 +80,7 @@ class Game:
     def values(self, rows: Rows) -> Floats:
         trees, (slope, intercept) = self.trees, _margin(self.trees)
         values = self._predictor.shapley_values(rows, slope * trees.weights)
-        is_additive = not (trees.votes and any(term.shares_rows for term in trees.terms))
+        is_additive = not (trees.votes and trees.shares_rows)
         if (is_additive and trees.combination != "median") or not (tested := trees.tested):
             return values
         # What a median, or a vote on a row that is shared out, adds to the mean of the leaves goes

@@ -9,6 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 from sklearn.tree._tree import NODE_DTYPE, Tree
+from sklearn.utils import check_array
 
 from bosket._data import NUMERIC, Column, Schema
 from bosket._estimator import Estimator
@@ -64,7 +65,6 @@ def _refuse(reason: str) -> NoReturn:
 def _require_an_equal(trees: TreeSum, binaries: list[BinaryTree]) -> None:
     if trees.first.costs is not None:
         _refuse("its trees predict the most probable class, not the cheapest. Fit without costs")
-    shares_rows = any(term.shares_rows for term in trees.terms)
     columns = np.concatenate([own.columns for own in binaries])
     thresholds = np.concatenate([own.thresholds for own in binaries])
     order = np.argsort(columns)
@@ -72,7 +72,7 @@ def _require_an_equal(trees: TreeSum, binaries: list[BinaryTree]) -> None:
     for at, (begin, end) in zip(trees.tested, ends, strict=True):
         column, cuts = trees.schema[at], thresholds[order[begin:end]]
         name, cuts = repr(column["name"]), cuts[np.isfinite(cuts)]
-        if shares_rows and column["has_missing"]:
+        if column["has_missing"] and trees.shares_rows:
             _refuse(
                 f"C4.5 splits the samples with a missing value in column {name}. Use CART or CHAID"
             )
@@ -171,7 +171,9 @@ def _encoder(schema: Schema, features: list[Feature]) -> ColumnTransformer:
         name = f"{place}: {'not ' if levels else ''}{label}".replace("_", " ")
         selected = [column["name"] if schema.has_text_names else at]
         if schema.kinds[at] == NUMERIC:
-            steps.append((name, "passthrough", selected))
+            # A ColumnTransformer passes no pandas.NA through.
+            as_floats = _elementwise(check_array, dtype=float, ensure_all_finite="allow-nan")
+            steps.append((name, as_floats, selected))
             continue
         known, codes = column["levels"], np.arange(len(column["levels"]))
         lookup: Any = TargetEncoder(target_type="continuous")

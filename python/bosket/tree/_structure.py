@@ -6,7 +6,6 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from scipy import sparse
 
 from bosket._data import read_rows
 from bosket._job import job
@@ -109,9 +108,7 @@ class Structure(dict[str, Any]):
     def decision_path(self, X: Data) -> Any:
         """A sparse matrix of samples by nodes that marks the path to each leaf."""
         with job("tree_.decision_path", None):
-            rows = self._read(X)
-            paths = self._predictor().paths(rows)
-        return sparse.csr_matrix(paths, (rows.shape[0], self.node_count))
+            return self._predictor().paths(self._read(X))
 
     def _predictor(self) -> Predictor:
         return self._engine.predictor([self._arrays], self.n_features)

@@ -9,7 +9,7 @@ import numpy as np
 from bosket._data import Schema
 from bosket._typing import Floats, Rows
 from bosket.tree._engines import TreeEngine
-from bosket.tree._flat import EVERY_BRANCH, tested_columns
+from bosket.tree._flat import shares_rows, tested_columns
 from bosket.tree._outline import Outline
 
 
@@ -19,10 +19,6 @@ class Term(NamedTuple):
     outline: Outline
     covers: Floats  # by node: the weight by which its values were formed
     impurities: Floats
-
-    @property
-    def shares_rows(self) -> bool:
-        return EVERY_BRANCH in self.outline.tree["missing"]
 
 
 HALF = 0.5 - 5e-11  # of the weight, less rounding: what a weighted median must reach
@@ -57,6 +53,10 @@ class TreeSum:
     def tested(self) -> list[int]:
         each = [tested_columns(term.outline.tree) for term in self.terms]
         return list(np.unique(np.concatenate(each)).tolist())
+
+    @property
+    def shares_rows(self) -> bool:
+        return any(shares_rows(term.outline.tree) for term in self.terms)
 
     def of_output(self, output: int) -> "TreeSum":
         return self._with_outlines(lambda outline: outline.of_output(output))

@@ -224,6 +224,13 @@ class Reader(NamedTuple):
         """The target of rows that the fitted model is judged on."""
         return self.target(y, n_rows).spelt_as(classes_of(self.model))
 
+    def weighted_truth(
+        self, y: Data, sample_weight: Data | None, n_rows: int
+    ) -> tuple[Target, Floats]:
+        """The same, with the weights as given. A row without a target has none."""
+        target, weights = self.truth(y, n_rows), read_weights(sample_weight, n_rows)
+        return target, np.where(target.missing, 0.0, 1.0 if weights is None else weights)
+
     def weights(self, sample_weight: Data | None, target: Target) -> Floats | None:
         """A row without a target has no weight."""
         weights = read_weights(sample_weight, len(target.values))

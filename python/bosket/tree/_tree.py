@@ -7,23 +7,20 @@ from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import Tags
 
 from bosket._data import (
     CATEGORICAL_FEATURES,
     are_whole,
-    find_labels,
     plain_labels,
     read_request,
-    read_weights,
 )
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._parameters import CHOICE, N_JOBS, NONE, integer
 from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike, Rows
-from bosket.tree import _exports, _flat, _risk
+from bosket.tree import _exports, _flat, _gains, _risk
 from bosket.tree._costs import costs_of
 from bosket.tree._cuts import with_short_cuts
 from bosket.tree._decisions import ROUNDING
@@ -110,10 +107,7 @@ class Tree(Estimator):
         indicator : scipy.sparse.csr_matrix of shape (n_samples, n_nodes)
             Nonzero where a sample passes through a node.
         """
-        rows = self._reader.rows(X)
-        return sparse.csr_matrix(
-            self._predictor().paths(rows), (rows.shape[0], len(self.tree_["nodes"]))
-        )
+        return self._predictor().paths(self._reader.rows(X))
 
     @needs_fit
     def get_n_leaves(self) -> int:
@@ -252,35 +246,7 @@ class Tree(Estimator):
             Each `leaf` with its `size`, `response`, `lift` and `rule`, and the cumulative size,
             response, gain and lift. Lift and gain are left out if a response is negative.
         """
-        outline = self._outline().of_output(output)
-        place = outline.place_of(target)
-        if X is None and y is None:
-            sizes = self._case_weights()
-            return _exports.gains(outline, place, sizes, sizes * outline.values[:, place])
-        if X is None or y is None:
-            raise ValueError("gains needs both X and y, or neither.")
-        rows = self._reader.rows(X)
-        truth = self._reader.truth(y, rows.shape[0])
-        given = read_weights(sample_weight, rows.shape[0])
-        weights = np.where(truth.missing, 0.0, 1.0 if given is None else given)
-        response = truth.labels(output)
-        if outline.classes:
-            known = find_labels(truth.classes[output], classes_of(self)[output])
-            if known.max() < 0:
-                raise ValueError("y holds none of the classes that the tree was fitted on.")
-            response = known[truth.codes(output)] == place
-        amounts, totals = (
-            np.column_stack([weights, weights * response]),
-            np.zeros((len(outline.weights), 2)),
-        )
-        # A row that is shared out may reach every leaf.
-        shared = _flat.EVERY_BRANCH in self.tree_["missing"]
-        block = 2**22 // len(totals) + 1 if shared else len(amounts)
-        for first in range(0, len(amounts), block):
-            part = amounts[first : first + block]
-            leaf_shares = self._predictor().leaf_shares(rows[first : first + block])
-            totals += sparse.csr_array(leaf_shares, (len(part), len(totals))).T @ part
-        return _exports.gains(outline, place, *totals.T)
+        return _gains.gains(self, X, y, sample_weight, target, output)
 
     @needs_fit
     def risk(
@@ -416,10 +382,10 @@ class Tree(Estimator):
         """Of each node, as the mean over the outputs."""
         if classes_of(self):
             return _flat.impurities(self.tree_, self._impurity, self.n_outputs_)
-        return _flat.explained_variances(self.tree_)
+        return _flat.explained_variances(self.tree_, self._impurity_decreases())
 
     def _impurity_decreases(self) -> Floats:
-        return _flat.impurity_decreases(self.tree_, self._impurity)
+        return self._predictor().impurity_decreases(self._impurity)
 
     @abstractmethod
     def _settings(self, training: Training, n_columns: int) -> Settings:

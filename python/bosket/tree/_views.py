@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from bosket._parameters import NONE, choices, integer
 from bosket._typing import Floats
 from bosket.tree import _flat
-from bosket.tree._conditions import Condition, in_words, predicate
+from bosket.tree._conditions import Condition, in_words, predicate, shown
 from bosket.tree._outline import Outline, Visit
 from bosket.tree._structure import counts_of
 from bosket.tree._tree import Tree
@@ -81,30 +81,35 @@ def export_text(
     outline, names = _read(decision_tree, feature_names, "feature_{}")
     labels, heights = _class_names(outline, class_names), _heights(outline)
 
+    number = f"%.{decimals}f".__mod__
+
     def listed(values: Floats) -> str:
-        return f"[{', '.join(f'{value:.{decimals}f}' for value in values)}]"
+        return f"[{', '.join(map(number, values.tolist()))}]"
 
     def ending(node: int) -> str:
         if heights[node] > 1:
             return f"truncated branch of depth {heights[node]}"
         if not outline.classes:
             return f"value: {listed(outline.values[node])}"
-        weights = f"weights: {listed(outline.values[node] * outline.weight(node))} "
-        predicted = ", ".join(labels[winner] for winner in outline.winners[node])
-        return f"{weights if show_weights else ''}class: {predicted}"
+        predicted = ", ".join([labels[winner] for winner in outline.winners[node].tolist()])
+        if not show_weights:
+            return f"class: {predicted}"
+        return f"weights: {listed(outline.values[node] * outline.weight(node))} class: {predicted}"
 
-    lines = []
-    for visit in outline.walk(max_depth + 1):
-        if test := visit.test:
-            name, words = names[test.column], _in_words(outline, test, names)
-            if _is_cut(outline, visit.parent):
-                sign, limit = ("<=", test.high) if test.high < np.inf else ("> ", test.low)
-                words = f"{name} {sign} {limit:.{decimals}f}"
-            lines.append((visit.depth - 1, words))
-        if visit.is_end:
-            lines.append((visit.depth, ending(visit.node)))
-    indent, branch = "|" + " " * spacing, "|" + "-" * spacing
-    return "".join(f"{indent * depth}{branch} {text}\n" for depth, text in lines)
+    def of_cut(at: int, threshold: float) -> tuple[str, str]:
+        return f"{names[at]} <= {(text := number(threshold))}", f"{names[at]} >  {text}"
+
+    def of_test(test: Condition) -> str:
+        return _in_words(outline, test, names)
+
+    lines, indent, branch = [], "|" + " " * spacing, "|" + "-" * spacing
+    listing = outline.listing(max_depth + 1, outline.schema.holds_numbers, of_cut, of_test)
+    for node, _, depth, words, is_end in listing:
+        if node:
+            lines.append(f"{indent * (depth - 1)}{branch} {words}\n")
+        if is_end:
+            lines.append(f"{indent * depth}{branch} {ending(node)}\n")
+    return "".join(lines)
 
 
 def plot_tree(
@@ -179,6 +184,7 @@ def plot_tree(
         class_names = map("y[{}]".format, range(count)) if class_names else None
     labels = None if class_names is None else _class_names(outline, class_names)
     impurities, sizes = decision_tree._impurities(), counts_of(outline.weights)
+    cuts = outline.cuts_on(outline.schema.holds_numbers)
     default = "gini" if outline.classes else "squared_error"
     criterion = getattr(decision_tree, "criterion", None) or (
         "entropy" if decision_tree._impurity == "entropy" else default
@@ -186,7 +192,7 @@ def plot_tree(
 
     def text(node: int) -> str:
         lines = [("node ", f"#{node}")] if node_ids else []
-        if len(children := outline.children(node)) == 2 and _is_cut(outline, node):
+        if len(children := outline.children(node)) == 2 and cuts[node]:
             test = outline.tests(node)[0]
             lines.append(("", f"{names[test.column]} <= {round(test.high, precision)}"))
         elif len(children) == 2:
@@ -277,17 +283,8 @@ def _heights(outline: Outline) -> list[int]:
     return heights
 
 
-def _is_cut(outline: Outline, node: int) -> bool:
-    """Whether the node compares a plain number with one threshold."""
-    column, threshold = outline.schema[outline.column(node)], outline.tree["nodes"]["threshold"]
-    is_number = column["kind"] == "numeric" and column["unit"] == "number"
-    return is_number and bool(np.isfinite(threshold[node]))
-
-
 def _in_words(outline: Outline, test: Condition, names: Sequence[str]) -> str:
-    column = outline.schema[test.column].copy()
-    column["title"] = names[test.column]
-    return in_words(test, column)
+    return in_words(test, outline.described(test.column)[0], shown(names[test.column]))
 
 
 def _value(outline: Outline, node: int, proportion: bool, precision: int) -> str:
@@ -296,11 +293,11 @@ def _value(outline: Outline, node: int, proportion: bool, precision: int) -> str
     if outline.classes and not proportion:
         values = values * outline.weight(node)
     is_whole = bool(outline.classes) and not proportion and np.allclose(values, values.round())
-    shown = values.round().astype(int) if is_whole else values.round(precision)
+    rounded = values.round().astype(int) if is_whole else values.round(precision)
     if not outline.classes:
-        return "\n".join(map(str, shown.tolist()))
+        return "\n".join(map(str, rounded.tolist()))
     ends = np.cumsum([*map(len, outline.classes)])[:-1]
-    return "\n".join(str(each.tolist()) for each in np.split(shown, ends))
+    return "\n".join(str(each.tolist()) for each in np.split(rounded, ends))
 
 
 def _branch_text(outline: Outline, visit: Visit, is_folded: bool) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from bosket.tree._flat import EVERY_BRANCH, depth
+from bosket.tree._flat import EVERY_BRANCH, depth, shares_rows, tested_columns
 from bosket.tree._outline import Outline, Visit
 from bosket.tree._sql._dialects import double
 from bosket.tree._sql._predicates import Predicates
@@ -54,7 +54,7 @@ class TreeWriter:
     def __init__(self, outline: Outline, predicates: Predicates) -> None:
         self.outline, self.predicates = outline, predicates
         self.stride = max(math.ceil(depth(outline.tree) / _MOST_NESTED), 1)
-        self.shares_rows = bool((outline.tree["missing"] == EVERY_BRANCH).any())
+        self.shares_rows = shares_rows(outline.tree)
 
     def prediction(self) -> str:
         plain = self._case(0, self.outline.prediction)
@@ -100,7 +100,7 @@ class TreeWriter:
 
     def _with_known(self, body: Callable[[dict[int, str]], str]) -> str:
         """An expression of flags, by column, that are 1 where the row has a usable value."""
-        tested = sorted(set(self.outline.tree["nodes"]["column"].tolist()) - {-1})
+        tested = tested_columns(self.outline.tree).tolist()
         flags = [f"CASE WHEN {self.predicates.known(at)} THEN 1 ELSE 0 END" for at in tested]
         return bound(
             flags,
