@@ -10,19 +10,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier
 
 from bosket import ensemble
-from bosket._data import (
-    mean_r_squared,
-)
+from bosket._data import mean_r_squared
 from bosket._estimator import Estimator, needs_fit
 from bosket._random import tree_keys
 from bosket._typing import Data, Floats, Shaped
 from bosket.distributed import _graph as graph
 from bosket.distributed._groups import grow_in_groups
-from bosket.distributed._order import (
-    is_matched_by_position,
-    pinned,
-    pinned_if_shuffled,
-)
+from bosket.distributed._order import is_matched_by_position, pinned, pinned_if_shuffled
 from bosket.distributed._predict import lazy_on_dask, local_copy
 from bosket.distributed._shards import (
     Shard,

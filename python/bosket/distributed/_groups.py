@@ -10,22 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosket._data import (
-    Target,
-    contiguous,
-)
+from bosket._data import Target, contiguous
 from bosket._typing import Floats, Shaped
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import uniforms
 from bosket.distributed._exchange import exchange
-from bosket.distributed._order import (
-    require_size,
-)
-from bosket.distributed._shards import (
-    Shard,
-    TargetReader,
-    call_on,
-)
+from bosket.distributed._order import require_size
+from bosket.distributed._shards import Shard, TargetReader, call_on
 from bosket.ensemble._engines import Batch
 from bosket.ensemble._forest import Forest
 from bosket.tree._flat import FlatTree

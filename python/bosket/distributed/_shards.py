@@ -25,9 +25,7 @@ from bosket._typing import Data, Floats, Shaped
 from bosket.distributed import _graph as graph
 from bosket.distributed._blocks import beside, require_rows, weights_beside
 from bosket.distributed._graph import Lazy
-from bosket.distributed._order import (
-    fingerprint,
-)
+from bosket.distributed._order import fingerprint
 from bosket.ensemble._forest import Forest
 from bosket.tree._training import classes_of
 

@@ -11,13 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
-from bosket._data import (
-    WeightTotals,
-    are_whole,
-    effective_rows,
-    find_labels,
-    plain_labels,
-)
+from bosket._data import WeightTotals, are_whole, effective_rows, find_labels, plain_labels
 from bosket._fitted import own_columns
 from bosket._parameters import integer
 from bosket._result import Result

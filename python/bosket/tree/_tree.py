@@ -9,12 +9,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from bosket._data import (
-    CATEGORICAL_FEATURES,
-    are_whole,
-    plain_labels,
-    read_request,
-)
+from bosket._data import CATEGORICAL_FEATURES, are_whole, plain_labels, read_request
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._parameters import CHOICE, N_JOBS, NONE, integer
 from bosket._state import learnt
