@@ -100,7 +100,7 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
             The fitted estimator.
         """
         rows = read_rows(X, self, reset=True, accept_sparse=False)
-        return self._absorb(rows, read_weights(sample_weight, len(rows)), first=True)
+        return self._start(rows, read_weights(sample_weight, len(rows)))
 
     @continues_fit
     def partial_fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
@@ -133,16 +133,16 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
         if early is None:
             return self._add_to_fixed_grid(rows, weights)
         if is_given or (first and len(rows) >= _ROWS_FOR_A_GRID):
-            return self._absorb(rows, weights, first=True)
+            return self._start(rows, weights)
 
         all_rows = np.vstack([rows, early[0]])
         all_weights = np.r_[_or_ones(rows, weights), early[1]]
         if len(all_rows) < min(2 * early[2], _ROWS_FOR_A_GRID):
             with suppress(_UnsuitedError):
-                self._absorb(rows, weights, first=False)
+                self._extend(rows, weights)
                 self._early_rows_ = all_rows, all_weights, early[2]
                 return self
-        self._absorb(all_rows, all_weights, first=True)
+        self._start(all_rows, all_weights)
         self.labels_ = self.labels_[: len(rows)]
         if len(all_rows) < _ROWS_FOR_A_GRID:
             self._early_rows_ = all_rows, all_weights, len(all_rows)
@@ -185,7 +185,7 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
         if self._buffered((rows, weights), len(rows)):
             self._refuse_strays(self._occupancy(rows, weights), weights)
             return self
-        self._absorb(rows, weights, first=False)
+        self._extend(rows, weights)
         # The grid's suitability is judged here, and so again before the stream has grown by much.
         self._open_buffer(min(len(self.cells_), int(self._cell_sizes.sum()) // 16))
         return self
@@ -193,33 +193,50 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
     def _add(self, batches: list[Batch]) -> None:
         is_weighted = any(weights is not None for _, weights in batches)
         weights = np.concatenate([_or_ones(*batch) for batch in batches]) if is_weighted else None
-        self._absorb(np.vstack([rows for rows, _ in batches]), weights, first=False, judge=False)
+        rows = np.vstack([rows for rows, _ in batches])
+        batch = self._occupancy(rows, weights)
+        self._absorb(rows, weights, batch, self._pooled_with(batch))
         self.labels_ = self.labels_[-len(batches[-1][0]) :]
 
-    def _absorb(
-        self, rows: Reals, weights: Floats | None, *, first: bool, judge: bool = True
-    ) -> Self:
-        if first:
-            self._lay_out(rows, weights)
+    def _start(self, rows: Reals, weights: Floats | None) -> Self:
+        """Lay a new grid out for the rows."""
+        self._axes, self._early_rows_ = self._choose_axes(), None
+        self.bounds_ = self._choose_bounds(rows, weights)
+        self.n_cells_ = int(self.n_cells or self._choose_resolution(rows, weights))
         batch = self._occupancy(rows, weights)
-        if not first or self.bounds is not None:
+        if self.bounds is not None:
             self._refuse_strays(batch, weights)
+        self._refuse_quadratic_search(len(batch.cells))
+        self._absorb(rows, weights, batch, None)
+        return self
+
+    def _extend(self, rows: Reals, weights: Floats | None) -> None:
+        """Add rows to the grid, if they suit it."""
+        batch = self._occupancy(rows, weights)
+        self._refuse_strays(batch, weights)
+        pooled = self._pooled_with(batch)
+        self._refuse_outgrown(pooled)
+        self._refuse_quadratic_search(len(pooled.cells))
+        self._absorb(rows, weights, batch, pooled)
+
+    def _pooled_with(self, batch: Occupancy) -> Occupancy:
+        """Its rows are the old cells, and then the batch's."""
+        return self._pool(
+            np.vstack([self.cells_, batch.cells]), np.r_[self.cell_weights_, batch.weights]
+        )
+
+    def _absorb(
+        self, rows: Reals, weights: Floats | None, batch: Occupancy, pooled: Occupancy | None
+    ) -> None:
+        """Keep the cells, cluster them and label the rows. A first batch has nothing `pooled`."""
         sizes = batch.weights
         if weights is not None:
             homes = batch.cell_of_row if weights.all() else batch.cell_of_row[weights > 0]
             sizes = np.bincount(np.add(homes, 1, dtype=np.intp))[1:].astype(np.float64)
-        if first:
-            whole = Occupancy(batch.cells, batch.weights, np.arange(len(batch.cells)))
-        else:
-            whole = self._pool(
-                np.vstack([self.cells_, batch.cells]), np.r_[self.cell_weights_, batch.weights]
-            )
-            if judge:
-                self._refuse_outgrown(whole)
-            sizes = np.bincount(whole.cell_of_row, np.r_[self._cell_sizes, sizes]).astype(float)
-        if judge:
-            self._refuse_quadratic_search(len(whole.cells))
-        self._record(rows, weights, batch, None if first else whole)
+        if pooled is not None:
+            sizes = np.bincount(pooled.cell_of_row, np.r_[self._cell_sizes, sizes]).astype(float)
+        self._record(rows, weights, batch, pooled)
+        whole = pooled or Occupancy(batch.cells, batch.weights, np.arange(len(batch.cells)))
         self.cells_, self.cell_weights_, self._cell_sizes = whole.cells, whole.weights, sizes
         cells, labels = self._cluster()
         self._clustered, self._clustered_labels = cells[labels >= 0], labels[labels >= 0]
@@ -229,12 +246,6 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
         self.labels_ = picked(own, batch.cell_of_row)
         if weights is not None and not weights.all():  # their cells may be known from elsewhere
             self.labels_[weights == 0] = self._predict(rows[weights == 0])
-        return self
-
-    def _lay_out(self, rows: Reals, weights: Floats | None) -> None:
-        self._axes, self._early_rows_ = self._choose_axes(), None
-        self.bounds_ = self._choose_bounds(rows, weights)
-        self.n_cells_ = int(self.n_cells or self._choose_resolution(rows, weights))
 
     def _choose_axes(self) -> list[int]:
         return list(range(self.n_features_in_))
@@ -384,7 +395,7 @@ class GridClusterer(ClusterMixin, Incremental[Batch]):
     def _record(
         self, rows: Reals, weights: Floats | None, batch: Occupancy, pooled: Occupancy | None
     ) -> None:
-        """Keep more of a batch than its weights. `pooled` joins the old cells and then its own."""
+        """Keep more of a batch than its weights."""
 
     @abstractmethod
     def _cluster(self) -> tuple[Integers, Integers]:
