@@ -66,6 +66,11 @@ class Clusters:
     def individuals(self) -> float:
         return individuals(self.weights[self.codes >= 0], 0)
 
+    def required(self) -> "Clusters":
+        if len(self) == 0:
+            raise ValueError("Every row is noise, so there is no cluster to score.")
+        return self
+
     def checked(self) -> "Clusters":
         if not 2 <= len(self) < self.individuals:
             raise ValueError(

@@ -29,7 +29,8 @@ from bosket._parameters import ARRAY
 from bosket._typing import Booleans, Data, Floats, Integers, Rows, is_sparse
 from bosket.density import DBSCAN
 from bosket.hierarchy._model import HierarchyModel
-from bosket.metrics._internal import ignoring_unmeasurable, mean_silhouette
+from bosket.metrics._labelled import ignoring_unmeasurable
+from bosket.metrics._silhouette import mean_silhouette
 from bosket.model import GaussianMixture, LatentClasses
 from bosket.partition import KMedoids
 from bosket.spectral import Leiden, SpectralClustering

@@ -2,25 +2,24 @@ import math
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from bosket import _core
-from bosket._data import as_dense, contiguous, read_weights, stored_values, with_stored_values
+from bosket._data import contiguous, read_weights
 from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_memory
-from bosket._merges import merges_up_to
+from bosket._merges import merges_up_to, with_all_rows
 from bosket._nearest import NearestRowClusterer, Search
 from bosket._parameters import BOOLEAN, CHOICE, DICT, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Algorithm, Data, Floats, Integers, Rows, is_sparse
+from bosket.density._centers import centroids, medoids
 from bosket.density._condensed import Arrivals, SelectedClusters, rows_by_label
 from bosket.density._engines import CondensedTree, CoreHdbscan, HdbscanEngine, Selection
+from bosket.density._not_finite import put_back, set_aside
 
-INFINITE, MISSING = -2, -3
 _NEED_WEIGHTS = (
     *("condensed_tree_", "cluster_persistence_", "exemplar_indices_", "exemplars_"),
     *("predict_proba", "dbscan_clustering"),
@@ -187,9 +186,10 @@ class HDBSCAN(NearestRowClusterer):
             raise ValueError("store_centers needs the rows themselves, not precomputed distances.")
         if self.store_centers in ("centroid", "both") and self._distance.gower:
             raise ValueError("Mixed rows have no centroid. Use store_centers='medoid'.")
-        rows, flags = self._set_aside(
-            self._distance.read(X, self, finite=False, open_edges=True, sample_weight=sample_weight)
+        rows = self._distance.read(
+            X, self, finite=False, open_edges=True, sample_weight=sample_weight
         )
+        rows, flags = set_aside(self._distance, rows)
         given = read_weights(sample_weight, len(flags))
         given = None if given is None else given[flags == 0]
         measurable = self._distance.measurable(rows)
@@ -221,9 +221,9 @@ class HDBSCAN(NearestRowClusterer):
             late = self._arrivals(self._to_kept(rows[weightless]), selected)
             labels[weightless], _, strengths[weightless], scores[weightless] = late
         self._finite_labels = labels
-        self.labels_ = _among(flags, labels, INFINITE, MISSING)
-        self.probabilities_ = _among(flags, strengths, 0, np.nan)
-        self.outlier_scores_ = _among(flags, scores, 1, np.nan)
+        self.labels_ = put_back(flags, labels)
+        self.probabilities_ = put_back(flags, strengths, 0, np.nan)
+        self.outlier_scores_ = put_back(flags, scores, 1, np.nan)
         if self.store_centers:
             masses = found.probabilities if weights is None else found.probabilities * weights
             self._store_centers(part.rows, found.labels, masses)
@@ -250,7 +250,7 @@ class HDBSCAN(NearestRowClusterer):
         """
         rows, flags = self._read_finite(X)
         labels = self._nearest_labels(rows, self._finite_labels, self._reaches)
-        return _among(flags, labels, INFINITE, MISSING)
+        return put_back(flags, labels)
 
     @needs_fit
     def predict_proba(self, X: Data) -> Floats:
@@ -283,7 +283,7 @@ class HDBSCAN(NearestRowClusterer):
         shares = selected.memberships(
             self._arrivals(part.rows, selected), self._to_exemplars(part.rows) / self.alpha
         )
-        return _among(flags, part.spread(shares, 0), 0, 0)
+        return put_back(flags, part.spread(shares, 0), 0, 0)
 
     @property
     @needs_fit
@@ -293,7 +293,7 @@ class HDBSCAN(NearestRowClusterer):
     @property
     @needs_fit
     def linkage_matrix_(self) -> Floats:
-        return _with_all_rows(self._linkage_matrix, self._numbers, len(self.labels_))
+        return with_all_rows(self._linkage_matrix, self._numbers, len(self.labels_))
 
     @property
     @needs_fit
@@ -341,7 +341,7 @@ class HDBSCAN(NearestRowClusterer):
         large = np.bincount(groups, weights) >= min_cluster_size
         part = Measurable(np.empty((len(groups), 0)), len(self._finite_labels), self._measured)
         labels = part.spread(np.where(large, np.cumsum(large) - 1, -1)[groups])
-        return _among(np.where(self.labels_ < -1, self.labels_, 0), labels, INFINITE, MISSING)
+        return put_back(np.where(self.labels_ < -1, self.labels_, 0), labels)
 
     @property
     def _selection(self) -> Selection:
@@ -420,38 +420,16 @@ class HDBSCAN(NearestRowClusterer):
         return rows
 
     def _read_finite(self, X: Data) -> tuple[Rows, Integers]:
-        return self._set_aside(self._to_kept(self._read_new(X, finite=False, open_edges=True)))
-
-    def _set_aside(self, rows: Rows) -> tuple[Rows, Integers]:
-        """The finite rows; and for every row 0, INFINITE or MISSING."""
-        flags = np.zeros(rows.shape[0], np.intp)
-        has_vectors = not (self._distance.gower or self._distance.precomputed)
-        if not has_vectors or np.isfinite(_core.largest_magnitude(stored_values(rows))):
-            return rows, flags
-        for test, flag in ((np.isinf, INFINITE), (np.isnan, MISSING)):
-            marked: Any = with_stored_values(rows, test(stored_values(rows)))
-            flags[marked.nonzero()[0]] = flag
-        return rows[flags == 0], flags
+        return set_aside(
+            self._distance, self._to_kept(self._read_new(X, finite=False, open_edges=True))
+        )
 
     def _store_centers(self, rows: Rows, labels: Integers, strengths: Floats) -> None:
         clusters = rows_by_label(np.arange(len(labels)), labels)
         if self.store_centers != "medoid":
-            self.centroids_ = np.zeros((len(clusters), rows.shape[1]))
-            for label, members in enumerate(clusters):
-                self.centroids_[label] = (
-                    rows[members].T @ strengths[members] / strengths[members].sum()
-                )
+            self.centroids_ = centroids(rows, clusters, strengths)
         if self.store_centers != "centroid":
-            medoids = rows[[own[self._medoid(rows[own], strengths[own])] for own in clusters]]
-            self.medoids_ = as_dense(medoids)
-
-    def _medoid(self, rows: Rows, weights: Floats) -> int:
-        step = 1 + 2**22 // len(weights)
-        costs = [
-            (self._distance.between(rows[first : first + step], rows) * weights).sum(axis=1)
-            for first in range(0, len(weights), step)
-        ]
-        return int(np.concatenate(costs).argmin())
+            self.medoids_ = medoids(self._distance, rows, clusters, strengths)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -472,24 +450,3 @@ def _require_rows(n_rows: int, weights: Floats | None, min_samples: int) -> None
 
 def _columns(distances: Rows, kept: Integers) -> Rows:
     return distances[:, kept] if is_sparse(distances) else contiguous(distances[:, kept])
-
-
-def _with_all_rows(matrix: Floats, numbers: Integers, n_rows: int) -> Floats:
-    """A linkage matrix of the rows with these numbers, which the others then join at infinity."""
-    others = np.delete(np.arange(n_rows), numbers)
-    steps = np.arange(len(matrix), n_rows - 1)
-    late = np.column_stack([others, n_rows + steps - 1, np.full(len(steps), np.inf), steps + 2])
-    whole = np.vstack([matrix, late])
-    names = np.r_[numbers, n_rows + np.arange(len(matrix))]
-    whole[: len(matrix), :2] = names[matrix[:, :2].astype(np.intp)]
-    return whole
-
-
-def _among(flags: Integers, values: NDArray[Any], infinite: float, missing: float) -> NDArray[Any]:
-    """The values of the finite rows, in their places among all."""
-    if len(values) == len(flags):
-        return values
-    spread = np.full((len(flags), *values.shape[1:]), missing, values.dtype)
-    spread[flags == INFINITE] = infinite
-    spread[flags == 0] = values
-    return spread

@@ -1,5 +1,6 @@
 """Distances between rows, and indices of how good a clustering is."""
 
+from bosket.metrics._category_utility import category_utility
 from bosket.metrics._cophenetic import cophenetic_correlation
 from bosket.metrics._external import (
     adjusted_mutual_info_score,
@@ -15,16 +16,13 @@ from bosket.metrics._external import (
 )
 from bosket.metrics._internal import (
     calinski_harabasz_score,
-    category_utility,
     davies_bouldin_score,
-    dbcv_score,
-    dunn_score,
-    silhouette_samples,
-    silhouette_score,
     sum_of_squares,
     xie_beni_score,
 )
 from bosket.metrics._pairwise import pairwise_distances
+from bosket.metrics._separation import dbcv_score, dunn_score
+from bosket.metrics._silhouette import silhouette_samples, silhouette_score
 
 __all__ = [
     "adjusted_mutual_info_score",

@@ -5,7 +5,6 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import special
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
 from bosket._bases import ClusterMixin
@@ -24,7 +23,6 @@ from bosket._parameters import CHOICE, N_JOBS, RANDOM_STATE, integer, real
 from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike, WeightType
-from bosket._warn import warn
 from bosket.model._classes_engine import (
     Answers,
     Classes,
@@ -390,9 +388,7 @@ class LatentClasses(ClusterMixin, Estimator):
         self.n_classes_, self._n_parameters = chosen.count, chosen.entries["parameters"]
         self.lower_bounds_, self.n_iter_ = run.history, len(run.history)
         self.converged_ = run.converged
-        if not run.converged:
-            message = f"EM did not converge in {self.max_iter} iterations. Raise max_iter or tol."
-            warn(message, ConvergenceWarning)
+        run.warn_unless_converged(self.max_iter)
 
     def _read(self, X: Data) -> Encoded:
         rows = read_like(X, self._schema_, self, must_know=lambda _: self.handle_unknown == "auto")

@@ -246,7 +246,8 @@ class GaussianMixture(DensityMixin, Estimator):
         except EmptyColumnError as error:
             raise EmptyColumnError(columns[error.args[0]]) from None
         self._adopt(run, sample.steps().precision_factors(run.model))
-        self._warn_if_swamped(sample, run.model)
+        if not isinstance(self.reg_covar, str) and self.n_components != 1:
+            regularization.warn_if_swamped(sample, run.model, self.reg_covar)
         self.labels_ = sample.labels(self, run.model)
         return self
 
@@ -502,7 +503,7 @@ class GaussianMixture(DensityMixin, Estimator):
         return bic(mixture.n_parameters, total - count * gain_on_scales(mixture, scales), count)
 
     def _regularized(self, sample: Sample, warm: bool) -> Run[Mixture]:
-        """The fit under `reg_covar`. "auto" fits again while it outweighs a variance."""
+        """The fit under `reg_covar`."""
         d, is_given = sample.shape[1], not isinstance(self.reg_covar, str)
         if LAYOUTS.get(self.covariance_type, self.covariance_type)[-1] in "EV":
             purpose = f"A covariance in {d:,} features"  # before any pass over the rows
@@ -510,18 +511,16 @@ class GaussianMixture(DensityMixin, Estimator):
         scales = [] if is_given and not self._searches else sample.tally().scales()
         if is_given:
             return self._fit_with(self._em(np.full(d, float(self.reg_covar))), sample, scales, warm)
-        variances, rounding = _variances(sample), regularization.of_rounding(scales, d)
+        variances = regularization.total_variances(sample)
         is_spherical = self.covariance_type in ("spherical", "EII", "VII")
-        reg_covar = np.maximum(regularization.initial(variances, is_spherical), rounding)
         follows_kmeans = self.init_params == "kmeans" and self.means_init is None
         units = standard_units(variances) if follows_kmeans and not is_spherical else None
-        while True:
-            run = self._fit_with(self._em(reg_covar, units), sample, scales, warm)
-            free = _unconstrained(run.model, sample, reg_covar)
-            lower = np.where(rounding > 0, reg_covar, regularization.lowered(reg_covar, free))
-            if np.array_equal(lower, reg_covar):
-                return run
-            reg_covar = lower
+        return regularization.automatic(
+            lambda reg_covar: self._fit_with(self._em(reg_covar, units), sample, scales, warm),
+            sample,
+            scales,
+            regularization.initial(variances, is_spherical),
+        )
 
     def _em(self, reg_covar: Floats, units: Floats | None = None) -> EM:
         return EM(
@@ -559,19 +558,6 @@ class GaussianMixture(DensityMixin, Estimator):
         ):
             raise ValueError("warm_start cannot change n_components, covariance_type or noise.")
 
-    def _warn_if_swamped(self, sample: Sample, mixture: Mixture) -> None:
-        if isinstance(self.reg_covar, str):
-            return
-        # The covariances clear most fits, without another pass over the rows.
-        if self.n_components == 1 or mixture.covariances.max() >= 2 * self.reg_covar:
-            return
-        if 0 < _variances(sample).max() < self.reg_covar:
-            message = (
-                f"reg_covar={self.reg_covar:g} exceeds every variance in X, and so hides its "
-                "clusters. Lower reg_covar, or leave it at 'auto'."
-            )
-            warn(message, UserWarning)
-
     def _adopt(self, run: Run[Mixture], factors: Floats) -> None:
         mixture, factors, (k, d) = run.model, run.model.shaped(factors), run.model.means.shape
         self.n_components_ = k
@@ -592,9 +578,7 @@ class GaussianMixture(DensityMixin, Estimator):
         self.lower_bounds_, self.lower_bound_ = run.history, run.lower_bound
         self.n_iter_, self.converged_ = len(run.history), run.converged
 
-        if not run.converged and self.max_iter > 0:
-            message = f"EM did not converge in {self.max_iter} iterations. Raise max_iter or tol."
-            warn(message, ConvergenceWarning)
+        run.warn_unless_converged(self.max_iter)
         if not self.weights_.all():
             message = (
                 f"Component {self.weights_.argmin()} has no rows and weight 0. X may have too few "
@@ -606,17 +590,3 @@ class GaussianMixture(DensityMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self._engine.takes_gaps
         return tags
-
-
-def _unconstrained(mixture: Mixture, sample: Sample, reg_covar: Floats) -> Mixture:
-    """A constraint may scale `reg_covar` too. One free step shows what the variances owe to it."""
-    if mixture.kind in LAYOUTS.values() or (mixture.variances > 10 * reg_covar).all():
-        return mixture
-    free = mixture._replace(kind=LAYOUTS[mixture.layout])
-    ending = sample.steps().em_each([free], 1, 0, reg_covar, -np.inf)[0]
-    return free.updated(only([ending])[0])
-
-
-def _variances(sample: Sample) -> Floats:
-    """Of each column: the M step of a single Gaussian."""
-    return sample.filled().steps().at_random(1, 0, "VVI", np.zeros(sample.shape[1]))[2].ravel()

@@ -5,6 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from sklearn.exceptions import ConvergenceWarning
+
+from bosket._warn import warn
+
 Model = TypeVar("Model")
 
 # Starts that reach one optimum differ by rounding, as do models that coincide.
@@ -26,6 +30,11 @@ class Run(Generic[Model]):
 
     def followed_by(self, more: "Run[Model]") -> "Run[Model]":
         return Run(more.model, self.history + more.history, self.converged or more.converged)
+
+    def warn_unless_converged(self, max_iter: int) -> None:
+        if not self.converged and max_iter > 0:
+            message = f"EM did not converge in {max_iter} iterations. Raise max_iter or tol."
+            warn(message, ConvergenceWarning)
 
 
 @dataclass(frozen=True)

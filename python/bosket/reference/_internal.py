@@ -8,14 +8,10 @@ import numpy as np
 from bosket._data import Clusters, as_dense, read_counts, read_rows, read_weights
 from bosket._distance import MetricLike
 from bosket._typing import Data, Floats, Integers
-from bosket.metrics._internal import (
-    SumOfSquares,
-    count_dimensions,
-    labelled_rows,
-    nominal_columns,
-    ratio,
-    variance_ratio,
-)
+from bosket.metrics._category_utility import nominal_columns
+from bosket.metrics._internal import SumOfSquares, variance_ratio
+from bosket.metrics._labelled import labelled_rows
+from bosket.metrics._separation import count_dimensions, ratio
 from bosket.reference._distances import distances_among
 from bosket.reference._linkage import kruskal
 
