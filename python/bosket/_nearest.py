@@ -115,7 +115,7 @@ class NearestRowClusterer(MetricClusterer):
         """For each of some measurable rows, the nearest of `_rows` and the distance to it."""
         distance = self._distance
         search = self._native(lambda: self._engine.search(distance, self._rows), key=distance)
-        nearest, distances = search(rows, 1)
+        nearest, distances = search(distance.toward(rows, self._measured), 1)
         return nearest[:, 0], distances[:, 0]
 
 

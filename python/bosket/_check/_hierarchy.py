@@ -8,7 +8,7 @@ import numpy as np
 from bosket._check._method import BUDGET, Check, Evidence, Space, labels_are_predicted
 from bosket._check._report import TOLERANCE, Comparison, compare, holds
 from bosket._data import as_dense
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN, SQUARED, Distance
 from bosket._typing import Floats, Integers, Rows
 from bosket.hierarchy import AgglomerativeClustering, Birch, DivisiveClustering, Genie
 from bosket.hierarchy._agglomerative import takes_whole_table
@@ -157,11 +157,11 @@ class BirchCheck(Check[Birch], of=[Birch]):
         centers = twin.subcluster_centers_
         if not isinstance(twin.n_clusters, int | np.integer) or len(centers) <= twin.n_clusters:
             return ()
-        _, is_tied = replay_ward(centers, agglomerate(Distance("euclidean"), centers, "ward", None))
+        _, is_tied = replay_ward(centers, agglomerate(EUCLIDEAN, centers, "ward", None))
         return ("labels_", "subcluster_labels_", "predict(X)") if is_tied else ()
 
     def facts(self, model: Birch, evidence: Evidence) -> Iterator[Comparison]:
-        loss, centers = Distance("sqeuclidean"), model.subcluster_centers_
+        loss, centers = SQUARED, model.subcluster_centers_
         space, sizes = Space.of(loss, model, evidence), model.subcluster_sizes_
         picked = evidence.pick(len(space), len(centers) * space.cost, most=2000)
         nearest = distances(loss, space.part.rows[picked], centers).argmin(axis=1)

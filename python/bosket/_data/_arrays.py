@@ -76,3 +76,10 @@ def locate(rows: Rows, wrong: Any, columns: Sequence[Any] = ()) -> str:
     value = stored_values(rows).flat[at]
     shown = "NaN" if np.isnan(value) else f"{value:g}"
     return f"{shown} in row {row}, column {columns[column] if columns else column!r}"
+
+
+def refuse_infinity(rows: Rows, columns: Sequence[Any]) -> None:
+    """In a table that may have missing values."""
+    if (infinite := np.isinf(stored_values(rows))).any():
+        where = locate(rows, infinite, columns)
+        raise ValueError(f"X has {where}. Replace infinity by a number, or by NaN for missing.")

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosket._data._values import UNITS, as_number, canonical, in_unit, is_missing, type_of
+from bosket._data._values import (
+    UNITS,
+    as_number,
+    canonical,
+    canonical_text,
+    in_unit,
+    is_missing,
+    type_of,
+)
 from bosket._passes import bincount, take
 from bosket._typing import Floats, Integers, Reals
 
@@ -82,9 +90,7 @@ def as_numbers(found: Numbers | Levels) -> Numbers | None:
     """The column as numbers, if it holds nothing else but blanks."""
     if isinstance(found, Numbers):
         return found
-    found = found.renamed(
-        [canonical(level) if isinstance(level, str | bytes) else level for level in found.levels]
-    )
+    found = found.renamed([*map(canonical_text, found.levels)])
     unit = common_unit(found.levels)
     return None if unit is None else Numbers(found.recoded(map(as_number, found.levels)), unit)
 

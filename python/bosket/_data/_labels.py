@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from bosket._data._columns import factorize
 from bosket._data._survey import in_order
 from bosket._data._text import warn_of_case
-from bosket._data._values import LevelIndex, canonical, plain
+from bosket._data._values import LevelIndex, canonical_text, plain
 from bosket._passes import bincount, take
 from bosket._typing import Integers
 
@@ -38,7 +38,7 @@ def number_labels(values: NDArray[Any], name: str) -> tuple[Integers, NDArray[An
         found = factorize(values)
         if any(isinstance(label, str | bytes) for label in found.levels):
             found = found.renamed(_commonest_spellings(found.levels, found.counts().tolist()))
-            warn_of_case(map(_spelling, found.levels), name)
+            warn_of_case(map(canonical_text, found.levels), name)
         ranks = {label: rank for rank, label in enumerate(in_order(found.levels))}
         codes = np.array([*map(ranks.__getitem__, found.levels), -1])[found.codes]
         distinct = np.fromiter(ranks, object, len(ranks))
@@ -57,13 +57,9 @@ def number_labels(values: NDArray[Any], name: str) -> tuple[Integers, NDArray[An
     return np.where(known, np.searchsorted(distinct, values), -1), distinct
 
 
-def _spelling(label: Any) -> Any:
-    return canonical(label) if isinstance(label, str | bytes) else label
-
-
 def _commonest_spellings(labels: list[Any], counts: list[int]) -> list[Any]:
     """Predictions must equal the user's labels, so a label keeps a spelling that it came with."""
-    keys, chosen = [*map(_spelling, labels)], {None: None}
+    keys, chosen = [*map(canonical_text, labels)], {None: None}
     for at in sorted(range(len(labels)), key=lambda at: -counts[at]):
         chosen.setdefault(keys[at], labels[at])
     return [chosen[key] for key in keys]
@@ -101,4 +97,4 @@ def _key(label: Any) -> Any:
         value = plain(label)
     except TypeError:
         return label
-    return plain(np.datetime64(value)) if type(value).__name__ == "date" else _spelling(value)
+    return plain(np.datetime64(value)) if type(value).__name__ == "date" else canonical_text(value)

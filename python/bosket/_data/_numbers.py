@@ -84,10 +84,10 @@ def check_columns_of_start(start: Data, estimator: BaseEstimator, name: str) -> 
             raise ValueError(f"{name} must have the columns of X, in the same order.")
 
 
-def check_cluster_count(n_clusters: int, n_rows: int) -> None:
-    integer(1).check("n_clusters", n_clusters)
-    if n_clusters > n_rows:
-        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")
+def check_cluster_count(count: int, n_rows: int, name: str = "n_clusters") -> None:
+    integer(1).check(name, count)
+    if count > n_rows:
+        raise ValueError(f"n_samples={n_rows} should be >= {name}={count}.")
 
 
 def _numbers(source: Source, at: int, name: str) -> Reals:

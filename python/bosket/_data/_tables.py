@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from bosket import _core
-from bosket._data._arrays import locate, stored_values, with_stored_values
+from bosket._data._arrays import refuse_infinity, stored_values, with_stored_values
 from bosket._data._columns import Levels, Numbers, as_levels
 from bosket._data._encoding import all_missing, encode
 from bosket._data._matching import match, record
@@ -57,7 +57,7 @@ def read_table(
         source, None, {at: encode(found[at], schema, at, in_array=in_array) for at in found}
     )
     if not np.isfinite(_core.largest_magnitude(stored_values(rows))):
-        _refuse_infinity(rows, schema)
+        refuse_infinity(rows, schema.names)
         schema = _with_gaps_noted(schema, rows, judge_empty=not in_array)
     _require_a_column(schema)
     if estimator is not None:
@@ -128,7 +128,7 @@ def read_like(
         rows, float32 = np.array([row], np.float64), np.zeros(len(row), bool)
     else:
         rows, float32 = _encoded(X, schema, estimator, accept_sparse, must_know, name)
-        _refuse_infinity(rows, schema)
+        refuse_infinity(rows, schema.names)
     return _in_fitted_precision(rows, float32, schema) if for_thresholds else rows
 
 
@@ -305,12 +305,6 @@ def _in_fitted_precision(rows: Rows, float32: Booleans, schema: Schema) -> Rows:
         signs = ((part > 0).view(np.int8) - (part < 0).view(np.int8)) * widened[columns]
         part.view(np.int64)[...] -= signs * np.int32(2**28 - 1)
     return with_stored_values(rows, values)
-
-
-def _refuse_infinity(rows: Rows, schema: Schema) -> None:
-    if (infinite := np.isinf(stored_values(rows))).any():
-        where = locate(rows, infinite, schema.names)
-        raise ValueError(f"X has {where}. Replace infinity by a number, or by NaN for missing.")
 
 
 def _with_gaps_noted(schema: Schema, rows: Rows, *, judge_empty: bool) -> Schema:

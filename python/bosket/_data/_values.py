@@ -98,6 +98,11 @@ def canonical(value: Any) -> Any:
     return value
 
 
+def canonical_text(value: Any) -> Any:
+    """`canonical` for text. Any other value stays as it is."""
+    return canonical(value) if isinstance(value, str | bytes) else value
+
+
 def usual_cases(text: str) -> list[str]:
     return [text, text.lower(), text.upper(), text.title(), text.capitalize()]
 

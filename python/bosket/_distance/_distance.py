@@ -232,6 +232,18 @@ class Distance:
             return Measurable.without(rows, constant_rows(dense(rows)), "is constant")
         return Measurable(rows, rows.shape[0])
 
+    def toward(self, rows: Rows, chosen: Integers | None) -> Rows:
+        """Rows to compare with some of the training rows: if precomputed, only those columns."""
+        if not self.precomputed or chosen is None:
+            return rows
+        return rows[:, chosen] if is_sparse(rows) else rows.take(chosen, axis=1)
+
+    def subset(self, rows: Rows, chosen: Integers) -> Rows:
+        """Some of the training rows, in ascending order, as a table of their own."""
+        if len(chosen) == rows.shape[0]:
+            return rows
+        return rows[np.ix_(chosen, chosen)] if self.precomputed else rows[chosen]
+
     def completeness(self, rows: Rows) -> Floats | None:
         """Each row's number of values, in Gower's weights; None if all have half of the most."""
         if self.gower_state is None:
@@ -276,6 +288,9 @@ class Distance:
             metric = functools.partial(_gower_metric, state=self.gower_state, lenient=lenient)
         own = metric(rows)
         return _core.pairwise_distances(own, own if others is rows else metric(others))
+
+
+EUCLIDEAN, SQUARED = Distance("euclidean"), Distance("sqeuclidean")
 
 
 def tag_metric(tags: Tags, metric: object, *, sparse_distances: bool = True) -> Tags:

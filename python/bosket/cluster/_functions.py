@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from bosket import _core
 from bosket._data import check_cluster_count, read_rows, read_weights
-from bosket._distance import Distance, MetricLike
+from bosket._distance import SQUARED, MetricLike
 from bosket._job import job
 from bosket._parameters import RANDOM_STATE, real
 from bosket._random import draw_seed
@@ -164,18 +164,18 @@ def kmeans_plusplus(
     """
     RANDOM_STATE.check("random_state", random_state)
     with job("kmeans_plusplus", None):
-        rows, loss = read_rows(X), Distance("sqeuclidean")
+        rows = read_rows(X)
         weights = read_weights(sample_weight, rows.shape[0])
         check_cluster_count(n_clusters, rows.shape[0])
         if n_local_trials not in (None, trials := 2 + int(np.log(n_clusters))):
             raise ValueError(f"n_local_trials must be None or {trials}, not {n_local_trials!r}.")
-        data = KMeans._engine.observe(loss, rows, weights)
+        data = KMeans._engine.observe(SQUARED, rows, weights)
         centers = data.plusplus_centers(n_clusters, draw_seed(random_state))
         # Each centre is a sample, so it is at distance 0 from its first copy that has weight.
         able = np.arange(rows.shape[0]) if weights is None else np.flatnonzero(weights)
         candidates = rows if len(able) == rows.shape[0] else rows[able]
-        seeds = loss.read(centers, reset=False, like=rows)
-        nearest, _, _ = _core.two_nearest(loss.metric(seeds), loss.metric(candidates))
+        seeds = SQUARED.read(centers, reset=False, like=rows)
+        nearest, _, _ = _core.two_nearest(SQUARED.metric(seeds), SQUARED.metric(candidates))
     return centers, able[nearest]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from bosket._data import contiguous, read_weights
+from bosket._data import read_weights
 from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_memory
@@ -218,7 +218,7 @@ class HDBSCAN(NearestRowClusterer):
         if part is not measurable:
             weightless = np.setdiff1d(part.dropped, measurable.dropped)
             selected = SelectedClusters(self._condense(), weights)
-            late = self._arrivals(self._to_kept(rows[weightless]), selected)
+            late = self._arrivals(rows[weightless], selected)
             labels[weightless], _, strengths[weightless], scores[weightless] = late
         self._finite_labels = labels
         self.labels_ = put_back(flags, labels)
@@ -393,14 +393,16 @@ class HDBSCAN(NearestRowClusterer):
         """The distance from each row to the nearest exemplar of each cluster."""
         distance, exemplars = self._distance, self._selected.exemplars
 
-        def build() -> list[Search]:
-            return [self._engine.search(distance, self._rows[own]) for own in exemplars]
+        def build() -> list[tuple[Integers, Search]]:
+            numbers = self._numbers
+            return [
+                (numbers[own], self._engine.search(distance, self._rows[own])) for own in exemplars
+            ]
 
         searches = self._native(build, key=(distance, self._selection), name="exemplars")
         found = np.empty((rows.shape[0], len(exemplars)))
-        for label, (own, search) in enumerate(zip(exemplars, searches, strict=True)):
-            queries = _columns(rows, own) if distance.precomputed else rows
-            found[:, label] = search(queries, 1)[1][:, 0]
+        for label, (own, search) in enumerate(searches):
+            found[:, label] = search(distance.toward(rows, own), 1)[1][:, 0]
         return found
 
     def _weighty(
@@ -410,19 +412,11 @@ class HDBSCAN(NearestRowClusterer):
         if weights is None or weights.all():
             return part, weights
         kept = np.flatnonzero(weights)
-        rows = _columns(part.rows[kept], kept) if self._distance.precomputed else part.rows[kept]
+        rows = self._distance.subset(part.rows, kept)
         return Measurable(rows, part.size, part.numbers(kept)), weights[kept]
 
-    def _to_kept(self, rows: Rows) -> Rows:
-        """New rows as they are; precomputed ones with only the columns of the hierarchy's rows."""
-        if self._distance.precomputed and self._measured is not None:
-            return _columns(rows, self._measured)
-        return rows
-
     def _read_finite(self, X: Data) -> tuple[Rows, Integers]:
-        return set_aside(
-            self._distance, self._to_kept(self._read_new(X, finite=False, open_edges=True))
-        )
+        return set_aside(self._distance, self._read_new(X, finite=False, open_edges=True))
 
     def _store_centers(self, rows: Rows, labels: Integers, strengths: Floats) -> None:
         clusters = rows_by_label(np.arange(len(labels)), labels)
@@ -446,7 +440,3 @@ def _require_rows(n_rows: int, weights: Floats | None, min_samples: int) -> None
             f"min_samples={min_samples} needs that much weight, but sample_weight adds up to "
             f"{weights.sum():g}. A weight counts rows, so scale fractional weights to a mean of 1."
         )
-
-
-def _columns(distances: Rows, kept: Integers) -> Rows:
-    return distances[:, kept] if is_sparse(distances) else contiguous(distances[:, kept])

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from bosket._bases import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from bosket._data import dense, read_rows
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN, SQUARED
 from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._incremental import Incremental
 from bosket._memory import require_distances
@@ -21,7 +21,6 @@ from bosket.hierarchy._cf_tree import Node, linked_nodes
 from bosket.hierarchy._engines import BirchEngine, CoreHierarchy, Tree
 
 _CLUSTERER = Rule("a clusterer", lambda value: hasattr(value, "fit_predict"))
-_SQUARED = Distance("sqeuclidean")
 _NEED_CENTERS = ("predict", "transform", "partial_fit")
 _FEW_CENTERS = 256  # up to here, measuring them all is quicker than a search
 
@@ -216,7 +215,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
         require_distances(
             rows.shape[0], len(self.subcluster_centers_), "Use predict, or transform X in parts."
         )
-        squared = self._engine.observe(_SQUARED, rows, None).distances(self.subcluster_centers_)
+        squared = self._engine.observe(SQUARED, rows, None).distances(self.subcluster_centers_)
         return np.sqrt(squared, out=squared)
 
     @property
@@ -261,7 +260,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
             return np.asarray(clone(self.n_clusters).fit_predict(centers))
         if self.n_clusters is not None and len(centers) > self.n_clusters:
             rows = read_rows(centers, name="subcluster_centers_")  # they may come from a file
-            merges = self._engine.agglomerate(Distance("euclidean"), rows, "ward", None)
+            merges = self._engine.agglomerate(EUCLIDEAN, rows, "ward", None)
             return self._engine.cut(merges, len(centers) - self.n_clusters)
         if self.n_clusters is not None and len(centers) < self.n_clusters:
             warn(
@@ -274,8 +273,8 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
     def _nearest(self, rows: Rows) -> Integers:
         centers = self.subcluster_centers_
         if is_sparse(rows) or len(centers) <= _FEW_CENTERS:
-            return self._engine.observe(_SQUARED, rows, None).assign(centers, False)[0]
-        return self._native(lambda: self._engine.search(_SQUARED, centers))(rows, 1)[0][:, 0]
+            return self._engine.observe(SQUARED, rows, None).assign(centers, False)[0]
+        return self._native(lambda: self._engine.search(SQUARED, centers))(rows, 1)[0][:, 0]
 
     def _training_rows(self) -> list[str]:
         """The centre of one row, or of copies of it, is that row."""

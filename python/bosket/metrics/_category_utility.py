@@ -1,6 +1,5 @@
 """The internal index for categorical features."""
 
-
 import numpy as np
 from scipy import sparse
 

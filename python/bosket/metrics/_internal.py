@@ -11,7 +11,7 @@ from bosket._data import (
     read_counts,
     read_rows,
 )
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN, SQUARED
 from bosket._job import job
 from bosket._typing import (
     Data,
@@ -68,7 +68,7 @@ class _Moments:
 
     def _measure(self, rows: Rows) -> None:
         self.means, self.squares = _core.cluster_means(
-            Distance("sqeuclidean").metric(rows), self.clusters.codes, self.clusters.weights
+            SQUARED.metric(rows), self.clusters.codes, self.clusters.weights
         )
 
     @property
@@ -192,7 +192,7 @@ def davies_bouldin_score(
     worst = []
     with job("davies_bouldin_score", None):
         for part in np.array_split(np.arange(len(means)), 1 + len(means) ** 2 // 2**22):
-            apart = Distance("euclidean").between(means[part], means)
+            apart = EUCLIDEAN.between(means[part], means)
             worst.append(
                 ((spreads[part, None] + spreads) / np.where(apart > 0, apart, np.inf)).max(axis=1)
             )
@@ -231,6 +231,6 @@ def xie_beni_score(
     moments = _Moments(X, labels, sample_weight, noise)
     size = moments.clusters.checked().sizes.sum()
     with job("xie_beni_score", None):
-        means = Distance("sqeuclidean").metric(moments.means)
+        means = SQUARED.metric(moments.means)
         closest = _core.NearestNeighbors(means).find(means, 2)[1][:, 1].min()
     return float(moments.sums.within / size / closest) if closest else math.inf

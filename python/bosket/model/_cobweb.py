@@ -6,8 +6,9 @@ import numpy as np
 from bosket._estimator import parameters
 from bosket._parameters import between
 from bosket._typing import Floats
-from bosket.model._concept_tree import MOST_LEVELS, ConceptClusterer
+from bosket.model._concept_tree import ConceptClusterer
 from bosket.model._concepts import Attribute, snapped
+from bosket.model._levels import MOST_LEVELS
 
 
 @parameters

@@ -13,7 +13,6 @@ from bosket._bases import ClusterMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
     MOST_ROWS,
-    Column,
     in_unit,
     positions_of,
     read_like,
@@ -30,10 +29,8 @@ from bosket._state import learnt
 from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike, Reals
 from bosket.model._concept_engine import ConceptEngine, CoreConcepts
 from bosket.model._concepts import Attribute, Concepts, Layout, Stored, encode, slots
+from bosket.model._levels import refuse_many_levels
 from bosket.model._taxonomy import taxonomy
-
-# Every concept has a count for every level, so a column of very many would take quadratic memory.
-MOST_LEVELS = 1000
 
 Batch: TypeAlias = tuple[Reals, Integers]  # encoded rows, and the order in which to insert them
 
@@ -227,6 +224,7 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
         return taxonomy(self._down_to(depth), self._schema_, self._attributes, depth, n_traits)
 
     def _attributes_for(self, rows: Reals, old: list[Attribute]) -> list[Attribute]:
+        refuse_many_levels(self._schema_)
         return [
             self._attribute(at, rows[:, at], old[at] if old else None)
             for at in range(rows.shape[1])
@@ -272,7 +270,6 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
         if column["kind"] == "numeric":
             known = values[~np.isnan(values)].astype(np.float64)
             return self._numeric(at, known, old if old and old["kind"] != "levels" else None)
-        _refuse_many_levels(column)
         return Attribute(kind="levels", count=len(column["levels"]), points=[], medians=[])
 
     def _order(self, n_rows: int) -> Integers:
@@ -323,14 +320,6 @@ class ConceptClusterer(ClusterMixin, Incremental[Batch]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = True
         return tags
-
-
-def _refuse_many_levels(column: Column) -> None:
-    if len(column["levels"]) > MOST_LEVELS:
-        raise ValueError(
-            f"Column {column['name']!r} has {len(column['levels']):,} categories, and the limit is "
-            f"{MOST_LEVELS:,}. Drop it, or pool its rare ones."
-        )
 
 
 def _in_unit(numbers: Floats, unit: str) -> NDArray[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import RandomState
 from sklearn.utils import check_random_state
 
-from bosket._data import check_columns_of_start
+from bosket._data import check_cluster_count, check_columns_of_start
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
 from bosket._random import draw_seed
@@ -64,8 +64,7 @@ class EM:
     def best_runs(self, sample: Sample, counts: Sequence[int]) -> list[Fit]:
         """For each number of Gaussians and each covariance model. All starts run side by side."""
         n, d = sample.shape
-        if n < counts[-1]:
-            raise ValueError(f"n_samples={n} should be >= n_components={counts[-1]}.")
+        check_cluster_count(counts[-1], n, "n_components")
         kinds = self.kinds(d)
         size = sum(d if kind[2] == "I" else d * d for kind in kinds)
         require_memory(

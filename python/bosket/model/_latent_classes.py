@@ -10,6 +10,7 @@ from sklearn.utils import Tags, check_random_state
 from bosket._bases import ClusterMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
+    check_cluster_count,
     open_table,
     read_counts,
     read_like,
@@ -206,9 +207,8 @@ class LatentClasses(ClusterMixin, Estimator):
 
         if isinstance(self.n_classes, str):
             candidates = search_counts(judge, n_rows)
-        elif self.n_classes > n_rows:
-            raise ValueError(f"n_samples={n_rows} should be >= n_classes={self.n_classes}.")
         else:
+            check_cluster_count(self.n_classes, n_rows, "n_classes")
             candidates = judge([self.n_classes])
         self._candidates = tabulated(candidates)
         self._adopt(lowest_bic(candidates))

@@ -9,7 +9,8 @@ from typing import Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 
 from bosket import _core
-from bosket._data import locate, read_counts, read_rows, read_weights
+from bosket._data import read_counts, read_rows, read_weights, refuse_infinity
+from bosket._distance import SQUARED as SQUARED
 from bosket._distance import Distance
 from bosket._estimator import Estimator
 from bosket._passes import in_blocks, rows_in_a_block
@@ -25,7 +26,6 @@ Estimates: TypeAlias = tuple[Floats, Floats, Floats]
 Ending: TypeAlias = tuple[Estimates, list[float], bool]
 # From rows, and whether the last is wanted, to the labels, log densities and responsibilities.
 Posterior: TypeAlias = Callable[[Reals, bool], tuple[Integers, Floats, Floats]]
-SQUARED = Distance("sqeuclidean")
 
 Result = TypeVar("Result")
 
@@ -156,9 +156,8 @@ def _has_gaps(rows: Reals) -> bool:
 
 def read_with_gaps(X: Data, model: Estimator, *, reset: bool) -> Reals:
     rows = read_rows(X, model, reset=reset, accept_sparse=False, finite=False)
-    if _has_gaps(rows) and (infinite := np.isinf(rows)).any():
-        where = locate(rows, infinite, model._schema_.names)
-        raise ValueError(f"X has {where}. Replace infinity by a number, or by NaN for missing.")
+    if _has_gaps(rows):
+        refuse_infinity(rows, model._schema_.names)
     return rows
 
 

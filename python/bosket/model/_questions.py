@@ -10,8 +10,8 @@ from bosket._data import NOT_TICKED, NUMERIC, Schema, are_serial_numbers, in_uni
 from bosket._typing import Floats, Integers, Reals
 from bosket.model import _shapes
 from bosket.model._classes_engine import Classes, Encoded, Prior
+from bosket.model._levels import refuse_many_levels
 
-MOST_LEVELS = 1000
 _LEVEL_PRIOR = 1e-9  # of all rows; it only keeps the probabilities above zero
 _QUARTILES_APART = 1.349  # standard deviations of a Gaussian
 
@@ -26,12 +26,7 @@ class Questionnaire(NamedTuple):
     @classmethod
     def of(cls, schema: Schema, rows: Reals, weights: Floats | None) -> "Questionnaire":
         """Numbers are a question too where classes would be spent on the shape of their column."""
-        for at, levels in schema.levels.items():
-            if len(levels) > MOST_LEVELS:
-                raise ValueError(
-                    f"Column {schema.names[at]!r} has {len(levels):,} categories, and the limit is "
-                    f"{MOST_LEVELS:,}. Drop it, or pool its rare ones."
-                )
+        refuse_many_levels(schema)
         scales, bins, numeric = {}, {}, []
         for at in np.flatnonzero(schema.kinds == NUMERIC).tolist():
             known, values, counts = _tallied(rows[:, at], weights)

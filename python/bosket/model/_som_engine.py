@@ -5,12 +5,10 @@ from typing import NamedTuple, Protocol
 from scipy import sparse
 
 from bosket import _core
-from bosket._distance import Distance
+from bosket._distance import SQUARED
 from bosket._typing import Floats, Integers, Rows, is_sparse
 from bosket.model._lattice import Lattice
 from bosket.partition._engines import MeansEngine
-
-LOSS = Distance("sqeuclidean")
 
 
 class Schedule(NamedTuple):
@@ -26,7 +24,7 @@ class Schedule(NamedTuple):
 class SomEngine(MeansEngine, Protocol):
     def principal_plane(self, rows: Rows, weights: Floats | None, seed: int) -> Floats:
         """The mean, and the first two principal axes times their deviations."""
-        return _core.principal_plane(LOSS.metric(rows), weights, seed)
+        return _core.principal_plane(SQUARED.metric(rows), weights, seed)
 
     def train_batch(
         self,
@@ -37,7 +35,7 @@ class SomEngine(MeansEngine, Protocol):
         widths: list[float],
     ) -> Floats:
         """The neurons after an epoch for each width."""
-        return _core.train_batch(LOSS.metric(rows), weights, lattice, neurons, widths)
+        return _core.train_batch(SQUARED.metric(rows), weights, lattice, neurons, widths)
 
     def train_online(
         self,
@@ -47,12 +45,12 @@ class SomEngine(MeansEngine, Protocol):
         neurons: Floats,
         schedule: Schedule,
     ) -> Floats:
-        return _core.train_online(LOSS.metric(rows), weights, lattice, neurons, schedule)
+        return _core.train_online(SQUARED.metric(rows), weights, lattice, neurons, schedule)
 
     def two_nearest(self, rows: Rows, neurons: Floats) -> tuple[Integers, Integers, Floats]:
         """Each row's nearest and second nearest neuron, and its squared distance to the first."""
         alike = sparse.csr_array(neurons) if is_sparse(rows) else neurons
-        return _core.two_nearest(LOSS.metric(rows), LOSS.metric(alike))
+        return _core.two_nearest(SQUARED.metric(rows), SQUARED.metric(alike))
 
 
 class CoreSom(SomEngine): ...

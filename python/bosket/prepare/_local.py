@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN
 from bosket._nearest import CoreNeighbors
 from bosket._typing import Floats
 
@@ -19,7 +19,7 @@ def local_spreads(scores: Floats) -> Floats:
     spreads, count = np.ones(scores.shape[1]), max(5, len(scores) // 20)
     for _ in range(10 if len(spreads) <= 3 else 3):
         scaled = scores / spreads
-        nearest, _ = CoreNeighbors().search(Distance("euclidean"), scaled)(scaled, count + 1)
+        nearest, _ = CoreNeighbors().search(EUCLIDEAN, scaled)(scaled, count + 1)
         squares = sum(((scores[column] - scores) ** 2).sum(axis=0) for column in nearest.T)
         spreads = np.sqrt(squares)
         spreads = np.maximum(spreads, spreads.max() / _MOST_RATIO or 1)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bosket import subspace
+from bosket._distance import EUCLIDEAN
 from bosket._typing import Booleans, Floats, Integers, Reals
 from bosket.reference import _dbscan
 from bosket.reference._distances import distances
-from bosket.subspace._engines import EUCLIDEAN
 
 
 def approximate_clusters(

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bosket import subspace
+from bosket._distance import EUCLIDEAN
 from bosket._typing import Booleans, Floats, Integers, Reals
 from bosket.reference._nearest import search
-from bosket.subspace._engines import EUCLIDEAN
 
 
 def variances(rows: Reals, k: int, chosen: Integers | slice = slice(None)) -> Floats:

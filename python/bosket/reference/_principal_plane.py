@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from bosket._distance import SQUARED
 from bosket._typing import Floats, Rows
-from bosket.model._som_engine import LOSS
 from bosket.reference._exact import weighted_sum
 from bosket.reference._lloyd import Points
 from bosket.reference._random import Random
@@ -13,7 +13,7 @@ from bosket.reference._random import Random
 
 def principal_plane(rows: Rows, weights: Floats | None, seed: int) -> Floats:
     """Ten steps of orthogonal iteration."""
-    data, random = Points(LOSS, rows, weights), Random(seed)
+    data, random = Points(SQUARED, rows, weights), Random(seed)
     shares, origin = data.weights / math.fsum(data.weights), data.rows[data.weights > 0][0]
     mean = origin + weighted_sum(shares, data.rows - origin)
     offsets = data.rows - mean

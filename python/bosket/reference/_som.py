@@ -4,9 +4,10 @@ import numpy as np
 
 from bosket import model
 from bosket._data import as_dense
+from bosket._distance import SQUARED
 from bosket._typing import Floats, Integers, Rows
 from bosket.model._lattice import Lattice
-from bosket.model._som_engine import LOSS, Schedule
+from bosket.model._som_engine import Schedule
 from bosket.reference._distances import distances
 from bosket.reference._kmeans import Observations
 from bosket.reference._lloyd import Points
@@ -23,7 +24,7 @@ def train_batch(
     rows: Rows, weights: Floats | None, lattice: Lattice, neurons: Floats, widths: list[float]
 ) -> Floats:
     """Each neuron becomes the mean of all rows, weighted by the neighbourhoods of their units."""
-    data, neurons = Points(LOSS, rows, weights), neurons.copy()
+    data, neurons = Points(SQUARED, rows, weights), neurons.copy()
     for width in widths:
         best_units = data.distances(neurons).argmin(axis=1)
         hits = np.bincount(best_units, data.weights)
@@ -38,10 +39,10 @@ def train_online(
     rows: Rows, weights: Floats | None, lattice: Lattice, neurons: Floats, schedule: Schedule
 ) -> Floats:
     """Each row in turn pulls the neighbourhood of its best matching unit towards itself."""
-    data = Points(LOSS, rows, weights)
+    data = Points(SQUARED, rows, weights)
     rate, first_width, last_width, half_life, seen = schedule
     for row, weight in zip(data.rows, data.weights, strict=True):
-        best_unit = int(distances(LOSS, row[None], neurons).argmin())
+        best_unit = int(distances(SQUARED, row[None], neurons).argmin())
         decay = 1 / (1 + seen / half_life)
         width = last_width + (first_width - last_width) * decay
         pulls = 1 - (1 - rate * decay * neighborhood(lattice, width, best_unit)) ** weight
@@ -50,7 +51,7 @@ def train_online(
 
 
 def two_nearest(rows: Rows, neurons: Floats) -> tuple[Integers, Integers, Floats]:
-    between = distances(LOSS, as_dense(rows), neurons)
+    between = distances(SQUARED, as_dense(rows), neurons)
     ranked = between.argsort(axis=1, kind="stable")[:, :2]
     return ranked[:, 0], ranked[:, -1], between.min(axis=1)
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bosket import _core
-from bosket._data import read_rows, stored_values
+from bosket._data import check_cluster_count, read_rows, stored_values
 from bosket._distance import Distance, as_pairs
 from bosket._estimator import Estimator
 from bosket._memory import require_memory
@@ -17,6 +17,7 @@ from bosket._parameters import literals
 from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
 from bosket._warn import warn
 from bosket.spectral._engines import SpectralEngine
+from bosket.spectral._neighbors import require_graph
 
 NeighborGraph: TypeAlias = Literal[
     "nearest_neighbors", "self_tuning", "precomputed_nearest_neighbors"
@@ -53,11 +54,8 @@ class Affinity:
 
     def _neighbor_graph(self, rows: Rows) -> Rows:
         n, k = rows.shape[0], self.n_neighbors
-        if k > n:
-            raise ValueError(f"n_samples={n} should be >= n_neighbors={k}.")
-        require_memory(
-            60 * n * k, f"A graph of {n:,} rows by {k:,} neighbours", "Lower n_neighbors."
-        )
+        check_cluster_count(k, n, "n_neighbors")
+        require_graph(n, k)
         if self.distance.precomputed and is_sparse(rows):
             neighbors, distances = _stored_neighbors(rows, k)
         else:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bosket import _core
 from bosket._data import native_rows, sparse_view
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN, Distance
 from bosket._job import job
 from bosket._nearest import NeighborEngine
 from bosket._typing import Floats, Integers, Rows, Sparse
@@ -78,7 +78,7 @@ class LeidenEngine(GraphEngine, DescentEngine, Protocol):
 
     def fold_copies(self, rows: Rows) -> Integers:
         """For each row, the number of its set of equal rows, in the order of their first."""
-        return _core.fold_copies(Distance("euclidean").metric(rows))
+        return _core.fold_copies(EUCLIDEAN.metric(rows))
 
     def leiden(
         self,

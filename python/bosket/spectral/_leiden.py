@@ -21,7 +21,6 @@ from bosket._typing import Data, Floats, Integers, RandomStateLike, Reals, Rows,
 from bosket.spectral._affinity import read_affinities
 from bosket.spectral._engines import CoreLeiden, LeidenEngine
 from bosket.spectral._levels import Hierarchy, modularity
-from bosket.spectral._neighbors import among
 from bosket.spectral._nodes import (
     Nodes,
     first_members,
@@ -225,7 +224,7 @@ class Leiden(NearestRowClusterer):
             totals = edges @ sparse.csr_array(members)
             totals.sort_indices()
             return np.where(edges.sum(axis=1) > 0, np.ravel(totals.argmax(axis=1)), -1)
-        return self._nearest_labels(self._toward_nodes(self._read_new(X)), self.labels_)
+        return self._nearest_labels(self._read_new(X), self.labels_)
 
     def _take_graph(self, X: Data, sample_weight: Data | None) -> Rows:
         if sample_weight is not None or self.n_neighbors is not None:
@@ -250,7 +249,7 @@ class Leiden(NearestRowClusterer):
         weights = part.weights(read_weights(sample_weight, n_rows))
         weights = np.ones(part.rows.shape[0]) if weights is None else weights
         counted = np.flatnonzero(weights)
-        firsts, nodes = Nodes.of(self._engine, among(distance, part.rows, counted))
+        firsts, nodes = Nodes.of(self._engine, distance.subset(part.rows, counted))
         firsts, recall = counted[firsts], 1.0 if self.exact else _RECALL
         graph, self.recall_ = linked_to_neighbors(
             self._engine, distance, part.rows, firsts, self.n_neighbors, recall, seed
@@ -264,16 +263,11 @@ class Leiden(NearestRowClusterer):
         own = np.empty(len(weights), np.int32)
         own[counted] = nodes
         if not weights.all():
-            search = self._engine.search(distance, among(distance, part.rows, firsts))
-            own[weights == 0] = search(self._toward_nodes(part.rows[weights == 0]), 1)[0][:, 0]
+            search = self._engine.search(distance, distance.subset(part.rows, firsts))
+            weightless = distance.toward(part.rows[weights == 0], firsts)
+            own[weights == 0] = search(weightless, 1)[0][:, 0]
         self._nodes = part.spread(own)
         return rows
-
-    def _toward_nodes(self, rows: Rows) -> Rows:
-        """Of precomputed distances, those to the nodes' first rows."""
-        if not self._distance.precomputed:
-            return rows
-        return rows[:, self._measured] if is_sparse(rows) else rows.take(self._measured, axis=1)  # type: ignore[arg-type]
 
     def _links_between(self, components: Integers, rows: Rows) -> Integers:
         """Pairs of nodes that connect the graph, in the order in which they merge."""
@@ -281,7 +275,7 @@ class Leiden(NearestRowClusterer):
         if self._measured is None or len(firsts) == 1:
             by_size = firsts[np.argsort(np.bincount(components), kind="stable")]
             return np.column_stack([by_size[:-1], by_size[1:]])
-        ends = among(self._distance, rows, self._measured[firsts])
+        ends = self._distance.subset(rows, self._measured[firsts])
         apart = sparse.csr_matrix((len(firsts), len(firsts)))
         low, high, _ = self._engine.shortest_links(self._distance, ends, apart)
         return np.column_stack([firsts[low], firsts[high]])

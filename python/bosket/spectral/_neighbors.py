@@ -41,11 +41,9 @@ class DescentEngine(NeighborEngine, Protocol):
 class CoreDescent(DescentEngine): ...
 
 
-def among(distance: Distance, rows: Rows, chosen: Integers) -> Rows:
-    """Some of the rows, in ascending order, as a table of their own."""
-    if len(chosen) == rows.shape[0]:
-        return rows
-    return rows[np.ix_(chosen, chosen)] if distance.precomputed else rows[chosen]
+def require_graph(n_rows: int, k: int) -> None:
+    purpose = f"A graph of {n_rows:,} rows by {k:,} neighbours"
+    require_memory(60 * n_rows * k, purpose, "Lower n_neighbors.")
 
 
 def nearest_others(
@@ -61,11 +59,11 @@ def nearest_others(
     n = len(chosen)
     if k >= n:
         raise ValueError(f"n_neighbors={k} needs more than {n:,} different rows. Lower it.")
-    require_memory(60 * n * k, f"A graph of {n:,} rows by {k:,} neighbours", "Lower n_neighbors.")
+    require_graph(n, k)
     may_descend = recall < 1 and not distance.precomputed
     if may_descend and (found := engine.descend(distance, rows, chosen, k, recall, seed)):
         return found
-    rows = among(distance, rows, chosen)
+    rows = distance.subset(rows, chosen)
     nearest, distances = engine.search(distance, rows)(rows, k + 1)
     others = nearest != np.arange(n)[:, None]
     others[others.all(axis=1), -1] = False  # its copies have crowded the row itself out

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
-from bosket._data import stored_values
+from bosket._data import check_cluster_count, stored_values
 from bosket._distance import METRIC, Distance, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_memory
@@ -205,8 +205,8 @@ class SpectralClustering(NearestRowClusterer):
         )
         self.affinity_matrix_ = graph = affinity.graph(rows)
         for name, value in (("n_clusters", self.n_clusters), ("n_components", self.n_components)):
-            if not isinstance(value, str | None) and value > graph.shape[0]:
-                raise ValueError(f"n_samples={graph.shape[0]} should be >= {name}={value}.")
+            if not isinstance(value, str | None):
+                check_cluster_count(value, graph.shape[0], name)
         random = check_random_state(self.random_state)
         seed = draw_seed(random)
         if isinstance(self.n_clusters, str):

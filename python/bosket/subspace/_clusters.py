@@ -109,7 +109,7 @@ class SubspaceClusterer(ClusterMixin, Estimator):
     @property
     def clusters_(self) -> SubspaceClusters:
         check_is_fitted(self)
-        return SubspaceClusters(self._native(lambda: list(self._list_clusters()), key="clusters"))
+        return SubspaceClusters(self._native(lambda: list(self._list_clusters()), name="clusters"))
 
     def _training_rows(self) -> list[str]:
         marked = super()._training_rows()

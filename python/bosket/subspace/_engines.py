@@ -6,12 +6,11 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from bosket import _core
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN
 from bosket._nearest import CoreNeighbors, NeighborEngine
 from bosket._typing import Booleans, Floats, Integers, Reals
 from bosket.subspace._borders import Intervals
 
-EUCLIDEAN = Distance("euclidean")
 NO_INTERVAL = 255
 
 # CLIQUE's clusters: their units as column * n_intervals + interval, where each cluster starts among

@@ -19,7 +19,7 @@ from bosket.density import HDBSCAN
 from bosket.grid import STING, WaveCluster
 from bosket.hierarchy import AgglomerativeClustering, Birch, Genie
 from bosket.model import CLASSIT, COBWEB, GaussianMixture, LatentClasses
-from bosket.model._concept_tree import MOST_LEVELS
+from bosket.model._levels import MOST_LEVELS
 from bosket.partition import CLARA, KMeans, KMedoids
 from bosket.spectral import SpectralClustering
 from bosket.subspace import PROCLUS

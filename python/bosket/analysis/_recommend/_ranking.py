@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN
 from bosket._nearest import CoreNeighbors
 from bosket._typing import Floats, Integers
 from bosket.analysis._recommend._candidates import Trial
@@ -54,7 +54,7 @@ class Separation(NamedTuple):
 def separation(scaling: Scaling, labels: Integers, weights: Floats) -> Separation:
     rows, (firsts, _), noise = scaling.jittered, scaling.distinct, labels < 0
     if noise.any():  # noise would hide a cut, so it joins the nearest cluster
-        nearest, _ = CoreNeighbors().search(Distance("euclidean"), rows[~noise])(rows[noise], 1)
+        nearest, _ = CoreNeighbors().search(EUCLIDEAN, rows[~noise])(rows[noise], 1)
         labels = labels.copy()
         labels[noise] = labels[~noise][nearest[:, 0]]
     labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]

@@ -14,7 +14,7 @@ from bosket._data import (
     read_weights,
     row_frequencies,
 )
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN
 from bosket._nearest import CoreNeighbors
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.hierarchy import linkage
@@ -85,7 +85,7 @@ class Scaling:
     @cached_property
     def neighbors(self) -> tuple[Integers, Floats]:
         """Each point's nearest others, and the distances to them."""
-        search = CoreNeighbors().search(Distance("euclidean"), self.points)
+        search = CoreNeighbors().search(EUCLIDEAN, self.points)
         nearest, distances = search(self.points, self.n_neighbors + 1)
         return nearest[:, 1:], np.maximum(distances[:, 1:], np.finfo(np.float32).tiny)
 
