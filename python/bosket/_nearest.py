@@ -8,7 +8,15 @@ from sklearn.utils import Tags
 
 from bosket import _core
 from bosket._bases import ClusterMixin
-from bosket._distance import Distance, GowerState, Measurable, Whitening, tag_metric
+from bosket._distance import (
+    Distance,
+    GowerState,
+    Measurable,
+    Whitening,
+    as_training_graph,
+    tag_metric,
+    with_zero_diagonal,
+)
 from bosket._estimator import Estimator, needs_fit
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, Sparse, is_sparse
@@ -49,6 +57,21 @@ class MetricClusterer(ClusterMixin, Estimator):
         p, other = settings.get("p"), (settings.get("metric_params") or {}).get("p")
         if other is not None and p not in (other, getattr(type(self), "p", None)):
             warn(f"metric_params has p={other}, so p={p} is ignored.", SyntaxWarning)
+
+    def _training_graph(self, rows: Rows) -> Sparse | None:
+        """The sparse distances of `fit`, if these are they.
+
+        Those may leave out the diagonal or a triangle, so only their values tell them from as many
+        new rows.
+        """
+        if not (self._distance.precomputed and is_sparse(rows) and rows.shape[0] == rows.shape[1]):
+            return None
+        graph = as_training_graph(rows)
+        return graph if self._was_fitted_on(graph) else None
+
+    def _was_fitted_on(self, graph: Sparse) -> bool:
+        """Whether these sparse distances give what has been learnt, for a method that takes any."""
+        return False
 
     def _training_rows(self) -> list[str]:
         """Gower's levels go where the rows do, as they serve only to compare with those."""
@@ -95,9 +118,11 @@ class NearestRowClusterer(MetricClusterer):
         self._rows = np.empty((rows.shape[0], 0)) if self._distance.precomputed else rows.copy()
 
     def _read_new(self, X: Data, *, finite: bool = True, open_edges: bool = False) -> Rows:
-        return self._distance.read(
+        rows = self._distance.read(
             X, self, reset=False, like=self._rows, finite=finite, open_edges=open_edges
         )
+        graph = self._training_graph(rows)
+        return rows if graph is None else with_zero_diagonal(graph)
 
     def _nearest_labels(
         self, rows: Rows, labels: Integers, reaches: Floats | None = None
@@ -107,7 +132,7 @@ class NearestRowClusterer(MetricClusterer):
         def label(measurable: Rows) -> Integers:
             nearest, distances = self._nearest_rows(measurable)
             found = labels[nearest if self._measured is None else self._measured[nearest]]
-            return found if reaches is None else np.where(distances <= reaches[found], found, -1)
+            return within_reach(found, distances, reaches)
 
         return self._distance.measurable(rows).labels(label)
 
@@ -117,6 +142,14 @@ class NearestRowClusterer(MetricClusterer):
         search = self._native(lambda: self._engine.search(distance, self._rows), key=distance)
         nearest, distances = search(distance.toward(rows, self._measured), 1)
         return nearest[:, 0], distances[:, 0]
+
+
+def within_reach(labels: Integers, distances: Floats, reaches: Floats | None) -> Integers:
+    """-1 beyond the reach of a cluster, and for a row that is linked to none."""
+    is_near = np.isfinite(distances)
+    if reaches is not None:
+        is_near &= distances <= reaches[labels]
+    return np.where(is_near, labels, -1)
 
 
 def nearest_stored(graph: Sparse, k: int) -> tuple[Integers, Floats]:

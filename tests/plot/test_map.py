@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import bosket
 from bosket import plot
+from bosket._data import Clusters
 from bosket.plot import _map
 
 WIDE, GROUP = make_blobs(400, 30, centers=8, random_state=0)
@@ -45,6 +46,16 @@ def test_names_stand_on_their_clusters_as_text(ax):
     for text in ax.texts:
         nearest = cdist([text.get_position()], places(ax)).argmin()
         assert text.get_text() == rf"\${GROUP[nearest]}^\$"
+
+
+def test_names_at_the_edges_stay_within_the_axes(ax):
+    points = np.repeat([[0.0, 0.0], [1.0, 1.0]], 5, axis=0)
+    ax.scatter(*points.T)
+    names = np.repeat(["far to the left", "far to the right"], 5)
+    _map.write_names(ax, points, Clusters.read(names, 10, None))
+    left, right = (text.get_window_extent() for text in ax.texts)
+    assert 0 <= left.x0 - ax.bbox.x0 < 10
+    assert 0 <= ax.bbox.x1 - right.x1 < 10
 
 
 def test_names_do_not_overlap(ax):

@@ -12,6 +12,7 @@ A table passes through these stages:
 
 from bosket._data._arrays import (
     MOST_ROWS,
+    are_equal,
     as_dense,
     contiguous,
     dense,
@@ -101,6 +102,7 @@ __all__ = [
     "Survey",
     "Target",
     "WeightTotals",
+    "are_equal",
     "are_identifiers",
     "are_noise",
     "are_serial_numbers",

@@ -52,6 +52,16 @@ def with_stored_values(rows: Rows, values: NDArray[Any]) -> Rows:
     return type(rows)((values, rows.indices, rows.indptr), rows.shape)
 
 
+def are_equal(matrix: Rows, other: Rows) -> bool:
+    """Whether both are sparse, and store the same entries."""
+    parts = "indptr", "indices", "data"
+    return (
+        is_sparse(matrix)
+        and is_sparse(other)
+        and all(np.array_equal(getattr(matrix, part), getattr(other, part)) for part in parts)
+    )
+
+
 def dense(rows: Rows) -> Reals:
     return rows.toarray() if is_sparse(rows) else rows
 

@@ -12,7 +12,13 @@ from bosket._distance._distance import (
 )
 from bosket._distance._gower import Gower, GowerState, by_name
 from bosket._distance._measurable import Measurable
-from bosket._distance._precomputed import as_pairs, rounding_of, with_zeros_filled_in
+from bosket._distance._precomputed import (
+    as_pairs,
+    as_training_graph,
+    rounding_of,
+    with_zero_diagonal,
+    with_zeros_filled_in,
+)
 from bosket._distance._whitening import Whitening
 
 __all__ = [
@@ -27,9 +33,11 @@ __all__ = [
     "MetricLike",
     "Whitening",
     "as_pairs",
+    "as_training_graph",
     "by_name",
     "listed",
     "rounding_of",
     "tag_metric",
+    "with_zero_diagonal",
     "with_zeros_filled_in",
 ]

@@ -114,3 +114,18 @@ def with_zeros_filled_in(matrix: Sparse) -> Reals:
             )
     _check_square(distances, "X", float(distances.max()))
     return distances
+
+
+def as_training_graph(rows: Sparse) -> Sparse:
+    """A square sparse matrix as `fit` reads it."""
+    graph = _mirrored(rows, among_themselves=True)
+    assert is_sparse(graph)
+    return graph
+
+
+def with_zero_diagonal(graph: Sparse) -> Sparse:
+    """With each row as its own neighbour. A sum would drop the stored zeros."""
+    own, every = graph.tocoo(), np.arange(graph.shape[0])
+    off = own.row != own.col
+    ends = np.r_[own.row[off], every], np.r_[own.col[off], every]
+    return type(graph)((np.pad(own.data[off], (0, len(every))), ends), graph.shape)

@@ -4,12 +4,13 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bosket._data import are_equal
 from bosket._distance import EXPONENT, METRIC, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import MetricClusterer
 from bosket._parameters import CHOICE, DICT, N_JOBS, NONE, integer, real
 from bosket._state import learnt
-from bosket._typing import Algorithm, Data, Integers, Rows
+from bosket._typing import Algorithm, Data, Integers, Rows, Sparse
 from bosket.density._engines import Clustering, CoreDbscan, DbscanEngine
 
 
@@ -138,8 +139,7 @@ class DBSCAN(MetricClusterer):
     def predict(self, X: Data) -> Integers:
         """Assign each sample to the lowest-numbered cluster with a core point within `eps`.
 
-        On the training data this gives `labels_`. A sparse precomputed matrix does so only if it is
-        symmetric and stores its diagonal.
+        On the training data this gives `labels_`.
 
         Parameters
         ----------
@@ -155,6 +155,8 @@ class DBSCAN(MetricClusterer):
         distance, cores = self._distance, self.core_sample_indices_
         if len(cores) == 0:
             return np.full(rows.shape[0], -1)
+        if self._training_graph(rows) is not None:  # an edge may lead only from a core to a row
+            return self.labels_.copy()
         predictor = self._native(
             lambda: self._engine.predictor(
                 distance, self.components_, cores, self.labels_[cores], self.eps
@@ -169,6 +171,9 @@ class DBSCAN(MetricClusterer):
         roles = np.where(self.labels_ < 0, "noise", "border")
         roles[self.core_sample_indices_] = "core"
         return roles
+
+    def _was_fitted_on(self, graph: Sparse) -> bool:
+        return are_equal(graph[self.core_sample_indices_], self.components_)
 
     def _adopt(self, found: Clustering) -> None:
         self.labels_, self.core_sample_indices_ = found.labels, found.core_indices

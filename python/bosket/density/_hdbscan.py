@@ -10,14 +10,14 @@ from bosket._distance import METRIC, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_memory
 from bosket._merges import merges_up_to, with_all_rows
-from bosket._nearest import NearestRowClusterer, Search
+from bosket._nearest import NearestRowClusterer, Search, within_reach
 from bosket._parameters import BOOLEAN, CHOICE, DICT, N_JOBS, NONE, integer, one_of, real
 from bosket._state import learnt
 from bosket._table import Table
-from bosket._typing import Algorithm, Data, Floats, Integers, Rows, is_sparse
+from bosket._typing import Algorithm, Data, Floats, Integers, Rows, Sparse, is_sparse
 from bosket.density._centers import centroids, medoids
 from bosket.density._condensed import Arrivals, SelectedClusters, rows_by_label
-from bosket.density._engines import CondensedTree, CoreHdbscan, HdbscanEngine, Selection
+from bosket.density._engines import CondensedTree, CoreHdbscan, HdbscanEngine, Hierarchy, Selection
 from bosket.density._not_finite import put_back, set_aside
 
 _NEED_WEIGHTS = (
@@ -194,11 +194,9 @@ class HDBSCAN(NearestRowClusterer):
         given = None if given is None else given[flags == 0]
         measurable = self._distance.measurable(rows)
         part, weights = self._weighty(measurable, measurable.weights(given))
-        min_samples = self.min_samples or self.min_cluster_size
+        min_samples = self._min_samples
         _require_rows(part.rows.shape[0], weights, min_samples)
-        found = self._engine.hdbscan(
-            self._distance, part.rows, weights, min_samples, self.alpha, self._selection
-        )
+        found = self._hierarchy(part.rows, weights)
         if is_sparse(rows) and np.isinf(found.linkage_matrix[:, 2]).all():
             raise ValueError(
                 f"X links no two samples that each have min_samples={min_samples} neighbours, "
@@ -343,6 +341,20 @@ class HDBSCAN(NearestRowClusterer):
         labels = part.spread(np.where(large, np.cumsum(large) - 1, -1)[groups])
         return put_back(np.where(self.labels_ < -1, self.labels_, 0), labels)
 
+    def _hierarchy(self, rows: Rows, weights: Floats | None) -> Hierarchy:
+        return self._engine.hdbscan(
+            self._distance, rows, weights, self._min_samples, self.alpha, self._selection
+        )
+
+    def _was_fitted_on(self, graph: Sparse) -> bool:
+        rows = self._distance.subset(graph, self._numbers)
+        found = self._hierarchy(rows, self._weights_and_cores[0])
+        return np.array_equal(found.linkage_matrix, self._linkage_matrix)
+
+    @property
+    def _min_samples(self) -> int:
+        return self.min_samples or self.min_cluster_size
+
     @property
     def _selection(self) -> Selection:
         return Selection(
@@ -385,8 +397,7 @@ class HDBSCAN(NearestRowClusterer):
 
     def _arrivals(self, rows: Rows, selected: SelectedClusters) -> Arrivals:
         nearest, distances = self._nearest_rows(rows)
-        labels = selected.tree.labels[nearest]
-        labels[distances > self._reaches[labels]] = -1
+        labels = within_reach(selected.tree.labels[nearest], distances, self._reaches)
         return selected.arrivals(nearest, distances / self.alpha, labels)
 
     def _to_exemplars(self, rows: Rows) -> Floats:

@@ -9,7 +9,7 @@ from bosket._estimator import fits, needs_fit, parameters
 from bosket._nearest import NearestRowClusterer
 from bosket._parameters import BOOLEAN, CHOICE, DICT, MEMORY, N_JOBS, NONE, integer, real
 from bosket._state import learnt
-from bosket._typing import Algorithm, Data, Floats, Integers
+from bosket._typing import Algorithm, Data, Floats, Integers, Sparse
 from bosket._warn import warn
 from bosket.density._engines import CoreOptics, OpticsEngine
 
@@ -234,6 +234,12 @@ class OPTICS(NearestRowClusterer):
             The cluster of each sample, or -1 for noise.
         """
         return self._nearest_labels(self._read_new(X, open_edges=True), self.labels_, self._reaches)
+
+    def _was_fitted_on(self, graph: Sparse) -> bool:
+        min_samples = self._count("min_samples", graph.shape[0])
+        found = self._engine.optics(self._distance, graph, min_samples, self.max_eps)
+        fitted = self.ordering_, self.core_distances_, self.reachability_, self.predecessor_
+        return all(map(np.array_equal, found, fitted))
 
     def _valleys(self, xi: float) -> Integers:
         n_rows = len(self.ordering_ if self._measured is None else self._measured)

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
-from bosket._data import check_cluster_count, stored_values
+from bosket._data import are_equal, check_cluster_count, stored_values
 from bosket._distance import METRIC, Distance, Measurable, MetricLike
 from bosket._estimator import fits, needs_fit, parameters
 from bosket._memory import require_memory
@@ -25,7 +25,16 @@ from bosket._parameters import (
 )
 from bosket._random import draw_seed
 from bosket._state import learnt
-from bosket._typing import Booleans, Data, Floats, Integers, RandomStateLike, Rows, is_sparse
+from bosket._typing import (
+    Booleans,
+    Data,
+    Floats,
+    Integers,
+    RandomStateLike,
+    Rows,
+    Sparse,
+    is_sparse,
+)
 from bosket._warn import warn
 from bosket.spectral import _rounding as rounding
 from bosket.spectral._affinity import NEIGHBOR_GRAPHS, Affinity, NeighborGraph, read_affinities
@@ -199,10 +208,7 @@ class SpectralClustering(NearestRowClusterer):
             The fitted estimator.
         """
         part = self._read_nodes(X)
-        rows, distance, params = part.rows, self._distance, self.kernel_params or {}
-        affinity = Affinity(
-            self._engine, distance, self.affinity, self.gamma, self.n_neighbors, params
-        )
+        rows, distance, affinity = part.rows, self._distance, self._affinity
         self.affinity_matrix_ = graph = affinity.graph(rows)
         for name, value in (("n_clusters", self.n_clusters), ("n_components", self.n_components)):
             if not isinstance(value, str | None):
@@ -266,6 +272,17 @@ class SpectralClustering(NearestRowClusterer):
     @property
     def _distance(self) -> Distance:
         return Distance("precomputed") if self._given_a_matrix else Distance.for_estimator(self)
+
+    @property
+    def _affinity(self) -> Affinity:
+        params = self.kernel_params or {}
+        return Affinity(
+            self._engine, self._distance, self.affinity, self.gamma, self.n_neighbors, params
+        )
+
+    def _was_fitted_on(self, graph: Sparse) -> bool:
+        has_neighbors = np.diff(graph.indptr).min() >= self.n_neighbors
+        return has_neighbors and are_equal(self._affinity.graph(graph), self.affinity_matrix_)
 
     @property
     def _given_a_matrix(self) -> bool:
