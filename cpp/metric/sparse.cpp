@@ -3,9 +3,9 @@
 #include <bit>
 #include <functional>
 
-#include "kernels/table.hpp"
 #include "linalg/matrix.hpp"
 #include "metric/postings.hpp"
+#include "metric/sparse_merge.hpp"
 #include "runtime/tuning.hpp"
 
 namespace bosket {
@@ -46,31 +46,6 @@ template <class Body>
 // The value or 0, without a branch.
 double kept_if(bool keep, double value) {
   return std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & -std::uint64_t{keep});
-}
-
-// The formula's own bits, for a few of the tile's columns at a time.
-void merge_with_panels(Distance kind, const SparseRows& table, const SparseRows& others,
-                       const Tile& tile) {
-  constexpr Index width = kernel::sparse_panel_width;
-  std::vector<std::int32_t> names;
-  std::vector<double> panel;
-  for (Index first = 0; first < std::ssize(tile.columns); first += width) {
-    const RowIds own =
-        tile.columns.subspan(first, std::min(width, std::ssize(tile.columns) - first));
-    names = {INT32_MAX};
-    for (const RowId row : own)
-      others.for_each(row, [&](std::int32_t name, double) { names.push_back(name); });
-    std::ranges::sort(names);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
-    panel.assign(names.size() * width, 0);
-    for (Index lane = 0; lane < std::ssize(own); ++lane) {
-      others.for_each(own[lane], [&](std::int32_t name, double value) {
-        panel[(std::ranges::lower_bound(names, name) - names.begin()) * width + lane] = value;
-      });
-    }
-    kernels().sparse_distance_tile({kind, table, tile.rows, names.data(), panel.data(),
-                                    std::ssize(own), tile.out + first, tile.stride});
-  }
 }
 
 }  // namespace
@@ -116,7 +91,7 @@ void SparseMetric::tile(const Tile& tile) const {
     const bool has_kernel =
         is_expanded(kind) || kind == Distance::chebyshev || kind == Distance::canberra;
     if (!has_kernel || std::ssize(tile.rows) < tuning::merged_panels) return Metric::tile(tile);
-    return merge_with_panels(kind, table_, other.table_, tile);
+    return merge_sparse_rows(kind, table_, other.table_, tile);
   }
   if (tile.columns.empty()) return;
   const Postings postings = Postings::in_one_panel(other.table_, tile.columns);
@@ -128,6 +103,7 @@ void SparseMetric::tile(const Tile& tile) const {
   const double share = 1 - expansion_error(table_.columns);
 
   for (Index at = 0; at < std::ssize(tile.rows); ++at) {
+    if (at % 32 == 31) checkpoint();
     const RowId row = tile.rows[at];
     with_terms(kind, [&](auto, auto term) { postings.sum_shared(table_, row, term, sums.data()); });
     const double own = totals_[row];

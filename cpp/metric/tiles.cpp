@@ -42,8 +42,10 @@ void for_each_tile(const Metric& metric, RowIds rows, const Metric& other, RowId
 void pairwise_distances(const Metric& rows, const Metric& columns, double* out) {
   const bool symmetric = &rows == &columns;
   const Index height = rows.size(), width = columns.size();
-  // Few large tiles would leave threads idle, and half of each one on the diagonal is waste.
-  const Index side = height * width < 1 << 19 ? 64 : 128;
+  // Few large tiles would leave threads idle, and half of each one on the diagonal is waste. But a
+  // sparse tile must repay the index of its columns.
+  const Index pairs = height * width, largest = rows.sparse_embedding() ? 512 : 128;
+  const Index side = pairs < 1 << 19 ? 64 : pairs < 1 << 21 ? 128 : largest;
   for_each_tile(
       rows, row_range(0, height), columns, row_range(0, width), {TileOrder::any, side, side},
       [&](PairTile& tile) {

@@ -33,6 +33,17 @@ def test_dense_and_sparse_rows_have_the_bits_of_the_twin(table, params, against_
     assert_array_equal(pairwise_distances(sparse.csr_array(X), Y, **params), expected)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize(("rows", "density"), [(1500, 0.05), (100, 0.6)])
+def test_sparse_rows_have_the_dense_bits_by_sweeps_and_by_panels(metric, rows, density):
+    X = sparse.random(rows, 40, density, "csr", np.float32, random_state=0)
+    X.data[::9] = 0
+    X.data[1::2] *= -1e3
+    expected = pairwise_distances(X.toarray(), metric=metric)
+    assert np.array_equal(pairwise_distances(X, metric=metric), expected)
+    assert np.array_equal(pairwise_distances(X[33:], X[:33], metric), expected[33:, :33])
+
+
 @pytest.mark.parametrize("params", METRICS[:-1])
 def test_against_scipy_on_digits(params):
     X = load_digits().data[:300]

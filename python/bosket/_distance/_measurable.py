@@ -69,6 +69,12 @@ class Measurable:
         spread[self.kept] = values
         return spread
 
+    def with_stand_ins(self) -> Rows:
+        """The whole table, in which the first of `rows` takes the place of each of the others."""
+        if self.kept is None:
+            return self.rows
+        return self.rows[self.spread(np.arange(self.rows.shape[0]), 0)]
+
     def spread_pairs(self, matrix: Rows) -> Rows:
         """A square matrix for the whole table, with zeros for the rows that were left out."""
         if self.kept is None:

@@ -77,10 +77,12 @@ def all_pairs(
     theirs = own if others is rows else distance.measurable(others)
     if own.kept is None and theirs.kept is None:
         return between(rows, others)
-    matrix = np.full((own.size, theirs.size), distance.undefined)
     if own.rows.shape[0] and theirs.rows.shape[0]:
-        positions = (part.numbers(np.arange(part.rows.shape[0])) for part in (own, theirs))
-        matrix[np.ix_(*positions)] = between(own.rows, theirs.rows)
+        whole = own.with_stand_ins()
+        matrix = between(whole, whole if others is rows else theirs.with_stand_ins())
+    else:
+        matrix = np.empty((own.size, theirs.size))
+    matrix[own.dropped] = matrix[:, theirs.dropped] = distance.undefined
     if others is rows:
         np.fill_diagonal(matrix, 0)
     return matrix
