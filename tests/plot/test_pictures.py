@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import rc_context
+from matplotlib import pyplot, rc_context
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
@@ -59,6 +59,16 @@ def test_a_small_dendrogram_names_its_rows(ax):
     names = np.array([f"${row}^$" for row in range(12)])
     assert bosket.plot.dendrogram(matrix, names=names, height=10, ax=ax) is ax
     assert texts(ax.get_xticklabels()) == [rf"\${row}^\$" for row in leaves_list(matrix)]
+
+
+@pytest.mark.parametrize("unit", [1e-5, 1e4])
+def test_a_new_dendrogram_has_room_for_its_texts(unit):
+    names = [f"a sample with a rather long name, {row}" for row in range(12)]
+    ax = bosket.plot.dendrogram(bosket.linkage(blobs(12)[0] * unit, "ward"), names=names)
+    ax.set(title="title", xlabel="samples")
+    box = ax.get_tightbbox()
+    pyplot.close(ax.figure)
+    assert all(ax.figure.bbox.contains(*corner) for corner in box.corners())
 
 
 def test_a_large_dendrogram_is_truncated_and_coloured_by_the_cut(ax):

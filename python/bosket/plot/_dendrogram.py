@@ -1,6 +1,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib import pyplot, rcParams
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
@@ -93,7 +94,10 @@ def dendrogram(
     texts = (names[at] if at < n_rows else f"({matrix[at - n_rows, 3]:,.0f})" for at in leaves)
     ticks = fitted(texts, 2.2, _NAME_SIZE)
     below = max(width(tick, _NAME_SIZE) for tick in ticks)
-    ax = axes_or_new(ax, size=(max(6.4, 0.22 * len(leaves)), 4.4 + below))
+    size = max(6.4, 0.22 * len(leaves)), 4.4 + below
+    if ax is None and cluster_names is None:
+        ax = _axes_above(below, size)
+    ax = axes_or_new(ax, size)
     ax.add_collection(LineCollection(lines, colors=colors))
     whole = [leaf for leaf in leaves if leaf < n_rows + kept]
     ax.scatter(
@@ -108,12 +112,27 @@ def dendrogram(
         ax.axhline(
             _cut_height(matrix, kept) if height is None else height, color="0.5", ls="--", lw=0.8
         )
-    ax.set_xticks(range(len(leaves)), map(literal, ticks), rotation=90, size=_NAME_SIZE)
+    ax.tick_params("x", bottom=False, pad=1, labelrotation=90, labelsize=_NAME_SIZE)
+    ax.set_xticks(range(len(leaves)), map(literal, ticks))
     ax.set(
         xlim=(-0.7, len(leaves) - 0.3), ylim=(0, 1.05 * matrix[:, 2].max() or 1), ylabel="height"
     )
     ax.spines[["top", "right"]].set_visible(False)
     name_clusters(ax, labels, cluster_names)
+    return ax
+
+
+def _axes_above(below: float, size: tuple[float, float]) -> Axes:
+    """New axes with room for names of that length, and for titles on three sides.
+
+    A layout engine would measure every name twice more on each drawing.
+    """
+    line, (across, up) = 2 * rcParams["font.size"] / 72, size
+    left = line + width("0.000125") + 0.2
+    figure, ax = pyplot.subplots(figsize=size, layout="none")
+    figure.subplots_adjust(
+        left / across, (below + line + 0.1) / up, 1 - 0.1 / across, 1 - 1.2 * line / up
+    )
     return ax
 
 
