@@ -176,3 +176,16 @@ def test_an_offset_costs_the_means_no_digits(name):
     X, labels = blobs(90)
     score = getattr(metrics, name)
     assert score(X.round() + 2.0**52, labels) == pytest.approx(score(X.round(), labels), rel=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "seuclidean"])
+def test_the_unit_of_relative_weights_does_not_reach_the_metric(metric):
+    X, labels = np.random.default_rng(0).normal(size=(30, 2)), np.arange(30) % 3
+    weights = 1 + 8 * (abs(X[:, 0]) > 1)
+    whole, halved = (
+        metrics.silhouette_score(
+            X, labels, metric=metric, sample_weight=weights * unit, weight_type="relative"
+        )
+        for unit in (1, 0.5)
+    )
+    assert whole == pytest.approx(halved, rel=1e-12)

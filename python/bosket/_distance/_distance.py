@@ -185,13 +185,13 @@ class Distance:
     ) -> tuple["Distance", Rows]:
         """This distance with what it learns from a training table, and the table's rows.
 
-        `weight_type` helps Gower's distance to tell identifiers from levels.
+        By `weight_type`, the weights count towards covariances, and in telling identifiers.
         """
         source = open_table(X, accept_sparse=self.gower is None, name=name)
         needs_weights = self.gower or self.whitens
         weights = read_weights(sample_weight, source.shape[0]) if needs_weights else None
+        frequencies = row_frequencies(weights, weight_type)
         if self.gower is not None:
-            frequencies = row_frequencies(weights, weight_type)
             table, state = fit_gower(self.gower, source, estimator, frequencies)
             return replace(self, gower_state=state), table
         rows = read_rows(source, estimator, name=name, finite=finite and not self.precomputed)
@@ -201,7 +201,6 @@ class Distance:
         if not self.whitens:
             return self, rows
         columns = source.names or range(rows.shape[1])
-        frequencies = row_frequencies(weights)
         counts = None if frequencies is None else frequencies.counts
         whitening = fit_whitening(self.name, self.spread, dense(rows), counts, columns)
         return replace(self, whitening=whitening), rows

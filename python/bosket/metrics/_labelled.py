@@ -33,23 +33,26 @@ def labelled_rows(
     labels: Data,
     metric: MetricLike,
     sample_weight: Data | None,
-    weight_type: str,
+    weight_type: str | None,
     noise: str,
     kwds: Mapping[str, Any],
 ) -> Iterator[tuple[Distance, Rows, Clusters]]:
-    """The arguments of an index on distances, within its job. `kwds` may hold `n_jobs`."""
+    """The arguments of an index on distances, within its job. `kwds` may hold `n_jobs`.
+
+    An index to which the total weight does not matter has no `weight_type`.
+    """
     params = dict(kwds)
     N_JOBS.check("n_jobs", n_jobs := params.pop("n_jobs", None))
     with job("bosket.metrics", n_jobs, metric):
         distance, rows = Distance.of(metric, params=params).fitted_to(
-            X, sample_weight=sample_weight
+            X, sample_weight=sample_weight, weight_type=weight_type or "auto"
         )
         if distance.precomputed and is_sparse(rows):
             rows = with_zeros_filled_in(rows)
         rows, weights = ignoring_unmeasurable(
             distance, rows, read_weights(sample_weight, rows.shape[0])
         )
-        counts = read_counts(weights, rows.shape[0], weight_type)
+        counts = read_counts(weights, rows.shape[0], weight_type or "frequency")
         yield distance, rows, Clusters.read(labels, rows.shape[0], counts, noise).checked()
 
 
@@ -62,4 +65,4 @@ def ignoring_unmeasurable(
         return rows, weights
     kept = np.ones(len(part.kept)) if weights is None else part.weights(weights)
     assert kept is not None
-    return part.rows[part.spread(np.arange(len(kept)), 0)], part.spread(kept, 0)
+    return part.with_stand_ins(), part.spread(kept, 0)

@@ -52,7 +52,7 @@ def dunn_score(
     Dunn, J. C. (1974). Well-separated clusters and optimal fuzzy partitions. Journal of
     Cybernetics, 4(1).
     """
-    reading = labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds)
+    reading = labelled_rows(X, labels, metric, sample_weight, None, noise, kwds)
     with reading as (distance, rows, clusters):
         return ratio(*_core.extremes(distance.metric(rows), clusters.codes))
 

@@ -69,7 +69,7 @@ def dunn_score(
     noise: str = "drop",
     **kwds: Any,
 ) -> float:
-    reading = labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds)
+    reading = labelled_rows(X, labels, metric, sample_weight, None, noise, kwds)
     with reading as (distance, rows, clusters):
         counted = clusters.codes >= 0
         between = distances_among(distance, rows)[np.ix_(counted, counted)]
