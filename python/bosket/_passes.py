@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosket import _core
+from bosket._typing import Floats
 
 T = TypeVar("T")
 
@@ -45,7 +46,14 @@ def bincount(
     """The count or the weight of each of `size` codes from `least` on."""
 
     def count(at: slice) -> NDArray[Any]:
-        offsets = codes[at].astype(np.intp) - least
+        offsets = np.subtract(codes[at], least, dtype=np.intp) if least else codes[at]
         return np.bincount(offsets, None if weights is None else weights[at], size)
 
     return reduce(np.add, in_blocks(len(codes), count, max(_BLOCK, 16 * size)))
+
+
+def roots(squares: Floats) -> Floats:
+    """The square roots of a matrix, in its place."""
+    block = rows_in_a_block(squares.shape[1])
+    in_blocks(len(squares), lambda at: np.sqrt(squares[at], out=squares[at]), block)
+    return squares

@@ -394,6 +394,13 @@ def test_samples_from_parameters_that_were_set_by_hand(kind):
     assert_allclose(np.cov((X - model.means_[labels]).T), 4 * np.eye(2), atol=0.15)
 
 
+def test_samples_are_distinct_and_the_same_on_any_threads():
+    model = GaussianMixture(2, random_state=0).fit(blobs(90)[0])
+    X, alone = model.sample(50_000)[0], model.set_params(n_jobs=1).sample(50_000)[0]
+    assert_array_equal(X, alone)
+    assert len(np.unique(X)) == X.size
+
+
 def test_a_warm_start_keeps_the_candidates():
     X = blobs(90)[0]
     model = GaussianMixture("auto", warm_start=True, random_state=0).fit(X)

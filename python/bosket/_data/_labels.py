@@ -11,7 +11,7 @@ from bosket._data._columns import factorize
 from bosket._data._survey import in_order
 from bosket._data._text import warn_of_case
 from bosket._data._values import LevelIndex, canonical_text, plain
-from bosket._passes import bincount, take
+from bosket._passes import take
 from bosket._typing import Integers
 
 
@@ -49,9 +49,11 @@ def number_labels(values: NDArray[Any], name: str) -> tuple[Integers, NDArray[An
     if values.dtype.kind in "biu" and len(values):
         least, most = int(values.min()), int(values.max())
         if -(2**16) < least <= most < 2**16:  # counting is quicker than sorting
-            occurs = bincount(values, None, least, most - least + 1) > 0
+            offsets = np.subtract(values, least, dtype=np.intp)
+            occurs = np.zeros(most - least + 1, bool)
+            occurs[offsets] = True
             distinct = (np.flatnonzero(occurs) + least).astype(values.dtype)
-            return take(np.cumsum(occurs) - 1, values.astype(np.int32) - least), distinct
+            return offsets if occurs.all() else take(np.cumsum(occurs) - 1, offsets), distinct
     known = values == values
     distinct = np.unique(values[known])
     return np.where(known, np.searchsorted(distinct, values), -1), distinct
@@ -74,7 +76,7 @@ def encode_labels(labels: Any, name: str = "labels") -> tuple[Integers, NDArray[
     if values.shape not in ((values.size,), (values.size, 1)):
         raise ValueError(f"{name} must be one label for each row, but has shape {values.shape}.")
     codes, distinct = number_labels(values.ravel(), name)
-    if (codes < 0).any():
+    if codes.min(initial=0) < 0:
         raise ValueError(f"{name} is missing in row {codes.argmin()}. Drop that row, or use -1.")
     return codes, distinct
 

@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse
 
 from bosket import _core
-from bosket._data import encode_labels, individuals, read_counts
+from bosket._data import dense, encode_labels, individuals, read_counts
 from bosket._job import job
 from bosket._parameters import one_of, real
 from bosket._passes import bincount
@@ -78,19 +78,25 @@ def contingency_matrix(
     if sparse and eps is not None:
         raise ValueError("eps needs sparse=False.")
     first, second, weights = read_labellings(labels_true, labels_pred, sample_weight)
-    table = _cross(first, second, weights)
+    table = _tabulated(first, second, weights)
     if weights is None or np.dtype(dtype).kind == "f":
         table = table.astype(dtype)
-    return table if sparse else table.toarray() + (eps or 0)
+    return scipy.sparse.csr_matrix(table) if sparse else dense(table) + (eps or 0)
 
 
 def _cross(first: Integers, second: Integers, weights: Floats | None) -> Any:
+    return scipy.sparse.csr_matrix(_tabulated(first, second, weights))
+
+
+def _tabulated(first: Integers, second: Integers, weights: Floats | None) -> Any:
+    """The contingency table, which is dense if it has no more cells than there are rows."""
     shape = int(first.max(initial=-1)) + 1, int(second.max(initial=-1)) + 1
     if 0 < (size := shape[0] * shape[1]) <= len(first):  # counting is quicker than sorting
-        counts = bincount(first * shape[1] + second, weights, 0, size)
-        return scipy.sparse.csr_matrix(counts.reshape(shape))
-    cells = np.ones(len(first), np.int64) if weights is None else weights
-    table = scipy.sparse.csr_matrix((cells, (first, second)), shape)
+        cells = first * shape[1]
+        cells += second
+        return bincount(cells, weights, 0, size).reshape(shape)
+    amounts = np.ones(len(first), np.int64) if weights is None else weights
+    table = scipy.sparse.csr_matrix((amounts, (first, second)), shape)
     table.eliminate_zeros()
     return table
 

@@ -37,6 +37,7 @@ from bosket.model._mixture_engines import (
     read_with_gaps,
 )
 from bosket.model._mixture_search import gain_on_scales, search
+from bosket.model._sampling import draw
 from bosket.model._scales import Scale
 from bosket.model._selection import Run, bic
 
@@ -429,20 +430,8 @@ class GaussianMixture(DensityMixin, Estimator):
             The component of each, or -1 for noise.
         """
         integer(1).check("n_samples", n_samples)
-        mixture, random = self._mixture, check_random_state(self.random_state)
-        counts = random.multinomial(n_samples, mixture.weights / mixture.weights.sum())
-        k, d = mixture.means.shape
-        parts = []
-        for component, mean in enumerate(mixture.means):
-            normal = random.standard_normal((counts[component], d))
-            if mixture.layout in ("diag", "spherical"):
-                parts.append(mean + normal * np.sqrt(mixture.variances[component]))
-            else:
-                root = np.linalg.cholesky(mixture.covariance_matrix(component))
-                parts.append(mean + normal @ root.T)
-        if mixture.has_noise and self.noise_box_ is not None:
-            parts.append(random.uniform(self.noise_box_[0], self.noise_box_[1], (counts[k], d)))
-        return np.vstack(parts), np.repeat([*range(k), -1][: len(counts)], counts)
+        box, random = getattr(self, "noise_box_", None), check_random_state(self.random_state)
+        return draw(self._mixture, box, n_samples, random)
 
     def _read(self, X: Data) -> Reals:
         return read_with_gaps(X, self, reset=False)

@@ -18,6 +18,7 @@ from bosket._data import (
 from bosket._distance import Distance, Measurable
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_distances, require_memory
+from bosket._passes import roots
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Shaped
@@ -126,7 +127,7 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             len(centers),
             self._loss.undefined,
         )
-        return distances if self.metric == "cosine" else np.sqrt(distances, out=distances)
+        return distances if self.metric == "cosine" else roots(distances)
 
     @needs_fit
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
