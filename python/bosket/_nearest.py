@@ -58,16 +58,15 @@ class MetricClusterer(ClusterMixin, Estimator):
         if other is not None and p not in (other, getattr(type(self), "p", None)):
             warn(f"metric_params has p={other}, so p={p} is ignored.", SyntaxWarning)
 
-    def _training_graph(self, rows: Rows) -> Sparse | None:
-        """The sparse distances of `fit`, if these are they.
+    def _square_graph(self, rows: Rows) -> Sparse | None:
+        """Sparse distances as `fit` would read them, if they have the shape of those it was given.
 
-        Those may leave out the diagonal or a triangle, so only their values tell them from as many
-        new rows.
+        Those may lack the diagonal or a triangle, so only `_was_fitted_on` can tell them from as
+        many new rows.
         """
-        if not (self._distance.precomputed and is_sparse(rows) and rows.shape[0] == rows.shape[1]):
-            return None
-        graph = as_training_graph(rows)
-        return graph if self._was_fitted_on(graph) else None
+        if self._distance.precomputed and is_sparse(rows) and rows.shape[0] == rows.shape[1]:
+            return as_training_graph(rows)
+        return None
 
     def _was_fitted_on(self, graph: Sparse) -> bool:
         """Whether these sparse distances give what has been learnt, for a method that takes any."""
@@ -121,8 +120,10 @@ class NearestRowClusterer(MetricClusterer):
         rows = self._distance.read(
             X, self, reset=False, like=self._rows, finite=finite, open_edges=open_edges
         )
-        graph = self._training_graph(rows)
-        return rows if graph is None else with_zero_diagonal(graph)
+        if (graph := self._square_graph(rows)) is None:
+            return rows
+        whole = with_zero_diagonal(graph)
+        return whole if whole.size > rows.size and self._was_fitted_on(graph) else rows
 
     def _nearest_labels(
         self, rows: Rows, labels: Integers, reaches: Floats | None = None

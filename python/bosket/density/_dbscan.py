@@ -155,8 +155,8 @@ class DBSCAN(MetricClusterer):
         distance, cores = self._distance, self.core_sample_indices_
         if len(cores) == 0:
             return np.full(rows.shape[0], -1)
-        if self._training_graph(rows) is not None:  # an edge may lead only from a core to a row
-            return self.labels_.copy()
+        if (graph := self._square_graph(rows)) is not None and self._was_fitted_on(graph):
+            return self.labels_.copy()  # in `fit`, an edge need only lead from a core to a row
         predictor = self._native(
             lambda: self._engine.predictor(
                 distance, self.components_, cores, self.labels_[cores], self.eps
