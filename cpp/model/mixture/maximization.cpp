@@ -13,14 +13,13 @@ struct Update {
   bool precise;  // whether no mean moved by more than 32 of its new standard deviations
 };
 
-// Writes a Gaussian's covariance to `out`: its lower triangle, or its diagonal if `out` is one row.
-// Returns whether it is precise.
-bool write_covariance(const Moments& moments, Index at, const Vector& ridge,
+// Writes a Gaussian's covariance to `out`, which may be where its second moments are: its lower
+// triangle, or its diagonal if `out` is one row. Returns whether it is precise.
+bool write_covariance(const Moments& moments, const Matrix& seconds, Index at, const Vector& ridge,
                       Eigen::Map<Matrix>& out) {
   const double mass = moments.masses[at];
   const Vector shift = moments.firsts.row(at) / mass;
-  const auto second =
-      Matrix::Map(moments.seconds.row(at).data(), out.rows(), moments.seconds.cols() / out.rows());
+  const auto second = Matrix::Map(seconds.row(at).data(), out.rows(), seconds.cols() / out.rows());
   bool precise = true;
   for (Index i = 0; i < out.cols(); ++i) {
     const Index line = i % out.rows();
@@ -34,7 +33,19 @@ bool write_covariance(const Moments& moments, Index at, const Vector& ridge,
   return precise;
 }
 
-Update update(const Moments& moments, const Matrix& origins, Covariance kind, const Vector& ridge,
+// By narrow bands, whose columns stay in the cache.
+void mirror_lower_triangle(Eigen::Map<Matrix>& square) {
+  constexpr Index band = 8;
+  for (Index top = 0; top < square.rows(); top += band) {
+    for (Index column = top + 1; column < square.cols(); ++column) {
+      for (Index row = top; row < std::min(top + band, column); ++row)
+        square(row, column) = square(column, row);
+    }
+  }
+}
+
+// Takes the second moments.
+Update update(Moments& moments, const Matrix& origins, Covariance kind, const Vector& ridge,
               const Matrix* previous) {
   const Index gaussians = origins.rows(), dimensions = origins.cols();
   Mixture mixture{.kind = kind, .weights = moments.masses / moments.masses.sum(), .means = origins};
@@ -48,19 +59,25 @@ Update update(const Moments& moments, const Matrix& origins, Covariance kind, co
 
   std::atomic<bool> precise = true;
   const Index lines = kind.diagonal() ? 1 : dimensions;
-  Matrix own = large_matrix(gaussians, lines * dimensions);
+  // Fresh pages cost more than this arithmetic, so moments without padding are overwritten.
+  const bool in_place = moments.seconds.cols() == lines * dimensions;
+  Matrix own = in_place ? std::move(moments.seconds) : large_matrix(gaussians, lines * dimensions);
+  const Matrix& seconds = in_place ? own : moments.seconds;
   for_each_gaussian(gaussians, own.cols(), [&](Index at) {
     auto out = Matrix::Map(&own(at, 0), lines, dimensions);
-    out.setZero();
-    if (mixture.weights[at] > 0 && !write_covariance(moments, at, ridge, out)) precise = false;
-    if (!out.allFinite()) {
+    if (!(mixture.weights[at] > 0)) {
+      out.setZero();
+    } else if (!write_covariance(moments, seconds, at, ridge, out)) {
+      precise = false;
+    }
+    if (!kind.diagonal()) mirror_lower_triangle(out);
+    if (std::isnan((out.array() * 0).sum())) {  // allFinite, but vectorised
       throw std::domain_error("A covariance is too large for float64. Rescale X or sample_weight.");
     }
     if (kind.diagonal()) {
       out += ridge.transpose();
     } else {
       out.diagonal() += ridge;
-      out.triangularView<Eigen::StrictlyUpper>() = out.transpose();
     }
   });
   Vector shares = mixture.weights.head(gaussians);
@@ -74,7 +91,7 @@ Update update(const Moments& moments, const Matrix& origins, Covariance kind, co
 Estimate maximize(const MomentsAbout& moments_about, Matrix guesses, Covariance kind,
                   const Vector& ridge, const Matrix* previous) {
   for (int attempt = 1;; ++attempt) {
-    const Moments moments = moments_about(guesses);
+    Moments moments = moments_about(guesses);
     if (!std::isfinite(moments.log_likelihood)) {
       throw std::domain_error(
           "A row is too far from every component to have a density in float64. "
