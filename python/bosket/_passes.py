@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosket import _core
-from bosket._typing import Floats
 
 T = TypeVar("T")
 
@@ -50,10 +49,3 @@ def bincount(
         return np.bincount(offsets, None if weights is None else weights[at], size)
 
     return reduce(np.add, in_blocks(len(codes), count, max(_BLOCK, 16 * size)))
-
-
-def roots(squares: Floats) -> Floats:
-    """The square roots of a matrix, in its place."""
-    block = rows_in_a_block(squares.shape[1])
-    in_blocks(len(squares), lambda at: np.sqrt(squares[at], out=squares[at]), block)
-    return squares

@@ -90,6 +90,8 @@ def as_numbers(found: Numbers | Levels) -> Numbers | None:
     """The column as numbers, if it holds nothing else but blanks."""
     if isinstance(found, Numbers):
         return found
+    if set(map(type, found.levels)) <= {int, float}:
+        return Numbers(found.recoded(found.levels))
     found = found.renamed([*map(canonical_text, found.levels)])
     unit = common_unit(found.levels)
     return None if unit is None else Numbers(found.recoded(map(as_number, found.levels)), unit)

@@ -14,7 +14,6 @@ from bosket._estimator import continues_fit, fits, needs_fit, parameters
 from bosket._incremental import Incremental
 from bosket._memory import require_distances
 from bosket._parameters import BOOLEAN, N_JOBS, NONE, Rule, integer, real
-from bosket._passes import roots
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, Rows, is_sparse
 from bosket._warn import warn
@@ -216,7 +215,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Inc
         require_distances(
             rows.shape[0], len(self.subcluster_centers_), "Use predict, or transform X in parts."
         )
-        return roots(self._engine.observe(SQUARED, rows, None).distances(self.subcluster_centers_))
+        return self._engine.euclidean_distances(rows, self.subcluster_centers_)
 
     @property
     @needs_fit

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias, TypeVar
 
+import numpy as np
+
 from bosket import _core
-from bosket._distance import Distance
+from bosket._data import read_rows
+from bosket._distance import EUCLIDEAN, SQUARED, Distance
 from bosket._memory import memory_limit
-from bosket._typing import Floats, Integers, Rows
+from bosket._typing import Floats, Integers, Rows, is_sparse
 
 # What an engine says of the rows' clusters: their labels or, on Dask, how many each has.
 Labels_co = TypeVar("Labels_co", covariant=True)
@@ -58,6 +61,12 @@ class LocalObservations(Observations[Integers], Protocol):
 class MeansEngine(Protocol):
     def observe(self, loss: Distance, rows: Rows, weights: Floats | None) -> LocalObservations:
         return _core.Observations(loss.metric(rows), weights)
+
+    def euclidean_distances(self, rows: Rows, centers: Floats) -> Floats:
+        if not is_sparse(rows):  # the kernel takes its roots far faster than NumPy
+            return EUCLIDEAN.between(rows, read_rows(centers, reset=False, name="centers"))
+        squares = self.observe(SQUARED, rows, None).distances(centers)
+        return np.sqrt(squares, out=squares)
 
 
 class CoreMeans(MeansEngine): ...

@@ -18,7 +18,6 @@ from bosket._data import (
 from bosket._distance import Distance, Measurable
 from bosket._estimator import Estimator, needs_fit
 from bosket._memory import require_distances, require_memory
-from bosket._passes import roots
 from bosket._random import draw_seed
 from bosket._state import learnt
 from bosket._typing import Data, Floats, Integers, RandomStateLike, Rows, Shaped
@@ -122,12 +121,13 @@ class MeansModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         """
         part, centers = self._read(X, reset=False), self.cluster_centers_
         require_distances(part.size, len(centers), "Use predict, or transform X in parts.")
-        distances = part.distances(
-            lambda rows: self._observe(rows, None).distances(centers),
-            len(centers),
-            self._loss.undefined,
-        )
-        return distances if self.metric == "cosine" else roots(distances)
+
+        def measure(rows: Rows) -> Floats:
+            if self.metric == "cosine":
+                return self._observe(rows, None).distances(centers)
+            return self._engine.euclidean_distances(rows, centers)
+
+        return part.distances(measure, len(centers), self._loss.undefined)
 
     @needs_fit
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:

@@ -10,6 +10,7 @@ from bosket._data import as_dense
 from bosket._typing import Floats, Rows
 from bosket.hierarchy._engines import Tree
 from bosket.reference import _linkage
+from bosket.reference._distances import euclidean_distances
 from bosket.reference._kmeans import Observations
 
 
@@ -124,6 +125,7 @@ def grow(tree: Tree, rows: Rows, branching_factor: int, max_subclusters: int) ->
 
 class Engine(_linkage.Engine):
     grow, observe = staticmethod(grow), Observations
+    euclidean_distances = staticmethod(euclidean_distances)
 
 
 class Birch(hierarchy.Birch):

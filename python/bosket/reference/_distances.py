@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bosket._data import as_dense
-from bosket._distance import Distance, GowerState, MetricLike, listed
+from bosket._distance import EUCLIDEAN, Distance, GowerState, MetricLike, listed
 from bosket._typing import Data, Floats, Rows, is_sparse
 from bosket.metrics._pairwise import all_pairs, read_pair
 
@@ -176,3 +176,7 @@ def _with_absent_pairs_far(matrix: Rows) -> Floats:
     full = np.full(matrix.shape, np.nan)  # compares as neither near nor equal, even to infinity
     full[stored.row, stored.col] = stored.data
     return full
+
+
+def euclidean_distances(rows: Rows, centers: Floats) -> Floats:
+    return distances(EUCLIDEAN, rows, centers)

@@ -1,5 +1,6 @@
 from bosket import partition
 from bosket.reference import _lloyd, _minibatch
+from bosket.reference._distances import euclidean_distances
 
 
 class Observations(_lloyd.Points):
@@ -11,6 +12,7 @@ class Observations(_lloyd.Points):
 
 class Engine:
     observe = Observations
+    euclidean_distances = staticmethod(euclidean_distances)
 
 
 class KMeans(partition.KMeans):

@@ -8,7 +8,7 @@ from bosket._distance import SQUARED
 from bosket._typing import Floats, Integers, Rows
 from bosket.model._lattice import Lattice
 from bosket.model._som_engine import Schedule
-from bosket.reference._distances import distances
+from bosket.reference._distances import distances, euclidean_distances
 from bosket.reference._kmeans import Observations
 from bosket.reference._lloyd import Points
 from bosket.reference._principal_plane import principal_plane
@@ -58,6 +58,7 @@ def two_nearest(rows: Rows, neurons: Floats) -> tuple[Integers, Integers, Floats
 
 class Engine:
     observe = Observations
+    euclidean_distances = staticmethod(euclidean_distances)
     train_batch, train_online = staticmethod(train_batch), staticmethod(train_online)
     principal_plane, two_nearest = staticmethod(principal_plane), staticmethod(two_nearest)
 
