@@ -45,7 +45,7 @@ def bincount(
     """The count or the weight of each of `size` codes from `least` on."""
 
     def count(at: slice) -> NDArray[Any]:
-        offsets = codes[at].astype(np.intp) - least
+        offsets = np.subtract(codes[at], least, dtype=np.intp) if least else codes[at]
         return np.bincount(offsets, None if weights is None else weights[at], size)
 
     return reduce(np.add, in_blocks(len(codes), count, max(_BLOCK, 16 * size)))

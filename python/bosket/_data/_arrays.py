@@ -52,6 +52,16 @@ def with_stored_values(rows: Rows, values: NDArray[Any]) -> Rows:
     return type(rows)((values, rows.indices, rows.indptr), rows.shape)
 
 
+def are_equal(matrix: Rows, other: Rows) -> bool:
+    """Whether both are sparse, and store the same entries."""
+    parts = "indptr", "indices", "data"
+    return (
+        is_sparse(matrix)
+        and is_sparse(other)
+        and all(np.array_equal(getattr(matrix, part), getattr(other, part)) for part in parts)
+    )
+
+
 def dense(rows: Rows) -> Reals:
     return rows.toarray() if is_sparse(rows) else rows
 
@@ -76,3 +86,10 @@ def locate(rows: Rows, wrong: Any, columns: Sequence[Any] = ()) -> str:
     value = stored_values(rows).flat[at]
     shown = "NaN" if np.isnan(value) else f"{value:g}"
     return f"{shown} in row {row}, column {columns[column] if columns else column!r}"
+
+
+def refuse_infinity(rows: Rows, columns: Sequence[Any]) -> None:
+    """In a table that may have missing values."""
+    if (infinite := np.isinf(stored_values(rows))).any():
+        where = locate(rows, infinite, columns)
+        raise ValueError(f"X has {where}. Replace infinity by a number, or by NaN for missing.")

@@ -10,8 +10,8 @@ from sklearn.pipeline import Pipeline
 from bosket._data._columns import factorize
 from bosket._data._survey import in_order
 from bosket._data._text import warn_of_case
-from bosket._data._values import LevelIndex, canonical, plain
-from bosket._passes import bincount, take
+from bosket._data._values import LevelIndex, canonical_text, plain
+from bosket._passes import take
 from bosket._typing import Integers
 
 
@@ -38,7 +38,7 @@ def number_labels(values: NDArray[Any], name: str) -> tuple[Integers, NDArray[An
         found = factorize(values)
         if any(isinstance(label, str | bytes) for label in found.levels):
             found = found.renamed(_commonest_spellings(found.levels, found.counts().tolist()))
-            warn_of_case(map(_spelling, found.levels), name)
+            warn_of_case(map(canonical_text, found.levels), name)
         ranks = {label: rank for rank, label in enumerate(in_order(found.levels))}
         codes = np.array([*map(ranks.__getitem__, found.levels), -1])[found.codes]
         distinct = np.fromiter(ranks, object, len(ranks))
@@ -49,21 +49,19 @@ def number_labels(values: NDArray[Any], name: str) -> tuple[Integers, NDArray[An
     if values.dtype.kind in "biu" and len(values):
         least, most = int(values.min()), int(values.max())
         if -(2**16) < least <= most < 2**16:  # counting is quicker than sorting
-            occurs = bincount(values, None, least, most - least + 1) > 0
+            offsets = np.subtract(values, least, dtype=np.intp)
+            occurs = np.zeros(most - least + 1, bool)
+            occurs[offsets] = True
             distinct = (np.flatnonzero(occurs) + least).astype(values.dtype)
-            return take(np.cumsum(occurs) - 1, values.astype(np.int32) - least), distinct
+            return offsets if occurs.all() else take(np.cumsum(occurs) - 1, offsets), distinct
     known = values == values
     distinct = np.unique(values[known])
     return np.where(known, np.searchsorted(distinct, values), -1), distinct
 
 
-def _spelling(label: Any) -> Any:
-    return canonical(label) if isinstance(label, str | bytes) else label
-
-
 def _commonest_spellings(labels: list[Any], counts: list[int]) -> list[Any]:
     """Predictions must equal the user's labels, so a label keeps a spelling that it came with."""
-    keys, chosen = [*map(_spelling, labels)], {None: None}
+    keys, chosen = [*map(canonical_text, labels)], {None: None}
     for at in sorted(range(len(labels)), key=lambda at: -counts[at]):
         chosen.setdefault(keys[at], labels[at])
     return [chosen[key] for key in keys]
@@ -78,7 +76,7 @@ def encode_labels(labels: Any, name: str = "labels") -> tuple[Integers, NDArray[
     if values.shape not in ((values.size,), (values.size, 1)):
         raise ValueError(f"{name} must be one label for each row, but has shape {values.shape}.")
     codes, distinct = number_labels(values.ravel(), name)
-    if (codes < 0).any():
+    if codes.min(initial=0) < 0:
         raise ValueError(f"{name} is missing in row {codes.argmin()}. Drop that row, or use -1.")
     return codes, distinct
 
@@ -101,4 +99,4 @@ def _key(label: Any) -> Any:
         value = plain(label)
     except TypeError:
         return label
-    return plain(np.datetime64(value)) if type(value).__name__ == "date" else _spelling(value)
+    return plain(np.datetime64(value)) if type(value).__name__ == "date" else canonical_text(value)

@@ -185,13 +185,13 @@ class Distance:
     ) -> tuple["Distance", Rows]:
         """This distance with what it learns from a training table, and the table's rows.
 
-        `weight_type` helps Gower's distance to tell identifiers from levels.
+        By `weight_type`, the weights count towards covariances, and in telling identifiers.
         """
         source = open_table(X, accept_sparse=self.gower is None, name=name)
         needs_weights = self.gower or self.whitens
         weights = read_weights(sample_weight, source.shape[0]) if needs_weights else None
+        frequencies = row_frequencies(weights, weight_type)
         if self.gower is not None:
-            frequencies = row_frequencies(weights, weight_type)
             table, state = fit_gower(self.gower, source, estimator, frequencies)
             return replace(self, gower_state=state), table
         rows = read_rows(source, estimator, name=name, finite=finite and not self.precomputed)
@@ -201,7 +201,6 @@ class Distance:
         if not self.whitens:
             return self, rows
         columns = source.names or range(rows.shape[1])
-        frequencies = row_frequencies(weights)
         counts = None if frequencies is None else frequencies.counts
         whitening = fit_whitening(self.name, self.spread, dense(rows), counts, columns)
         return replace(self, whitening=whitening), rows
@@ -231,6 +230,18 @@ class Distance:
         if self.name == "correlation":
             return Measurable.without(rows, constant_rows(dense(rows)), "is constant")
         return Measurable(rows, rows.shape[0])
+
+    def toward(self, rows: Rows, chosen: Integers | None) -> Rows:
+        """Rows to compare with some of the training rows: if precomputed, only those columns."""
+        if not self.precomputed or chosen is None:
+            return rows
+        return rows[:, chosen] if is_sparse(rows) else rows.take(chosen, axis=1)
+
+    def subset(self, rows: Rows, chosen: Integers) -> Rows:
+        """Some of the training rows, in ascending order, as a table of their own."""
+        if len(chosen) == rows.shape[0]:
+            return rows
+        return rows[np.ix_(chosen, chosen)] if self.precomputed else rows[chosen]
 
     def completeness(self, rows: Rows) -> Floats | None:
         """Each row's number of values, in Gower's weights; None if all have half of the most."""
@@ -276,6 +287,9 @@ class Distance:
             metric = functools.partial(_gower_metric, state=self.gower_state, lenient=lenient)
         own = metric(rows)
         return _core.pairwise_distances(own, own if others is rows else metric(others))
+
+
+EUCLIDEAN, SQUARED = Distance("euclidean"), Distance("sqeuclidean")
 
 
 def tag_metric(tags: Tags, metric: object, *, sparse_distances: bool = True) -> Tags:

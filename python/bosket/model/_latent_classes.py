@@ -5,12 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import special
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
 from bosket._bases import ClusterMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
+    check_cluster_count,
     open_table,
     read_counts,
     read_like,
@@ -24,7 +24,6 @@ from bosket._parameters import CHOICE, N_JOBS, RANDOM_STATE, integer, real
 from bosket._state import learnt
 from bosket._table import Table
 from bosket._typing import Data, Floats, HandleUnknown, Integers, RandomStateLike, WeightType
-from bosket._warn import warn
 from bosket.model._classes_engine import (
     Answers,
     Classes,
@@ -208,9 +207,8 @@ class LatentClasses(ClusterMixin, Estimator):
 
         if isinstance(self.n_classes, str):
             candidates = search_counts(judge, n_rows)
-        elif self.n_classes > n_rows:
-            raise ValueError(f"n_samples={n_rows} should be >= n_classes={self.n_classes}.")
         else:
+            check_cluster_count(self.n_classes, n_rows, "n_classes")
             candidates = judge([self.n_classes])
         self._candidates = tabulated(candidates)
         self._adopt(lowest_bic(candidates))
@@ -390,9 +388,7 @@ class LatentClasses(ClusterMixin, Estimator):
         self.n_classes_, self._n_parameters = chosen.count, chosen.entries["parameters"]
         self.lower_bounds_, self.n_iter_ = run.history, len(run.history)
         self.converged_ = run.converged
-        if not run.converged:
-            message = f"EM did not converge in {self.max_iter} iterations. Raise max_iter or tol."
-            warn(message, ConvergenceWarning)
+        run.warn_unless_converged(self.max_iter)
 
     def _read(self, X: Data) -> Encoded:
         rows = read_like(X, self._schema_, self, must_know=lambda _: self.handle_unknown == "auto")

@@ -8,14 +8,10 @@ import numpy as np
 from bosket._data import Clusters, as_dense, read_counts, read_rows, read_weights
 from bosket._distance import MetricLike
 from bosket._typing import Data, Floats, Integers
-from bosket.metrics._internal import (
-    SumOfSquares,
-    count_dimensions,
-    labelled_rows,
-    nominal_columns,
-    ratio,
-    variance_ratio,
-)
+from bosket.metrics._category_utility import nominal_columns
+from bosket.metrics._internal import SumOfSquares, variance_ratio
+from bosket.metrics._labelled import labelled_rows
+from bosket.metrics._separation import count_dimensions, ratio
 from bosket.reference._distances import distances_among
 from bosket.reference._linkage import kruskal
 
@@ -73,7 +69,7 @@ def dunn_score(
     noise: str = "drop",
     **kwds: Any,
 ) -> float:
-    reading = labelled_rows(X, labels, metric, sample_weight, "frequency", noise, kwds)
+    reading = labelled_rows(X, labels, metric, sample_weight, None, noise, kwds)
     with reading as (distance, rows, clusters):
         counted = clusters.codes >= 0
         between = distances_among(distance, rows)[np.ix_(counted, counted)]

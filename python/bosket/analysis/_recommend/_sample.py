@@ -15,7 +15,7 @@ from bosket._data import (
     row_frequencies,
     without_written_in,
 )
-from bosket._distance import Distance
+from bosket._distance import EUCLIDEAN
 from bosket._nearest import CoreNeighbors
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.hierarchy import linkage
@@ -86,7 +86,7 @@ class Scaling:
     @cached_property
     def neighbors(self) -> tuple[Integers, Floats]:
         """Each point's nearest others, and the distances to them."""
-        search = CoreNeighbors().search(Distance("euclidean"), self.points)
+        search = CoreNeighbors().search(EUCLIDEAN, self.points)
         nearest, distances = search(self.points, self.n_neighbors + 1)
         return nearest[:, 1:], np.maximum(distances[:, 1:], np.finfo(np.float32).tiny)
 
