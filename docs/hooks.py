@@ -15,7 +15,12 @@ PAGES = {
     "CONTRIBUTING.md": "CONTRIBUTING.md",
     "CHANGELOG.md": "CHANGELOG.md",
 }
-LINKS = {"](docs/": "](", "](../examples/": "](examples/", "](README.md": "](index.md"}
+LINKS = {
+    "](docs/": "](",
+    "](../examples/": "](examples/",
+    "](README.md": "](index.md",
+    "](../CONTRIBUTING.md": "](CONTRIBUTING.md",
+}
 
 # GitHub's two notations, $`x`$ and a `math` block, after Markdown has taken them for code.
 FORMULAS = {
@@ -76,6 +81,15 @@ class SpellOutChoices(Extension):
 
         if obj.docstring:
             obj.docstring.value = re.sub(r"(?m)^(\w+ : )\{(.*?)\}", spelled, obj.docstring.value)
+
+
+class KeepTypesAsText(Extension):
+    """Ends a type with a zero-width space if Python would read it as a tuple or a difference."""
+
+    def on_instance(self, *, obj, **_):
+        if obj.docstring:
+            prose = r"(?m)^\w+ : .*?(?:-like|, (?!default)).*?(?=, default|$)"
+            obj.docstring.value = re.sub(prose, "\\g<0>\u200b", obj.docstring.value)
 
 
 class ListSeeAlso(Extension):

@@ -41,8 +41,8 @@ class Field:
             return getattr(model, self.name)
         if self.name in vars(model).get("_withheld_", ()):
             raise WithheldError(
-                f"This {owner.__name__} was saved without its training rows, on which "
-                f"{' and '.join(self.needed_by) or self.name} depends. Fit it again, and save it "
+                f"This {owner.__name__} was saved without its training rows, which are needed "
+                f"for {', '.join(self.needed_by) or self.name}. Fit it again, and save it "
                 "with training_rows=True."
             )
         raise AttributeError(f"{owner.__name__!r} object has no attribute {self.name!r}")

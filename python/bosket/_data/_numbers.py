@@ -96,8 +96,8 @@ def _numbers(source: Source, at: int, name: str) -> Reals:
     if numbers is None:
         assert isinstance(found, Levels)
         raise ValueError(
-            f"{where} does not hold numbers, but {_example(found)}. Convert, encode or drop it, or "
-            "use a method that takes metric='gower', such as KMedoids."
+            f"{where} does not hold numbers, but {_example(found)}. Convert, encode or drop it, "
+            "as bosket.Prepare does, or use a method that takes metric='gower', such as KMedoids."
         )
     if numbers.unit != "number":
         raise ValueError(
@@ -144,7 +144,10 @@ def _check_values(
         largest = _core.largest_magnitude(values[np.isfinite(values)])
     if not math.isfinite(largest):
         where = locate(rows, ~np.isfinite(values), columns)
-        raise ValueError(f"{name} has {where}. Drop or fill missing and infinite values.")
+        raise ValueError(
+            f"{name} has {where}. Drop or fill missing and infinite values; bosket.Prepare imputes "
+            "missing ones."
+        )
     # Squared differences, summed over the whole table, must stay within float64.
     if largest > math.sqrt(_LARGEST / 4 / max(values.size, 1)):
         where = locate(rows, np.abs(values) == largest, columns)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from bosket import _core, model
+from bosket._distance import SQUARED
 from bosket._estimator import Estimator
 from bosket._typing import Booleans, Data, Floats
 from bosket.distributed import _graph as graph
@@ -14,7 +15,6 @@ from bosket.distributed._observations import BlockObservations, observe
 from bosket.distributed._predict import lazy_answers, lazy_on_dask, local_copy
 from bosket.model._gaussians import CollapseError, Mixture
 from bosket.model._mixture_engines import (
-    SQUARED,
     CoreMixture,
     Ending,
     Estimates,

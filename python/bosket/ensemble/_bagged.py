@@ -156,7 +156,7 @@ class Bagged(Estimator):
 
         It is the increase in a member's error rate or mean squared error, on the samples that it
         has not seen, when the feature is shuffled among them. Samples of any positive weight count
-        equally. Correlated features share their importance.
+        equally. Correlated features share their importance. `IsolationForest` lacks this method.
 
         Parameters
         ----------
@@ -322,7 +322,8 @@ class Bagged(Estimator):
             codes = target.values[:, 0]
             if (np.bincount(codes, chances) < 0.01 * np.bincount(codes)).any():
                 warn(
-                    f"The weights put the rows of a class in nearly every bag, so {purpose} is "
-                    'blind to it. Use class_weight="balanced_subsample", or a lower max_samples.'
+                    f"The weights put the rows of a class in nearly every bootstrap sample, so "
+                    f"{purpose} cannot measure that class. "
+                    'Use class_weight="balanced_subsample", or a lower max_samples.'
                 )
         return batches

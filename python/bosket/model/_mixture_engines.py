@@ -10,8 +10,7 @@ import numpy as np
 
 from bosket import _core
 from bosket._data import read_counts, read_rows, read_weights, refuse_infinity
-from bosket._distance import SQUARED as SQUARED
-from bosket._distance import Distance
+from bosket._distance import SQUARED, Distance
 from bosket._estimator import Estimator
 from bosket._passes import in_blocks, rows_in_a_block
 from bosket._typing import Booleans, Data, Floats, Integers, Reals

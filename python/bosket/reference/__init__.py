@@ -1,8 +1,8 @@
-"""A pure-Python twin of each estimator and function, under the same name.
+"""A pure-Python twin of each estimator but `Prepare`, and of each function, under the same name.
 
-A twin is the textbook algorithm with no index and no pruning. It shares its namesake's parameters,
-validation, tie rule and random numbers, so `bosket.crosscheck` can compare the two result for
-result.
+A twin computes by brute force, with no index and no pruning. It shares its namesake's parameters,
+validation, tie rules, random numbers and departures from the papers, so `bosket.crosscheck` can
+compare the two result for result.
 """
 
 from bosket.reference._birch import Birch
