@@ -99,3 +99,11 @@ def test_a_sample_takes_its_links_along_and_passes_over_missing_rows():
 def test_an_error_on_a_sample_says_so():
     with pytest.raises(ValueError, match="max_rows"):
         crosscheck(KMeans(100), blobs(200)[0], max_rows=50)
+
+
+def test_ties_among_subclusters_hide_no_wrong_labels(monkeypatch):
+    lattice = 3.1 * np.argwhere(np.ones((6, 6)))
+    assert bosket.crosscheck(bosket.Birch(n_clusters=5), lattice).agree
+    in_turn = staticmethod(lambda merges, count: np.arange(len(merges) + 1) % 5)
+    monkeypatch.setattr(type(bosket.Birch._engine), "cut", in_turn)
+    assert not bosket.crosscheck(bosket.Birch(n_clusters=5), lattice).agree

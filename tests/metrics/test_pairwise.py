@@ -179,3 +179,8 @@ def test_hamming_counts_bits_only_between_two_binary_tables(levels):
     X, Y = (np.random.default_rng(count).integers(0, count, (40, 70)) for count in levels)
     expected = (X[:, None] != Y[::-1]).mean(axis=2)
     assert_array_equal(pairwise_distances(X, Y[::-1], metric="hamming"), expected)
+
+
+def test_rows_so_wide_that_a_tile_goes_in_parts():
+    X = np.random.default_rng(0).integers(3, size=(37, 130_000)).astype(np.float32)
+    assert_array_equal(pairwise_distances(X[:3], X, "manhattan"), cdist(X[:3], X, "cityblock"))
