@@ -1,6 +1,7 @@
 """The clusterers that take a metric, and `predict` for those that have no centres."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import ClassVar, Protocol, TypeAlias
 
 import numpy as np
@@ -123,7 +124,10 @@ class NearestRowClusterer(MetricClusterer):
         if (graph := self._square_graph(rows)) is None:
             return rows
         whole = with_zero_diagonal(graph)
-        return whole if whole.size > rows.size and self._was_fitted_on(graph) else rows
+        with suppress(ValueError):  # a file may lack what tells, or a parameter have changed
+            if whole.size > rows.size and self._was_fitted_on(graph):
+                return whole
+        return rows
 
     def _nearest_labels(
         self, rows: Rows, labels: Integers, reaches: Floats | None = None

@@ -70,6 +70,9 @@ def test_prepare_takes_a_blank_tick_box_for_an_answer(tick):
     table = pd.DataFrame({"box": [tick, None, None, None]})
     expected = np.sqrt(2) * np.array([0.75, -0.25, -0.25, -0.25])
     assert_allclose(bosket.Prepare().fit_transform(table).ravel(), expected)
+    if tick == 1:
+        later = bosket.Prepare().fit(table).transform(pd.DataFrame({"box": [1, 0, None, 0]}))
+        assert_allclose(later.ravel(), expected)
 
 
 def test_prepare_imputes_a_declared_category_that_no_training_row_had():
@@ -122,3 +125,28 @@ def test_a_heat_map_of_shuffled_rows_keeps_each_cluster_together():
     X, _ = blobs(10, 10, 10)
     strip = plot.heatmap(X[::-1], bosket.AgglomerativeClustering(3).fit(X)).child_axes[0].images[0]
     assert np.count_nonzero(np.diff(strip.get_array()[:, 0], axis=0).any(axis=1)) == 2
+
+
+def test_a_models_own_rows_in_other_units_keep_their_labels():
+    X = np.random.default_rng(0).normal(50, [1, 30], (100, 2))
+    model = bosket.KMeans(4, random_state=0).fit(X - X.mean(axis=0))
+    assert adjusted_rand_score(read_segments(X, model).codes, model.labels_) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("party_id", np.arange(90) // 15), ("year", range(90))]
+)
+def test_codes_and_years_are_no_serial_numbers(name, values):
+    table = pd.DataFrame({name: values, "x": np.random.default_rng(0).normal(size=90)})
+    assert bosket.typing_tool(table, np.arange(90) // 45).questions == (name,)
+
+
+def test_reference_data_take_no_scales_for_dummies():
+    random = np.random.default_rng(0)
+    scores = np.where(np.eye(3)[np.arange(300) % 3], 3.0, random.integers(1, 3, (300, 3)))
+    assert {0, 1, 2} <= {*(drawn_like(scores) == 3).sum(axis=1)}
+
+
+def test_stability_refuses_other_columns():
+    with pytest.raises(ValueError, match="3 features"):
+        bosket.stability(bosket.KMeans(2).fit(blobs(9, 9)[0]), np.eye(18, 3))

@@ -1,5 +1,7 @@
 """`predict` on sparse precomputed distances."""
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -54,3 +56,11 @@ def test_memberships_need_no_diagonal(weights):
     assert_allclose(
         memberships.sum(axis=1)[model.labels_ >= 0], 1 - model.outlier_scores_[model.labels_ >= 0]
     )
+
+
+def test_a_file_without_its_graph_predicts_as_many_new_rows(tmp_path):
+    model = bosket.SpectralClustering(3, affinity="precomputed_nearest_neighbors", n_neighbors=5)
+    new = sparse.csr_array(cdist(X[::-1] + 0.3, X) * (1 - np.eye(90)))
+    with warnings.catch_warnings(action="ignore"):
+        bosket.save(model.fit(GRAPH), tmp_path / "model")
+    assert_array_equal(bosket.load(tmp_path / "model").predict(new), model.predict(new))

@@ -25,7 +25,7 @@ SHARED = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*in (nearly )?every bag")
+@pytest.mark.filterwarnings("ignore:.*in (nearly )?every (bag|bootstrap)")
 @settings(max_examples=settings.default.max_examples // 4)
 @given(mixed_problems((5, 50)), options(**SHARED), st.booleans(), st.data())
 def test_the_twin_agrees(problem, params, regress, data):

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 import numpy as np
 
 from bosket._data._schema import NOMINAL, Column, Schema
-from bosket._data._serials import are_serial_numbers
+from bosket._data._serials import are_named_serial_numbers
 from bosket._data._text import LEAST_IDENTIFIED_ROWS
 from bosket._typing import Booleans, Floats, Integers, Reals
 
@@ -57,6 +57,10 @@ def without_serial_numbers(rows: Reals, schema: Schema, kept: Container[int] = (
     serials: dict[int, Column] = {}
     for at in np.flatnonzero(schema.holds_numbers).tolist():
         known = rows[~np.isnan(rows[:, at]), at].astype(np.float64)
-        if at not in kept and len(known) > 1 and are_serial_numbers(schema[at]["title"], known):
+        if (
+            at not in kept
+            and len(known) > 1
+            and are_named_serial_numbers(schema[at]["title"], known)
+        ):
             serials[at] = {**schema[at], "kind": "identifier"}
     return schema.describing(serials) if 0 < len(serials) < len(schema.usable) else schema

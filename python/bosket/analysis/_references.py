@@ -85,7 +85,11 @@ class OneCloud:
 def _dummy_sets(rows: Floats, eligible: Booleans) -> Iterator[slice]:
     """Runs of columns, scaled or not, of which no two are on in one row. A gap may hold a mean."""
     is_on = rows == rows.max(axis=0)
-    is_dummy = eligible & [1 < len(np.unique(column)) <= 3 for column in rows.T] & is_on.any(axis=0)
+    is_between = (rows > rows.min(axis=0)) & ~is_on
+    is_mean = np.isclose(rows, rows.mean(axis=0), atol=1e-9)
+    is_dummy = (
+        eligible & is_on.any(axis=0) & ~is_on.all(axis=0) & ~(is_between & ~is_mean).any(axis=0)
+    )
     begin = 0
     while begin < rows.shape[1]:
         end, taken = begin, np.zeros(len(rows), bool)
@@ -99,9 +103,9 @@ def _dummy_sets(rows: Floats, eligible: Booleans) -> Iterator[slice]:
 def _lattice_step(values: Floats) -> float:
     """Of distinct values that ascend by multiples of one step, as counts do; else 0."""
     gaps = np.diff(values)
-    multiples = gaps / gaps.min()
-    is_lattice = multiples.max() < 1e6 and np.allclose(multiples, multiples.round(), 0, 1e-6)
-    return float(gaps.min()) if is_lattice else 0.0
+    if gaps.max() / 1e6 > (step := float(gaps.min())):
+        return 0.0
+    return step if np.allclose(gaps / step, np.rint(gaps / step), 0, 1e-6) else 0.0
 
 
 def _filled_scale(values: Floats, shares: Floats) -> tuple[Floats, Floats, bool]:

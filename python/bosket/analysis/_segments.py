@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.special import betainc
 
 from bosket._data import (
     Clusters,
@@ -16,12 +17,11 @@ from bosket._data import (
 )
 from bosket._fitted import final_step, own_columns
 from bosket._typing import Data, Integers, is_sparse
-from bosket.metrics import calinski_harabasz_score
 
 Names: TypeAlias = Mapping[Any, str] | Sequence[str] | None
 
 _LIKE_SIZES = 0.8  # the overlap of the clusters' shares in two samples of one population
-_BY_CHANCE = 5  # a variance ratio that unrelated labels hardly reach
+_ALPHA = 0.01
 
 
 def read_segments(
@@ -54,11 +54,7 @@ def labels_of(X: Data, model: Any) -> Any:
     except ValueError:  # X has other columns, or the model's own before their gaps were filled
         source = open_table(inputs, accept_sparse=True)
         is_own = source.names == [*getattr(model, "feature_names_in_", ())]
-        if (
-            is_own
-            and source.shape[0] == len(fitted)
-            and _variance_ratio(inputs, fitted) < _BY_CHANCE
-        ):
+        if is_own and source.shape[0] == len(fitted) and not _are_related(inputs, fitted):
             raise
         return last
     return predicted if _are_other_rows(inputs, predicted, fitted) else last
@@ -67,7 +63,7 @@ def labels_of(X: Data, model: Any) -> Any:
 def _are_other_rows(X: Data, predicted: Integers, fitted: Integers) -> bool:
     """Or the same in another order. Predictions also differ for a table in other units.
 
-    There `fitted` still follows them by position, or else parts the rows better than they do.
+    There `fitted` still follows them by position, or else has to do with the rows.
     """
     if len(predicted) != len(fitted):
         return True
@@ -79,15 +75,22 @@ def _are_other_rows(X: Data, predicted: Integers, fitted: Integers) -> bool:
         return False
     if is_sparse(X) or np.minimum(now, then).sum() >= _LIKE_SIZES:
         return True
-    return _variance_ratio(X, predicted) > _variance_ratio(X, fitted)
+    return _are_related(X, predicted) and not _are_related(X, fitted)
 
 
-def _variance_ratio(X: Data, labels: Integers) -> float:
-    """Calinski and Harabasz's index on standard scores: about 1 for unrelated labels."""
-    rows = read_table(X)[0].astype(np.float64)
-    scores = np.ma.masked_invalid(rows)
-    scores = ((scores - scores.mean(axis=0)) / scores.std(axis=0)).filled(0)
-    return calinski_harabasz_score(scores, labels) if 1 < len(np.unique(labels)) < len(rows) else 0
+def _are_related(X: Data, labels: Integers) -> bool:
+    """Whether the means of some column differ between the clusters, by an analysis of variance."""
+    rows, codes = read_table(X)[0], np.unique(labels, return_inverse=True)[1]
+    least = 1.0
+    for values in rows.T.astype(np.float64):
+        own, values = codes[~np.isnan(values)], values[~np.isnan(values)]
+        counts = np.bincount(own)
+        if 1 < (groups := np.count_nonzero(counts)) < len(values) and np.ptp(values) > 0:
+            scores = (values - values.mean()) / values.std()
+            explained = (np.bincount(own, scores) ** 2 / counts.clip(1)).sum() / len(values)
+            p = betainc((len(values) - groups) / 2, (groups - 1) / 2, max(1 - explained, 0))
+            least = min(least, p)
+    return bool(least * rows.shape[1] < _ALPHA)
 
 
 def _renamed(clusters: Clusters, names: Mapping[Any, str] | Sequence[str]) -> Any:

@@ -12,7 +12,6 @@ from bosket._result import Result
 from bosket._table import Table
 from bosket._typing import Data, Floats, Integers, RandomStateLike
 from bosket.analysis._problem import Problem, unwrap
-from bosket.analysis._segments import labels_of
 from bosket.density import DBSCAN
 from bosket.metrics import adjusted_rand_score, contingency_matrix
 
@@ -107,9 +106,13 @@ def stability(
     is_discrete = problem.nominal.all() or problem.distance.name in ("hamming", "jaccard", "dice")
     if method == "perturb" and (is_discrete or not problem.has_coordinates):
         raise ValueError("method='perturb' needs dense, continuous features. Use 'subsample'.")
-    fitted, labels = (estimator, labels_of(X, estimator)) if is_fitted else problem.fit()
+    fitted, labels = (estimator, _labels(estimator, X)) if is_fitted else problem.fit()
     clusters = Clusters.read(labels, len(problem), problem.weights)
     return stability_of(problem.as_chosen_by(fitted), clusters, method, amount, n_runs, random)
+
+
+def _labels(model: Any, X: Data) -> Any:
+    return model.predict(X) if hasattr(model, "predict") else model.labels_
 
 
 def stability_of(

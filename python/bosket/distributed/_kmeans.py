@@ -79,7 +79,7 @@ class KMeans(partition.KMeans):
     Examples
     --------
     >>> import dask.array as da
-    >>> model = KMeans(2, random_state=0).fit(da.from_array(np.c_[[1, 3, 10, 12]], chunks=2))
+    >>> model = KMeans(2, random_state=0).fit(da.from_array([[1], [3], [10], [12]], chunks=2))
     >>> sorted(model.cluster_centers_.tolist()), model.inertia_
     ([[2.0], [11.0]], 4.0)
     """

@@ -5,8 +5,16 @@ from typing import Literal, TypeAlias, TypedDict
 
 import numpy as np
 
-from bosket._data import Column, are_serial_numbers
-from bosket._typing import Floats
+from bosket._data import (
+    NOMINAL,
+    Column,
+    Schema,
+    are_serial_numbers,
+    rows_by_level,
+    without_levels,
+    written_in,
+)
+from bosket._typing import Floats, Reals
 
 MOST_LEVELS = 50
 FEW_VALUES = 11  # as on a scale from 0 to 10, which has no tail
@@ -21,7 +29,7 @@ class Treatment(TypedDict):
     role: Role
     center: float
     spread: float
-    least: float
+    least: float  # in a tick box, the value of a tick
     knee: float  # 0 for no logarithm
     codes: list[int]  # the levels that get a column each
     shares: list[float]  # of those levels
@@ -29,6 +37,15 @@ class Treatment(TypedDict):
 
 def plain(role: Role) -> Treatment:
     return Treatment(role=role, center=0.0, spread=1.0, least=0.0, knee=0.0, codes=[], shares=[])
+
+
+def without_rare_levels(rows: Reals, schema: Schema, unused: bool = True) -> tuple[Reals, Schema]:
+    """Texts that one row has become missing, and with `unused` levels that none has."""
+    dropped = written_in(rows, schema)
+    for at, levels in schema.levels.items():
+        if unused and schema.kinds[at] == NOMINAL:
+            dropped[at] = dropped.get(at, False) | (rows_by_level(rows[:, at], len(levels)) == 0)
+    return without_levels(rows, schema, dropped)
 
 
 def role_of(column: Column, known: Floats) -> Role:
@@ -77,9 +94,13 @@ def treat_numbers(known: Floats, scale: str | None, log: bool) -> Treatment:
     return treatment
 
 
-def treat_ticks(share: float, scale: str | None) -> Treatment:
+def treat_ticks(ticks: Floats, n_rows: int, scale: str | None) -> Treatment:
     spread = 1.0 if scale is None else 1 / _level_distance(scale)
-    return plain("tick box") | {"center": share, "spread": spread}
+    return plain("tick box") | {
+        "center": len(ticks) / n_rows,
+        "spread": spread,
+        "least": float(ticks[0]),
+    }
 
 
 def treat_levels(known: Floats, scale: str | None) -> Treatment:

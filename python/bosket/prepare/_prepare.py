@@ -8,16 +8,12 @@ from sklearn.utils import Tags
 from bosket._bases import TransformerMixin
 from bosket._data import (
     CATEGORICAL_FEATURES,
-    NOMINAL,
     Column,
     Schema,
     read_like,
     read_table,
     record,
-    rows_by_level,
     tick_boxes,
-    without_levels,
-    without_written_in,
 )
 from bosket._estimator import Estimator, fits, needs_fit, parameters
 from bosket._memory import require_memory
@@ -35,6 +31,7 @@ from bosket.prepare._columns import (
     treat_levels,
     treat_numbers,
     treat_ticks,
+    without_rare_levels,
 )
 from bosket.prepare._local import local_spreads
 
@@ -140,13 +137,7 @@ class Prepare(TransformerMixin, Estimator):
         self : object
             The fitted estimator.
         """
-        rows, schema = without_written_in(*read_table(X, self.categorical_features))
-        unused = {
-            at: rows_by_level(rows[:, at], len(levels)) == 0
-            for at, levels in schema.levels.items()
-            if self.encode and schema.kinds[at] == NOMINAL
-        }
-        self._learn(*without_levels(rows, schema, unused))
+        self._learn(*without_rare_levels(*read_table(X, self.categorical_features), self.encode))
         self._forget_rare_levels()
         return self
 
@@ -272,7 +263,7 @@ class Prepare(TransformerMixin, Estimator):
         known = values.astype(np.float64)
         known = known[~np.isnan(known)]
         if is_tick_box and 0 < len(known) < len(values):
-            return treat_ticks(len(known) / len(values), self.scale)
+            return treat_ticks(known, len(values), self.scale)
         if len(known) and float(known.max()) - float(known.min()) > 1e300:
             raise ValueError(f"The range of column {column['name']!r} is too large. Rescale it.")
         match role := role_of(column, known):
@@ -297,7 +288,7 @@ class Prepare(TransformerMixin, Estimator):
 
     def _prepared(self, given: Reals, treatment: Treatment) -> Floats:
         if treatment["role"] == "tick box":
-            given = 1.0 - np.isnan(given)
+            given = 1.0 * (given == treatment["least"])
         values: Floats = given.astype(np.float64)
         means: Any = treatment["center"]
         if treatment["codes"] and not self.encode:
@@ -317,7 +308,7 @@ class Prepare(TransformerMixin, Estimator):
         if treatment["role"] in _LEFT_OUT:
             return f"left out: {_LEFT_OUT[treatment['role']]}"
         if treatment["role"] == "tick box":
-            return "a tick box: ticked or blank"
+            return "one value, against missing or rare ones"
         count, encoded = len(column["levels"]), max(len(treatment["codes"]), 2)
         if treatment["codes"]:
             some = f"the {encoded} commonest" if encoded == MOST_LEVELS else encoded

@@ -13,13 +13,13 @@ from bosket._data import (
     read_table,
     read_weights,
     row_frequencies,
-    without_written_in,
 )
 from bosket._distance import EUCLIDEAN
 from bosket._nearest import CoreNeighbors
 from bosket._typing import Data, Floats, Integers, Reals
 from bosket.hierarchy import linkage
 from bosket.prepare import FEW_VALUES, Prepare
+from bosket.prepare._columns import without_rare_levels
 from bosket.spectral import SpectralClustering
 
 LEAST_ROWS = 20
@@ -139,8 +139,8 @@ class Sample:
     ) -> "Sample":
         source = open_table(X)
         weights = read_weights(sample_weight, source.shape[0])
-        table, schema = read_table(source, frequencies=row_frequencies(weights, "relative"))
-        table, schema = without_written_in(table, schema)
+        given, schema = read_table(source, frequencies=row_frequencies(weights, "relative"))
+        table, schema = without_rare_levels(given, schema)
         order = random.permutation(len(table))
         order = order if weights is None else order[weights[order] > 0]
         if len(order) < LEAST_ROWS:
@@ -155,7 +155,7 @@ class Sample:
         size = max(size, _ROWS_A_CLUSTER * most_clusters)
         if schema.has_missing.any():
             kept = prepares[0]._kept
-            gaps: Any = np.isnan(table)[:, [*kept]]
+            gaps: Any = np.isnan(given)[:, [*kept]]
             gaps &= [each["role"] != "tick box" for each in kept.values()]
             order = order[~gaps.all(axis=1)[order]]
             # Filled gaps line rows up on a column's mean, where they would pass for a cluster.
