@@ -21,7 +21,7 @@ Doubles weight_of_rest(double weight, Doubles left) {
 template <class Doubles>
 Doubles threshold_at(Doubles share, Doubles low, Doubles high) {
   const Doubles threshold = low * (1 - share) + high * share;
-  return (low <= threshold) & (threshold < high) ? threshold : low;
+  return ((low <= threshold) & (threshold < high)) ? threshold : low;
 }
 
 // A node of so few rows that building a histogram would cost more than filling it.
