@@ -15,8 +15,10 @@ constexpr RowId none = -1;
 // Everything goes by position in the index.
 class Boruvka {
  public:
-  Boruvka(const NearestNeighbors& points, const DistinctRows& rows, Reachability reachability)
+  Boruvka(const NearestNeighbors& points, const DistinctRows& rows, Reachability reachability,
+          std::span<const double> given_cores)
       : tree_(points.index().tree()),
+        lowest_rows_(points.lowest_rows()),
         search_(points.index(), points.index()),
         size_(tree_.size()),
         result_{Edges(size_ - 1), Buffer<double>(size_), Buffer<RowId>(size_)},
@@ -29,7 +31,7 @@ class Boruvka {
         leaves_(tree_.node_count()),
         lightest_(size_),
         first_ends_(size_) {
-    list_neighbors(points, rows, reachability);
+    list_neighbors(points, rows, reachability, given_cores);
     for (const NodeId leaf : tree_.leaves()) {
       leaves_[leaf] = {.resolved = 0, .listing = listed_ > 0 ? tree_[leaf].members() : 0};
     }
@@ -75,7 +77,7 @@ class Boruvka {
 
   // Finds the core distances, and keeps a few neighbours beyond them if that is not many.
   void list_neighbors(const NearestNeighbors& points, const DistinctRows& rows,
-                      Reachability reachability) {
+                      Reachability reachability, std::span<const double> given_cores) {
     const Index dimensions = tree_.dimensions();
     const Index spare = dimensions >= 16               ? 8
                         : reachability.min_samples > 1 ? 3
@@ -83,9 +85,26 @@ class Boruvka {
     listed_ = reachability.min_samples + spare < tuning::neighbor_lists
                   ? std::min(reachability.min_samples + spare, size_)
                   : 0;
-    const Index wanted = std::max(listed_, std::min(reachability.min_samples, size_));
     neighbors_.resize(size_ * listed_);
     distances_.resize(size_ * listed_);
+    const auto set_core = [&](RowId point, double core, RowId lowest_equal) {
+      result_.core_distances[point] = core;
+      result_.lowest_equals[point] = lowest_equal;
+      lower_bounds_[point] = cores_[point] = reachability.alpha * core;
+    };
+    const auto keep = [&](RowId point, std::span<const Neighbor> nearest) {
+      for (Index at = 0; at < listed_; ++at) {
+        neighbors_[point * listed_ + at] = nearest[at].position;
+        distances_[point * listed_ + at] = nearest[at].distance;
+      }
+    };
+    if (!given_cores.empty()) {
+      const RowIds order = tree_.order();
+      parallel_each(size_, [&](RowId at) { set_core(at, given_cores[order[at]], order[at]); });
+      if (listed_ > 0) points.for_each(points.index(), listed_, keep);
+      return;
+    }
+    const Index wanted = std::max(listed_, std::min(reachability.min_samples, size_));
     // By position, where a point's neighbours are close in memory.
     Buffer<RowId> counts(rows.has_copies() && reachability.min_samples > 1 ? size_ : 0);
     parallel_each(std::ssize(counts),
@@ -94,13 +113,8 @@ class Boruvka {
       Index at = counts.empty() ? reachability.min_samples - 1 : -1;
       for (Index counted = at + 1; counted < reachability.min_samples;)
         counted += counts[nearest[++at].position];
-      result_.core_distances[point] = nearest[at].distance;
-      result_.lowest_equals[point] = nearest[0].row;
-      lower_bounds_[point] = cores_[point] = reachability.alpha * nearest[at].distance;
-      for (at = 0; at < listed_; ++at) {
-        neighbors_[point * listed_ + at] = nearest[at].position;
-        distances_[point * listed_ + at] = nearest[at].distance;
-      }
+      set_core(point, nearest[at].distance, nearest[0].row);
+      keep(point, nearest);
     });
   }
 
@@ -236,6 +250,9 @@ class Boruvka {
       if (components_[first + query] != own) own = mixed;
     }
     bool improved = false;
+    // An edge that weighs the point's own core distance yields only to one with a lower row. A
+    // great many edges may weigh that much.
+    Mask at_core = 0;
     const auto foreign = [&](int query, RowId target, double) {
       return components_[target] != components_[first + query] &&
              cores_[target] <= limits.distance[query];
@@ -248,13 +265,18 @@ class Boruvka {
       nearest_[point] = target;
       search_.limit(limits, query, weights[query] = weight);
       lower_atomically(lightest_[components_[point]], weight);
+      at_core |= Mask{weight == cores_[point]} << query;
       improved = true;
     };
     search_.walk(leaf, widest_gap, [&](NodeId node, double) {
       const RowId component = node_components_[node];
       if ((component == own && own != mixed) || least_cores_[node] > widest) return Action::skip;
+      Mask asking = open;
+      for (const int query : Members(open & at_core))
+        asking ^= Mask{tree_.order()[nearest_[first + query]] <= lowest_rows_[node]} << query;
+      if (!asking) return Action::skip;
       if (!tree_[node].is_leaf()) return Action::descend;
-      search_.scan({leaf, outside(leaf, open, component)},
+      search_.scan({leaf, outside(leaf, asking, component)},
                    {node, outside(node, tree_[node].members(), own)}, limits, foreign, offer);
       if (std::exchange(improved, false)) tighten();
       return open ? Action::skip : Action::stop;
@@ -332,6 +354,7 @@ class Boruvka {
   }
 
   const KdTree& tree_;
+  RowIds lowest_rows_;
   NearestSearch search_;
   Index size_;
   PointTree result_;
@@ -357,8 +380,8 @@ class Boruvka {
 }  // namespace
 
 PointTree boruvka(const NearestNeighbors& points, const DistinctRows& rows,
-                  Reachability reachability) {
-  return Boruvka(points, rows, reachability).run();
+                  Reachability reachability, std::span<const double> given_cores) {
+  return Boruvka(points, rows, reachability, given_cores).run();
 }
 
 }  // namespace bosket

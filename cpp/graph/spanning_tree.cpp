@@ -7,26 +7,27 @@ namespace bosket {
 namespace {
 
 // Without an embedding nothing can be pruned, and Prim's algorithm measures each pair just once.
-SpanningTree through_all_pairs(const Metric& metric, Reachability reachability) {
-  const Buffer<double> cores = core_distances(metric, reachability.min_samples);
-  Buffer<double> scaled = cores;
-  for (double& core : scaled) core *= reachability.alpha;
-  return {prim(metric, row_range(0, metric.size()), scaled), cores};
+SpanningTree through_all_pairs(const Metric& metric, double alpha, std::span<const double> cores) {
+  Buffer<double> scaled(cores.begin(), cores.end());
+  for (double& core : scaled) core *= alpha;
+  SpanningTree tree{prim(metric, row_range(0, metric.size()), scaled),
+                    {cores.begin(), cores.end()}};
+  sort_edges(tree.edges);
+  return tree;
 }
 
-SpanningTree through_distinct_points(const Metric& metric, Reachability reachability) {
-  const DistinctRows rows(metric);
-  const NearestNeighbors points(rows.points());
-  PointTree found = boruvka(points, rows, reachability);
+SpanningTree through_distinct_points(const DistinctRows& rows, const NearestNeighbors& points,
+                                     Reachability reachability, std::span<const double> cores) {
+  PointTree found = boruvka(points, rows, reachability, cores);
   const RowIds order = points.index().tree().order();
 
-  SpanningTree tree{std::move(found.edges), Buffer<double>(metric.size())};
+  SpanningTree tree{std::move(found.edges), Buffer<double>(rows.row_count())};
   parallel_each(std::ssize(tree.edges), [&](Index at) {
     const auto [weight, a, b] = tree.edges[at];
     tree.edges[at] = Edge::between(rows.first_row(order[a]), rows.first_row(order[b]), weight);
   });
   std::atomic<Index> edges = std::ssize(tree.edges);
-  tree.edges.resize(metric.size() - 1);
+  tree.edges.resize(rows.row_count() - 1);
   parallel_each(std::ssize(order), [&](Index position) {
     const RowId point = order[position];
     const double core = tree.core_distances[rows.first_row(point)] = found.core_distances[position];
@@ -38,25 +39,37 @@ SpanningTree through_distinct_points(const Metric& metric, Reachability reachabi
       tree.edges[at++] = Edge::between(hub, copy, reachability.alpha * core);
     });
   });
+  sort_edges(tree.edges);
   return tree;
 }
 
 }  // namespace
 
 SpanningTree spanning_tree(const Metric& metric, Reachability reachability) {
-  SpanningTree tree = metric.is_embedded() ? through_distinct_points(metric, reachability)
-                                           : through_all_pairs(metric, reachability);
-  sort_edges(tree.edges);
-  return tree;
+  if (!metric.is_embedded())
+    return through_all_pairs(metric, reachability.alpha,
+                             core_distances(metric, reachability.min_samples));
+  const DistinctRows rows(metric);
+  return through_distinct_points(rows, NearestNeighbors(rows.points()), reachability, {});
+}
+
+SpanningTree spanning_tree(const DistinctRows& rows, const NearestNeighbors& points,
+                           Reachability reachability, std::span<const double> cores) {
+  return rows.points().is_embedded() ? through_distinct_points(rows, points, reachability, cores)
+                                     : through_all_pairs(rows.points(), reachability.alpha, cores);
 }
 
 SpanningTree spanning_tree(const SparseRows& graph, Reachability reachability) {
-  SpanningTree tree{.core_distances = core_distances(graph, reachability.min_samples)};
+  return spanning_tree(graph, reachability.alpha, core_distances(graph, reachability.min_samples));
+}
+
+SpanningTree spanning_tree(const SparseRows& graph, double alpha, Buffer<double> cores) {
+  SpanningTree tree{.core_distances = std::move(cores)};
   Edges stored(graph.starts[graph.rows]);
   parallel_each(graph.rows, 256, [&](Index row) {
     graph.for_each(row, [&, at = graph.starts[row]](RowId other, double distance) mutable {
       const double core = std::max(tree.core_distances[row], tree.core_distances[other]);
-      stored[at++] = Edge::between(row, other, std::max(distance, reachability.alpha * core));
+      stored[at++] = Edge::between(row, other, std::max(distance, alpha * core));
     });
   });
   for (RowId row = 1; row < graph.rows; ++row) stored.push_back({infinity, 0, row});

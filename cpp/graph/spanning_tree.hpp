@@ -27,6 +27,11 @@ SpanningTree spanning_tree(const Metric& metric, Reachability reachability);
 // The same on a sparse matrix of distances. Parts that it leaves apart are joined at infinity.
 SpanningTree spanning_tree(const SparseRows& graph, Reachability reachability);
 
+// The same two with given core distances, by point of the indexed `rows` or by row of the graph.
+SpanningTree spanning_tree(const DistinctRows& rows, const NearestNeighbors& points,
+                           Reachability reachability, std::span<const double> cores);
+SpanningTree spanning_tree(const SparseRows& graph, double alpha, Buffer<double> cores);
+
 // The tree of some rows with given core distances, which go by row, in quadratic time. Not sorted.
 Edges prim(const Metric& metric, RowIds rows, std::span<const double> cores);
 
@@ -44,7 +49,8 @@ struct PointTree {
   Buffer<RowId> lowest_equals;  // the lowest point at distance 0, which is usually the point itself
 };
 
+// It finds the core distances, unless they are given, by point.
 PointTree boruvka(const NearestNeighbors& points, const DistinctRows& rows,
-                  Reachability reachability);
+                  Reachability reachability, std::span<const double> cores = {});
 
 }  // namespace bosket

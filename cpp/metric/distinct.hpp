@@ -13,6 +13,7 @@ class DistinctRows {
 
   // The points, in the order of their first rows.
   const Metric& points() const { return points_; }
+  Index row_count() const { return std::ssize(counts_); }
   bool has_copies() const { return first_rows_.size() < counts_.size(); }
   RowId first_row(RowId point) const { return first_rows_[point]; }
   Index count(RowId point) const { return counts_[first_rows_[point]]; }

@@ -34,6 +34,7 @@ class NeighborIndex {
 
   const Metric& metric() const { return metric_; }
   const KdTree& tree() const { return tree_; }
+  Layout layout() const { return layout_; }
 
   // Catches up with a row that has changed in the metric. Searches stay exact, but slow down as
   // rows stray from their leaves. No search may be running.

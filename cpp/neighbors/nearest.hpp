@@ -30,6 +30,7 @@ class NearestNeighbors {
   explicit NearestNeighbors(const Metric& targets);
 
   const NeighborIndex& index() const { return index_; }
+  RowIds lowest_rows() const { return lowest_rows_; }  // by node
 
   // By row. `queries` is the indexed metric itself, or new rows; 1 <= k <= the indexed rows.
   Neighbors find(const Metric& queries, Index k) const;
@@ -40,7 +41,7 @@ class NearestNeighbors {
 
  private:
   NeighborIndex index_;
-  Buffer<RowId> lowest_rows_;  // by node
+  Buffer<RowId> lowest_rows_;
 };
 
 }  // namespace bosket

@@ -115,6 +115,31 @@ def test_light_rows_find_their_many_neighbors_in_the_index(columns):
     assert report.agree, report
 
 
+@pytest.mark.parametrize("on_grid", [False, True])
+@pytest.mark.parametrize(
+    "metric",
+    ["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine", "geographic"],
+)
+def test_light_rows_weigh_whole_nodes_as_repeated_rows_are_counted(metric, on_grid):
+    X, group = blobs(400)
+    X = (np.round(X * 3) + 20 if on_grid else X) / (100 if metric == "haversine" else 2)
+    weights = np.where(group == 0, 1, np.arange(400) % 9 + 1)
+    params = {"metric": metric, "metric_params": {"p": 0.5} if metric == "minkowski" else None}
+    params |= {"min_cluster_size": 20, "min_samples": 200}
+    model = HDBSCAN(**params).fit(X, sample_weight=weights)
+    repeated = HDBSCAN(**params).fit(X.repeat(weights, axis=0))
+    for name in ("labels_", "probabilities_", "outlier_scores_"):
+        assert_array_equal(getattr(model, name).repeat(weights), getattr(repeated, name))
+
+    weights, params["min_samples"] = np.where(group == 0, 1e-3, 0.1), 5
+    model, twin = (
+        side(**params | {"min_cluster_size": 5}).fit(X, sample_weight=weights)
+        for side in (HDBSCAN, reference.HDBSCAN)
+    )
+    assert_array_equal(model.linkage_matrix_[:, 2], twin.linkage_matrix_[:, 2])
+    assert_array_equal(model.labels_, twin.labels_)
+
+
 def test_weights_on_precomputed_distances_and_centres():
     X, _ = blobs(150)
     weights = np.arange(150) % 4

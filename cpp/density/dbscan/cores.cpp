@@ -1,10 +1,11 @@
 #include "density/dbscan/cores.hpp"
 
+#include "neighbors/weight_sums.hpp"
+
 namespace bosket {
 namespace {
 
-// The two ways to weigh neighbours, by `members` of a leaf, by whole nodes or one by one.
-
+// What `WeightSums` is to rows with weights.
 struct Counts {
   using Total = Index;
   const KdTree& tree;
@@ -13,33 +14,6 @@ struct Counts {
   void add(Total& total, NodeId node) const { total += tree[node].size(); }
   void add_position(Total& total, RowId) const { ++total; }
   static double value(Total total) { return static_cast<double>(total); }
-};
-
-// Correctly rounded, so that the order in which neighbours turn up cannot tip a row.
-struct WeightSums {
-  using Total = CompensatedSum;
-
-  WeightSums(const KdTree& tree_, Weights weights) : tree(tree_), by_position(tree.size()) {
-    parallel_each(tree.size(), [&](Index at) { by_position[at] = weights[tree.order()[at]]; });
-    by_node = tree.summarize(
-        [&](NodeId leaf) {
-          CompensatedSum total;
-          add(total, leaf, tree[leaf].members());
-          return total;
-        },
-        [](CompensatedSum left, const CompensatedSum& right) { return left += right; });
-  }
-
-  void add(Total& total, NodeId leaf, Mask members) const {
-    for (const int member : Members(members)) total += by_position[tree[leaf].begin + member];
-  }
-  void add(Total& total, NodeId node) const { total += by_node[node]; }
-  void add_position(Total& total, RowId at) const { total += by_position[at]; }
-  static double value(const Total& total) { return total.value(); }
-
-  const KdTree& tree;
-  Buffer<double> by_position;
-  Buffer<CompensatedSum> by_node;
 };
 
 template <class Scale>
