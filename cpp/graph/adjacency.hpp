@@ -66,6 +66,9 @@ struct Adjacency {
   Index nodes() const { return std::ssize(starts) - 1; }
   Index size() const { return starts.back(); }
   Index per_node() const { return size() / nodes() + 1; }
+  SparseRows view() const {
+    return {starts.data(), neighbors.data(), {weights.data()}, nodes(), nodes()};
+  }
 
   // Calls visit(neighbor, weight) for each edge of a node.
   template <class Visit>
@@ -74,5 +77,22 @@ struct Adjacency {
     for (Index at = starts[node]; at < end; ++at) visit(neighbors[at], weights[at]);
   }
 };
+
+inline Index edge_count(const SparseRows& graph) { return graph.starts[graph.rows]; }
+
+enum class Loops { kept, dropped };
+
+// The sum of each node's weights, in their order.
+inline Buffer<double> degrees_of(const SparseRows& graph, Loops loops) {
+  Buffer<double> degrees(graph.rows);
+  parallel_each(graph.rows, block_for(edge_count(graph) / graph.rows + 1), [&](Index node) {
+    double sum = 0;
+    graph.for_each(node, [&](RowId other, double weight) {
+      if (loops == Loops::kept || other != node) sum += weight;
+    });
+    degrees[node] = sum;
+  });
+  return degrees;
+}
 
 }  // namespace bosket

@@ -1,16 +1,15 @@
 #include "spectral/laplacian.hpp"
 
+#include "graph/contraction.hpp"
 #include "kernels/table.hpp"
 #include "linalg/dense.hpp"
 
 namespace bosket {
 
 Laplacian::Laplacian(Adjacency edges, Vector masses)
-    : edges_(std::move(edges)), degrees_(size()), masses_(std::move(masses)) {
-  parallel_each(size(), block_for(edges_.per_node()), [&](Index node) {
-    degrees_[node] = std::accumulate(edges_.weights.data() + edges_.starts[node],
-                                     edges_.weights.data() + edges_.starts[node + 1], 0.0);
-  });
+    : edges_(std::move(edges)),
+      degrees_(Vector::Map(degrees_of(edges_.view(), Loops::kept).data(), size())),
+      masses_(std::move(masses)) {
   if (masses_.size() == 0) masses_ = degrees_;
   set_shift(resolution());
 }
@@ -22,36 +21,10 @@ void Laplacian::set_shift(double shift) {
   steps_ = damping / (degrees_ + diagonal_).array();
 }
 
-Laplacian Laplacian::coarsened(const Adjacency& members, RowIds group_of) const {
-  const Index groups = members.nodes();
-  Vector masses = Vector::Zero(groups);
+Laplacian Laplacian::coarsened(RowIds group_of) const {
+  Vector masses = Vector::Zero(std::ranges::max(group_of) + 1);
   for (Index node = 0; node < size(); ++node) masses[group_of[node]] += masses_[node];
-
-  struct Accumulator {
-    std::vector<double> weights;
-    std::vector<RowId> met;
-  };
-  PerThread<Accumulator> accumulators;
-  const auto list = [&](Index group, auto emit) {
-    auto& [weights, met] = accumulators.local();
-    weights.resize(groups);
-    met.resize(groups + 1);
-    Index count = 0;
-    members.for_each(group, [&](RowId node, double) {
-      if (edges_.per_node() > 1024) checkpoint();
-      edges_.for_each(node, [&](RowId neighbor, double weight) {
-        const RowId other = met[count] = group_of[neighbor];
-        count += weights[other] == 0;
-        weights[other] += weight;
-      });
-    });
-    for (const RowId other : std::span(met).first(count)) {
-      if (const double weight = std::exchange(weights[other], 0); other != group)
-        emit(other, weight);
-    }
-  };
-  Laplacian coarse(Adjacency::assemble(groups, 4 * edges_.size() / groups, list),
-                   std::move(masses));
+  Laplacian coarse(contract(edges_.view(), group_of, Loops::dropped), std::move(masses));
   coarse.set_shift(shift_);
   return coarse;
 }

@@ -22,7 +22,7 @@ class Laplacian {
   Laplacian(Adjacency edges, Vector masses);
 
   // The Galerkin product P' A P, where P copies each group's value to its members.
-  Laplacian coarsened(const Adjacency& members, RowIds group_of) const;
+  Laplacian coarsened(RowIds group_of) const;
 
   Index size() const { return edges_.nodes(); }
   const Adjacency& edges() const { return edges_; }

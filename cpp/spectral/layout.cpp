@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/adjacency.hpp"
 #include "runtime/sort.hpp"
 
 namespace bosket {
@@ -13,16 +14,6 @@ constexpr float first_side = 10, longest_step = 4;
 struct Place {
   float x, y;
 };
-
-// Loops count for nothing.
-Buffer<double> degrees_of(const SparseRows& graph) {
-  Buffer<double> degrees(graph.rows, 0.0);
-  parallel_each(graph.rows, 1024, [&](Index node) {
-    graph.for_each(
-        node, [&](RowId other, double weight) { degrees[node] += other == node ? 0 : weight; });
-  });
-  return degrees;
-}
 
 // Replaces a coordinate by its rank, so that a few stray nodes do not take all the room.
 void spread_evenly(Buffer<Place>& places, float Place::* axis) {
@@ -88,7 +79,7 @@ Place moved(const SparseRows& graph, RowId node, double degree, const Buffer<Pla
 
 Buffer<float> lay_out(const SparseRows& graph, const double* start, Index epochs, Random random) {
   Stage stage("map", epochs);
-  const Buffer<double> degrees = degrees_of(graph);
+  const Buffer<double> degrees = degrees_of(graph, Loops::dropped);
   Buffer<Place> places = diffused(graph, degrees, start), next(graph.rows);
   for (Index epoch = 0; epoch < epochs; ++epoch, std::swap(places, next), stage.advance()) {
     const float rate = 1 - static_cast<float>(epoch) / static_cast<float>(epochs);

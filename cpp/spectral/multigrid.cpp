@@ -122,8 +122,8 @@ Multigrid::Multigrid(const Laplacian& laplacian, Index width)
   }
   group_of_ = aggregate(laplacian.edges());
   members_ = members_of(group_of_);
-  coarser_ = std::make_unique<Coarser>(laplacian.coarsened(members_, group_of_),
-                                       laplacian.edges().size(), width);
+  coarser_ =
+      std::make_unique<Coarser>(laplacian.coarsened(group_of_), laplacian.edges().size(), width);
 }
 
 Multigrid::~Multigrid() = default;

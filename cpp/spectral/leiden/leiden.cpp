@@ -1,6 +1,8 @@
 #include "spectral/leiden/leiden.hpp"
 
+#include "graph/contraction.hpp"
 #include "graph/labels.hpp"
+#include "graph/tally.hpp"
 #include "runtime/sampling.hpp"
 
 namespace bosket {
@@ -9,67 +11,11 @@ namespace {
 // A move must gain this share of the node's degree, which rounding cannot. So moves never cycle.
 constexpr double least_gain = 1e-12;
 
-Index edge_count(const SparseRows& graph) { return graph.starts[graph.rows]; }
-
-SparseRows view_of(const Adjacency& graph) {
-  return {graph.starts.data(),
-          graph.neighbors.data(),
-          {.data = graph.weights.data(), .single = false},
-          graph.nodes(),
-          graph.nodes()};
-}
-
-// Nodes are visited in random order, so their edges are asked for ahead of time.
-[[gnu::always_inline]] inline void prefetch_edges(const SparseRows& graph, RowId soon,
-                                                  RowId later) {
-  __builtin_prefetch(graph.starts + later);
-  const Index first = graph.starts[soon],
-              last = std::min<Index>(graph.starts[soon + 1], first + 64);
-  for (Index at = first; at < last + 15; at += 16) __builtin_prefetch(graph.indices + at);
-  for (Index at = first; at < last + 7; at += 8)
-    __builtin_prefetch(static_cast<const double*>(graph.values.data) + at);
-}
-
-// Sums of edge weights by label. All labels are looked up before any sum is touched, so that the
-// cache misses overlap.
-class Tally {
- public:
-  struct Term {
-    Label label;
-    double weight;
-  };
-
-  explicit Tally(Index labels) : sums_(labels, 0.0) {}
-
-  // Adds term_of(neighbor, weight) for each edge of a node. Returns the terms, until the next call.
-  template <class TermOf>
-  std::span<const Term> add(const SparseRows& graph, RowId node, TermOf term_of) {
-    Term* const first = room_for(terms_, graph.starts[node + 1] - graph.starts[node]);
-    Term* last = first;
-    graph.for_each(node, [&](RowId other, double weight) { *last++ = term_of(other, weight); });
-    for (const Term term : std::span(first, last)) sums_[term.label] += term.weight;
-    return {first, last};
-  }
-
-  double& operator[](Label label) { return sums_[label]; }
-  void clear(std::span<const Term> terms) {
-    for (const Term term : terms) sums_[term.label] = 0;
-  }
-
- private:
-  Buffer<double> sums_;
-  Buffer<Term> terms_;
-};
-
 // A graph under modularity: joining two sets gains their link less `price` times their volumes.
 class Network {
  public:
-  Network(const SparseRows& graph, double resolution) : graph_(graph), degrees_(graph.rows, 0.0) {
-    parallel_each(graph.rows, block_for(edge_count(graph) / graph.rows), [&](Index node) {
-      double sum = 0;
-      graph.for_each(node, [&](RowId, double weight) { sum += weight; });
-      degrees_[node] = sum;
-    });
+  Network(const SparseRows& graph, double resolution)
+      : graph_(graph), degrees_(degrees_of(graph, Loops::kept)) {
     const double total = std::accumulate(degrees_.begin(), degrees_.end(), 0.0);
     price_ = total > 0 ? resolution / total : 0;
   }
@@ -193,7 +139,7 @@ Buffer<Label> iterate(const SparseRows& whole, Buffer<Label> communities, double
                       Random& random) {
   Buffer<Label> node_of = row_range(0, whole.rows);
   Adjacency aggregated;
-  for (SparseRows graph = whole;; graph = view_of(aggregated)) {
+  for (SparseRows graph = whole;; graph = aggregated.view()) {
     const Network network(graph, resolution);
     network.move_nodes(communities, random);
     number_by_first_row(communities, graph.rows);
@@ -218,40 +164,7 @@ Buffer<Label> leiden(const SparseRows& graph, Buffer<Label> communities,
 }
 
 Adjacency aggregate(const SparseRows& graph, std::span<const Label> labels) {
-  const Index count = std::ranges::max(labels) + 1,
-              block = block_for(8 * edge_count(graph) / count);
-  Buffer<RowId> members(graph.rows);
-  const auto starts = counting_sort(
-      graph.rows, count, [&](Index node) { return labels[node]; },
-      [&](Index node, Index place) { members[place] = node; });
-  std::vector<Buffer<RowId>> neighbors(divide_up(count, block));
-  std::vector<Buffer<double>> weights(neighbors.size());
-  Buffer<std::int64_t> ends(count + 1, 0);
-  PerThread<Tally> tallies;
-  PerThread<Buffer<Label>> lists;
-  parallel_each(count, block, [&](Index label) {
-    Tally& links = tallies.local(count);
-    Buffer<Label>& met = lists.local();  // with repeats
-    met.clear();
-    serial_each(starts[label + 1] - starts[label], [&](Index step) {
-      const Index at = starts[label] + step, last = graph.rows - 1;
-      prefetch_edges(graph, members[std::min(at + 4, last)], members[std::min(at + 8, last)]);
-      const auto term_of = [&](RowId other, double weight) {
-        return Tally::Term{labels[other], weight};
-      };
-      const auto terms = links.add(graph, members[at], term_of);
-      met.resize(met.size() + terms.size());
-      std::ranges::transform(terms, met.end() - std::ssize(terms), &Tally::Term::label);
-    });
-    for (const Label other : met) {
-      if (links[other] == 0) continue;
-      neighbors[label / block].push_back(other);
-      weights[label / block].push_back(std::exchange(links[other], 0));
-      ++ends[label + 1];
-    }
-  });
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  return {std::move(ends), concatenate(std::move(neighbors)), concatenate(std::move(weights))};
+  return contract(graph, labels, Loops::kept);
 }
 
 Adjacency confine(const SparseRows& graph, std::span<const Label> labels) {
