@@ -170,3 +170,11 @@ def test_a_blank_tick_box_is_an_answer(tick):
     assert adjusted_rand_score(group, model.labels_) > 0.9
     assert bosket.stability(LatentClasses(2, n_init=4), X, n_runs=2).ari > 0.9
     assert_allclose(bosket.profile(X, group).table["value"][:2], X[0].notna().groupby(group).mean())
+
+
+def test_a_row_without_weight_or_density_does_not_hinder_convergence():
+    X = np.random.default_rng(0).normal(np.arange(200)[:, None] // 100 * 5, size=(200, 2)) * 1e-9
+    X[0] = 1e150
+    model = LatentClasses(2, random_state=0).fit(X, sample_weight=np.arange(200).clip(max=1))
+    assert model.converged_
+    assert_allclose(model.weights_, LatentClasses(2, random_state=0).fit(X[1:]).weights_, atol=1e-6)

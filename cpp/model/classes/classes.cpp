@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "kernels/table.hpp"
+#include "model/em_block.hpp"
 #include "runtime/parallel.hpp"
 
 namespace bosket {
@@ -40,49 +40,45 @@ struct Answers::Sums {
 };
 
 // A block of rows, and the part of each row's weight that goes to each class.
-class Answers::Block {
+class Answers::Block : public EmBlock {
  public:
-  Block(const Answers& answers, const Classes& classes, const Matrix& log_probabilities)
-      : answers_(answers),
+  Block(const Answers& answers, const Classes& classes, const Matrix& log_probabilities,
+        Weights weights)
+      : EmBlock(weights),
+        answers_(answers),
         classes_(classes),
         logs_(log_probabilities),
         shares_(Matrix::Zero(logs_.cols(), gaussian_stride)),
         numbers_(answers.numeric_columns(), gaussian_block),
         known_(answers.numeric_columns(), gaussian_block) {}
 
-  // The E step on each block of [begin, end) in turn, followed by visit(first row, rows).
+  // The E step on each block of [begin, end) in turn, followed by visit().
   template <class Visit>
-  void sweep(Index begin, Index end, Weights weights, const Visit& visit) {
-    for (first_ = begin; first_ < end; first_ += gaussian_block) {
-      checkpoint();
-      count_ = std::min(gaussian_block, end - first_);
-      for (Index at = 0; at < gaussian_block; ++at) {
-        weights_[at] = at < count_ ? weights[first_ + at] : 0;
-      }
+  void sweep(Index begin, Index end, const Visit& visit) {
+    for_each_block(begin, end, [&] {
       evaluate_answers();
       evaluate_numbers();
-      kernels().softmax(size(), count_, weights_, shares_.data(), log_totals_);
-      visit(first_, count_);
-    }
+      share_out(size(), shares_.data());
+      visit();
+    });
   }
 
-  auto shares() const { return shares_.topLeftCorner(size(), count_); }
-  auto log_totals() const { return Vector::Map(log_totals_, count_); }
+  auto shares() const { return shares_.topLeftCorner(size(), count()); }
 
   void add_to(Sums& sums) const {
-    sums.log_likelihood += Vector::Map(weights_, count_).dot(log_totals());
+    sums.log_likelihood += log_likelihood();
     sums.masses += shares().rowwise().sum();
     for_each_run(size(), [&]<class Run>(Index first, Run run) {
       const Index stride = logs_.cols();
       double* const table = sums.by_value.data() + first;
-      for (Index at = 0; at < count_; ++at) {
+      for (Index at = 0; at < count(); ++at) {
         for (Index each = 0; each < run.size(); ++each) run[each] = shares_(first + each, at);
         for (const Index value : values_of(at)) Run::Map(table + value * stride) += run;
       }
     });
     for (Index column = 0; column < numbers_.rows(); ++column) {
       for (Index each = 0; each < size(); ++each) {
-        const auto shares = shares_.row(each).head(count_).array() * known(column);
+        const auto shares = shares_.row(each).head(count()).array() * known(column);
         sums.known(column, each) += shares.sum();
         sums.firsts(column, each) += (shares * offsets(column, each)).sum();
         sums.seconds(column, each) += (shares * offsets(column, each).square()).sum();
@@ -96,12 +92,12 @@ class Answers::Block {
   Index size() const { return classes_.weights.size(); }
   std::span<const std::int32_t> values_of(Index at) const {
     const std::size_t bundles = answers_.bundles_.size();
-    return {answers_.values_.data() + (first_ + at) * bundles, bundles};
+    return {answers_.values_.data() + row(at) * bundles, bundles};
   }
-  Eigen::Map<const Row> known(Index column) const { return {known_.row(column).data(), count_}; }
+  Eigen::Map<const Row> known(Index column) const { return {known_.row(column).data(), count()}; }
   auto offsets(Index column, Index each) const
       -> decltype(std::declval<Eigen::Map<const Row>>() - 0.0) {
-    return Eigen::Map<const Row>(numbers_.row(column).data(), count_) -
+    return Eigen::Map<const Row>(numbers_.row(column).data(), count()) -
            classes_.means(column, each);
   }
 
@@ -110,7 +106,7 @@ class Answers::Block {
       const Index stride = logs_.cols();
       const double* const table = logs_.data() + first;
       priors = Run::Map(table + answers_.values() * stride);
-      for (Index at = 0; at < count_; ++at) {
+      for (Index at = 0; at < count(); ++at) {
         Run sum = priors;
         for (const Index value : values_of(at)) sum += Run::Map(table + value * stride);
         for (Index each = 0; each < sum.size(); ++each) shares_(first + each, at) = sum[each];
@@ -120,15 +116,15 @@ class Answers::Block {
 
   void evaluate_numbers() {
     for (Index column = 0; column < numbers_.rows(); ++column) {
-      for (Index at = 0; at < count_; ++at) {
-        const double value = answers_.numbers_(first_ + at, column);
+      for (Index at = 0; at < count(); ++at) {
+        const double value = answers_.numbers_(row(at), column);
         known_(column, at) = !std::isnan(value);
         numbers_(column, at) = std::isnan(value) ? classes_.means(column, 0) : value;
       }
       for (Index each = 0; each < size(); ++each) {
         const double variance = classes_.variances(column, each);
         const double log_scale = std::log(2 * std::numbers::pi * variance) / 2;
-        shares_.row(each).head(count_).array() -=
+        shares_.row(each).head(count()).array() -=
             known(column) * (offsets(column, each).square() * (0.5 / variance) + log_scale);
       }
     }
@@ -138,9 +134,6 @@ class Answers::Block {
   const Classes& classes_;
   const Matrix& logs_;
   Matrix shares_, numbers_, known_;
-  Index first_ = 0, count_ = 0;
-  alignas(64) double weights_[gaussian_block];
-  alignas(64) double log_totals_[gaussian_block];
 };
 
 Answers::Answers(const Label* codes, std::vector<Index> levels, DenseRows numbers, Weights weights)
@@ -219,8 +212,8 @@ double Answers::step(Classes& classes, const ClassPrior& prior) const {
   const Matrix logs = log_probabilities(classes), zeros = Matrix::Zero(numeric_columns(), count);
   const auto part = [&](Index begin, Index end) {
     Sums sums{Vector::Zero(count), Matrix::Zero(values(), logs.cols()), zeros, zeros, zeros};
-    Block block(*this, classes, logs);
-    block.sweep(begin, end, weights_, [&](Index, Index) { block.add_to(sums); });
+    Block block(*this, classes, logs, weights_);
+    block.sweep(begin, end, [&] { block.add_to(sums); });
     return sums;
   };
   const Index rows = std::max({Index{4096}, values(), divide_up(numbers_.rows, 256)});
@@ -251,8 +244,9 @@ Answers::Posterior Answers::posterior(const Classes& classes) const {
   const Matrix logs = log_probabilities(classes);
   Posterior result{Buffer<double>(numbers_.rows), Matrix(numbers_.rows, classes.weights.size())};
   parallel_blocks(numbers_.rows, 8 * gaussian_block, [&](Index begin, Index end) {
-    Block block(*this, classes, logs);
-    block.sweep(begin, end, {}, [&](Index first, Index count) {
+    Block block(*this, classes, logs, {});
+    block.sweep(begin, end, [&] {
+      const Index first = block.row(0), count = block.count();
       Vector::Map(&result.log_densities[first], count) = block.log_totals();
       result.probabilities.middleRows(first, count) = block.shares().transpose();
     });

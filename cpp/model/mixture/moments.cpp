@@ -1,6 +1,6 @@
 #include "model/mixture/moments.hpp"
 
-#include "kernels/table.hpp"
+#include "model/em_block.hpp"
 #include "model/mixture/gaps.hpp"
 #include "runtime/tuning.hpp"
 
@@ -10,10 +10,10 @@ namespace {
 using kernel::gaussian_block, kernel::gaussian_stride;
 
 // A block of rows, and the part of each row's weight that goes to each component.
-class Responsibilities {
+class Responsibilities : public EmBlock {
  public:
   Responsibilities(const WeightedRows& rows, Index components)
-      : weights_of_(rows.weights),
+      : EmBlock(rows.weights),
         has_gaps_(rows.has_gaps),
         components_(components),
         panel_(rows.table.columns * gaussian_stride),
@@ -23,21 +23,14 @@ class Responsibilities {
   // Calls visit() with each block of [begin, end) loaded in turn.
   template <class Visit>
   void sweep(Index begin, Index end, Visit visit) {
-    for (rows_.first = begin; rows_.first < end; rows_.first += gaussian_block) {
-      checkpoint();
-      rows_.count = std::min(gaussian_block, end - rows_.first);
+    for_each_block(begin, end, [&] {
+      rows_.first = row(0), rows_.count = count();
       kernels().fill_panel(rows_);
       if (has_gaps_) gaps_.find(rows_);
-      for (Index at = 0; at < count(); ++at) weights_[at] = weights_of_[row(at)];
-      std::fill(weights_ + count(), weights_ + gaussian_block, 0.0);
       visit();
-    }
+    });
   }
 
-  Index count() const { return rows_.count; }
-  Index row(Index at) const { return rows_.first + at; }
-  double weight(Index at) const { return weights_[at]; }
-  double log_total(Index at) const { return log_totals_[at]; }
   double& responsibility(Index component, Index at) {
     return values_[component * gaussian_stride + at];
   }
@@ -48,15 +41,7 @@ class Responsibilities {
     gaps_.any() ? gaps_.evaluate(densities, values_.data())
                 : densities.evaluate(rows_, values_.data());
   }
-  void softmax() { kernels().softmax(components_, count(), weights_, values_.data(), log_totals_); }
-
-  double log_likelihood() const {
-    const auto weights = Eigen::ArrayXd::Map(weights_, count());
-    const auto terms = weights * Eigen::ArrayXd::Map(log_totals_, count());
-    const double total = terms.sum();
-    // A row without weight may also be without density.
-    return std::isnan(total) ? (weights > 0).select(terms, 0).sum() : total;
-  }
+  void softmax() { share_out(components_, values_.data()); }
 
   void add_to(Moments& moments, bool diagonal, const Matrix& origins) {
     const bool completes = gaps_.any() && densities_;  // for one Gaussian after another
@@ -84,7 +69,6 @@ class Responsibilities {
   }
 
  private:
-  Weights weights_of_;
   bool has_gaps_;
   Gaps gaps_;
   const Densities* densities_ = nullptr;  // the last to be evaluated
@@ -93,8 +77,6 @@ class Responsibilities {
   Buffer<double> values_;
   PerThread<Buffer<double>> scratch_;
   kernel::GaussianBlock rows_;
-  alignas(64) double weights_[gaussian_block];
-  alignas(64) double log_totals_[gaussian_block];
 };
 
 // assign(block) fills in the block's shares, and returns its log-likelihood.
@@ -218,7 +200,7 @@ Posterior posterior(const WeightedRows& rows, const Densities& densities, bool w
       }
       block.softmax();
       for (Index at = 0; at < block.count(); ++at) {
-        result.log_densities[block.row(at)] = block.log_total(at);
+        result.log_densities[block.row(at)] = block.log_totals()[at];
         for (Index each = 0; each < result.probabilities.cols(); ++each) {
           result.probabilities(block.row(at), each) = block.responsibility(each, at);
         }
