@@ -24,11 +24,21 @@ import pandas as pd
 from matplotlib import pyplot
 from scipy import sparse
 from scipy.cluster import hierarchy
+from sklearn.feature_extraction.text import TfidfTransformer
 
 import bosket
 
 TIE_S = 0.001
 PEERS = [f"sklearn.{each}" for each in ("cluster", "mixture", "tree", "ensemble", "metrics")]
+
+
+def documents(rows, columns, random):
+    """TF-IDF of 10 to 100 words a row, drawn by Zipf's law."""
+    row = np.arange(rows).repeat(random.integers(10, 100, rows))
+    shares = random.permutation(1 / np.arange(10, columns + 10))
+    word = random.choice(columns, len(row), p=shares / shares.sum())
+    counts = sparse.csr_matrix((np.ones(len(row)), (row, word)), (rows, columns))
+    return TfidfTransformer().fit_transform(counts)
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,8 @@ class Shape:
     @cached_property
     def X(self):
         random = np.random.default_rng(1)
+        if self.container == "text":
+            return documents(self.rows, self.columns, random)
         X = random.normal(size=(self.classes, self.columns))[self.y]
         X += random.normal(size=X.shape)
         if self.container == "sparse":
@@ -72,6 +84,7 @@ SHAPES = [
     Shape(rows=20_000, container="frame"),
     Shape(rows=5000, columns=500, container="sparse"),
 ]
+TEXT = Shape(rows=5000, columns=30_000, container="text")  # too wide for most calls
 
 
 def find(name, ours):
@@ -248,8 +261,9 @@ def main() -> int:
     for name, job in all_jobs():
         if not name.startswith(tuple(sys.argv[1:] or [""])):
             continue
-        ours = {shape: seconds(job, shape, True) for shape in SHAPES}
-        slow = [shape for shape in SHAPES if ours[shape] > TIE_S]
+        shapes = [*SHAPES, TEXT] if name.startswith("pairwise_distances") else SHAPES
+        ours = {shape: seconds(job, shape, True) for shape in shapes}
+        slow = [shape for shape in shapes if ours[shape] > TIE_S]
         own = [(seconds(job, shape, False) / ours[shape], shape) for shape in slow]
         own = [each for each in own if each[0] > 0]
         ratio, shape = min(own, key=lambda each: each[0], default=(np.nan, ""))

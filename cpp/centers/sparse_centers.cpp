@@ -3,21 +3,23 @@
 #include "kernels/table.hpp"
 
 namespace bosket {
+namespace {
 
-SparseCenters::Compressed::Compressed(const Matrix& centers, Formula formula) : starts(1, 0) {
-  for (Index center = 0; center < centers.rows(); ++center) {
-    checkpoint();
+// For the formula. Starting centres are rows: they are as sparse as the data, and the ones most
+// often tied.
+OwnedSparseRows without_zeros(const Matrix& centers) {
+  OwnedSparseRows compressed;
+  std::vector<SparseEntry> entries;
+  for (Index center = 0; center < centers.rows(); ++center, entries.clear(), checkpoint()) {
     for (std::int32_t column = 0; column < centers.cols(); ++column) {
-      if (centers(center, column) == 0) continue;
-      indices.push_back(column);
-      values.push_back(centers(center, column));
+      if (centers(center, column) != 0) entries.push_back({column, centers(center, column)});
     }
-    starts.push_back(std::ssize(values));
+    compressed.append(entries);
   }
-  metric.emplace(
-      SparseRows{starts.data(), indices.data(), {values.data()}, centers.rows(), centers.cols()},
-      formula);
+  return compressed;
 }
+
+}  // namespace
 
 SparseCenters::SparseCenters(const SparseMetric& rows, const Matrix& centers)
     : rows_(rows),
@@ -107,10 +109,13 @@ double SparseCenters::exact_distance(RowId row, Label center) const {
   checkpoint();
   if (!is_compressed_) {  // double-checked locking: std::call_once may hang after an exception
     const std::lock_guard lock(compressing_);
-    if (!compressed_) compressed_.emplace(centers_, rows_.formula());
+    if (!compressed_metric_) {
+      compressed_ = without_zeros(centers_);
+      compressed_metric_.emplace(compressed_.view(), rows_.formula());
+    }
     is_compressed_ = true;
   }
-  return rows_.distance(row, *compressed_->metric, center);
+  return rows_.distance(row, *compressed_metric_, center);
 }
 
 void SparseCenters::distances(RowIds rows, const Label* labels, double* out) const {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "centers/centers.hpp"
+#include "metric/postings.hpp"
 
 namespace bosket {
 
@@ -19,16 +20,6 @@ class SparseCenters final : public Centers {
   void all_distances(double* out) const override;
 
  private:
-  // The centres without their zeros, for the formula. Starting centres are rows: they are as sparse
-  // as the data, and the ones most often tied.
-  struct Compressed {
-    Compressed(const Matrix& centers, Formula formula);
-    Buffer<std::int64_t> starts;
-    Buffer<std::int32_t> indices;
-    Buffer<double> values;
-    std::optional<SparseMetric> metric;
-  };
-
   double from_product(RowId row, Label center, double product) const;
 
   // Calls use(at, its products with the centres, padded to the stride) for each of the rows, in
@@ -43,7 +34,8 @@ class SparseCenters final : public Centers {
   Buffer<double> squares_;
   mutable std::mutex compressing_;
   mutable std::atomic<bool> is_compressed_ = false;
-  mutable std::optional<Compressed> compressed_;
+  mutable OwnedSparseRows compressed_;
+  mutable std::optional<SparseMetric> compressed_metric_;
 };
 
 }  // namespace bosket

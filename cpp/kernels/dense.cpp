@@ -59,12 +59,4 @@ using StripRow = Eigen::Array<double, strip_width, 1>;
   }
 }
 
-[[gnu::flatten]] void pull_points(const double* target, const double* shares,
-                                  const MatrixBlock& points) {
-  for (Index row = 0; row < points.rows; ++row) {
-    auto values = Eigen::ArrayXd::Map(points.data + row * points.stride, points.columns);
-    values += Eigen::ArrayXd::Map(shares, points.columns) * (target[row] - values);
-  }
-}
-
 }  // namespace bosket::kernel

@@ -38,7 +38,4 @@ struct Rotation {
 };
 void rotate_strip(std::span<const Rotation> rotations, double* strip);
 
-// Moves each column of `points` its share of the way to `target`.
-void pull_points(const double* target, const double* shares, const MatrixBlock& points);
-
 }  // namespace bosket::kernel

@@ -30,16 +30,17 @@ Doubles step(Doubles total, Doubles a, Doubles b) {
   return total + term<kind>(a, b);
 }
 
+Doubles one_less_cosine(Doubles dots, double square, Doubles squares) {
+  const Doubles size = min(sqrt((dots / square) * (dots / squares)), splat(1.0));
+  return dots < 0 ? 1.0 + size : 1.0 - size;
+}
+
 template <Distance kind>
 Doubles finish(const DistanceTile& tile, Doubles total, Index row, Index column) {
   if constexpr (kind == euclidean || kind == fused_euclidean) return sqrt(total);
   if constexpr (kind == hamming) return total / static_cast<double>(tile.dimensions);
-  if constexpr (kind == cosine) {
-    const Doubles squared =
-        (total / tile.row_squares[row]) * (total / load(tile.column_squares + column));
-    const Doubles size = min(sqrt(squared), splat(1.0));
-    return total < 0 ? 1.0 + size : 1.0 - size;
-  }
+  if constexpr (kind == cosine)
+    return one_less_cosine(total, tile.row_squares[row], load(tile.column_squares + column));
   return total;
 }
 
@@ -110,12 +111,12 @@ template <Distance kind>
       unrolled<vectors>(
           [&](int v) { totals[v] = step<kind>(totals[v], splat(own), load(others + v * width)); });
     };
-    tile.table.for_each(tile.rows[at], [&](std::int32_t name, double own) {
-      while (tile.names[next] < name) add(0);
-      if (tile.names[next] == name) return add(own);
+    tile.table.for_each(tile.rows[at], [&](std::int32_t column_index, double own) {
+      while (tile.column_indices[next] < column_index) add(0);
+      if (tile.column_indices[next] == column_index) return add(own);
       unrolled<vectors>([&](int v) { totals[v] = step<kind>(totals[v], splat(own), Doubles{}); });
     });
-    while (tile.names[next] < INT32_MAX) add(0);
+    while (tile.column_indices[next] < INT32_MAX) add(0);
     unrolled<vectors>([&](int v) {
       store(tile.out + at * tile.out_stride + v * width,
             kind == euclidean ? sqrt(totals[v]) : totals[v], tile.column_count - v * width);
@@ -177,6 +178,12 @@ void distance_tile(const DistanceTile& tile) {
 void sparse_distance_tile(const SparseTile& tile) {
   with_kernel<sqeuclidean, euclidean, manhattan, chebyshev, canberra>(
       tile.kind, [&](auto kind) { sparse_rows<kind()>(tile); });
+}
+
+void cosine_distances(const double* dots, double square, const double* squares, Index count,
+                      double* out) {
+  for (Index at = 0; at < count; at += width)
+    store(out + at, one_less_cosine(load(dots + at), square, load(squares + at)), count - at);
 }
 
 void pair_distances(Distance given, const RowPairs& pairs, double* out) {

@@ -61,14 +61,18 @@ struct SparseTile {
   Distance kind;  // Euclidean, squared or not, Manhattan, Chebyshev or Canberra
   SparseRows table;
   RowIds rows;
-  const std::int32_t* names;  // of those columns, ascending, and then INT32_MAX
-  const double* panel;        // [column][sparse_panel_width]
-  Index column_count;         // of the tile
+  const std::int32_t* column_indices;  // of those columns, ascending, and then INT32_MAX
+  const double* panel;                 // [column][sparse_panel_width]
+  Index column_count;                  // of the tile
   double* out;
   Index out_stride;
 };
 
 void sparse_distance_tile(const SparseTile& tile);
+
+// From one row's dot products with `count` others, and the squared lengths of all.
+void cosine_distances(const double* dots, double square, const double* squares, Index count,
+                      double* out);
 
 // Each of some rows with its own row of another table, or all with the same if only one is given.
 struct RowPairs {

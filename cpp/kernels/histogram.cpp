@@ -10,11 +10,8 @@
 namespace bosket::kernel {
 namespace {
 
-using Word = std::uint64_t;
-constexpr Index word_bits = 64;
-
-constexpr Word bit(Rank at) { return Word(1) << at % word_bits; }
-inline Rank bits_below(Word word, Rank at) { return std::popcount(word & (bit(at) - 1)); }
+constexpr Mask bit_in_word(Rank at) { return bit(at % mask_width); }
+inline Rank bits_below(Mask word, Rank at) { return std::popcount(word & (bit_in_word(at) - 1)); }
 
 // Adds the terms of the i'th row to the sums of bin_of(i, row).
 template <class BinOf>
@@ -50,7 +47,7 @@ void accumulate(const LabelStatistics& terms, Index bins, double* sums, BinOf bi
 Index bin_by_comparing(const LabelStatistics& terms, const HistogramSpace& space) {
   constexpr Index lanes = 16;
   const Rank* gathered = space.gathered;
-  Rank lower[word_bits];
+  Rank lower[mask_width];
   for (Index first = 0; first < terms.rows; first += lanes) {
     Rank counts[lanes] = {};
     for (Index other = 0; other < terms.rows; ++other) {
@@ -59,8 +56,8 @@ Index bin_by_comparing(const LabelStatistics& terms, const HistogramSpace& space
     }
     std::copy_n(counts, lanes, lower + first);
   }
-  Word seen = 0;
-  for (Index i = 0; i < terms.rows; ++i) seen |= bit(lower[i]);
+  Mask seen = 0;
+  for (Index i = 0; i < terms.rows; ++i) seen |= bit_in_word(lower[i]);
   const Index bins = std::popcount(seen);
   accumulate(terms, bins, space.sums, [&](Index i, RowId) {
     const Rank bin = bits_below(seen, lower[i]);
@@ -78,26 +75,24 @@ Index bin_by_bitmap(const LabelStatistics& terms, const HistogramSpace& space) {
     least = std::min(least, gathered[i]);
     greatest = std::max(greatest, gathered[i]);
   }
-  const Index first_section = least / word_bits / word_bits;
-  const Index last_section = greatest / word_bits / word_bits;
+  const Index first_section = least / mask_width / mask_width;
+  const Index last_section = greatest / mask_width / mask_width;
   if (first_section == last_section) {
-    Word used = 0;
+    Mask used = 0;
     for (Index i = 0; i < rows; ++i) {
-      seen[gathered[i] / word_bits] |= bit(gathered[i]);
-      used |= bit(gathered[i] / word_bits);
+      seen[gathered[i] / mask_width] |= bit_in_word(gathered[i]);
+      used |= bit_in_word(gathered[i] / mask_width);
     }
     in_use[first_section] = used;
   } else {
     for (Index i = 0; i < rows; ++i) {
-      seen[gathered[i] / word_bits] |= bit(gathered[i]);
-      in_use[gathered[i] / word_bits / word_bits] |= bit(gathered[i] / word_bits);
+      seen[gathered[i] / mask_width] |= bit_in_word(gathered[i]);
+      in_use[gathered[i] / mask_width / mask_width] |= bit_in_word(gathered[i] / mask_width);
     }
   }
   const auto for_each_word = [&](auto visit) {
     for (Index section = first_section; section <= last_section; ++section) {
-      for (Word used = space.in_use[section]; used; used &= used - 1) {
-        visit(section * word_bits + std::countr_zero(used));
-      }
+      for (const int word : Members(space.in_use[section])) visit(section * mask_width + word);
     }
   };
 
@@ -107,7 +102,7 @@ Index bin_by_bitmap(const LabelStatistics& terms, const HistogramSpace& space) {
     bins += std::popcount(space.seen[word]);
   });
   accumulate(terms, bins, sums, [space](Index i, RowId) {
-    const Rank rank = space.gathered[i], word = rank / word_bits;
+    const Rank rank = space.gathered[i], word = rank / mask_width;
     const Rank bin = space.before[word] + bits_below(space.seen[word], rank);
     space.ranks[bin] = rank;
     return bin;
@@ -122,9 +117,9 @@ Index bin_by_bitmap(const LabelStatistics& terms, const HistogramSpace& space) {
 Index drop_empty_bins(Index count, Index labels, const HistogramSpace& space) {
   return with_small(labels, [count, space](auto width) {
     const auto occurs = [&](Index rank) {
-      Word any = 0;
+      Mask any = 0;
       for (Index label = 0; label < width; ++label) {
-        any |= std::bit_cast<Word>(space.sums[rank * width + label]);
+        any |= std::bit_cast<Mask>(space.sums[rank * width + label]);
       }
       return any != 0;
     };

@@ -399,25 +399,6 @@ void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassig
   });
 }
 
-void sparse_products(const SparseRows& table, Index row, const double* centers, Index stride,
-                     double* out) {
-  // Strips of 8, 4, 2 and 1 vectors, each summed in registers.
-  Index first = 0;
-  unrolled<4>([&](auto halvings) {
-    constexpr int vectors = 8 >> halvings, strip = vectors * lanes<double>;
-    for (; first + strip <= stride; first += strip) {
-      Vec<double> sums[vectors] = {};
-      table.for_each(row, [&](Index column, double value) {
-        const double* from = centers + column * stride + first;
-        unrolled<vectors>([&](int at) {
-          sums[at] = multiply_add(splat(value), load(from + at * lanes<double>), sums[at]);
-        });
-      });
-      unrolled<vectors>([&](int at) { store(out + first + at * lanes<double>, sums[at]); });
-    }
-  });
-}
-
 LeastKeys least_keys(double* products, const double* offsets, const double* factors, Index stride) {
   Vec<double> firsts = splat(infinity), seconds = firsts, places = {};
   Vec<double> numbers = lane_numbers<double>();

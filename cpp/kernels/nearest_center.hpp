@@ -88,11 +88,6 @@ struct Reassigned {
 
 void reassign_block(const CenterSlots& centers, const BoundedRows& rows, Reassigned& out);
 
-// The products of a sparse row with each centre. `centers` is [column][centre], `stride` to a
-// column, which is a multiple of 8.
-void sparse_products(const SparseRows& table, Index row, const double* centers, Index stride,
-                     double* out);
-
 struct LeastKeys {
   Index at;  // of a least key
   double least;

@@ -13,6 +13,9 @@
 #include "kernels/nearest_center.hpp"
 #include "kernels/product.hpp"
 #include "kernels/rows.hpp"
+#include "kernels/som.hpp"
+#include "kernels/sparse_product.hpp"
+#include "kernels/sparse_sweep.hpp"
 #include "kernels/split.hpp"
 #include "kernels/subspace.hpp"
 #include "kernels/swap_filter.hpp"
@@ -31,6 +34,8 @@ struct Kernels {
 
   BOSKET_KERNEL(distance_tile);
   BOSKET_KERNEL(sparse_distance_tile);
+  BOSKET_KERNEL(sweep_blocks);
+  BOSKET_KERNEL(cosine_distances);
   BOSKET_KERNEL(pair_distances);
   BOSKET_KERNEL(binary_row);
   BOSKET_KERNEL(gathered_squares);
@@ -54,7 +59,6 @@ struct Kernels {
   BOSKET_KERNEL(insert_nearest);
 
   BOSKET_KERNEL(reassign_block);
-  BOSKET_KERNEL(sparse_products);
   BOSKET_KERNEL(least_keys);
   BOSKET_KERNEL(nearest_in_panel);
 
@@ -62,6 +66,7 @@ struct Kernels {
   BOSKET_KERNEL(cholesky);
   BOSKET_KERNEL(solve_lower);
   BOSKET_KERNEL(add_product);
+  BOSKET_KERNEL(sparse_products);
   BOSKET_KERNEL(reflect_strip);
   BOSKET_KERNEL(rotate_strip);
 
@@ -73,6 +78,7 @@ struct Kernels {
   BOSKET_KERNEL(to_bfloat16);
   BOSKET_KERNEL(mirror_square);
   BOSKET_KERNEL(filter_swaps);
+
   BOSKET_KERNEL(pull_points);
 
   BOSKET_KERNEL(apply_laplacian);

@@ -21,11 +21,11 @@ Postings::Postings(const SparseRows& table, RowIds rows) {
   buckets_.assign(Index{1} << (64 - shift_), 0);
   for (Index done = 0; const RowId row : rows) {
     if (++done % rows_to_a_checkpoint == 0) checkpoint();
-    table.for_each(row, [&](std::int32_t name, double) {
-      std::int32_t& number = buckets_[bucket_of(name)];
+    table.for_each(row, [&](std::int32_t column_index, double) {
+      std::int32_t& number = buckets_[bucket_of(column_index)];
       if (number == 0) {
         number = static_cast<std::int32_t>(columns_.size());
-        columns_.push_back({name});
+        columns_.push_back({column_index});
       }
       ++columns_[number].count;
     });
@@ -49,8 +49,8 @@ void Postings::fill(const SparseRows& table, RowIds rows, double least_dense, In
   for (auto position = static_cast<RowId>(rows.size()); position-- > 0;) {
     if ((position + 1) % rows_to_a_checkpoint == 0) checkpoint();
     double* lane = &dense_[position / panel_width * slots_ * panel_width + position % panel_width];
-    table.for_each(rows[position], [&](std::int32_t name, double value) {
-      if (Column& column = columns_[buckets_[bucket_of(name)]]; column.slot > 0) {
+    table.for_each(rows[position], [&](std::int32_t column_index, double value) {
+      if (Column& column = columns_[buckets_[bucket_of(column_index)]]; column.slot > 0) {
         lane[column.slot * panel_width] = value;
       } else {
         positions_[--column.start] = position;

@@ -34,7 +34,7 @@ class OwnedSparseRows {
 class Postings {
  public:
   struct Column {
-    std::int32_t name = -1;
+    std::int32_t index = -1;
     std::int32_t count = 0;
     std::int32_t slot = 0;  // among the dense columns; slot 0 holds zeros
     Index start = 0;        // of its list, if it has no slot
@@ -52,7 +52,9 @@ class Postings {
   std::span<const Column> columns() const { return std::span(columns_).subspan(1); }
 
   // A column that no row stores has a count of 0.
-  const Column& find(std::int32_t name) const { return columns_[buckets_[bucket_of(name)]]; }
+  const Column& find(std::int32_t column_index) const {
+    return columns_[buckets_[bucket_of(column_index)]];
+  }
 
   // Calls visit(position, value) for the entries of a column that is not dense.
   template <class Visit>
@@ -72,8 +74,8 @@ class Postings {
   void sum_shared(const SparseRows& table, Index row, Term term, double* __restrict out) const {
     if (panel_width_ == narrow) {
       double sums[narrow] = {};
-      table.for_each(row, [&](std::int32_t name, double a) {
-        const double* values = &dense_[find(name).slot * narrow];
+      table.for_each(row, [&](std::int32_t column_index, double a) {
+        const double* values = &dense_[find(column_index).slot * narrow];
         for (Index at = 0; at < narrow; ++at) sums[at] += term(a, values[at]);
       });
       std::ranges::copy(sums, out);
@@ -81,8 +83,8 @@ class Postings {
     }
     const Index width = panel_width_;
     std::fill_n(out, width, 0.0);
-    table.for_each(row, [&](std::int32_t name, double a) {
-      if (const Column& column = find(name); column.slot == 0) {
+    table.for_each(row, [&](std::int32_t column_index, double a) {
+      if (const Column& column = find(column_index); column.slot == 0) {
         for_each(column, [&](RowId position, double b) { out[position] += term(a, b); });
       } else {
         const double* values = &dense_[column.slot * width];
@@ -97,9 +99,9 @@ class Postings {
 
   // Linear probing, up to the column's bucket or an empty one. Which of the two it is cannot be
   // foreseen, so one test covers both.
-  Index bucket_of(std::int32_t name) const {
-    Index bucket = static_cast<std::uint64_t>(name) * 0x9e3779b97f4a7c15 >> shift_;
-    while (std::int64_t{columns_[buckets_[bucket]].name ^ name} * buckets_[bucket] != 0) {
+  Index bucket_of(std::int32_t column_index) const {
+    Index bucket = static_cast<std::uint64_t>(column_index) * 0x9e3779b97f4a7c15 >> shift_;
+    while (std::int64_t{columns_[buckets_[bucket]].index ^ column_index} * buckets_[bucket] != 0) {
       bucket = (bucket + 1) & (std::ssize(buckets_) - 1);
     }
     return bucket;

@@ -3,6 +3,7 @@
 #include <bit>
 #include <functional>
 
+#include "kernels/table.hpp"
 #include "linalg/matrix.hpp"
 #include "metric/postings.hpp"
 #include "metric/sparse_merge.hpp"
@@ -96,9 +97,9 @@ void SparseMetric::tile(const Tile& tile) const {
   if (tile.columns.empty()) return;
   const Postings postings = Postings::in_one_panel(other.table_, tile.columns);
   const Index width = std::ssize(tile.columns);
-  Eigen::ArrayXd sums(postings.panel_width()), totals(width);
-  for (Index at = 0; at < width; ++at) totals[at] = other.totals_[tile.columns[at]];
-  const auto shared = sums.head(width);
+  Eigen::ArrayXd sums(postings.panel_width()), padded = Eigen::ArrayXd::Ones(sums.size());
+  for (Index at = 0; at < width; ++at) padded[at] = other.totals_[tile.columns[at]];
+  const auto shared = sums.head(width), totals = padded.head(width);
   const double saving = kind == Distance::manhattan ? 1 : 2;
   const double share = 1 - expansion_error(table_.columns);
 
@@ -110,8 +111,7 @@ void SparseMetric::tile(const Tile& tile) const {
     const auto both = totals + own;
     Eigen::Map<Eigen::ArrayXd> out(tile.out + at * tile.stride, width);
     if (kind == Distance::cosine) {
-      for (Index to = 0; to < width; ++to)
-        out[to] = sums[to] == 0 ? 1 : cosine_distance(sums[to], own, totals[to]);
+      kernels().cosine_distances(sums.data(), own, totals.data(), width, out.data());
     } else if (kind == Distance::jaccard) {
       out = (both - 2 * shared) / (both - shared).max(1.0);
     } else if (kind == Distance::dice) {

@@ -1,8 +1,8 @@
 #include "metric/sparse_merge.hpp"
 
 #include "kernels/table.hpp"
-#include "linalg/matrix.hpp"
 #include "metric/postings.hpp"
+#include "runtime/sort.hpp"
 
 namespace bosket {
 namespace {
@@ -14,13 +14,13 @@ RowIds panel_rows(RowIds rows, Index first) {
 }
 
 // The columns that any of the rows stores, ascending, and then INT32_MAX.
-std::vector<std::int32_t> names_of(const SparseRows& table, RowIds rows) {
-  std::vector<std::int32_t> names = {INT32_MAX};
+std::vector<std::int32_t> stored_columns(const SparseRows& table, RowIds rows) {
+  std::vector<std::int32_t> columns = {INT32_MAX};
   for (const RowId row : rows)
-    table.for_each(row, [&](std::int32_t name, double) { names.push_back(name); });
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
+    table.for_each(row, [&](std::int32_t column, double) { columns.push_back(column); });
+  std::ranges::sort(columns);
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  return columns;
 }
 
 // A pair costs a lane's step for each column that any row of its panel stores.
@@ -29,100 +29,66 @@ void merge_with_panels(Distance kind, const SparseRows& table, const SparseRows&
   std::vector<double> panel;
   for (Index first = 0; first < std::ssize(tile.columns); first += panel_width, checkpoint()) {
     const RowIds own = panel_rows(tile.columns, first);
-    const std::vector<std::int32_t> names = names_of(others, own);
-    panel.assign(names.size() * panel_width, 0);
+    const std::vector<std::int32_t> columns = stored_columns(others, own);
+    panel.assign(columns.size() * panel_width, 0);
     for (Index lane = 0; lane < std::ssize(own); ++lane) {
-      others.for_each(own[lane], [&](std::int32_t name, double value) {
-        panel[(std::ranges::lower_bound(names, name) - names.begin()) * panel_width + lane] = value;
+      others.for_each(own[lane], [&](std::int32_t column, double value) {
+        panel[(std::ranges::lower_bound(columns, column) - columns.begin()) * panel_width + lane] =
+            value;
       });
     }
-    kernels().sparse_distance_tile({kind, table, tile.rows, names.data(), panel.data(),
+    kernels().sparse_distance_tile({kind, table, tile.rows, columns.data(), panel.data(),
                                     std::ssize(own), tile.out + first, tile.stride});
   }
 }
 
-// The entries of some rows, in the order of their columns. A pair costs a scalar step for each
-// entry of its own, whatever the other rows store.
-class Sweep {
+// Some rows in blocks of a fixed size, each with its entries in the order of their columns.
+class SweptBlocks {
  public:
-  Sweep(const SparseRows& table, RowIds rows) : sums_(rows.size()), shared_(rows.size()) {
-    Postings postings(table, rows);
-    postings.fill(table, rows, infinity, 1);
-    std::vector columns(postings.columns().begin(), postings.columns().end());
-    std::ranges::sort(columns, {}, &Postings::Column::name);
-    for (const Postings::Column& column : columns) {
-      names_.insert(names_.end(), column.count, column.name);
-      postings.for_each(column, [&](RowId position, double value) {
-        positions_.push_back(position);
-        values_.push_back(value);
+  SweptBlocks(const SparseRows& table, RowIds rows, std::int32_t size)
+      : rows_(std::ssize(rows)), size_(size) {
+    Buffer<kernel::BlockEntry> sorted;
+    for (std::int32_t at = 0; at < rows_; ++at) {
+      if (at % size == 0) starts_.push_back(std::ssize(sorted) + at / size), checkpoint();
+      table.for_each(rows[at], [&](std::int32_t column, double value) {
+        sorted.push_back({column, at, value});
       });
     }
-    names_.insert(names_.end(), unroll, INT32_MAX);
+    parallel_sort(sorted, [](const kernel::BlockEntry& entry) { return entry.column; });
+    entries_.resize(sorted.size() + starts_.size());
+    std::vector<Index> ends = starts_;
+    for (const auto [column, at, value] : sorted)
+      entries_[ends[at / size]++] = {column, at % size, value};
+    for (const Index end : ends) entries_[end] = {.column = INT32_MAX};
   }
 
-  // For each of those rows, the sum of term(a - b) over its columns and the given row's, in order.
-  template <class Term>
-  const Eigen::ArrayXd& sum_gaps(const SparseRows& table, RowId row, Term term) {
-    const std::int32_t* names = names_.data();
-    const RowId* positions = positions_.data();
-    const double* values = values_.data();
-    double* sums = sums_.setZero().data();
-    const Index width = sums_.size();
-    Index next = 0;
-    const auto add_next = [&] {
-      sums[positions[next]] += term(values[next]);
-      ++next;
-    };
-    const auto add_before = [&](std::int32_t name) {
-      while (names[next + unroll - 1] < name) {
-        for (int step = 0; step < unroll; ++step) add_next();
-      }
-      while (names[next] < name) add_next();
-    };
-    table.for_each(row, [&](std::int32_t name, double own) {
-      add_before(name);
-      Index count = 0;
-      for (; names[next + count] == name; ++count)
-        shared_[count] = sums[positions[next + count]] + term(own - values[next + count]);
-#pragma GCC unroll 4
-      for (Index at = 0; at < width; ++at) sums[at] += term(own);
-      for (Index at = 0; at < count; ++at) sums[positions[next++]] = shared_[at];
-    });
-    add_before(INT32_MAX);
-    return sums_;
+  kernel::SweptBlock starting_at(Index row) const {
+    return {&entries_[starts_[row / size_]], std::min(size_, rows_ - row)};
   }
 
  private:
-  static constexpr int unroll = 8;
-
-  std::vector<std::int32_t> names_;
-  std::vector<RowId> positions_;
-  std::vector<double> values_;
-  Eigen::ArrayXd sums_, shared_;
+  Index rows_, size_;
+  std::vector<Index> starts_;
+  Buffer<kernel::BlockEntry> entries_;
 };
 
+// A pair costs a lane's step for each entry of its own, whatever the other rows store.
 void merge_by_sweeps(Distance kind, const SparseRows& table, const SparseRows& others,
                      const Tile& tile) {
-  Sweep sweep(others, tile.columns);
-  for (Index at = 0; at < std::ssize(tile.rows); ++at) {
-    if (at % 32 == 31) checkpoint();
-    Eigen::Map<Eigen::ArrayXd> out(tile.out + at * tile.stride, std::ssize(tile.columns));
-    const auto sums = [&](auto term) -> auto& {
-      return sweep.sum_gaps(table, tile.rows[at], term);
-    };
-    const auto square = [](double gap) { return gap * gap; };
-    if (kind == Distance::euclidean) {
-      out = sums(square).sqrt();
-    } else if (kind == Distance::sqeuclidean) {
-      out = sums(square);
-    } else {
-      out = sums([](double gap) { return std::abs(gap); });
+  using kernel::sweep_height, kernel::sweep_width;
+  const SweptBlocks down(table, tile.rows, sweep_height), across(others, tile.columns, sweep_width);
+  for (Index top = 0; top < std::ssize(tile.rows); top += sweep_height) {
+    for (Index left = 0; left < std::ssize(tile.columns); left += sweep_width, checkpoint()) {
+      kernels().sweep_blocks(kind, down.starting_at(top), across.starting_at(left),
+                             tile.out + top * tile.stride + left, tile.stride);
     }
   }
 }
 
-// A panel repays its zeros if each of its columns holds about five entries.
-bool share_few_columns(const SparseRows& table, RowIds rows) {
+// A panel repays its zeros if each of its columns holds about five entries, or if there are too
+// few rows to repay a sort.
+bool repay_a_sweep(const SparseRows& table, RowIds rows) {
+  if (std::ssize(rows) < panel_width / 2) return false;
   Index entries = 0;
   for (const RowId row : rows) entries += table.starts[row + 1] - table.starts[row];
   return entries < 5 * std::ssize(Postings(table, rows).columns());
@@ -133,7 +99,7 @@ bool share_few_columns(const SparseRows& table, RowIds rows) {
 void merge_sparse_rows(Distance kind, const SparseRows& table, const SparseRows& others,
                        const Tile& tile) {
   const bool sums_gaps = kind != Distance::chebyshev && kind != Distance::canberra;
-  const bool sweeps = sums_gaps && share_few_columns(others, panel_rows(tile.columns, 0));
+  const bool sweeps = sums_gaps && repay_a_sweep(others, panel_rows(tile.columns, 0));
   (sweeps ? merge_by_sweeps : merge_with_panels)(kind, table, others, tile);
 }
 

@@ -1,6 +1,19 @@
 #include "metric/tiles.hpp"
 
+#include "kernels/sparse_sweep.hpp"
+
 namespace bosket {
+namespace {
+
+// Few large tiles would leave threads idle, and half of each one on the diagonal is waste. But a
+// sparse tile must repay the index of its rows.
+Index tile_side(const Metric& metric, Index pairs) {
+  if (!metric.sparse_embedding()) return pairs < 1 << 19 ? 64 : 128;
+  const double side = std::sqrt(static_cast<double>(pairs) / (8 * thread_count()));
+  return round_up(static_cast<Index>(std::clamp(side, 1.0, 512.0)), kernel::sweep_width);
+}
+
+}  // namespace
 
 void for_each_tile(const Metric& metric, RowIds rows, const Metric& other, RowIds columns,
                    const Tiling& tiling, const std::function<void(PairTile&)>& visit) {
@@ -42,10 +55,7 @@ void for_each_tile(const Metric& metric, RowIds rows, const Metric& other, RowId
 void pairwise_distances(const Metric& rows, const Metric& columns, double* out) {
   const bool symmetric = &rows == &columns;
   const Index height = rows.size(), width = columns.size();
-  // Few large tiles would leave threads idle, and half of each one on the diagonal is waste. But a
-  // sparse tile must repay the index of its columns.
-  const Index pairs = height * width, largest = rows.sparse_embedding() ? 512 : 128;
-  const Index side = pairs < 1 << 19 ? 64 : pairs < 1 << 21 ? 128 : largest;
+  const Index side = tile_side(rows, height * width);
   for_each_tile(
       rows, row_range(0, height), columns, row_range(0, width), {TileOrder::any, side, side},
       [&](PairTile& tile) {

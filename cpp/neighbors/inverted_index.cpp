@@ -68,8 +68,8 @@ Points InvertedIndex::lengths_of(const SparseRows& rows) const {
   Points points(rows.rows, 2);
   parallel_each(rows.rows, 1024, [&](Index row) {
     double squares[2] = {};
-    rows.for_each(row, [&](std::int32_t name, double value) {
-      squares[postings_.find(name).count < least_frequent_] += value * value;
+    rows.for_each(row, [&](std::int32_t column_index, double value) {
+      squares[postings_.find(column_index).count < least_frequent_] += value * value;
     });
     for (const int part : {0, 1}) points(row, part) = std::sqrt(squares[part]);
   });
@@ -87,8 +87,8 @@ void Probe::start(const SparseEmbedding& queries, RowId row) {
   forget();
   queries.embed(row, entries_);
   double head_square = 0, tail_square = 0;
-  for (const auto [name, value] : entries_) {
-    const Postings::Column& column = index_.postings_.find(name);
+  for (const auto [column_index, value] : entries_) {
+    const Postings::Column& column = index_.postings_.find(column_index);
     (column.slot > 0 ? head_square : tail_square) += value * value;
     if (column.slot > 0) {
       head_slots_.push_back(column.slot);

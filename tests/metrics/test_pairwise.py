@@ -34,9 +34,11 @@ def test_dense_and_sparse_rows_have_the_bits_of_the_twin(table, params, against_
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan", "cosine"])
-@pytest.mark.parametrize(("rows", "density"), [(1500, 0.05), (100, 0.6)])
-def test_sparse_rows_have_the_dense_bits_by_sweeps_and_by_panels(metric, rows, density):
-    X = sparse.random(rows, 40, density, "csr", np.float32, random_state=0)
+@pytest.mark.parametrize(
+    ("rows", "columns", "density"), [(1500, 40, 0.05), (203, 3000, 0.01), (100, 40, 0.6)]
+)
+def test_sparse_rows_have_the_dense_bits_by_sweeps_and_by_panels(metric, rows, columns, density):
+    X = sparse.random(rows, columns, density, "csr", np.float32, random_state=0)
     X.data[::9] = 0
     X.data[1::2] *= -1e3
     expected = pairwise_distances(X.toarray(), metric=metric)
