@@ -47,12 +47,6 @@ auto find_two_nearest(const Metric& rows, const Metric& targets) {
   return fields(nearest, second, distances);
 }
 
-double weighted_sum(const Array<double>& values, const OptionalWeights& array) {
-  const Weights weights = weights_of(array, values.size());
-  const auto term = [=, terms = values.data()](Index at) { return weights[at] * terms[at]; };
-  return parallel_sum(values.size(), light_block, term);
-}
-
 }  // namespace
 
 void bind_medoids(py::module_& module) {
@@ -61,7 +55,6 @@ void bind_medoids(py::module_& module) {
   module.def("clara", run_clara, "metric"_a, "weights"_a, "clusters"_a, "samples"_a,
              "sample_size"_a, "seed"_a, "budget"_a, computes);
   module.def("two_nearest", find_two_nearest, "rows"_a, "targets"_a, computes);
-  module.def("weighted_sum", weighted_sum, "values"_a, "weights"_a, computes);
 }
 
 }  // namespace bosket

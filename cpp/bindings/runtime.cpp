@@ -49,6 +49,12 @@ double largest_magnitude(const py::array& array) {
   return compute([&] { return parallel_reduce(array.size(), 16 * light_block, part, merge); });
 }
 
+double weighted_sum(const Array<double>& values, const OptionalWeights& array) {
+  const Weights weights = weights_of(array, values.size());
+  const auto term = [=, terms = values.data()](Index at) { return weights[at] * terms[at]; };
+  return parallel_sum(values.size(), light_block, term);
+}
+
 // For NumPy's passes over the rows, which release the GIL themselves.
 void run_blocks(Index count, Index block, const py::function& visit) {
   parallel_blocks(count, block, [&](Index begin, Index end) {
@@ -97,6 +103,7 @@ void bind_runtime(py::module_& module) {
   module.def("supported_levels", supported_levels);
   module.def("load_kernels", load_kernels, "path"_a);
   module.def("largest_magnitude", largest_magnitude, "values"_a);
+  module.def("weighted_sum", weighted_sum, "values"_a, "weights"_a, computes);
   module.attr("compiler") = __VERSION__;
   module.attr("eigen_version") =
       py::str("{}.{}.{}").format(EIGEN_WORLD_VERSION, EIGEN_MAJOR_VERSION, EIGEN_MINOR_VERSION);

@@ -11,6 +11,7 @@
 #include "tree/explain/shapley.hpp"
 #include "tree/grow/descent.hpp"
 #include "tree/id3/id3.hpp"
+#include "tree/predict/soundness.hpp"
 
 namespace bosket {
 

@@ -28,9 +28,6 @@ struct DecisionPaths {
   Buffer<std::int64_t> ones;
 };
 
-// Whether prediction can read the tree safely, for rows of so many columns.
-bool is_sound(const TreeView& tree, Index columns);
-
 // The weighted sum over the trees: queries by values. It is formed in the order of the trees.
 Buffer<double> sum_answers(std::span<const TreeView> trees, const Queries& queries,
                            const Voting& voting);

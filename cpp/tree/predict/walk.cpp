@@ -65,7 +65,7 @@ template <class ValueOf>
 // At each node, only those that may have a value in its column are looked at.
 class SparseBatch {
  public:
-  static constexpr Index size = 64;
+  static constexpr Index size = mask_width;
 
   void load(const Queries& queries, Index first, Index count) {
     rows_ = &std::get<SparseRows>(queries.table);
@@ -74,7 +74,7 @@ class SparseBatch {
     for (Index at = 0; at < count; ++at) {
       numbers_[at] = queries.row(first + at);
       for (Index cell = rows_->starts[numbers_[at]]; cell < rows_->starts[numbers_[at] + 1]; ++cell)
-        having_[rows_->indices[cell] % slots] |= Mask{1} << at;
+        having_[rows_->indices[cell] % slots] |= bit(at);
     }
   }
 
@@ -84,7 +84,7 @@ class SparseBatch {
       NodeId node;
       Mask rows;
     };
-    std::array<Group, size> waiting = {{{0, ~Mask{0} >> (size - count_)}}};
+    std::array<Group, size> waiting = {{{0, first_bits(count_)}}};
     bool all_in_leaves = true;
     for (Index groups = 1; groups > 0;) {
       auto [node, rows] = waiting[--groups];
@@ -92,23 +92,22 @@ class SparseBatch {
         const auto [_, column, first_child] = tree.nodes[node];
         const Branch of_zero = tree.branch(node, 0);
         Group others = {};
-        for (Mask some = rows & having_[column % slots]; some; some &= some - 1) {
-          const int at = std::countr_zero(some);
+        for (const int at : Members(rows & having_[column % slots])) {
           const Branch branch = tree.branch(node, stored_value(*rows_, numbers_[at], column));
           if (branch == of_zero) continue;
-          rows ^= Mask{1} << at;
+          rows ^= bit(at);
           if (branch == every_branch) {
             reached[at] = node, all_in_leaves = false;
             continue;
           }
           if (others.rows && others.node != first_child + branch)
             waiting[groups++] = std::exchange(others, {});
-          others = {first_child + branch, others.rows | Mask{1} << at};
+          others = {first_child + branch, others.rows | bit(at)};
         }
         if (others.rows) waiting[groups++] = others;
         node = first_child + of_zero;
       }
-      for (; rows; rows &= rows - 1) reached[std::countr_zero(rows)] = node;
+      for (const int at : Members(rows)) reached[at] = node;
     }
     return all_in_leaves;
   }
