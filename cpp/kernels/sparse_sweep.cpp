@@ -28,7 +28,7 @@ class Sweep {
 
   void run(const BlockEntry* a, const BlockEntry* b) {
     while (true) {
-      while (a->column != b->column) add_lower(a, b);
+      while (a->column != b->column) a->column < b->column ? add_down(*a++) : add_across(*b++);
       if (a->column == INT32_MAX) return;
       add_shared(a, b);
     }
@@ -54,51 +54,51 @@ class Sweep {
  private:
   static Doubles term(Doubles gap) { return squares ? gap * gap : abs(gap); }
 
-  // Takes the entry with the lower column, which the other block lacks. Which that is cannot be
-  // foreseen, so the two cases differ only in their addresses, where the counts allow it.
-  void add_lower(const BlockEntry*& a, const BlockEntry*& b) {
-    const Index is_a = a->column < b->column;
-    const auto either = [&](Index of_a, Index of_b) { return of_b ^ ((of_a ^ of_b) & -is_a); };
-    const BlockEntry* const both[] = {b, a};
-    const std::size_t row = both[is_a]->row;
-    const Doubles added =
-        kept(term(splat(both[is_a]->value)), lanes_[either(row % high, high + row % wide)]);
-    Doubles* sum = &sums_[either(row / high * pitch, row / wide)];
-    const Index step = either(1, pitch), count = is_a ? vectors_across : vectors_down;
-#pragma GCC unroll 24
-    for (Index at = 0; at < count; ++at, sum += step) *sum += added;
-    a += is_a, b += 1 - is_a;
+  // These two take an entry in a column that the other block lacks.
+  void add_down(const BlockEntry& entry) {
+    const std::size_t row = entry.row;
+    const Doubles added = kept(term(splat(entry.value)), lanes_[row % high]);
+    Doubles* sums = &sums_[row / high * pitch];
+    unrolled<vectors_across>([&](int at) { sums[at] += added; });
+  }
+
+  void add_across(const BlockEntry& entry) {
+    const std::size_t row = entry.row;
+    const Doubles added = kept(term(splat(entry.value)), lanes_[high + row % wide]);
+    Doubles* sums = &sums_[row / wide];
+    unrolled<vectors_down>([&](int at) { sums[at * pitch] += added; });
   }
 
   // Takes all the entries of a column that both blocks have.
   void add_shared(const BlockEntry*& a, const BlockEntry*& b) {
     const std::int32_t column = a->column;
-    Doubles across[vectors_across];
-    Bits done[vectors_down];
-    unrolled<vectors_across>([&](int at) { across[at] = Doubles{}; });
-    unrolled<vectors_down>([&](int at) { done[at] = Bits{}; });
+    const BlockEntry* const first_a = a;
     for (const BlockEntry* entry = b; entry->column == column; ++entry) {
       const std::size_t row = entry->row;
-      across[row / wide] += kept(splat(entry->value), lanes_[high + row % wide]);
+      across_[row / wide] += kept(splat(entry->value), lanes_[high + row % wide]);
     }
     for (; a->column == column; ++a) {
       const std::size_t row = a->row;
       const Doubles own = splat(a->value);
       const Bits mask = lanes_[row % high];
       Doubles* sums = &sums_[row / high * pitch];
-      unrolled<vectors_across>([&](int at) { sums[at] += kept(term(own - across[at]), mask); });
-      done[row / high] |= mask;
+      unrolled<vectors_across>([&](int at) { sums[at] += kept(term(own - across_[at]), mask); });
+      done_[row / high] |= mask;
     }
     for (; b->column == column; ++b) {
       const std::size_t row = b->row;
       const Doubles added = kept(term(splat(b->value)), lanes_[high + row % wide]);
       Doubles* sums = &sums_[row / wide];
-      unrolled<vectors_down>([&](int at) { sums[at * pitch] += kept(added, ~done[at]); });
+      unrolled<vectors_down>([&](int at) { sums[at * pitch] += kept(added, ~done_[at]); });
+      across_[row / wide] = Doubles{};
     }
+    for (const BlockEntry& entry : std::span(first_a, a)) done_[entry.row / high] = Bits{};
   }
 
   Doubles sums_[vectors_down * pitch] = {};
-  Bits lanes_[high + wide] = {};  // those of each row down, and then of each row across
+  Doubles across_[vectors_across] = {};  // the values in a shared column, and otherwise zeros
+  Bits done_[vectors_down] = {};         // the rows down that have taken those
+  Bits lanes_[high + wide] = {};         // those of each row down, and then of each row across
 };
 
 }  // namespace
