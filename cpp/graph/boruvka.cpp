@@ -78,6 +78,8 @@ class Boruvka {
   // Finds the core distances, and keeps a few neighbours beyond them if that is not many.
   void list_neighbors(const NearestNeighbors& points, const DistinctRows& rows,
                       Reachability reachability, std::span<const double> given_cores) {
+    // Among sparse rows, a list is too dear unless it also gives the core distance.
+    if (!given_cores.empty() && search_.inverted()) reachability.min_samples = 1;
     const Index dimensions = tree_.dimensions();
     const Index spare = dimensions >= 16               ? 8
                         : reachability.min_samples > 1 ? 3

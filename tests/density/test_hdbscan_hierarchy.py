@@ -122,7 +122,7 @@ def test_light_rows_find_their_many_neighbors_in_the_index(columns):
 )
 def test_light_rows_weigh_whole_nodes_as_repeated_rows_are_counted(metric, on_grid):
     X, group = blobs(400)
-    X = (np.round(X * 3) + 20 if on_grid else X) / (100 if metric == "haversine" else 2)
+    X = (np.round(X * 8) + 60 if on_grid else X) / (300 if metric == "haversine" else 4)
     weights = np.where(group == 0, 1, np.arange(400) % 9 + 1)
     params = {"metric": metric, "metric_params": {"p": 0.5} if metric == "minkowski" else None}
     params |= {"min_cluster_size": 20, "min_samples": 200}

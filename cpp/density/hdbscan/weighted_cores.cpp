@@ -245,9 +245,11 @@ double distance_to_weigh(std::span<const Neighbor> nearest, Weights weights, Ind
 Buffer<double> weighted_core_distances(const NearestNeighbors& points, Weights weights,
                                        Index min_samples) {
   const NeighborIndex& index = points.index();
-  const Index size = index.metric().size();
-  const bool has_boxes = index.layout() == NeighborIndex::Layout::direct;
-  const Index most = std::min(has_boxes ? Index{32} << index.tree().dimensions() : size, size / 16);
+  const Index size = index.metric().size(), dimensions = index.tree().dimensions();
+  // With each dimension a sphere cuts more of the boxes, and among few rows it cuts them all.
+  const bool boxes_help =
+      index.layout() == NeighborIndex::Layout::direct && size >= (Index{1} << 3 * dimensions) / 2;
+  const Index most = std::min(boxes_help ? Index{32} << dimensions : size, size / 8);
   Buffer<double> cores(size);
   Buffer<RowId> waiting = row_range(0, size);
   for (Index k = min_samples; k <= most && !waiting.empty(); k *= 4) {
@@ -266,8 +268,8 @@ Buffer<double> weighted_core_distances(const NearestNeighbors& points, Weights w
     std::erase_if(waiting, [&](RowId point) { return cores[point] >= 0; });
   }
   if (waiting.empty()) return cores;
-  has_boxes ? settle_in_tree(index, weights, min_samples, waiting, cores)
-            : settle_by_all_pairs(index.metric(), weights, min_samples, waiting, cores);
+  boxes_help ? settle_in_tree(index, weights, min_samples, waiting, cores)
+             : settle_by_all_pairs(index.metric(), weights, min_samples, waiting, cores);
   return cores;
 }
 
