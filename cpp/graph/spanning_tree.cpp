@@ -29,10 +29,15 @@ SpanningTree through_distinct_points(const DistinctRows& rows, const NearestNeig
   std::atomic<Index> edges = std::ssize(tree.edges);
   tree.edges.resize(rows.row_count() - 1);
   parallel_each(std::ssize(order), [&](Index position) {
+    tree.core_distances[rows.first_row(order[position])] = found.core_distances[position];
+  });
+  parallel_each(std::ssize(order), [&](Index position) {
     const RowId point = order[position];
-    const double core = tree.core_distances[rows.first_row(point)] = found.core_distances[position];
     if (rows.count(point) == 1) return;
-    const RowId hub = rows.first_row(found.lowest_equals[position]);
+    const double core = found.core_distances[position];
+    // By rounding, a point at distance 0 may yet have a greater core distance.
+    const RowId equal = rows.first_row(found.lowest_equals[position]);
+    const RowId hub = tree.core_distances[equal] <= core ? equal : rows.first_row(point);
     Index at = edges.fetch_add(rows.count(point) - 1);
     rows.for_each_copy(point, [&](RowId copy) {
       tree.core_distances[copy] = core;
