@@ -41,7 +41,7 @@ class Dendrogram:
 
     def runs(self, merges: int) -> tuple[Integers, Integers]:
         """Where the clusters start after so many merges, and the cluster at each place."""
-        starts = np.sort(np.append(self.gaps[merges:], 0))
+        starts = np.sort(np.append(self.gaps[merges:], [0]))
         return starts, np.searchsorted(starts, np.arange(len(self.order)), "right") - 1
 
     def labels(self, n_clusters: int) -> Integers:

@@ -134,5 +134,5 @@ def _compact(distance: Distance, rows: Rows, others: Rows) -> tuple[Rows, Rows]:
     """Sparse rows without the columns that are empty in all, which only Hamming's share counts."""
     if not (is_sparse(rows) and is_sparse(others)) or distance.name in ("hamming", "callable"):
         return rows, others
-    used = np.union1d(np.append(rows.indices, 0), others.indices)
+    used = np.union1d(np.append(rows.indices, [0]), others.indices)
     return rows[:, used], others[:, used]

@@ -278,6 +278,6 @@ def _weights(piece: NDArray[Any]) -> Floats:
     if piece.ndim != 1:
         raise ValueError("sample_weight must have one dimension.")
     # With one more row, as it is only the whole table that must have some weight.
-    weights = read_weights(np.append(piece, 1.0), len(piece) + 1)
+    weights = read_weights(np.append(piece, [1.0]), len(piece) + 1)
     assert weights is not None
     return weights[:-1]

@@ -37,7 +37,7 @@ class _UnsuitedError(ValueError):
 
 def picked(labels: Integers, positions: Integers) -> Integers:
     """`labels[positions]`, where the position -1 is noise."""
-    return np.append(labels, -1)[positions]
+    return np.append(labels, [-1])[positions]
 
 
 def _or_ones(rows: Reals, weights: Floats | None) -> Floats:

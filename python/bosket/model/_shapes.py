@@ -39,7 +39,7 @@ def cuts(values: Floats, counts: Floats) -> Floats:
 
 
 def _spikes(counts: Floats) -> Booleans:
-    neighbours = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
+    neighbours = np.maximum(np.append(counts[1:], [0]), np.append([0], counts[:-1]))
     least = max(_SPIKE_SHARE * counts.sum(), LEAST_REPEATS)
     return np.asarray(counts >= np.maximum(least, _SPIKE_HEIGHT * neighbours))
 

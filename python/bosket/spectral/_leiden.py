@@ -294,7 +294,7 @@ class Leiden(NearestRowClusterer):
         return self._engine.cut(self._dendrogram, n_nodes - n_clusters)
 
     def _of_rows(self, labels: Integers) -> Integers:
-        return np.asarray(np.append(labels, -1)[self._nodes], np.int32)
+        return np.asarray(np.append(labels, [-1])[self._nodes], np.int32)
 
 
 def _is_adjacency(matrix: Reals) -> bool:

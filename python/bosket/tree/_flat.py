@@ -129,7 +129,7 @@ def with_columns(tree: FlatTree, columns: Sequence[int] | Integers) -> FlatTree:
     """The tree for a table in which its column i stands at columns[i]."""
     moved = tree.copy()
     moved["nodes"] = tree["nodes"].copy()
-    moved["nodes"]["column"] = np.append(columns, -1)[tree["nodes"]["column"]]
+    moved["nodes"]["column"] = np.append(columns, [-1])[tree["nodes"]["column"]]
     return moved
 
 
