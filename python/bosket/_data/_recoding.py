@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 import numpy as np
 
 from bosket._data._schema import NOMINAL, Column, Schema
-from bosket._data._serials import are_named_serial_numbers
+from bosket._data._serials import are_serial_numbers, is_named_as_serial
 from bosket._data._text import LEAST_IDENTIFIED_ROWS
 from bosket._typing import Booleans, Floats, Integers, Reals
 
@@ -53,14 +53,16 @@ def without_written_in(
 
 
 def without_serial_numbers(rows: Reals, schema: Schema, kept: Container[int] = ()) -> Schema:
-    """Such columns become identifiers, unless they are `kept` or the table has nothing else."""
+    """Columns that are named so and never repeat, unlike years, ranks or a `party_id`.
+
+    They become identifiers, unless they are `kept` or the table has nothing else.
+    """
     serials: dict[int, Column] = {}
     for at in np.flatnonzero(schema.holds_numbers).tolist():
+        column = schema[at]
+        if at in kept or not is_named_as_serial(column["title"]):
+            continue
         known = rows[~np.isnan(rows[:, at]), at].astype(np.float64)
-        if (
-            at not in kept
-            and len(known) > 1
-            and are_named_serial_numbers(schema[at]["title"], known)
-        ):
-            serials[at] = {**schema[at], "kind": "identifier"}
+        if 1 < len(known) == len(np.unique(known)) and are_serial_numbers(column["title"], known):
+            serials[at] = {**column, "kind": "identifier"}
     return schema.describing(serials) if 0 < len(serials) < len(schema.usable) else schema

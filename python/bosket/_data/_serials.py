@@ -21,10 +21,8 @@ def _is_named_id(title: str) -> bool:
     return bool(_IDENTIFIER_WORDS & {words[0], words[-1]} or re.search("[a-z]ID$", title))
 
 
-def are_named_serial_numbers(title: str, values: Floats) -> bool:
-    """Only those that both are named so and never repeat, unlike years, ranks or a `party_id`."""
-    is_named = _is_named_id(title) or _words(title)[-1] in _SERIAL_WORDS
-    return is_named and len(np.unique(values)) == len(values) and are_serial_numbers(title, values)
+def is_named_as_serial(title: str) -> bool:
+    return _is_named_id(title) or _words(title)[-1] in _SERIAL_WORDS
 
 
 def are_serial_numbers(title: str, values: Floats) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import SymmetricalLogLocator
 
-from bosket._data import NOMINAL, Schema, without_written_in
+from bosket._data import NOMINAL, Schema, rows_by_level, without_written_in
 from bosket._typing import Floats, Reals
 
 _MOST_DUMMIES = 30
@@ -25,7 +25,7 @@ def with_dummies(rows: Reals, schema: Schema) -> tuple[Floats, list[str], Any]:
             continue
         own = {column["title"]: values}
         if schema.kinds[at] == NOMINAL:
-            counts = np.bincount(values[~missing].astype(np.intp))
+            counts = rows_by_level(values, len(column["levels"]))
             common = np.argsort(-counts, kind="stable")[
                 : min(np.count_nonzero(counts), _MOST_DUMMIES)
             ]
